@@ -1,0 +1,3 @@
+//! `tg`, the token-guard command.
+
+fn main() {}

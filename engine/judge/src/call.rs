@@ -1,0 +1,114 @@
+//! What a harness reported, in our words. Nothing here names a harness's field.
+
+use tg_policy::Event;
+use tg_shell::Dialect;
+
+/// One event to be judged.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    /// What happened, or `None` for a tool call that is about to run.
+    pub event: Option<Event>,
+    /// The name of the harness's table.
+    pub harness: String,
+    /// The harness's own name for the tool.
+    pub tool: String,
+    /// The absolute working directory.
+    pub cwd: String,
+    /// The directory that the session was started in, where the harness says.
+    pub project: Option<String>,
+    /// What the tool was asked to do. Empty for a tool that does not act.
+    pub requests: Vec<Request>,
+    /// The event's text: a prompt, a result or a commit message.
+    pub text: Option<String>,
+}
+
+/// One thing that a tool was asked to do. Paths may be relative to [`Call::cwd`].
+#[derive(Clone, Debug)]
+pub enum Request {
+    /// Run a command line.
+    Shell {
+        /// Its text.
+        command: String,
+        /// Its language.
+        dialect: Dialect,
+        /// Where it starts, if not in [`Call::cwd`].
+        directory: Option<String>,
+    },
+    /// Show a file.
+    Read {
+        /// The file, or a glob if `glob` is set.
+        path: String,
+        /// Whether the path is a glob that the tool expands.
+        glob: bool,
+        /// The part that was asked for, or `None` for all of it.
+        range: Option<Range>,
+        /// Whether this tool could have been given a range.
+        can_range: bool,
+    },
+    /// Create, replace or edit a file.
+    Write {
+        /// The file.
+        path: String,
+        /// The new text: all of the file, or what an edit puts in.
+        content: String,
+        /// Whether the old content is replaced whole.
+        replaces: bool,
+    },
+    /// Delete a file.
+    Delete {
+        /// The file.
+        path: String,
+    },
+    /// List file names.
+    List {
+        /// The directory, if not the working one.
+        path: Option<String>,
+        /// The glob that names must match, or `None` for one directory's entries.
+        glob: Option<String>,
+    },
+    /// Search the content of files.
+    Search {
+        /// The file or directory, if not the working one.
+        path: Option<String>,
+        /// What is searched for.
+        pattern: String,
+        /// Globs or file types that narrow the search.
+        filters: Vec<String>,
+        /// The most results that the tool will show, if that is positive.
+        cap: Option<u64>,
+        /// Whether matching lines are shown, rather than file names or counts.
+        shows_lines: bool,
+    },
+    /// Fetch a web page with the harness's own tool.
+    Fetch {
+        /// Its address.
+        url: String,
+    },
+    /// Call a tool of an MCP server.
+    Mcp {
+        /// The server's name.
+        server: String,
+        /// The tool's name, without the server's.
+        tool: String,
+        /// The arguments as sent.
+        arguments: serde_json::Value,
+    },
+}
+
+/// A part of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Range {
+    /// Lines, after skipping some, up to a count or the end.
+    Lines {
+        /// How many lines come before the first one shown.
+        skip: u64,
+        /// How many are shown at most.
+        count: Option<u64>,
+    },
+    /// The last lines.
+    LastLines(u64),
+    /// At most this many bytes.
+    Bytes(u64),
+    /// A part whose size cannot be told from the file, such as pages of a PDF.
+    Other,
+}

@@ -1,0 +1,47 @@
+//! The answer to a call.
+
+use tg_policy::{Class, Decision, OnError};
+
+/// What the policy says about one call.
+#[derive(Clone, Debug, Default)]
+pub struct Verdict {
+    /// The strictest deny or ask, else an approval (`allow`). `None` means no objection, and the
+    /// harness's own permissions decide.
+    pub finding: Option<Finding>,
+    /// The matches of `note`, `mask`, `trim` and `trip` rules, which apply side by side.
+    pub effects: Vec<Finding>,
+    /// What the user should be told about the policy itself, such as a broken file.
+    pub warnings: Vec<String>,
+    /// What the policy wants done if the answer cannot be delivered.
+    pub on_error: OnError,
+}
+
+/// One rule's answer about one action.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    /// The rule's id.
+    pub rule: String,
+    /// The class of the rule's pack.
+    pub class: Class,
+    /// The decision, after the mode was applied.
+    pub decision: Decision,
+    /// Why, with secrets masked and control characters escaped.
+    pub reason: String,
+    /// What to do instead.
+    pub instead: Option<String>,
+    /// Whether the rule speaks only once in a session.
+    pub once: bool,
+    /// The rule's parameters.
+    pub with: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Finding {
+    /// The text that the agent receives.
+    pub fn message(&self) -> String {
+        let Self { rule, reason, .. } = self;
+        match &self.instead {
+            Some(instead) => format!("token-guard [{rule}]: {reason} {instead}"),
+            None => format!("token-guard [{rule}]: {reason}"),
+        }
+    }
+}

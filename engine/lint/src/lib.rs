@@ -1,0 +1,1 @@
+//! Checks token-guard policies and reports their problems.

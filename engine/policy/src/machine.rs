@@ -1,0 +1,66 @@
+//! What `tg` knows of the machine that it runs on: the environment, and where its files live.
+
+/// The environment that policies are found in. Tests and examples make their own.
+#[derive(Clone, Debug, Default)]
+pub struct Machine {
+    variables: Vec<(String, String)>,
+}
+
+impl Machine {
+    /// This process's environment, less any variable that is not UTF-8.
+    pub fn from_process() -> Self {
+        Self::new(std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        }))
+    }
+
+    /// A machine with exactly these variables.
+    pub fn new(variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self { variables: variables.into_iter().collect() }
+    }
+
+    /// A variable's value, unless it is unset or empty.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables().find(|(key, _)| *key == name).map(|(_, value)| value)
+    }
+
+    /// Every variable that is not empty.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        all.filter(|(_, value)| !value.is_empty())
+    }
+
+    /// The user's home directory.
+    pub fn home(&self) -> Option<String> {
+        self.directory("HOME").or_else(|| self.directory("USERPROFILE"))
+    }
+
+    /// Where the user's own policy lives.
+    pub fn config_dir(&self) -> Option<String> {
+        self.user_dir("XDG_CONFIG_HOME", "APPDATA", ".config")
+    }
+
+    /// Where trust records, approvals and session state live.
+    pub fn state_dir(&self) -> Option<String> {
+        self.user_dir("XDG_STATE_HOME", "LOCALAPPDATA", ".local/state")
+    }
+
+    /// Where compiled policies live. Deleting it loses nothing.
+    pub fn cache_dir(&self) -> Option<String> {
+        self.user_dir("XDG_CACHE_HOME", "LOCALAPPDATA", ".cache")
+    }
+
+    fn user_dir(&self, xdg: &str, windows: &str, below_home: &str) -> Option<String> {
+        let base = self
+            .directory(xdg)
+            .or_else(|| self.directory(windows).filter(|_| cfg!(windows)))
+            .or_else(|| Some(crate::paths::join(&self.home()?, below_home)))?;
+        Some(crate::paths::join(&base, "token-guard"))
+    }
+
+    /// A relative directory would move with the agent, so it counts as unset.
+    fn directory(&self, variable: &str) -> Option<String> {
+        let path = crate::paths::portable(self.variable(variable)?);
+        crate::paths::is_absolute(&path).then(|| crate::paths::join("/", &path))
+    }
+}

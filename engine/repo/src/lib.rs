@@ -1,0 +1,1 @@
+//! Answers token-guard's questions about a git repository and its files.

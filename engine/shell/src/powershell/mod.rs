@@ -1,0 +1,5 @@
+//! The powershell parser.
+
+pub(crate) fn parse(_text: &str) -> crate::Parsed {
+    crate::Parsed::default()
+}
