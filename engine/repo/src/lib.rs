@@ -1,1 +1,128 @@
-//! Answers token-guard's questions about a git repository and its files.
+//! Answers questions about a git repository, each lazily and as cheaply as it can.
+//!
+//! Starting git costs several times a whole hook call, so git's files are read directly wherever
+//! that is enough. Paths use `/` and are absolute, unless called `relative`: those start at the
+//! root, which is itself `""`. `None` means that the answer could not be told.
+//!
+//! A [`Repo`] remembers what it has read. Discover a new one for each call that is judged.
+
+mod changes;
+mod config;
+mod count;
+mod file;
+mod git;
+mod ignore;
+mod index;
+mod refs;
+
+use std::collections::HashMap;
+use std::fs;
+use std::sync::{Mutex, OnceLock};
+
+pub use changes::{Change, Worktree};
+pub use config::global_config;
+pub use count::count_files;
+
+use file::{join, parent};
+
+/// A repository with a working tree.
+pub struct Repo {
+    root: String,
+    git_dir: String,
+    user: User,
+    common_dir: OnceLock<String>,
+    config: OnceLock<config::Config>,
+    ignores: ignore::Cache,
+    index: OnceLock<Option<index::Index>>,
+    changes: Mutex<HashMap<String, Vec<Change>>>,
+}
+
+/// Where the user's own git files are.
+#[derive(Clone)]
+struct User {
+    home: Option<String>,
+    config_home: Option<String>,
+}
+
+impl User {
+    fn new(home: Option<&str>, config_home: Option<&str>) -> Self {
+        let given = |path: Option<&str>| path.filter(|path| !path.is_empty()).map(str::to_owned);
+        Self { home: given(home), config_home: given(config_home) }
+    }
+
+    /// A path under the XDG config directory.
+    fn config_file(&self, name: &str) -> Option<String> {
+        let default = || self.home.as_deref().map(|home| join(home, ".config"));
+        Some(join(&self.config_home.clone().or_else(default)?, name))
+    }
+
+    /// A path as git's config writes it: from the home directory, absolute, or from `base`.
+    fn resolve(&self, base: &str, path: &str) -> Option<String> {
+        match path.strip_prefix("~/") {
+            Some(rest) => Some(join(self.home.as_deref()?, rest)),
+            None => Some(file::resolve(base, path)),
+        }
+    }
+}
+
+impl Repo {
+    /// The repository that holds `directory`, which need not exist. `config_home` is the XDG
+    /// config directory.
+    pub fn discover(
+        directory: &str,
+        home: Option<&str>,
+        config_home: Option<&str>,
+    ) -> Option<Repo> {
+        let user = User::new(home, config_home);
+        let trimmed = directory.trim_end_matches('/');
+        let start = if trimmed.is_empty() { directory.get(..1)? } else { trimmed };
+        std::iter::successors(Some(start), |path| parent(path))
+            .find_map(|root| Self::at(root, &user))
+    }
+
+    /// The repository whose root is exactly `root`.
+    fn at(root: &str, user: &User) -> Option<Repo> {
+        let dot_git = join(root, ".git");
+        let is_dir = fs::metadata(&dot_git).ok()?.is_dir();
+        let git_dir = if is_dir { dot_git } else { linked_git_dir(root, &dot_git)? };
+        file::exists(&join(&git_dir, "HEAD")).then(|| Repo {
+            root: root.to_owned(),
+            git_dir,
+            user: user.clone(),
+            common_dir: OnceLock::new(),
+            config: OnceLock::new(),
+            ignores: ignore::Cache::default(),
+            index: OnceLock::new(),
+            changes: Mutex::default(),
+        })
+    }
+
+    /// The top of the working tree.
+    pub fn root(&self) -> &str {
+        &self.root
+    }
+
+    /// The directory that holds this working tree's `HEAD` and index.
+    pub fn git_dir(&self) -> &str {
+        &self.git_dir
+    }
+
+    /// A path in the directory that all of the repository's working trees share.
+    fn common_file(&self, name: &str) -> String {
+        let common_dir = self.common_dir.get_or_init(|| {
+            file::read_line(&join(&self.git_dir, "commondir"))
+                .map_or_else(|| self.git_dir.clone(), |path| file::resolve(&self.git_dir, &path))
+        });
+        join(common_dir, name)
+    }
+}
+
+/// Follows the `.git` file of a linked worktree or a submodule.
+fn linked_git_dir(root: &str, dot_git: &str) -> Option<String> {
+    let line = file::read_line(dot_git)?;
+    let target = line.strip_prefix("gitdir: ")?;
+    if file::is_absolute(target) {
+        return Some(target.to_owned());
+    }
+    file::canonical(&join(root, target))
+}

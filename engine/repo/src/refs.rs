@@ -1,0 +1,129 @@
+//! Branches, the stash and operations in progress.
+//!
+//! Refs kept as files are read directly. Refs kept in a reftable are asked of git.
+
+use std::fs;
+use std::time::Instant;
+
+use crate::file::{self, join};
+use crate::{Repo, git};
+
+/// What the `HEAD` file points at when the real one is in a reftable.
+const REFTABLE_HEAD: &str = "refs/heads/.invalid";
+
+impl Repo {
+    /// The branch that is checked out, or `None` when `HEAD` is detached.
+    pub fn branch(&self) -> Option<String> {
+        let mut target = read_symbolic(&join(&self.git_dir, "HEAD"))?;
+        if target == REFTABLE_HEAD {
+            target = self.ask_symbolic("HEAD")?;
+        }
+        target.strip_prefix("refs/heads/").map(str::to_owned)
+    }
+
+    /// The branch that `origin/HEAD` points at, without `origin/`.
+    pub fn default_branch(&self) -> Option<String> {
+        let name = "refs/remotes/origin/HEAD";
+        let target = read_symbolic(&self.common_file(name))
+            .or_else(|| self.uses_reftable().then(|| self.ask_symbolic(name))?)?;
+        target.strip_prefix("refs/remotes/origin/").map(str::to_owned)
+    }
+
+    /// The remote branch that a bare `git push` would update from the current branch.
+    pub fn push_branch(&self) -> Option<String> {
+        let branch = self.branch()?;
+        let setting = |name: &str| self.config(&format!("branch.{branch}.{name}"));
+        let remote = setting("pushRemote")
+            .or_else(|| self.config("remote.pushDefault"))
+            .or_else(|| setting("remote"))
+            .unwrap_or_else(|| "origin".to_owned());
+        let key = format!("remote.{remote}.push");
+        let refspecs: Vec<&str> = self.settings().values(&key).collect();
+        if !refspecs.is_empty() {
+            return refspecs.iter().find_map(|refspec| destination(refspec, &branch));
+        }
+        match self.config("push.default").as_deref() {
+            Some("nothing") => None,
+            Some("upstream" | "tracking") => Some(short(&setting("merge")?).to_owned()),
+            // `simple` refuses an upstream of another name, so it too can update only this one.
+            _ => Some(branch),
+        }
+    }
+
+    /// Whether anything is stashed.
+    pub fn has_stash(&self) -> bool {
+        // The log is the list of stashes, and stays in place when the ref is packed.
+        fs::metadata(self.common_file("logs/refs/stash")).is_ok_and(|log| log.len() > 0)
+            || file::exists(&self.common_file("refs/stash"))
+            || self.reftable_holds(&["refs/stash"])
+    }
+
+    /// Whether a merge, rebase, cherry-pick or revert is in progress.
+    pub fn is_merging(&self) -> bool {
+        let files = ["MERGE_HEAD", "rebase-merge", "rebase-apply", "sequencer"];
+        let refs = ["CHERRY_PICK_HEAD", "REVERT_HEAD"];
+        files.iter().chain(&refs).any(|name| file::exists(&join(&self.git_dir, name)))
+            || self.reftable_holds(&refs)
+    }
+
+    /// Whether a local branch has commits that no other branch, tag or remote ref holds.
+    /// A branch that does not exist has none.
+    pub fn has_unique_commits(&self, branch: &str, deadline: Instant) -> Option<bool> {
+        if branch == "-" || branch.contains("@{") {
+            // Git expands these to the name of some other branch.
+            return None;
+        }
+        if !is_ref_name(branch) {
+            return Some(false);
+        }
+        let tip = format!("refs/heads/{branch}");
+        let exclude = format!("--exclude={branch}");
+        let walk = ["rev-list", "--max-count=1", "--ignore-missing", &tip];
+        let others = ["--not", &exclude, "--branches", "--tags", "--remotes", "--"];
+        Some(!self.git(&[walk.as_slice(), &others].concat(), deadline)?.is_empty())
+    }
+
+    fn uses_reftable(&self) -> bool {
+        file::exists(&self.common_file("reftable"))
+    }
+
+    fn reftable_holds(&self, names: &[&str]) -> bool {
+        let holds = |name| self.git(&["rev-parse", "--verify", name], git::soon()).is_some();
+        self.uses_reftable() && names.iter().copied().any(holds)
+    }
+
+    fn ask_symbolic(&self, name: &str) -> Option<String> {
+        let output = self.git(&["symbolic-ref", name], git::soon())?;
+        String::from_utf8_lossy(&output).lines().next().map(str::to_owned)
+    }
+}
+
+fn read_symbolic(path: &str) -> Option<String> {
+    Some(file::read_line(path)?.strip_prefix("ref:")?.trim_ascii().to_owned())
+}
+
+fn short(name: &str) -> &str {
+    name.strip_prefix("refs/heads/").unwrap_or(name)
+}
+
+/// Where a push refspec sends `branch`, if it sends it anywhere.
+fn destination(refspec: &str, branch: &str) -> Option<String> {
+    let refspec = refspec.trim_start_matches('+');
+    let (source, target) = refspec.split_once(':').unwrap_or((refspec, refspec));
+    let (source, target) = (short(source), short(target));
+    match (source, target) {
+        ("", "") | ("HEAD", "HEAD") | ("@", "@") => Some(branch.to_owned()),
+        _ if ["HEAD", "@", branch].contains(&source) => Some(target.to_owned()),
+        _ => {
+            let (before, after) = source.split_once('*')?;
+            let matched = branch.strip_prefix(before)?.strip_suffix(after)?;
+            Some(target.replacen('*', matched, 1))
+        }
+    }
+}
+
+/// Whether git would take the text as a name, and not as a pattern or a revision expression.
+fn is_ref_name(name: &str) -> bool {
+    let is_special = |c: char| c.is_ascii_control() || " ~^:?*[\\".contains(c);
+    !name.contains(is_special) && !name.contains("..") && !name.split('/').any(str::is_empty)
+}
