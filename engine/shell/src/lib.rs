@@ -11,6 +11,9 @@ mod bash;
 mod cmd;
 mod inline;
 mod powershell;
+mod scan;
+#[cfg(test)]
+mod sketch;
 
 /// The longest text that is parsed, in bytes. The rest is reported as a [`Fault`].
 pub const MAX_BYTES: usize = 1 << 20;
