@@ -1,0 +1,10 @@
+//! Compares every answer with real git, in scratch repositories.
+#![cfg(all(test, unix))]
+
+mod changes;
+mod config;
+mod count;
+mod ignore;
+mod index;
+mod refs;
+mod scratch;
