@@ -1,5 +1,6 @@
 //! Compares every answer with real git, in scratch repositories.
-#![cfg(all(test, unix))]
+#![cfg(test)]
+#![cfg(unix)]
 
 mod changes;
 mod config;
