@@ -1,3 +1,21 @@
 //! `tg`, the token-guard command.
 
-fn main() {}
+mod builtin;
+mod cli;
+mod hook;
+mod protocol;
+mod table;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    // The hook goes before clap, which takes longer to start than a call takes to judge, and whose
+    // exit code for wrong usage would read as a refusal.
+    let mut arguments = std::env::args_os().skip(1).peekable();
+    if arguments.next().is_some_and(|command| command == "hook")
+        && !arguments.peek().is_some_and(|first| first == "--help" || first == "-h")
+    {
+        hook::run(arguments);
+    }
+    cli::run()
+}

@@ -1,9 +1,14 @@
 //! Does at build time what the hook would otherwise do on every call.
 
 mod linking;
+#[path = "../table/mod.rs"]
+#[expect(dead_code, reason = "the build packs tables, and only the binary reads them")]
+mod table;
+mod tables;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out_dir = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     linking::link_statically(&out_dir)?;
+    tables::pack(&out_dir)?;
     Ok(())
 }

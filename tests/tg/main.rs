@@ -1,1 +1,4 @@
 //! Tests through the real binary.
+
+mod bad_input;
+mod sandbox;

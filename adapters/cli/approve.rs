@@ -1,0 +1,36 @@
+//! `tg approve`.
+
+use tg_policy::Machine;
+use tg_policy::text::printable;
+
+use super::Outcome;
+use super::output::{self, say, short_path};
+use super::style::{GOOD, LITERAL, paint};
+use crate::hook::approval::{self, GRANT_LASTS};
+
+/// Let one refused call through, once
+///
+/// Where a harness cannot ask you, a safety rule's question becomes a refusal with an id. After
+/// you approve it, the same call in the same directory passes once within ten minutes.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tg approve 3f9a01c27b")]
+pub struct Arguments {
+    /// The id in the refusal
+    id: String,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let request = approval::grant(&arguments.id, machine)?;
+    if arguments.json {
+        output::json(&request)?;
+    } else {
+        let (tool, cwd) = (printable(&request.tool), short_path(&request.cwd, machine));
+        say!("{} one call of {tool} by {} in {cwd}.", paint(GOOD, "Approved"), request.harness);
+        say!("  {}: {}", paint(LITERAL, printable(&request.rule)), printable(&request.reason));
+        say!("Tell the agent to repeat it within {} minutes.", GRANT_LASTS.as_secs() / 60);
+    }
+    Ok(Outcome::Done)
+}

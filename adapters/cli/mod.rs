@@ -1,0 +1,65 @@
+//! The command line: a file for each subcommand, which parses, calls and prints.
+
+pub mod output;
+pub mod style;
+
+mod approve;
+mod hook;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tg_policy::Machine;
+
+/// How a command ended. An `Err` in its place is wrong usage or unreadable input, and exits 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// It did its job. Exits 0.
+    Done,
+    /// It found problems, and has reported them. Exits 1.
+    Problems,
+}
+
+impl Outcome {
+    /// `Done` if all is well.
+    pub fn of(all_is_well: bool) -> Self {
+        if all_is_well { Self::Done } else { Self::Problems }
+    }
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  tg init                                 Guard every agent on this machine
+  tg policy explain --shell 'cat .env'    See how a command is judged, and why
+  tg doctor                               Find out why a guard is silent";
+
+/// Guards the tool calls of AI coding agents with a declarative policy.
+#[derive(Parser)]
+#[command(name = "tg", version, styles = style::HELP, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Approve(approve::Arguments),
+    Hook(hook::Arguments),
+}
+
+/// Runs the command that this process was given.
+pub fn run() -> ExitCode {
+    let machine = Machine::from_process();
+    let outcome = match Cli::parse().command {
+        Command::Approve(arguments) => approve::run(&arguments, &machine),
+        Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),
+    };
+    match outcome {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::Problems) => ExitCode::from(1),
+        Err(error) => {
+            output::error(format_args!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! What a session was already told, as marker files.
+//!
+//! Creating a marker is the test for it, so of hooks that run at once only one speaks. Where no
+//! marker can be kept, everything is said again.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tg_policy::Machine;
+
+use crate::protocol::envelope::digest;
+
+const KEPT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+/// Hooks that are started for one call all run within this time.
+pub const SAME_CALL: Duration = Duration::from_secs(10);
+
+/// The markers of one session.
+pub struct Memory {
+    directory: Option<PathBuf>,
+}
+
+impl Memory {
+    pub fn of(session: &str, machine: &Machine) -> Self {
+        let below = |state: String| Path::new(&state).join("said-v1").join(file_name(session));
+        Self { directory: machine.state_dir().map(below) }
+    }
+
+    /// Whether this is the first time in the session that `topic` comes up.
+    pub fn is_new(&self, topic: &str) -> bool {
+        self.mark(topic, "").is_none()
+    }
+
+    /// Whether a hook other than `route` spoke of `topic` a moment ago.
+    pub fn is_echo(&self, topic: &str, route: &str) -> bool {
+        let Some(marker) = self.mark(topic, route) else { return false };
+        if age(&marker).is_some_and(|age| age < SAME_CALL) {
+            return fs::read_to_string(&marker).is_ok_and(|first| first != route);
+        }
+        _ = fs::write(&marker, route);
+        false
+    }
+
+    /// Leaves a marker, or gives the one that is there already.
+    fn mark(&self, topic: &str, content: &str) -> Option<PathBuf> {
+        let directory = self.directory.as_ref()?;
+        if !directory.is_dir() {
+            prune(directory.parent()?, KEPT);
+            create_private(directory).ok()?;
+        }
+        let marker = directory.join(file_name(topic));
+        let created =
+            fs::File::create_new(&marker).and_then(|mut it| it.write_all(content.as_bytes()));
+        created.is_err_and(|error| error.kind() == ErrorKind::AlreadyExists).then_some(marker)
+    }
+}
+
+/// A name that cannot leave its directory, whatever `text` is.
+pub fn file_name(text: &str) -> String {
+    digest(text).chars().take(24).collect()
+}
+
+/// Creates `directory` and those above it, for this user alone.
+pub fn create_private(directory: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(directory)
+}
+
+/// How long ago `path` was changed, if it is there.
+pub fn age(path: &Path) -> Option<Duration> {
+    Some(fs::metadata(path).ok()?.modified().ok()?.elapsed().unwrap_or_default())
+}
+
+/// Removes the directories in `parent` that have not changed for `kept`.
+pub fn prune(parent: &Path, kept: Duration) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        if age(&entry.path()).is_some_and(|age| age > kept) {
+            _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! A verdict, in the words of the harness that asked.
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tg_judge::{Call, Finding, Request, Verdict};
+use tg_policy::{Class, Decision};
+
+use super::incoming::Occasion;
+use crate::table::Answer;
+
+/// All that a harness sees of the hook.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Envelope {
+    pub stdout: String,
+    pub stderr: String,
+    pub exit_code: u8,
+    /// How long the hook stays alive after printing.
+    pub wait_ms: u16,
+}
+
+/// Whether `finding` is a question that the harness cannot put, and that must still stop the call.
+pub fn needs_approval(occasion: &Occasion, finding: &Finding) -> bool {
+    let row = &occasion.row;
+    finding.decision == Decision::Ask
+        && finding.class == Class::Safety
+        && row.ask.is_none()
+        && row.deny.is_some()
+}
+
+/// A digest of what `call` would do and where, which is the same each time that it is tried.
+pub fn fingerprint(call: &Call) -> String {
+    let mut parts = vec![call.cwd.clone(), call.text.clone().unwrap_or_default()];
+    parts.extend(call.requests.iter().map(|request| match request {
+        // A harness that reports one call twice may name the server only once.
+        Request::Mcp { tool, arguments, .. } => format!("{tool} {arguments}"),
+        request => format!("{request:?}"),
+    }));
+    if call.requests.is_empty() {
+        parts.push(call.tool.clone());
+    }
+    digest(&format!("{parts:?}"))
+}
+
+/// The SHA-256 of `text`, in hexadecimal.
+pub fn digest(text: &str) -> String {
+    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The part of a fingerprint that the user types.
+pub fn approval_id(fingerprint: &str) -> &str {
+    fingerprint.get(..10).unwrap_or(fingerprint)
+}
+
+impl Envelope {
+    /// What is said on `occasion` about `call`.
+    pub fn new(occasion: &Occasion, call: &Call, verdict: &Verdict) -> Self {
+        let row = &occasion.row;
+        let mut draft = Draft { event: &occasion.name, stdout: None, envelope: Self::default() };
+        let mut notes = Vec::new();
+        if let Some(finding) = &verdict.finding {
+            let (answer, message) = match finding.decision {
+                _ if needs_approval(occasion, finding) => (&row.deny, plea(finding, call)),
+                Decision::Deny => (&row.deny, finding.message()),
+                Decision::Ask => (&row.ask, finding.message()),
+                Decision::Allow => (&row.approve, finding.message()),
+                _ => (&None, finding.message()),
+            };
+            match answer {
+                Some(answer) => draft.say(answer, &message),
+                None if finding.decision.refuses() => notes.push(message),
+                None => {}
+            }
+        }
+        let effects = verdict.effects.iter().filter(|effect| effect.decision == Decision::Note);
+        notes.extend(effects.map(Finding::message));
+        let mut for_user: Vec<_> =
+            verdict.warnings.iter().map(|warning| format!("token-guard: {warning}")).collect();
+        match &row.note {
+            Some(answer) if !notes.is_empty() => draft.say(answer, &notes.join("\n")),
+            _ => for_user.append(&mut notes),
+        }
+        if !for_user.is_empty() {
+            let answer = Answer { stderr: true, ..row.warn.clone().unwrap_or_default() };
+            draft.say(&answer, &for_user.join("\n"));
+        }
+        let silence = || row.silence.as_ref().map(|template| format!("{}\n", template.text()));
+        let stdout = draft.stdout.map(|object| format!("{object}\n")).or_else(silence);
+        Self { stdout: stdout.unwrap_or_default(), ..draft.envelope }
+    }
+}
+
+fn plea(finding: &Finding, call: &Call) -> String {
+    format!(
+        "{} If this call is needed, ask the user to run `tg approve {}` in their own terminal, \
+         then repeat it unchanged.",
+        finding.message(),
+        approval_id(&fingerprint(call))
+    )
+}
+
+struct Draft<'a> {
+    event: &'a str,
+    stdout: Option<Value>,
+    envelope: Envelope,
+}
+
+impl Draft<'_> {
+    fn say(&mut self, answer: &Answer, message: &str) {
+        let limit = answer.max_bytes.map_or(message.len(), |limit| limit as usize);
+        let message = message.get(..message.floor_char_boundary(limit)).unwrap_or(message);
+        if let Some(template) = &answer.stdout {
+            let object = template.fill(&[("message", message), ("event", self.event)]);
+            merge(self.stdout.get_or_insert_default(), object);
+        }
+        if answer.stderr {
+            self.envelope.stderr.extend([message, "\n"]);
+        }
+        self.envelope.exit_code = self.envelope.exit_code.max(answer.exit);
+        self.envelope.wait_ms = self.envelope.wait_ms.max(answer.wait_ms);
+    }
+}
+
+/// Adds `extra` to `base`. What was said first stands.
+fn merge(base: &mut Value, extra: Value) {
+    match (base, extra) {
+        (Value::Object(base), Value::Object(extra)) => {
+            for (key, value) in extra {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base @ Value::Null, extra) => *base = extra,
+        _ => {}
+    }
+}

@@ -1,0 +1,145 @@
+//! A payload, read by its sender's table.
+
+use serde_json::Value;
+use tg_judge::Call;
+use tg_policy::{Event, paths};
+
+use super::field::{Scope, wildcard};
+use super::{json, requests, tables};
+use crate::table::packed::Harness;
+use crate::table::{EventRow, Field, Fields, Moment};
+
+/// Who sent a payload and on what occasion, which is all that an answer's shape depends on.
+pub struct Occasion {
+    pub harness: Harness<'static>,
+    /// The harness's name for the event.
+    pub name: String,
+    pub row: EventRow,
+}
+
+impl Occasion {
+    /// The occasion of the payload in `scope`, sent to the hook of `addressed`, if that is known.
+    /// `hint` names the event for a payload that does not.
+    pub fn of(
+        scope: Scope,
+        addressed: Option<Harness<'static>>,
+        hint: Option<&str>,
+    ) -> Result<Self, String> {
+        let Some(addressed) = addressed else {
+            return Self::in_table(tables::detect(scope), scope, hint);
+        };
+        // Hooks get copied from one harness's settings to another's, and should still guard.
+        Self::in_table(tables::sender(addressed, scope), scope, hint)
+            .or_else(|cause| Self::in_table(tables::detect(scope), scope, hint).or(Err(cause)))
+    }
+
+    /// The usual occasion on which `harness` reports `event`.
+    pub fn usual(harness: Harness<'static>, event: Option<Event>) -> Option<Self> {
+        let row = harness.events(|_| true).find(|row| row.is.event() == event)?;
+        Some(Self { harness, name: row.names.first()?.clone(), row })
+    }
+
+    /// The event of `harness` that is called `name`.
+    pub fn named(harness: Harness<'static>, name: &str, scope: Scope) -> Option<Self> {
+        let row = harness.events(|it| it == name).find(|row| scope.holds(&row.when))?;
+        Some(Self { harness, name: name.to_owned(), row })
+    }
+
+    fn in_table(
+        harness: Harness<'static>,
+        scope: Scope,
+        hint: Option<&str>,
+    ) -> Result<Self, String> {
+        let fields = harness.fields();
+        if let Some(name) = scope.text(&fields.event).or(hint) {
+            return Self::named(harness, name, scope)
+                .ok_or_else(|| format!("the table of {} has no event `{name}`", harness.name));
+        }
+        let signs = [
+            (&fields.result, Some(Event::Result)),
+            (&fields.tool, None),
+            (&fields.prompt, Some(Event::Prompt)),
+        ];
+        let implied = signs.into_iter().find(|(field, _)| !scope.values(field).is_empty());
+        implied
+            .and_then(|(_, event)| Self::usual(harness, event))
+            .ok_or_else(|| "the payload names no event and no tool".to_owned())
+    }
+}
+
+/// What a payload says.
+#[derive(Default)]
+pub struct Incoming {
+    /// The event, in the engine's words.
+    pub call: Call,
+    /// The session's id.
+    pub session: Option<String>,
+    /// Why the call, or part of it, cannot be judged.
+    pub fault: Option<String>,
+}
+
+impl Incoming {
+    /// Reads the payload in `scope`. `here` gives the directory to use if the payload names none.
+    pub fn read(
+        occasion: &Occasion,
+        scope: Scope,
+        here: impl FnOnce() -> Result<String, String>,
+    ) -> Self {
+        let fields = occasion.harness.fields();
+        let directory = |field: &Field| {
+            let mut places = scope.texts(field).into_iter().map(|it| requests::locate(it, scope));
+            places.find(|path| paths::is_absolute(path)).map(|path| paths::join("/", &path))
+        };
+        let project = directory(&fields.project);
+        let cwd = directory(&fields.cwd).or_else(|| project.clone()).map_or_else(here, Ok);
+        let mut fault = cwd.as_ref().err().cloned();
+        let mut call = Call {
+            event: occasion.row.is.event(),
+            harness: occasion.harness.name.to_owned(),
+            cwd: cwd.unwrap_or_else(|_| "/".to_owned()),
+            project,
+            ..Call::default()
+        };
+        match occasion.row.is {
+            Moment::Call => fault = read_tool(&mut call, occasion, &fields, scope).err().or(fault),
+            // A result is judged by its text, whatever tool gave it.
+            Moment::Result => drop(read_tool(&mut call, occasion, &fields, scope)),
+            Moment::Prompt => call.text = scope.text(&fields.prompt).map(str::to_owned),
+            Moment::SessionStart | Moment::Compact => {}
+        }
+        Self { call, session: scope.text(&fields.session).map(str::to_owned), fault }
+    }
+}
+
+fn read_tool(
+    call: &mut Call,
+    occasion: &Occasion,
+    fields: &Fields,
+    scope: Scope,
+) -> Result<(), String> {
+    let name =
+        occasion.row.tool.as_deref().or_else(|| scope.text(&fields.tool)).unwrap_or_default();
+    let input = json::unwrapped(scope.values(&fields.input).first().unwrap_or(&&Value::Null));
+    let arguments = scope.at(&input);
+    let tool = occasion.harness.tools(|it| wildcard(it, name)).find(|it| arguments.holds(&it.when));
+    call.tool = name.to_owned();
+    if occasion.row.is == Moment::Result {
+        let field = tool.as_ref().and_then(|tool| tool.result.as_ref()).unwrap_or(&fields.result);
+        call.text = Some(scope.texts(field).join("\n"));
+    }
+    if let Some(tool) = &tool {
+        call.requests = requests::of_tool(tool, name, arguments);
+        if !tool.guess && (!call.requests.is_empty() || !tool.acts()) {
+            return Ok(());
+        }
+    }
+    call.requests.extend(requests::of_family(name, arguments));
+    match tool {
+        _ if !call.requests.is_empty() => Ok(()),
+        Some(_) => {
+            Err(format!("the arguments of the tool `{name}` are missing or of an unknown shape"))
+        }
+        None if name.is_empty() => Err("the payload names no tool".to_owned()),
+        None => Err(format!("the tool `{name}` is unknown to the table of {}", call.harness)),
+    }
+}

@@ -1,0 +1,116 @@
+//! A payload's bytes to JSON.
+//!
+//! A payload that cannot be read is a call that is not judged, and the model writes part of it. So
+//! what harnesses pass on but a strict parser rejects is mended: half a surrogate pair, bytes that
+//! are not UTF-8, and very deep nesting.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+/// The largest payload that is read, in bytes.
+pub const MAX_BYTES: usize = 64 << 20;
+/// What is nested deeper reads as `null`.
+const MAX_DEPTH: usize = 100;
+
+/// The first JSON value in `bytes`, which must be an object.
+pub fn parse(bytes: &[u8]) -> Result<Value, String> {
+    if bytes.len() > MAX_BYTES {
+        return Err(format!("the payload is larger than {} MiB", MAX_BYTES >> 20));
+    }
+    let first = |bytes: &[u8]| serde_json::Deserializer::from_slice(bytes).into_iter().next();
+    let parsed = match first(bytes) {
+        Some(Err(_)) => first(mended(bytes).as_bytes()),
+        parsed => parsed,
+    };
+    match parsed {
+        Some(Ok(object @ Value::Object(_))) => Ok(object),
+        Some(Ok(_)) => Err("the payload is not a JSON object".to_owned()),
+        Some(Err(error)) if error.is_eof() => Err(format!("the payload is cut short ({error})")),
+        Some(Err(error)) => Err(format!("the payload is not JSON ({error})")),
+        None => Err("the payload is empty".to_owned()),
+    }
+}
+
+/// The object that `value` holds as JSON text, else `value`.
+pub fn unwrapped(value: &Value) -> Cow<'_, Value> {
+    let text = value.as_str().filter(|text| text.trim_start().starts_with('{'));
+    text.and_then(|text| parse(text.as_bytes()).ok()).map_or(Cow::Borrowed(value), Cow::Owned)
+}
+
+/// Follows the nesting of JSON text, a byte at a time.
+#[derive(Default)]
+pub struct Nesting {
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+}
+
+impl Nesting {
+    /// Takes the next byte, and says whether it closes the outermost object or array.
+    pub fn closes(&mut self, byte: u8) -> bool {
+        match byte {
+            _ if self.escaped => self.escaped = false,
+            b'"' => self.in_string = !self.in_string,
+            _ if self.in_string => self.escaped = byte == b'\\',
+            b'{' | b'[' => self.depth += 1,
+            b'}' | b']' => {
+                self.depth = self.depth.saturating_sub(1);
+                return self.depth == 0;
+            }
+            _ => {}
+        }
+        false
+    }
+}
+
+#[cold]
+fn mended(bytes: &[u8]) -> String {
+    let text = tg_policy::text::decode(bytes)
+        .unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
+    let mut rest = text.trim_start_matches('\u{FEFF}').as_bytes();
+    let mut mended = Vec::with_capacity(rest.len());
+    let mut nesting = Nesting::default();
+    while let Some((&byte, tail)) = rest.split_first() {
+        let before = nesting.depth;
+        let (kept, after): (&[u8], _) = match surrogate(rest).filter(|_| !nesting.escaped) {
+            Some((0xD800..0xDC00, next)) if matches!(surrogate(next), Some((0xDC00.., _))) => {
+                rest.split_at(12)
+            }
+            Some((_, next)) => (br"\uFFFD", next),
+            None => {
+                nesting.closes(byte);
+                (rest.split_at(1).0, tail)
+            }
+        };
+        if before <= MAX_DEPTH {
+            mended.extend(if nesting.depth > MAX_DEPTH { b"null" } else { kept });
+        }
+        rest = after;
+    }
+    String::from_utf8_lossy(&mended).into_owned()
+}
+
+/// The surrogate that `bytes` starts with as a `\u` escape, and what follows it.
+fn surrogate(bytes: &[u8]) -> Option<(u16, &[u8])> {
+    let (digits, rest) = bytes.strip_prefix(br"\u")?.split_at_checked(4)?;
+    let unit = u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?;
+    (0xD800..0xE000).contains(&unit).then_some((unit, rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_lone_surrogate_is_replaced() {
+        let parsed = parse(br#"{"a": "\ud800 \ud83d\ude00 \\ud800 \udc00"}"#).unwrap();
+        assert_eq!(parsed["a"], "\u{FFFD} \u{1F600} \\ud800 \u{FFFD}");
+    }
+
+    #[test]
+    fn deep_nesting_does_not_hide_what_follows() {
+        let text = format!(r#"{{"a": {}"]"{}, "b": 1}}"#, "[".repeat(5000), "]".repeat(5000));
+        assert_eq!(parse(text.as_bytes()).unwrap()["b"], 1);
+    }
+}

@@ -1,0 +1,55 @@
+//! The one interpreter of adapter tables: payloads to calls, and verdicts to envelopes.
+//!
+//! Nothing here changes any state. The hook uses the parts; [`call`] and [`envelope`] put them
+//! together for commands that explain or replay.
+
+pub mod envelope;
+pub mod field;
+pub mod incoming;
+pub mod json;
+pub mod requests;
+pub mod tables;
+
+mod patch;
+
+use serde_json::Value;
+use tg_judge::{Call, Verdict};
+use tg_policy::Machine;
+
+pub use envelope::Envelope;
+use field::Scope;
+use incoming::{Incoming, Occasion};
+
+/// The call in `payload`, as `tg hook HARNESS` reads it. With no `harness` the sender is detected.
+/// `cwd` is used if the payload names no directory.
+#[allow(dead_code, clippy::allow_attributes, reason = "for `tg policy explain`")]
+pub fn call(
+    payload: &Value,
+    harness: Option<&str>,
+    cwd: &str,
+    machine: &Machine,
+) -> Result<Incoming, String> {
+    let scope = Scope::new(payload, machine);
+    let addressed = harness.map(|name| tables::named(name, machine)).transpose()?;
+    let occasion = Occasion::of(scope, addressed, None)?;
+    Ok(Incoming::read(&occasion, scope, || Ok(cwd.to_owned())))
+}
+
+/// What `tg hook HARNESS` answers when `call` gets `verdict`, the first time in a session. With no
+/// `payload`, it is the answer to the harness's usual event for such a call.
+#[allow(dead_code, clippy::allow_attributes, reason = "for `tg policy explain`")]
+pub fn envelope(
+    harness: &str,
+    payload: Option<&Value>,
+    call: &Call,
+    verdict: &Verdict,
+    machine: &Machine,
+) -> Result<Envelope, String> {
+    let table = tables::named(harness, machine)?;
+    let occasion = match payload {
+        Some(payload) => Occasion::of(Scope::new(payload, machine), Some(table), None)?,
+        None => Occasion::usual(table, call.event)
+            .ok_or_else(|| format!("{harness} does not report this event"))?,
+    };
+    Ok(Envelope::new(&occasion, call, verdict))
+}

@@ -1,0 +1,213 @@
+//! Turns a tool's arguments into what it was asked to do, as a table's row says.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use tg_judge::{Range, Request};
+use tg_policy::paths;
+
+use super::field::{Scope, elements};
+use super::{json, patch};
+use crate::table::tools::{Dialect, List, Mcp, Read, Search, Shell, Tool, Write};
+use crate::table::{Field, packed};
+
+const FAMILIES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/families.bin"));
+
+/// What the tool `name` does with the arguments in `scope`.
+///
+/// Where a field has several spellings, each one that is there counts, since a harmless value
+/// under one must not hide the value that the tool will use.
+pub fn of_tool(tool: &Tool, name: &str, scope: Scope) -> Vec<Request> {
+    let texts = |field: &Option<Field>| field.as_ref().map_or(Vec::new(), |it| scope.texts(it));
+    let mut requests = Vec::new();
+    requests.extend(tool.shell.iter().flat_map(|row| shell(row, scope)));
+    requests.extend(tool.read.iter().flat_map(|row| read(row, scope)));
+    requests.extend(tool.write.iter().flat_map(|row| write(row, scope)));
+    requests.extend(tool.list.iter().flat_map(|row| list(row, scope)));
+    requests.extend(tool.search.iter().flat_map(|row| search(row, scope)));
+    requests.extend(tool.mcp.iter().map(|row| mcp(row, name, scope)));
+    for text in texts(&tool.patch) {
+        requests.extend(patch::requests(text, |path| locate(path, scope)));
+    }
+    for path in texts(&tool.delete) {
+        requests.push(Request::Delete { path: locate(path, scope) });
+    }
+    for url in texts(&tool.fetch).into_iter().flat_map(addresses) {
+        requests.push(Request::Fetch { url: url.to_owned() });
+    }
+    requests
+}
+
+/// What a tool that no table names does, going by the words of its name and by its arguments.
+pub fn of_family(name: &str, scope: Scope) -> Vec<Request> {
+    let words = words(name);
+    packed::rows::<Tool>(FAMILIES, |word| words.split(' ').any(|it| it == word))
+        .filter(|tool| scope.holds(&tool.when))
+        .map(|tool| of_tool(&tool, name, scope))
+        .find(|requests| !requests.is_empty())
+        .unwrap_or_default()
+}
+
+/// `readFile`, `Read-File` and `read_file` all as `read file`.
+fn words(name: &str) -> String {
+    let mut words = String::new();
+    let mut after_lowercase = false;
+    for character in name.chars() {
+        if after_lowercase && character.is_ascii_uppercase() {
+            words.push(' ');
+        }
+        after_lowercase = character.is_ascii_lowercase();
+        let is_letter = character.is_ascii_alphabetic();
+        words.push(if is_letter { character.to_ascii_lowercase() } else { ' ' });
+    }
+    words
+}
+
+/// A path as the harness's own tools take it, which may be a `file:` address or start at `~`.
+pub fn locate(path: &str, scope: Scope) -> String {
+    let path = match path.strip_prefix("file://") {
+        Some(address) => paths::portable(&percent_decoded(address)),
+        None => paths::portable(path),
+    };
+    match path.as_bytes() {
+        [b'~'] | [b'~', b'/', ..] => match scope.machine.home() {
+            Some(home) => path.replacen('~', &home, 1),
+            None => path,
+        },
+        [b'/', _, b':', b'/', ..] if cfg!(windows) => path.replacen('/', "", 1),
+        _ => path,
+    }
+}
+
+fn percent_decoded(text: &str) -> String {
+    let mut pieces = text.split('%');
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        let escape = piece.split_at_checked(2);
+        let escape = escape.and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest)));
+        let (byte, rest) = escape.unwrap_or((b'%', piece));
+        bytes.push(byte);
+        bytes.extend(rest.as_bytes());
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+fn located(field: &Field, scope: Scope) -> Vec<String> {
+    scope.texts(field).into_iter().map(|path| locate(path, scope)).collect()
+}
+
+/// Each place that `field` names, or the working directory alone.
+fn places(field: &Field, scope: Scope) -> Vec<Option<String>> {
+    let places: Vec<_> = located(field, scope).into_iter().map(Some).collect();
+    if places.is_empty() { vec![None] } else { places }
+}
+
+fn shell(row: &Shell, scope: Scope) -> Vec<Request> {
+    let written = match row.dialect {
+        Dialect::Native if cfg!(windows) => tg_shell::Dialect::PowerShell,
+        Dialect::Native | Dialect::Bash => tg_shell::Dialect::Bash,
+        Dialect::PowerShell => tg_shell::Dialect::PowerShell,
+        Dialect::Cmd => tg_shell::Dialect::Cmd,
+    };
+    let request = |value: &Value| {
+        let (command, dialect) = match value {
+            Value::String(command) => (command.clone(), written),
+            Value::Array(words) => {
+                let words: Vec<_> = words.iter().filter_map(Value::as_str).map(quoted).collect();
+                (words.join(" "), tg_shell::Dialect::Bash)
+            }
+            _ => return None,
+        };
+        let directory = scope.text(&row.directory).map(|path| locate(path, scope));
+        Some(Request::Shell { command, dialect, directory })
+    };
+    scope.values(&row.command).into_iter().filter_map(request).collect()
+}
+
+/// `word` as one word of a POSIX shell.
+pub fn quoted(word: &str) -> Cow<'_, str> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/._-+:@,".contains(&byte);
+    if !word.is_empty() && word.bytes().all(is_plain) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''")).into()
+}
+
+fn read(row: &Read, scope: Scope) -> Vec<Request> {
+    let bounds = [&row.first_line, &row.last_line, &row.skip, &row.count, &row.pages];
+    let can_range = bounds.iter().any(|field| !field.0.is_empty());
+    let before_first = scope.positive(&row.first_line).map(|line| line - 1);
+    let skip = before_first.or_else(|| scope.positive(&row.skip)).unwrap_or(0);
+    let to_last = scope.positive(&row.last_line).map(|line| line.abs_diff(skip));
+    let range = match to_last.or_else(|| scope.positive(&row.count)) {
+        _ if scope.has(&row.pages) => Some(Range::Other),
+        None if skip == 0 => None,
+        count => Some(Range::Lines { skip, count }),
+    };
+    let request = |path: String| {
+        let glob = row.globs && path.contains(['*', '?', '[', '{']);
+        Request::Read { path, glob, range, can_range }
+    };
+    located(&row.path, scope).into_iter().map(request).collect()
+}
+
+fn write(row: &Write, scope: Scope) -> Vec<Request> {
+    let edits = row.each.as_ref().map_or(vec![scope.start], |each| scope.values(each));
+    let mut requests = Vec::new();
+    for edit in edits.into_iter().flat_map(elements).map(|edit| scope.at(edit)) {
+        for path in located(&row.path, edit) {
+            let content = edit.texts(&row.content).join("\n");
+            requests.push(Request::Write { path, content, replaces: row.replaces });
+        }
+    }
+    requests
+}
+
+fn list(row: &List, scope: Scope) -> Vec<Request> {
+    let glob = scope.text(&row.glob);
+    let request = |path| Request::List { path, glob: glob.map(str::to_owned) };
+    places(&row.path, scope).into_iter().map(request).collect()
+}
+
+fn search(row: &Search, scope: Scope) -> Vec<Request> {
+    // An empty pattern is a pattern: it matches every line.
+    let patterns = scope.values(&row.pattern);
+    let Some(pattern) = patterns.into_iter().find_map(Value::as_str) else { return Vec::new() };
+    let request = |path| Request::Search {
+        path,
+        pattern: pattern.to_owned(),
+        filters: scope.texts(&row.filters).into_iter().map(str::to_owned).collect(),
+        cap: scope.positive(&row.cap),
+        shows_lines: scope.holds(&row.shows_lines),
+    };
+    places(&row.path, scope).into_iter().map(request).collect()
+}
+
+fn mcp(row: &Mcp, name: &str, scope: Scope) -> Request {
+    let name = name.strip_prefix(&row.prefix).unwrap_or(name);
+    let separator = row.separator.as_deref();
+    let server = scope.text(&row.server);
+    // A server's name may hold the separator, so a name given apart decides where to split.
+    let after_server = || name.strip_prefix(server?)?.strip_prefix(separator?);
+    let split = |it| if row.split_last { name.rsplit_once(it) } else { name.split_once(it) };
+    let (head, tail) = separator.and_then(split).unwrap_or(("", name));
+    let arguments = match &row.arguments {
+        Some(field) => scope.values(field).first().copied().unwrap_or(&Value::Null),
+        None => scope.start,
+    };
+    Request::Mcp {
+        server: server.unwrap_or(head).to_owned(),
+        tool: scope.text(&row.tool).or_else(after_server).unwrap_or(tail).to_owned(),
+        arguments: json::unwrapped(arguments).into_owned(),
+    }
+}
+
+/// `text` if it is one address, else the addresses among its words.
+fn addresses(text: &str) -> Vec<&str> {
+    if !text.trim().contains(char::is_whitespace) {
+        return vec![text.trim()];
+    }
+    let words = text.split(|it: char| it.is_whitespace() || "<>\"'`()".contains(it));
+    let addresses = words.filter(|word| word.contains("://"));
+    addresses.map(|word| word.trim_end_matches(['.', ',', ';', '!', '?'])).collect()
+}

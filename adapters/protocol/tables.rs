@@ -1,0 +1,89 @@
+//! The tables that there are, and which of them a payload belongs to.
+//!
+//! A user's table may add a harness. It never stands in for a built-in one, by name or by
+//! claiming its payloads, since a table that maps no tool would get round every lock.
+
+use std::fs;
+
+use tg_policy::{Machine, paths};
+
+use super::field::Scope;
+use crate::table::check;
+use crate::table::packed::{self, Harness};
+
+const BUILT_IN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/harnesses.bin"));
+
+/// The built-in harnesses, in the order in which they are recognised.
+pub fn built_in() -> impl Iterator<Item = Harness<'static>> {
+    Harness::all_in(BUILT_IN)
+}
+
+/// Where users put their own tables.
+pub fn user_directory(machine: &Machine) -> Option<String> {
+    Some(paths::join(&machine.home()?, ".token-guard/adapters"))
+}
+
+/// The names of the user's tables, sorted.
+pub fn user_names(machine: &Machine) -> Vec<String> {
+    let entries = user_directory(machine).and_then(|directory| fs::read_dir(directory).ok());
+    let files = entries.into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let mut names: Vec<_> =
+        files.filter_map(|file| Some(file.to_str()?.strip_suffix(".toml")?.to_owned())).collect();
+    names.sort();
+    names
+}
+
+/// Whether `name` can stand in a path and in a command line as it is.
+pub fn is_valid_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}
+
+/// The harness called `name`. A built-in one costs no system call.
+pub fn named(name: &str, machine: &Machine) -> Result<Harness<'static>, String> {
+    built_in().find(|harness| harness.name == name).map_or_else(|| of_user(name, machine), Ok)
+}
+
+#[cold]
+fn of_user(name: &str, machine: &Machine) -> Result<Harness<'static>, String> {
+    let unknown = || {
+        let mut names: Vec<_> = built_in().map(|harness| harness.name).collect();
+        names.sort_unstable();
+        format!("there is no harness `{name}`; the built-in ones are {}", names.join(", "))
+    };
+    let directory = user_directory(machine).filter(|_| is_valid_name(name)).ok_or_else(unknown)?;
+    let path = format!("{directory}/{name}.toml");
+    let source = fs::read(&path).map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound => unknown(),
+        _ => format!("{path}: {error}"),
+    })?;
+    let table = check::read(&source).map_err(|all| format!("{path}: {}", all.join("; ")))?;
+    let image = packed::pack(name, &table).map_err(|error| format!("{path}: {error}"))?;
+    Harness::all_in(image.leak()).next().ok_or_else(unknown)
+}
+
+/// Who sent a payload to the hook that was installed for `addressed`.
+pub fn sender(addressed: Harness<'static>, scope: Scope) -> Harness<'static> {
+    let mut guests = built_in().filter(|harness| harness.loads(addressed.name));
+    guests.find(|guest| recognises(*guest, scope)).unwrap_or(addressed)
+}
+
+/// Who sent a payload, going by the payload alone.
+pub fn detect(scope: Scope) -> Harness<'static> {
+    let of_user = || {
+        let names = user_names(scope.machine).into_iter();
+        let mut harnesses = names.filter_map(|name| named(&name, scope.machine).ok());
+        harnesses.find(|harness| recognises(*harness, scope))
+    };
+    let recognised = built_in().find(|harness| recognises(*harness, scope));
+    recognised.or_else(of_user).unwrap_or_else(default)
+}
+
+/// The harness whose protocol is assumed when nothing tells.
+pub fn default() -> Harness<'static> {
+    built_in().last().unwrap_or_default()
+}
+
+fn recognises(harness: Harness, scope: Scope) -> bool {
+    harness.marks().any(|mark| scope.holds(&mark))
+}

@@ -1,0 +1,75 @@
+//! Reads a table, and finds what its types cannot rule out.
+
+use super::template::placeholders;
+use super::{Answer, EventRow, Moment, Table, VERSION};
+
+/// The table in a file's bytes, or every problem with it.
+pub fn read(bytes: &[u8]) -> Result<Table, Vec<String>> {
+    let text = tg_policy::text::decode(bytes)
+        .map_err(|line| vec![format!("line {line}: the text is neither UTF-8 nor UTF-16")])?;
+    let table = toml::from_str(&text).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = tg_policy::text::line_of(text.as_bytes(), offset);
+        vec![format!("line {line}: {}", error.message())]
+    })?;
+    let problems = problems(&table);
+    if problems.is_empty() { Ok(table) } else { Err(problems) }
+}
+
+fn problems(table: &Table) -> Vec<String> {
+    let mut found = Vec::new();
+    if table.version != VERSION {
+        found.push(format!("`version` is {}, and this tg reads {VERSION}", table.version));
+    }
+    if table.title.is_empty() {
+        found.push("`title` is empty".to_owned());
+    }
+    if !table.events.iter().any(|event| event.is == Moment::Call && event.deny.is_some()) {
+        found.push("no event has `is = \"call\"` and a `deny`, so nothing can be refused".into());
+    }
+    let needs_name = |event: &EventRow| event.is == Moment::Call && event.tool.is_none();
+    if table.fields.tool.0.is_empty() && table.events.iter().any(needs_name) {
+        found.push("`fields.tool` is missing, so no tool can be told from another".to_owned());
+    }
+    for event in &table.events {
+        let Some(name) = event.names.first() else {
+            found.push("an event has no `names`".to_owned());
+            continue;
+        };
+        let EventRow { deny, ask, approve, note, warn, .. } = event;
+        let answers =
+            [("deny", deny), ("ask", ask), ("approve", approve), ("note", note), ("warn", warn)];
+        for (key, answer) in answers {
+            let problems = answer.iter().flat_map(|answer| answer_problems(key, answer));
+            found.extend(problems.map(|problem| format!("event `{name}`: `{key}` {problem}")));
+        }
+    }
+    for tool in &table.tools {
+        let Some(name) = tool.names.first() else {
+            found.push("a tool has no `names`".to_owned());
+            continue;
+        };
+        if tool.read.as_ref().is_some_and(|read| read.path.0.is_empty()) {
+            found.push(format!("tool `{name}`: `read` has no `path`"));
+        }
+        if tool.search.as_ref().is_some_and(|search| search.pattern.0.is_empty()) {
+            found.push(format!("tool `{name}`: `search` has no `pattern`"));
+        }
+    }
+    found
+}
+
+fn answer_problems(key: &str, answer: &Answer) -> Vec<String> {
+    let text = answer.stdout.as_ref().map_or("", |template| template.text());
+    let mut found: Vec<_> = placeholders(text)
+        .filter(|name| !["message", "event"].contains(name))
+        .map(|name| format!("has `{{{name}}}`, and only `{{message}}` and `{{event}}` exist"))
+        .collect();
+    if key != "approve" && !answer.stderr && !text.contains("{message}") {
+        found.push("loses the message: put `{message}` in `stdout`, or set `stderr`".to_owned());
+    }
+    if key == "deny" && answer.stdout.is_none() && answer.exit == 0 {
+        found.push("prints nothing and exits 0, which refuses nothing".to_owned());
+    }
+    found
+}

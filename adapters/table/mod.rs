@@ -1,0 +1,171 @@
+//! Adapter tables as they are written: all that `tg` knows about a harness.
+//!
+//! The build script includes this module too, so it uses nothing else of the crate.
+
+pub mod check;
+pub mod packed;
+pub mod template;
+pub mod tools;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tg_policy::Event;
+
+use template::Template;
+use tools::Tool;
+
+/// The version of the table format.
+pub const VERSION: u32 = 1;
+
+/// How token-guard talks to one harness. The file's name is the harness's name.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "token-guard adapter table")]
+pub struct Table {
+    /// The version of the table format, which is 1.
+    pub version: u32,
+    /// The product's name.
+    pub title: String,
+    /// How to tell that a payload came from this harness.
+    #[serde(default)]
+    pub recognise: Recognise,
+    /// Where the parts of a payload are.
+    pub fields: Fields,
+    /// The events that are judged. The first row that fits a payload is used.
+    pub events: Vec<EventRow>,
+    /// What each tool does. The first row that fits a call is used.
+    #[serde(default)]
+    pub tools: Vec<Tool>,
+}
+
+/// How to tell that a payload came from a harness.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recognise {
+    /// Built-in tables are tried from the lowest rank up, and the highest is the default.
+    pub rank: u8,
+    /// A payload is this harness's if any of these holds.
+    pub any: Vec<Condition>,
+    /// The harnesses whose hooks this one runs too. It counts in built-in tables only.
+    pub loads: Vec<String>,
+}
+
+/// A place in a payload, such as `tool_input.command`.
+///
+/// `a | b` names several places. A number picks one element of an array; without one, every
+/// element counts. A tool's fields start at its arguments (`.` is the arguments themselves), or at
+/// the top of the payload after a `/`. `$NAME` is an environment variable.
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+pub struct Field(pub String);
+
+/// A test of a payload, all of whose parts must hold.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Condition {
+    /// Fields that are there and not empty.
+    pub has: Vec<Field>,
+    /// Fields that are missing or empty.
+    pub lacks: Vec<Field>,
+    /// Fields that have one of these values, in which `*` is any text.
+    pub is: BTreeMap<Field, Vec<String>>,
+    /// Fields that have none of these values.
+    pub not: BTreeMap<Field, Vec<String>>,
+}
+
+/// Where the parts of a payload are.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fields {
+    /// The event's name. Without one, `--event` or the other fields tell.
+    pub event: Field,
+    /// The session's id.
+    pub session: Field,
+    /// The working directory.
+    pub cwd: Field,
+    /// The directory that the session was started in.
+    pub project: Field,
+    /// The tool's name.
+    pub tool: Field,
+    /// The tool's arguments: an object, or a string that holds JSON or plain text.
+    pub input: Field,
+    /// The text of a tool's result, or of its failure.
+    pub result: Field,
+    /// The user's prompt.
+    pub prompt: Field,
+}
+
+/// One kind of event, and the answers that the harness takes to it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EventRow {
+    /// The harness's names for it.
+    pub names: Vec<String>,
+    /// What it reports.
+    pub is: Moment,
+    /// What else must hold for this row to be used.
+    #[serde(default)]
+    pub when: Condition,
+    /// The tool, for an event that implies one.
+    pub tool: Option<String>,
+    /// What is printed when there is nothing to say. It must grant nothing.
+    pub silence: Option<Template>,
+    /// Refuses. Without it, a refusal becomes a note.
+    pub deny: Option<Answer>,
+    /// Lets the user decide. Leave it out unless the harness always stops and asks.
+    pub ask: Option<Answer>,
+    /// Skips the harness's own prompt.
+    pub approve: Option<Answer>,
+    /// Tells the model, and lets the call go on.
+    pub note: Option<Answer>,
+    /// Tells the user.
+    pub warn: Option<Answer>,
+}
+
+/// What an event reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Moment {
+    /// A tool is about to run.
+    Call,
+    /// A tool has returned or failed.
+    Result,
+    /// The user sent a prompt.
+    Prompt,
+    /// A session started or was resumed.
+    SessionStart,
+    /// The session's context is compacted.
+    Compact,
+}
+
+impl Moment {
+    /// The engine's word for it, which is none for a call.
+    pub fn event(self) -> Option<Event> {
+        match self {
+            Self::Call => None,
+            Self::Result => Some(Event::Result),
+            Self::Prompt => Some(Event::Prompt),
+            Self::SessionStart => Some(Event::SessionStart),
+            Self::Compact => Some(Event::Compact),
+        }
+    }
+}
+
+/// One thing said to a harness. `{message}` and `{event}` are filled in.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Answer {
+    /// The JSON object to print. Those of answers given together are merged.
+    pub stdout: Option<Template>,
+    /// Whether the message also goes to stderr.
+    pub stderr: bool,
+    /// The exit code.
+    pub exit: u8,
+    /// How long to stay alive after printing, for a harness that loses a fast hook's output.
+    pub wait_ms: u16,
+    /// The longest message that the harness takes, in bytes.
+    pub max_bytes: Option<u32>,
+}
