@@ -1,4 +1,5 @@
 //! Does at build time what the hook would otherwise do on every call.
+#![expect(clippy::print_stdout, reason = "a build script talks to cargo by printing")]
 
 mod linking;
 #[path = "../table/mod.rs"]
