@@ -201,6 +201,18 @@ pub(crate) fn literal(word: &[Part]) -> Option<&str> {
     }
 }
 
+/// What a copy of a word that holds no command costs, in pieces of syntax.
+pub(crate) fn weight(word: &Word) -> usize {
+    let of_part = |part: &Part| match part {
+        Part::Quoted(text) | Part::Bare(text) => text.len() / 64,
+        Part::Opaque(inner) | Part::Variable { modifier: Modifier::Default(inner), .. } => {
+            weight(inner)
+        }
+        _ => 0,
+    };
+    word.iter().map(|part| 1 + of_part(part)).sum()
+}
+
 pub(crate) fn push_char(word: &mut Word, c: char) {
     match word.last_mut() {
         Some(Part::Quoted(text)) => text.push(c),

@@ -238,7 +238,7 @@ impl Parser<'_> {
             } else if switches.contains("/l") {
                 item = opaque([item]);
             } else if switches.contains("/r") {
-                self.scan.count(size_of_text(&root) / 16);
+                self.scan.count(scan::weight(&root));
                 item = [root.clone(), quoted("\\**\\"), item].concat();
             }
             items.push(with_wildcards(item));
@@ -264,8 +264,4 @@ impl Parser<'_> {
         self.scan.take_back(inner.scan, start);
         vec![Part::Substitution { script, quoted: false }]
     }
-}
-
-fn size_of_text(word: &Word) -> usize {
-    word.iter().map(|part| if let Part::Quoted(text) = part { text.len() } else { 16 }).sum()
 }
