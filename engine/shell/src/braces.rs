@@ -192,12 +192,19 @@ fn at_top(level: &mut usize, piece: &Piece) -> bool {
 /// Bash passes over a `}` until it has seen a comma or `..`, so `{a},b}` is `a}` and `b`.
 fn closing_brace(pieces: &[Piece]) -> Option<usize> {
     let (mut level, mut divided) = (0, false);
-    pieces.iter().position(|piece| {
+    pieces.iter().enumerate().position(|(index, piece)| {
         if !at_top(&mut level, piece) {
             return false;
         }
-        divided |= matches!(piece, Piece::Comma)
-            || matches!(piece, Piece::Text(text) if text.contains(".."));
+        match piece {
+            Piece::Comma => divided = true,
+            Piece::Text(text) => {
+                let is_last = matches!(pieces.get(index + 1), Some(Piece::Close));
+                divided |=
+                    text.split_once("..").is_some_and(|(_, end)| !is_last || !end.is_empty());
+            }
+            _ => {}
+        }
         divided && matches!(piece, Piece::Close)
     })
 }

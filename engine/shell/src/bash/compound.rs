@@ -166,12 +166,13 @@ impl Parser<'_> {
             let condition = script_of(CommandKind::Test(std::mem::take(&mut words)));
             let mut body = Script::new();
             self.extend_list(&mut body);
+            let falls_through = self.eat(";;&") || self.eat(";&");
+            let ends_choice = falls_through && !body.is_empty();
             push(&mut branches, Branch { condition, body });
-            if self.eat(";;&") || self.eat(";&") {
+            if ends_choice {
                 earlier.extend(script_of(CommandKind::Choice(std::mem::take(&mut branches))));
-            } else {
-                more = self.eat(";;");
             }
+            more = falls_through || self.eat(";;");
         }
         self.expect_word("esac");
         if !words.is_empty() {

@@ -67,6 +67,10 @@ impl Parser<'_> {
         });
         self.in_substitution = was_inside;
         let unread = std::mem::replace(&mut self.pending, outer);
+        // Bash takes such a body from the very next line, even in the middle of a quoted string.
+        if !unread.is_empty() && !self.at("\n") && !self.at("\"\n") {
+            self.fail_at(start, format_args!("a here-document outlasts its substitution"));
+        }
         self.pending.extend(unread);
         script.unwrap_or_default()
     }
@@ -117,8 +121,10 @@ impl Parser<'_> {
         if self.eat_if(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'|')).is_some() {
             return push(word, Part::Substitution { script: self.substitution(b'}'), quoted });
         }
-        let part = self.nested(|parser| parser.parameter(word, quoted));
-        push(word, part.unwrap_or(Part::Opaque(Word::new())));
+        match self.nested(|parser| parser.parameter(word, quoted)) {
+            Some(part) => push(word, part),
+            None => push_text(word, "${", quoted),
+        }
     }
 
     /// Commands in a subscript or an error message go straight to `word`.

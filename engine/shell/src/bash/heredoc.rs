@@ -43,11 +43,10 @@ impl Parser<'_> {
             };
             let start = self.position;
             let text = self.heredoc_text(&heredoc);
-            heredoc.body = if heredoc.expands {
-                self.document(&text, start)
-            } else {
-                vec![Part::Quoted(text)]
-            };
+            // A document within this one would go over the same lines again.
+            let expands = heredoc.expands && (!text.contains("<<") || self.may_reread(text.len()));
+            heredoc.body =
+                if expands { self.document(&text, start) } else { vec![Part::Quoted(text)] };
             if let Some(slot) = self.heredocs.get_mut(index) {
                 *slot = heredoc;
             }

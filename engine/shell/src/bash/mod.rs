@@ -138,17 +138,23 @@ impl<'a> Parser<'a> {
     /// Whether a reading may still be tried and taken back.
     fn may_guess(&mut self) -> bool {
         if self.budget.reread == 0 {
-            self.fail_at(self.position, format_args!("too many of its brackets are ambiguous"));
+            self.fail_at(self.position, format_args!("it is too tangled to read"));
         }
         self.budget.reread > 0
     }
 
+    /// Pays for reading `length` bytes a second time, unless the budget is spent.
+    fn may_reread(&mut self, length: usize) -> bool {
+        let allowed = self.may_guess();
+        self.budget.reread = self.budget.reread.saturating_sub(length);
+        allowed
+    }
+
     /// Takes back everything since `mark`, faults included, unless the budget is spent.
     fn rewind(&mut self, mark: Mark) -> bool {
-        if !self.may_guess() {
+        if !self.may_reread(self.position - mark.position) {
             return false;
         }
-        self.budget.reread = self.budget.reread.saturating_sub(self.position - mark.position);
         self.position = mark.position;
         self.pending.truncate(mark.pending);
         if mark.faultless {
