@@ -179,9 +179,13 @@ impl Reader<'_> {
                 }
                 None => self.call(start, None, &path, arguments),
             },
-            callee => {
-                Value::unknown([callee].into_iter().chain(arguments.into_iter().map(|a| a.value)))
-            }
+            Value::Word(word) => match word.as_slice() {
+                [Part::Variable { name, .. }] if name.starts_with('.') => {
+                    self.call(start, None, name.trim_start_matches('.'), arguments)
+                }
+                _ => self.call(start, Some(Value::Word(word)), "call", arguments),
+            },
+            callee => self.call(start, Some(callee), "call", arguments),
         }
     }
 
@@ -261,6 +265,11 @@ impl Reader<'_> {
             }
             (_, "require" | "import") if self.language == JavaScript => text(0).map(module),
             (_, "__import__" | "import_module") => text(0).map(module),
+            (_, "promisify") => arguments
+                .first()
+                .map(|item| &item.value)
+                .filter(|f| matches!(f, Value::Name(_)))
+                .cloned(),
             (None, "getattr") => match &arguments.first()?.value {
                 owner @ Value::Name(_) => Some(owner.clone().member(text(1)?)),
                 _ => None,

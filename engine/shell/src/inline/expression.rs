@@ -18,7 +18,6 @@ impl<'a> Reader<'a> {
         while let Some(operator) = self.operator() {
             self.skip(self.language != Python || self.bracketed);
             let right = self.operand();
-            self.scan.count(1);
             value = match (operator, self.language) {
                 ("+", Python | JavaScript | Ruby) | (".", Perl | Php) => value.plus("", right),
                 ("/", Python) => value.plus("/", right),
@@ -55,6 +54,7 @@ impl<'a> Reader<'a> {
         let mut computed = false;
         loop {
             self.blanks();
+            self.scan.count(1);
             let start = self.scan.at;
             let name = self.next_name();
             let value = if let Some(literal) = self.literal() {
@@ -100,6 +100,7 @@ impl<'a> Reader<'a> {
         }
         match (name, self.language) {
             ("true" | "false" | "True" | "False", _) => Value::Word(quoted(name.to_lowercase())),
+            ("None" | "null" | "undefined" | "nil", _) => Value::unknown([]),
             ("def" | "class", Python | Ruby) | ("function", JavaScript | Php) | ("sub", Perl) => {
                 self.definition()
             }

@@ -256,7 +256,7 @@ impl<'a> Reader<'a> {
                 "const" | "let" | "var" | "my" => {}
                 "in" | "of" if self.language != Perl => break,
                 "" if self.language == Perl && self.scan.sees("(") => break,
-                "" => {
+                name if name.is_empty() || (self.language == Perl && !name.starts_with('$')) => {
                     self.scan.at = start;
                     return None;
                 }

@@ -100,7 +100,9 @@ fn javascript() {
                 ".i=0; node:n --; node:a --; node:b --; node:C -- 1",
             ),
             ("function rm(a) { b() } class X { rm(a) { c() } }", "node:b --; node:c --"),
-            ("(async () => { await $`rm x` })()", "node:$ -- 'rm x'"),
+            ("(async () => { await $`rm x` })()", "node:$ -- 'rm x'; node:call -- ?()"),
+            ("const run = util.promisify(require('cp').exec); run('a')", "node:exec --in=cp -- a"),
+            ("const rm = a(); rm('b')", ".rm=$(node:a --); node:rm -- b"),
         ],
     );
 }
@@ -128,6 +130,7 @@ fn perl() {
                 "perl:b --; perl:rmtree --in=File.Path --safe=1 -- c",
             ),
             ("open my $f, '<', '.env'; print <$f>", "perl:open -- ?() < .env; perl:print -- ?()"),
+            ("a() for qw(b c)", "perl:a --"),
             ("for my $d ('a', 'b') { rmdir $d }", "for .d in a b {perl:rmdir -- ${.d}}"),
             ("print <<'E';\nit's a()\nE\nb()", "perl:print -- 'it's a()\n'; perl:b --"),
         ],
