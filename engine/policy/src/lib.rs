@@ -1,19 +1,32 @@
 //! The policy language: its written form, its layers, and the compiler.
+//!
+//! [`document`] parses a file, [`written`] gives it types, [`layers`] stacks the files that apply,
+//! [`merge`] folds them into one policy, and [`compile`] turns that into a [`compiled`] image.
+//! A [`Library`] does all of this on demand and caches the result.
 
+pub mod compile;
+pub mod compiled;
+pub mod document;
+pub mod facts;
+pub mod layers;
+pub mod merge;
 pub mod paths;
+pub mod private;
+pub mod problem;
 pub mod text;
+pub mod written;
 
+mod cache;
+mod library;
 mod machine;
 mod vocabulary;
 
+pub use compiled::Policy;
+pub use facts::Fact;
+pub use layers::Stack;
+pub use library::{Builtin, Library};
 pub use machine::Machine;
-pub use vocabulary::{Class, Decision, Event, Mode, On, OnError};
-
-/// The packs that a program ships, and their compiled image.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Builtin {
-    /// Each file's name and text.
-    pub files: &'static [(&'static str, &'static str)],
-    /// The files, compiled.
-    pub image: &'static [u8],
-}
+pub use vocabulary::{
+    Change, Class, Decision, Event, Language, Mode, Obstacle, On, OnError, OnUnknown, Once, Output,
+    Place, Via,
+};

@@ -181,3 +181,141 @@ words! {
         Allow = "allow",
     }
 }
+
+words! {
+    /// The route that an action takes.
+    Via {
+        /// A command line.
+        Shell = "shell",
+        /// One of the harness's own tools.
+        Tool = "tool",
+        /// A tool of an MCP server.
+        Mcp = "mcp",
+    }
+}
+
+words! {
+    /// Where an action's output goes.
+    Output {
+        /// All of it reaches the agent.
+        Shown = "shown",
+        /// Part of it reaches the agent, through a filter or a cap.
+        Cut = "cut",
+        /// Only names, a count or a status reach the agent.
+        Summary = "summary",
+        /// It is written to a file.
+        File = "file",
+        /// It becomes a variable, an argument or another program's input.
+        Captured = "captured",
+        /// It is sent to another machine.
+        Network = "network",
+        /// It is thrown away.
+        Discarded = "discarded",
+    }
+}
+
+words! {
+    /// What happens to a file.
+    Change {
+        /// Its content is replaced whole.
+        Replace = "replace",
+        /// Text is added to its end.
+        Append = "append",
+        /// Part of it is changed.
+        Edit = "edit",
+        /// It is created if it is missing, and otherwise left alone.
+        Create = "create",
+        /// It is moved away.
+        Move = "move",
+        /// Its permissions or its owner change.
+        Permissions = "permissions",
+        /// Git replaces it with the staged version.
+        Restore = "restore",
+        /// Git replaces it, and what is staged, with a committed version.
+        Reset = "reset",
+        /// It is deleted.
+        Remove = "remove",
+        /// It is deleted if git does not track it.
+        Clean = "clean",
+    }
+}
+
+words! {
+    /// Where a path lies.
+    Place {
+        /// Below the project's root.
+        Inside = "inside",
+        /// The project's root itself.
+        Project = "project",
+        /// The home directory, a file system's root, or a directory above the project or home.
+        Above = "above",
+        /// Elsewhere below the home directory.
+        Home = "home",
+        /// Anywhere else on this machine.
+        Outside = "outside",
+        /// On another machine or in a container.
+        Remote = "remote",
+    }
+}
+
+words! {
+    /// Why it is not known what a command will run.
+    Obstacle {
+        /// The text is not valid in its language.
+        Syntax = "syntax",
+        /// It is too long, too deep or expands too far.
+        Limit = "limit",
+        /// The program's name is worked out when it runs.
+        Program = "program",
+        /// The text of the script is worked out when it runs.
+        Script = "script",
+        /// An interpreter reads its script from another program's output.
+        Pipe = "pipe",
+        /// The script is downloaded by the same command.
+        Download = "download",
+    }
+}
+
+words! {
+    /// The language of a command or a script.
+    Language {
+        /// Bash, sh, zsh, dash or ksh.
+        Bash = "bash",
+        /// PowerShell.
+        PowerShell = "powershell",
+        /// The Windows command interpreter.
+        Cmd = "cmd",
+        /// Python.
+        Python = "python",
+        /// JavaScript or TypeScript.
+        JavaScript = "javascript",
+        /// Perl.
+        Perl = "perl",
+        /// Ruby.
+        Ruby = "ruby",
+        /// PHP.
+        Php = "php",
+        /// SQL.
+        Sql = "sql",
+    }
+}
+
+words! {
+    /// How often a rule speaks.
+    Once {
+        /// Once in a session.
+        Session = "session",
+        /// Once each time that its threshold is crossed.
+        Crossing = "crossing",
+    }
+}
+
+words! {
+    /// What a rule does when a fact that it needs is unknown.
+    OnUnknown {
+        /// Ask the user.
+        Ask = "ask",
+        /// Let the call go on.
+        Pass = "pass",
+    }
+}

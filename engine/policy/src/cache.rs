@@ -1,0 +1,80 @@
+//! Compiled policies on disk.
+//!
+//! A file is named for the build, the homes and the variables that it was made from, and starts
+//! with a record of every file consulted. It is used only while all of those are unchanged.
+
+use std::fs::{self, File};
+use std::hash::Hash;
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::compiled::Policy;
+use crate::compiled::image::{Bytes, checksum, word};
+use crate::layers::{Consulted, Home};
+use crate::{Machine, paths, private};
+
+/// The record's length and checksum.
+const PREFIX: usize = 8;
+/// The oldest files past this many are deleted.
+const MAX_FILES: usize = 64;
+
+/// The cache file of one policy.
+pub(crate) struct Slot {
+    path: String,
+}
+
+impl Slot {
+    pub fn new(machine: &Machine, build: u64, homes: &[Home]) -> Option<Self> {
+        let mut hasher = Xxh3Default::new();
+        (build, homes, machine.settings(), machine.home(), machine.state_dir()).hash(&mut hasher);
+        Some(Self {
+            path: format!("{}/policies/{:032x}", machine.cache_dir()?, hasher.digest128()),
+        })
+    }
+
+    pub fn open(&self) -> Option<Policy> {
+        let file = File::open(&self.path).ok()?;
+        // Reading a 10,000-rule image instead would cost ten times the whole call.
+        #[expect(unsafe_code, reason = "only a mapping opens in constant time")]
+        // SAFETY: cache files are private to the user and only ever replaced by a rename, so the
+        // mapped bytes do not change. Every read of them is bounds-checked and checksummed.
+        let bytes = unsafe { memmap2::Mmap::map(&file) }.ok()?;
+        let record = bytes.get(PREFIX..)?.get(..word(&bytes, 0)? as usize)?;
+        let record = Some(record).filter(|record| word(&bytes, 4) == Some(checksum(record, 0)))?;
+        let (then, start): (Vec<Consulted>, _) =
+            (postcard::from_bytes(record).ok()?, PREFIX + record.len());
+        let now = then.iter().map(Consulted::recheck).collect::<Option<Vec<_>>>()?;
+        let policy = Some(Policy::open(Bytes::Mapped(bytes, start)))
+            .filter(|policy| !policy.is_damaged())?;
+        if now != then {
+            // The files have settled or were only touched: later calls need not hash them.
+            self.store(&now, policy.image());
+        }
+        Some(policy)
+    }
+
+    /// A cache that cannot be written costs time and nothing else, so failures are not reported.
+    pub fn store(&self, consulted: &[Consulted], image: &[u8]) {
+        let Ok(record) = postcard::to_stdvec(consulted) else { return };
+        let (length, check) =
+            ((record.len() as u32).to_le_bytes(), checksum(&record, 0).to_le_bytes());
+        if private::replace(&self.path, &[&length, &check, &record, image]).is_ok() {
+            self.prune();
+        }
+    }
+
+    fn prune(&self) {
+        let entries = paths::parent(&self.path)
+            .and_then(|folder| fs::read_dir(folder).ok())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut files: Vec<_> = entries
+            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
+            .collect();
+        files.sort();
+        for (_, path) in files.iter().rev().skip(MAX_FILES) {
+            let _ = fs::remove_file(path);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Filing each rule under the rarest thing that it needs, so that a call meets few rules.
+//!
+//! An alternative is filed under one of its tests: under the values that the test names, or under
+//! one short piece of each literal that its globs and regular expressions cannot match without.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::compiled::image::Writer;
+use crate::compiled::{Candidate, GRAM, Key, Plan};
+use crate::facts::{Cost, Fact};
+use crate::vocabulary::On;
+
+/// A bucket this small is cheaper to run through than another fact is to look up.
+const SMALL_BUCKET: u32 = 8;
+
+/// What a value must be, or hold, to match one pattern.
+#[derive(Clone, Debug)]
+pub(super) enum Need {
+    Exact(String),
+    /// All of these, in lower case.
+    Literals(Vec<Vec<u8>>),
+}
+
+impl Need {
+    pub fn is_usable(&self) -> bool {
+        match self {
+            Self::Exact(_) => true,
+            Self::Literals(literals) => literals.iter().any(|literal| literal.len() >= GRAM),
+        }
+    }
+}
+
+/// A test that cannot hold unless one of its needs is met.
+#[derive(Clone, Debug)]
+pub(super) struct Trigger {
+    fact: Fact,
+    /// For each need, whether it is exact and the keys of which any one would do.
+    needs: Vec<(bool, Vec<u64>)>,
+}
+
+impl Trigger {
+    pub fn new(fact: Fact, needs: Vec<Need>) -> Option<Self> {
+        if fact.declaration().cost != Cost::Free || !needs.iter().all(Need::is_usable) {
+            return None;
+        }
+        let keys = needs.iter().map(|need| match need {
+            Need::Exact(text) => (true, vec![Key::Exact(fact, text).hash()]),
+            Need::Literals(literals) => {
+                let grams = literals.iter().flat_map(|literal| literal.windows(GRAM));
+                (false, grams.map(|gram| Key::Gram(fact, gram).hash()).collect())
+            }
+        });
+        Some(Self { fact, needs: keys.collect() })
+    }
+}
+
+/// A rule that is in force, with the triggers of each alternative.
+#[derive(Clone)]
+pub(super) struct Filed {
+    pub candidate: Candidate,
+    pub asks_if_unknown: bool,
+    pub alternatives: Vec<Vec<Trigger>>,
+}
+
+pub(super) fn write(rules: &[&Filed], writer: &mut Writer) {
+    let mut counts: HashMap<u64, u32> = HashMap::new();
+    let triggers = rules.iter().flat_map(|rule| rule.alternatives.iter().flatten());
+    for key in triggers.flat_map(|trigger| &trigger.needs).flat_map(|(_, keys)| keys) {
+        *counts.entry(*key).or_default() += 1;
+    }
+    let rarest =
+        |keys: &[u64]| keys.iter().map(|key| (counts.get(key).copied().unwrap_or(0), *key)).min();
+    let cost = |trigger: &&Trigger| {
+        let costs = trigger.needs.iter().filter_map(|(exact, keys)| {
+            Some(rarest(keys)?.0.max(SMALL_BUCKET) + u32::from(!exact))
+        });
+        (costs.max(), trigger.fact)
+    };
+
+    let mut buckets: BTreeMap<u64, Vec<Candidate>> = BTreeMap::new();
+    let mut plans = vec![Plan::default(); On::ALL.len()];
+    for rule in rules {
+        let mut plans: Vec<_> =
+            On::ALL.iter().zip(&mut plans).filter(|(on, _)| rule.candidate.judges(**on)).collect();
+        let chosen: Option<Vec<_>> =
+            rule.alternatives.iter().map(|triggers| triggers.iter().min_by_key(cost)).collect();
+        let Some(chosen) = chosen else {
+            plans.iter_mut().for_each(|(_, plan)| plan.always.push(rule.candidate));
+            continue;
+        };
+        for trigger in chosen {
+            let unknown = rule.asks_if_unknown.then(|| Key::Unknown(trigger.fact).hash());
+            for key in
+                trigger.needs.iter().filter_map(|(_, keys)| Some(rarest(keys)?.1)).chain(unknown)
+            {
+                buckets.entry(key).or_default().push(rule.candidate);
+            }
+            for (exact, _) in &trigger.needs {
+                for (_, plan) in &mut plans {
+                    let facts = if *exact { &mut plan.exact } else { &mut plan.grams };
+                    facts.extend(Some(trigger.fact).filter(|fact| !facts.contains(fact)));
+                }
+            }
+        }
+    }
+    for (key, mut candidates) in buckets {
+        candidates.dedup();
+        let record = writer.hot(&candidates);
+        writer.index(key, record);
+    }
+    for (on, plan) in On::ALL.iter().zip(&plans) {
+        let record = writer.hot(plan);
+        writer.index(Key::Plan(*on).hash(), record);
+    }
+}

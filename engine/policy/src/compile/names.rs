@@ -1,0 +1,204 @@
+//! The values of limits and lists, which tests refer to as `$name`.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::merge::{Merged, Setting};
+use crate::problem::{Code, Origin, Problem, suggest};
+use crate::written::ListEdit;
+
+/// Lists that refer to lists could otherwise double at every step.
+const MAX_LIST_ENTRIES: usize = 1_000_000;
+const MAX_REFERENCE_DEPTH: usize = 32;
+const UNITS: [(&str, f64); 10] = [
+    ("", 1.0),
+    ("b", 1.0),
+    ("k", 1e3),
+    ("kb", 1e3),
+    ("m", 1e6),
+    ("mb", 1e6),
+    ("gb", 1e9),
+    ("kib", 1024.0),
+    ("mib", 1024.0 * 1024.0),
+    ("gib", 1024.0 * 1024.0 * 1024.0),
+];
+
+/// A list's entries, each with the place where it was added.
+pub type List = Rc<[Setting<String>]>;
+
+/// A merged policy's limits and lists, worked out. One with a mistake has no value.
+#[derive(Debug, Default)]
+pub struct Names<'s> {
+    limits: HashMap<&'s str, Option<f64>>,
+    lists: HashMap<&'s str, Option<List>>,
+    names: Vec<&'s str>,
+}
+
+/// The name in `$name`. `$$` starts text with a dollar.
+pub fn reference(text: &str) -> Option<&str> {
+    text.strip_prefix('$').filter(|name| !name.is_empty() && !name.starts_with('$'))
+}
+
+impl<'s> Names<'s> {
+    /// Works out every limit and list of `merged`.
+    pub fn new(merged: &Merged<'s>, problems: &mut Vec<Problem>) -> Self {
+        let mut names = Self {
+            names: merged.limits.keys().chain(merged.lists.keys()).copied().collect(),
+            ..Self::default()
+        };
+        let (plain, references): (Vec<_>, Vec<_>) = merged
+            .limits
+            .iter()
+            .partition(|(_, limit)| limit.value.0.as_str().and_then(reference).is_none());
+        for (name, limit) in plain.into_iter().chain(references) {
+            let value = names
+                .number(&limit.value.0, &limit.origin)
+                .map_err(|problem| problems.push(problem));
+            names.limits.insert(name, value.ok());
+        }
+        for name in merged.lists.keys() {
+            names.resolve(name, merged, &mut Vec::new(), problems);
+        }
+        names
+    }
+
+    /// The limit `name`.
+    pub fn limit(&self, name: &str) -> Option<f64> {
+        self.limits.get(name).copied().flatten()
+    }
+
+    /// The list `name`.
+    pub fn list(&self, name: &str) -> Option<&List> {
+        self.lists.get(name)?.as_ref()
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &'s str> {
+        self.names.iter().copied()
+    }
+
+    /// A number, a size with a unit, or a limit.
+    pub(super) fn number(&self, value: &Value, at: &Origin) -> Result<f64, Problem> {
+        if let Some(name) = value.as_str().and_then(reference) {
+            return self.limit(name).ok_or_else(|| self.missing("limit", name, at));
+        }
+        let number = value.as_f64().or_else(|| quantity(value.as_str()?));
+        number.filter(|number| *number >= 0.0).ok_or_else(|| {
+            let help =
+                "write a number such as 400, a size such as \"80 KiB\", or \"$name\" for a limit";
+            at.problem(Code::WrongType, format!("expected a number, found `{value}`"), help)
+        })
+    }
+
+    /// Why `$name` cannot be used as a `kind`.
+    pub(super) fn missing(&self, kind: &str, name: &str, at: &Origin) -> Problem {
+        let of_kind = if kind == "list" {
+            self.lists.contains_key(name)
+        } else {
+            self.limits.contains_key(name)
+        };
+        let (message, help) = if of_kind {
+            (format!("the {kind} `{name}` has a mistake"), format!("mend it under `{kind}s`"))
+        } else if self.names.contains(&name) {
+            (
+                format!("`{name}` is not a {kind}"),
+                "numbers are compared with limits, and text with lists".to_owned(),
+            )
+        } else {
+            let otherwise =
+                format!("define it under `{kind}s`, or write `$${name}` for a dollar sign");
+            (format!("there is no {kind} `{name}`"), suggest(name, self.all(), &otherwise))
+        };
+        at.problem(Code::UnknownName, message, help)
+    }
+
+    fn resolve(
+        &mut self,
+        name: &'s str,
+        merged: &Merged<'s>,
+        open: &mut Vec<&'s str>,
+        problems: &mut Vec<Problem>,
+    ) -> Option<List> {
+        if let Some(list) = self.lists.get(name) {
+            return list.clone();
+        }
+        let edits = merged.lists.get(name)?;
+        open.push(name);
+        let mut entries: Vec<Setting<String>> = Vec::new();
+        for (position, edit) in edits.0.iter().enumerate() {
+            let mut expand = |texts, at| self.expand(texts, &at, merged, open, problems);
+            match edit.value {
+                ListEdit::Replace(texts) => entries = expand(texts, edit.origin.clone()),
+                ListEdit::Edit(edits) => {
+                    entries.extend(expand(&edits.add, edit.origin.child("add")));
+                    let removed = expand(&edits.remove, edit.origin.child("remove"));
+                    entries
+                        .retain(|entry| removed.iter().all(|removed| removed.value != entry.value));
+                    if position == 0 {
+                        let others = merged.lists.keys().copied().filter(|other| *other != name);
+                        let help = suggest(name, others, "define it as an array");
+                        let problem = edit.origin.problem(
+                            Code::UnknownName,
+                            format!("there is no list `{name}` to edit"),
+                            help,
+                        );
+                        problems.push(problem.at(crate::problem::Mark::Key));
+                    }
+                }
+            }
+        }
+        open.pop();
+        self.lists.entry(name).or_insert(Some(entries.into())).clone()
+    }
+
+    fn expand(
+        &mut self,
+        texts: &'s [String],
+        at: &Origin,
+        merged: &Merged<'s>,
+        open: &mut Vec<&'s str>,
+        problems: &mut Vec<Problem>,
+    ) -> Vec<Setting<String>> {
+        let mut entries = Vec::new();
+        for (origin, text) in texts.iter().enumerate().map(|(index, text)| (at.child(index), text))
+        {
+            let Some(name) = reference(text) else {
+                entries.push(Setting { value: text.replace("$$", "$"), origin });
+                continue;
+            };
+            if open.contains(&name) || open.len() > MAX_REFERENCE_DEPTH {
+                let help = "use `{ add = […] }` to extend a list";
+                problems.push(origin.problem(
+                    Code::BadValue,
+                    format!("the list `{name}` includes itself"),
+                    help,
+                ));
+                continue;
+            }
+            match self.resolve(name, merged, open, problems) {
+                Some(list) if entries.len() + list.len() <= MAX_LIST_ENTRIES => {
+                    entries.extend(list.iter().cloned())
+                }
+                Some(_) => {
+                    let message = format!("the list has more than {MAX_LIST_ENTRIES} entries");
+                    problems.push(origin.problem(
+                        Code::TooLarge,
+                        message,
+                        "include each list once",
+                    ));
+                    return Vec::new();
+                }
+                None => problems.push(self.missing("list", name, &origin)),
+            }
+        }
+        entries
+    }
+}
+
+fn quantity(text: &str) -> Option<f64> {
+    let text = text.trim().replace('_', "").to_ascii_lowercase();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let (_, factor) = UNITS.iter().find(|(unit, _)| text.strip_prefix(number) == Some(unit))?;
+    Some(number.trim().parse::<f64>().ok()? * factor)
+}

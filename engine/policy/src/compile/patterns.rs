@@ -1,0 +1,242 @@
+//! Globs, literals and regular expressions to a [`PatternSet`], with what the index can use.
+
+use super::Compiler;
+use super::index::Need;
+use super::regex::{self, Literals};
+use crate::compiled::{Anchor, Glob, Key, PathPattern, PatternSet, Ref};
+use crate::facts::{Fact, Type};
+use crate::paths;
+use crate::problem::{Code, Origin, Problem, suggest_word};
+
+const MAX_BRACE_CHOICES: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Style {
+    Glob,
+    Literal,
+    Regex,
+}
+
+/// One pattern as written.
+#[derive(Clone, Debug)]
+pub(super) struct Pattern {
+    pub style: Style,
+    pub text: String,
+    pub origin: Origin,
+}
+
+#[derive(Default)]
+struct Set {
+    literals: Vec<String>,
+    globs: Vec<Glob<String>>,
+    paths: Vec<PathPattern<String>>,
+    needs: Vec<Need>,
+}
+
+impl Compiler<'_> {
+    /// The set, and needs of which any match meets one. Every faulty pattern is reported.
+    pub(super) fn patterns(&mut self, fact: Fact, patterns: &[Pattern]) -> (Ref, Vec<Need>) {
+        let mut set = Set::default();
+        for pattern in patterns {
+            let added = match fact.declaration().kind {
+                Type::Path if pattern.style != Style::Regex => self.add_path(pattern, &mut set),
+                _ => self.add_text(fact, pattern, &mut set),
+            };
+            self.problems.extend(added.err());
+        }
+        set.literals.sort();
+        let literals: String =
+            set.literals.iter().flat_map(|literal| [literal.as_str(), "\0"]).collect();
+        (self.writer.hot(&PatternSet { literals, globs: set.globs, paths: set.paths }), set.needs)
+    }
+
+    fn add_text(&mut self, fact: Fact, pattern: &Pattern, set: &mut Set) -> Result<(), Problem> {
+        let Pattern { style, text, origin } = pattern;
+        let (glob, literals) = match style {
+            Style::Regex => {
+                let case = if fact.ignores_case() { "(?i)" } else { "" };
+                let (matcher, literals) = self.regex(&format!("{case}{text}"), false, origin)?;
+                (Glob::Regex(matcher), literals)
+            }
+            _ if fact.ignores_case() => self.glob(&text.to_lowercase(), *style, origin)?,
+            _ => self.glob(text, *style, origin)?,
+        };
+        match (glob, fact.declaration().kind) {
+            (Glob::Literal(word), Type::Word(words)) if !words.contains(&word.as_str()) => {
+                let message = format!("`{}` is never `{word}`", fact.name());
+                return Err(origin.problem(Code::BadValue, message, suggest_word(&word, words)));
+            }
+            (Glob::Literal(text), _) if !text.contains('\0') => {
+                set.needs.push(Need::Exact(text.clone()));
+                set.literals.push(text);
+            }
+            (glob, _) => {
+                set.needs.extend(literals.into_iter().map(Need::Literals));
+                set.globs.push(glob);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_path(&mut self, pattern: &Pattern, set: &mut Set) -> Result<(), Problem> {
+        let Pattern { style, text, origin } = pattern;
+        let text = if paths::IGNORES_CASE { text.to_lowercase() } else { text.clone() };
+        let exact = *style == Style::Literal;
+        let (negated, text) = text
+            .strip_prefix('!')
+            .filter(|_| !exact)
+            .map_or((false, text.as_str()), |rest| (true, rest));
+        let base = self.stack.layers.get(origin.layer).and_then(|layer| layer.base.clone());
+        let choices = if exact { vec![text.to_owned()] } else { brace_choices(text, origin)? };
+        for choice in &choices {
+            let (anchors, rest) = anchors(choice, exact);
+            let (mut segments, mut literals) = (Vec::new(), Vec::new());
+            for segment in rest.split('/').filter(|segment| !matches!(*segment, "" | ".")) {
+                if segment == "**" && !exact {
+                    segments.push(None);
+                    continue;
+                }
+                let (glob, mut needs) = self.glob(segment, *style, origin)?;
+                match &glob {
+                    Glob::Literal(name) => {
+                        literals.push(format!("/{}/", name.to_ascii_lowercase()).into_bytes())
+                    }
+                    _ if needs.len() == 1 => literals.extend(needs.pop().unwrap_or_default()),
+                    _ => {}
+                }
+                segments.push(Some(glob));
+            }
+            set.needs.extend((!negated).then_some(Need::Literals(literals)));
+            set.paths.extend(anchors.into_iter().map(|anchor| PathPattern {
+                anchor,
+                base: base.clone(),
+                segments: segments.clone(),
+                negated,
+                exact,
+            }));
+        }
+        Ok(())
+    }
+
+    fn glob(
+        &mut self,
+        text: &str,
+        style: Style,
+        origin: &Origin,
+    ) -> Result<(Glob<String>, Literals), Problem> {
+        let is_special = |character: char| "*?[]{}".contains(character);
+        // Commands are full of backslashes, so one escapes only a character that needs it.
+        let escapes = text.split('\\').skip(1).any(|after| after.starts_with(is_special));
+        if style == Style::Literal || !text.contains(is_special) || text == "{}" {
+            return Ok((
+                Glob::Literal(text.to_owned()),
+                vec![vec![text.to_ascii_lowercase().into_bytes()]],
+            ));
+        }
+        if !escapes && !text.contains(['?', '[', '{']) {
+            let pieces = text.split('*').map(|piece| piece.to_ascii_lowercase().into_bytes());
+            return Ok((Glob::Stars(text.to_owned()), vec![pieces.collect()]));
+        }
+        let mut parts = text.split('\\');
+        let first = parts.next().unwrap_or_default().to_owned();
+        let escaped = parts.fold(first, |glob, after| {
+            glob + if after.starts_with(is_special) { r"\" } else { r"\\" } + after
+        });
+        let glob = globset::GlobBuilder::new(&escaped)
+            .backslash_escape(true)
+            .empty_alternates(true)
+            .build();
+        let glob = glob.map_err(|error| {
+            let help =
+                "escape the character with a backslash, or write `{ is = \"…\" }` for literal text";
+            origin.problem(Code::BadGlob, format!("invalid glob: {}", error.kind()), help)
+        })?;
+        let (matcher, literals) = self.regex(&format!("(?s){}", glob.regex()), false, origin)?;
+        Ok((Glob::Regex(matcher), literals))
+    }
+
+    /// The matcher for `regex`, taken from the built-in image if that has it.
+    pub(super) fn regex(
+        &mut self,
+        regex: &str,
+        anchored: bool,
+        origin: &Origin,
+    ) -> Result<(Ref, Literals), Problem> {
+        let (record, literals) = self.matcher(regex, anchored, origin)?;
+        Ok((self.writer.raw(&record, false), literals))
+    }
+
+    pub(super) fn matcher(
+        &mut self,
+        regex: &str,
+        anchored: bool,
+        origin: &Origin,
+    ) -> Result<(Vec<u8>, Literals), Problem> {
+        let key = Key::Regex(anchored, regex);
+        if let Some(built) = self.matchers.get(&key.hash()) {
+            return Ok(built.clone());
+        }
+        let invalid = |cause| {
+            origin.problem(Code::BadRegex, format!("invalid regex: {cause}"), help_for_regex(regex))
+        };
+        let ascii = regex::with_ascii_classes(regex);
+        let hir = regex::parse(&ascii).map_err(invalid)?;
+        let record = match self.builtin.and_then(|builtin| builtin.record(builtin.locate(key)?)) {
+            Some(record) => record.to_vec(),
+            None => regex::matcher(&ascii, &hir, anchored).map_err(invalid)?,
+        };
+        let built = (record, regex::literals(&hir));
+        self.matchers.insert(key.hash(), built.clone());
+        Ok(built)
+    }
+}
+
+fn help_for_regex(regex: &str) -> &'static str {
+    if ["(?=", "(?!", "(?<=", "(?<!"].iter().any(|look| regex.contains(look)) {
+        "put what must not match under `unless`, or under `not`"
+    } else {
+        "escape special characters with a backslash, and keep counted repeats small"
+    }
+}
+
+/// Where a path pattern starts, and the rest of it.
+fn anchors(pattern: &str, exact: bool) -> (Vec<Anchor>, &str) {
+    if pattern == "~" || pattern.starts_with("~/") {
+        (vec![Anchor::Home], pattern.trim_start_matches('~'))
+    } else if pattern.starts_with("//")
+        || pattern == "/"
+        || !pattern.starts_with('/') && paths::is_absolute(pattern)
+    {
+        (vec![Anchor::Absolute], pattern)
+    } else if pattern.starts_with('/') {
+        // `/build` is gitignore's spelling, and `/etc` is what everybody else means by a slash.
+        (vec![Anchor::Base(0), Anchor::Absolute], pattern)
+    } else if !exact
+        && (pattern.starts_with("**/")
+            || !pattern.trim_end_matches('/').contains('/')
+                && !matches!(pattern, "." | ".." | "./" | "../"))
+    {
+        (vec![Anchor::Floating], pattern)
+    } else {
+        let up = pattern.split('/').take_while(|segment| *segment == "..").count();
+        (
+            vec![Anchor::Base(up.try_into().unwrap_or(u8::MAX))],
+            pattern.get(3 * up..).unwrap_or_default(),
+        )
+    }
+}
+
+/// Braces are expanded first, since a choice may hold a slash.
+fn brace_choices(text: &str, origin: &Origin) -> Result<Vec<String>, Problem> {
+    use tg_shell::ast::Part;
+    let words = tg_shell::braces::expand(&vec![Part::Bare(text.to_owned())], MAX_BRACE_CHOICES)
+        .ok_or_else(|| {
+            let message = format!("the braces give more than {MAX_BRACE_CHOICES} choices");
+            origin.problem(Code::BadGlob, message, "use `*`, or a list")
+        })?;
+    let text_of = |part| match part {
+        Part::Bare(text) | Part::Quoted(text) => text,
+        _ => String::new(),
+    };
+    Ok(words.into_iter().map(|word| word.into_iter().map(text_of).collect()).collect())
+}

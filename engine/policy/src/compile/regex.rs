@@ -1,0 +1,168 @@
+//! A regular expression to a small DFA, and to the literals that any match must hold.
+
+use std::collections::HashMap;
+
+use regex_automata::Anchored;
+use regex_automata::dfa::{Automaton as _, StartKind, dense};
+use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
+use regex_automata::util::{start, syntax};
+use regex_syntax::hir::{Class, Hir, HirKind};
+
+use crate::compiled::{self, Automaton, GRAM, Matcher};
+
+/// A regular expression that needs more than this is refused.
+const MAX_NFA_BYTES: usize = 1 << 20;
+/// One whose DFA needs more than this is compiled when a call needs it.
+const MAX_DFA_BYTES: usize = 256 << 10;
+const MAX_ALTERNATIVES: usize = 64;
+
+/// Alternatives, one of which any match satisfies by holding all of its lower-case literals.
+pub(super) type Literals = Vec<Vec<Vec<u8>>>;
+
+/// `\w`, `\d`, `\s` and `\b` over ASCII. Their Unicode forms make automata a hundred times larger.
+pub(super) fn with_ascii_classes(regex: &str) -> String {
+    let (mut ascii, mut characters) = (String::new(), regex.chars());
+    while let Some(character) = characters.next() {
+        let escaped = if character == '\\' { characters.next() } else { None };
+        let class = match escaped {
+            Some('w') => "[[:word:]]",
+            Some('W') => "[[:^word:]]",
+            Some('d') => "[[:digit:]]",
+            Some('D') => "[[:^digit:]]",
+            Some('s') => "[[:space:]]",
+            Some('S') => "[[:^space:]]",
+            Some('b') if !characters.as_str().starts_with('{') => r"(?-u:\b)",
+            Some('B') => r"(?-u:\B)",
+            _ => "",
+        };
+        ascii.push_str(class);
+        ascii.extend([Some(character), escaped].into_iter().flatten().filter(|_| class.is_empty()));
+    }
+    ascii
+}
+
+pub(super) fn parse(regex: &str) -> Result<Hir, String> {
+    syntax::parse_with(regex, &compiled::syntax()).map_err(|error| match error {
+        regex_syntax::Error::Parse(error) => error.kind().to_string(),
+        regex_syntax::Error::Translate(error) => error.kind().to_string(),
+        error => error.to_string(),
+    })
+}
+
+/// The bytes of the [`Matcher`] record for `regex`.
+pub(super) fn matcher(regex: &str, hir: &Hir, anchored: bool) -> Result<Vec<u8>, String> {
+    let config = thompson::Config::new()
+        .utf8(false)
+        .which_captures(WhichCaptures::None)
+        .nfa_size_limit(Some(MAX_NFA_BYTES));
+    let nfa = NFA::compiler().configure(config).build_from_hir(hir);
+    let nfa =
+        nfa.map_err(|_| format!("it would take more than {} MiB to run", MAX_NFA_BYTES >> 20))?;
+    let record =
+        tabulate(&nfa, anchored).unwrap_or_else(|| postcard::to_stdvec(&Matcher::Source(regex)));
+    record.map_err(|error| error.to_string())
+}
+
+fn tabulate(nfa: &NFA, anchored: bool) -> Option<postcard::Result<Vec<u8>>> {
+    let (kind, mode) = if anchored {
+        (StartKind::Anchored, Anchored::Yes)
+    } else {
+        (StartKind::Unanchored, Anchored::No)
+    };
+    let limit = Some(MAX_DFA_BYTES);
+    let config = dense::Config::new()
+        .start_kind(kind)
+        .accelerate(false)
+        .dfa_size_limit(limit)
+        .determinize_size_limit(limit);
+    let dfa = dense::Builder::new().configure(config).build_from_nfa(nfa).ok()?;
+    let classes = dfa.byte_classes();
+    let columns: Vec<u8> = (0..=u8::MAX).map(|byte| classes.get(byte)).collect();
+    let samples: Vec<u8> = classes.representatives(..).filter_map(|unit| unit.as_u8()).collect();
+
+    let mut states = vec![dfa.start_state(&start::Config::new().anchored(mode)).ok()?];
+    let mut numbers: HashMap<_, _> =
+        states.iter().map(|start| (*start, Automaton::START)).collect();
+    let (mut transitions, mut flags) = (vec![0; 2 * samples.len()], vec![0]);
+    while let Some(state) = states.get(flags.len() - 1).copied() {
+        let matched = dfa.is_match_state(state);
+        let at_end = dfa.is_match_state(dfa.next_eoi_state(state));
+        flags.push(
+            (u8::from(matched) * Automaton::MATCHED)
+                | (u8::from(at_end) * Automaton::MATCHES_AT_END),
+        );
+        for next in samples.iter().map(|byte| dfa.next_state(state, *byte)) {
+            // A search only asks whether there is a match, so it needs no state after the first.
+            let number = if dfa.is_dead_state(next) || matched && !anchored {
+                0
+            } else {
+                *numbers.entry(next).or_insert_with(|| {
+                    states.push(next);
+                    states.len()
+                })
+            };
+            transitions.extend(u16::try_from(number).ok()?.to_le_bytes());
+        }
+    }
+    let width = samples.len().try_into().ok()?;
+    Some(postcard::to_stdvec(&Matcher::Table(Automaton {
+        columns: &columns,
+        width,
+        transitions: &transitions,
+        flags: &flags,
+    })))
+}
+
+pub(super) fn literals(hir: &Hir) -> Literals {
+    match hir.kind() {
+        HirKind::Capture(capture) => literals(&capture.sub),
+        HirKind::Repetition(repetition) if repetition.min > 0 => literals(&repetition.sub),
+        HirKind::Alternation(choices) if choices.len() <= MAX_ALTERNATIVES => {
+            choices.iter().flat_map(literals).collect()
+        }
+        HirKind::Concat(parts) => literals_of_sequence(parts),
+        _ => vec![fixed_text(hir).into_iter().collect()],
+    }
+}
+
+fn literals_of_sequence(parts: &[Hir]) -> Literals {
+    let is_usable = |literals: &Vec<Vec<u8>>| literals.iter().any(|literal| literal.len() >= GRAM);
+    let (mut certain, mut run, mut choice) = (Vec::new(), Vec::new(), None);
+    for part in parts {
+        if let Some(text) = fixed_text(part) {
+            run.extend(text);
+            continue;
+        }
+        certain.push(std::mem::take(&mut run));
+        match literals(part) {
+            only if only.len() == 1 => certain.extend(only.into_iter().flatten()),
+            several if several.iter().all(is_usable) => choice = choice.or(Some(several)),
+            _ => {}
+        }
+    }
+    certain.push(run);
+    let choice = choice.unwrap_or_else(|| vec![Vec::new()]);
+    choice.into_iter().map(|literals| [literals, certain.clone()].concat()).collect()
+}
+
+/// The text that `hir` matches, if there is only one once ASCII case is ignored.
+fn fixed_text(hir: &Hir) -> Option<Vec<u8>> {
+    match hir.kind() {
+        HirKind::Literal(literal) => Some(literal.0.to_ascii_lowercase()),
+        // `(?i)k` and `(?i)s` also match one sign each outside ASCII, which no command is spelt with.
+        HirKind::Class(Class::Unicode(class)) => match class.ranges() {
+            [upper, lower, signs @ ..]
+                if upper.len() == 1
+                    && lower.len() == 1
+                    && upper.start().to_ascii_lowercase() == lower.start()
+                    && signs.iter().all(|sign| {
+                        sign.len() == 1 && matches!(sign.start(), '\u{17F}' | '\u{212A}')
+                    }) =>
+            {
+                Some(vec![lower.start() as u8])
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}

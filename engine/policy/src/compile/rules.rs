@@ -1,0 +1,296 @@
+//! Merged rules and exceptions to compiled ones. Defaults are filled in here, after the merge.
+
+use std::collections::HashMap;
+
+use jiff::civil::Date;
+
+use super::Compiler;
+use super::condition::Scope;
+use super::index::Filed;
+use super::names::Names;
+use crate::compiled::{self, About, Candidate, Condition, Guard, Hold, Ref};
+use crate::merge::{Entry, Merged, Setting};
+use crate::problem::{Code, Mark, Origin, suggest};
+use crate::vocabulary::{Decision, Mode, OnUnknown};
+use crate::written::{self, Exception, Rule};
+
+/// The exceptions that name each rule, and each pack.
+#[derive(Default)]
+struct Exceptions<'s> {
+    by_rule: HashMap<&'s str, Vec<Ref>>,
+    by_pack: HashMap<&'s str, Vec<Ref>>,
+}
+
+/// One choice of layers whose rules are being compiled.
+struct View<'v, 's> {
+    merged: &'v Merged<'s>,
+    names: Names<'s>,
+    exceptions: Exceptions<'s>,
+    table: u8,
+    held: Option<Hold>,
+}
+
+impl<'s> Compiler<'s> {
+    /// The sound rules of `merged` that pass `keep`, by id.
+    pub(super) fn rules(
+        &mut self,
+        merged: &Merged<'s>,
+        table: u8,
+        held: Option<Hold>,
+        keep: impl Fn(&str, &Entry<'s, Rule>) -> bool,
+    ) -> Vec<(&'s str, Filed)> {
+        let names = Names::new(merged, &mut self.problems);
+        let exceptions = self.exceptions(merged, &names);
+        let view = View { merged, names, exceptions, table, held };
+        let kept = merged.rules.iter().enumerate().filter(|(_, (id, rule))| keep(id, rule));
+        kept.filter_map(|(position, (id, rule))| Some((*id, self.rule(id, rule, position, &view)?)))
+            .collect()
+    }
+
+    fn rule(
+        &mut self,
+        id: &str,
+        rule: &Entry<'s, Rule>,
+        position: usize,
+        view: &View<'_, 's>,
+    ) -> Option<Filed> {
+        let reported = self.problems.len();
+        let on = rule.value(|rule| &rule.on)?;
+        let scope = Scope { names: &view.names, on };
+        let (when, alternatives) = match rule.get("when", |rule| &rule.when) {
+            Some(when) => self.indexed_condition(&when.value.0, &when.origin, scope),
+            None => (Condition::constant(true), vec![Vec::new()]),
+        };
+        let unless = rule.get("unless", |rule| &rule.unless);
+        let unless = unless
+            .map(|unless| self.condition(&unless.value.0, &unless.origin, scope))
+            .unwrap_or_default();
+        let (pack, mode) = (rule.value(|rule| &rule.pack), view.merged.mode_of(rule));
+        let tunings = rule
+            .0
+            .iter()
+            .skip(1)
+            .map(|part| &part.origin)
+            .chain(mode.iter().map(|mode| &mode.origin));
+        let mut tuned: Vec<_> = tunings.map(|origin| self.stack.locate(origin)).collect();
+        tuned.dedup();
+        let about = About {
+            id: id.to_owned(),
+            pack: pack.cloned(),
+            origin: self.stack.locate(&rule.origin()),
+            tuned,
+            held: view.held.clone(),
+            reason: self.message(rule.get("reason", |rule| &rule.reason), scope),
+            instead: self.message(rule.get("instead", |rule| &rule.instead), scope),
+            once: rule.value(|rule| &rule.once).copied(),
+            with: rule
+                .value(|rule| &rule.with)
+                .and_then(|with| serde_json::to_string(with).ok())
+                .unwrap_or_default(),
+        };
+        if rule.0.iter().any(|part| self.stack.is_damaged(&part.origin)) {
+            return None;
+        }
+        let decision =
+            self.check_rule(id, rule, view.merged).filter(|_| self.is_sound_since(reported))?;
+
+        let mode = mode.map_or(Mode::Block, |mode| mode.value);
+        let asks_if_unknown =
+            decision.refuses() && rule.value(|rule| &rule.on_unknown) == Some(&OnUnknown::Ask);
+        let by_pack = pack.and_then(|pack| view.exceptions.by_pack.get(pack.as_str()));
+        let exceptions =
+            view.exceptions.by_rule.get(id).into_iter().chain(by_pack).flatten().copied().collect();
+        let candidate = Candidate {
+            decision: if (decision, mode) == (Decision::Deny, Mode::Warn) {
+                Decision::Ask
+            } else {
+                decision
+            },
+            class: view.merged.class_of(rule),
+            position: position as u32,
+            mode,
+            table: view.table,
+            on: on.iter().fold(0, |bits, on| bits | 1 << *on as u32),
+            rule: self.writer.hot(&compiled::Rule {
+                guard: Guard { when, unless },
+                asks_if_unknown,
+                exceptions,
+            }),
+            about: self.writer.cold(&about),
+        };
+        Some(Filed { candidate, asks_if_unknown, alternatives })
+    }
+
+    /// Reports what the rule lacks, and gives its decision. One that was only silenced keeps its own.
+    fn check_rule(
+        &mut self,
+        id: &str,
+        rule: &Entry<'s, Rule>,
+        merged: &Merged<'s>,
+    ) -> Option<Decision> {
+        let mut lacks = |code, message: String, help: &str| {
+            self.problems.push(rule.origin().problem(code, message, help).at(Mark::Key));
+        };
+        let mut decisions = rule.0.iter().filter_map(|part| part.value.decision);
+        let defined = decisions.next();
+        let decision = decisions.next_back().filter(|tuned| *tuned != Decision::Allow).or(defined);
+        let is_blank = |message: Option<&written::Many<_>>| {
+            message.is_none_or(|wordings| wordings.iter().all(|wording| matches!(wording, written::TextOr::Text(text) if text.trim().is_empty())))
+        };
+        match decision {
+            None => lacks(
+                Code::MissingKey,
+                format!("`{id}` has no `decision`"),
+                "add a `decision` of `deny`, `ask` or `allow`",
+            ),
+            Some(decision) if decision.refuses() || decision == Decision::Note => {
+                if is_blank(rule.value(|rule| &rule.reason)) {
+                    lacks(
+                        Code::NoReason,
+                        format!("`{id}` gives no reason"),
+                        "add `reason`: it is all that the agent is told",
+                    );
+                }
+                if decision.refuses() && is_blank(rule.value(|rule| &rule.instead)) {
+                    let help = "add `instead`: an agent that is only told no tries the same thing another way";
+                    lacks(
+                        Code::NoInstead,
+                        format!("`{id}` refuses without saying what to do instead"),
+                        help,
+                    );
+                }
+            }
+            Some(_) => {}
+        }
+        if let Some(pack) = rule.get("pack", |rule| &rule.pack) {
+            self.check_pack(pack.value, &pack.origin, merged);
+        }
+        decision
+    }
+
+    fn check_pack(&mut self, pack: &str, at: &Origin, merged: &Merged<'s>) {
+        if !merged.packs.contains_key(pack) {
+            let help = suggest(pack, merged.packs.keys().copied(), "define it under `packs`");
+            self.problems.push(at.problem(
+                Code::UnknownPack,
+                format!("there is no pack `{pack}`"),
+                help,
+            ));
+        }
+    }
+
+    /// A pack that no rule belongs to and that has no class is a misspelt tuning.
+    pub(super) fn check_packs(&mut self, merged: &Merged<'s>) {
+        let used: std::collections::HashSet<_> = merged
+            .rules
+            .values()
+            .filter_map(|rule| rule.value(|rule| &rule.pack))
+            .map(String::as_str)
+            .collect();
+        for (name, pack) in &merged.packs {
+            if !used.contains(name) && pack.value(|pack| &pack.class).is_none() {
+                let others = merged.packs.keys().copied().filter(|other| other != name);
+                let help = suggest(name, others, "give a rule this `pack`, or take the table out");
+                let problem = pack.origin().problem(
+                    Code::UnknownPack,
+                    format!("there is no pack `{name}` to tune"),
+                    help,
+                );
+                self.problems.push(problem.at(Mark::Key));
+            }
+        }
+    }
+
+    fn exceptions(&mut self, merged: &Merged<'s>, names: &Names<'s>) -> Exceptions<'s> {
+        let mut all = Exceptions::default();
+        for exception in &merged.exceptions {
+            let record = self.exception(exception, names);
+            for (index, name) in exception.value.rule.iter().enumerate() {
+                let Some(id) = merged.rule_id(name) else {
+                    let help = suggest(
+                        name,
+                        merged.rules.keys().copied(),
+                        "`tg policy show` lists the rules",
+                    );
+                    let at = exception.origin.child("rule").child(index);
+                    self.problems.push(at.problem(
+                        Code::UnknownRule,
+                        format!("there is no rule `{name}`"),
+                        help,
+                    ));
+                    continue;
+                };
+                all.by_rule.entry(id).or_default().extend(record);
+            }
+            for (index, pack) in exception.value.pack.iter().enumerate() {
+                self.check_pack(pack, &exception.origin.child("pack").child(index), merged);
+                all.by_pack.entry(pack).or_default().extend(record);
+            }
+        }
+        all
+    }
+
+    fn exception(&mut self, exception: &Setting<&Exception>, names: &Names<'s>) -> Option<Ref> {
+        let (Setting { value: written, origin }, reported) = (exception, self.problems.len());
+        let guard = self.guard(
+            written.when.as_ref(),
+            written.unless.as_ref(),
+            origin,
+            Scope { names, on: &[] },
+        );
+        let expires = written.expires.as_ref().and_then(|date| {
+            let day = day_of(date);
+            if day.is_none() {
+                let problem = origin.child("expires").problem(
+                    Code::BadValue,
+                    format!("`{date}` is not a date"),
+                    "write it as 2027-03-01",
+                );
+                self.problems.push(problem);
+            }
+            Some((day?, date.clone()))
+        });
+        if self.stack.is_damaged(origin) {
+            return None;
+        }
+        if written.rule.is_empty() && written.pack.is_empty() {
+            let problem = origin.problem(
+                Code::MissingKey,
+                "the exception lifts nothing",
+                "add `rule` or `pack`",
+            );
+            self.problems.push(problem.at(Mark::Key));
+        }
+        let (origin, reason) =
+            (self.stack.locate(origin), written.reason.clone().unwrap_or_default());
+        self.is_sound_since(reported)
+            .then(|| self.writer.hot(&compiled::Exception { guard, expires, origin, reason }))
+    }
+
+    pub(super) fn guard(
+        &mut self,
+        when: Option<&written::Condition>,
+        unless: Option<&written::Condition>,
+        at: &Origin,
+        scope: Scope<'_>,
+    ) -> Guard {
+        let mut compile = |key, written: Option<&written::Condition>, absent| {
+            written.map_or(Condition::constant(absent), |written| {
+                self.condition(&written.0, &at.child(key), scope)
+            })
+        };
+        Guard { when: compile("when", when, true), unless: compile("unless", unless, false) }
+    }
+}
+
+/// The day that a date names, counted from 1970.
+pub fn day_of(date: &str) -> Option<i64> {
+    let date: Date = date.trim().split(['T', ' ']).next()?.parse().ok()?;
+    Some(date.duration_since(Date::constant(1970, 1, 1)).as_hours() / 24)
+}
+
+/// Today in UTC, counted from 1970.
+pub fn today() -> i64 {
+    let now = std::time::SystemTime::now().duration_since(std::time::UNIX_EPOCH);
+    now.map_or(0, |now| (now.as_secs() / (24 * 60 * 60)) as i64)
+}

@@ -1,0 +1,112 @@
+//! Running a compiled regular expression.
+//!
+//! regex-automata builds each DFA, but loading one of its own costs a validation pass of tens of
+//! microseconds, or else `unsafe`. A plain table read with bounds checks needs neither.
+
+use regex_automata::util::syntax;
+use regex_automata::{Anchored, Input, meta};
+use serde::{Deserialize, Serialize};
+
+/// How every regular expression is parsed. Globs become patterns over bytes, hence no UTF-8 check.
+pub(crate) fn syntax() -> syntax::Config {
+    syntax::Config::new().utf8(false)
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Matcher<'i> {
+    #[serde(borrow)]
+    Table(Automaton<'i>),
+    /// Its DFA would be too large, so it is compiled when a call needs it.
+    Source(&'i str),
+}
+
+/// A DFA. State 0 is dead and state 1 is the start.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Automaton<'i> {
+    /// Each byte's column.
+    pub columns: &'i [u8],
+    pub width: u16,
+    /// The next state for each state and column, as little-endian `u16`s.
+    pub transitions: &'i [u8],
+    /// For each state, [`Automaton::MATCHED`] and [`Automaton::MATCHES_AT_END`].
+    pub flags: &'i [u8],
+}
+
+impl Automaton<'_> {
+    /// A match ended just before the byte that led here.
+    pub const MATCHED: u8 = 1;
+    pub const MATCHES_AT_END: u8 = 2;
+    pub const START: usize = 1;
+
+    pub fn next(&self, state: usize, byte: u8) -> usize {
+        let column = self.columns.get(usize::from(byte)).copied().unwrap_or(0);
+        let cell = self
+            .transitions
+            .as_chunks()
+            .0
+            .get(state * usize::from(self.width) + usize::from(column));
+        cell.map_or(0, |cell| usize::from(u16::from_le_bytes(*cell)))
+    }
+
+    pub fn has(&self, state: usize, flag: u8) -> bool {
+        self.flags.get(state).is_some_and(|flags| flags & flag != 0)
+    }
+
+    fn end_of_match(&self, text: &[u8], earliest: bool) -> Option<usize> {
+        let (mut state, mut end) = (Self::START, None);
+        for (at, byte) in text.iter().enumerate() {
+            state = self.next(state, *byte);
+            if self.has(state, Self::MATCHED) {
+                end = Some(at);
+            }
+            if state == 0 || earliest && end.is_some() {
+                return end;
+            }
+        }
+        if self.has(state, Self::MATCHES_AT_END) { Some(text.len()) } else { end }
+    }
+}
+
+/// A matcher that is ready to run many times.
+pub(crate) enum Running<'i> {
+    Table(Automaton<'i>),
+    Compiled(meta::Regex),
+}
+
+impl<'i> Matcher<'i> {
+    pub fn start(self) -> Option<Running<'i>> {
+        match self {
+            Self::Table(automaton) => Some(Running::Table(automaton)),
+            Self::Source(regex) => compile_late(regex).map(Running::Compiled),
+        }
+    }
+}
+
+#[cold]
+fn compile_late(regex: &str) -> Option<meta::Regex> {
+    meta::Regex::builder()
+        .syntax(syntax())
+        .configure(meta::Config::new().utf8_empty(false))
+        .build(regex)
+        .ok()
+}
+
+impl Running<'_> {
+    /// Whether an unanchored matcher is found in `text`.
+    pub fn is_match(&self, text: &[u8]) -> bool {
+        match self {
+            Self::Table(automaton) => automaton.end_of_match(text, true).is_some(),
+            Self::Compiled(regex) => regex.is_match(text),
+        }
+    }
+
+    /// The length of an anchored matcher's match at the start of `text`.
+    pub fn prefix(&self, text: &[u8]) -> Option<usize> {
+        match self {
+            Self::Table(automaton) => automaton.end_of_match(text, false),
+            Self::Compiled(regex) => {
+                regex.find(Input::new(text).anchored(Anchored::Yes)).map(|found| found.end())
+            }
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! The bytes of a compiled policy: a header, a hash table of keys, then records.
+//!
+//! Checking a whole image would cost more than a call, so every slot and record carries its own
+//! checksum and is checked when it is read. Damage makes the read come back empty and marks the
+//! policy, and the caller then compiles it afresh and judges again.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::ops::Deref;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
+
+use super::{Overview, Root};
+use crate::facts::Fact;
+use crate::vocabulary::On;
+
+/// The last byte is the version of the format.
+const MAGIC: [u8; 4] = *b"tgp\x01";
+/// The magic, the number of slots, where the cold records start, and the whole length.
+const HEADER: usize = 16;
+/// A key's hash, its record, and a checksum.
+const SLOT: usize = 16;
+/// A record's length and checksum.
+const PREFIX: usize = 8;
+/// Records that only a refusal or a report needs are kept apart, so that other calls touch fewer pages.
+const COLD: u32 = 1 << 31;
+
+/// Where a record is.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Ref(u32);
+
+/// What a record can be found by.
+#[derive(Clone, Copy, Debug)]
+pub enum Key<'k> {
+    /// The [`Root`].
+    Root,
+    /// The [`Plan`](super::Plan) for a kind of action.
+    Plan(On),
+    /// The candidates that need the fact to have this value.
+    Exact(Fact, &'k str),
+    /// The candidates that need these bytes, in lower case, in one of the fact's values.
+    Gram(Fact, &'k [u8]),
+    /// The candidates that are indexed by the fact and ask when it is unknown.
+    Unknown(Fact),
+    /// The [`Named`](super::Named) program or subcommand of a table.
+    Program(u8, &'k str),
+    /// The signatures of a table's secrets.
+    Secrets(u8),
+    /// The matcher for a regular expression, unanchored or anchored, kept for later compilations.
+    Regex(bool, &'k str),
+}
+
+impl Key<'_> {
+    /// Never zero, which marks an empty slot.
+    pub(crate) fn hash(self) -> u64 {
+        let (kind, detail, bytes): (u64, u64, &[u8]) = match self {
+            Self::Root => (0, 0, b""),
+            Self::Plan(on) => (1, on as u64, b""),
+            Self::Exact(fact, text) => (2, fact as u64, text.as_bytes()),
+            Self::Gram(fact, bytes) => (3, fact as u64, bytes),
+            Self::Unknown(fact) => (4, fact as u64, b""),
+            Self::Program(table, name) => (5, table.into(), name.as_bytes()),
+            Self::Secrets(table) => (6, table.into(), b""),
+            Self::Regex(anchored, regex) => (7, anchored.into(), regex.as_bytes()),
+        };
+        xxh3_64_with_seed(bytes, kind << 32 | detail).max(1)
+    }
+}
+
+pub(crate) fn checksum(bytes: &[u8], position: usize) -> u32 {
+    xxh3_64_with_seed(bytes, position as u64) as u32
+}
+
+pub(crate) fn word(bytes: &[u8], at: usize) -> Option<u32> {
+    bytes.get(at..)?.first_chunk().copied().map(u32::from_le_bytes)
+}
+
+pub(crate) enum Bytes {
+    /// Part of the binary, and so not checked.
+    Static(&'static [u8]),
+    Owned(Vec<u8>),
+    /// A cache file, and where the image starts in it.
+    Mapped(memmap2::Mmap, usize),
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Static(bytes) => bytes,
+            Self::Owned(bytes) => bytes,
+            Self::Mapped(file, start) => file.get(*start..).unwrap_or_default(),
+        }
+    }
+}
+
+/// A compiled policy.
+pub struct Policy {
+    bytes: Bytes,
+    slots: usize,
+    cold: usize,
+    root: Root,
+    damaged: Cell<bool>,
+}
+
+impl Policy {
+    /// The policy in an image that [`compile`](crate::compile) made.
+    pub fn new(image: Vec<u8>) -> Self {
+        Self::open(Bytes::Owned(image))
+    }
+
+    pub(crate) fn open(bytes: Bytes) -> Self {
+        let field = |at| word(&bytes, at).unwrap_or(0) as usize;
+        let whole =
+            bytes.starts_with(&MAGIC) && field(12) == bytes.len() && field(4).is_power_of_two();
+        let (slots, cold) = if whole { (field(4), field(8)) } else { (0, 0) };
+        let mut policy =
+            Self { bytes, slots, cold, root: Root::default(), damaged: Cell::new(false) };
+        match policy.find(Key::Root) {
+            Some(root) => policy.root = root,
+            None => policy.damaged.set(true),
+        }
+        policy
+    }
+
+    /// What every call needs.
+    pub fn root(&self) -> &Root {
+        &self.root
+    }
+
+    /// What only reports need.
+    pub fn overview(&self) -> Overview {
+        self.get(self.root.overview).unwrap_or_default()
+    }
+
+    /// Whether any read so far met damage, in which case no answer from it can be relied on.
+    pub fn is_damaged(&self) -> bool {
+        self.damaged.get()
+    }
+
+    /// The record under `key`.
+    pub fn find<'p, T: Deserialize<'p>>(&'p self, key: Key<'_>) -> Option<T> {
+        self.get(self.locate(key)?)
+    }
+
+    /// The record at `at`.
+    pub fn get<'p, T: Deserialize<'p>>(&'p self, at: Ref) -> Option<T> {
+        self.sound(self.record(at).and_then(|bytes| postcard::from_bytes(bytes).ok()))
+    }
+
+    /// Where the record under `key` is.
+    pub fn locate(&self, key: Key<'_>) -> Option<Ref> {
+        let hash = key.hash();
+        for step in 0..self.slots {
+            let index = (hash as usize).wrapping_add(step) & (self.slots - 1);
+            match self.sound(self.slot(index))? {
+                (0, _) => break,
+                (found, record) if found == hash => return Some(record),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    pub(crate) fn image(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn record(&self, at: Ref) -> Option<&[u8]> {
+        let section = if at.0 & COLD == 0 { HEADER + self.slots * SLOT } else { self.cold };
+        let record = self.bytes.get(section + (at.0 & !COLD) as usize..)?;
+        let body = record.get(PREFIX..)?.get(..word(record, 0)? as usize)?;
+        self.verify(body, at.0 as usize, word(record, 4)?).then_some(body)
+    }
+
+    fn slot(&self, index: usize) -> Option<(u64, Ref)> {
+        let slot = self.bytes.get(HEADER + index * SLOT..)?;
+        let content = (u64::from_le_bytes(*slot.first_chunk()?), Ref(word(slot, 8)?));
+        self.verify(slot.get(..12)?, index + self.slots, word(slot, 12)?).then_some(content)
+    }
+
+    fn verify(&self, bytes: &[u8], position: usize, expected: u32) -> bool {
+        matches!(self.bytes, Bytes::Static(_)) || checksum(bytes, position) == expected
+    }
+
+    fn sound<T>(&self, read: Option<T>) -> Option<T> {
+        self.damaged.set(self.damaged.get() || read.is_none());
+        read
+    }
+}
+
+/// Builds an image. Equal records are stored once, so equal [`Ref`]s mean equal content.
+#[derive(Default)]
+pub(crate) struct Writer {
+    hot: Vec<u8>,
+    cold: Vec<u8>,
+    stored: HashMap<u128, Ref>,
+    keys: Vec<(u64, Ref)>,
+}
+
+impl Writer {
+    pub fn hot(&mut self, record: &impl Serialize) -> Ref {
+        self.raw(&postcard::to_stdvec(record).unwrap_or_default(), false)
+    }
+
+    pub fn cold(&mut self, record: &impl Serialize) -> Ref {
+        self.raw(&postcard::to_stdvec(record).unwrap_or_default(), true)
+    }
+
+    pub fn raw(&mut self, body: &[u8], cold: bool) -> Ref {
+        let (section, flag) = if cold { (&mut self.cold, COLD) } else { (&mut self.hot, 0) };
+        *self.stored.entry(xxh3_128(body)).or_insert_with(|| {
+            let at = section.len() as u32 | flag;
+            section.extend((body.len() as u32).to_le_bytes());
+            section.extend(checksum(body, at as usize).to_le_bytes());
+            section.extend(body);
+            Ref(at)
+        })
+    }
+
+    /// Files `record` under a [`Key::hash`]. The last record filed under a key wins.
+    pub fn index(&mut self, hash: u64, record: Ref) {
+        self.keys.push((hash, record));
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        let count = (self.keys.len() * 3 / 2 + 1).next_power_of_two();
+        let mut slots = vec![(0, Ref(0)); count];
+        for (hash, record) in self.keys {
+            let mut probes =
+                (0..count).map(|step| (hash as usize).wrapping_add(step) & (count - 1));
+            let free = probes
+                .find(|index| slots.get(*index).is_some_and(|slot| slot.0 == 0 || slot.0 == hash));
+            if let Some(slot) = free.and_then(|index| slots.get_mut(index)) {
+                *slot = (hash, record);
+            }
+        }
+        let cold = HEADER + count * SLOT + self.hot.len();
+        let mut image = MAGIC.to_vec();
+        image.extend(
+            [count, cold, cold + self.cold.len()]
+                .into_iter()
+                .flat_map(|field| (field as u32).to_le_bytes()),
+        );
+        for (index, (hash, record)) in slots.into_iter().enumerate() {
+            let start = image.len();
+            image.extend(hash.to_le_bytes());
+            image.extend(record.0.to_le_bytes());
+            image.extend(
+                checksum(image.get(start..).unwrap_or_default(), index + count).to_le_bytes(),
+            );
+        }
+        image.extend(self.hot);
+        image.extend(self.cold);
+        image
+    }
+}

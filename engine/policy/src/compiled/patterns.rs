@@ -1,0 +1,200 @@
+//! Matching text and paths against a set of patterns, each by the cheapest means that fits it.
+
+use std::cmp::Ordering;
+
+use serde::{Deserialize, Serialize};
+
+use super::automaton::Matcher;
+use super::{Policy, Ref};
+use crate::paths;
+
+/// Owned when it is compiled and borrowed when it is read; both have the same bytes.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct PatternSet<S> {
+    /// Literal texts, sorted, each followed by a NUL, so that a long list is searched unparsed.
+    pub literals: S,
+    pub globs: Vec<Glob<S>>,
+    /// As in gitignore, the last one that matches decides.
+    pub paths: Vec<PathPattern<S>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Glob<S> {
+    Literal(S),
+    /// Text in which only `*` is special.
+    Stars(S),
+    Regex(Ref),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct PathPattern<S> {
+    pub anchor: Anchor,
+    /// The directory that it starts from, or `None` for the project's root.
+    pub base: Option<S>,
+    /// `None` is `**`.
+    pub segments: Vec<Option<Glob<S>>>,
+    pub negated: bool,
+    /// Whether what lies below a match does not match.
+    pub exact: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Anchor {
+    /// Any depth below the base, or anywhere in a path outside it.
+    Floating,
+    /// This many directories above the base.
+    Base(u8),
+    Home,
+    Absolute,
+}
+
+/// The directories that path patterns may start from.
+#[derive(Clone, Copy, Debug)]
+pub struct Roots<'r> {
+    /// The project's root.
+    pub project: &'r str,
+    /// The user's home directory.
+    pub home: Option<&'r str>,
+}
+
+/// A set of patterns, ready to match.
+pub struct Patterns<'p> {
+    policy: &'p Policy,
+    set: PatternSet<&'p str>,
+}
+
+impl Policy {
+    /// The patterns at `at`.
+    pub fn patterns(&self, at: Ref) -> Patterns<'_> {
+        Patterns { policy: self, set: self.get(at).unwrap_or_default() }
+    }
+}
+
+impl Patterns<'_> {
+    /// Whether `text` matches one of them.
+    pub fn match_text(&self, text: &str) -> bool {
+        contains(self.set.literals.as_bytes(), text.as_bytes())
+            || self.set.globs.iter().any(|glob| self.match_glob(glob, text))
+    }
+
+    /// Whether the absolute `path` matches. A regular expression sees it whole, and also from the
+    /// project's root.
+    pub fn match_path(&self, path: &str, roots: Roots<'_>) -> bool {
+        let last = self.set.paths.iter().rfind(|pattern| self.match_pattern(pattern, path, roots));
+        last.map_or_else(
+            || {
+                !self.set.globs.is_empty()
+                    && [Some(path), paths::below(path, roots.project)]
+                        .into_iter()
+                        .flatten()
+                        .any(|text| self.match_text(text))
+            },
+            |pattern| !pattern.negated,
+        )
+    }
+
+    /// Whether they all look only at the end of a path, wherever it starts.
+    pub fn are_floating(&self) -> bool {
+        self.set.globs.is_empty()
+            && self.set.paths.iter().all(|pattern| pattern.anchor == Anchor::Floating)
+    }
+
+    fn match_pattern(&self, pattern: &PathPattern<&str>, path: &str, roots: Roots<'_>) -> bool {
+        let base = pattern.base.unwrap_or(roots.project);
+        let rest = match pattern.anchor {
+            Anchor::Floating => paths::below(path, base).or(Some(path)),
+            Anchor::Base(up) => {
+                paths::ancestors(base).nth(up.into()).and_then(|base| paths::below(path, base))
+            }
+            Anchor::Home => roots.home.and_then(|home| paths::below(path, home)),
+            Anchor::Absolute => Some(path),
+        };
+        rest.is_some_and(|rest| self.match_segments(pattern, rest.trim_start_matches('/')))
+    }
+
+    /// On a mismatch, only the latest `**` needs to take one more segment.
+    fn match_segments(&self, pattern: &PathPattern<&str>, mut path: &str) -> bool {
+        let split = |path| str::split_once(path, '/').unwrap_or((path, ""));
+        let mut segments = pattern.segments.as_slice();
+        let mut retry = (pattern.anchor == Anchor::Floating).then_some((segments, path));
+        loop {
+            let (name, after) = split(path);
+            match segments {
+                [] if path.is_empty() || !pattern.exact => return true,
+                [None, rest @ ..] => (segments, retry) = (rest, Some((rest, path))),
+                [Some(glob), rest @ ..] if !path.is_empty() && self.match_glob(glob, name) => {
+                    (segments, path) = (rest, after);
+                }
+                _ => match retry {
+                    Some((rest, from)) if !from.is_empty() => {
+                        (segments, path) = (rest, split(from).1);
+                        retry = Some((segments, path));
+                    }
+                    _ => return false,
+                },
+            }
+        }
+    }
+
+    fn match_glob(&self, glob: &Glob<&str>, text: &str) -> bool {
+        match glob {
+            Glob::Literal(literal) => *literal == text,
+            Glob::Stars(pattern) => stars_match(pattern, '*', text),
+            Glob::Regex(at) => {
+                let matcher = self.policy.get(*at).and_then(Matcher::start);
+                matcher.is_some_and(|matcher| matcher.is_match(text.as_bytes()))
+            }
+        }
+    }
+}
+
+/// Whether `text` is `pattern` with any text in place of each `star`.
+pub fn stars_match(pattern: &str, star: char, text: &str) -> bool {
+    let mut pieces = pattern.split(star);
+    let Some(rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    let middle = rest.strip_suffix(last);
+    middle
+        .and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
+        .is_some()
+}
+
+fn contains(mut sorted: &[u8], text: &[u8]) -> bool {
+    let is_end = |byte: &u8| *byte == 0;
+    while let Some(front) = sorted.get(..sorted.len() / 2).filter(|_| !sorted.is_empty()) {
+        let (before, rest) =
+            sorted.split_at(front.iter().rposition(is_end).map_or(0, |end| end + 1));
+        let mut parts = rest.splitn(2, is_end);
+        sorted = match text.cmp(parts.next().unwrap_or_default()) {
+            Ordering::Equal => return true,
+            Ordering::Less => before,
+            Ordering::Greater => parts.next().unwrap_or_default(),
+        };
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sorted_list_holds_exactly_its_entries() {
+        let list = b"\0a\0ab\0b\0long entry\0z\0";
+        for entry in ["", "a", "ab", "b", "long entry", "z"] {
+            assert!(contains(list, entry.as_bytes()), "{entry}");
+        }
+        for other in ["aa", "c", "long", "zz"] {
+            assert!(!contains(list, other.as_bytes()), "{other}");
+        }
+        assert!(!contains(b"", b""));
+    }
+
+    #[test]
+    fn pieces_between_stars_do_not_overlap() {
+        assert!(stars_match("a*b*c", '*', "a/b/c"));
+        assert!(stars_match("*", '*', ""));
+        assert!(!stars_match("ab*bc", '*', "abc"));
+        assert!(!stars_match("a", '*', "ab"));
+    }
+}

@@ -1,0 +1,232 @@
+//! The registry of facts: every value that a rule may test or a message may name.
+//!
+//! Lint, the schema and the reference are all made from it. No fact's name is a dotted prefix of
+//! another's, because TOML could not hold both in one table.
+
+use serde::{Deserialize, Serialize};
+
+use crate::vocabulary::{Change, Language, Obstacle, On, Output, Place, Via};
+
+/// The type of a fact's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// True or false.
+    Bool,
+    /// A count.
+    Number,
+    /// A number of bytes, which may be written with a unit.
+    Size,
+    /// Text, matched by glob.
+    Text,
+    /// Text whose letter case is ignored.
+    Name,
+    /// One of a fixed set of words.
+    Word(&'static [&'static str]),
+    /// A path, matched as gitignore does.
+    Path,
+}
+
+/// What it takes to work a fact out. A rule's tests run from the cheapest up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cost {
+    /// Known from the call.
+    Free,
+    /// A few system calls.
+    Stat,
+    /// Reading a file or scanning text.
+    Read,
+    /// Walking a directory tree.
+    Walk,
+    /// Starting git.
+    Git,
+}
+
+/// What the registry says about one fact.
+#[derive(Clone, Copy, Debug)]
+pub struct Declaration {
+    /// Its name in policy files.
+    pub name: &'static str,
+    /// The type of its values.
+    pub kind: Type,
+    /// Whether it may have several values at once.
+    pub many: bool,
+    /// The actions and events that have it.
+    pub on: &'static [On],
+    /// What it takes to work out.
+    pub cost: Cost,
+    /// One line for users.
+    pub doc: &'static str,
+}
+
+const ANY: &[On] = On::ALL;
+const ACTS: &[On] = &[
+    On::Run,
+    On::Read,
+    On::Write,
+    On::Delete,
+    On::List,
+    On::Search,
+    On::Fetch,
+    On::Mcp,
+    On::Sql,
+    On::Push,
+];
+const FILES: &[On] = &[On::Read, On::Write, On::Delete, On::List, On::Search];
+const SCANS: &[On] = &[On::List, On::Search];
+const HOSTS: &[On] = &[On::Fetch, On::Sql, On::Push];
+const TEXTS: &[On] = &[On::Write, On::Result, On::Prompt, On::CommitMsg];
+const READ: &[On] = &[On::Read];
+const RUN: &[On] = &[On::Run];
+
+macro_rules! facts {
+    (@many one) => { false };
+    (@many many) => { true };
+    ($($variant:ident $name:literal $count:ident $kind:expr, $on:expr, $cost:ident, $doc:literal;)*) => {
+        /// A named, typed value that a rule may test.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum Fact {
+            $(#[doc = $doc] $variant,)*
+        }
+
+        impl Fact {
+            /// Every fact, in the order of the reference.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// What the registry says about it.
+            pub fn declaration(self) -> &'static Declaration {
+                use Type::*;
+                match self {
+                    $(Self::$variant => &Declaration {
+                        name: $name,
+                        kind: $kind,
+                        many: facts!(@many $count),
+                        on: $on,
+                        cost: Cost::$cost,
+                        doc: $doc,
+                    },)*
+                }
+            }
+        }
+    };
+}
+
+facts! {
+    Program "program" one Name, ACTS, Free, "The program, without its directory or `.exe`. An alias also matches the name that it stands for.";
+    Subcommand "subcommand" one Name, ACTS, Free, "The leading operands. `git stash drop` matches both `stash` and `stash drop`.";
+    Flags "flags" many Text, ACTS, Free, "The options given, without values. Each matches in every spelling: `-rf` has `-r` and `--force`.";
+    Options "options" many Text, ACTS, Free, "The options that have a value, as `--name=value` however they were written.";
+    Args "args" many Text, ACTS, Free, "Every word that is not an option or an option's value, the subcommand included.";
+    Operands "operands" many Text, ACTS, Free, "The `args` that follow the subcommands and the pattern or script that the program table describes.";
+    Command "command" one Text, ACTS, Free, "The one simple command, as written.";
+    CommandLine "command_line" one Text, ACTS, Free, "The whole text that the tool was given to run.";
+    StartedAs "started_as" one Text, ACTS, Free, "The program as written, with any directory.";
+    Wrappers "wrappers" many Name, ACTS, Free, "The programs that run this command, such as `sudo` or `xargs`.";
+    Assigns "assigns" many Text, ACTS, Free, "The variables that the command sets. Each matches as `NAME` and as `NAME=value`.";
+    Expands "expands" many Name, ACTS, Free, "The environment variables whose values reach the command's words or input.";
+    Language "language" one Word(Language::WORDS), ACTS, Free, "The language that the command is written in.";
+    Remote "remote" one Bool, ACTS, Free, "Whether it runs on another machine or in a container.";
+    DryRun "dry_run" one Bool, ACTS, Free, "Whether it only prints help or says what it would do. Such a command yields only `run`.";
+    Described "described" one Bool, ACTS, Free, "Whether the program table describes the program.";
+    Obstacle "obstacle" one Word(Obstacle::WORDS), RUN, Free, "Why it is not known what will run. Absent when the command is understood.";
+    Cause "cause" one Text, RUN, Free, "The obstacle in words.";
+    NewPackages "new_packages" many Text, RUN, Read, "The packages to be installed that the project's manifests do not name.";
+    Output "output" one Word(Output::WORDS), ACTS, Free, "Where the action's output goes.";
+
+    Path "path" one Path, FILES, Free, "The file or directory that is acted on.";
+    FileName "file.name" one Name, FILES, Free, "The last segment of the path.";
+    FileFolders "file.folders" many Text, FILES, Free, "The directories on the way from the project's root to the path, and the path itself unless it is a file.";
+    FilePlace "file.place" one Word(Place::WORDS), FILES, Free, "Where the path lies.";
+    FileKnown "file.known" one Bool, FILES, Free, "Whether the whole path could be worked out. `\"$DIR\"/x` and the files that `find` hands on cannot.";
+    FileExists "file.exists" one Bool, FILES, Stat, "Whether there is something at the path.";
+    FileIsDirectory "file.is_directory" one Bool, FILES, Stat, "Whether the path is a directory.";
+    FileBytes "file.bytes" one Size, FILES, Stat, "The size of a regular file.";
+    FileTokens "file.tokens" one Number, FILES, Stat, "An estimate of the tokens in a regular file, from its size.";
+    FileBinary "file.binary" one Bool, FILES, Read, "Whether the file starts with bytes that are not text.";
+    FileLineBytes "file.line_bytes" one Size, FILES, Read, "The average length of the file's first lines.";
+    FileText "file.text" one Text, FILES, Read, "The first MiB of the file as it is now.";
+    FileEntries "file.entries" many Name, FILES, Read, "The names of the files directly in a directory.";
+    FileCount "file.count" one Number, FILES, Walk, "The files at or below the path, counted only as far as the rule needs. Ignored files count unless the action skips them.";
+    FileIgnored "file.ignored" one Bool, FILES, Read, "Whether git ignores the path.";
+    FileTracked "file.tracked" one Bool, FILES, Read, "Whether git tracks the path, or anything below it.";
+    FileInRepo "file.in_repo" one Bool, FILES, Stat, "Whether the path lies below the root of a git repository.";
+    FileChanges "file.changes" many Word(&["modified", "staged", "untracked"]), FILES, Git, "The kinds of uncommitted work at or below the path.";
+    FileChanged "file.changed" many Text, FILES, Git, "The files at or below the path that hold uncommitted work.";
+    Recursive "recursive" one Bool, FILES, Free, "Whether the action descends into directories.";
+    Bulk "bulk" one Bool, FILES, Free, "Whether a glob or another program chose the path, rather than the agent naming it.";
+    Change "change" one Word(Change::WORDS), &[On::Write, On::Delete], Free, "What happens to the file.";
+    Content "content" one Text, TEXTS, Free, "The text that is written, or the text of the event.";
+    Ranged "ranged" one Bool, READ, Free, "Whether only a part of the file is asked for.";
+    CanRange "can_range" one Bool, READ, Free, "Whether the tool could have been given a range.";
+    ReadBytes "read.bytes" one Size, READ, Read, "The bytes that the read selects: its range, or the whole file.";
+    ReadTokens "read.tokens" one Number, READ, Read, "An estimate of the tokens that the read selects, from their size.";
+    Pattern "pattern" many Text, SCANS, Free, "What is searched for, or the glob that a listing tool was given, less its leading directories.";
+    Filters "filters" many Text, SCANS, Free, "The names, globs and file types that narrow a listing or a search.";
+    Capped "capped" one Bool, SCANS, Free, "Whether a depth, a count or another test bounds it.";
+    SkipsIgnored "skips_ignored" one Bool, SCANS, Free, "Whether it leaves out the files that git ignores.";
+    SearchHits "search.hits" many Name, &[On::Search], Walk, "The hidden files directly in the searched directory that hold the pattern.";
+
+    Url "url" one Text, &[On::Fetch], Free, "The address, as written.";
+    Host "host" one Name, HOSTS, Free, "The host. A name also matches the hosts below it: `example.com` matches `api.example.com`.";
+    Local "local" one Bool, HOSTS, Free, "Whether the host is this machine.";
+    OwnRemote "own_remote" one Bool, HOSTS, Read, "Whether one of the project's git remotes is on the host.";
+    Sends "sends" one Bool, &[On::Fetch], Free, "Whether it carries a body or an upload, or uses a method that writes.";
+    SqlKind "sql.kind" one Name, &[On::Sql], Free, "The kind of statement, such as `select`, `delete`, `truncate` or `drop table`.";
+    SqlTarget "sql.target" one Name, &[On::Sql], Free, "The first table or database that the statement names.";
+    SqlBounded "sql.bounded" one Bool, &[On::Sql], Free, "Whether a `WHERE` or a `LIMIT` bounds the rows.";
+    PushBranch "push.branch" one Text, &[On::Push], Stat, "The remote branch or tag that is updated, or `*` for all of them.";
+    PushForce "push.force" one Bool, &[On::Push], Free, "Whether the update is forced outright, by a flag or a `+`.";
+    PushDelete "push.delete" one Bool, &[On::Push], Free, "Whether the remote ref is deleted.";
+    PushDefault "push.default" one Bool, &[On::Push], Stat, "Whether it includes the remote's default branch.";
+    McpServer "mcp.server" one Name, ACTS, Free, "The MCP server's name.";
+    McpTool "mcp.tool" one Name, ACTS, Free, "The MCP tool's name.";
+    McpWords "mcp.words" many Name, ACTS, Free, "The words of the MCP tool's name.";
+    McpVerb "mcp.verb" one Name, ACTS, Free, "The first of those words that is not part of the server's name.";
+    SecretKind "secret.kind" many Text, ANY, Read, "The kinds of secret, from `[secrets]`, in the file that is read, the text that is written, the command or the address.";
+    SecretLine "secret.line" one Number, ANY, Read, "The line of the first of those secrets.";
+
+    Action "action" one Word(On::WORDS), ANY, Free, "The kind of action or event.";
+    Via "via" one Word(Via::WORDS), ACTS, Free, "The route that the action takes.";
+    Tool "tool" one Text, ANY, Free, "The harness's name for the tool.";
+    Harness "harness" one Name, ANY, Free, "The harness, such as `claude` or `gemini`.";
+    Cwd "cwd" one Path, ANY, Free, "The directory that the action runs in, after any `cd`.";
+    RepoFiles "repo.files" one Number, ANY, Walk, "The project's files that git does not ignore, counted only as far as the rule needs.";
+    GitBranch "git.branch" one Text, ANY, Stat, "The branch that is checked out, allowing for a switch earlier in the command.";
+    GitOnDefault "git.on_default" one Bool, ANY, Stat, "Whether that is the branch that `origin/HEAD` points at.";
+    GitHasStash "git.has_stash" one Bool, ANY, Stat, "Whether the stash holds anything.";
+    GitMerging "git.merging" one Bool, ANY, Stat, "Whether a merge, rebase, cherry-pick or revert is in progress.";
+    GitUnstaged "git.unstaged" many Text, ANY, Git, "The unstaged and untracked files, less those that the command has staged so far.";
+    GitUnmerged "git.unmerged" many Text, RUN, Git, "The operands that name a branch with commits that no other ref holds.";
+    PolicyUnavailable "policy.unavailable" many Text, ANY, Free, "For each managed or pinned source that cannot be loaded, why not and how to mend it.";
+}
+
+impl Fact {
+    /// Its name in policy files.
+    pub fn name(self) -> &'static str {
+        self.declaration().name
+    }
+
+    /// The fact that `name` spells.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|fact| fact.name() == name)
+    }
+
+    /// Whether patterns and values are compared in lower case.
+    pub fn ignores_case(self) -> bool {
+        match self.declaration().kind {
+            Type::Name => true,
+            Type::Path => crate::paths::IGNORES_CASE,
+            _ => self == Self::FileFolders && crate::paths::IGNORES_CASE,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_two_facts_fit_in_one_toml_table() {
+        let table: String = Fact::ALL.iter().map(|fact| format!("{} = 1\n", fact.name())).collect();
+        assert_eq!(toml::de::DeTable::parse(&table).err(), None);
+    }
+}

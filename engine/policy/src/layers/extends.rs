@@ -1,0 +1,125 @@
+//! Following `extends` to built-in packs, files and folders.
+
+use std::path::Path;
+
+use super::{Owner, Stack, Tier};
+use crate::problem::{Code, Origin, Problem, suggest};
+use crate::written::{GitSource, TextOr};
+use crate::{Machine, paths};
+
+const MAX_DEPTH: usize = 32;
+const MAX_LAYERS: usize = 1000;
+
+impl Stack {
+    pub(super) fn follow_extends(&mut self, index: usize, owner: &Owner, machine: &Machine) {
+        let Some(layer) = self.layers.get(index) else { return };
+        let (path, sources) = (layer.name.clone(), layer.file.extends.clone());
+        let mut owner = owner.clone();
+        owner.chain.push(path.clone());
+        let mut includes = Vec::new();
+        for (position, source) in sources.iter().enumerate() {
+            let at = Origin::top(index).child("extends").child(position);
+            let layers = match source {
+                _ if owner.chain.len() > MAX_DEPTH || self.layers.len() > MAX_LAYERS => {
+                    let message =
+                        format!("`extends` goes past {MAX_DEPTH} levels or {MAX_LAYERS} files");
+                    Err(at.problem(Code::BadExtends, message, "extend fewer files"))
+                }
+                TextOr::Table(source) => self.extend_git(source, &at),
+                TextOr::Text(source) => match source.strip_prefix("builtin:") {
+                    Some(pack) => self.extend_pack(pack, &at, &owner),
+                    None => self.extend_path(&locate(source, &path, machine), &at, &owner, machine),
+                },
+            };
+            match layers {
+                Ok(layers) => includes.extend(layers),
+                Err(problem) => self.problems.push(problem),
+            }
+        }
+        if let Some(layer) = self.layers.get_mut(index) {
+            layer.includes = includes;
+        }
+    }
+
+    /// Optional packs are always loaded, so extending one is a layer that switches it on.
+    fn extend_pack(
+        &mut self,
+        pack: &str,
+        at: &Origin,
+        owner: &Owner,
+    ) -> Result<Vec<usize>, Problem> {
+        let builtin = self.layers.iter().filter(|layer| layer.tier == Tier::Builtin);
+        let packs: Vec<_> =
+            builtin.flat_map(|layer| layer.file.packs.keys()).map(String::as_str).collect();
+        if !packs.contains(&pack) {
+            let help = suggest(pack, packs, "`tg policy show` lists the packs");
+            return Err(at.problem(
+                Code::BadExtends,
+                format!("there is no built-in pack `{pack}`"),
+                help,
+            ));
+        }
+        Ok(vec![self.add_text(
+            format!("builtin:{pack}"),
+            format!("[packs.{pack}]\noptional = false\n"),
+            owner,
+        )])
+    }
+
+    fn extend_path(
+        &mut self,
+        path: &str,
+        at: &Origin,
+        owner: &Owner,
+        machine: &Machine,
+    ) -> Result<Vec<usize>, Problem> {
+        let files = if Path::new(path).is_dir() {
+            self.files_of_folder(path)
+        } else {
+            vec![path.to_owned()]
+        };
+        if let Some(file) = files.iter().find(|file| owner.chain.contains(file)) {
+            let message = format!("`{}` ends up extending itself", paths::name(file));
+            return Err(at.problem(Code::BadExtends, message, "take one link out of the cycle"));
+        }
+        if !files.iter().any(|file| Path::new(file).exists()) {
+            // The cache must notice when either a file or a folder appears here.
+            let _ = (self.consult_file(path), self.consult_folder(path));
+            let help = "name a policy file or a folder of them, relative to this file";
+            return Err(at.problem(
+                Code::BadExtends,
+                format!("there is no policy at `{path}`"),
+                help,
+            ));
+        }
+        Ok(files.iter().map(|file| self.add_file(file, owner, machine)).collect())
+    }
+
+    /// A folder stands for its `policy` file, or else for every policy file in it, by name.
+    fn files_of_folder(&mut self, folder: &str) -> Vec<String> {
+        let mut names = self.consult_folder(folder).unwrap_or_default();
+        let [main, _] = super::POLICY_FILES;
+        if names.iter().any(|name| main.contains(&name.as_str())) {
+            names.retain(|name| main.contains(&name.as_str()));
+        }
+        let is_policy = |name: &&String| {
+            !name.starts_with('.')
+                && [".toml", ".yaml", ".yml"].iter().any(|ending| name.ends_with(ending))
+        };
+        names.iter().filter(is_policy).map(|name| paths::join(folder, name)).collect()
+    }
+
+    fn extend_git(&mut self, source: &GitSource, at: &Origin) -> Result<Vec<usize>, Problem> {
+        let message = format!("`{}` has not been fetched", source.git);
+        self.unavailable.push(format!("{message}: run `tg policy update`"));
+        Err(at.problem(Code::BadExtends, message, "run `tg policy update`"))
+    }
+}
+
+fn locate(source: &str, from_file: &str, machine: &Machine) -> String {
+    let source = paths::portable(source);
+    match (source.strip_prefix("~/"), machine.home()) {
+        (Some(rest), Some(home)) => paths::join(&home, rest),
+        _ => paths::join(paths::parent(from_file).unwrap_or("/"), &source),
+    }
+}

@@ -1,0 +1,306 @@
+//! The layers of a policy: finding their files, reading them, and following `extends`.
+
+mod consulted;
+mod environment;
+mod extends;
+mod homes;
+pub mod trust;
+
+use std::collections::HashSet;
+
+pub(crate) use self::consulted::Consulted;
+pub use self::homes::{FOLDER, Home, MANAGED_FOLDER, POLICY_FILES};
+use crate::document::{Document, Format, Spans};
+use crate::problem::{Code, Mark, Origin, Problem};
+use crate::vocabulary::words;
+use crate::written::read::Reader;
+use crate::written::{PolicyFile, VERSION};
+use crate::{Machine, paths, text};
+
+/// The largest policy file that is read.
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+
+words! {
+    /// Whose a layer is. Later tiers override earlier ones.
+    Tier {
+        /// Shipped with `tg`.
+        Builtin = "built-in",
+        /// Installed by an administrator.
+        Managed = "managed",
+        /// The user's own.
+        User = "user",
+        /// Found in a directory that the agent works in.
+        Project = "project",
+        /// Set by a variable.
+        Environment = "environment",
+    }
+}
+
+/// One file, or one variable, of a policy.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// The file's path, `builtin:NAME` or `$VARIABLE`.
+    pub name: String,
+    /// Whose it is. A file that is extended belongs to whoever extends it.
+    pub tier: Tier,
+    /// Where its path patterns start, or `None` for the project's root.
+    pub base: Option<String>,
+    /// Its text, decoded.
+    pub text: String,
+    /// Where each key is in the text.
+    pub spans: Spans,
+    /// What it says.
+    pub file: PolicyFile,
+    /// The layers that it extends, which come just before it.
+    pub includes: Vec<usize>,
+    /// The fetched repository that it is a file of. Such files are one source to a lock.
+    pub repository: Option<String>,
+    /// Whether it may loosen safety rules. Only a project's layer can lack this.
+    pub trusted: bool,
+    damaged: HashSet<String>,
+    line_starts: Vec<usize>,
+}
+
+/// Every layer that applies in one directory.
+#[derive(Clone, Debug, Default)]
+pub struct Stack {
+    /// The layers, in the order in which they were read. An [`Origin`] indexes this.
+    pub layers: Vec<Layer>,
+    /// The layers that were found rather than extended, earliest first.
+    pub tops: Vec<usize>,
+    /// What was wrong with their files and shapes. Compiling finds the rest.
+    pub problems: Vec<Problem>,
+    /// For each pinned source that cannot be loaded, why not and how to mend it.
+    pub unavailable: Vec<String>,
+    pub(crate) consulted: Vec<Consulted>,
+}
+
+/// Who a file is being read for.
+#[derive(Clone, Debug)]
+struct Owner {
+    tier: Tier,
+    base: Option<String>,
+    repository: Option<String>,
+    /// The files that are extending it, to catch a cycle.
+    chain: Vec<String>,
+}
+
+impl Owner {
+    fn new(tier: Tier, base: Option<String>) -> Self {
+        Self { tier, base, repository: None, chain: Vec::new() }
+    }
+}
+
+impl Stack {
+    /// Reads the built-in files, then each of `homes`, then the machine's variables.
+    pub fn load(builtin: &[(&str, &str)], machine: &Machine, homes: &[Home]) -> Self {
+        let mut stack = Self::default();
+        for (name, text) in builtin {
+            let owner = Owner::new(Tier::Builtin, None);
+            let layer = stack.add_text(format!("builtin:{name}"), (*text).to_owned(), &owner);
+            stack.tops.push(layer);
+        }
+        for home in homes {
+            let owner = Owner::new(home.tier, home.base.clone());
+            let layers = if home.is_file {
+                vec![stack.add_file(&home.path, &owner, machine)]
+            } else {
+                stack.add_folder(&home.path, &owner, machine)
+            };
+            stack.tops.extend(layers);
+        }
+        stack.add_variables(machine);
+        stack.apply_trust(machine);
+        stack
+    }
+
+    /// Takes every file at its word, as `lint` and `test` do.
+    pub fn trust_all(&mut self) {
+        self.layers.iter_mut().for_each(|layer| layer.trusted = true);
+    }
+
+    /// `layers`, each after what it extends, and each only once.
+    pub fn expand(&self, layers: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        fn visit(stack: &Stack, index: usize, order: &mut Vec<usize>) {
+            if let Some(layer) = stack.layers.get(index).filter(|_| !order.contains(&index)) {
+                layer.includes.iter().for_each(|included| visit(stack, *included, order));
+                order.push(index);
+            }
+        }
+        let mut order = Vec::new();
+        layers.into_iter().for_each(|layer| visit(self, layer, &mut order));
+        order
+    }
+
+    /// The layers in force, earliest first.
+    pub fn order(&self) -> Vec<usize> {
+        self.order_of(|_| true)
+    }
+
+    /// The layers that would be in force if only the found layers that pass `keep` existed.
+    pub(crate) fn order_of(&self, keep: impl Fn(&Layer) -> bool) -> Vec<usize> {
+        let tops = self.tops.iter().filter_map(|index| Some((*index, self.layers.get(*index)?)));
+        let tops: Vec<_> = tops.filter(|(_, layer)| keep(layer)).collect();
+        let in_project = |layer: &Layer| layer.tier == Tier::Project;
+        let root =
+            tops.iter().rposition(|(_, layer)| in_project(layer) && layer.file.root == Some(true));
+        let root = root.and_then(|position| Some((position, &tops.get(position)?.1.base)));
+        let kept = tops.iter().enumerate().filter(|(position, (_, layer))| {
+            !root.is_some_and(|(root, base)| {
+                *position < root && in_project(layer) && layer.base != *base
+            })
+        });
+        self.expand(kept.map(|(_, (index, _))| *index))
+    }
+
+    /// The bytes of its layer's text that `problem` points at.
+    pub fn span(&self, problem: &Problem) -> std::ops::Range<usize> {
+        let layer = self.layers.get(problem.origin.layer);
+        layer.map_or(0..0, |layer| layer.spans.find(&problem.origin.key, &problem.mark))
+    }
+
+    /// Where a setting is written, as `file:line`.
+    pub fn locate(&self, origin: &Origin) -> String {
+        self.locate_mark(origin, &Mark::Key)
+    }
+
+    pub(crate) fn locate_mark(&self, origin: &Origin, mark: &Mark) -> String {
+        let Some(layer) = self.layers.get(origin.layer) else { return String::new() };
+        if layer.name.starts_with('$') {
+            return layer.name.clone();
+        }
+        let offset = layer.spans.find(&origin.key, mark).start;
+        format!(
+            "{}:{}",
+            layer.name,
+            1 + layer.line_starts.partition_point(|start| *start <= offset)
+        )
+    }
+
+    /// Whether the entry at `origin` had a mistake in its shape.
+    pub fn is_damaged(&self, origin: &Origin) -> bool {
+        self.layers.get(origin.layer).is_some_and(|layer| layer.damaged.contains(&origin.key))
+    }
+
+    fn add_folder(&mut self, folder: &str, owner: &Owner, machine: &Machine) -> Vec<usize> {
+        let names = match self.consult_folder(folder) {
+            Ok(names) => names,
+            Err(error) => {
+                return vec![self.add_unreadable(
+                    folder,
+                    owner,
+                    Code::Unreadable,
+                    &error.to_string(),
+                )];
+            }
+        };
+        let mut layers = Vec::new();
+        for spellings in POLICY_FILES {
+            let present = spellings.iter().filter(|name| names.iter().any(|found| found == *name));
+            for (position, name) in present.enumerate() {
+                let layer = self.add_file(&paths::join(folder, name), owner, machine);
+                if position > 0 {
+                    let message =
+                        format!("`{name}` stands beside the same policy in another format");
+                    let help = "merge the two files and delete one";
+                    self.problems.push(Origin::top(layer).problem(Code::TwoFormats, message, help));
+                }
+                layers.push(layer);
+            }
+        }
+        layers
+    }
+
+    fn add_file(&mut self, path: &str, owner: &Owner, machine: &Machine) -> usize {
+        let same = |layer: &Layer| {
+            layer.name == path && layer.tier == owner.tier && layer.base == owner.base
+        };
+        if let Some(index) = self.layers.iter().position(same) {
+            return index;
+        }
+        let text = match self.consult_file(path).map(|bytes| text::decode(&bytes)) {
+            Ok(Ok(text)) => text,
+            Ok(Err(line)) => {
+                let cause = format!("line {line} is neither UTF-8 nor UTF-16");
+                return self.add_unreadable(path, owner, Code::Unreadable, &cause);
+            }
+            Err(error) => {
+                let too_large = error.kind() == std::io::ErrorKind::FileTooLarge;
+                let code = if too_large { Code::TooLarge } else { Code::Unreadable };
+                return self.add_unreadable(path, owner, code, &error.to_string());
+            }
+        };
+        let index = self.add_text(path.to_owned(), text, owner);
+        self.follow_extends(index, owner, machine);
+        index
+    }
+
+    fn add_unreadable(&mut self, path: &str, owner: &Owner, code: Code, cause: &str) -> usize {
+        let index = self.add_text(path.to_owned(), String::new(), owner);
+        let help = format!("make it a readable UTF-8 file of at most {} MiB", MAX_FILE_BYTES >> 20);
+        self.problems.push(Origin::top(index).problem(
+            code,
+            format!("cannot be read: {cause}"),
+            help,
+        ));
+        index
+    }
+
+    fn add_text(&mut self, name: String, text: String, owner: &Owner) -> usize {
+        let top = Origin::top(self.layers.len());
+        let document = Document::parse(&text, Format::of(&name), top.layer, &mut self.problems);
+        let mut reader = Reader { problems: &mut self.problems, damaged: HashSet::new() };
+        let file = reader.file(document.table, &top);
+        let damaged = reader.damaged;
+        self.problems.extend(version_problems(&file, &top));
+        self.layers.push(Layer {
+            line_starts: memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).collect(),
+            name,
+            tier: owner.tier,
+            base: owner.base.clone(),
+            text,
+            spans: document.spans,
+            file,
+            includes: Vec::new(),
+            repository: owner.repository.clone(),
+            trusted: owner.tier != Tier::Project,
+            damaged,
+        });
+        top.layer
+    }
+}
+
+fn version_problems(file: &PolicyFile, top: &Origin) -> impl Iterator<Item = Problem> {
+    const RELEASE: &str = env!("CARGO_PKG_VERSION");
+    let version = file.version.filter(|version| *version != VERSION).map(|version| {
+        let help = format!("upgrade tg, or write `version = {VERSION}`");
+        top.child("version").problem(
+            Code::Version,
+            format!("version {version} is not one that this tg reads"),
+            help,
+        )
+    });
+    let at = top.child("requires");
+    let requires = file.requires.as_deref().and_then(|written| {
+        // A bare version names the oldest release, and not a range as it does to Cargo.
+        let floor =
+            if written.starts_with(|first: char| first.is_ascii_digit()) { ">=" } else { "" };
+        match (
+            semver::VersionReq::parse(&format!("{floor}{written}")),
+            semver::Version::parse(RELEASE),
+        ) {
+            (Ok(wanted), Ok(release)) if wanted.matches(&release) => None,
+            (Ok(_), _) => Some(at.problem(
+                Code::Version,
+                format!("this needs tg {written}, and tg is {RELEASE}"),
+                "upgrade tg",
+            )),
+            (Err(_), _) => Some(at.problem(
+                Code::BadValue,
+                format!("`{written}` is not a version"),
+                "write it as `>=1.3`",
+            )),
+        }
+    });
+    version.into_iter().chain(requires)
+}

@@ -1,0 +1,91 @@
+//! The user's record of which project policies may loosen safety rules.
+//!
+//! Trust is given to content: the file and all that it extends. Any edit takes it away.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{Stack, Tier};
+use crate::{Machine, paths};
+
+const VERSION: u32 = 1;
+
+/// The trusted files.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Records {
+    version: u32,
+    /// Each file's [`Stack::digest`] when it was trusted, by path.
+    pub files: BTreeMap<String, String>,
+}
+
+impl Default for Records {
+    fn default() -> Self {
+        Self { version: VERSION, files: BTreeMap::new() }
+    }
+}
+
+impl Records {
+    /// Where the records are kept.
+    pub fn path(machine: &Machine) -> Option<String> {
+        Some(paths::join(&machine.state_dir()?, "trust.json"))
+    }
+
+    /// Reads the records. No file is no records.
+    ///
+    /// # Errors
+    /// The file cannot be read, is damaged, or was written by a newer `tg`.
+    pub fn read(path: &str) -> io::Result<Self> {
+        match std::fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            bytes => Self::parse(&bytes?),
+        }
+    }
+
+    /// Replaces the file at `path`.
+    ///
+    /// # Errors
+    /// The file cannot be written.
+    pub fn write(&self, path: &str) -> io::Result<()> {
+        crate::private::replace(path, &[&serde_json::to_vec_pretty(self)?, b"\n"])
+    }
+
+    fn parse(bytes: &[u8]) -> io::Result<Self> {
+        let records: Self = serde_json::from_slice(bytes)?;
+        if records.version == VERSION {
+            Ok(records)
+        } else {
+            Err(io::Error::other("a newer tg wrote it"))
+        }
+    }
+}
+
+impl Stack {
+    /// The SHA-256 of a layer's text and that of all it extends.
+    pub fn digest(&self, layer: usize) -> String {
+        let mut hasher = Sha256::new();
+        for layer in self.expand([layer]).into_iter().filter_map(|index| self.layers.get(index)) {
+            hasher.update((layer.text.len() as u64).to_le_bytes());
+            hasher.update(&layer.text);
+        }
+        hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    pub(super) fn apply_trust(&mut self, machine: &Machine) {
+        let has_project = self.layers.iter().any(|layer| layer.tier == Tier::Project);
+        let Some(path) = Records::path(machine).filter(|_| has_project) else { return };
+        // Records that cannot be read trust nothing, which is the safe side.
+        let records =
+            self.consult_file(&path).and_then(|bytes| Records::parse(&bytes)).unwrap_or_default();
+        for top in self.tops.clone() {
+            let recorded = self.layers.get(top).and_then(|layer| records.files.get(&layer.name));
+            if recorded.is_some_and(|recorded| *recorded == self.digest(top))
+                && let Some(layer) = self.layers.get_mut(top)
+            {
+                layer.trusted = true;
+            }
+        }
+    }
+}

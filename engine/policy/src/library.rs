@@ -1,0 +1,126 @@
+//! The policy in force in each directory, compiled at most once and cached across calls.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::cache::Slot;
+use crate::compile::compile;
+use crate::compiled::Policy;
+use crate::compiled::image::Bytes;
+use crate::layers::{Home, Stack};
+use crate::{Machine, paths};
+
+/// The packs that a program ships, and their compiled image.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Builtin {
+    /// Each file's name and text.
+    pub files: &'static [(&'static str, &'static str)],
+    /// The files, compiled by [`compile_builtin`](crate::compile::compile_builtin).
+    pub image: &'static [u8],
+}
+
+impl Builtin {
+    /// The policy of the built-in packs alone.
+    pub fn policy(&self) -> Policy {
+        Policy::open(Bytes::Static(self.image))
+    }
+}
+
+/// Finds, compiles and remembers one machine's policies.
+pub struct Library {
+    builtin: Builtin,
+    machine: Machine,
+    machine_homes: Vec<Home>,
+    directories: RefCell<BTreeMap<String, Vec<Home>>>,
+    opened: RefCell<Vec<(Vec<Home>, Rc<Policy>)>>,
+}
+
+impl Library {
+    /// The policies of `machine`, on top of `builtin`.
+    pub fn new(builtin: Builtin, machine: Machine) -> Self {
+        let machine_homes = Home::of_machine(&machine);
+        Self {
+            builtin,
+            machine,
+            machine_homes,
+            directories: RefCell::default(),
+            opened: RefCell::default(),
+        }
+    }
+
+    /// The machine that it was made for.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The built-in packs.
+    pub fn builtin(&self) -> Builtin {
+        self.builtin
+    }
+
+    /// The homes from the top of the tree down to `directory`, which must have no symbolic links.
+    pub fn project_homes(&self, directory: &str) -> Vec<Home> {
+        let mut known = self.directories.borrow_mut();
+        let mut homes = Vec::new();
+        for directory in paths::ancestors(directory) {
+            if !known.contains_key(directory) {
+                known.insert(
+                    directory.to_owned(),
+                    Home::in_directory(directory, &self.machine_homes),
+                );
+            }
+            homes.extend(known.get(directory).into_iter().flatten().rev().cloned());
+        }
+        homes.reverse();
+        homes
+    }
+
+    /// The layers in force with these project homes, read afresh.
+    pub fn stack(&self, project_homes: &[Home]) -> Stack {
+        Stack::load(self.builtin.files, &self.machine, &self.all_homes(project_homes))
+    }
+
+    /// The policy in force with these project homes. One that was found damaged is compiled again.
+    pub fn policy(&self, project_homes: &[Home]) -> Rc<Policy> {
+        let mut opened = self.opened.borrow_mut();
+        let earlier =
+            opened.iter().rfind(|(homes, _)| homes == project_homes).map(|(_, policy)| policy);
+        if let Some(policy) = earlier.filter(|policy| !policy.is_damaged()) {
+            return Rc::clone(policy);
+        }
+        let policy = Rc::new(self.open(project_homes, earlier.is_none()));
+        opened.push((project_homes.to_vec(), Rc::clone(&policy)));
+        policy
+    }
+
+    /// How many of the policies opened so far have been found damaged.
+    pub fn damaged(&self) -> usize {
+        self.opened.borrow().iter().filter(|(_, policy)| policy.is_damaged()).count()
+    }
+
+    fn open(&self, project_homes: &[Home], use_cache: bool) -> Policy {
+        let (homes, builtin) = (self.all_homes(project_homes), self.builtin.policy());
+        if homes.is_empty() && self.machine.settings().is_empty() {
+            return builtin;
+        }
+        let slot = Slot::new(&self.machine, builtin.root().build, &homes);
+        let cached = slot.as_ref().filter(|_| use_cache).and_then(Slot::open);
+        cached.unwrap_or_else(|| self.rebuild(project_homes, &builtin, slot.as_ref()))
+    }
+
+    #[cold]
+    fn rebuild(&self, project_homes: &[Home], builtin: &Policy, slot: Option<&Slot>) -> Policy {
+        let stack = self.stack(project_homes);
+        let image = compile(&stack, builtin).image;
+        if let Some(slot) = slot {
+            slot.store(&stack.consulted, &image);
+        }
+        Policy::new(image)
+    }
+
+    fn all_homes(&self, project_homes: &[Home]) -> Vec<Home> {
+        let found = self.machine_homes.iter().chain(project_homes).cloned();
+        found.chain(Home::of_environment(&self.machine)).collect()
+    }
+}

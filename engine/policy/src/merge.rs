@@ -1,0 +1,196 @@
+//! Layers to one policy in which every setting still knows where it was written.
+//!
+//! Merging copies nothing: an entry is the list of the tables that spoke of it, and a field is
+//! taken from the last of them that gives it.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use crate::layers::Stack;
+use crate::problem::{Code, Mark, Origin, Problem, suggest};
+use crate::vocabulary::{Class, Decision, Mode, OnError};
+use crate::written::{Exception, ListEdit, Pack, Program, Quantity, Rule, Signature};
+
+/// A value and where it was written.
+#[derive(Clone, Debug)]
+pub struct Setting<T> {
+    /// The value.
+    pub value: T,
+    /// Where.
+    pub origin: Origin,
+}
+
+/// The tables that speak of one pack, rule or program, earliest first.
+#[derive(Debug)]
+pub struct Entry<'s, T>(pub Vec<Setting<&'s T>>);
+
+impl<T> Default for Entry<'_, T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'s, T> Entry<'s, T> {
+    /// The field `key` from the last table that gives it.
+    pub fn get<F>(
+        &self,
+        key: &str,
+        field: impl Fn(&'s T) -> &'s Option<F>,
+    ) -> Option<Setting<&'s F>> {
+        self.0.iter().rev().find_map(|part| {
+            Some(Setting { value: field(part.value).as_ref()?, origin: part.origin.child(key) })
+        })
+    }
+
+    /// The field's value from the last table that gives it.
+    pub fn value<F>(&self, field: impl Fn(&'s T) -> &'s Option<F>) -> Option<&'s F> {
+        self.0.iter().rev().find_map(|part| field(part.value).as_ref())
+    }
+
+    /// Where it was defined.
+    pub fn origin(&self) -> Origin {
+        self.0.first().map(|part| part.origin.clone()).unwrap_or_default()
+    }
+}
+
+/// A policy after layering.
+#[derive(Debug, Default)]
+pub struct Merged<'s> {
+    /// The top-level mode.
+    pub mode: Option<Setting<Mode>>,
+    /// What happens when a call cannot be judged.
+    pub on_error: Option<Setting<OnError>>,
+    /// The limits.
+    pub limits: IndexMap<&'s str, Setting<&'s Quantity>>,
+    /// Each list's edits, in the order in which they apply.
+    pub lists: IndexMap<&'s str, Entry<'s, ListEdit>>,
+    /// The packs.
+    pub packs: IndexMap<&'s str, Entry<'s, Pack>>,
+    /// The rules by id, in the order first declared.
+    pub rules: IndexMap<&'s str, Entry<'s, Rule>>,
+    /// The id that each alias stands for.
+    pub aliases: HashMap<&'s str, &'s str>,
+    /// Every exception.
+    pub exceptions: Vec<Setting<&'s Exception>>,
+    /// Programs, and subcommands under names such as `git stash drop`.
+    pub programs: IndexMap<String, Entry<'s, Program>>,
+    /// The signatures of secrets.
+    pub secrets: IndexMap<&'s str, Setting<&'s Signature>>,
+    /// Tunings of rules that are not defined.
+    pub problems: Vec<Problem>,
+}
+
+impl<'s> Merged<'s> {
+    /// Applies the layers `order` of `stack`.
+    pub fn new(stack: &'s Stack, order: &[usize]) -> Self {
+        let mut merged = Self::default();
+        for (index, layer) in
+            order.iter().filter_map(|index| Some((*index, stack.layers.get(*index)?)))
+        {
+            let (file, top) = (&layer.file, Origin::top(index));
+            merged.mode =
+                file.mode.map(|value| Setting { value, origin: top.child("mode") }).or(merged.mode);
+            merged.on_error = file
+                .on_error
+                .map(|value| Setting { value, origin: top.child("on_error") })
+                .or(merged.on_error);
+            merged.limits.extend(settings(&file.limits, top.child("limits")));
+            merged.secrets.extend(settings(&file.secrets, top.child("secrets")));
+            for (name, edit) in settings(&file.lists, top.child("lists")) {
+                merged.lists.entry(name).or_default().0.push(edit);
+            }
+            for (name, pack) in settings(&file.packs, top.child("packs")) {
+                merged.packs.entry(name).or_default().0.push(pack);
+            }
+            for (id, rule) in settings(&file.rules, top.child("rules")) {
+                merged.add_rule(id, rule, stack);
+            }
+            for (name, program) in settings(&file.programs, top.child("programs")) {
+                merged.add_program(name.to_lowercase(), program);
+            }
+            let exceptions = file.exceptions.iter().enumerate();
+            let at = top.child("exceptions");
+            merged.exceptions.extend(
+                exceptions.map(|(index, value)| Setting { value, origin: at.child(index) }),
+            );
+        }
+        merged
+    }
+
+    /// The id of the rule that `name` is the id or an alias of.
+    pub fn rule_id(&self, name: &str) -> Option<&'s str> {
+        self.rules
+            .get_key_value(name)
+            .map(|(id, _)| *id)
+            .or_else(|| self.aliases.get(name).copied())
+    }
+
+    /// The pack that a rule belongs to.
+    pub fn pack_of(&self, rule: &Entry<'s, Rule>) -> Option<&Entry<'s, Pack>> {
+        self.packs.get(rule.value(|rule| &rule.pack)?.as_str())
+    }
+
+    /// A rule's class.
+    pub fn class_of(&self, rule: &Entry<'s, Rule>) -> Class {
+        self.pack_of(rule)
+            .and_then(|pack| pack.value(|pack| &pack.class))
+            .copied()
+            .unwrap_or(Class::Safety)
+    }
+
+    /// A rule's mode and what set it: the rule, else its pack, else the top level.
+    pub fn mode_of(&self, rule: &Entry<'s, Rule>) -> Option<Setting<Mode>> {
+        let owned = |mode: Setting<&Mode>| Setting { value: *mode.value, origin: mode.origin };
+        let off = |origin| Setting { value: Mode::Off, origin };
+        let approves = |rule: &Rule| rule.decision == Some(Decision::Allow);
+        // Tuning a rule to `allow` silences it, and never turns it into an approval.
+        let decision = rule.get("decision", |rule| &rule.decision);
+        let silenced = decision
+            .filter(|decision| *decision.value == Decision::Allow)
+            .filter(|_| !rule.0.first().is_some_and(|definition| approves(definition.value)));
+        let pack = self.pack_of(rule);
+        let left_out =
+            || pack?.get("optional", |pack| &pack.optional).filter(|optional| *optional.value);
+        silenced
+            .map(|decision| off(decision.origin))
+            .or_else(|| rule.get("mode", |rule| &rule.mode).map(owned))
+            .or_else(|| pack?.get("mode", |pack| &pack.mode).map(owned))
+            .or_else(|| left_out().map(|optional| off(optional.origin)))
+            .or_else(|| self.mode.clone())
+    }
+
+    fn add_rule(&mut self, name: &'s str, rule: Setting<&'s Rule>, stack: &Stack) {
+        let id = self.rule_id(name).unwrap_or(name);
+        self.aliases.extend(rule.value.aliases.iter().map(|alias| (alias.as_str(), id)));
+        if rule.value.on.is_some() {
+            self.rules.insert(id, Entry(vec![rule]));
+        } else if let Some(entry) = self.rules.get_mut(id) {
+            entry.0.push(rule);
+        } else if !stack.is_damaged(&rule.origin) {
+            let help = suggest(name, self.rules.keys().copied(), "add `on` to define a new rule");
+            let message = format!("there is no rule `{name}` to tune");
+            self.problems.push(rule.origin.problem(Code::UnknownRule, message, help).at(Mark::Key));
+        }
+    }
+
+    fn add_program(&mut self, name: String, program: Setting<&'s Program>) {
+        for (end, _) in name.match_indices(' ') {
+            self.programs.entry(name.get(..end).unwrap_or_default().to_owned()).or_default();
+        }
+        let subcommands = settings(&program.value.subcommands, program.origin.child("subcommands"));
+        self.programs.entry(name.clone()).or_default().0.push(program);
+        for (word, subcommand) in subcommands {
+            self.add_program(format!("{name} {}", word.to_lowercase()), subcommand);
+        }
+    }
+}
+
+fn settings<T>(
+    section: &IndexMap<String, T>,
+    at: Origin,
+) -> impl Iterator<Item = (&str, Setting<&T>)> {
+    section
+        .iter()
+        .map(move |(name, value)| (name.as_str(), Setting { value, origin: at.child(name) }))
+}

@@ -1,0 +1,212 @@
+//! A program described as data: how it takes options, and what it does with its operands.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::shapes::{Condition, Many, Switch, TextOr};
+use crate::vocabulary::{Change, Language, Output, words};
+
+/// Words that a program acts on: `operands`, `first`, `second`, `third`, `last`, `after-first`,
+/// `after-second`, `before-last`, `after-dashes`, `input`, or an option such as `--file`.
+type Selectors = Many<String>;
+
+/// One or more effects. Text alone is short for `{ from = "text" }`.
+pub type Effects = Many<TextOr<Effect>>;
+
+words! {
+    /// How a program writes its options.
+    Syntax {
+        /// `-abc` is three options, and a long one may be abbreviated.
+        Gnu = "gnu",
+        /// `-name` is one option, as for `find` or `terraform`.
+        Words = "words",
+        /// As `gnu`, and the first word is options even without a dash, as for `tar`.
+        Bundle = "bundle",
+        /// `-Name`, in any case and abbreviated.
+        PowerShell = "powershell",
+        /// `/s`, in any case.
+        Dos = "dos",
+        /// Every word is an operand.
+        None = "none",
+    }
+}
+
+words! {
+    /// What a program makes of the words that it prints.
+    Form {
+        /// Joins them with spaces.
+        Text = "text",
+        /// Takes the first as a `printf` format.
+        Format = "format",
+        /// Joins them as segments of a path, expanding `~`.
+        Path = "path",
+        /// Gives the directory that holds the path.
+        Parent = "parent",
+        /// Gives the path's last segment.
+        Name = "name",
+        /// Decodes them from base64.
+        Base64 = "base64",
+    }
+}
+
+macro_rules! program {
+    ($($(#[$doc:meta])* $field:ident = $verb:ident,)*) => {
+        /// What an effect does with the words that it selects.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum Verb {
+            $($(#[$doc])* $verb,)*
+        }
+
+        /// A program or a subcommand. A later layer replaces the keys that it gives.
+        #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Program {
+            /// Other names of the same program. `powershell:rm` holds in that language only, and
+            /// `mkfs.*` takes any ending.
+            pub aliases: Option<Many<String>>,
+            /// Other programs that fit this description but keep their own names.
+            pub also: Option<Many<String>>,
+            /// How it writes its options. By default, `gnu`.
+            pub syntax: Option<Syntax>,
+            /// Options without a value, each as its spellings: `"-r -R --recursive"`.
+            pub flags: Option<Many<String>>,
+            /// Options that take a value, each as its spellings: `"-o --output"`.
+            pub options: Option<Many<String>>,
+            /// Options that take a command, up to a `;` or `+`.
+            pub commands: Option<Many<String>>,
+            /// The first operand is the value of the first of these options, unless one is given.
+            pub first_operand: Option<Many<String>>,
+            /// Every word after this many operands is an operand too.
+            pub options_end: Option<u8>,
+            /// When it only says what it would do.
+            pub dry_run: Option<Switch>,
+            /// What becomes of the text that is piped into it. By default, `captured`.
+            pub pipe: Option<Output>,
+            $($(#[$doc])* pub $field: Option<Effects>,)*
+            /// Its subcommands, which inherit its options. `"stash drop"` names a nested one.
+            pub subcommands: IndexMap<String, Program>,
+        }
+
+        impl Program {
+            /// Each kind of effect with its key, in the order in which they take place.
+            pub fn effects(&self) -> impl Iterator<Item = (Verb, &'static str, &Option<Effects>)> {
+                [$((Verb::$verb, stringify!($field), &self.$field)),*].into_iter()
+            }
+        }
+    };
+}
+
+program! {
+    /// The directory that it changes to first, as `git -C` does.
+    works_in = WorksIn,
+    /// The variables that it sets, as `NAME=value`, or as `NAME` for a value that is not known.
+    assigns = Assigns,
+    /// The files that it reads.
+    reads = Reads,
+    /// The directories that it lists.
+    lists = Lists,
+    /// The files and directories that it searches.
+    searches = Searches,
+    /// The addresses that it talks to.
+    fetches = Fetches,
+    /// The files that it writes.
+    writes = Writes,
+    /// The files that it deletes.
+    deletes = Deletes,
+    /// The paths that it stages in git.
+    stages = Stages,
+    /// The branch that it checks out.
+    checks_out = ChecksOut,
+    /// The refspecs that it pushes.
+    pushes = Pushes,
+    /// The packages that it installs.
+    installs = Installs,
+    /// The command, script or SQL that it runs.
+    runs = Runs,
+    /// What it prints, for a pipe or a substitution to use.
+    prints = Prints,
+    /// The directory that it leaves the shell in, as `cd` does.
+    enters = Enters,
+}
+
+/// One thing that a program does with some of its words.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Effect {
+    /// The words: `operands`, `first`, `second`, `third`, `last`, `after-first`, `after-second`,
+    /// `before-last`, `after-dashes`, `input`, or an option such as `--file`.
+    pub from: Selectors,
+    /// The word to use when none is selected. `{repo}` is the root of the git repository, and `{}`
+    /// is text that is not known.
+    pub default: Option<String>,
+    /// The effect takes place when this holds of the command.
+    pub when: Option<Condition>,
+    /// It does not take place when this holds.
+    pub unless: Option<Condition>,
+    /// Only words that match one of these globs.
+    pub like: Option<Many<String>>,
+    /// Only words that match none of these globs.
+    pub unlike: Option<Many<String>>,
+    /// Only the part of each word after this text.
+    pub after: Option<String>,
+    /// Only the part of each word before this text.
+    pub before: Option<String>,
+    /// Whether it descends into directories.
+    pub recursive: Option<Switch>,
+    /// Whether a depth, a count or another test bounds a listing or a search.
+    pub capped: Option<Switch>,
+    /// Whether it leaves out the files that git ignores.
+    pub skips_ignored: Option<Switch>,
+    /// Whether it prints only names, a count or a status.
+    pub summary: Option<Switch>,
+    /// Whether a fetch carries data or writes.
+    pub sends: Option<Switch>,
+    /// Whether a push is forced.
+    pub force: Option<Switch>,
+    /// Whether a push deletes.
+    pub delete: Option<Switch>,
+    /// Where what is read goes, if not to the program's output as it is.
+    pub output: Option<Output>,
+    /// What happens to a file that is written or deleted.
+    pub change: Option<Change>,
+    /// The words that are written into the file.
+    pub content: Selectors,
+    /// The files that land in the target if that is a directory, as for `cp`.
+    pub sources: Selectors,
+    /// What is searched for.
+    pub pattern: Selectors,
+    /// The globs and file types that narrow a listing or a search.
+    pub filters: Selectors,
+    /// It acts on the files below the path that have these names, as `find` does.
+    pub names: Option<Selectors>,
+    /// The host that it talks to or runs on.
+    pub host: Selectors,
+    /// The number of lines that is read.
+    pub lines: Selectors,
+    /// The number of lines that is read when none is given.
+    pub default_lines: Option<u64>,
+    /// The number of bytes that is read.
+    pub bytes: Selectors,
+    /// Whether lines and bytes count from the end.
+    pub from_end: bool,
+    /// The `sed` script that selects the lines.
+    pub addresses: Selectors,
+    /// The language of the text that it runs. Without one, the words are a command as they stand.
+    pub language: Option<Language>,
+    /// The word names a file that holds the script.
+    pub file: bool,
+    /// The word names a script in a file's table, as `package.json#scripts`, or a `git#alias`.
+    pub lookup: Option<String>,
+    /// The command runs in the same shell, as with `eval`.
+    pub same_shell: bool,
+    /// The command runs on another machine or in a container.
+    pub remote: bool,
+    /// The lines of the input become the command's arguments, in place of the value of this option
+    /// or of `{}`, or else at its end.
+    pub placeholder: Option<Selectors>,
+    /// What it makes of the words that it prints, or that it runs.
+    pub form: Option<Form>,
+    /// The files that declare a project's packages.
+    pub manifests: Many<String>,
+}
