@@ -3,7 +3,10 @@
 use tg_judge::Judge;
 use tg_policy::{Builtin, Machine};
 
-pub const BUILTIN: Builtin = Builtin { files: &[], image: &[] };
+pub static BUILTIN: Builtin = Builtin {
+    files: include!(concat!(env!("OUT_DIR"), "/builtin_files.rs")),
+    image: include_bytes!(concat!(env!("OUT_DIR"), "/builtin.image")),
+};
 
 /// A judge for this machine's policies.
 pub fn judge(machine: Machine) -> Judge {

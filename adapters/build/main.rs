@@ -2,6 +2,7 @@
 #![expect(clippy::print_stdout, reason = "a build script talks to cargo by printing")]
 
 mod linking;
+mod packs;
 #[path = "../table/mod.rs"]
 #[expect(dead_code, reason = "the build packs tables, and only the binary reads them")]
 mod table;
@@ -10,6 +11,7 @@ mod tables;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out_dir = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     linking::link_statically(&out_dir)?;
+    packs::compile(&out_dir)?;
     tables::pack(&out_dir)?;
     Ok(())
 }

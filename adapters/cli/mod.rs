@@ -5,6 +5,7 @@ pub mod style;
 
 mod approve;
 mod hook;
+mod policy;
 
 use std::process::ExitCode;
 
@@ -45,6 +46,7 @@ struct Cli {
 enum Command {
     Approve(approve::Arguments),
     Hook(hook::Arguments),
+    Policy(policy::Arguments),
 }
 
 /// Runs the command that this process was given.
@@ -53,6 +55,7 @@ pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Approve(arguments) => approve::run(&arguments, &machine),
         Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),
+        Command::Policy(arguments) => policy::run(&arguments, &machine),
     };
     match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,

@@ -176,6 +176,8 @@ impl<'a> Hook<'a> {
             verdict.finding = Some(Finding {
                 rule: "on_error".to_owned(),
                 class: Class::Safety,
+                action: tg_policy::On::Run,
+                subject: String::new(),
                 decision,
                 reason: format!(
                     "This call could not be judged: {}.",

@@ -1,6 +1,7 @@
 //! A call becomes actions, and the compiled policy turns those into a verdict.
 
 mod call;
+pub mod trace;
 mod verdict;
 
 pub use call::{Call, Range, Request};
@@ -16,6 +17,20 @@ impl Judge {
     /// A judge for this machine's policies, on top of `builtin`.
     pub fn new(_builtin: tg_policy::Builtin, machine: tg_policy::Machine) -> Self {
         Self { machine }
+    }
+
+    /// A judge that holds every call against `policy`, wherever it acts.
+    pub fn with_policy(
+        _builtin: tg_policy::Builtin,
+        machine: tg_policy::Machine,
+        _policy: tg_policy::Policy,
+    ) -> Self {
+        Self { machine }
+    }
+
+    /// The verdict on `call` and how it was reached, with some facts taken as `stated`.
+    pub fn explain(&self, _call: &Call, _stated: &trace::Stated) -> trace::Trace {
+        trace::Trace::default()
     }
 
     /// The verdict on `call`.

@@ -1,6 +1,6 @@
 //! The answer to a call.
 
-use tg_policy::{Class, Decision, OnError};
+use tg_policy::{Class, Decision, On, OnError};
 
 /// What the policy says about one call.
 #[derive(Clone, Debug, Default)]
@@ -10,6 +10,8 @@ pub struct Verdict {
     pub finding: Option<Finding>,
     /// The matches of `note`, `mask`, `trim` and `trip` rules, which apply side by side.
     pub effects: Vec<Finding>,
+    /// The matches of rules in `observe` mode, which change nothing.
+    pub observed: Vec<Finding>,
     /// What the user should be told about the policy itself, such as a broken file.
     pub warnings: Vec<String>,
     /// What the policy wants done if the answer cannot be delivered.
@@ -25,6 +27,10 @@ pub struct Finding {
     pub class: Class,
     /// The decision, after the mode was applied.
     pub decision: Decision,
+    /// The kind of action that it is about.
+    pub action: On,
+    /// What that action acts on: the command, path, address, statement, ref or tool.
+    pub subject: String,
     /// Why, with secrets masked and control characters escaped.
     pub reason: String,
     /// What to do instead.
