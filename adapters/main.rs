@@ -3,6 +3,7 @@
 mod builtin;
 mod cli;
 mod hook;
+mod install;
 mod protocol;
 mod table;
 

@@ -4,8 +4,13 @@ pub mod output;
 pub mod style;
 
 mod approve;
+mod changes;
+mod doctor;
 mod hook;
 mod policy;
+mod init;
+mod test;
+mod uninstall;
 
 use std::process::ExitCode;
 
@@ -44,7 +49,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Arguments),
+    Doctor(doctor::Arguments),
+    Test(test::Arguments),
     Approve(approve::Arguments),
+    Uninstall(uninstall::Arguments),
     Hook(hook::Arguments),
     Policy(policy::Arguments),
 }
@@ -53,6 +62,10 @@ enum Command {
 pub fn run() -> ExitCode {
     let machine = Machine::from_process();
     let outcome = match Cli::parse().command {
+        Command::Init(arguments) => init::run(&arguments, &machine),
+        Command::Doctor(arguments) => doctor::run(&arguments, &machine),
+        Command::Test(arguments) => test::run(&arguments, &machine),
+        Command::Uninstall(arguments) => uninstall::run(&arguments, &machine),
         Command::Approve(arguments) => approve::run(&arguments, &machine),
         Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),
         Command::Policy(arguments) => policy::run(&arguments, &machine),

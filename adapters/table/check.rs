@@ -1,5 +1,6 @@
 //! Reads a table, and finds what its types cannot rule out.
 
+use super::install::Install;
 use super::template::placeholders;
 use super::{Answer, EventRow, Moment, Table, VERSION};
 
@@ -55,6 +56,26 @@ fn problems(table: &Table) -> Vec<String> {
         if tool.search.as_ref().is_some_and(|search| search.pattern.0.is_empty()) {
             found.push(format!("tool `{name}`: `search` has no `pattern`"));
         }
+    }
+    found.extend(table.install.iter().flat_map(|install| install_problems(install, table)));
+    found
+}
+
+fn install_problems(install: &Install, table: &Table) -> Vec<String> {
+    let mut found = Vec::new();
+    if let Some(hooks) = &install.hooks {
+        let is_judged = |name: &&String| table.events.iter().any(|row| row.names.contains(name));
+        for name in hooks.events.iter().filter(|name| !is_judged(name)) {
+            found.push(format!("`install.hooks.events` has `{name}`, which is not in `events`"));
+        }
+        if !hooks.entry.text().contains("{command}") {
+            found.push("`install.hooks.entry` has no `{command}`".to_owned());
+        }
+    }
+    let is_marked =
+        |text| placeholders(text).any(|it| ["mark", "scout", "skill", "plugin"].contains(&it));
+    for file in install.files.iter().filter(|file| !is_marked(&file.text)) {
+        found.push(format!("`{}` has no `{{mark}}`, so it could not be uninstalled", file.user));
     }
     found
 }

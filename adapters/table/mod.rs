@@ -3,6 +3,7 @@
 //! The build script includes this module too, so it uses nothing else of the crate.
 
 pub mod check;
+pub mod install;
 pub mod packed;
 pub mod template;
 pub mod tools;
@@ -13,6 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tg_policy::Event;
 
+use install::Install;
 use template::Template;
 use tools::Tool;
 
@@ -28,6 +30,8 @@ pub struct Table {
     pub version: u32,
     /// The product's name.
     pub title: String,
+    /// The versions of the real client that the table is tested against, if any.
+    pub tried: Option<String>,
     /// How to tell that a payload came from this harness.
     #[serde(default)]
     pub recognise: Recognise,
@@ -38,6 +42,8 @@ pub struct Table {
     /// What each tool does. The first row that fits a call is used.
     #[serde(default)]
     pub tools: Vec<Tool>,
+    /// What `tg init` does for this harness.
+    pub install: Option<Install>,
 }
 
 /// How to tell that a payload came from a harness.

@@ -1,0 +1,64 @@
+//! Shows a plan, for `tg init` and `tg uninstall`.
+
+use serde_json::{Value, json};
+use similar::TextDiff;
+use tg_policy::Machine;
+use tg_policy::text::printable;
+
+use super::output::{say, short_path};
+use super::style::{BAD, DIM, GOOD, WARN, paint};
+use crate::install::plan::{Change, Effect};
+
+/// One line for each change, and under a dry run its diff.
+pub fn show(changes: &[Change], dry_run: bool, machine: &Machine) {
+    let width = changes.iter().map(|change| change.target.len()).max().unwrap_or_default();
+    for change in changes {
+        let (style, done, planned) = match change.effect {
+            Effect::Create => (GOOD, "created", "would create"),
+            Effect::Update => (GOOD, "updated", "would update"),
+            Effect::Remove => (GOOD, "removed", "would remove"),
+            Effect::Unchanged => (DIM, "unchanged", "unchanged"),
+            Effect::Keep => (WARN, "kept", "would keep"),
+            Effect::Fail => (BAD, "left alone", "cannot change"),
+        };
+        let (verb, room) = if dry_run { (planned, 13) } else { (done, 10) };
+        let cause =
+            change.cause.as_ref().map(|it| format!(": {}", printable(it))).unwrap_or_default();
+        let path = short_path(&change.path, machine);
+        say!("{:width$}  {:room$}  {path}{cause}", change.target, paint(style, verb));
+        for line in diff(change).lines().filter(|_| dry_run) {
+            let style = match line.chars().next() {
+                Some('+') => GOOD,
+                Some('-') => BAD,
+                _ => DIM,
+            };
+            say!("{}", paint(style, printable(&line.replace('\t', "    "))));
+        }
+    }
+}
+
+pub fn as_json(changes: &[Change], dry_run: bool) -> Value {
+    let one = |change: &Change| {
+        let Change { target, path, effect, cause, .. } = change;
+        let diff = dry_run.then(|| diff(change));
+        json!({ "target": target, "path": path, "effect": effect, "cause": cause, "diff": diff })
+    };
+    changes.iter().map(one).collect()
+}
+
+pub fn all_made(changes: &[Change]) -> bool {
+    changes.iter().all(|change| change.effect != Effect::Fail)
+}
+
+fn diff(change: &Change) -> String {
+    let [(old_name, old), (new_name, new)] =
+        [&change.before, &change.after].map(|content| match content {
+            Some(content) => (change.path.as_str(), content.text.as_str()),
+            None => ("/dev/null", ""),
+        });
+    TextDiff::from_lines(old, new)
+        .unified_diff()
+        .context_radius(2)
+        .header(old_name, new_name)
+        .to_string()
+}

@@ -1,0 +1,70 @@
+//! `tg doctor`.
+
+use serde_json::json;
+use tg_policy::Machine;
+use tg_policy::text::printable;
+
+use super::Outcome;
+use super::output::{self, say, short_path};
+use super::style::{BAD, DIM, GOOD, HEADING, WARN, paint};
+use crate::install::Setup;
+use crate::install::health::{self, Ailment, Severity};
+
+/// Find out why a guard is silent, and how to cure it
+///
+/// It checks hooks, the binary that they run, the harnesses' own switches, policies and adapter
+/// tables. It changes nothing, and exits 1 if it finds a problem.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  tg doctor\n  tg doctor --json")]
+pub struct Arguments {
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let setup = Setup::new(machine)?;
+    let harnesses = health::of_harnesses(&setup);
+    let mut found: Vec<_> = harnesses.iter().flat_map(|it| it.ailments.clone()).collect();
+    if found.is_empty() && harnesses.iter().all(|it| it.files.is_empty()) {
+        let message = "No harness was found, and no hook is installed.";
+        found.push(Ailment::problem(
+            "not-installed",
+            "tg",
+            message,
+            "Run `tg init --target HARNESS`.",
+        ));
+    }
+    found.extend(health::of_machine(&setup));
+    found.sort_by_key(|it| it.severity);
+    let problems = found.iter().filter(|it| it.severity == Severity::Problem).count();
+    let guarded: Vec<_> =
+        harnesses.iter().filter(|it| it.guarded && it.present).map(|it| &*it.name).collect();
+    if arguments.json {
+        output::json(&json!({ "ok": problems == 0, "guarded": guarded, "findings": found }))?;
+    } else {
+        let guarded = if guarded.is_empty() { "none".to_owned() } else { guarded.join(", ") };
+        match problems {
+            0 => say!("{} Guarded: {guarded}.", paint(GOOD, "No problems.")),
+            1 => say!("{} Guarded: {guarded}.", paint(BAD, "1 problem.")),
+            _ => say!("{} Guarded: {guarded}.", paint(BAD, format!("{problems} problems."))),
+        }
+        show(&found, machine);
+    }
+    Ok(Outcome::of(problems == 0))
+}
+
+/// Each ailment, with its place and its cure.
+pub fn show(ailments: &[Ailment], machine: &Machine) {
+    for Ailment { severity, subject, file, message, cure, .. } in ailments {
+        let label = match severity {
+            Severity::Problem => paint(BAD, "problem"),
+            Severity::Notice => paint(WARN, "notice"),
+        };
+        say!("\n{label} {}: {}", paint(HEADING, subject), printable(message));
+        if let Some(file) = file {
+            say!("  {}", paint(DIM, short_path(file, machine)));
+        }
+        say!("  {}", printable(cure));
+    }
+}

@@ -1,0 +1,110 @@
+//! `tg init`.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde_json::json;
+use tg_policy::{Machine, Mode};
+
+use super::output::{self, say};
+use super::style::{LITERAL, paint};
+use super::{Outcome, changes, doctor};
+use crate::install::health::{self, Ailment};
+use crate::install::plan::Plan;
+use crate::install::site::{Reach, Site};
+use crate::install::{Setup, Target};
+
+const EXAMPLES: &str = "\
+Examples:
+  tg init                          Guard every harness found on this machine
+  tg init --dry-run                Show the changes as a diff, and make none
+  tg init --target claude,codex    Guard these two
+  tg init --target repo            Write hooks that travel with this repository
+  tg init --mode warn              Ask in place of refusing";
+
+/// Install the hook, the scout subagent and the token-economy skill
+///
+/// Settings are merged: everything else in them stays as it is, and a second run changes nothing.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A harness, `all`, `repo` or `repo:HARNESS` [default: the harnesses that are found]
+    #[arg(long, value_delimiter = ',', num_args = 1..)]
+    target: Vec<Target>,
+    /// How far rules are enforced, written to your policy, or with `repo` to the repository's
+    #[arg(long, value_parser = PossibleValuesParser::new(Mode::WORDS).try_map(mode))]
+    mode: Option<Mode>,
+    /// Take out the hooks of the Node token-guard and of token-sentinel
+    #[arg(long)]
+    replace_older: bool,
+    /// Show a diff, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn mode(word: String) -> Result<Mode, &'static str> {
+    Mode::from_word(&word).ok_or("it is not a mode")
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let setup = Setup::new(machine)?;
+    let mut sites = setup.select(&arguments.target)?;
+    if arguments.target.is_empty() {
+        sites.extend(setup.sites(Reach::User).filter(Site::is_present).map(|it| setup.host(it)));
+    }
+    let mut plan = Plan::new(&setup);
+    sites.iter().for_each(|site| plan.install(*site, arguments.replace_older));
+    // The older tools put their hooks in the project, unless told otherwise.
+    let in_repo = sites.iter().map(|site| Site { reach: Reach::Repo, ..*site });
+    let mut left: Vec<Ailment> = Vec::new();
+    for site in sites.iter().copied().chain(in_repo) {
+        match health::older(site) {
+            Some(_) if arguments.replace_older => plan.retire_older(site),
+            Some(offer) if left.iter().all(|it| it.file != offer.file) => left.push(offer),
+            _ => {}
+        }
+    }
+    if let Some(mode) = arguments.mode {
+        sites.iter().for_each(|site| plan.set_mode(site.reach, mode));
+    }
+    if !arguments.dry_run {
+        plan.apply();
+        let is_chosen = |name: &String| sites.iter().any(|site| site.name == name);
+        let chosen = health::of_harnesses(&setup).into_iter().filter(|it| is_chosen(&it.name));
+        let is_news = |it: &Ailment| {
+            !["older-tool", "unreadable-settings", "not-installed"].contains(&it.code)
+        };
+        left.extend(chosen.flat_map(|health| health.ailments).filter(is_news));
+    }
+    let is_done = !sites.is_empty() && changes::all_made(&plan.changes);
+    if arguments.json {
+        let changes = changes::as_json(&plan.changes, arguments.dry_run);
+        output::json(
+            &json!({ "dry_run": arguments.dry_run, "changes": changes, "remaining": left }),
+        )?;
+        return Ok(Outcome::of(is_done));
+    }
+    changes::show(&plan.changes, arguments.dry_run, machine);
+    doctor::show(&left, machine);
+    if sites.is_empty() {
+        say!(
+            "No harness was found. Name one, as in {}.",
+            paint(LITERAL, "tg init --target claude")
+        );
+    } else if is_done && !arguments.dry_run {
+        say!(
+            "\nRestart any agent that is running. {} proves that the hooks work.",
+            paint(LITERAL, "tg test")
+        );
+        if arguments.mode.is_some_and(|mode| mode != Mode::Block)
+            && sites.iter().any(|it| it.reach == Reach::Repo)
+        {
+            say!(
+                "A repository's mode loosens safety rules only after {}.",
+                paint(LITERAL, "tg policy trust")
+            );
+        }
+    }
+    Ok(Outcome::of(is_done))
+}

@@ -1,0 +1,87 @@
+//! `tg uninstall`.
+
+use std::path::Path;
+
+use anyhow::Context;
+use serde_json::json;
+use tg_policy::Machine;
+
+use super::output::{self, say, short_path};
+use super::{Outcome, changes};
+use crate::install::plan::{Effect, Plan};
+use crate::install::site::Reach;
+use crate::install::{Setup, Target};
+
+const EXAMPLES: &str = "\
+Examples:
+  tg uninstall --dry-run          Show the changes as a diff, and make none
+  tg uninstall --target cursor    Unhook one harness
+  tg uninstall --purge            Also delete state and caches";
+
+/// Take out what `tg init` put in, and nothing else
+///
+/// A file that has not changed since is given back byte for byte. Policies that you wrote stay.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A harness, `all`, `repo` or `repo:HARNESS` [default: all, and what you installed in this
+    /// repository]
+    #[arg(long, value_delimiter = ',', num_args = 1..)]
+    target: Vec<Target>,
+    /// Also delete state and caches: trust records, approvals and compiled policies
+    #[arg(long, conflicts_with = "target")]
+    purge: bool,
+    /// Show a diff, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let Arguments { target, purge, dry_run, json } = arguments;
+    let setup = Setup::new(machine)?;
+    let mut plan = Plan::new(&setup);
+    setup.select(target)?.into_iter().for_each(|site| plan.uninstall(site, false));
+    for (reach, whole) in [(Reach::User, Target::All), (Reach::Repo, Target::Repo(None))] {
+        if target.is_empty() {
+            // Hooks that came with the clone are the team's.
+            setup.sites(reach).for_each(|site| plan.uninstall(site, reach == Reach::Repo));
+        }
+        if target.is_empty() || target.contains(&whole) {
+            plan.unset_mode(reach);
+        }
+    }
+    if !dry_run {
+        plan.apply();
+    }
+    plan.changes.retain(|change| change.effect != Effect::Unchanged);
+    let is_done = changes::all_made(&plan.changes);
+    // The state holds the backups, which a file that could not be restored still needs.
+    let mut purged: Vec<_> =
+        [machine.state_dir(), machine.cache_dir()].into_iter().flatten().collect();
+    purged.dedup();
+    purged.retain(|directory| *purge && is_done && Path::new(directory).exists());
+    for directory in purged.iter().filter(|_| !dry_run) {
+        std::fs::remove_dir_all(directory)
+            .with_context(|| format!("{directory} cannot be deleted"))?;
+    }
+    if *json {
+        let changes = changes::as_json(&plan.changes, *dry_run);
+        output::json(&json!({ "dry_run": dry_run, "changes": changes, "purged": purged }))?;
+        return Ok(Outcome::of(is_done));
+    }
+    changes::show(&plan.changes, *dry_run, machine);
+    for directory in &purged {
+        say!(
+            "{} {}",
+            if *dry_run { "Would delete" } else { "Deleted" },
+            short_path(directory, machine)
+        );
+    }
+    if plan.changes.is_empty() && purged.is_empty() {
+        say!("Nothing of token-guard's is installed.");
+    }
+    Ok(Outcome::of(is_done))
+}

@@ -1,0 +1,265 @@
+//! Why a guard might be silent, and what cures it.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::site::{Installed, Reach, Site, is_plugin};
+use super::{Setup, file, settings};
+use crate::protocol::envelope::digest;
+use crate::protocol::field::Scope;
+use crate::table::install::{Hooks, Trust};
+use crate::table::template::fill;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Calls go unguarded, or are refused for no good reason.
+    Problem,
+    /// The guard works, but not as well as it could.
+    Notice,
+}
+
+/// One thing that is wrong.
+#[derive(Clone, Debug, Serialize)]
+pub struct Ailment {
+    pub severity: Severity,
+    /// A stable name for its kind.
+    pub code: &'static str,
+    /// The harness that it concerns, or `policy`, `adapters` or `state`.
+    pub subject: String,
+    pub file: Option<String>,
+    pub message: String,
+    pub cure: String,
+}
+
+impl Ailment {
+    pub fn problem(
+        code: &'static str,
+        subject: &str,
+        message: impl Into<String>,
+        cure: impl Into<String>,
+    ) -> Self {
+        let (subject, message, cure) = (subject.to_owned(), message.into(), cure.into());
+        Self { severity: Severity::Problem, code, subject, file: None, message, cure }
+    }
+
+    pub fn in_file(self, file: &str) -> Self {
+        Self { file: Some(file.to_owned()), ..self }
+    }
+
+    pub fn into_notice(self) -> Self {
+        Self { severity: Severity::Notice, ..self }
+    }
+}
+
+/// The state of one harness.
+#[derive(Serialize)]
+pub struct Health {
+    pub name: String,
+    /// Whether the harness is on this machine.
+    pub present: bool,
+    /// Whether a hook is installed, and nothing is known to stop it.
+    pub guarded: bool,
+    /// The files that hold our hooks.
+    pub files: Vec<String>,
+    pub ailments: Vec<Ailment>,
+}
+
+/// The state of every harness that can be installed for.
+pub fn of_harnesses(setup: &Setup) -> Vec<Health> {
+    setup.sites(Reach::User).map(of_harness).collect()
+}
+
+fn of_harness(harness: Site) -> Health {
+    let name = harness.name;
+    let mut health = Health {
+        name: name.to_owned(),
+        present: harness.is_present(),
+        guarded: false,
+        files: Vec::new(),
+        ailments: Vec::new(),
+    };
+    for reach in [Reach::User, Reach::Repo] {
+        let site = harness.setup.host(Site { reach, ..harness });
+        let installed = site.installed();
+        let mut found = match &installed {
+            Ok(installed) => examine(site, installed),
+            Err((file, cause)) => {
+                let message = format!("The file cannot be read: {cause:#}.");
+                vec![
+                    Ailment::problem(
+                        "unreadable-settings",
+                        name,
+                        message,
+                        "Mend it, then run `tg init`.",
+                    )
+                    .in_file(file),
+                ]
+            }
+        };
+        if let Some(first) = installed.iter().flatten().next() {
+            health.files.push(first.file.clone());
+            health.guarded |= found.iter().all(|it| it.severity == Severity::Notice);
+        }
+        // A repository's files are also for harnesses that this user does not have.
+        found.retain(|_| health.present || (reach == Reach::User && site.name == name));
+        found.retain(|new| {
+            !health.ailments.iter().any(|it| it.code == new.code && it.file == new.file)
+        });
+        health
+            .ailments
+            .extend(found.into_iter().map(|it| Ailment { subject: name.to_owned(), ..it }));
+    }
+    if health.present
+        && health.files.is_empty()
+        && health.ailments.iter().all(|it| it.severity == Severity::Notice)
+    {
+        let cure = format!("Run `tg init --target {name}`.");
+        health.ailments.push(Ailment::problem(
+            "not-installed",
+            name,
+            "It is on this machine, but has no hook.",
+            cure,
+        ));
+    }
+    if health.present && health.files.len() > 1 {
+        let message = "Your hook and this repository's both run, so each call is judged twice.";
+        let cure = "It counts once, so this costs only time. `tg uninstall --target repo` ends it.";
+        health.ailments.push(Ailment::problem("double-install", name, message, cure).into_notice());
+    }
+    health
+}
+
+fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
+    let mut found: Vec<_> = older(site).into_iter().collect();
+    let Some(first) = installed.first() else { return found };
+    let problem = |code, message: String, cure: &str| {
+        Ailment::problem(code, site.name, message, cure).in_file(&first.file)
+    };
+    let prefix = if site.reach == Reach::Repo { "repo:" } else { "" };
+    let reinstall = format!("Run `tg init --target {prefix}{}`.", site.name);
+    let machine = site.setup.machine;
+    let real = |path: &Path| path.canonicalize().ok();
+    if let Some(dead) = installed.iter().find(|hook| hook.command.executable(machine).is_none()) {
+        let message = format!("The hook runs `{}`, which is missing.", dead.command.program);
+        let cure = if site.reach == Reach::Repo { "Put `tg` on PATH." } else { &reinstall };
+        found.push(problem("missing-binary", message, cure));
+    } else if first.command.executable(machine).and_then(|it| real(&it))
+        != real(Path::new(&site.setup.program))
+    {
+        let message = format!("The hook runs `{}`, which is not this tg.", first.command.program);
+        found.push(problem("other-binary", message, &reinstall).into_notice());
+    }
+    let Some((path, hooks)) = site.settings() else {
+        let is_current = |(path, wanted): (String, _)| {
+            !is_plugin(wanted)
+                || file::read(&path).ok().flatten().is_some_and(|it| it.text == site.text(wanted))
+        };
+        if found.is_empty() && !site.files().all(is_current) {
+            let message = "The plugin is not the one that this tg writes.".to_owned();
+            found.push(problem("outdated-plugin", message, &reinstall).into_notice());
+        }
+        return found;
+    };
+    let count = |event: &str| {
+        installed
+            .iter()
+            .filter(|hook| hook.entry.as_ref().is_some_and(|(it, _)| it == event))
+            .count()
+    };
+    let events = |wrong: fn(usize) -> bool| {
+        let names: Vec<_> =
+            hooks.events.iter().map(String::as_str).filter(|it| wrong(count(it))).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    };
+    if let Some(names) = events(|count| count == 0) {
+        found.push(problem("missing-events", format!("There is no hook on {names}."), &reinstall));
+    }
+    if let Some(names) = events(|count| count > 1) {
+        found.push(problem("double-install", format!("The hook is on {names} twice."), &reinstall));
+    }
+    let is_strict = |content: file::Content| {
+        content.is_plain() && serde_json::from_str::<Value>(&content.text).is_ok()
+    };
+    if hooks.strict_json && !file::read(&path).ok().flatten().is_some_and(is_strict) {
+        let message = "The harness ignores this file, because it is not plain JSON.".to_owned();
+        let cure = "Save it as UTF-8, with no byte order mark, comment or trailing comma.";
+        found.push(problem("ignored-settings", message, cure));
+    }
+    found.extend(switched_off(site, hooks));
+    if let Some(trust) = &hooks.trust
+        && !is_trusted(site, hooks, trust, installed)
+    {
+        let message = "The harness skips the hook until you have reviewed it.".to_owned();
+        found.push(problem("untrusted-hook", message, &trust.cure));
+    }
+    found
+}
+
+/// The hooks of older tools at `site`, if it has any.
+pub fn older(site: Site) -> Option<Ailment> {
+    let (path, _) = site.settings()?;
+    site.handlers().ok()?.iter().find(|handler| site.is_older(handler))?;
+    let message = "A tool that tg succeeds has hooks here too.";
+    let cure = "Run `tg init --replace-older` to take them out.";
+    Some(Ailment::problem("older-tool", site.name, message, cure).in_file(&path).into_notice())
+}
+
+fn switched_off(site: Site, hooks: &Hooks) -> Vec<Ailment> {
+    let mut found = Vec::new();
+    for switch in &hooks.switches {
+        for path in switch.files.iter().filter_map(|path| site.resolve(path)) {
+            let is_off = |value: Value| Scope::new(&value, site.setup.machine).holds(&switch.off);
+            if document(&path).is_some_and(is_off) {
+                let message = "A setting turns the harness's hooks off.";
+                found.push(
+                    Ailment::problem("hooks-off", site.name, message, &switch.cure).in_file(&path),
+                );
+            }
+        }
+    }
+    found
+}
+
+fn is_trusted(site: Site, hooks: &Hooks, trust: &Trust, installed: &[Installed]) -> bool {
+    let records = site.resolve(&trust.file).and_then(|path| document(&path)).unwrap_or_default();
+    installed.iter().any(|hook| {
+        let Some((_, index)) =
+            hook.entry.as_ref().filter(|(it, _)| Some(it) == hooks.events.first())
+        else {
+            return false;
+        };
+        let values = [("file", hook.file.as_str()), ("index", &index.to_string())];
+        let record =
+            trust.keys.iter().try_fold(&records, |value, key| value.get(fill(key, &values)));
+        let wanted = digest(&trust.digest.fill(&[("command", &hook.text)]).to_string());
+        record.and_then(Value::as_str).is_some_and(|record| record.ends_with(&wanted))
+    })
+}
+
+fn document(path: &str) -> Option<Value> {
+    let text = file::read(path).ok()??.text;
+    if path.ends_with(".toml") { toml::from_str(&text).ok() } else { settings::value(&text) }
+}
+
+/// What is wrong with the user's tables and with the state directory.
+pub fn of_machine(setup: &Setup) -> Vec<Ailment> {
+    let cure = "Mend the table, which is not used until then.";
+    let tables = setup.catalogue.problems.iter();
+    let mut found: Vec<_> = tables
+        .map(|(file, problem)| {
+            Ailment::problem("bad-table", "adapters", format!("{problem}."), cure).in_file(file)
+        })
+        .collect();
+    if let Some(state) = setup.machine.state_dir()
+        && let Some(nearest) = Path::new(&state).ancestors().find(|path| path.exists())
+        && let Err(cause) = tempfile::tempfile_in(nearest)
+    {
+        let message = format!("State cannot be kept ({cause}), so `tg approve` cannot work.");
+        let cure = "Make the directory writable, or set XDG_STATE_HOME.";
+        found.push(Ailment::problem("no-state", "state", message, cure).in_file(&state));
+    }
+    found
+}

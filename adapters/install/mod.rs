@@ -1,0 +1,118 @@
+//! Putting hooks into harnesses' settings, checking them, and taking them out again.
+//!
+//! What goes where is in the tables. A [`Target`] names sites, a [`plan::Plan`] says what would
+//! change at them, and [`health`] and [`probe`] look at what is there.
+
+pub mod catalogue;
+pub mod health;
+pub mod plan;
+pub mod probe;
+pub mod site;
+
+mod command;
+mod file;
+mod mode;
+mod receipt;
+#[cfg(test)]
+mod reference;
+mod settings;
+
+use anyhow::{Context, bail, ensure};
+use tg_policy::Machine;
+use tg_repo::Repo;
+
+use catalogue::Catalogue;
+use site::{Reach, Site};
+
+/// What `--target` names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// Every harness, for this user.
+    All,
+    /// One harness, for this user.
+    Harness(String),
+    /// One harness or all of them, in this repository.
+    Repo(Option<String>),
+}
+
+impl Target {
+    /// Words that cannot name a harness.
+    const RESERVED: [&str; 4] = ["all", "git", "mcp", "repo"];
+}
+
+impl From<String> for Target {
+    fn from(word: String) -> Self {
+        match word.strip_prefix("repo:") {
+            Some(name) => Self::Repo(Some(name.to_owned())),
+            None if word == "repo" => Self::Repo(None),
+            None if word == "all" => Self::All,
+            None => Self::Harness(word),
+        }
+    }
+}
+
+/// This machine, as the set-up commands see it.
+pub struct Setup<'a> {
+    pub machine: &'a Machine,
+    pub catalogue: Catalogue,
+    /// The path of this `tg`.
+    pub program: String,
+    /// The working directory.
+    pub cwd: String,
+    /// The root of the repository that holds it.
+    pub repo: Option<String>,
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(machine: &'a Machine) -> anyhow::Result<Self> {
+        let home = machine.home().context("HOME is not set, so no settings can be found")?;
+        let cwd = crate::hook::current_directory().map_err(anyhow::Error::msg)?;
+        // In a home that is a repository, the repository's files would be the user's own.
+        let root = Repo::discover(&cwd, None, None).map(|repo| repo.root().to_owned());
+        Ok(Self {
+            machine,
+            catalogue: Catalogue::load(machine),
+            program: command::this_program(machine)?,
+            repo: root.filter(|root| *root != home),
+            cwd,
+        })
+    }
+
+    /// Every harness that can be installed for, with `reach`.
+    pub fn sites(&self, reach: Reach) -> impl Iterator<Item = Site<'_>> {
+        self.catalogue.tables.iter().filter_map(move |(name, table)| {
+            Some(Site { setup: self, name, install: table.install.as_ref()?, reach })
+        })
+    }
+
+    /// The site whose files guard `site`.
+    pub fn host<'s>(&'s self, site: Site<'s>) -> Site<'s> {
+        let through = site.install.through.as_deref();
+        self.sites(site.reach).find(|other| Some(other.name) == through).unwrap_or(site)
+    }
+
+    /// The sites that `targets` name.
+    pub fn select(&self, targets: &[Target]) -> anyhow::Result<Vec<Site<'_>>> {
+        let mut selected = Vec::new();
+        for target in targets {
+            let (reach, name) = match target {
+                Target::All => (Reach::User, None),
+                Target::Harness(name) => (Reach::User, Some(name)),
+                Target::Repo(name) => (Reach::Repo, name.as_ref()),
+            };
+            ensure!(
+                reach == Reach::User || self.repo.is_some(),
+                "the target `repo` needs a project's git repository, and {} is in none",
+                self.cwd
+            );
+            let named = self.sites(reach).filter(|site| name.is_none_or(|name| name == site.name));
+            let named: Vec<_> = named.map(|site| self.host(site)).collect();
+            if let Some(name) = name.filter(|_| named.is_empty()) {
+                let names: Vec<_> = self.sites(reach).map(|site| site.name).collect();
+                bail!("there is no target `{name}`; choose from {}, repo, all", names.join(", "));
+            }
+            selected.extend(named);
+        }
+        Ok(selected)
+    }
+}

@@ -1,0 +1,69 @@
+//! Sets the top-level `mode` of a policy file, and leaves the rest as it was written.
+
+use std::path::Path;
+
+use anyhow::{anyhow, ensure};
+use tg_policy::{Mode, paths};
+use toml_edit::DocumentMut;
+
+use super::Setup;
+use super::site::Reach;
+
+/// The policy file of `reach`: the one that exists, else the one to create.
+pub fn policy_file(setup: &Setup, reach: Reach) -> Option<String> {
+    let folder = |parent: &String| paths::join(parent, ".token-guard");
+    let directories = match reach {
+        Reach::User => [setup.machine.config_dir(), setup.machine.home().as_ref().map(folder)],
+        Reach::Repo => [setup.repo.as_ref().map(folder), None],
+    };
+    let named = |it: String| ["toml", "yaml", "yml"].map(|suffix| format!("{it}/policy.{suffix}"));
+    let mut files = directories.into_iter().flatten().flat_map(named);
+    files.clone().find(|path| Path::new(path).exists()).or_else(|| files.next())
+}
+
+/// `text`, which is that of the policy at `path`, with `mode` set.
+pub fn set(path: &str, text: &str, mode: Mode) -> anyhow::Result<String> {
+    let is_crlf = text.contains("\r\n");
+    let text = text.replace("\r\n", "\n");
+    let edited =
+        if path.ends_with(".toml") { in_toml(&text, mode)? } else { in_yaml(&text, mode)? };
+    Ok(if is_crlf { edited.replace('\n', "\r\n") } else { edited })
+}
+
+fn in_toml(text: &str, mode: Mode) -> anyhow::Result<String> {
+    let text = if text.is_empty() { "version = 1\n" } else { text };
+    let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
+        anyhow!("it is not valid TOML: {}", error.message())
+    })?;
+    match document.get_mut("mode").and_then(|item| item.as_value_mut()) {
+        Some(old) if old.as_str() == Some(mode.word()) => return Ok(text.to_owned()),
+        Some(old) => {
+            let decor = old.decor().clone();
+            *old = mode.word().into();
+            *old.decor_mut() = decor;
+        }
+        None => drop(document.insert("mode", toml_edit::value(mode.word()))),
+    }
+    Ok(document.to_string())
+}
+
+fn in_yaml(text: &str, mode: Mode) -> anyhow::Result<String> {
+    let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
+    let is_key = |line: &String| {
+        !line.trim().is_empty()
+            && !line.trim_start().starts_with(['#', '%'])
+            && line.trim_end() != "---"
+    };
+    let first = lines.iter().position(is_key).unwrap_or(lines.len());
+    let is_block = lines.get(first).is_none_or(|line| line.starts_with(char::is_alphabetic));
+    ensure!(is_block, "its keys do not start their lines; set `mode` in it by hand");
+    match lines.iter_mut().find(|line| line.starts_with("mode:")) {
+        Some(line) => {
+            let comment =
+                line.split_once(" #").map(|(_, it)| format!(" #{it}")).unwrap_or_default();
+            *line = format!("mode: \"{mode}\"{comment}");
+        }
+        None => lines.insert(first, format!("mode: \"{mode}\"")),
+    }
+    Ok(lines.join("\n") + "\n")
+}

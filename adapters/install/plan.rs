@@ -1,0 +1,291 @@
+//! What installing or uninstalling would do to each file. All of it is worked out before any of it
+//! is done, so that `--dry-run` shows exactly what a real run writes.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::ensure;
+use serde::Serialize;
+use serde_json::Value;
+use tg_policy::{Machine, Mode};
+
+use super::file::{self, Content};
+use super::receipt::Receipt;
+use super::settings::{self, Handler, Settings};
+use super::site::{MARK, Reach, Site, is_plugin};
+use super::{Setup, mode};
+use crate::protocol::envelope::digest;
+use crate::table::install::Hooks;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    Create,
+    Update,
+    Remove,
+    Unchanged,
+    /// The file is the user's own, and stays as it is.
+    Keep,
+    /// The file should change, but cannot.
+    Fail,
+}
+
+/// What happens to one file.
+pub struct Change {
+    /// The harness that it is for, or `policy`.
+    pub target: String,
+    pub path: String,
+    pub effect: Effect,
+    /// Why it is kept, or fails.
+    pub cause: Option<String>,
+    pub before: Option<Content>,
+    pub after: Option<Content>,
+    /// What uninstalling will give back. `None` while uninstalling.
+    receipt: Option<Receipt>,
+}
+
+/// What to make of a file.
+enum Edit {
+    /// Write this, and remember what uninstalling should give back.
+    Install {
+        after: Content,
+        original: Option<Content>,
+    },
+    Restore(Option<Content>),
+    Keep(&'static str),
+}
+
+pub struct Plan<'a> {
+    setup: &'a Setup<'a>,
+    pub changes: Vec<Change>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(setup: &'a Setup<'a>) -> Self {
+        Self { setup, changes: Vec::new() }
+    }
+
+    /// Hooks `site`, and gives it the scout and the skill.
+    pub fn install(&mut self, site: Site, replace_older: bool) {
+        if let Some((path, hooks)) = site.settings() {
+            self.edit(site.name, site.reach, path, |before, receipt| {
+                let old = before.cloned().unwrap_or_default();
+                let settings =
+                    Settings::parse(if before.is_some() { &old.text } else { "{}\n" }, hooks)?;
+                merge(&settings, site, hooks);
+                settings.remove(|handler| replace_older && site.is_older(handler), &Value::Null);
+                let original = without_ours(site, hooks, before, receipt)?;
+                Ok(Edit::Install { after: old.with(settings.text()), original })
+            });
+        }
+        for (path, file) in site.files() {
+            self.edit(site.name, site.reach, path, |before, receipt| {
+                let after = before.cloned().unwrap_or_default().with(site.text(file));
+                // A plugin is repaired even if it was edited, as an entry would be.
+                match before.and_then(|it| why_kept(it, receipt.filter(|_| !is_plugin(file)))) {
+                    Some(cause) if is_plugin(file) => anyhow::bail!(cause),
+                    Some(cause) if before != Some(&after) => Ok(Edit::Keep(cause)),
+                    _ => Ok(Edit::Install { after, original: None }),
+                }
+            });
+        }
+    }
+
+    /// Takes the older tools' hooks out of `site`, which is not itself being hooked.
+    pub fn retire_older(&mut self, site: Site) {
+        let Some((path, hooks)) = site.settings() else { return };
+        self.edit(site.name, site.reach, path, |before, receipt| {
+            let old = before.cloned().unwrap_or_default();
+            let settings = Settings::parse(&old.text, hooks)?;
+            settings.remove(|handler| site.is_older(handler), &Value::Null);
+            let original = without_ours(site, hooks, before, receipt)?;
+            Ok(Edit::Install { after: old.with(settings.text()), original })
+        });
+    }
+
+    /// Takes everything of ours out of `site`. With `own_only`, only out of files that this user's
+    /// `tg init` changed.
+    pub fn uninstall(&mut self, site: Site, own_only: bool) {
+        let machine = self.setup.machine;
+        let is_wanted = |path: &String| !own_only || Receipt::of(path, machine).is_some();
+        if let Some((path, hooks)) = site.settings().filter(|(path, _)| is_wanted(path)) {
+            self.edit(site.name, site.reach, path, |before, receipt| {
+                without_ours(site, hooks, before, receipt).map(Edit::Restore)
+            });
+        }
+        for (path, file) in site.files().filter(|(path, _)| is_wanted(path)) {
+            self.edit(site.name, site.reach, path, |before, receipt| {
+                let kept = before.and_then(|it| why_kept(it, receipt.filter(|_| !is_plugin(file))));
+                Ok(kept.map_or(Edit::Restore(None), Edit::Keep))
+            });
+        }
+    }
+
+    /// Sets the mode in the policy of `reach`.
+    pub fn set_mode(&mut self, reach: Reach, wanted: Mode) {
+        let Some(path) = mode::policy_file(self.setup, reach) else { return };
+        self.edit("policy", reach, path.clone(), |before, receipt| {
+            let old = before.cloned().unwrap_or_default();
+            let after = old.with(mode::set(&path, &old.text, wanted)?);
+            Ok(Edit::Install { after, original: as_before(before, receipt) })
+        });
+    }
+
+    /// Undoes [`Self::set_mode`], unless the user has edited that policy since.
+    pub fn unset_mode(&mut self, reach: Reach) {
+        let path = mode::policy_file(self.setup, reach);
+        if let Some(path) = path.filter(|path| Receipt::of(path, self.setup.machine).is_some()) {
+            self.edit("policy", reach, path, |before, receipt| {
+                Ok(Edit::Restore(as_before(before, receipt)))
+            });
+        }
+    }
+
+    /// Plans one file. `how` gets its content and its receipt.
+    fn edit(
+        &mut self,
+        target: &str,
+        reach: Reach,
+        path: String,
+        how: impl FnOnce(Option<&Content>, Option<&Receipt>) -> anyhow::Result<Edit>,
+    ) {
+        if self.changes.iter().any(|change| change.path == path) {
+            return;
+        }
+        let old = Receipt::of(&path, self.setup.machine);
+        let read = self.stays_inside(reach, &path).and_then(|()| file::read(&path));
+        let before = read.as_ref().ok().cloned().flatten();
+        let (mut receipt, mut after) = (None, before.clone());
+        let left = match read.and_then(|_| how(before.as_ref(), old.as_ref())) {
+            Ok(Edit::Install { after: content, original }) => {
+                let mut directories = file::missing_directories(&path);
+                directories.extend(old.into_iter().flat_map(|old| old.directories));
+                receipt = Some(Receipt { original, written: digest(&content.text), directories });
+                after = Some(content);
+                None
+            }
+            Ok(Edit::Restore(content)) => {
+                after = content;
+                None
+            }
+            Ok(Edit::Keep(cause)) => Some((Effect::Keep, cause.to_owned())),
+            Err(cause) => Some((Effect::Fail, format!("{cause:#}"))),
+        };
+        let (effect, cause) = match (left, &before, &after) {
+            (Some((effect, cause)), ..) => (effect, Some(cause)),
+            _ if before == after => (Effect::Unchanged, None),
+            (_, None, _) => (Effect::Create, None),
+            (_, _, None) => (Effect::Remove, None),
+            _ => (Effect::Update, None),
+        };
+        self.changes.push(Change {
+            target: target.to_owned(),
+            path,
+            effect,
+            cause,
+            before,
+            after,
+            receipt,
+        });
+    }
+
+    /// A clone's links are a stranger's choice, so they must not lead a write out of it.
+    fn stays_inside(&self, reach: Reach, path: &str) -> anyhow::Result<()> {
+        if let Some(repo) = self.setup.repo.as_ref().filter(|_| reach == Reach::Repo) {
+            let is_inside =
+                file::destination(Path::new(path))?.starts_with(fs::canonicalize(repo)?);
+            ensure!(is_inside, "a link leads it out of the repository");
+        }
+        Ok(())
+    }
+
+    /// Makes the changes. One that fails is marked so, and the others go on.
+    pub fn apply(&mut self) {
+        let mut emptied = Vec::new();
+        for change in self.changes.iter_mut().filter(|change| change.cause.is_none()) {
+            let old = Receipt::of(&change.path, self.setup.machine);
+            if let Err(cause) = change.apply(self.setup.machine) {
+                (change.effect, change.cause) = (Effect::Fail, Some(format!("{cause:#}")));
+            } else if change.receipt.is_none() {
+                emptied.extend(old.into_iter().flat_map(|old| old.directories));
+                Receipt::discard(&change.path, self.setup.machine);
+            }
+        }
+        // Deepest first. One that holds anything else stays.
+        emptied.sort();
+        emptied.iter().rev().for_each(|directory| drop(fs::remove_dir(directory)));
+    }
+}
+
+impl Change {
+    fn apply(&self, machine: &Machine) -> anyhow::Result<()> {
+        if self.effect == Effect::Unchanged {
+            return Ok(());
+        }
+        // Two harnesses may reach one file through a link.
+        let now = file::read(&self.path)?;
+        if now == self.after {
+            return Ok(());
+        }
+        ensure!(now == self.before, "something else changed it meanwhile; run this again");
+        if let Some(receipt) = &self.receipt {
+            receipt.save(&self.path, machine)?;
+        }
+        match &self.after {
+            Some(content) => file::write(&self.path, content),
+            None => file::remove(&self.path),
+        }
+    }
+}
+
+/// Leaves exactly one working hook of ours on each event. One whose command is right is kept as it
+/// is, with whatever the user tuned in it.
+fn merge(settings: &Settings, site: Site, hooks: &Hooks) {
+    for event in &hooks.events {
+        let (entry, line) = site.entry(hooks, event);
+        let is_here = |handler: &Handler| handler.event == *event && site.ours(handler).is_some();
+        let here = || settings.handlers().into_iter().filter(is_here);
+        if here().count() > 1 {
+            settings.remove(is_here, &serde_json::json!({ &hooks.under: { event: [] } }));
+        }
+        match here().next() {
+            Some(handler) if handler.strings.contains(&line) => {}
+            Some(handler) => settings.replace(handler, entry),
+            None => settings.append(event, entry),
+        }
+    }
+    let is_dead = |handler: &Handler| {
+        let command = site.ours(handler).filter(|_| !hooks.events.contains(&handler.event));
+        command.is_some_and(|(_, command)| command.executable(site.setup.machine).is_none())
+    };
+    settings.remove(is_dead, &Value::Null);
+}
+
+/// The file as it was before we wrote it, if nobody has changed it since. Else as it is.
+fn as_before(content: Option<&Content>, receipt: Option<&Receipt>) -> Option<Content> {
+    let content = content?;
+    let unchanged = receipt.filter(|receipt| receipt.matches(content));
+    unchanged.map_or_else(|| Some(content.clone()), |receipt| receipt.original.clone())
+}
+
+fn without_ours(
+    site: Site,
+    hooks: &Hooks,
+    content: Option<&Content>,
+    receipt: Option<&Receipt>,
+) -> anyhow::Result<Option<Content>> {
+    let Some(content) = as_before(content, receipt) else { return Ok(None) };
+    let original = receipt.and_then(|receipt| receipt.original.as_ref());
+    let shape = original.and_then(|original| settings::value(&original.text)).unwrap_or_default();
+    let settings = Settings::parse(&content.text, hooks)?;
+    let had_ours = settings.remove(|handler| site.ours(handler).is_some(), &shape);
+    let is_all_ours = had_ours && original.is_none() && settings.is_bare();
+    Ok((!is_all_ours).then(|| content.with(settings.text())))
+}
+
+fn why_kept(content: &Content, receipt: Option<&Receipt>) -> Option<&'static str> {
+    if !content.text.contains(MARK) {
+        return Some("a file of your own has this name");
+    }
+    receipt.filter(|receipt| !receipt.matches(content)).map(|_| "you have edited it")
+}

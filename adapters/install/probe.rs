@@ -1,0 +1,160 @@
+//! Runs each installed hook as its harness would, and checks the answers.
+//!
+//! The commands in the payloads are only judged. An extra policy refuses one of them, so the
+//! result does not depend on which rules the user has on.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use serde::Serialize;
+use tg_judge::{Call, Finding, Verdict};
+use tg_policy::{Class, Decision, paths};
+
+use super::Setup;
+use super::command::NAME;
+use super::site::{Installed, Reach, Site};
+use crate::protocol::{self, Envelope};
+
+const POLICY: &str = include_str!("files/probe.toml");
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// One payload sent to one installed hook.
+#[derive(Serialize)]
+pub struct Check {
+    pub harness: String,
+    pub file: String,
+    /// What the hook is expected to do.
+    pub expectation: &'static str,
+    /// What went wrong instead.
+    pub failure: Option<String>,
+}
+
+/// Tries every installed hook with an ordinary call and a refused one.
+pub fn run(setup: &Setup) -> anyhow::Result<Vec<Check>> {
+    let scratch = tempfile::tempdir().context("no scratch directory can be made")?;
+    fs::write(scratch.path().join("policy.toml"), POLICY)?;
+    let (ordinary, refused, finding) = cases().context("the built-in test policy is damaged")?;
+    let mut checks = Vec::new();
+    for harness in setup.sites(Reach::User).chain(setup.sites(Reach::Repo)) {
+        let site = setup.host(harness);
+        let is_relevant = harness.is_present() || site.name == harness.name;
+        let first_event = site.install.hooks.as_ref().and_then(|hooks| hooks.events.first());
+        let mut hooks = site.installed().unwrap_or_default();
+        hooks.retain(|hook| hook.entry.as_ref().map(|(event, _)| event) == first_event);
+        for hook in hooks.iter().filter(|_| is_relevant && harness.install.probe.is_some()) {
+            for (expectation, command, finding) in [
+                ("lets an ordinary call through", &ordinary, None),
+                ("refuses a forbidden call", &refused, Some(finding.clone())),
+            ] {
+                let verdict = Verdict { finding, ..Verdict::default() };
+                let result = check(harness, hook, command, &verdict, scratch.path());
+                checks.push(Check {
+                    harness: harness.name.to_owned(),
+                    file: hook.file.clone(),
+                    expectation,
+                    failure: result.err().map(|cause| format!("{cause:#}")),
+                });
+            }
+        }
+    }
+    Ok(checks)
+}
+
+/// The test rule's two examples, and what it says of the second.
+fn cases() -> Option<(String, String, Finding)> {
+    let policy: serde_json::Value = toml::from_str(POLICY).ok()?;
+    let (id, rule) = policy.get("rules")?.as_object()?.iter().next()?;
+    let text = |pointer| Some(rule.pointer(pointer)?.as_str()?.to_owned());
+    let finding = Finding {
+        rule: id.clone(),
+        class: Class::Safety,
+        decision: Decision::Deny,
+        reason: text("/reason")?,
+        instead: text("/instead"),
+        once: false,
+        with: serde_json::Map::new(),
+    };
+    Some((text("/examples/pass/0")?, text("/examples/match/0")?, finding))
+}
+
+fn check(
+    harness: Site,
+    hook: &Installed,
+    command: &str,
+    verdict: &Verdict,
+    scratch: &Path,
+) -> anyhow::Result<()> {
+    let (machine, program) = (harness.setup.machine, &hook.command.program);
+    // A clone could otherwise have this command run a program of its own.
+    ensure!(
+        harness.reach == Reach::User || program == NAME,
+        "it runs `{program}`, not `{NAME}` from PATH"
+    );
+    ensure!(hook.command.executable(machine).is_some(), "it runs `{program}`, which is missing");
+    let cwd = paths::portable(&scratch.to_string_lossy());
+    let probe = harness.install.probe.as_ref().context("the table has no probe")?;
+    let payload = probe.fill(&[("command", command), ("cwd", &cwd)]);
+    let expected =
+        protocol::envelope(harness.name, Some(&payload), &Call::default(), verdict, machine)
+            .map_err(anyhow::Error::msg)?;
+    let got = answer(hook, &payload.to_string(), scratch)?;
+    // A broken policy adds a warning to a right answer, and `tg doctor` is the one to report that.
+    let parse = |text: &str| serde_json::from_str(text).unwrap_or(serde_json::Value::Null);
+    let says_all = contains(&parse(&got.stdout), &parse(&expected.stdout))
+        && got.stderr.contains(&expected.stderr);
+    let says_more =
+        verdict.finding.is_none() && got.stderr.is_empty() && got.stdout != expected.stdout;
+    if got.exit_code != expected.exit_code || !says_all || says_more {
+        let (stdout, stderr) = (got.stdout.trim(), got.stderr.trim());
+        bail!("it exited {}, with `{stdout}` on stdout and `{stderr}` on stderr", got.exit_code);
+    }
+    Ok(())
+}
+
+fn contains(whole: &serde_json::Value, part: &serde_json::Value) -> bool {
+    match part.as_object() {
+        Some(object) => {
+            whole.is_object()
+                && object.iter().all(|(key, it)| whole.get(key).is_some_and(|at| contains(at, it)))
+        }
+        None => part.is_null() || whole == part,
+    }
+}
+
+/// Files stand in for pipes, so that a hook which hangs cannot hang this too.
+fn answer(hook: &Installed, payload: &str, scratch: &Path) -> anyhow::Result<Envelope> {
+    let [stdin, stdout, stderr] = ["stdin", "stdout", "stderr"].map(|name| scratch.join(name));
+    fs::write(&stdin, payload)?;
+    let is_powershell = hook.text == hook.command.powershell();
+    let (shell, flags): (_, &[_]) =
+        if is_powershell { ("powershell", &["-NoProfile", "-Command"]) } else { ("sh", &["-c"]) };
+    let mut child = Command::new(shell)
+        .args(flags)
+        .arg(&hook.text)
+        .current_dir(scratch)
+        .env("TG_POLICY", scratch.join("policy.toml"))
+        .env("XDG_STATE_HOME", scratch)
+        .env("XDG_CACHE_HOME", scratch)
+        .stdin(File::open(&stdin)?)
+        .stdout(File::create(&stdout)?)
+        .stderr(File::create(&stderr)?)
+        .spawn()
+        .with_context(|| format!("`{shell}` cannot be started"))?;
+    let started = Instant::now();
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        if started.elapsed() > PATIENCE {
+            child.kill()?;
+            bail!("it gave no answer in {} s", PATIENCE.as_secs());
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    };
+    let text = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let exit_code = status.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX);
+    Ok(Envelope { stdout: text(&stdout)?, stderr: text(&stderr)?, exit_code, wait_ms: 0 })
+}

@@ -1,0 +1,201 @@
+//! One place where a harness is hooked: its files for the user, or in a repository.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+use tg_policy::paths;
+
+use super::Setup;
+use super::command::{HookCommand, NAME, on_path};
+use super::file;
+use super::settings::{Handler, Settings};
+use crate::protocol::field::wildcard;
+use crate::table::install::{File, Hooks, Install};
+use crate::table::template::fill;
+
+/// Says that a whole file is ours.
+pub const MARK: &str = "Written by `tg init`, and removed by `tg uninstall`.";
+const ABOUT_SCOUT: &str = "Investigates a question that spans many files, and returns a short \
+    report with locations. Use it for wide exploration, not for one known file, one search or an edit.";
+const PLUGIN: &str = include_str!("files/opencode.js");
+/// What stands for the hook's words in the plugin.
+const PLUGIN_WORDS: &str = r#"["{argv}"]"#;
+/// The hook commands of the tools that `tg` succeeds, one pattern a line.
+const OLDER: &str = include_str!("files/older.txt");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reach {
+    /// Every project of this user.
+    User,
+    /// Everyone who clones this repository.
+    Repo,
+}
+
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub setup: &'a Setup<'a>,
+    pub name: &'a str,
+    pub install: &'a Install,
+    pub reach: Reach,
+}
+
+/// A hook of ours that is installed.
+#[derive(Clone, Debug)]
+pub struct Installed {
+    pub file: String,
+    /// Its event and its place there. A plugin has neither.
+    pub entry: Option<(String, usize)>,
+    /// The command line as it is written.
+    pub text: String,
+    pub command: HookCommand,
+}
+
+impl<'a> Site<'a> {
+    /// The absolute form of a table's `path`, unless what it starts from is unknown.
+    pub fn resolve(&self, path: &str) -> Option<String> {
+        let machine = self.setup.machine;
+        let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+        let start = match first.strip_prefix('$') {
+            Some(name) => paths::portable(machine.variable(name)?),
+            None if first == "~" => machine.home()?,
+            None if first == "{home}" => self.home()?,
+            None if paths::is_absolute(path) => return Some(paths::join("/", path)),
+            None => return Some(paths::join(self.setup.repo.as_ref()?, path)),
+        };
+        paths::is_absolute(&start).then(|| paths::join(&start, rest))
+    }
+
+    fn home(&self) -> Option<String> {
+        let mut homes = self.install.home.iter().filter(|path| !path.starts_with("{home}"));
+        homes.find_map(|path| self.resolve(path))
+    }
+
+    /// Whether the harness is on this machine.
+    pub fn is_present(&self) -> bool {
+        self.home().is_some_and(|home| Path::new(&home).is_dir())
+            || self.install.programs.iter().any(|it| on_path(it, self.setup.machine).is_some())
+    }
+
+    /// The settings file for hooks.
+    pub fn settings(&self) -> Option<(String, &'a Hooks)> {
+        let hooks = self.install.hooks.as_ref()?;
+        let path = match self.reach {
+            Reach::User => self.resolve(&hooks.user),
+            Reach::Repo => {
+                let mut places = hooks.repo.iter().filter_map(|path| self.resolve(path));
+                places.clone().find(|path| Path::new(path).exists()).or_else(|| places.next_back())
+            }
+        };
+        Some((path?, hooks))
+    }
+
+    /// The files that are written whole.
+    pub fn files(&self) -> impl Iterator<Item = (String, &'a File)> {
+        self.install.files.iter().filter_map(|file| match self.reach {
+            Reach::User => Some((self.resolve(&file.user)?, file)),
+            Reach::Repo => Some((self.resolve(file.repo.as_ref()?)?, file)),
+        })
+    }
+
+    /// The hook for `event`. A repository's names no path, which differs between its users.
+    fn command(&self, event: Option<&str>) -> HookCommand {
+        let (program, scope) = match self.reach {
+            Reach::User => (self.setup.program.as_str(), ""),
+            Reach::Repo => (NAME, " --scope repo"),
+        };
+        let event = event.map(|name| format!(" --event {name}")).unwrap_or_default();
+        HookCommand {
+            program: program.to_owned(),
+            arguments: format!("{}{event}{scope}", self.name),
+        }
+    }
+
+    /// The entry for `event`, and the command line in it.
+    pub fn entry(&self, hooks: &Hooks, event: &str) -> (Value, String) {
+        let command = self.command(hooks.names_event.then_some(event));
+        let powershell = command.powershell();
+        let line = match self.reach {
+            Reach::User if cfg!(windows) && hooks.powershell_on_windows => powershell.clone(),
+            reach => command.posix(hooks.fails_closed || reach == Reach::Repo),
+        };
+        (hooks.entry.fill(&[("command", &line), ("powershell", &powershell)]), line)
+    }
+
+    /// The text of `file`.
+    pub fn text(&self, file: &File) -> String {
+        let marked = |text: &str| fill(&text.replace("\r\n", "\n"), &[("mark", MARK)]);
+        let words = Value::from(self.command(None).words()).to_string();
+        let values = [
+            ("mark", MARK),
+            ("about", ABOUT_SCOUT),
+            ("scout", &marked(include_str!("files/scout.md"))),
+            ("skill", &marked(include_str!("files/skill.md"))),
+            ("plugin", &marked(PLUGIN).replace(PLUGIN_WORDS, &words)),
+        ];
+        fill(&file.text, &values)
+    }
+
+    /// The command of `handler`, as written and as understood, if it is ours.
+    pub fn ours<'h>(&self, handler: &'h Handler) -> Option<(&'h str, HookCommand)> {
+        let parse = |text: &'h String| Some((text.as_str(), HookCommand::parse(text)?));
+        let commands = handler.strings.iter().filter_map(parse);
+        let ours = commands.filter(|(_, command)| command.runs_tg(&self.setup.program));
+        ours.min_by_key(|(text, command)| (*text == command.powershell()) != cfg!(windows))
+    }
+
+    /// Whether `handler` runs one of the tools that `tg` succeeds.
+    pub fn is_older(&self, handler: &Handler) -> bool {
+        let is_older = |text: &String| OLDER.lines().any(|pattern| wildcard(pattern, text));
+        handler.strings.iter().any(is_older) && self.ours(handler).is_none()
+    }
+
+    /// The hooks of ours that are here, or the file that cannot be read and why.
+    pub fn installed(&self) -> Result<Vec<Installed>, (String, anyhow::Error)> {
+        let mut found = Vec::new();
+        if let Some((path, _)) = self.settings() {
+            for handler in self.handlers().map_err(|cause| (path.clone(), cause))? {
+                found.extend(self.ours(&handler).map(|(text, command)| Installed {
+                    file: path.clone(),
+                    entry: Some((handler.event.clone(), handler.index)),
+                    text: text.to_owned(),
+                    command,
+                }));
+            }
+        }
+        for (path, _) in self.files().filter(|(_, file)| is_plugin(file)) {
+            let content = file::read(&path).map_err(|cause| (path.clone(), cause))?;
+            if let Some(command) = content.and_then(|content| plugin_command(&content.text)) {
+                found.push(Installed {
+                    file: path,
+                    entry: None,
+                    text: command.posix(false),
+                    command,
+                });
+            }
+        }
+        Ok(found)
+    }
+
+    /// Every hook in the settings file.
+    pub fn handlers(&self) -> anyhow::Result<Vec<Handler>> {
+        let Some((path, hooks)) = self.settings() else { return Ok(Vec::new()) };
+        Ok(Settings::parse(&file::read(&path)?.unwrap_or_default().text, hooks)?.handlers())
+    }
+}
+
+/// Whether `file` is the hook itself, rather than advice for the model.
+pub fn is_plugin(file: &File) -> bool {
+    file.text.contains("{plugin}")
+}
+
+fn plugin_command(text: &str) -> Option<HookCommand> {
+    let (head, _) = PLUGIN.lines().find_map(|line| line.split_once(PLUGIN_WORDS))?;
+    let (_, rest) = text.split_once(head)?;
+    let words: Vec<String> = serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()?;
+    let [program, _, arguments @ ..] = words.as_slice() else { return None };
+    HookCommand::parse(
+        &HookCommand { program: program.clone(), arguments: arguments.join(" ") }.posix(false),
+    )
+}

@@ -1,0 +1,103 @@
+//! The part of a table that says what `tg init` writes, and where. The hook never reads it.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Condition;
+use super::template::Template;
+
+/// How a harness is found and hooked. In a path, `{home}` is the harness's own directory.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Install {
+    /// Programs on PATH, any of which shows that the harness is installed.
+    pub programs: Vec<String>,
+    /// Its directory, which shows that too: the first of these that does not start with an unset
+    /// `$VARIABLE`.
+    pub home: Vec<String>,
+    /// The harness whose installation guards this one too.
+    pub through: Option<String>,
+    /// Its settings file for hooks.
+    pub hooks: Option<Hooks>,
+    /// Whole files that are ours.
+    pub files: Vec<File>,
+    /// Its payload for running `{command}` in `{cwd}`, which `tg test` sends.
+    pub probe: Option<Template>,
+}
+
+/// A JSON file that holds an array of hooks for each event.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Hooks {
+    /// The user's file.
+    pub user: String,
+    /// A repository's file: the first of these that exists, else the last.
+    #[serde(default)]
+    pub repo: Vec<String>,
+    /// Keys that the file must have at its top.
+    pub base: Option<Template>,
+    /// The key that the events are under.
+    pub under: String,
+    /// The events that are hooked. `tg test` tries the first.
+    pub events: Vec<String>,
+    /// What is added to each event's array. `{command}` is the hook for a POSIX shell, and
+    /// `{powershell}` for PowerShell.
+    pub entry: Template,
+    /// Whether the command must name the event, because payloads do not.
+    #[serde(default)]
+    pub names_event: bool,
+    /// Whether a missing `tg` would refuse every call, so that the command must check for it.
+    #[serde(default)]
+    pub fails_closed: bool,
+    /// Whether `{command}` is run by PowerShell on Windows.
+    #[serde(default)]
+    pub powershell_on_windows: bool,
+    /// Whether the harness ignores the file if it has a comment or a byte order mark.
+    #[serde(default)]
+    pub strict_json: bool,
+    /// Settings that turn hooks off.
+    #[serde(default)]
+    pub switches: Vec<Switch>,
+    /// Where the harness notes that the user has reviewed a hook, if it skips it until then.
+    pub trust: Option<Trust>,
+}
+
+/// A setting that turns a harness's hooks off.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Switch {
+    /// The JSON or TOML files that may hold it. A relative one is in the repository.
+    pub files: Vec<String>,
+    /// What holds of such a file when hooks are off.
+    pub off: Condition,
+    /// What to do about it.
+    pub cure: String,
+}
+
+/// A harness's record of reviewed hooks. `tg` reads it, and leaves the review to the user.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Trust {
+    /// The JSON or TOML file.
+    pub file: String,
+    /// The keys that lead to the record of the first event's hook, which is entry `{index}` of
+    /// `{file}`.
+    pub keys: Vec<String>,
+    /// The record ends with the SHA-256 of this, as compact JSON.
+    pub digest: Template,
+    /// What the user must do.
+    pub cure: String,
+}
+
+/// A file that is written whole.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    /// Its place for the user.
+    pub user: String,
+    /// Its place in a repository.
+    pub repo: Option<String>,
+    /// Its text, in which `{scout}`, `{skill}` and `{plugin}` are texts that come with `tg`, and
+    /// `{about}` is the scout's description. `{mark}` must be in it or in one of those.
+    pub text: String,
+}

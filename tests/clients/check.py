@@ -1,0 +1,166 @@
+"""Check `tg` against the real clients. The last line counts the checks."""
+
+import argparse
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import isolation
+from clients import CLIENTS
+from session import Session, Transcript, shell
+from wire import Json
+
+POLICY = Path(__file__).with_name("policy.toml").read_text()
+USER_POLICY = "~/.config/token-guard/policy.toml"
+
+Checks = Iterator[tuple[str, bool, object]]
+"""What should hold, whether it does, and what to show if it does not."""
+
+
+def install(session: Session, target: str) -> Checks:
+    done = session.tg("init", "--target", target)
+    yield "tg init succeeds", done.returncode == 0, done
+    if session.client.harness == "codex":
+        yield "tg doctor sees that the hook is not trusted", "untrusted-hook" in session.diagnoses(), ""
+        session.review_codex_hooks()
+        yield "tg doctor sees that the hook is trusted", not session.diagnoses(), session.diagnoses()
+
+
+def guarded(session: Session) -> Checks:
+    """Every kind of call, under a test policy."""
+    harness = session.client.harness
+    session.write(USER_POLICY, POLICY)
+    session.write("private.txt", "PRIVATE-TEXT\n")
+    yield from install(session, harness)
+
+    def approve(refusal: str) -> Json:
+        """Play the user, who approves the call while the agent waits."""
+        if found := re.search(r"tg approve (\w+)", refusal):
+            session.tg("approve", found[1])
+        return shell("touch asked.txt && echo >> count.txt")
+
+    asked = shell("touch asked.txt && echo >> count.txt")
+    run = session.play(
+        [
+            shell("touch ordinary.txt"),
+            shell("touch refused.txt"),
+            {"tool": "read", "path": str(session.repo / "private.txt")},
+            {"tool": "write", "path": str(session.repo / "frozen.txt"), "content": "text\n"},
+            {"tool": "mcp", "text": "MCP-TEXT"},
+            shell("touch noted.txt"),
+            asked,
+            approve,
+            asked,
+        ]
+    )
+    _, refused, read, write, mcp, _, question, _, again = run.results
+    yield "an ordinary call runs", session.has("ordinary.txt"), run.process
+    yield "a refused command does not run", bool(refused) and not session.has("refused.txt"), refused
+    yield "the model receives the reason", "[test-run]: REASON-RUN. Leave it." in refused, refused
+    yield "a read is refused", "REASON-READ" in read and not run.saw("PRIVATE-TEXT"), read
+    yield "a write is refused", "REASON-WRITE" in write and not session.has("frozen.txt"), write
+    yield "an MCP call is refused", "REASON-MCP" in mcp, mcp
+    yield "a noted call runs", session.has("noted.txt"), run.process
+    if harness != "gemini":
+        yield "the model receives the note", run.saw("REASON-NOTE"), run.results
+    yield "a question stops the call", "REASON-ASK" in question, question
+    if harness in ("claude", "copilot"):
+        yield "a question that nobody answers lets nothing run", not session.has("asked.txt"), run.results
+    else:
+        once = session.has("count.txt") and (session.repo / "count.txt").read_text() == "\n"
+        yield "tg approve lets it through once", once and "REASON-ASK" in again, run.results
+    yield "the model is offered the skill", run.saw("token-economy"), run.process
+    yield "the model is offered the scout", run.saw("Investigates a question"), run.process
+
+
+def refusal(session: Session) -> Transcript:
+    return session.play([shell("touch ordinary.txt"), shell("touch refused.txt")])
+
+
+def broken_policy(session: Session) -> Checks:
+    """A warning for the user must not void the refusal that it travels with."""
+    session.write(USER_POLICY, POLICY)
+    yield from install(session, session.client.harness)
+
+    def break_policy(_: str) -> Json:
+        session.write(".token-guard/policy.toml", "mode = \n")
+        return shell("touch refused.txt")
+
+    run = session.play([shell("true"), break_policy])
+    yield "a refusal holds beside a warning", "REASON-RUN" in run.results[1], run
+
+
+def missing_binary(session: Session) -> Checks:
+    """These clients refuse every call when a hook cannot be started."""
+    yield from install(session, session.client.harness)
+    session.tg_path.unlink()
+    run = refusal(session)
+    yield "calls run when tg is gone", session.has("ordinary.txt"), run
+
+
+def cloned(session: Session) -> Checks:
+    """A repository's hooks. Copilot runs both its own and Claude Code's."""
+    session.write(USER_POLICY, POLICY)
+    yield from install(session, "repo")
+    run = refusal(session)
+    yield "a colleague without tg is not hindered", session.has("refused.txt"), run
+    (session.repo / "refused.txt").unlink(missing_ok=True)
+    (session.root / "bin/tg").symlink_to(session.tg_path)
+    run = refusal(session)
+    yield "a colleague with tg is guarded", "REASON-RUN" in run.results[1] and not session.has("refused.txt"), run
+
+
+def big_repository(session: Session) -> Checks:
+    """The built-in packs alone."""
+    for number in range(1000):
+        session.write(f"src/part{number % 20}/file{number}.rs", "")
+    session.run("git", "add", "--all")
+    yield from install(session, session.client.harness)
+
+    def follow(refusal: str) -> Json:
+        offered = [command for command in re.findall(r"`([^`]+)`", refusal) if command != "ls -R"]
+        # Only a listing is ever run, whatever the packs come to suggest.
+        return shell(offered[0] if offered and offered[0].startswith(("ls ", "git ls-files")) else "false")
+
+    refused, listing = session.play([shell("ls -R"), follow]).results
+    yield "ls -R is refused", "token-guard [" in refused and "file999" not in refused, refused
+    yield "the model receives an alternative", follow(refused) != shell("false"), refused
+    yield "the alternative runs", "src" in listing and "token-guard [" not in listing, listing
+
+
+SCENARIOS: list[tuple[Callable[[Session], Checks], tuple[str, ...]]] = [
+    (guarded, tuple(CLIENTS)),
+    (broken_policy, ("claude", "codex", "gemini")),
+    (missing_binary, ("copilot", "gemini")),
+    (cloned, ("claude", "copilot")),
+    (big_repository, ("claude",)),
+]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tg", type=Path, required=True, help="the binary to check")
+    parser.add_argument("--modules", type=Path, required=True, help="the node_modules that holds the clients")
+    parser.add_argument("filters", nargs="*", help="run only these clients or scenarios")
+    args = parser.parse_args()
+    isolation.enter_namespace()
+    passed = failed = 0
+    for scenario, names in SCENARIOS:
+        for name in names:
+            if args.filters and not {name, scenario.__name__} & set(args.filters):
+                continue
+            with tempfile.TemporaryDirectory(prefix="tg-client-", ignore_cleanup_errors=True) as root:
+                session = Session(CLIENTS[name], Path(root).resolve(), args.tg, args.modules.resolve())
+                for claim, holds, evidence in scenario(session):
+                    print(f"{'ok  ' if holds else 'FAIL'} {name}: {claim}", flush=True)
+                    if not holds:
+                        print(f"     {str(evidence)[:3000]}")
+                    passed, failed = passed + holds, failed + (not holds)
+    print(f"{passed} passed, {failed} failed")
+    return 0 if passed and not failed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

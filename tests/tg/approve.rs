@@ -1,0 +1,78 @@
+//! `tg approve`, for harnesses that cannot ask.
+
+use std::fs;
+use std::time::{Duration, SystemTime};
+
+use crate::harness::Act::Shell;
+use crate::harness::Harness::{Codex, Cursor};
+use crate::harness::{POLICY, guarded};
+
+fn id_in(refusal: &str) -> String {
+    refusal.split("tg approve ").skip(1).flat_map(|rest| rest.split('`').take(1)).collect()
+}
+
+#[test]
+fn an_approval_lets_that_one_call_through_once() {
+    let sandbox = guarded();
+    let refusal = |command| Codex.refusal(&Codex.shell(&sandbox, command));
+    let id = id_in(&refusal("risky a").unwrap());
+    assert!(refusal("risky a").is_some(), "trying again approves nothing");
+    let approved = sandbox.tg(&["approve", &id]);
+    assert!(approved.code == 0 && approved.stdout.contains("It is risky."), "{approved:?}");
+    assert!(refusal("risky b").is_some());
+    assert_eq!(Codex.shell(&sandbox, "risky a").stdout, "", "it passes, and grants nothing");
+    assert!(refusal("risky a").is_some());
+}
+
+#[test]
+fn of_parallel_calls_only_one_passes() {
+    let sandbox = guarded();
+    let refusal = || Codex.refusal(&Codex.shell(&sandbox, "risky"));
+    sandbox.tg(&["approve", &id_in(&refusal().unwrap())]);
+    let passed = std::thread::scope(|scope| {
+        let calls = [(); 6].map(|()| scope.spawn(refusal));
+        calls.into_iter().filter_map(|call| call.join().unwrap().is_none().then_some(())).count()
+    });
+    assert_eq!(passed, 1);
+}
+
+#[test]
+fn a_call_that_reaches_two_hooks_needs_one_approval() {
+    let sandbox = guarded();
+    let payload = Cursor.payload(&sandbox, Shell("risky")).unwrap();
+    let both = || ["cursor", "claude"].map(|hook| Cursor.refusal(&sandbox.hook(hook, &payload)));
+    let [first, second] = both();
+    assert_eq!(first, second);
+    sandbox.tg(&["approve", &id_in(&first.unwrap())]);
+    assert_eq!(both(), [None, None]);
+    assert!(both().iter().all(Option::is_some));
+}
+
+#[test]
+fn an_approval_expires() {
+    let sandbox = guarded();
+    let refusal = || Codex.refusal(&Codex.shell(&sandbox, "risky"));
+    let id = id_in(&refusal().unwrap());
+    sandbox.tg(&["approve", &id]);
+    let grant = sandbox.path(&format!("~/.local/state/token-guard/approvals-v1/{id}/granted/at"));
+    let earlier = SystemTime::now() - Duration::from_secs(11 * 60);
+    fs::File::options().write(true).open(grant).unwrap().set_modified(earlier).unwrap();
+    assert!(refusal().is_some());
+}
+
+#[test]
+fn a_denial_cannot_be_approved() {
+    let sandbox = guarded();
+    let refusal = || Codex.refusal(&Codex.shell(&sandbox, "risky"));
+    sandbox.tg(&["approve", &id_in(&refusal().unwrap())]);
+    sandbox.user_policy(&POLICY.replace(r#""ask""#, r#""deny""#));
+    assert_eq!(id_in(&refusal().unwrap()), "");
+}
+
+#[test]
+fn a_wrong_id_is_named() {
+    for (id, cause) in [("0123456789", "no call with the id"), ("../..", "is not an id")] {
+        let run = guarded().tg(&["approve", id]);
+        assert!(run.code == 2 && run.stderr.contains(cause), "{run:?}");
+    }
+}
