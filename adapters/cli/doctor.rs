@@ -7,7 +7,7 @@ use tg_policy::text::printable;
 use super::Outcome;
 use super::output::{self, say, short_path};
 use super::style::{BAD, DIM, GOOD, HEADING, WARN, paint};
-use crate::install::Setup;
+use crate::install::{Setup, in_force};
 use crate::install::health::{self, Ailment, Severity};
 
 /// Find out why a guard is silent, and how to cure it
@@ -35,6 +35,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             "Run `tg init --target HARNESS`.",
         ));
     }
+    found.extend(in_force::read(&setup).ailments);
     found.extend(health::of_machine(&setup));
     found.sort_by_key(|it| it.severity);
     let problems = found.iter().filter(|it| it.severity == Severity::Problem).count();

@@ -9,6 +9,7 @@ mod doctor;
 mod hook;
 mod policy;
 mod init;
+mod status;
 mod test;
 mod uninstall;
 
@@ -50,6 +51,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Arguments),
+    Status(status::Arguments),
     Doctor(doctor::Arguments),
     Test(test::Arguments),
     Approve(approve::Arguments),
@@ -63,6 +65,7 @@ pub fn run() -> ExitCode {
     let machine = Machine::from_process();
     let outcome = match Cli::parse().command {
         Command::Init(arguments) => init::run(&arguments, &machine),
+        Command::Status(arguments) => status::run(&arguments, &machine),
         Command::Doctor(arguments) => doctor::run(&arguments, &machine),
         Command::Test(arguments) => test::run(&arguments, &machine),
         Command::Uninstall(arguments) => uninstall::run(&arguments, &machine),

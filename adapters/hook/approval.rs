@@ -12,8 +12,9 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use tg_judge::{Call, Finding};
 use tg_policy::Machine;
+use tg_policy::private::create_folder;
 
-use super::memory::{SAME_CALL, age, create_private, file_name, prune};
+use super::memory::{SAME_CALL, age, file_name, prune};
 use crate::protocol::envelope::{approval_id, fingerprint};
 
 /// How long a refused call can be approved.
@@ -60,7 +61,7 @@ pub fn redeem(
     }
     directory.parent().into_iter().for_each(|parent| prune(parent, REQUEST_LASTS));
     _ = fs::remove_dir_all(&directory);
-    create_private(&directory)?;
+    create_folder(&directory)?;
     let request = Request {
         fingerprint,
         harness: call.harness.clone(),
@@ -95,7 +96,7 @@ pub fn grant(id: &str, machine: &Machine) -> anyhow::Result<Request> {
     })?;
     let granted = directory.join("granted");
     _ = fs::remove_dir_all(&granted);
-    create_private(&granted)
+    create_folder(&granted)
         .and_then(|()| fs::write(granted.join("at"), ""))
         .with_context(|| format!("{} cannot be written", granted.display()))?;
     Ok(request)

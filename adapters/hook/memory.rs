@@ -4,11 +4,12 @@
 //! marker can be kept, everything is said again.
 
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tg_policy::Machine;
+use tg_policy::private::create_folder;
 
 use crate::protocol::envelope::digest;
 
@@ -47,7 +48,7 @@ impl Memory {
         let directory = self.directory.as_ref()?;
         if !directory.is_dir() {
             prune(directory.parent()?, KEPT);
-            create_private(directory).ok()?;
+            create_folder(directory).ok()?;
         }
         let marker = directory.join(file_name(topic));
         let created =
@@ -59,14 +60,6 @@ impl Memory {
 /// A name that cannot leave its directory, whatever `text` is.
 pub fn file_name(text: &str) -> String {
     digest(text).chars().take(24).collect()
-}
-
-/// Creates `directory` and those above it, for this user alone.
-pub fn create_private(directory: &Path) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(directory)
 }
 
 /// How long ago `path` was changed, if it is there.

@@ -58,6 +58,8 @@ impl Ailment {
 #[derive(Serialize)]
 pub struct Health {
     pub name: String,
+    /// The versions of the real client that its table is tested against.
+    pub tried: Option<String>,
     /// Whether the harness is on this machine.
     pub present: bool,
     /// Whether a hook is installed, and nothing is known to stop it.
@@ -74,8 +76,10 @@ pub fn of_harnesses(setup: &Setup) -> Vec<Health> {
 
 fn of_harness(harness: Site) -> Health {
     let name = harness.name;
+    let table = harness.setup.catalogue.tables.iter().find(|(it, _)| it == name);
     let mut health = Health {
         name: name.to_owned(),
+        tried: table.and_then(|(_, table)| table.tried.clone()),
         present: harness.is_present(),
         guarded: false,
         files: Vec::new(),

@@ -5,6 +5,7 @@
 
 pub mod catalogue;
 pub mod health;
+pub mod in_force;
 pub mod plan;
 pub mod probe;
 pub mod site;

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use serde::Serialize;
-use tg_judge::{Call, Finding, Verdict};
-use tg_policy::{Class, Decision, paths};
+use tg_judge::Verdict;
+use tg_policy::{Machine, paths};
 
 use super::Setup;
 use super::command::NAME;
@@ -19,6 +19,8 @@ use super::site::{Installed, Reach, Site};
 use crate::protocol::{self, Envelope};
 
 const POLICY: &str = include_str!("files/probe.toml");
+const POLICY_FILE: &str = "policy.toml";
+const POLICY_VARIABLE: &str = "TG_POLICY";
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// One payload sent to one installed hook.
@@ -35,8 +37,7 @@ pub struct Check {
 /// Tries every installed hook with an ordinary call and a refused one.
 pub fn run(setup: &Setup) -> anyhow::Result<Vec<Check>> {
     let scratch = tempfile::tempdir().context("no scratch directory can be made")?;
-    fs::write(scratch.path().join("policy.toml"), POLICY)?;
-    let (ordinary, refused, finding) = cases().context("the built-in test policy is damaged")?;
+    fs::write(scratch.path().join(POLICY_FILE), POLICY)?;
     let mut checks = Vec::new();
     for harness in setup.sites(Reach::User).chain(setup.sites(Reach::Repo)) {
         let site = setup.host(harness);
@@ -45,12 +46,8 @@ pub fn run(setup: &Setup) -> anyhow::Result<Vec<Check>> {
         let mut hooks = site.installed().unwrap_or_default();
         hooks.retain(|hook| hook.entry.as_ref().map(|(event, _)| event) == first_event);
         for hook in hooks.iter().filter(|_| is_relevant && harness.install.probe.is_some()) {
-            for (expectation, command, finding) in [
-                ("lets an ordinary call through", &ordinary, None),
-                ("refuses a forbidden call", &refused, Some(finding.clone())),
-            ] {
-                let verdict = Verdict { finding, ..Verdict::default() };
-                let result = check(harness, hook, command, &verdict, scratch.path());
+            for (expectation, refuses) in [("lets an ordinary call through", false), ("refuses a forbidden call", true)] {
+                let result = check(harness, hook, refuses, scratch.path());
                 checks.push(Check {
                     harness: harness.name.to_owned(),
                     file: hook.file.clone(),
@@ -63,30 +60,23 @@ pub fn run(setup: &Setup) -> anyhow::Result<Vec<Check>> {
     Ok(checks)
 }
 
-/// The test rule's two examples, and what it says of the second.
-fn cases() -> Option<(String, String, Finding)> {
+/// The test rule's example on one `side`.
+fn example(side: &str) -> Option<String> {
     let policy: serde_json::Value = toml::from_str(POLICY).ok()?;
-    let (id, rule) = policy.get("rules")?.as_object()?.iter().next()?;
-    let text = |pointer| Some(rule.pointer(pointer)?.as_str()?.to_owned());
-    let finding = Finding {
-        rule: id.clone(),
-        class: Class::Safety,
-        decision: Decision::Deny,
-        reason: text("/reason")?,
-        instead: text("/instead"),
-        once: false,
-        with: serde_json::Map::new(),
-    };
-    Some((text("/examples/pass/0")?, text("/examples/match/0")?, finding))
+    let rule = policy.get("rules")?.as_object()?.values().next()?;
+    Some(rule.get("examples")?.get(side)?.get(0)?.as_str()?.to_owned())
 }
 
-fn check(
-    harness: Site,
-    hook: &Installed,
-    command: &str,
-    verdict: &Verdict,
-    scratch: &Path,
-) -> anyhow::Result<()> {
+/// What this `tg` answers to `payload` under the test policy alone.
+fn expected(harness: Site, payload: &serde_json::Value, cwd: &str) -> Result<Envelope, String> {
+    let (name, machine) = (harness.name, harness.setup.machine);
+    let call = protocol::call(payload, Some(name), cwd, machine)?.call;
+    let bare = Machine::new([(POLICY_VARIABLE.to_owned(), format!("{cwd}/{POLICY_FILE}"))]);
+    let finding = crate::builtin::judge(bare).judge(&call).finding;
+    protocol::envelope(name, Some(payload), &call, &Verdict { finding, ..Verdict::default() }, machine)
+}
+
+fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyhow::Result<()> {
     let (machine, program) = (harness.setup.machine, &hook.command.program);
     // A clone could otherwise have this command run a program of its own.
     ensure!(
@@ -96,17 +86,18 @@ fn check(
     ensure!(hook.command.executable(machine).is_some(), "it runs `{program}`, which is missing");
     let cwd = paths::portable(&scratch.to_string_lossy());
     let probe = harness.install.probe.as_ref().context("the table has no probe")?;
-    let payload = probe.fill(&[("command", command), ("cwd", &cwd)]);
-    let expected =
-        protocol::envelope(harness.name, Some(&payload), &Call::default(), verdict, machine)
-            .map_err(anyhow::Error::msg)?;
+    let command = example(if refuses { "match" } else { "pass" }).context("the test rule has no example")?;
+    let payload = probe.fill(&[("command", &command), ("cwd", &cwd)]);
+    let expected = expected(harness, &payload, &cwd).map_err(anyhow::Error::msg)?;
+    let names_it = [&expected.stdout, &expected.stderr].iter().any(|text| text.contains(&command));
+    ensure!(names_it == refuses, "the test rule does not decide the table's probe");
     let got = answer(hook, &payload.to_string(), scratch)?;
     // A broken policy adds a warning to a right answer, and `tg doctor` is the one to report that.
     let parse = |text: &str| serde_json::from_str(text).unwrap_or(serde_json::Value::Null);
     let says_all = contains(&parse(&got.stdout), &parse(&expected.stdout))
         && got.stderr.contains(&expected.stderr);
     let says_more =
-        verdict.finding.is_none() && got.stderr.is_empty() && got.stdout != expected.stdout;
+        !refuses && got.stderr.is_empty() && got.stdout != expected.stdout;
     if got.exit_code != expected.exit_code || !says_all || says_more {
         let (stdout, stderr) = (got.stdout.trim(), got.stderr.trim());
         bail!("it exited {}, with `{stdout}` on stdout and `{stderr}` on stderr", got.exit_code);
@@ -135,7 +126,7 @@ fn answer(hook: &Installed, payload: &str, scratch: &Path) -> anyhow::Result<Env
         .args(flags)
         .arg(&hook.text)
         .current_dir(scratch)
-        .env("TG_POLICY", scratch.join("policy.toml"))
+        .env(POLICY_VARIABLE, scratch.join(POLICY_FILE))
         .env("XDG_STATE_HOME", scratch)
         .env("XDG_CACHE_HOME", scratch)
         .stdin(File::open(&stdin)?)

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
-use tg_policy::Machine;
+use tg_policy::{Machine, private};
 
-use super::file::{self, Content};
-use crate::hook::memory::{create_private, file_name};
+use super::file::Content;
+use crate::hook::memory::file_name;
 use crate::protocol::envelope::digest;
 
 /// The record of one file. It is private to the user, since settings may hold keys.
@@ -38,11 +38,8 @@ impl Receipt {
 
     pub fn save(&self, path: &str, machine: &Machine) -> anyhow::Result<()> {
         let place = place(path, machine).context("HOME is not set")?;
-        let saved = || {
-            Path::new(&place).parent().map_or(Ok(()), create_private)?;
-            file::write(&place, &Content::default().with(serde_json::to_string(self)?))
-        };
-        saved().with_context(|| format!("its backup cannot be written to {place}"))
+        private::replace(&place, &[&serde_json::to_vec(self)?])
+            .with_context(|| format!("its backup cannot be written to {place}"))
     }
 
     pub fn discard(path: &str, machine: &Machine) {

@@ -1,6 +1,6 @@
 //! The one interpreter of adapter tables: payloads to calls, and verdicts to envelopes.
 //!
-//! Nothing here changes any state. The hook uses the parts; [`call`] and [`envelope`] put them
+//! Nothing here changes any state but a cache. The hook uses the parts; [`call`] and [`envelope`] put them
 //! together for commands that explain or replay.
 
 pub mod envelope;
@@ -22,7 +22,6 @@ use incoming::{Incoming, Occasion};
 
 /// The call in `payload`, as `tg hook HARNESS` reads it. With no `harness` the sender is detected.
 /// `cwd` is used if the payload names no directory.
-#[allow(dead_code, clippy::allow_attributes, reason = "for `tg policy explain`")]
 pub fn call(
     payload: &Value,
     harness: Option<&str>,
@@ -37,7 +36,6 @@ pub fn call(
 
 /// What `tg hook HARNESS` answers when `call` gets `verdict`, the first time in a session. With no
 /// `payload`, it is the answer to the harness's usual event for such a call.
-#[allow(dead_code, clippy::allow_attributes, reason = "for `tg policy explain`")]
 pub fn envelope(
     harness: &str,
     payload: Option<&Value>,

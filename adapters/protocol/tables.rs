@@ -5,7 +5,8 @@
 
 use std::fs;
 
-use tg_policy::{Machine, paths};
+use tg_policy::{Machine, paths, private};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::field::Scope;
 use crate::table::check;
@@ -57,9 +58,26 @@ fn of_user(name: &str, machine: &Machine) -> Result<Harness<'static>, String> {
         std::io::ErrorKind::NotFound => unknown(),
         _ => format!("{path}: {error}"),
     })?;
-    let table = check::read(&source).map_err(|all| format!("{path}: {}", all.join("; ")))?;
-    let image = packed::pack(name, &table).map_err(|error| format!("{path}: {error}"))?;
+    let image = packed_once(name, &source, machine).map_err(|cause| format!("{path}: {cause}"))?;
     Harness::all_in(image.leak()).next().ok_or_else(unknown)
+}
+
+/// `source`, packed. The result is cached under a checksum of itself, of `source` and of this
+/// build's own tables, so that a stale or damaged copy is never used.
+fn packed_once(name: &str, source: &[u8], machine: &Machine) -> Result<Vec<u8>, String> {
+    let seal = |image: &[u8]| {
+        let parts = [env!("CARGO_PKG_VERSION").as_bytes(), BUILT_IN, source, image];
+        parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part, seed)).to_le_bytes()
+    };
+    let place = machine.cache_dir().map(|cache| format!("{cache}/adapters-v1/{name}"));
+    let cached = place.as_ref().and_then(|place| fs::read(place).ok()).unwrap_or_default();
+    if let Some((_, image)) = cached.split_first_chunk().filter(|(sum, image)| **sum == seal(image)) {
+        return Ok(image.to_vec());
+    }
+    let table = check::read(source).map_err(|problems| problems.join("; "))?;
+    let image = packed::pack(name, &table).map_err(|error| error.to_string())?;
+    _ = place.map(|place| private::replace(&place, &[&seal(&image), &image]));
+    Ok(image)
 }
 
 /// Who sent a payload to the hook that was installed for `addressed`.

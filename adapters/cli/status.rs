@@ -1,0 +1,85 @@
+//! `tg status`.
+
+use serde::Serialize;
+use tg_policy::Machine;
+use tg_policy::layers::Tier;
+
+use super::Outcome;
+use super::output::{self, say, short_path};
+use super::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
+use crate::install::Setup;
+use crate::install::health::{self, Health, Severity};
+use crate::install::in_force::{self, InForce};
+
+/// Show what is in force here, from where, and for which harness
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  tg status\n  tg status --json")]
+pub struct Arguments {
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    version: &'static str,
+    #[serde(flatten)]
+    policy: InForce,
+    harnesses: Vec<Health>,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let setup = Setup::new(machine)?;
+    let report = Report {
+        version: env!("CARGO_PKG_VERSION"),
+        policy: in_force::read(&setup),
+        harnesses: health::of_harnesses(&setup),
+    };
+    if arguments.json {
+        output::json(&report)?;
+        return Ok(Outcome::Done);
+    }
+    say!("{} in {}", paint(HEADING, "Policy"), short_path(&setup.cwd, machine));
+    show_policy(&report.policy, machine);
+    say!("\n{}", paint(HEADING, "Harnesses"));
+    show_harnesses(&report.harnesses, machine);
+    let mut ailments = report.harnesses.iter().flat_map(|it| &it.ailments).chain(&report.policy.ailments);
+    if ailments.any(|it| it.severity == Severity::Problem) {
+        say!("\n{} says what is wrong, and how to cure it.", paint(LITERAL, "tg doctor"));
+    }
+    Ok(Outcome::Done)
+}
+
+fn show_policy(policy: &InForce, machine: &Machine) {
+    let origin = policy.mode_origin.as_ref().map_or("the default".into(), |it| short_path(it, machine));
+    say!("  {:11}  {}  {}", "mode", policy.mode, paint(DIM, origin));
+    let counts: Vec<_> = policy.rules.iter().map(|(mode, count)| format!("{count} {mode}")).collect();
+    say!("  {:11}  {}", "rules", counts.join(", "));
+    say!("  {:11}  {}", "on error", policy.on_error);
+    let (built_in, others): (Vec<_>, Vec<_>) = policy.layers.iter().partition(|it| it.tier == Tier::Builtin);
+    say!("  {:11}  {} files", Tier::Builtin, built_in.len());
+    for layer in others {
+        let remark = match (layer.broken, layer.trusted || policy.waiting.is_empty()) {
+            (true, _) => paint(BAD, "  has mistakes, so it can only tighten"),
+            (_, false) => paint(WARN, "  loosens no safety rule until `tg policy trust`"),
+            _ => paint(DIM, ""),
+        };
+        say!("  {:11}  {}{remark}", layer.tier, short_path(&layer.name, machine));
+    }
+}
+
+fn show_harnesses(harnesses: &[Health], machine: &Machine) {
+    for Health { name, present, guarded, files, .. } in harnesses {
+        let state = match (present, guarded) {
+            (true, true) => paint(GOOD, "guarded"),
+            (true, false) => paint(BAD, "not guarded"),
+            (false, _) => paint(DIM, "not found"),
+        };
+        let files: Vec<_> = files.iter().map(|file| short_path(file, machine)).collect();
+        if files.is_empty() {
+            say!("  {name:11}  {state}");
+        } else {
+            say!("  {name:11}  {state:11}  {}", paint(DIM, files.join(", ")));
+        }
+    }
+}

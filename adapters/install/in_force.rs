@@ -1,0 +1,64 @@
+//! The policy in force in the working directory, in outline.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tg_policy::compile::compile;
+use tg_policy::compiled::LayerInfo;
+use tg_policy::{Library, Mode, OnError, Policy, paths};
+
+use super::Setup;
+use super::health::Ailment;
+use crate::builtin::BUILTIN;
+
+#[derive(Serialize)]
+pub struct InForce {
+    /// The top-level mode, as the last layer that sets it has it.
+    pub mode: Mode,
+    /// Where that is written, unless it is the default.
+    pub mode_origin: Option<String>,
+    pub on_error: OnError,
+    /// How many rules are in each mode.
+    pub rules: BTreeMap<Mode, usize>,
+    pub layers: Vec<LayerInfo>,
+    /// The rules whose loosening waits for `tg policy trust`.
+    pub waiting: Vec<String>,
+    #[serde(skip)]
+    pub ailments: Vec<Ailment>,
+}
+
+/// Reads the policy afresh, and leaves the cache alone.
+pub fn read(setup: &Setup) -> InForce {
+    let library = Library::new(BUILTIN, setup.machine.clone());
+    let real = std::fs::canonicalize(&setup.cwd).map(|it| paths::portable(&it.to_string_lossy()));
+    let stack = library.stack(&library.project_homes(real.as_deref().unwrap_or(&setup.cwd)));
+    let policy = Policy::new(compile(&stack, &BUILTIN.policy()).image);
+    let (root, overview) = (policy.root(), policy.overview());
+
+    let mut ailments = Vec::new();
+    for problem in root.warnings.iter().chain(&root.unavailable) {
+        let cure = "Run `tg policy lint`, which shows each mistake and its fix.";
+        ailments.push(Ailment::problem("broken-policy", "policy", problem, cure));
+    }
+    if !overview.waiting.is_empty() {
+        let count = overview.waiting.len();
+        let message = format!("This project's policy cannot loosen safety rules yet ({count} wait).");
+        let cure = "Read it, then run `tg policy trust`.";
+        ailments.push(Ailment::problem("untrusted-policy", "policy", message, cure).into_notice());
+    }
+    let set = stack.order().into_iter().rev().find_map(|index| {
+        let origin = tg_policy::problem::Origin::top(index).child("mode");
+        Some((stack.layers.get(index)?.file.mode?, stack.locate(&origin)))
+    });
+    let (mode, mode_origin) = set.map_or((Mode::Block, None), |(mode, at)| (mode, Some(at)));
+    let mut rules = BTreeMap::new();
+    overview.rules.iter().for_each(|rule| *rules.entry(rule.mode).or_default() += 1);
+    if !overview.rules.iter().any(|rule| rule.mode <= Mode::Warn && rule.decision.refuses()) {
+        let message = format!("No rule refuses or asks, and the mode is `{mode}`.");
+        let cure = "Set `mode = \"block\"`. `tg policy show` says where each setting comes from.";
+        let ailment = Ailment::problem("nothing-enforced", "policy", message, cure);
+        ailments.push(Ailment { file: mode_origin.clone(), ..ailment });
+    }
+    let (layers, waiting) = (overview.layers, overview.waiting);
+    InForce { mode, mode_origin, on_error: root.on_error, rules, layers, waiting, ailments }
+}
