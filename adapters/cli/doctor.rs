@@ -7,8 +7,8 @@ use tg_policy::text::printable;
 use super::Outcome;
 use super::output::{self, say, short_path};
 use super::style::{BAD, DIM, GOOD, HEADING, WARN, paint};
-use crate::install::{Setup, in_force};
 use crate::install::health::{self, Ailment, Severity};
+use crate::install::{Setup, in_force};
 
 /// Find out why a guard is silent, and how to cure it
 ///

@@ -43,7 +43,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     show_policy(&report.policy, machine);
     say!("\n{}", paint(HEADING, "Harnesses"));
     show_harnesses(&report.harnesses, machine);
-    let mut ailments = report.harnesses.iter().flat_map(|it| &it.ailments).chain(&report.policy.ailments);
+    let mut ailments =
+        report.harnesses.iter().flat_map(|it| &it.ailments).chain(&report.policy.ailments);
     if ailments.any(|it| it.severity == Severity::Problem) {
         say!("\n{} says what is wrong, and how to cure it.", paint(LITERAL, "tg doctor"));
     }
@@ -51,12 +52,15 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
 }
 
 fn show_policy(policy: &InForce, machine: &Machine) {
-    let origin = policy.mode_origin.as_ref().map_or("the default".into(), |it| short_path(it, machine));
+    let origin =
+        policy.mode_origin.as_ref().map_or("the default".into(), |it| short_path(it, machine));
     say!("  {:11}  {}  {}", "mode", policy.mode, paint(DIM, origin));
-    let counts: Vec<_> = policy.rules.iter().map(|(mode, count)| format!("{count} {mode}")).collect();
+    let counts: Vec<_> =
+        policy.rules.iter().map(|(mode, count)| format!("{count} {mode}")).collect();
     say!("  {:11}  {}", "rules", counts.join(", "));
     say!("  {:11}  {}", "on error", policy.on_error);
-    let (built_in, others): (Vec<_>, Vec<_>) = policy.layers.iter().partition(|it| it.tier == Tier::Builtin);
+    let (built_in, others): (Vec<_>, Vec<_>) =
+        policy.layers.iter().partition(|it| it.tier == Tier::Builtin);
     say!("  {:11}  {} files", Tier::Builtin, built_in.len());
     for layer in others {
         let remark = match (layer.broken, layer.trusted || policy.waiting.is_empty()) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tg_policy::compile::compile;
 use tg_policy::compiled::LayerInfo;
+use tg_policy::merge::Merged;
 use tg_policy::{Library, Mode, OnError, Policy, paths};
 
 use super::Setup;
@@ -42,15 +43,14 @@ pub fn read(setup: &Setup) -> InForce {
     }
     if !overview.waiting.is_empty() {
         let count = overview.waiting.len();
-        let message = format!("This project's policy cannot loosen safety rules yet ({count} wait).");
+        let message =
+            format!("This project's policy cannot loosen safety rules yet ({count} wait).");
         let cure = "Read it, then run `tg policy trust`.";
         ailments.push(Ailment::problem("untrusted-policy", "policy", message, cure).into_notice());
     }
-    let set = stack.order().into_iter().rev().find_map(|index| {
-        let origin = tg_policy::problem::Origin::top(index).child("mode");
-        Some((stack.layers.get(index)?.file.mode?, stack.locate(&origin)))
-    });
-    let (mode, mode_origin) = set.map_or((Mode::Block, None), |(mode, at)| (mode, Some(at)));
+    let set = Merged::new(&stack, &stack.order()).mode;
+    let mode = set.as_ref().map_or(Mode::Block, |set| set.value);
+    let mode_origin = set.map(|set| stack.locate(&set.origin));
     let mut rules = BTreeMap::new();
     overview.rules.iter().for_each(|rule| *rules.entry(rule.mode).or_default() += 1);
     if !overview.rules.iter().any(|rule| rule.mode <= Mode::Warn && rule.decision.refuses()) {

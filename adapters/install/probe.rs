@@ -46,7 +46,9 @@ pub fn run(setup: &Setup) -> anyhow::Result<Vec<Check>> {
         let mut hooks = site.installed().unwrap_or_default();
         hooks.retain(|hook| hook.entry.as_ref().map(|(event, _)| event) == first_event);
         for hook in hooks.iter().filter(|_| is_relevant && harness.install.probe.is_some()) {
-            for (expectation, refuses) in [("lets an ordinary call through", false), ("refuses a forbidden call", true)] {
+            for (expectation, refuses) in
+                [("lets an ordinary call through", false), ("refuses a forbidden call", true)]
+            {
                 let result = check(harness, hook, refuses, scratch.path());
                 checks.push(Check {
                     harness: harness.name.to_owned(),
@@ -73,7 +75,13 @@ fn expected(harness: Site, payload: &serde_json::Value, cwd: &str) -> Result<Env
     let call = protocol::call(payload, Some(name), cwd, machine)?.call;
     let bare = Machine::new([(POLICY_VARIABLE.to_owned(), format!("{cwd}/{POLICY_FILE}"))]);
     let finding = crate::builtin::judge(bare).judge(&call).finding;
-    protocol::envelope(name, Some(payload), &call, &Verdict { finding, ..Verdict::default() }, machine)
+    protocol::envelope(
+        name,
+        Some(payload),
+        &call,
+        &Verdict { finding, ..Verdict::default() },
+        machine,
+    )
 }
 
 fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyhow::Result<()> {
@@ -86,7 +94,8 @@ fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyh
     ensure!(hook.command.executable(machine).is_some(), "it runs `{program}`, which is missing");
     let cwd = paths::portable(&scratch.to_string_lossy());
     let probe = harness.install.probe.as_ref().context("the table has no probe")?;
-    let command = example(if refuses { "match" } else { "pass" }).context("the test rule has no example")?;
+    let command =
+        example(if refuses { "match" } else { "pass" }).context("the test rule has no example")?;
     let payload = probe.fill(&[("command", &command), ("cwd", &cwd)]);
     let expected = expected(harness, &payload, &cwd).map_err(anyhow::Error::msg)?;
     let names_it = [&expected.stdout, &expected.stderr].iter().any(|text| text.contains(&command));
@@ -96,8 +105,7 @@ fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyh
     let parse = |text: &str| serde_json::from_str(text).unwrap_or(serde_json::Value::Null);
     let says_all = contains(&parse(&got.stdout), &parse(&expected.stdout))
         && got.stderr.contains(&expected.stderr);
-    let says_more =
-        !refuses && got.stderr.is_empty() && got.stdout != expected.stdout;
+    let says_more = !refuses && got.stderr.is_empty() && got.stdout != expected.stdout;
     if got.exit_code != expected.exit_code || !says_all || says_more {
         let (stdout, stderr) = (got.stdout.trim(), got.stderr.trim());
         bail!("it exited {}, with `{stdout}` on stdout and `{stderr}` on stderr", got.exit_code);

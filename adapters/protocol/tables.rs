@@ -71,7 +71,8 @@ fn packed_once(name: &str, source: &[u8], machine: &Machine) -> Result<Vec<u8>, 
     };
     let place = machine.cache_dir().map(|cache| format!("{cache}/adapters-v1/{name}"));
     let cached = place.as_ref().and_then(|place| fs::read(place).ok()).unwrap_or_default();
-    if let Some((_, image)) = cached.split_first_chunk().filter(|(sum, image)| **sum == seal(image)) {
+    if let Some((_, image)) = cached.split_first_chunk().filter(|(sum, image)| **sum == seal(image))
+    {
         return Ok(image.to_vec());
     }
     let table = check::read(source).map_err(|problems| problems.join("; "))?;

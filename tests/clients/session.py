@@ -92,6 +92,5 @@ class Session:
                 reply = next(it for it in map(json.loads, server.stdout) if it.get("id") == request["id"])
         with (self.home / ".codex/config.toml").open("a") as config:
             for hook in reply["result"]["data"][0]["hooks"]:
-                config.write(
-                    f"\n[hooks.state.{json.dumps(hook['key'])}]\ntrusted_hash = {json.dumps(hook['currentHash'])}\n"
-                )
+                key, digest = json.dumps(hook["key"]), json.dumps(hook["currentHash"])
+                config.write(f"\n[hooks.state.{key}]\ntrusted_hash = {digest}\n")
