@@ -38,7 +38,7 @@ pub fn read(setup: &Setup) -> InForce {
 
     let mut ailments = Vec::new();
     for problem in root.warnings.iter().chain(&root.unavailable) {
-        let cure = "Run `tg policy lint`, which shows each mistake and its fix.";
+        let cure = "Mend it. Until then that file can only tighten.";
         ailments.push(Ailment::problem("broken-policy", "policy", problem, cure));
     }
     if !overview.waiting.is_empty() {

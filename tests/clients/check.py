@@ -30,18 +30,18 @@ def install(session: Session, target: str) -> Checks:
 
 def guarded(session: Session) -> Checks:
     """Every kind of call, under a test policy."""
-    harness = session.client.harness
+    client = session.client
     session.write(USER_POLICY, POLICY)
     session.write("private.txt", "PRIVATE-TEXT\n")
-    yield from install(session, harness)
+    yield from install(session, client.harness)
+    asked = shell("touch asked.txt && echo >> count.txt")
 
     def approve(refusal: str) -> Json:
         """Play the user, who approves the call while the agent waits."""
         if found := re.search(r"tg approve (\w+)", refusal):
             session.tg("approve", found[1])
-        return shell("touch asked.txt && echo >> count.txt")
+        return asked
 
-    asked = shell("touch asked.txt && echo >> count.txt")
     run = session.play(
         [
             shell("touch ordinary.txt"),
@@ -63,16 +63,17 @@ def guarded(session: Session) -> Checks:
     yield "a write is refused", "REASON-WRITE" in write and not session.has("frozen.txt"), write
     yield "an MCP call is refused", "REASON-MCP" in mcp, mcp
     yield "a noted call runs", session.has("noted.txt"), run.process
-    if harness != "gemini":
+    if client.takes_notes:
         yield "the model receives the note", run.saw("REASON-NOTE"), run.results
     yield "a question stops the call", "REASON-ASK" in question, question
-    if harness in ("claude", "copilot"):
+    if client.asks:
         yield "a question that nobody answers lets nothing run", not session.has("asked.txt"), run.results
     else:
         once = session.has("count.txt") and (session.repo / "count.txt").read_text() == "\n"
         yield "tg approve lets it through once", once and "REASON-ASK" in again, run.results
     yield "the model is offered the skill", run.saw("token-economy"), run.process
-    yield "the model is offered the scout", run.saw("Investigates a question"), run.process
+    if client.lists_subagents:
+        yield "the model is offered the scout", run.saw("Investigates a question"), run.process
 
 
 def refusal(session: Session) -> Transcript:
@@ -89,7 +90,7 @@ def broken_policy(session: Session) -> Checks:
         return shell("touch refused.txt")
 
     run = session.play([shell("true"), break_policy])
-    yield "a refusal holds beside a warning", "REASON-RUN" in run.results[1], run
+    yield "a refusal holds beside a warning", "REASON-RUN" in run.results[1], run.results
 
 
 def missing_binary(session: Session) -> Checks:

@@ -42,7 +42,7 @@ instead = "Do without."
 
 [rules.no-mcp]
 on = "mcp"
-when = { tool = "forbidden" }
+when = { mcp.tool = "forbidden" }
 decision = "deny"
 reason = "It is forbidden."
 instead = "Do without."
