@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::compiled::Policy;
 use crate::compiled::image::{Bytes, checksum, word};
-use crate::layers::{Consulted, Home};
+use crate::layers::{Consulted, Home, Seen};
 use crate::{Machine, paths, private};
 
 /// The record's length and checksum.
@@ -24,15 +24,20 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    pub fn new(machine: &Machine, build: u64, homes: &[Home]) -> Option<Self> {
+    pub fn new(
+        machine: &Machine,
+        build: u64,
+        homes: &[Home],
+        settings: &[(&str, &str)],
+    ) -> Option<Self> {
         let mut hasher = Xxh3Default::new();
-        (build, homes, machine.settings(), machine.home(), machine.state_dir()).hash(&mut hasher);
+        (build, homes, settings, machine.home(), machine.state_dir()).hash(&mut hasher);
         Some(Self {
             path: format!("{}/policies/{:032x}", machine.cache_dir()?, hasher.digest128()),
         })
     }
 
-    pub fn open(&self) -> Option<Policy> {
+    pub fn open(&self, seen: &Seen) -> Option<Policy> {
         let file = File::open(&self.path).ok()?;
         // Reading a 10,000-rule image instead would cost ten times the whole call.
         #[expect(unsafe_code, reason = "only a mapping opens in constant time")]
@@ -41,14 +46,17 @@ impl Slot {
         let bytes = unsafe { memmap2::Mmap::map(&file) }.ok()?;
         let record = bytes.get(PREFIX..)?.get(..word(&bytes, 0)? as usize)?;
         let record = Some(record).filter(|record| word(&bytes, 4) == Some(checksum(record, 0)))?;
-        let (then, start): (Vec<Consulted>, _) =
+        let (mut consulted, start): (Vec<Consulted>, _) =
             (postcard::from_bytes(record).ok()?, PREFIX + record.len());
-        let now = then.iter().map(Consulted::recheck).collect::<Option<Vec<_>>>()?;
+        let mut restamped = false;
+        if !consulted.iter_mut().all(|file| file.recheck(seen, &mut restamped)) {
+            return None;
+        }
         let policy = Some(Policy::open(Bytes::Mapped(bytes, start)))
             .filter(|policy| !policy.is_damaged())?;
-        if now != then {
+        if restamped {
             // The files have settled or were only touched: later calls need not hash them.
-            self.store(&now, policy.image());
+            self.store(&consulted, policy.image());
         }
         Some(policy)
     }

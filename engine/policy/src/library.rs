@@ -1,15 +1,14 @@
 //! The policy in force in each directory, compiled at most once and cached across calls.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use crate::Machine;
 use crate::cache::Slot;
 use crate::compile::compile;
 use crate::compiled::Policy;
 use crate::compiled::image::Bytes;
-use crate::layers::{Home, Stack};
-use crate::{Machine, paths};
+use crate::layers::{Fetch, Finder, Home, Stack};
 
 /// The packs that a program ships, and their compiled image.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,22 +30,16 @@ impl Builtin {
 pub struct Library {
     builtin: Builtin,
     machine: Machine,
-    machine_homes: Vec<Home>,
-    directories: RefCell<BTreeMap<String, Vec<Home>>>,
+    finder: Finder,
     opened: RefCell<Vec<(Vec<Home>, Rc<Policy>)>>,
 }
 
 impl Library {
     /// The policies of `machine`, on top of `builtin`.
     pub fn new(builtin: Builtin, machine: Machine) -> Self {
-        let machine_homes = Home::of_machine(&machine);
-        Self {
-            builtin,
-            machine,
-            machine_homes,
-            directories: RefCell::default(),
-            opened: RefCell::default(),
-        }
+        let image = builtin.policy();
+        let finder = Finder::new(&machine, image.get(image.root().lookout).unwrap_or_default());
+        Self { builtin, machine, finder, opened: RefCell::default() }
     }
 
     /// The machine that it was made for.
@@ -61,24 +54,18 @@ impl Library {
 
     /// The homes from the top of the tree down to `directory`, which must have no symbolic links.
     pub fn project_homes(&self, directory: &str) -> Vec<Home> {
-        let mut known = self.directories.borrow_mut();
-        let mut homes = Vec::new();
-        for directory in paths::ancestors(directory) {
-            if !known.contains_key(directory) {
-                known.insert(
-                    directory.to_owned(),
-                    Home::in_directory(directory, &self.machine_homes),
-                );
-            }
-            homes.extend(known.get(directory).into_iter().flatten().rev().cloned());
-        }
-        homes.reverse();
-        homes
+        self.finder.project_homes(directory)
     }
 
     /// The layers in force with these project homes, read afresh.
     pub fn stack(&self, project_homes: &[Home]) -> Stack {
         Stack::load(self.builtin.files, &self.machine, &self.all_homes(project_homes))
+    }
+
+    /// The same layers, with git sources taken from `fetcher`.
+    pub fn fetched_stack(&self, project_homes: &[Home], fetcher: &Rc<dyn Fetch>) -> Stack {
+        let homes = self.all_homes(project_homes);
+        Stack::load_with(self.builtin.files, &self.machine, &homes, Some(fetcher))
     }
 
     /// The policy in force with these project homes. One that was found damaged is compiled again.
@@ -101,11 +88,13 @@ impl Library {
 
     fn open(&self, project_homes: &[Home], use_cache: bool) -> Policy {
         let (homes, builtin) = (self.all_homes(project_homes), self.builtin.policy());
-        if homes.is_empty() && self.machine.settings().is_empty() {
+        let settings = self.machine.settings(&self.finder.lookout.variables);
+        if homes.is_empty() && settings.is_empty() {
             return builtin;
         }
-        let slot = Slot::new(&self.machine, builtin.root().build, &homes);
-        let cached = slot.as_ref().filter(|_| use_cache).and_then(Slot::open);
+        let slot = Slot::new(&self.machine, builtin.root().build, &homes, &settings);
+        let cached =
+            slot.as_ref().filter(|_| use_cache).and_then(|slot| slot.open(&self.finder.seen));
         cached.unwrap_or_else(|| self.rebuild(project_homes, &builtin, slot.as_ref()))
     }
 
@@ -119,8 +108,8 @@ impl Library {
         Policy::new(image)
     }
 
-    fn all_homes(&self, project_homes: &[Home]) -> Vec<Home> {
-        let found = self.machine_homes.iter().chain(project_homes).cloned();
-        found.chain(Home::of_environment(&self.machine)).collect()
+    /// `project_homes` among the machine's own, earliest first.
+    pub fn all_homes(&self, project_homes: &[Home]) -> Vec<Home> {
+        self.finder.before.iter().chain(project_homes).chain(&self.finder.after).cloned().collect()
     }
 }

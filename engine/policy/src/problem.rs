@@ -41,6 +41,8 @@ words! {
         BadGlob = "bad-glob",
         /// Something named in `extends` cannot be loaded.
         BadExtends = "bad-extends",
+        /// An older tool's file that is skipped, or a value in it that is.
+        OlderSetting = "older-setting",
         /// A refusal that gives no reason.
         NoReason = "no-reason",
         /// A refusal that does not say what to do instead.
@@ -56,7 +58,13 @@ impl Code {
         use Code::*;
         !matches!(
             self,
-            UnknownRule | UnknownPack | UnknownPlaceholder | NoReason | NoInstead | NeverMatches
+            OlderSetting
+                | UnknownRule
+                | UnknownPack
+                | UnknownPlaceholder
+                | NoReason
+                | NoInstead
+                | NeverMatches
         )
     }
 }

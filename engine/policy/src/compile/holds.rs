@@ -3,17 +3,20 @@
 //! Whether a setting weakens a rule cannot be read off a file, so nothing here tries to. A view
 //! leaves some layers out, its rules are compiled too, and the stricter verdict wins.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::compiled::Hold;
 use crate::layers::{Layer, MANAGED_FOLDER, Stack, Tier};
-use crate::merge::{Entry, Merged};
+use crate::merge::Merged;
+use crate::paths;
 use crate::problem::Origin;
 use crate::vocabulary::Class;
-use crate::written::Rule;
+
+/// This many broken files, the earliest, are also kept from loosening each other.
+const MAX_BROKEN_APART: usize = 4;
 
 /// Some of a stack's layers, and which of their rules hold.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct View<'s> {
     /// The layers, earliest first.
     pub order: Vec<usize>,
@@ -24,7 +27,7 @@ pub struct View<'s> {
 }
 
 /// Which rules of a view hold.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Covers<'s> {
     /// All of them.
     All,
@@ -35,117 +38,115 @@ pub enum Covers<'s> {
 }
 
 impl<'s> View<'s> {
-    /// Whether the rule `id` of the merged view holds.
-    pub fn holds(&self, id: &str, rule: &Entry<'s, Rule>, merged: &Merged<'s>) -> bool {
+    /// The ids of the rules that hold, given the view's layers merged.
+    pub fn held(&self, merged: &Merged<'s>) -> HashSet<&'s str> {
+        let all = merged.rules.iter();
         match &self.covers {
-            Covers::All => true,
-            Covers::Safety => merged.class_of(rule) == Class::Safety,
-            Covers::Named(rules, packs) => {
-                rules.contains(id)
-                    || rule
-                        .0
-                        .iter()
-                        .flat_map(|part| part.value.aliases.iter())
-                        .any(|alias| rules.contains(alias.as_str()))
-                    || rule
-                        .value(|rule| &rule.pack)
-                        .is_some_and(|pack| packs.contains(pack.as_str()))
+            Covers::All => all.map(|(id, _)| *id).collect(),
+            Covers::Safety => all
+                .filter(|(_, rule)| merged.class_of(rule) == Class::Safety)
+                .map(|(id, _)| *id)
+                .collect(),
+            Covers::Named(names, packs) => {
+                let in_packs = all.filter(|(_, rule)| {
+                    rule.value(|rule| &rule.pack).is_some_and(|pack| packs.contains(pack.as_str()))
+                });
+                let named = names.iter().filter_map(|name| merged.rule_id(name));
+                in_packs.map(|(id, _)| *id).chain(named).collect()
             }
         }
     }
 }
 
 /// The views to judge beside [`Stack::order`], given the layers that have errors.
-pub fn views<'s>(stack: &'s Stack, broken: &HashSet<usize>) -> Vec<View<'s>> {
-    let sound =
-        |order: &[usize]| order.iter().copied().filter(|layer| !broken.contains(layer)).collect();
-    let (whole, trusted) = (stack.order(), stack.order_of(|layer| layer.trusted));
-    // A broken file's `root` must not shed the directories above it either.
-    let is_sound = |layer: &Layer| {
-        broken
-            .iter()
-            .filter_map(|index| stack.layers.get(*index))
-            .all(|bad| !std::ptr::eq(bad, layer))
-    };
-    let mut views: Vec<_> = stack
-        .layers
-        .iter()
-        .enumerate()
-        .filter_map(|(index, layer)| lock(stack, index, layer))
-        .collect();
-    let unlocked = [
-        (trusted.clone(), Hold::Untrusted, Covers::Safety),
-        (sound(&whole), Hold::Broken, Covers::All),
-        (sound(&stack.order_of(is_sound)), Hold::Broken, Covers::All),
-        (sound(&trusted), Hold::Broken, Covers::Safety),
-    ];
-    let mut seen = vec![whole];
-    for (order, hold, covers) in unlocked {
-        if !seen.contains(&order) {
-            // A view that holds only safety rules does not stand in for one that holds all.
-            seen.extend(matches!(covers, Covers::All).then(|| order.clone()));
-            if hold != Hold::Broken || !broken.is_empty() {
-                views.push(View { order, hold, covers });
-            }
+///
+/// Locks come first, so that a rule which trust could not loosen is not said to wait for it.
+pub fn views<'s, S>(stack: &'s Stack, broken: &HashSet<usize, S>) -> Vec<View<'s>> {
+    let broken: BTreeSet<_> = broken.iter().copied().collect();
+    let whole = stack.order();
+    let mut views: Vec<View<'s>> = Vec::new();
+    let mut add = |order: Vec<usize>, hold: Hold, covers: &Covers<'s>| {
+        let is_known = |view: &View<'s>| view.order == order && view.covers == *covers;
+        // A lock that nothing follows is still listed, since callers learn from it what is locked.
+        if (order != whole || matches!(hold, Hold::Locked(_))) && !views.iter().any(is_known) {
+            views.push(View { order, hold, covers: covers.clone() });
         }
+    };
+    for (index, layer) in stack.layers.iter().enumerate() {
+        let Some((hold, covers)) = locks_of(stack, index, layer) else { continue };
+        for order in lock_orders(stack, index, layer) {
+            let repaired = without_broken(&order, &broken);
+            [order].into_iter().chain(repaired).for_each(|order| add(order, hold.clone(), &covers));
+        }
+    }
+    let trusted = stack.tops_where(Layer::may_loosen_safety);
+    add(stack.order_of(&trusted, |_| true), Hold::Untrusted, &Covers::Safety);
+    for (tops, covers) in [(&stack.tops, Covers::All), (&trusted, Covers::Safety)] {
+        // A broken file's `root` must not shed the directories above it either.
+        let order = stack.order_of(tops, |top| !broken.contains(&top));
+        without_broken(&order, &broken)
+            .into_iter()
+            .for_each(|order| add(order, Hold::Broken, &covers));
     }
     views
 }
 
-/// The view for the locks that one layer sets: the built-in and managed layers, and its own source.
-fn lock<'s>(stack: &'s Stack, index: usize, layer: &'s Layer) -> Option<View<'s>> {
-    let rules: Vec<_> = layer
-        .file
-        .rules
-        .iter()
-        .filter(|(_, rule)| rule.locked == Some(true))
-        .map(|(id, _)| id.as_str())
-        .collect();
-    let packs: Vec<_> = layer
-        .file
-        .packs
-        .iter()
-        .filter(|(_, pack)| pack.locked == Some(true))
-        .map(|(name, _)| name.as_str())
-        .collect();
-    let first =
-        rules.first().map(|id| ("rules", id)).or(packs.first().map(|name| ("packs", name)))?;
-
-    let tops =
-        || stack.tops.iter().copied().filter_map(|index| Some((index, stack.layers.get(index)?)));
-    let is_system = |layer: &Layer| {
-        layer.tier == Tier::Builtin || crate::paths::below(&layer.name, MANAGED_FOLDER).is_some()
+/// `order` without its broken layers, and then with each of them alone, if it has any.
+fn without_broken(order: &[usize], broken: &BTreeSet<usize>) -> Vec<Vec<usize>> {
+    let present: Vec<_> = order.iter().copied().filter(|layer| broken.contains(layer)).collect();
+    let keeping = |kept: Option<usize>| {
+        order
+            .iter()
+            .copied()
+            .filter(|layer| !broken.contains(layer) || kept == Some(*layer))
+            .collect()
     };
-    // Anyone can set `TG_MANAGED_POLICY`, so its file has no say in the locks of the layers before it.
-    let system = stack.expand(tops().filter(|(_, top)| is_system(top)).map(|(index, _)| index));
-    let is_system_lock = system.contains(&index);
-    let mut order =
-        if is_system_lock { system } else { stack.order_of(|top| top.tier <= Tier::Managed) };
-    let siblings = stack.expand(stack.tops.iter().copied()).into_iter().filter(|other| {
-        let other_repository = stack.layers.get(*other).and_then(|other| other.repository.as_ref());
-        *other == index
-            || other_repository.is_some() && other_repository == layer.repository.as_ref()
-    });
-    let own = stack.expand(siblings);
-    // A lock on a rule that another file defines needs that definition too.
-    let in_view: Vec<_> =
-        order.iter().chain(&own).filter_map(|index| stack.layers.get(*index)).collect();
-    let defines =
-        |layer: &Layer, id: &str| layer.file.rules.get(id).is_some_and(|rule| rule.on.is_some());
-    let foreign: Vec<_> =
-        rules.iter().filter(|id| !in_view.iter().any(|layer| defines(layer, id))).collect();
-    let earlier =
-        stack.expand(stack.tops.iter().copied()).into_iter().take_while(|other| *other != index);
-    let definers = earlier.filter(|other| {
-        stack.layers.get(*other).is_some_and(|other| foreign.iter().any(|id| defines(other, id)))
-    });
-    for layer in stack.expand(definers).into_iter().chain(own) {
-        order.extend(Some(layer).filter(|layer| !order.contains(layer)));
+    let alone = present.iter().take(MAX_BROKEN_APART).map(|layer| keeping(Some(*layer)));
+    present.first().map(|_| keeping(None)).into_iter().chain(alone).collect()
+}
+
+/// What one layer locks, and where it first does.
+fn locks_of<'s>(stack: &Stack, index: usize, layer: &'s Layer) -> Option<(Hold, Covers<'s>)> {
+    let rules = layer.file.rules.iter().filter(|(_, rule)| rule.locked == Some(true));
+    let packs = layer.file.packs.iter().filter(|(_, pack)| pack.locked == Some(true));
+    let rules = rules.map(|(id, _)| id.as_str());
+    let packs = packs.map(|(name, _)| name.as_str());
+    let first = rules
+        .clone()
+        .map(|id| ("rules", id))
+        .chain(packs.clone().map(|name| ("packs", name)))
+        .next()?;
+    let place = stack.locate(&Origin::top(index).child(first.0).child(first.1));
+    Some((Hold::Locked(place), Covers::Named(rules.collect(), packs.collect())))
+}
+
+/// The choices of layers that one layer's locks are judged with.
+fn lock_orders(stack: &Stack, index: usize, layer: &Layer) -> Vec<Vec<usize>> {
+    let system = stack.expand(stack.tops_where(|top| {
+        top.tier == Tier::Builtin
+            || top.tier == Tier::Managed && paths::below(&top.name, MANAGED_FOLDER).is_some()
+    }));
+    let managed = stack.expand(stack.tops_where(|top| top.tier <= Tier::Managed));
+    if layer.tier <= Tier::Managed {
+        return vec![if system.contains(&index) { system } else { managed }];
     }
-    let hold = Hold::Locked(stack.locate(&Origin::top(index).child(first.0).child(first.1)));
-    Some(View {
-        order,
-        hold,
-        covers: Covers::Named(rules.into_iter().collect(), packs.into_iter().collect()),
-    })
+    let mut so_far = stack.order_of(stack.tops_down_to(index), |_| true);
+    let is_own = |other: &usize| {
+        let is_sibling =
+            |other: &Layer| other.repository == layer.repository && other.lock == layer.lock;
+        *other == index
+            || layer.repository.is_some() && stack.layers.get(*other).is_some_and(is_sibling)
+    };
+    so_far.truncate(so_far.iter().rposition(is_own).map_or(0, |last| last + 1));
+    let own = stack.expand(so_far.iter().copied().filter(is_own));
+    // An older tool's file gives its keys up to a later one, so it is no ground for a lock.
+    so_far
+        .retain(|other| stack.layers.get(*other).is_some_and(|other| other.translation.is_none()));
+    vec![
+        [managed, own.clone()].concat(),
+        // Anyone can set `TG_MANAGED_POLICY`, so its file may tighten others' locks but not lift them.
+        [system, own].concat(),
+        // The rule may rest on what an earlier file defines: itself, a list, a limit or a program.
+        so_far,
+    ]
 }

@@ -41,6 +41,8 @@ pub struct Root {
     pub unavailable: Vec<String>,
     /// The [`Overview`].
     pub overview: Ref,
+    /// The older tools' files and variables that a call looks for.
+    pub lookout: Ref,
 }
 
 /// What only reports need of a policy.
@@ -50,7 +52,8 @@ pub struct Overview {
     pub layers: Vec<LayerInfo>,
     /// Every rule, also those that are off, in the order of [`Candidate`].
     pub rules: Vec<Candidate>,
-    /// The rules that untrusted files change, whose loosening or approval waits for trust.
+    /// What waits for trust: the rules that untrusted files loosen or make approvals of, and
+    /// their descriptions, as `programs.NAME` and `secrets.KIND`.
     pub waiting: Vec<String>,
 }
 

@@ -59,6 +59,11 @@ impl Spans {
         }
     }
 
+    /// Places `key` at `bytes`, unless it has a place already.
+    pub(crate) fn add(&mut self, key: String, bytes: Range<usize>) {
+        self.0.entry(key).or_insert((bytes.clone(), bytes));
+    }
+
     fn nearest(&self, key: &str) -> Option<&(Range<usize>, Range<usize>)> {
         let (mut walked, mut found) = (Origin::default(), None);
         for segment in key.split('.') {

@@ -2,6 +2,7 @@
 //!
 //! A folder counts as a file whose content is the names in it, which covers absent files too.
 
+use std::cell::RefCell;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -57,15 +58,45 @@ impl Stamp {
     }
 }
 
+/// What was found at each path that exists, so that checking a home costs no second system call.
+#[derive(Debug, Default)]
+pub(crate) struct Seen(RefCell<Vec<(String, Metadata)>>);
+
+impl Seen {
+    /// Looks at `path`, and remembers it.
+    pub fn metadata(&self, path: &str) -> io::Result<Metadata> {
+        fs::metadata(path)
+            .inspect(|found| self.0.borrow_mut().push((path.to_owned(), found.clone())))
+    }
+
+    /// Whether two paths that were looked at are one thing, perhaps through a linked home directory.
+    pub fn is_same(&self, one: &str, other: &str) -> bool {
+        #[cfg(unix)]
+        let identity = |path| {
+            use std::os::unix::fs::MetadataExt;
+            self.earlier(path).map(|found| (found.dev(), found.ino()))
+        };
+        #[cfg(not(unix))]
+        let identity = |path| fs::canonicalize(path).ok();
+        identity(one).is_some_and(|one| Some(one) == identity(other))
+    }
+
+    fn earlier(&self, path: &str) -> Option<Metadata> {
+        self.0.borrow().iter().rfind(|(seen, _)| seen == path).map(|(_, found)| found.clone())
+    }
+}
+
 impl Consulted {
-    /// The record as it would be made now, if the content is still the same.
-    pub fn recheck(&self) -> Option<Self> {
-        let metadata = fs::metadata(&self.path);
+    /// Whether the content is still the same. If the stamp is not, `restamped` is set.
+    pub fn recheck(&mut self, seen: &Seen, restamped: &mut bool) -> bool {
+        let metadata = seen.earlier(&self.path).map_or_else(|| fs::metadata(&self.path), Ok);
         if self.stamp.is_some() && self.stamp == metadata.as_ref().ok().and_then(Stamp::of) {
-            return Some(self.clone());
+            return true;
         }
         let (now, _) = Self::read(&self.path, self.is_folder, metadata);
-        (now.digest == self.digest).then_some(now)
+        *restamped |= now.stamp != self.stamp;
+        self.stamp = now.stamp;
+        now.digest == self.digest
     }
 
     /// The stamp is taken first: a change in between then fails the stamp, and is found by digest.

@@ -8,13 +8,16 @@ const PREFIX: &str = "TG_";
 const SECTIONS: [&str; 3] = ["LIMITS__", "PACKS__", "RULES__"];
 
 impl Machine {
-    /// The variables that are settings, by name.
-    pub(crate) fn settings(&self) -> Vec<(&str, &str)> {
+    /// The variables that are settings, by name: our own, and those of `older` tools.
+    pub(crate) fn settings(&self, older: &[String]) -> Vec<(&str, &str)> {
         let is_setting =
             |name: &str| name == "MODE" || SECTIONS.iter().any(|section| name.starts_with(section));
         let mut settings: Vec<_> = self
             .variables()
-            .filter(|(name, _)| name.strip_prefix(PREFIX).is_some_and(is_setting))
+            .filter(|(name, _)| {
+                name.strip_prefix(PREFIX).is_some_and(is_setting)
+                    || older.iter().any(|it| it == name)
+            })
             .collect();
         settings.sort_unstable();
         settings
@@ -23,7 +26,7 @@ impl Machine {
 
 impl Stack {
     pub(super) fn add_variables(&mut self, machine: &Machine) {
-        for (name, value) in machine.settings() {
+        for (name, value) in machine.settings(&[]) {
             let key = self.key_of(name.strip_prefix(PREFIX).unwrap_or(name));
             let text = format!("{key} = {}\n", toml::Value::from(value.trim().to_lowercase()));
             let layer =

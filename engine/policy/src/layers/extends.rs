@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Owner, Stack, Tier};
 use crate::problem::{Code, Origin, Problem, suggest};
-use crate::written::{GitSource, TextOr};
+use crate::written::TextOr;
 use crate::{Machine, paths};
 
 const MAX_DEPTH: usize = 32;
@@ -25,10 +25,18 @@ impl Stack {
                         format!("`extends` goes past {MAX_DEPTH} levels or {MAX_LAYERS} files");
                     Err(at.problem(Code::BadExtends, message, "extend fewer files"))
                 }
-                TextOr::Table(source) => self.extend_git(source, &at),
+                TextOr::Table(source) => self.extend_git(source, &at, &owner, machine),
                 TextOr::Text(source) => match source.strip_prefix("builtin:") {
                     Some(pack) => self.extend_pack(pack, &at, &owner),
-                    None => self.extend_path(&locate(source, &path, machine), &at, &owner, machine),
+                    None => {
+                        let files = match &owner.inside {
+                            Some(inside) => {
+                                inside.files(paths::parent(&path).unwrap_or("/"), source, &at)
+                            }
+                            None => self.files_at(&locate(source, &path, machine), &at),
+                        };
+                        files.and_then(|files| self.add_extended(&files, &at, &owner, machine))
+                    }
                 },
             };
             match layers {
@@ -66,57 +74,54 @@ impl Stack {
         )])
     }
 
-    fn extend_path(
+    fn files_at(&mut self, path: &str, at: &Origin) -> Result<Vec<String>, Problem> {
+        let files = if Path::new(path).is_dir() {
+            policy_files(path, self.consult_folder(path).unwrap_or_default())
+        } else {
+            vec![path.to_owned()]
+        };
+        if files.iter().any(|file| Path::new(file).exists()) {
+            return Ok(files);
+        }
+        // The cache must notice when either a file or a folder appears here.
+        let _ = (self.consult_file(path), self.consult_folder(path));
+        let help = "name a policy file or a folder of them, relative to this file";
+        Err(at.problem(Code::BadExtends, format!("there is no policy at `{path}`"), help))
+    }
+
+    pub(super) fn add_extended(
         &mut self,
-        path: &str,
+        files: &[String],
         at: &Origin,
         owner: &Owner,
         machine: &Machine,
     ) -> Result<Vec<usize>, Problem> {
-        let files = if Path::new(path).is_dir() {
-            self.files_of_folder(path)
-        } else {
-            vec![path.to_owned()]
-        };
         if let Some(file) = files.iter().find(|file| owner.chain.contains(file)) {
             let message = format!("`{}` ends up extending itself", paths::name(file));
             return Err(at.problem(Code::BadExtends, message, "take one link out of the cycle"));
         }
-        if !files.iter().any(|file| Path::new(file).exists()) {
-            // The cache must notice when either a file or a folder appears here.
-            let _ = (self.consult_file(path), self.consult_folder(path));
-            let help = "name a policy file or a folder of them, relative to this file";
-            return Err(at.problem(
-                Code::BadExtends,
-                format!("there is no policy at `{path}`"),
-                help,
-            ));
+        if files.len() > MAX_LAYERS {
+            let message = format!("the folder has more than {MAX_LAYERS} policy files");
+            return Err(at.problem(Code::BadExtends, message, "extend fewer files"));
         }
         Ok(files.iter().map(|file| self.add_file(file, owner, machine)).collect())
     }
-
-    /// A folder stands for its `policy` file, or else for every policy file in it, by name.
-    fn files_of_folder(&mut self, folder: &str) -> Vec<String> {
-        let mut names = self.consult_folder(folder).unwrap_or_default();
-        let [main, _] = super::POLICY_FILES;
-        if names.iter().any(|name| main.contains(&name.as_str())) {
-            names.retain(|name| main.contains(&name.as_str()));
-        }
-        let is_policy = |name: &&String| {
-            !name.starts_with('.')
-                && [".toml", ".yaml", ".yml"].iter().any(|ending| name.ends_with(ending))
-        };
-        names.iter().filter(is_policy).map(|name| paths::join(folder, name)).collect()
-    }
-
-    fn extend_git(&mut self, source: &GitSource, at: &Origin) -> Result<Vec<usize>, Problem> {
-        let message = format!("`{}` has not been fetched", source.git);
-        self.unavailable.push(format!("{message}: run `tg policy update`"));
-        Err(at.problem(Code::BadExtends, message, "run `tg policy update`"))
-    }
 }
 
-fn locate(source: &str, from_file: &str, machine: &Machine) -> String {
+/// A folder stands for its `policy` file, or else for every policy file among its `names`.
+pub(super) fn policy_files(folder: &str, mut names: Vec<String>) -> Vec<String> {
+    let [main, _] = super::POLICY_FILES;
+    if names.iter().any(|name| main.contains(&name.as_str())) {
+        names.retain(|name| main.contains(&name.as_str()));
+    }
+    let is_policy = |name: &&String| {
+        !name.starts_with('.')
+            && [".toml", ".yaml", ".yml"].iter().any(|ending| name.ends_with(ending))
+    };
+    names.iter().filter(is_policy).map(|name| paths::join(folder, name)).collect()
+}
+
+pub(super) fn locate(source: &str, from_file: &str, machine: &Machine) -> String {
     let source = paths::portable(source);
     match (source.strip_prefix("~/"), machine.home()) {
         (Some(rest), Some(home)) => paths::join(&home, rest),

@@ -1,8 +1,11 @@
 //! Where policy files live. This runs on every call, so it costs one system call a place.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use super::Tier;
+use super::consulted::Seen;
+use super::older::Lookout;
 use crate::{Machine, paths};
 
 /// The folder that holds a directory's policy.
@@ -44,52 +47,105 @@ impl Home {
         Self { tier, base: base.map(str::to_owned), path, is_file: true }
     }
 
-    /// The managed and user homes that exist, which come before any project's.
+    /// The managed and user homes that exist, less the older tools' files.
     pub fn of_machine(machine: &Machine) -> Vec<Self> {
-        let managed = Self::existing(Tier::Managed, MANAGED_FOLDER.to_owned(), None);
-        let added = named_file(machine, "TG_MANAGED_POLICY", Tier::Managed);
-        let user = [machine.home().map(|home| paths::join(&home, FOLDER)), machine.config_dir()];
-        let user = user
-            .into_iter()
-            .flatten()
-            .filter_map(|folder| Self::existing(Tier::User, folder, None));
-        managed.into_iter().chain(added).chain(user).collect()
-    }
-
-    /// The homes that `directory` itself has. The one in the user's home directory is the user's.
-    pub fn in_directory(directory: &str, of_machine: &[Self]) -> Vec<Self> {
-        let folder = paths::join(directory, FOLDER);
-        let home = Self::existing(Tier::Project, folder, Some(directory));
-        let is_users =
-            |home: &Self| of_machine.iter().any(|own| is_same_place(&own.path, &home.path));
-        home.into_iter().filter(|home| !is_users(home)).collect()
+        Finder::new(machine, Lookout::default()).before
     }
 
     /// The file that `TG_POLICY` names, which comes after any project's.
     pub fn of_environment(machine: &Machine) -> Option<Self> {
-        named_file(machine, "TG_POLICY", Tier::Environment)
+        named_file(machine, "TG_POLICY", Tier::Environment, &Seen::default())
+    }
+}
+
+/// Finds one machine's homes, and looks at no place twice.
+pub(crate) struct Finder {
+    /// The managed and user homes, which come before any project's.
+    pub before: Vec<Home>,
+    /// The home that `TG_POLICY` names.
+    pub after: Option<Home>,
+    pub seen: Seen,
+    pub lookout: Lookout,
+    user_home: Option<String>,
+    directories: RefCell<BTreeMap<String, Vec<Home>>>,
+}
+
+impl Finder {
+    pub fn new(machine: &Machine, lookout: Lookout) -> Self {
+        let (seen, user_home) = (Seen::default(), machine.home());
+        let folder = |tier, path| existing(tier, path, false, None, &seen);
+        let mut before = Vec::from_iter(folder(Tier::Managed, MANAGED_FOLDER.to_owned()));
+        before.extend(named_file(machine, "TG_MANAGED_POLICY", Tier::Managed, &seen));
+        if let Some(home) = &user_home {
+            let own = folder(Tier::User, paths::join(home, FOLDER));
+            let older =
+                lookout.in_home.iter().filter(|file| own.is_some() || !file.starts_with(FOLDER));
+            before.extend(older.filter_map(|file| {
+                existing(Tier::User, paths::join(home, file), true, None, &seen)
+            }));
+            before.extend(own);
+        }
+        before.extend(machine.config_dir().and_then(|path| folder(Tier::User, path)));
+        let after = named_file(machine, "TG_POLICY", Tier::Environment, &seen);
+        Self { before, after, seen, lookout, user_home, directories: RefCell::default() }
     }
 
-    fn existing(tier: Tier, path: String, base: Option<&str>) -> Option<Self> {
-        Path::new(&path).is_dir().then(|| Self {
-            tier,
-            path,
-            is_file: false,
-            base: base.map(str::to_owned),
-        })
+    /// The homes from the top of the tree down to `directory`.
+    pub fn project_homes(&self, directory: &str) -> Vec<Home> {
+        let mut known = self.directories.borrow_mut();
+        let mut homes = Vec::new();
+        let mut found = vec![false; self.lookout.in_tree.len()];
+        for (level, directory) in paths::ancestors(directory).enumerate() {
+            if !known.contains_key(directory) {
+                known.insert(directory.to_owned(), self.in_directory(directory));
+            }
+            for home in known.get(directory).into_iter().flatten().rev() {
+                // Of an older tool's files only the nearest counts.
+                let mut kinds = self.lookout.in_tree.iter().zip(&mut found);
+                let kind = kinds.find(|((name, _), _)| home.path.ends_with(name.as_str()));
+                if kind.is_none_or(|((_, levels), found)| {
+                    level < *levels && !std::mem::replace(found, true)
+                }) {
+                    homes.push(home.clone());
+                }
+            }
+        }
+        homes.reverse();
+        homes
     }
+
+    /// The homes that `directory` itself has. The one in the user's home directory is the user's.
+    fn in_directory(&self, directory: &str) -> Vec<Home> {
+        let below = self.user_home.as_deref().and_then(|home| paths::below(home, directory));
+        // The older tools kept nothing in `/` or `/home`, and each look costs a system call.
+        let older = self.lookout.in_tree.iter().filter(|_| below.is_none_or(str::is_empty));
+        let folder = (below != Some("")).then_some((FOLDER, false));
+        let places = older.map(|(name, _)| (name.as_str(), true)).chain(folder);
+        let homes = places.filter_map(|(name, is_file)| {
+            let path = paths::join(directory, name);
+            existing(Tier::Project, path, is_file, Some(directory), &self.seen)
+        });
+        let is_users =
+            |home: &Home| self.before.iter().any(|own| self.seen.is_same(&own.path, &home.path));
+        homes.filter(|home| !is_users(home)).collect()
+    }
+}
+
+fn existing(
+    tier: Tier,
+    path: String,
+    is_file: bool,
+    base: Option<&str>,
+    seen: &Seen,
+) -> Option<Home> {
+    let is_there = seen.metadata(&path).is_ok_and(|found| found.is_dir() != is_file);
+    is_there.then(|| Home { tier, path, is_file, base: base.map(str::to_owned) })
 }
 
 /// A file that a variable names is a home even if it is missing, so that this is reported.
-fn named_file(machine: &Machine, variable: &str, tier: Tier) -> Option<Home> {
+fn named_file(machine: &Machine, variable: &str, tier: Tier, seen: &Seen) -> Option<Home> {
     let absolute = std::path::absolute(machine.variable(variable)?).ok()?;
     let path = paths::join("/", &paths::portable(absolute.to_str()?));
-    Some(Home { tier, is_file: !absolute.is_dir(), path, base: None })
-}
-
-fn is_same_place(one: &str, other: &str) -> bool {
-    // Only folders of the same name can be one folder seen through a linked home directory.
-    one == other
-        || paths::name(one) == paths::name(other)
-            && std::fs::canonicalize(one).is_ok_and(|real| real == Path::new(other))
+    let is_file = !seen.metadata(&path).is_ok_and(|found| found.is_dir());
+    Some(Home { tier, is_file, path, base: None })
 }

@@ -3,12 +3,19 @@
 mod consulted;
 mod environment;
 mod extends;
+mod git;
 mod homes;
+pub mod lock;
+pub mod older;
+mod order;
 pub mod trust;
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
-pub(crate) use self::consulted::Consulted;
+pub(crate) use self::consulted::{Consulted, Seen};
+pub use self::git::{Fetch, Loaded, ReadFile, Snapshot};
+pub(crate) use self::homes::Finder;
 pub use self::homes::{FOLDER, Home, MANAGED_FOLDER, POLICY_FILES};
 use crate::document::{Document, Format, Spans};
 use crate::problem::{Code, Mark, Origin, Problem};
@@ -53,12 +60,23 @@ pub struct Layer {
     pub file: PolicyFile,
     /// The layers that it extends, which come just before it.
     pub includes: Vec<usize>,
-    /// The fetched repository that it is a file of. Such files are one source to a lock.
+    /// The git source that it is a file of. Such files are one source to a lock.
     pub repository: Option<String>,
+    /// The lock file that pins the git sources which it extends.
+    pub lock: String,
+    /// What it comes to, if it is an older tool's file or variable. Its text is then not a policy.
+    pub translation: Option<older::Translation>,
     /// Whether it may loosen safety rules. Only a project's layer can lack this.
     pub trusted: bool,
     damaged: HashSet<String>,
     line_starts: Vec<usize>,
+}
+
+impl Layer {
+    /// Whether safety rules go by what it says.
+    pub fn may_loosen_safety(&self) -> bool {
+        self.trusted && !self.translation.as_ref().is_some_and(|older| older.economy_only)
+    }
 }
 
 /// Every layer that applies in one directory.
@@ -72,43 +90,64 @@ pub struct Stack {
     pub problems: Vec<Problem>,
     /// For each pinned source that cannot be loaded, why not and how to mend it.
     pub unavailable: Vec<String>,
+    /// The git sources that were loaded.
+    pub sources: Vec<Loaded>,
     pub(crate) consulted: Vec<Consulted>,
 }
 
 /// Who a file is being read for.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct Owner {
     tier: Tier,
     base: Option<String>,
-    repository: Option<String>,
+    /// The lock of the top-level file.
+    lock: String,
+    inside: Option<Rc<git::Inside>>,
+    fetcher: Option<Rc<dyn Fetch>>,
     /// The files that are extending it, to catch a cycle.
     chain: Vec<String>,
 }
 
 impl Owner {
     fn new(tier: Tier, base: Option<String>) -> Self {
-        Self { tier, base, repository: None, chain: Vec::new() }
+        Self { tier, base, lock: String::new(), inside: None, fetcher: None, chain: Vec::new() }
     }
 }
 
 impl Stack {
     /// Reads the built-in files, then each of `homes`, then the machine's variables.
     pub fn load(builtin: &[(&str, &str)], machine: &Machine, homes: &[Home]) -> Self {
+        Self::load_with(builtin, machine, homes, None)
+    }
+
+    /// The same, with git sources taken from `fetcher` rather than from their pinned copies.
+    pub fn load_with(
+        builtin: &[(&str, &str)],
+        machine: &Machine,
+        homes: &[Home],
+        fetcher: Option<&Rc<dyn Fetch>>,
+    ) -> Self {
         let mut stack = Self::default();
         for (name, text) in builtin {
             let owner = Owner::new(Tier::Builtin, None);
             let layer = stack.add_text(format!("builtin:{name}"), (*text).to_owned(), &owner);
             stack.tops.push(layer);
         }
+        let older = stack.older();
+        let mut older_files = stack.read_older(&older, homes).into_iter().peekable();
         for home in homes {
-            let owner = Owner::new(home.tier, home.base.clone());
-            let layers = if home.is_file {
-                vec![stack.add_file(&home.path, &owner, machine)]
+            let owner =
+                Owner { fetcher: fetcher.cloned(), ..Owner::new(home.tier, home.base.clone()) };
+            let layers = if let Some(file) = older_files.next_if(|file| file.path == home.path) {
+                vec![stack.add_older_file(file, &owner)]
+            } else if home.is_file {
+                vec![stack.add_top(&home.path, &owner, machine)]
             } else {
                 stack.add_folder(&home.path, &owner, machine)
             };
             stack.tops.extend(layers);
         }
+        stack.add_older_variables(&older, machine);
         stack.add_variables(machine);
         stack.apply_trust(machine);
         stack
@@ -117,40 +156,6 @@ impl Stack {
     /// Takes every file at its word, as `lint` and `test` do.
     pub fn trust_all(&mut self) {
         self.layers.iter_mut().for_each(|layer| layer.trusted = true);
-    }
-
-    /// `layers`, each after what it extends, and each only once.
-    pub fn expand(&self, layers: impl IntoIterator<Item = usize>) -> Vec<usize> {
-        fn visit(stack: &Stack, index: usize, order: &mut Vec<usize>) {
-            if let Some(layer) = stack.layers.get(index).filter(|_| !order.contains(&index)) {
-                layer.includes.iter().for_each(|included| visit(stack, *included, order));
-                order.push(index);
-            }
-        }
-        let mut order = Vec::new();
-        layers.into_iter().for_each(|layer| visit(self, layer, &mut order));
-        order
-    }
-
-    /// The layers in force, earliest first.
-    pub fn order(&self) -> Vec<usize> {
-        self.order_of(|_| true)
-    }
-
-    /// The layers that would be in force if only the found layers that pass `keep` existed.
-    pub(crate) fn order_of(&self, keep: impl Fn(&Layer) -> bool) -> Vec<usize> {
-        let tops = self.tops.iter().filter_map(|index| Some((*index, self.layers.get(*index)?)));
-        let tops: Vec<_> = tops.filter(|(_, layer)| keep(layer)).collect();
-        let in_project = |layer: &Layer| layer.tier == Tier::Project;
-        let root =
-            tops.iter().rposition(|(_, layer)| in_project(layer) && layer.file.root == Some(true));
-        let root = root.and_then(|position| Some((position, &tops.get(position)?.1.base)));
-        let kept = tops.iter().enumerate().filter(|(position, (_, layer))| {
-            !root.is_some_and(|(root, base)| {
-                *position < root && in_project(layer) && layer.base != *base
-            })
-        });
-        self.expand(kept.map(|(_, (index, _))| *index))
     }
 
     /// The bytes of its layer's text that `problem` points at.
@@ -198,7 +203,7 @@ impl Stack {
         for spellings in POLICY_FILES {
             let present = spellings.iter().filter(|name| names.iter().any(|found| found == *name));
             for (position, name) in present.enumerate() {
-                let layer = self.add_file(&paths::join(folder, name), owner, machine);
+                let layer = self.add_top(&paths::join(folder, name), owner, machine);
                 if position > 0 {
                     let message =
                         format!("`{name}` stands beside the same policy in another format");
@@ -211,14 +216,28 @@ impl Stack {
         layers
     }
 
+    fn add_top(&mut self, path: &str, owner: &Owner, machine: &Machine) -> usize {
+        let owner = Owner { lock: lock::Lock::path_for(path), ..owner.clone() };
+        let top = self.add_file(path, &owner, machine);
+        self.check_pins_are_used(top);
+        top
+    }
+
     fn add_file(&mut self, path: &str, owner: &Owner, machine: &Machine) -> usize {
+        // Each lock pins all that its sources extend, so a fetched file is read for each.
         let same = |layer: &Layer| {
-            layer.name == path && layer.tier == owner.tier && layer.base == owner.base
+            (layer.name.as_str(), layer.tier, &layer.base) == (path, owner.tier, &owner.base)
+                && layer.repository.is_some() == owner.inside.is_some()
+                && (owner.inside.is_none() || layer.lock == owner.lock)
         };
         if let Some(index) = self.layers.iter().position(same) {
             return index;
         }
-        let text = match self.consult_file(path).map(|bytes| text::decode(&bytes)) {
+        let bytes = match &owner.inside {
+            Some(inside) => inside.read(path).map_err(std::io::Error::other),
+            None => self.consult_file(path),
+        };
+        let text = match bytes.map(|bytes| text::decode(&bytes)) {
             Ok(Ok(text)) => text,
             Ok(Err(line)) => {
                 let cause = format!("line {line} is neither UTF-8 nor UTF-16");
@@ -247,8 +266,19 @@ impl Stack {
     }
 
     fn add_text(&mut self, name: String, text: String, owner: &Owner) -> usize {
+        let document =
+            Document::parse(&text, Format::of(&name), self.layers.len(), &mut self.problems);
+        self.add_document(name, text, document, owner)
+    }
+
+    fn add_document(
+        &mut self,
+        name: String,
+        text: String,
+        document: Document,
+        owner: &Owner,
+    ) -> usize {
         let top = Origin::top(self.layers.len());
-        let document = Document::parse(&text, Format::of(&name), top.layer, &mut self.problems);
         let mut reader = Reader { problems: &mut self.problems, damaged: HashSet::new() };
         let file = reader.file(document.table, &top);
         let damaged = reader.damaged;
@@ -262,7 +292,9 @@ impl Stack {
             spans: document.spans,
             file,
             includes: Vec::new(),
-            repository: owner.repository.clone(),
+            repository: owner.inside.as_ref().map(|inside| inside.source.to_string()),
+            lock: owner.lock.clone(),
+            translation: None,
             trusted: owner.tier != Tier::Project,
             damaged,
         });

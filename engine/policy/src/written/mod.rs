@@ -3,6 +3,7 @@
 //! Nothing here has a default, so that "unset" survives layering. Doc comments on these types
 //! become the schema's descriptions, which editors show to users.
 
+pub mod older;
 mod program;
 pub(crate) mod read;
 mod schema;
@@ -56,6 +57,8 @@ pub struct PolicyFile {
     pub programs: IndexMap<String, Program>,
     /// What secrets look like, by kind.
     pub secrets: IndexMap<String, Signature>,
+    /// How older tools' settings map onto a policy. It is read from the built-in packs only.
+    pub older: Option<older::Older>,
 }
 
 /// A policy in a git repository, which `tg policy update` fetches and pins.

@@ -1,0 +1,99 @@
+//! Which files are broken, and what is said about them.
+
+use std::collections::HashSet;
+
+use super::Compiler;
+use crate::layers::Tier;
+use crate::merge::Merged;
+use crate::problem::{Code, Problem};
+use crate::text::printable;
+
+/// Clearing a file of blame takes a compilation, so only the earliest few are tried.
+const MAX_RETRIALS: usize = 4;
+
+impl Compiler<'_> {
+    /// The first breaking problem of each file that has one of its own making.
+    ///
+    /// A later file's bad limit or list is reported in the rules that use it too, and must not
+    /// make their file count as broken.
+    pub(super) fn breakages<'p>(&self, problems: &'p [Problem]) -> Vec<&'p Problem> {
+        let mut files = HashSet::new();
+        let mut firsts: Vec<_> = problems
+            .iter()
+            .filter(|problem| problem.code.breaks_file() && self.tier_of(problem) != Tier::Builtin)
+            .filter(|problem| files.insert(problem.origin.layer))
+            .collect();
+        firsts.sort_by_key(|problem| problem.origin.layer);
+        let mut retrials = 0..MAX_RETRIALS;
+        firsts.retain(|problem| {
+            let tops = self.stack.tops_down_to(problem.origin.layer);
+            tops.len() == self.stack.tops.len()
+                || self.stack.problems.contains(problem)
+                || retrials.next().is_none()
+                || self.is_broken_with(tops, problem.origin.layer)
+        });
+        firsts
+    }
+
+    /// Why calls must ask: each managed or pinned source that cannot be loaded as it was meant.
+    pub(super) fn unavailable(&self, breakages: &[&Problem]) -> Vec<String> {
+        let mut unavailable = self.stack.unavailable.clone();
+        for problem in breakages {
+            let Some(layer) = self.stack.layers.get(problem.origin.layer) else { continue };
+            let remedy = match &layer.repository {
+                _ if self
+                    .stack
+                    .unavailable
+                    .iter()
+                    .any(|said| said.starts_with(&problem.message)) =>
+                {
+                    continue;
+                }
+                None if layer.tier != Tier::Managed => continue,
+                _ if problem.code == Code::Version => "upgrade tg",
+                None => "ask its administrator to run `tg policy lint`",
+                Some(_) => "have its repository mended, then run `tg policy update`",
+            };
+            unavailable.push(printable(&format!("{}: {remedy}", self.describe(problem))));
+        }
+        unavailable
+    }
+
+    /// One line for each file that is not wholly in force.
+    pub(super) fn warnings(&self, problems: &[Problem], breakages: &[&Problem]) -> Vec<String> {
+        use Code::{OlderSetting, UnknownPack, UnknownRule};
+        let others = problems.iter().filter(|problem| {
+            matches!(problem.code, UnknownRule | UnknownPack | OlderSetting)
+                || problem.code.breaks_file() && breakages.is_empty()
+        });
+        let mut files = HashSet::new();
+        let firsts = breakages
+            .iter()
+            .copied()
+            .chain(others)
+            .filter(|problem| files.insert(problem.origin.layer));
+        let warning = |problem| {
+            let problem = self.describe(problem);
+            printable(&format!("{problem}. The sound rules stay in force; run `tg policy lint`."))
+        };
+        firsts.map(warning).collect()
+    }
+
+    fn is_broken_with(&self, tops: &[usize], layer: usize) -> bool {
+        let order = self.stack.order_of(tops, |_| true);
+        let mut trial = Compiler::new(self.stack, self.builtin);
+        trial.whole(&Merged::new(self.stack, &order), &order);
+        trial
+            .problems
+            .iter()
+            .any(|problem| problem.origin.layer == layer && problem.code.breaks_file())
+    }
+
+    fn tier_of(&self, problem: &Problem) -> Tier {
+        self.stack.layers.get(problem.origin.layer).map_or(Tier::Builtin, |layer| layer.tier)
+    }
+
+    fn describe(&self, problem: &Problem) -> String {
+        format!("{}: {}", self.stack.locate_mark(&problem.origin, &problem.mark), problem.message)
+    }
+}

@@ -1,0 +1,137 @@
+//! Compiling the rules that a [view](super::holds) holds, beside those that all the layers give.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Compiler;
+use super::holds::View;
+use super::index::Filed;
+use crate::compiled::{Candidate, Hold};
+use crate::merge::Merged;
+use crate::vocabulary::{Decision, Mode, OnError, Once};
+
+/// One version of a rule.
+pub(super) struct Version<'s> {
+    pub id: &'s str,
+    pub filed: Filed,
+    once: Option<Once>,
+    with: Option<&'s serde_json::Map<String, serde_json::Value>>,
+}
+
+impl Version<'_> {
+    fn approves(&self) -> bool {
+        self.filed.candidate.decision == Decision::Allow
+    }
+
+    /// Whether it answers at least as strictly as `other` wherever that matches, if their programs
+    /// are described alike. Equal records are stored once, so equal places mean equal conditions.
+    fn stands_in_for(&self, other: &Self) -> bool {
+        let (one, two) = (&self.filed.candidate, &other.filed.candidate);
+        let decisions = (one.decision, two.decision);
+        (one.rule, one.on, self.with) == (two.rule, two.on, other.with)
+            && (one.decision == two.decision || decisions == (Decision::Deny, Decision::Ask))
+            && one.mode <= two.mode.max(Mode::Warn)
+            // Where a harness cannot ask, only a safety rule's question stops the call.
+            && one.class <= two.class
+            && (self.once.is_none() || self.once == other.once)
+    }
+}
+
+/// The rules of all views.
+pub(super) struct Rules<'s> {
+    pub all: Vec<Version<'s>>,
+    /// The rules that untrusted files change in a way that does not count yet.
+    pub waiting: Vec<String>,
+    pub on_error: OnError,
+}
+
+impl<'s> Compiler<'s> {
+    /// The rules that all the layers give.
+    pub(super) fn whole(&mut self, merged: &Merged<'s>, order: &[usize]) -> Rules<'s> {
+        let all = self.versions(merged, order, None, |_| true);
+        Rules { all, waiting: Vec::new(), on_error: on_error(merged) }
+    }
+
+    /// Adds the rules that `view` holds, where they differ from those already there.
+    pub(super) fn hold(&mut self, view: &View<'s>, rules: &mut Rules<'s>) {
+        let merged = Merged::new(self.stack, &view.order);
+        let (held, is_lock) = (view.held(&merged), matches!(view.hold, Hold::Locked(_)));
+        let approvals: HashSet<_> =
+            rules.all.iter().filter(|it| it.approves()).map(|it| it.id).collect();
+        let is_needed = |id: &str| held.contains(id) || !is_lock && approvals.contains(id);
+        let versions = self.versions(&merged, &view.order, Some(view.hold.clone()), is_needed);
+        let mut changed = Vec::new();
+
+        // An approval loosens, so it counts only if the view has it too.
+        let logic = |Candidate { rule, on, table, .. }: Candidate| (rule, on, table);
+        let is_live = |it: &Version<'_>| it.approves() && it.filed.candidate.mode <= Mode::Warn;
+        let vouched: HashSet<_> = versions
+            .iter()
+            .filter(|it| is_live(it))
+            .map(|it| (it.id, logic(it.filed.candidate)))
+            .collect();
+        let compiled: HashSet<_> = versions.iter().map(|it| it.id).collect();
+        rules.all.retain(|it| {
+            let stays = !is_live(it)
+                || is_lock && !compiled.contains(it.id)
+                || vouched.contains(&(it.id, logic(it.filed.candidate)));
+            changed.extend((!stays).then_some(it.id));
+            stays
+        });
+        if !is_lock {
+            rules.on_error = rules.on_error.min(on_error(&merged));
+        }
+
+        let mut present: HashMap<_, Vec<_>> = HashMap::new();
+        rules.all.iter().for_each(|it| present.entry(it.id).or_default().push(it));
+        let mut missing = Vec::new();
+        for version in versions {
+            let Candidate { mode, table, .. } = version.filed.candidate;
+            if version.approves() || mode == Mode::Off || !held.contains(version.id) {
+                continue;
+            }
+            let twins = present.get(version.id).into_iter().flatten();
+            let tables: Vec<_> = twins
+                .filter(|it| it.stands_in_for(&version))
+                .map(|it| it.filed.candidate.table)
+                .collect();
+            changed.extend(tables.is_empty().then_some(version.id));
+            missing.extend((!tables.contains(&table)).then_some(version));
+        }
+        rules.all.extend(missing);
+        if view.hold == Hold::Untrusted {
+            rules.waiting = changed.into_iter().map(str::to_owned).collect();
+            rules.waiting.extend(self.descriptions_outside(&view.order));
+        }
+    }
+
+    fn versions(
+        &mut self,
+        merged: &Merged<'s>,
+        order: &[usize],
+        held: Option<Hold>,
+        keep: impl Fn(&str) -> bool,
+    ) -> Vec<Version<'s>> {
+        let table = self.table(merged, order);
+        let compiled = self.rules(merged, table, held, |id, _| keep(id)).into_iter();
+        let versions = compiled.filter_map(|(id, filed)| {
+            let rule = merged.rules.get(id)?;
+            let once = rule.value(|rule| &rule.once).copied();
+            Some(Version { id, filed, once, with: rule.value(|rule| &rule.with) })
+        });
+        versions.collect()
+    }
+
+    /// The programs and secrets that layers in force describe, other than those of `order`.
+    fn descriptions_outside(&self, order: &[usize]) -> Vec<String> {
+        let others = self.stack.order().into_iter().filter(|index| !order.contains(index));
+        let names = others.filter_map(|index| self.stack.layers.get(index)).flat_map(|layer| {
+            let programs = layer.file.programs.keys().map(|name| format!("programs.{name}"));
+            programs.chain(layer.file.secrets.keys().map(|kind| format!("secrets.{kind}")))
+        });
+        names.collect()
+    }
+}
+
+fn on_error(merged: &Merged<'_>) -> OnError {
+    merged.on_error.as_ref().map(|setting| setting.value).unwrap_or_default()
+}

@@ -1,0 +1,73 @@
+//! A JSON settings file as people save it, with the place of every key.
+
+use std::collections::HashMap;
+use std::io;
+use std::ops::Range;
+
+use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use serde_json::Value;
+
+use crate::text;
+
+/// A file that should hold one JSON object. Comments and trailing commas are allowed.
+#[derive(Clone, Debug, Default)]
+pub struct JsonFile {
+    /// Its text, decoded.
+    pub text: String,
+    /// Its object, or null.
+    pub value: Value,
+    /// Why it has no object, and where that shows.
+    pub corrupt: Option<(String, Range<usize>)>,
+    spans: HashMap<String, Range<usize>>,
+}
+
+impl JsonFile {
+    /// Parses what reading the file gave.
+    pub fn parse(bytes: io::Result<Vec<u8>>) -> Self {
+        let text = bytes.map_err(|error| format!("it cannot be read: {error}")).and_then(|bytes| {
+            text::decode(&bytes).map_err(|line| format!("line {line} is neither UTF-8 nor UTF-16"))
+        });
+        let text = match text {
+            Ok(text) => text,
+            Err(cause) => return Self { corrupt: Some((cause, 0..0)), ..Self::default() },
+        };
+        let options = ParseOptions {
+            allow_missing_commas: false,
+            allow_non_finite_numbers: false,
+            ..ParseOptions::default()
+        };
+        let mut file = Self::default();
+        match jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &options) {
+            Ok(parsed) => match parsed.value {
+                Some(ast::Value::Object(object)) => {
+                    file.add_spans(&object, "");
+                    file.value = ast::Value::Object(object).into();
+                }
+                Some(_) => file.corrupt = Some(("it is not a JSON object".to_owned(), 0..0)),
+                None => {}
+            },
+            Err(error) => {
+                let cause = format!("it is not valid JSON ({})", error.kind());
+                file.corrupt = Some((cause, error.range().start..error.range().end));
+            }
+        }
+        Self { text, ..file }
+    }
+
+    /// The value of a dotted key and the bytes of its entry. Null is no value.
+    pub(super) fn get(&self, key: &str) -> Option<(Value, Range<usize>)> {
+        let value = key.split('.').try_fold(&self.value, |value, segment| value.get(segment))?;
+        Some((value.clone(), self.spans.get(key)?.clone())).filter(|_| !value.is_null())
+    }
+
+    /// No mapped key is more than two deep.
+    fn add_spans(&mut self, object: &ast::Object<'_>, prefix: &str) {
+        for entry in &object.properties {
+            let key = format!("{prefix}{}", entry.name.as_str());
+            if let Some(nested) = entry.value.as_object().filter(|_| prefix.is_empty()) {
+                self.add_spans(nested, &format!("{key}."));
+            }
+            self.spans.insert(key, entry.range.start..entry.range.end);
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! The older tools' files and variables as layers, mapped as the built-in packs say.
+//!
+//! Such a layer keeps the text that the user wrote, so that a report points at their own line.
+//! A bad value is reported and leaves the default; it never makes the file count as broken.
+
+mod json;
+mod values;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub use self::json::JsonFile;
+pub use self::values::literal_glob;
+use super::{Home, Owner, Stack, Tier};
+use crate::document::Document;
+use crate::problem::{Code, Mark, Origin};
+use crate::written::older::{Older, OlderKey};
+use crate::{Machine, paths};
+
+/// What a call must look for, kept in the built-in image so that nothing is parsed to learn it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Lookout {
+    /// Files, from the user's home directory.
+    pub in_home: Vec<String>,
+    /// Files, from any directory, and how many directories are searched for each.
+    pub in_tree: Vec<(String, usize)>,
+    pub variables: Vec<String>,
+}
+
+/// What an older tool's file or variable comes to.
+#[derive(Clone, Debug, Default)]
+pub struct Translation {
+    /// The same settings as a policy.
+    pub policy: Map<String, Value>,
+    /// The keys that have no effect, and why.
+    pub not_carried: Vec<(String, String)>,
+    /// Whether it is kept from loosening safety rules, whoever wrote it.
+    pub economy_only: bool,
+}
+
+/// One key that has a value.
+#[derive(Clone)]
+struct Given<'o> {
+    key: &'o str,
+    meaning: &'o OlderKey,
+    value: Value,
+    span: Range<usize>,
+}
+
+/// An older tool's file, read.
+pub(super) struct Read<'o> {
+    pub path: String,
+    kind: &'o str,
+    text: String,
+    given: Vec<Given<'o>>,
+    corrupt: Option<(String, Range<usize>)>,
+}
+
+impl Stack {
+    /// The built-in packs' account of the older tools.
+    pub fn older(&self) -> Older {
+        let builtin = self.layers.iter().filter(|layer| layer.tier == Tier::Builtin);
+        builtin.into_iter().find_map(|layer| layer.file.older.clone()).unwrap_or_default()
+    }
+
+    pub(crate) fn lookout(&self) -> Lookout {
+        let Older { files, variables, .. } = self.older();
+        let in_home = files.iter().flat_map(|(name, file)| {
+            file.homes.iter().map(move |folder| format!("{folder}/{name}"))
+        });
+        let variables = variables.into_iter().filter(|(_, meaning)| meaning.not_carried.is_none());
+        Lookout {
+            in_home: in_home.collect(),
+            in_tree: files.iter().map(|(name, file)| (name.clone(), file.levels)).collect(),
+            variables: variables.map(|(name, _)| name).collect(),
+        }
+    }
+
+    /// Reads those of `homes` that are older tools' files, and leaves each key to the last one.
+    ///
+    /// A default cannot be said in a policy, so `true` undoes an earlier `false` by taking it out.
+    pub(super) fn read_older<'o>(&mut self, older: &'o Older, homes: &[Home]) -> Vec<Read<'o>> {
+        let mut files: Vec<Read<'o>> = Vec::new();
+        for home in homes.iter().filter(|home| home.is_file) {
+            let mut kinds = older.files.iter();
+            let Some((kind, file)) =
+                kinds.find(|(name, _)| home.path.ends_with(&format!("/{name}")))
+            else {
+                continue;
+            };
+            let json = JsonFile::parse(self.consult_file(&home.path));
+            let given =
+                file.keys.iter().filter(|_| json.corrupt.is_none()).filter_map(|(key, meaning)| {
+                    let (value, span) =
+                        json.get(key).or(meaning.default.clone().map(|it| (it, 0..0)))?;
+                    Some(Given { key, meaning, value, span })
+                });
+            let mut given: Vec<_> = given.collect();
+            for earlier in files.iter_mut().filter(|earlier| earlier.kind == kind) {
+                let has = |key: &str| given.iter().any(|given| given.key == key);
+                earlier.given.retain(|earlier| !has(earlier.key));
+                let moves = |it: &mut Given<'_>| it.meaning.adds_to.as_deref().is_some_and(has);
+                let moved: Vec<_> = earlier.given.extract_if(.., moves).collect();
+                given.extend(moved.into_iter().map(|moved| Given { span: 0..0, ..moved }));
+            }
+            let JsonFile { text, corrupt, .. } = json;
+            files.push(Read { path: home.path.clone(), kind, text, given, corrupt });
+        }
+        files
+    }
+
+    pub(super) fn add_older_file(&mut self, read: Read<'_>, owner: &Owner) -> usize {
+        if let Some((cause, bytes)) = read.corrupt {
+            let message = format!("{} is skipped: {cause}", paths::name(&read.path));
+            let top = Origin::top(self.layers.len());
+            let problem = top.problem(Code::OlderSetting, message, "mend the file, or delete it");
+            self.problems.push(problem.at(Mark::Bytes(bytes)));
+        }
+        self.add_translation(read.path, read.text, read.given, owner, true)
+    }
+
+    pub(super) fn add_older_variables(&mut self, older: &Older, machine: &Machine) {
+        for (key, meaning) in &older.variables {
+            let Some(text) = machine.variable(key) else { continue };
+            // To these tools, any other value of a variable meant nothing.
+            if meaning.not_carried.is_none() && values::policy_for(meaning, &text.into()).is_ok() {
+                let given = vec![Given { key, meaning, value: text.into(), span: 0..0 }];
+                let owner = Owner::new(Tier::Environment, None);
+                let layer =
+                    self.add_translation(format!("${key}"), text.into(), given, &owner, false);
+                self.tops.push(layer);
+            }
+        }
+    }
+
+    fn add_translation(
+        &mut self,
+        name: String,
+        text: String,
+        given: Vec<Given<'_>>,
+        owner: &Owner,
+        economy_only: bool,
+    ) -> usize {
+        let top = Origin::top(self.layers.len());
+        let (mut document, mut not_carried) = (Document::default(), Vec::new());
+        for Given { key, meaning, value, span } in given {
+            let policy = values::policy_for(meaning, &value).or_else(|expected| {
+                let found: String = value.to_string().chars().take(40).collect();
+                let message =
+                    format!("`{key}` is `{found}` and not {expected}, so its default is used");
+                let problem = top.problem(Code::OlderSetting, message, format!("write {expected}"));
+                self.problems.push(problem.at(Mark::Bytes(span.clone())));
+                not_carried.push((key.to_owned(), format!("it is not {expected}")));
+                values::policy_for(meaning, meaning.default.as_ref().unwrap_or(&Value::Null))
+            });
+            let mut policy = policy.unwrap_or_default();
+            let missing = self.drop_undefined(&mut policy);
+            let reason = missing
+                .filter(|_| policy.is_empty())
+                .map(|name| format!("this tg has no `{name}`"));
+            not_carried
+                .extend(meaning.not_carried.clone().or(reason).map(|why| (key.to_owned(), why)));
+            values::merge(&mut document.table, policy);
+            for (section, entries) in &document.table {
+                let names: Vec<_> = match entries {
+                    Value::Object(entries) => entries.keys().cloned().collect(),
+                    Value::Array(items) => {
+                        (0..items.len()).map(|index| index.to_string()).collect()
+                    }
+                    _ => Vec::new(),
+                };
+                document.spans.add(section.clone(), span.clone());
+                names
+                    .iter()
+                    .for_each(|name| document.spans.add(format!("{section}.{name}"), span.clone()));
+            }
+        }
+        let translation = Translation { policy: document.table.clone(), not_carried, economy_only };
+        let index = self.add_document(name, text, document, owner);
+        if let Some(layer) = self.layers.get_mut(index) {
+            layer.translation = Some(translation);
+        }
+        index
+    }
+
+    /// Takes out whatever tunes a pack, a rule or a list that no built-in file defines, and names one.
+    fn drop_undefined(&self, policy: &mut Map<String, Value>) -> Option<String> {
+        let mut missing = None;
+        let mut is_defined = |section: &str, name: &str| {
+            let mut builtin = self.layers.iter().filter(|layer| layer.tier == Tier::Builtin);
+            let is_defined = builtin.any(|layer| match section {
+                "pack" | "packs" => layer.file.packs.contains_key(name),
+                "rule" | "rules" => layer.file.rules.contains_key(name),
+                "lists" => layer.file.lists.contains_key(name),
+                _ => true,
+            });
+            missing = missing.take().or((!is_defined).then(|| name.to_owned()));
+            is_defined
+        };
+        policy.retain(|section, entries| match entries {
+            Value::Object(entries) => {
+                entries.retain(|name, _| is_defined(section, name));
+                !entries.is_empty()
+            }
+            Value::Array(exceptions) => {
+                exceptions.retain(|exception| {
+                    ["rule", "pack"].into_iter().all(|key| {
+                        let names =
+                            exception.get(key).and_then(Value::as_array).into_iter().flatten();
+                        names.filter_map(Value::as_str).all(|name| is_defined(key, name))
+                    })
+                });
+                !exceptions.is_empty()
+            }
+            _ => true,
+        });
+        missing
+    }
+}
