@@ -41,10 +41,10 @@ words! {
         BadGlob = "bad-glob",
         /// Something named in `extends` cannot be loaded.
         BadExtends = "bad-extends",
-        /// An older tool's file that is skipped, or a value in it that is.
-        OlderSetting = "older-setting",
         /// A refusal that gives no reason.
         NoReason = "no-reason",
+        /// An older tool's file that is skipped, or a value in it that is.
+        OlderSetting = "older-setting",
         /// A refusal that does not say what to do instead.
         NoInstead = "no-instead",
         /// A test that no action of the rule can pass.
