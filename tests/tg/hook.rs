@@ -280,7 +280,7 @@ fn a_path_may_be_an_address_or_start_at_home() {
 fn prompts_and_results_are_judged_by_their_text() {
     let sandbox = Sandbox::new();
     sandbox.user_policy(
-        r#"rules.word = { on = ["prompt", "result"], when.text = "*zebra*", decision = "note", reason = "A zebra." }"#,
+        r#"rules.word = { on = ["prompt", "result"], when.content = "*zebra*", decision = "note", reason = "A zebra." }"#,
     );
     for (event, key, value) in [
         ("UserPromptSubmit", "prompt", json!("a zebra")),
