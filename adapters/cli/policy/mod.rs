@@ -1,6 +1,9 @@
 //! `tg policy`: writing, checking and sharing policy.
 
+mod explain;
 mod schema;
+mod setup;
+mod test;
 
 use clap::Subcommand;
 use tg_policy::Machine;
@@ -16,11 +19,15 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Verb {
+    Explain(explain::Arguments),
+    Test(test::Arguments),
     Schema(schema::Arguments),
 }
 
-pub fn run(arguments: &Arguments, _machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
     match &arguments.verb {
+        Verb::Explain(arguments) => explain::run(arguments, machine),
+        Verb::Test(arguments) => test::run(arguments, machine),
         Verb::Schema(_) => schema::run(),
     }
 }

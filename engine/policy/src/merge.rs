@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use crate::layers::Stack;
-use crate::problem::{Code, Mark, Origin, Problem, suggest};
+use crate::problem::{Code, Mark, Origin, Problem, reach, suggest};
 use crate::vocabulary::{Class, Decision, Mode, OnError};
 use crate::written::{Exception, ListEdit, Pack, Program, Quantity, Rule, Signature};
 
@@ -168,7 +168,8 @@ impl<'s> Merged<'s> {
         } else if let Some(entry) = self.rules.get_mut(id) {
             entry.0.push(rule);
         } else if !stack.is_damaged(&rule.origin) {
-            let help = suggest(name, self.rules.keys().copied(), "add `on` to define a new rule");
+            let known = self.rules.keys().copied().take(reach(self.problems.len()));
+            let help = suggest(name, known, "add `on` to define a new rule");
             let message = format!("there is no rule `{name}` to tune");
             self.problems.push(rule.origin.problem(Code::UnknownRule, message, help).at(Mark::Key));
         }

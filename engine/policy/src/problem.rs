@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::vocabulary::words;
 
 words! {
-    /// The stable name of a kind of problem.
+    /// The stable name of a kind of problem. Those that can break a file are declared first.
     Code {
         /// The file cannot be read.
         Unreadable = "unreadable",
@@ -49,23 +49,39 @@ words! {
         NoInstead = "no-instead",
         /// A test that no action of the rule can pass.
         NeverMatches = "never-matches",
+        /// A value that the schema does not allow.
+        Schema = "schema",
+        /// An example that cannot be made into a call.
+        BadExample = "bad-example",
+        /// A rule does not match an example that it should.
+        Miss = "miss",
+        /// A rule matches an example that it should let pass.
+        FalseAlarm = "false-alarm",
+        /// A command that a refusal suggests is itself refused.
+        RefusedAdvice = "refused-advice",
+        /// Another rule refuses what an approval is meant to let through.
+        BeatenApproval = "beaten-approval",
+        /// An exception whose last day has passed.
+        Expired = "expired",
+        /// A rule, an exception or a list's entry that repeats another.
+        Duplicate = "duplicate",
+        /// A list, a limit or an exception that changes nothing.
+        Unused = "unused",
+        /// A setting that a lock overrides.
+        Locked = "locked",
+        /// A policy file that git ignores.
+        GitIgnored = "git-ignored",
+        /// A decision or an event that this release does not act on.
+        Inert = "inert",
     }
 }
 
 impl Code {
-    /// Whether the file can no longer be taken at its word, so that it may only tighten.
+    /// Whether the file can no longer be taken at its word, so that it may only tighten. The codes
+    /// that only lint gives never break one.
     pub fn breaks_file(self) -> bool {
         use Code::*;
-        !matches!(
-            self,
-            OlderSetting
-                | UnknownRule
-                | UnknownPack
-                | UnknownPlaceholder
-                | NoReason
-                | NoInstead
-                | NeverMatches
-        )
+        self < NoReason && !matches!(self, UnknownRule | UnknownPack | UnknownPlaceholder)
     }
 }
 
@@ -146,11 +162,19 @@ pub fn nearest<'k>(written: &str, known: impl IntoIterator<Item = &'k str>) -> O
     }
     let written = written.to_lowercase();
     let scored = known.into_iter().map(|name| {
-        let edits = strsim::normalized_damerau_levenshtein(&written, name);
+        let longest = written.len().max(name.len()).max(1);
+        let edits = 1.0 - strsim::osa_distance(&written, name) as f64 / longest as f64;
         (edits, strsim::jaro_winkler(&written, name), name)
     });
     let close = scored.filter(|(edits, likeness, _)| *edits >= 0.5 || *likeness >= LIKENESS);
     close.max_by(|a, b| (a.0 + a.1).total_cmp(&(b.0 + b.1))).map(|(_, _, name)| name)
+}
+
+/// How many of a policy's own names to search for a slip, after `reported` problems. Searching
+/// thousands of names for each of thousands of slips would take minutes.
+pub(crate) fn reach(reported: usize) -> usize {
+    const THOROUGH_FOR: usize = 20;
+    if reported < THOROUGH_FOR { usize::MAX } else { (50_000 / reported).min(500) }
 }
 
 /// Help that offers the nearest name, or else says `otherwise`.

@@ -1,12 +1,13 @@
 //! The values of limits and lists, which tests refer to as `$name`.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde_json::Value;
 
 use crate::merge::{Merged, Setting};
-use crate::problem::{Code, Origin, Problem, suggest};
+use crate::problem::{Code, Origin, Problem, reach, suggest};
 use crate::written::ListEdit;
 
 /// Lists that refer to lists could otherwise double at every step.
@@ -34,6 +35,7 @@ pub struct Names<'s> {
     limits: HashMap<&'s str, Option<f64>>,
     lists: HashMap<&'s str, Option<List>>,
     names: Vec<&'s str>,
+    searches: Cell<usize>,
 }
 
 /// The name in `$name`. `$$` starts text with a dollar.
@@ -74,12 +76,16 @@ impl<'s> Names<'s> {
         self.lists.get(name)?.as_ref()
     }
 
+    /// The names that a slip may have been meant for.
     pub(super) fn all(&self) -> impl Iterator<Item = &'s str> {
-        self.names.iter().copied()
+        self.names.iter().copied().take(reach(self.searches.replace(self.searches.get() + 1)))
     }
 
     /// A number, a size with a unit, or a limit.
-    pub(super) fn number(&self, value: &Value, at: &Origin) -> Result<f64, Problem> {
+    ///
+    /// # Errors
+    /// It is none of these.
+    pub fn number(&self, value: &Value, at: &Origin) -> Result<f64, Problem> {
         if let Some(name) = value.as_str().and_then(reference) {
             return self.limit(name).ok_or_else(|| self.missing("limit", name, at));
         }
@@ -100,7 +106,7 @@ impl<'s> Names<'s> {
         };
         let (message, help) = if of_kind {
             (format!("the {kind} `{name}` has a mistake"), format!("mend it under `{kind}s`"))
-        } else if self.names.contains(&name) {
+        } else if self.limits.contains_key(name) || self.lists.contains_key(name) {
             (
                 format!("`{name}` is not a {kind}"),
                 "numbers are compared with limits, and text with lists".to_owned(),
@@ -137,7 +143,11 @@ impl<'s> Names<'s> {
                         .retain(|entry| removed.iter().all(|removed| removed.value != entry.value));
                     if position == 0 {
                         let others = merged.lists.keys().copied().filter(|other| *other != name);
-                        let help = suggest(name, others, "define it as an array");
+                        let help = suggest(
+                            name,
+                            others.take(reach(problems.len())),
+                            "define it as an array",
+                        );
                         let problem = edit.origin.problem(
                             Code::UnknownName,
                             format!("there is no list `{name}` to edit"),

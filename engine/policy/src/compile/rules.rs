@@ -10,7 +10,7 @@ use super::index::Filed;
 use super::names::Names;
 use crate::compiled::{self, About, Candidate, Condition, Guard, Hold, Ref};
 use crate::merge::{Entry, Merged, Setting};
-use crate::problem::{Code, Mark, Origin, suggest};
+use crate::problem::{Code, Mark, Origin, reach, suggest};
 use crate::vocabulary::{Decision, Mode, OnUnknown};
 use crate::written::{self, Exception, Rule};
 
@@ -170,7 +170,11 @@ impl<'s> Compiler<'s> {
 
     fn check_pack(&mut self, pack: &str, at: &Origin, merged: &Merged<'s>) {
         if !merged.packs.contains_key(pack) {
-            let help = suggest(pack, merged.packs.keys().copied(), "define it under `packs`");
+            let help = suggest(
+                pack,
+                merged.packs.keys().copied().take(reach(self.problems.len())),
+                "define it under `packs`",
+            );
             self.problems.push(at.problem(
                 Code::UnknownPack,
                 format!("there is no pack `{pack}`"),
@@ -190,7 +194,11 @@ impl<'s> Compiler<'s> {
         for (name, pack) in &merged.packs {
             if !used.contains(name) && pack.value(|pack| &pack.class).is_none() {
                 let others = merged.packs.keys().copied().filter(|other| other != name);
-                let help = suggest(name, others, "give a rule this `pack`, or take the table out");
+                let help = suggest(
+                    name,
+                    others.take(reach(self.problems.len())),
+                    "give a rule this `pack`, or take the table out",
+                );
                 let problem = pack.origin().problem(
                     Code::UnknownPack,
                     format!("there is no pack `{name}` to tune"),
@@ -209,7 +217,7 @@ impl<'s> Compiler<'s> {
                 let Some(id) = merged.rule_id(name) else {
                     let help = suggest(
                         name,
-                        merged.rules.keys().copied(),
+                        merged.rules.keys().copied().take(reach(self.problems.len())),
                         "`tg policy show` lists the rules",
                     );
                     let at = exception.origin.child("rule").child(index);

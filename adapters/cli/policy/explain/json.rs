@@ -1,0 +1,85 @@
+//! An explanation as JSON.
+
+use serde_json::{Map, Value, json};
+use tg_judge::Finding;
+use tg_judge::trace::{ActionTrace, Outcome, RuleTrace, TestTrace};
+use tg_policy::Decision;
+use tg_policy::compiled::Hold;
+
+use super::Explanation;
+
+pub(super) fn report(Explanation { call, trace, fault, envelope }: &Explanation) -> Value {
+    let verdict = &trace.verdict;
+    let finding = verdict.finding.as_ref();
+    let rules = |keep: fn(&RuleTrace) -> bool| -> Vec<_> {
+        let actions = trace.actions.iter().enumerate();
+        let all = actions.flat_map(|(index, it)| it.rules.iter().map(move |rule| (index, rule)));
+        all.filter(|(_, it)| keep(it)).map(|(action, it)| rule(it, action)).collect()
+    };
+    json!({
+        "version": 1,
+        "decision": finding.map_or(Decision::Allow, |it| it.decision),
+        "approval": finding.is_some_and(|it| it.decision == Decision::Allow),
+        "rule": finding.map(|it| &it.rule),
+        "reason": finding.map(|it| &it.reason),
+        "instead": finding.and_then(|it| it.instead.as_ref()),
+        "message": finding.map(Finding::message),
+        "effects": verdict.effects.iter().map(effect).collect::<Vec<_>>(),
+        "observed": verdict.observed.iter().map(effect).collect::<Vec<_>>(),
+        "warnings": verdict.warnings.iter().chain(fault).collect::<Vec<_>>(),
+        "cwd": call.cwd,
+        "project": trace.project,
+        "actions": trace.actions.iter().map(action).collect::<Vec<_>>(),
+        "matches": rules(super::text::is_match),
+        "set_aside": rules(super::text::is_set_aside),
+        "near_misses": rules(super::text::is_near_miss),
+        "waiting": trace.waiting,
+        "layers": trace.layers,
+        "envelope": envelope,
+    })
+}
+
+fn effect(Finding { rule, decision, reason, instead, with, .. }: &Finding) -> Value {
+    json!({ "rule": rule, "decision": decision, "reason": reason, "instead": instead, "with": with })
+}
+
+fn action(ActionTrace { on, via, subject, depth, facts, .. }: &ActionTrace) -> Value {
+    let facts: Map<_, _> =
+        facts.iter().map(|(it, value)| (it.name().into(), value.clone())).collect();
+    json!({ "action": on, "via": via, "subject": subject, "depth": depth, "facts": facts })
+}
+
+fn rule(rule: &RuleTrace, action: usize) -> Value {
+    let exceptions = rule.exceptions.iter().map(|it| {
+        json!({ "origin": it.origin, "reason": it.reason, "expires": it.expires, "expired": it.expired })
+    });
+    json!({
+        "rule": rule.id,
+        "action": action,
+        "outcome": match rule.outcome {
+            Outcome::Matched => "matched",
+            Outcome::Undecided => "undecided",
+            Outcome::Lifted => "lifted",
+            Outcome::Exempt => "exempt",
+            Outcome::NearMiss => "near-miss",
+        },
+        "decision": rule.finding.as_ref().map_or(rule.decision, |it| it.decision),
+        "mode": rule.mode,
+        "pack": rule.pack,
+        "class": rule.class,
+        "origin": rule.origin,
+        "tuned": rule.tuned,
+        "held": rule.held.as_ref().map(|hold| match hold {
+            Hold::Locked(origin) => json!({ "by": "lock", "origin": origin }),
+            Hold::Untrusted => json!({ "by": "trust" }),
+            Hold::Broken => json!({ "by": "errors" }),
+        }),
+        "when": rule.when.iter().map(test).collect::<Vec<_>>(),
+        "unless": rule.unless.iter().map(test).collect::<Vec<_>>(),
+        "exceptions": exceptions.collect::<Vec<_>>(),
+    })
+}
+
+fn test(TestTrace { fact, test, value, held }: &TestTrace) -> Value {
+    json!({ "fact": fact.name(), "test": test, "value": value, "held": held })
+}

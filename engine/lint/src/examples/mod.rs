@@ -1,0 +1,107 @@
+//! Rules' examples, run through the real evaluator.
+//!
+//! [`cases`] turns what is written into calls, and a [`Bench`] judges them. An example is about its
+//! own rule's conditions: a mode, an exception or another rule does not change whether it matches.
+
+mod bench;
+mod call;
+
+use tg_judge::Call;
+use tg_judge::trace::Stated;
+use tg_policy::compile::Names;
+use tg_policy::merge::{Entry, Merged};
+use tg_policy::problem::{Origin, Problem};
+use tg_policy::written::Rule;
+use tg_policy::{Decision, Machine};
+
+pub use self::bench::{Bench, Outcome};
+pub use self::call::{dialect, label};
+use crate::{Setup, Subject, references};
+
+/// Built-in examples run for a user who does not exist, so that no machine changes their result.
+const IMAGINED_HOME: &str = "/home/dev";
+const IMAGINED_PROJECT: &str = "/home/dev/project";
+
+fn imagined_machine() -> Machine {
+    Machine::new([("HOME".to_owned(), IMAGINED_HOME.to_owned())])
+}
+
+/// One example of one rule.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// The rule's id.
+    pub rule: String,
+    /// The decision that the rule is defined with.
+    pub decision: Option<Decision>,
+    /// Whether the rule should match it, or else let it pass.
+    pub should_match: bool,
+    /// Where it is written.
+    pub origin: Origin,
+    /// The example in one line.
+    pub label: String,
+    /// Whether it is built in, and so runs on an imagined machine.
+    pub is_builtin: bool,
+    /// Whether a later layer changes the rule's conditions, or their lists or limits.
+    pub is_tuned: bool,
+    /// The call and the facts that are stated with it, or why there is none.
+    pub call: Result<(Call, Stated), Vec<Problem>>,
+}
+
+/// The examples of `subject` that are written at a place that passes `keep`, rule by rule.
+pub fn cases(subject: &Subject, setup: Setup<'_>, keep: impl Fn(&Origin) -> bool) -> Vec<Case> {
+    let merged = subject.merged();
+    let names = Names::new(&merged, &mut Vec::new());
+    let (imagined, project) = (imagined_machine(), setup.project());
+    let mut cases = Vec::new();
+    for (id, rule) in &merged.rules {
+        let examples = rule.get("examples", |rule| &rule.examples);
+        let Some(examples) = examples.filter(|examples| keep(&examples.origin)) else { continue };
+        let is_builtin = subject.is_builtin(&examples.origin);
+        let base = subject.layer(&examples.origin).and_then(|layer| layer.base.as_deref());
+        let reader = call::Reader {
+            setup: match base {
+                _ if is_builtin => {
+                    Setup { machine: &imagined, directory: IMAGINED_PROJECT, ..setup }
+                }
+                base => Setup { directory: base.unwrap_or(&project), ..setup },
+            },
+            is_project: base.is_none(),
+            on: rule.value(|rule| &rule.on).map_or(&[], |on| on),
+            names: &names,
+        };
+        let is_tuned = is_tuned(rule, &examples.origin, &merged, subject);
+        let sides = [("match", &examples.value.matching), ("pass", &examples.value.passing)];
+        for (side, written) in sides {
+            cases.extend(written.iter().enumerate().map(|(index, example)| {
+                let origin = examples.origin.child(side).child(index);
+                Case {
+                    rule: (*id).to_owned(),
+                    decision: rule.0.first().and_then(|definition| definition.value.decision),
+                    should_match: side == "match",
+                    label: label(example),
+                    is_builtin,
+                    is_tuned,
+                    call: reader.read(example, &origin),
+                    origin,
+                }
+            }));
+        }
+    }
+    cases
+}
+
+fn is_tuned<'s>(
+    rule: &Entry<'s, Rule>,
+    examples: &Origin,
+    merged: &Merged<'s>,
+    subject: &Subject,
+) -> bool {
+    let conditions = rule.0.iter().filter(|part| {
+        part.value.when.is_some() || part.value.unless.is_some() || part.value.on_unknown.is_some()
+    });
+    let names = references::of_rule(rule, merged);
+    let limits = names.iter().filter_map(|name| Some(&merged.limits.get(name)?.origin));
+    let lists = names.iter().filter_map(|name| Some(&merged.lists.get(name)?.0.last()?.origin));
+    let mut settings = conditions.map(|part| &part.origin).chain(limits).chain(lists);
+    settings.any(|setting| subject.is_later(setting, examples))
+}

@@ -1,0 +1,120 @@
+//! A policy that is being checked: its layers, taken at their word, and what they compile to.
+
+use std::cell::OnceCell;
+
+use serde_json::Value;
+use tg_judge::{Call, Judge};
+use tg_policy::compile::{Compilation, compile};
+use tg_policy::layers::{Layer, Tier};
+use tg_policy::merge::Merged;
+use tg_policy::problem::{Mark, Origin, Problem};
+use tg_policy::{Builtin, Machine, Policy, Stack};
+use tg_repo::Repo;
+
+use crate::place::{Lines, Place};
+
+/// What checking needs from the program that it runs in.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    /// The built-in packs.
+    pub builtin: Builtin,
+    /// The machine whose policies are checked.
+    pub machine: &'a Machine,
+    /// The absolute working directory.
+    pub directory: &'a str,
+    /// Reads a harness's payload, given the directory to use if it names none.
+    pub read_payload: fn(&Value, &str, &Machine) -> Result<Call, String>,
+}
+
+impl Setup<'_> {
+    /// The git repository that holds `path`.
+    pub fn repository(&self, path: &str) -> Option<Repo> {
+        let config_home = self.machine.variable("XDG_CONFIG_HOME");
+        Repo::discover(path, self.machine.home().as_deref(), config_home)
+    }
+
+    /// The root of the repository that holds the working directory, or else that directory.
+    pub fn project(&self) -> String {
+        let repository = self.repository(self.directory);
+        repository.as_ref().map_or(self.directory, Repo::root).to_owned()
+    }
+}
+
+/// One stack of layers, compiled as if every file were trusted.
+pub struct Subject {
+    /// The layers.
+    pub stack: Stack,
+    /// The layers that were asked about. The others are only what they stand on.
+    pub focus: Vec<usize>,
+    /// The layers in force, earliest first.
+    pub order: Vec<usize>,
+    compilation: Compilation,
+    lines: Vec<OnceCell<Lines>>,
+    builtin: Builtin,
+}
+
+impl Subject {
+    /// Compiles `stack`, with every layer in focus that is not built in.
+    pub fn new(mut stack: Stack, builtin: Builtin) -> Self {
+        stack.trust_all();
+        let own = stack.layers.iter().enumerate().filter(|(_, layer)| layer.tier != Tier::Builtin);
+        Self {
+            focus: own.map(|(index, _)| index).collect(),
+            order: stack.order(),
+            compilation: compile(&stack, &builtin.policy()),
+            lines: stack.layers.iter().map(|_| OnceCell::new()).collect(),
+            stack,
+            builtin,
+        }
+    }
+
+    /// What the loader and the compiler found wrong, in any layer.
+    pub fn problems(&self) -> &[Problem] {
+        &self.compilation.problems
+    }
+
+    /// The policy after layering.
+    pub fn merged(&self) -> Merged<'_> {
+        Merged::new(&self.stack, &self.order)
+    }
+
+    /// The compiled policy.
+    pub fn policy(&self) -> Policy {
+        Policy::new(self.compilation.image.clone())
+    }
+
+    /// A judge that holds every call on `machine` against this policy.
+    pub fn judge(&self, machine: Machine) -> Judge {
+        Judge::with_policy(self.builtin, machine, self.policy())
+    }
+
+    /// The layer that a setting is written in.
+    pub fn layer(&self, origin: &Origin) -> Option<&Layer> {
+        self.stack.layers.get(origin.layer)
+    }
+
+    /// The text that `mark` means for the setting at `origin`.
+    pub fn place(&self, origin: &Origin, mark: &Mark) -> Place {
+        let Some((layer, lines)) = self.layer(origin).zip(self.lines.get(origin.layer)) else {
+            return Place::default();
+        };
+        let lines = lines.get_or_init(|| Lines::new(&layer.text));
+        lines.place(layer, layer.spans.find(&origin.key, mark))
+    }
+
+    /// Whether a setting is written in a layer that was asked about.
+    pub fn is_in_focus(&self, origin: &Origin) -> bool {
+        self.focus.contains(&origin.layer)
+    }
+
+    /// Whether a setting is written in a built-in pack.
+    pub fn is_builtin(&self, origin: &Origin) -> bool {
+        self.layer(origin).is_some_and(|layer| layer.tier == Tier::Builtin)
+    }
+
+    /// Whether `one` is written in a later layer than `other`.
+    pub fn is_later(&self, one: &Origin, other: &Origin) -> bool {
+        let position = |origin: &Origin| self.order.iter().position(|layer| *layer == origin.layer);
+        position(one) > position(other)
+    }
+}
