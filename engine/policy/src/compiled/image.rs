@@ -166,7 +166,8 @@ impl Policy {
         None
     }
 
-    pub(crate) fn image(&self) -> &[u8] {
+    /// Its bytes, from which another thread can make its own.
+    pub fn image(&self) -> &[u8] {
         &self.bytes
     }
 

@@ -1,0 +1,116 @@
+//! What differs between two merged policies, and which way each difference moves the verdicts.
+//!
+//! Only what is in force is compared, so a setting's file, place, order and spelling do not count.
+
+mod condition;
+mod direction;
+mod exceptions;
+mod rules;
+mod settings;
+mod side;
+mod trees;
+
+use serde::Serialize;
+use serde_json::Value;
+use tg_policy::Stack;
+use tg_policy::problem::Origin;
+
+pub use self::direction::Direction;
+use self::side::Side;
+pub use self::trees::{Flip, Report, Scoped};
+
+/// What a change is to. Of the first three, a later one overrides an earlier one's mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A setting at the top level.
+    Policy,
+    /// A pack.
+    Pack,
+    /// A rule.
+    Rule,
+    /// An exception, named by what it lifts.
+    Exception,
+    /// A limit.
+    Limit,
+    /// A list.
+    List,
+    /// A program's description.
+    Program,
+    /// A secret's signature.
+    Secret,
+}
+
+/// One difference.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Change {
+    /// Which way it moves the policy.
+    pub direction: Direction,
+    /// What it is to.
+    pub kind: Kind,
+    /// The name of that.
+    pub name: String,
+    /// The part of it that changed, if not the whole.
+    pub key: Option<String>,
+    /// What was there, or null.
+    pub old: Value,
+    /// What is there now, or null.
+    pub new: Value,
+    /// The rules that a pack's or the policy's mode reaches.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<String>,
+    /// Where it is written, or was, as `file:line`.
+    pub place: String,
+}
+
+impl Change {
+    fn new(kind: Kind, name: &str, direction: Direction) -> Self {
+        let (old, new, name) = (Value::Null, Value::Null, name.to_owned());
+        Self { direction, kind, name, key: None, old, new, rules: Vec::new(), place: String::new() }
+    }
+
+    fn of(self, key: &str) -> Self {
+        Self { key: Some(key.to_owned()), ..self }
+    }
+
+    fn from(self, old: Value) -> Self {
+        Self { old, ..self }
+    }
+
+    fn to(self, new: Value) -> Self {
+        Self { new, ..self }
+    }
+
+    fn at(self, place: String) -> Self {
+        Self { place, ..self }
+    }
+}
+
+struct Comparison<'s> {
+    old: Side<'s>,
+    new: Side<'s>,
+}
+
+impl Comparison<'_> {
+    /// The place of a setting in the new policy, or else in the old one.
+    fn place(&self, origin: impl Fn(&Side<'_>) -> Option<Origin>) -> String {
+        let mut places = [&self.new, &self.old].into_iter();
+        let places = places.by_ref().filter_map(|side| Some(side.locate(&origin(side)?)));
+        // A setting that falls back to the built-in one changed where it was taken out.
+        places.min_by_key(|place| place.starts_with("builtin:")).unwrap_or_default()
+    }
+}
+
+/// The changes from `old` to `new`, the most worrying first. Each stack comes with the directory
+/// that its places are given from.
+pub fn changes(old: (&Stack, &str), new: (&Stack, &str)) -> Vec<Change> {
+    let comparison = Comparison { old: Side::new(old.0, old.1), new: Side::new(new.0, new.1) };
+    let mut changes = [comparison.rules(), comparison.exceptions(), comparison.settings()].concat();
+    changes.sort_by_key(|change| change.direction);
+    changes
+}
+
+/// Whether the new policy is sure to refuse all that the old one does.
+pub fn only_tighten(changes: &[Change]) -> bool {
+    changes.iter().all(|change| change.direction >= Direction::Tightens)
+}

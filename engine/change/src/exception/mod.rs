@@ -1,0 +1,190 @@
+//! The narrowest exceptions that let one call through, and the files that they belong in.
+//!
+//! Nothing here writes to a policy. A [`Plan`] is tried as one more layer first, so a call that no
+//! exception can help is known before any file is touched.
+
+mod narrow;
+mod place;
+mod text;
+pub mod trust;
+
+use std::io::Write;
+
+use anyhow::{Context, bail, ensure};
+use tg_judge::trace::{ActionTrace, Outcome, RuleTrace, Stated, Trace};
+use tg_judge::{Call, Judge};
+use tg_policy::compiled::Hold;
+use tg_policy::document::Format;
+use tg_policy::text::printable;
+use tg_policy::{Library, Machine, Mode, On};
+
+use self::narrow::{Precision, Tests};
+use self::place::Places;
+pub use self::place::{Scope, Target};
+pub use self::text::{Exception, added_to, rendered};
+
+/// What the user asks for.
+pub struct Wish<'w> {
+    /// The call.
+    pub call: &'w Call,
+    /// The rules that a logged call met, each with its action and subject. The log keeps no file's
+    /// content, so judging the call again may not find them.
+    pub logged: Vec<(String, On, String)>,
+    /// Why it should pass.
+    pub reason: &'w str,
+    /// The last day on which it should.
+    pub expires: Option<String>,
+    /// Whose file the exceptions go in.
+    pub scope: Scope,
+}
+
+/// What it takes to let a call through.
+#[derive(Default)]
+pub struct Plan {
+    /// The exceptions to add to each file.
+    pub additions: Vec<(Target, Vec<Exception>)>,
+    /// Whether it passes only once the user has run `tg policy trust`.
+    pub needs_trust: bool,
+}
+
+/// Why no exception helps.
+#[derive(Debug)]
+pub struct Obstacle(pub String);
+
+/// One action, and the rules to lift for it in one file.
+struct Need<'t> {
+    action: &'t ActionTrace,
+    rules: Vec<String>,
+    target: Target,
+}
+
+/// The plan for `wish` on the machine of `library`, or what stands in its way.
+///
+/// # Errors
+/// The wish cannot be written down, or not where it asks.
+pub fn plan(wish: &Wish<'_>, library: &Library) -> anyhow::Result<Result<Plan, Obstacle>> {
+    let trace = explain(wish.call, library, library.machine().clone());
+    let mut places = Places::new(library, wish, &trace.project);
+    let (mut plan, mut needs) = (Plan::default(), Vec::<Need<'_>>::new());
+    for action in &trace.actions {
+        let is_waiting = |rule: &&RuleTrace| waits_for_trust(rule) && wish.scope != Scope::User;
+        plan.needs_trust |= refusals(action).any(|rule| is_waiting(&rule));
+        let live = refusals(action).filter(|rule| !is_waiting(rule)).map(|rule| &rule.id);
+        let logged = wish.logged.iter().filter(|(id, on, subject)| {
+            (*on, subject) == (action.on, &action.subject)
+                && action.rules.iter().all(|it| it.id != *id || it.outcome != Outcome::Lifted)
+        });
+        for rule in live.chain(logged.map(|(id, ..)| id)) {
+            let Some((target, needs_trust)) = places.target(action, rule)? else { continue };
+            plan.needs_trust |= needs_trust;
+            match needs.iter_mut().find(|it| std::ptr::eq(it.action, action) && it.target == target)
+            {
+                Some(need) if need.rules.contains(rule) => {}
+                Some(need) => need.rules.push(rule.clone()),
+                None => needs.push(Need { action, rules: vec![rule.clone()], target }),
+            }
+        }
+    }
+    if needs.is_empty() {
+        return Ok(Ok(plan));
+    }
+    let mut obstacle = None;
+    for precision in [Precision::Action, Precision::Call] {
+        let exceptions = |need: &Need<'_>, base: Option<&str>| {
+            let tests = Tests::of(need.action, wish.call, precision);
+            let when = tests.written(base, &trace.project, library.machine().home().as_deref());
+            let (reason, expires) = (wish.reason.to_owned(), wish.expires.clone());
+            Exception { rules: need.rules.clone(), when, reason, expires }
+        };
+        let trial: Vec<_> = needs.iter().map(|need| exceptions(need, None)).collect();
+        keep_secrets_out(&trial, wish.call, library)?;
+        obstacle = remaining(&try_out(&trial, wish.call, library)?);
+        if obstacle.is_none() {
+            for need in &needs {
+                plan.add(&need.target, exceptions(need, need.target.base.as_deref()));
+            }
+            break;
+        }
+    }
+    Ok(obstacle.map_or(Ok(plan), Err))
+}
+
+/// What still refuses `call` as the files are now, other than a lack of trust.
+pub fn verify(call: &Call, library: &Library) -> Option<Obstacle> {
+    remaining(&explain(call, library, library.machine().clone()))
+}
+
+impl Plan {
+    fn add(&mut self, target: &Target, exception: Exception) {
+        match self.additions.iter_mut().find(|(known, _)| known == target) {
+            Some((_, exceptions)) if exceptions.contains(&exception) => {}
+            Some((_, exceptions)) => exceptions.push(exception),
+            None => self.additions.push((target.clone(), vec![exception])),
+        }
+    }
+}
+
+fn explain(call: &Call, library: &Library, machine: Machine) -> Trace {
+    Judge::new(library.builtin(), machine).explain(call, &Stated::new())
+}
+
+/// The rules that refuse `action`, or would if they were not only observed.
+fn refusals(action: &ActionTrace) -> impl Iterator<Item = &RuleTrace> {
+    action.rules.iter().filter(|rule| {
+        matches!(rule.outcome, Outcome::Matched | Outcome::Undecided)
+            && rule.mode != Mode::Off
+            && rule.finding.as_ref().is_some_and(|finding| finding.decision.refuses())
+    })
+}
+
+fn waits_for_trust(rule: &RuleTrace) -> bool {
+    rule.held == Some(Hold::Untrusted)
+}
+
+fn remaining(trace: &Trace) -> Option<Obstacle> {
+    let rules = trace.actions.iter().flat_map(refusals).filter(|rule| !waits_for_trust(rule));
+    let RuleTrace { id, held, .. } = rules.max_by_key(|rule| rule.held.is_some())?;
+    Some(Obstacle(printable(&match held {
+        Some(Hold::Locked(place)) => format!(
+            "`{id}` is locked at {place}, so only an exception beside that lock lifts it; \
+             ask whoever keeps that file"
+        ),
+        Some(_) => format!("`{id}` holds while a policy file has mistakes; run `tg policy lint`"),
+        None => format!("`{id}` would still refuse the call; `tg policy explain` shows why"),
+    })))
+}
+
+fn keep_secrets_out(trial: &[Exception], call: &Call, library: &Library) -> anyhow::Result<()> {
+    let policy = library.policy(&library.project_homes(&call.cwd));
+    let mut texts = trial.iter().flat_map(|it| &it.when).map(|(_, text)| text);
+    if let Some(text) = texts.find(|text| policy.mask(text) != **text) {
+        bail!(
+            "`{}` holds a secret, which must not be written into a policy; \
+             pass it in a variable, or write the exception by hand",
+            printable(&policy.mask(text))
+        );
+    }
+    Ok(())
+}
+
+/// How `call` is judged with `exceptions` as a last, trusted layer.
+fn try_out(exceptions: &[Exception], call: &Call, library: &Library) -> anyhow::Result<Trace> {
+    const VARIABLE: &str = "TG_POLICY";
+    let machine = library.machine();
+    let mut layer = String::new();
+    if let Some(named) = machine.variable(VARIABLE) {
+        let named = std::path::absolute(named)?;
+        layer = format!("extends = {}\n", text::quoted(&named.to_string_lossy()));
+    }
+    layer += &rendered(exceptions, Format::Toml);
+    let mut file = tempfile::Builder::new().prefix("tg-allow-").suffix(".toml").tempfile()?;
+    file.write_all(layer.as_bytes())?;
+    let path = file.path().to_str().context("the temporary folder's name is not UTF-8")?;
+    let others = machine.variables().filter(|(name, _)| *name != VARIABLE);
+    let variables = others.chain([(VARIABLE, path)]);
+    let trial = Machine::new(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    let trace = explain(call, library, trial);
+    let is_sound = trace.layers.iter().all(|layer| !layer.broken || layer.name != path);
+    ensure!(is_sound, "the exception for this call would not be valid; write one by hand");
+    Ok(trace)
+}

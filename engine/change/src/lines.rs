@@ -1,0 +1,123 @@
+//! The lines of a stream of any size, as UTF-8, in bounded memory.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+/// The longest line that is read, in bytes.
+pub const MAX_LINE_BYTES: usize = 16 << 20;
+const BUFFER_BYTES: usize = 256 << 10;
+const BOM: &[u8] = "\u{FEFF}".as_bytes();
+
+/// One line.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Line<'l> {
+    /// Its bytes, without a byte order mark or the space around them.
+    Text(&'l [u8]),
+    /// It was past [`MAX_LINE_BYTES`], and was skipped.
+    TooLong,
+}
+
+/// Reads UTF-8 or UTF-16, with or without a byte order mark.
+pub struct Lines<'r> {
+    reader: BufReader<Box<dyn Read + 'r>>,
+    line: Vec<u8>,
+}
+
+impl<'r> Lines<'r> {
+    /// The lines of `source`.
+    ///
+    /// # Errors
+    /// Its first bytes cannot be read.
+    pub fn new(mut source: impl Read + 'r) -> io::Result<Self> {
+        let mut start = Vec::new();
+        source.by_ref().take(2).read_to_end(&mut start)?;
+        let unit: Option<fn([u8; 2]) -> u16> = match start.as_slice() {
+            [0xFF, 0xFE] | [1..=0x7F, 0] => Some(u16::from_le_bytes),
+            [0xFE, 0xFF] | [0, 1..=0x7F] => Some(u16::from_be_bytes),
+            _ => None,
+        };
+        let source = Cursor::new(start).chain(source);
+        let text: Box<dyn Read> = match unit {
+            Some(unit) => Box::new(Utf16 { source, unit, held: None, text: Cursor::default() }),
+            None => Box::new(source),
+        };
+        Ok(Self { reader: BufReader::with_capacity(BUFFER_BYTES, text), line: Vec::new() })
+    }
+
+    /// The next line, or `None` at the end.
+    ///
+    /// # Errors
+    /// The source cannot be read.
+    pub fn next_line(&mut self) -> io::Result<Option<Line<'_>>> {
+        self.line.clear();
+        let mut bounded = self.reader.by_ref().take(MAX_LINE_BYTES as u64 + 1);
+        if bounded.read_until(b'\n', &mut self.line)? == 0 {
+            return Ok(None);
+        }
+        if self.line.len() > MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
+            self.reader.skip_until(b'\n')?;
+            return Ok(Some(Line::TooLong));
+        }
+        // Files that were joined have a mark at the start of each.
+        let mut text = self.line.as_slice();
+        while let Some(rest) = text.strip_prefix(BOM) {
+            text = rest;
+        }
+        Ok(Some(Line::Text(text.trim_ascii())))
+    }
+}
+
+/// UTF-16 read as UTF-8.
+struct Utf16<R> {
+    source: R,
+    unit: fn([u8; 2]) -> u16,
+    /// The first half of a surrogate pair that the last piece ended with.
+    held: Option<u16>,
+    text: Cursor<String>,
+}
+
+impl<R: Read> Read for Utf16<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.text.fill_buf()?.is_empty() {
+            let mut bytes = Vec::new();
+            self.source.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut bytes)?;
+            let fresh = bytes.as_chunks().0.iter().copied().map(self.unit);
+            let mut units: Vec<_> = self.held.take().into_iter().chain(fresh).collect();
+            self.held = units.pop_if(|last| (0xD800..0xDC00).contains(last));
+            self.text = Cursor::new(String::from_utf16_lossy(&units));
+        }
+        self.text.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(bytes: &[u8]) -> Vec<String> {
+        let (mut lines, mut all) = (Lines::new(bytes).unwrap(), Vec::new());
+        while let Some(line) = lines.next_line().unwrap() {
+            all.push(match line {
+                Line::Text(text) => String::from_utf8(text.to_vec()).unwrap(),
+                Line::TooLong => "too long".to_owned(),
+            });
+        }
+        all
+    }
+
+    #[test]
+    fn every_encoding_gives_the_same_lines() {
+        // After the mark, one of these pairs lies across two pieces.
+        let long = "\u{1F600}".repeat(BUFFER_BYTES / 2);
+        let text = format!("\u{FEFF}{long}\r\n\u{10A}\r\nend");
+        let wide = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
+        for bytes in [text.clone().into_bytes(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)] {
+            assert!(lines(&bytes) == [long.as_str(), "\u{10A}", "end"]);
+        }
+    }
+
+    #[test]
+    fn a_line_past_the_limit_costs_only_itself() {
+        let text = format!("a\n{}\nb\n", "x".repeat(MAX_LINE_BYTES + 1));
+        assert_eq!(lines(text.as_bytes()), ["a", "too long", "b"]);
+    }
+}
