@@ -4,8 +4,10 @@ mod builtin;
 mod cli;
 mod hook;
 mod install;
+mod log;
 mod protocol;
 mod table;
+mod transcripts;
 
 use std::process::ExitCode;
 

@@ -8,6 +8,7 @@ mod changes;
 mod doctor;
 mod hook;
 mod init;
+mod log;
 mod policy;
 mod status;
 mod test;
@@ -54,6 +55,7 @@ enum Command {
     Status(status::Arguments),
     Doctor(doctor::Arguments),
     Test(test::Arguments),
+    Log(log::Arguments),
     Approve(approve::Arguments),
     Uninstall(uninstall::Arguments),
     Hook(hook::Arguments),
@@ -69,6 +71,7 @@ pub fn run() -> ExitCode {
         Command::Doctor(arguments) => doctor::run(&arguments, &machine),
         Command::Test(arguments) => test::run(&arguments, &machine),
         Command::Uninstall(arguments) => uninstall::run(&arguments, &machine),
+        Command::Log(arguments) => log::run(&arguments, &machine),
         Command::Approve(arguments) => approve::run(&arguments, &machine),
         Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),
         Command::Policy(arguments) => policy::run(&arguments, &machine),

@@ -18,6 +18,7 @@ use tg_judge::{Call, Finding, Judge, Verdict};
 use tg_policy::text::printable;
 use tg_policy::{Class, Decision, Machine, OnError, paths};
 
+use crate::log::{self, Judged};
 use crate::protocol::envelope::{fingerprint, needs_approval};
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{Incoming, Occasion};
@@ -130,12 +131,24 @@ impl<'a> Hook<'a> {
                 self.apply(on_error, &mut verdict);
             }
         }
+        let mut approved = None;
         if let Some(finding) = verdict.finding.as_ref().filter(|it| needs_approval(&occasion, it)) {
             match approval::redeem(&call, finding, &self.route(&occasion), self.machine) {
-                Ok(true) => verdict.finding = None,
+                Ok(true) => approved = verdict.finding.take(),
                 Ok(false) => {}
                 Err(cause) => self.faults.push(format!("`tg approve` will not work: {cause}")),
             }
+        }
+        let (session, approved) = (session.as_deref(), approved.as_ref());
+        let id = log::record(
+            &Judged { call: &call, session, verdict: &verdict, approved },
+            self.machine,
+        );
+        // A plea for approval names the same id itself.
+        if let Some((id, finding)) = id.zip(verdict.finding.as_mut())
+            && !needs_approval(&occasion, finding)
+        {
+            log::cite(finding, &id);
         }
         let mut envelope = Envelope::new(&occasion, &call, &verdict);
         for fault in &self.faults {

@@ -11,7 +11,7 @@ pub mod probe;
 pub mod site;
 
 mod command;
-mod file;
+pub mod file;
 mod mode;
 mod receipt;
 #[cfg(test)]

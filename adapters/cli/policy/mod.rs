@@ -1,6 +1,9 @@
 //! `tg policy`: writing, checking and sharing policy.
 
+mod allow;
+mod diff;
 mod explain;
+mod replay;
 mod schema;
 mod setup;
 mod test;
@@ -21,6 +24,9 @@ pub struct Arguments {
 enum Verb {
     Explain(explain::Arguments),
     Test(test::Arguments),
+    Diff(diff::Arguments),
+    Replay(replay::Arguments),
+    Allow(allow::Arguments),
     Schema(schema::Arguments),
 }
 
@@ -28,6 +34,9 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     match &arguments.verb {
         Verb::Explain(arguments) => explain::run(arguments, machine),
         Verb::Test(arguments) => test::run(arguments, machine),
+        Verb::Diff(arguments) => diff::run(arguments, machine),
+        Verb::Replay(arguments) => replay::run(arguments, machine),
+        Verb::Allow(arguments) => allow::run(arguments, machine),
         Verb::Schema(_) => schema::run(),
     }
 }

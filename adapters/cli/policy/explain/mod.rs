@@ -4,7 +4,7 @@ mod json;
 mod text;
 
 use std::io::{IsTerminal, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -16,6 +16,7 @@ use tg_policy::{Class, Decision, Language, Machine, On, OnError, paths};
 
 use super::setup::{here, setup};
 use crate::cli::{Outcome, output};
+use crate::log::store;
 use crate::protocol::{self, Envelope};
 
 const EXAMPLES: &str = "\
@@ -31,7 +32,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 #[command(group(clap::ArgGroup::new("call").args(["payload", "shell", "read", "write"])))]
 pub struct Arguments {
-    /// A harness's payload: a file, `-` for stdin, or the JSON itself
+    /// A harness's payload: a file, `-` for stdin, or the JSON itself. Or an id from `tg log`
     payload: Option<String>,
     /// A command line
     #[arg(long, value_name = "CMD", allow_hyphen_values = true)]
@@ -85,6 +86,9 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
                 Call { harness, cwd: here.clone(), requests: vec![request], ..Call::default() };
             (call, None, None)
         }
+        None if let Some(id) = arguments.entry_id() => {
+            (store::find(id, machine)?.into_call(), None, None)
+        }
         None => {
             let payload = read_payload(arguments.payload.as_deref())?;
             let read =
@@ -113,6 +117,10 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
 }
 
 impl Arguments {
+    fn entry_id(&self) -> Option<&str> {
+        self.payload.as_deref().filter(|it| store::is_id(it) && !Path::new(it).exists())
+    }
+
     fn request(&self) -> Option<Request> {
         let dialect = tg_lint::examples::dialect(self.language.unwrap_or(Language::Bash))?;
         let shell = |command| Request::Shell { command, dialect, directory: None };

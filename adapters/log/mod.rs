@@ -1,0 +1,52 @@
+//! The decision log: a line for each call that a rule refused, approved or observed.
+//!
+//! Any other call costs nothing here, and a log that cannot be written changes no verdict.
+
+pub mod store;
+
+mod entry;
+mod scrub;
+mod stored;
+
+use std::panic::{self, AssertUnwindSafe};
+
+use tg_judge::{Call, Finding, Verdict};
+use tg_policy::{Library, Machine};
+
+pub use self::entry::{Entry, Match, Status};
+use self::scrub::Scrubber;
+use crate::builtin::BUILTIN;
+
+/// A call, and what came of it.
+pub struct Judged<'a> {
+    pub call: &'a Call,
+    pub session: Option<&'a str>,
+    pub verdict: &'a Verdict,
+    /// The question that the user had answered with `tg approve`.
+    pub approved: Option<&'a Finding>,
+}
+
+/// Logs the call if a rule had a say in it, and gives the entry's id.
+pub fn record(judged: &Judged<'_>, machine: &Machine) -> Option<String> {
+    let Judged { verdict, approved, .. } = judged;
+    if verdict.finding.is_none() && verdict.observed.is_empty() && approved.is_none() {
+        return None;
+    }
+    panic::catch_unwind(AssertUnwindSafe(|| write(judged, machine))).ok()?
+}
+
+#[cold]
+fn write(judged: &Judged<'_>, machine: &Machine) -> Option<String> {
+    let library = Library::new(BUILTIN, machine.clone());
+    let policy = library.policy(&library.project_homes(&judged.call.cwd));
+    let entry = Entry::new(judged, &mut Scrubber::new(&policy, machine))?;
+    store::append(&entry, machine).ok()?;
+    Some(entry.id)
+}
+
+/// Ends a refusal with its entry's id, in as few tokens as will do.
+pub fn cite(finding: &mut Finding, id: &str) {
+    if finding.decision.refuses() {
+        finding.instead.as_mut().unwrap_or(&mut finding.reason).extend([" (id ", id, ")"]);
+    }
+}
