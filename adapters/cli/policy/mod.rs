@@ -3,10 +3,14 @@
 mod allow;
 mod diff;
 mod explain;
+mod ignored;
+mod import;
 mod replay;
 mod schema;
 mod setup;
 mod test;
+mod trust;
+mod update;
 
 use clap::Subcommand;
 use tg_policy::Machine;
@@ -28,6 +32,9 @@ enum Verb {
     Replay(replay::Arguments),
     Allow(allow::Arguments),
     Schema(schema::Arguments),
+    Trust(trust::Arguments),
+    Update(update::Arguments),
+    Import(import::Arguments),
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
@@ -38,5 +45,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         Verb::Replay(arguments) => replay::run(arguments, machine),
         Verb::Allow(arguments) => allow::run(arguments, machine),
         Verb::Schema(_) => schema::run(),
+        Verb::Trust(arguments) => trust::run(arguments, machine),
+        Verb::Update(arguments) => update::run(arguments, machine),
+        Verb::Import(arguments) => import::run(arguments, machine),
     }
 }

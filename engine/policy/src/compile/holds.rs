@@ -61,7 +61,7 @@ impl<'s> View<'s> {
 /// The views to judge beside [`Stack::order`], given the layers that have errors.
 ///
 /// Locks come first, so that a rule which trust could not loosen is not said to wait for it.
-pub fn views<'s, S>(stack: &'s Stack, broken: &HashSet<usize, S>) -> Vec<View<'s>> {
+pub fn views<'s>(stack: &'s Stack, broken: &HashSet<usize>) -> Vec<View<'s>> {
     let broken: BTreeSet<_> = broken.iter().copied().collect();
     let whole = stack.order();
     let mut views: Vec<View<'s>> = Vec::new();
@@ -80,7 +80,7 @@ pub fn views<'s, S>(stack: &'s Stack, broken: &HashSet<usize, S>) -> Vec<View<'s
         }
     }
     let trusted = stack.tops_where(Layer::may_loosen_safety);
-    add(stack.order_of(&trusted, |_| true), Hold::Untrusted, &Covers::Safety);
+    add(stack.trusted_order(), Hold::Untrusted, &Covers::Safety);
     for (tops, covers) in [(&stack.tops, Covers::All), (&trusted, Covers::Safety)] {
         // A broken file's `root` must not shed the directories above it either.
         let order = stack.order_of(tops, |top| !broken.contains(&top));

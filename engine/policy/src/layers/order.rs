@@ -21,6 +21,11 @@ impl Stack {
         self.order_of(&self.tops, |_| true)
     }
 
+    /// The layers that safety rules go by, until more are trusted.
+    pub fn trusted_order(&self) -> Vec<usize> {
+        self.order_of(&self.tops_where(Layer::may_loosen_safety), |_| true)
+    }
+
     /// The found layers that pass `keep`, earliest first.
     pub fn tops_where(&self, keep: impl Fn(&Layer) -> bool) -> Vec<usize> {
         self.tops.iter().copied().filter(|top| self.layers.get(*top).is_some_and(&keep)).collect()

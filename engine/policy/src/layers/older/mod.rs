@@ -38,6 +38,8 @@ pub struct Translation {
     pub not_carried: Vec<(String, String)>,
     /// Whether it is kept from loosening safety rules, whoever wrote it.
     pub economy_only: bool,
+    /// Whether it is a corrupt file, of which nothing counts.
+    pub is_skipped: bool,
 }
 
 /// One key that has a value.
@@ -112,13 +114,18 @@ impl Stack {
     }
 
     pub(super) fn add_older_file(&mut self, read: Read<'_>, owner: &Owner) -> usize {
+        let start = Translation {
+            economy_only: true,
+            is_skipped: read.corrupt.is_some(),
+            ..Translation::default()
+        };
         if let Some((cause, bytes)) = read.corrupt {
             let message = format!("{} is skipped: {cause}", paths::name(&read.path));
             let top = Origin::top(self.layers.len());
             let problem = top.problem(Code::OlderSetting, message, "mend the file, or delete it");
             self.problems.push(problem.at(Mark::Bytes(bytes)));
         }
-        self.add_translation(read.path, read.text, read.given, owner, true)
+        self.add_translation(read.path, read.text, read.given, owner, start)
     }
 
     pub(super) fn add_older_variables(&mut self, older: &Older, machine: &Machine) {
@@ -128,8 +135,13 @@ impl Stack {
             if meaning.not_carried.is_none() && values::policy_for(meaning, &text.into()).is_ok() {
                 let given = vec![Given { key, meaning, value: text.into(), span: 0..0 }];
                 let owner = Owner::new(Tier::Environment, None);
-                let layer =
-                    self.add_translation(format!("${key}"), text.into(), given, &owner, false);
+                let layer = self.add_translation(
+                    format!("${key}"),
+                    text.into(),
+                    given,
+                    &owner,
+                    Translation::default(),
+                );
                 self.tops.push(layer);
             }
         }
@@ -141,7 +153,7 @@ impl Stack {
         text: String,
         given: Vec<Given<'_>>,
         owner: &Owner,
-        economy_only: bool,
+        start: Translation,
     ) -> usize {
         let top = Origin::top(self.layers.len());
         let (mut document, mut not_carried) = (Document::default(), Vec::new());
@@ -177,7 +189,7 @@ impl Stack {
                     .for_each(|name| document.spans.add(format!("{section}.{name}"), span.clone()));
             }
         }
-        let translation = Translation { policy: document.table.clone(), not_carried, economy_only };
+        let translation = Translation { policy: document.table.clone(), not_carried, ..start };
         let index = self.add_document(name, text, document, owner);
         if let Some(layer) = self.layers.get_mut(index) {
             layer.translation = Some(translation);

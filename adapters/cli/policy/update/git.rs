@@ -1,0 +1,176 @@
+//! Fetches one commit with the user's own git, so that their credentials and proxies work.
+//!
+//! Nothing is checked out: files are read as blobs from a scratch repository, so no filter, hook,
+//! link or submodule of the source takes effect.
+
+use std::collections::BTreeMap;
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+use tg_policy::layers::MAX_FILE_BYTES;
+use tg_policy::layers::lock::{Source, is_file_name, public_url};
+
+/// Set when `tg` runs from a git hook, and then about another repository.
+const REPOSITORY_VARIABLES: [&str; 8] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_SHALLOW_FILE",
+];
+const SETTINGS: [&str; 4] =
+    ["protocol.ext.allow=never", "core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false"];
+const FETCHED: &str = "refs/fetched";
+
+/// What to fetch.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Wanted {
+    /// A ref, by its full name.
+    Ref(String),
+    /// A commit, by its id or the start of it.
+    Commit(String),
+}
+
+impl Wanted {
+    pub fn of(source: &Source) -> Self {
+        match source {
+            Source { rev: Some(rev), .. } => Self::Commit(rev.clone()),
+            Source { tag: Some(tag), .. } => Self::Ref(format!("refs/tags/{tag}")),
+            Source { branch: Some(branch), .. } => Self::Ref(format!("refs/heads/{branch}")),
+            _ => Self::Ref("HEAD".to_owned()),
+        }
+    }
+}
+
+struct Entry {
+    is_link: bool,
+    object: String,
+    bytes: u64,
+}
+
+/// A fetched commit.
+pub struct Commit {
+    pub id: String,
+    scratch: TempDir,
+    entries: BTreeMap<String, Entry>,
+}
+
+impl Commit {
+    /// The error holds none of the URL's credentials.
+    pub fn fetch(url: &str, wanted: &Wanted) -> Result<Self, String> {
+        let scratch = tempfile::Builder::new().prefix("tg-fetch-").tempdir();
+        let scratch = scratch.map_err(|error| format!("no scratch folder can be made: {error}"))?;
+        let mut commit = Self { id: String::new(), scratch, entries: BTreeMap::new() };
+        commit.git(&["init", "--quiet", "--bare", "--template="])?;
+        commit.id =
+            commit.download(url, wanted).map_err(|cause| without_credentials(&cause, url))?;
+        let listing = commit.git(&["ls-tree", "-r", "-z", "--long", &commit.id])?;
+        let records =
+            listing.split(|byte| *byte == 0).filter_map(|record| str::from_utf8(record).ok());
+        commit.entries = records.filter_map(entry).collect();
+        Ok(commit)
+    }
+
+    /// The paths of its files, sorted.
+    pub fn names(&self) -> Vec<String> {
+        self.entries.keys().cloned().collect()
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>, String> {
+        match self.entries.get(name) {
+            None => Err("the commit has no such file".to_owned()),
+            Some(entry) if entry.is_link => Err("it is a symbolic link".to_owned()),
+            Some(entry) if entry.bytes > MAX_FILE_BYTES => {
+                Err(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20))
+            }
+            Some(entry) => self.git(&["cat-file", "blob", &entry.object]),
+        }
+    }
+
+    fn download(&self, url: &str, wanted: &Wanted) -> Result<String, String> {
+        let fetch = |depth: &[&str], refspecs: &[&str]| {
+            let options = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
+            self.git(&[&options, depth, &["--", url], refspecs].concat())
+        };
+        let (Wanted::Ref(name) | Wanted::Commit(name)) = wanted;
+        let refspec = format!("+{name}:{FETCHED}");
+        let name = match (fetch(&["--depth=1"], &[&refspec]), wanted) {
+            (Ok(_), Wanted::Ref(_)) => FETCHED,
+            // A server of plain files cannot cut history short.
+            (Err(cause), Wanted::Ref(_)) if cause.contains("shallow") => {
+                fetch(&[], &[&refspec]).map(|_| FETCHED)?
+            }
+            (Err(cause), Wanted::Ref(_)) => return Err(cause),
+            (Ok(_), Wanted::Commit(id)) if id.len() >= 40 => id,
+            // Not every server hands out a commit by its id, and none by the start of one.
+            (_, Wanted::Commit(id)) => {
+                fetch(&[], &["+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"])?;
+                id
+            }
+        };
+        let id = self.git(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]);
+        let id = id.map_err(|_| "the repository has no such commit".to_owned())?;
+        Ok(String::from_utf8_lossy(&id).trim().to_owned())
+    }
+
+    /// What git prints, or its first complaint. It asks for a password on the terminal itself.
+    fn git(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+        let mut command = Command::new("git");
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        command.env("GIT_DIR", self.scratch.path()).env("LC_ALL", "C").stdin(Stdio::null());
+        command.args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        let output = command.output().map_err(|error| format!("git cannot be started: {error}"))?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        let first = said
+            .lines()
+            .find(|line| !line.is_empty() && !line.to_lowercase().starts_with("warning"));
+        Err(first.unwrap_or("git failed").trim_start_matches("fatal: ").to_owned())
+    }
+}
+
+/// One record of `ls-tree --long`, unless it is a submodule or its name is unsafe to write.
+fn entry(record: &str) -> Option<(String, Entry)> {
+    let (details, name) = record.split_once('\t').filter(|(_, name)| is_file_name(name))?;
+    let [mode, "blob", object, bytes] = details.split_whitespace().collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let entry =
+        Entry { is_link: mode == "120000", object: object.to_owned(), bytes: bytes.parse().ok()? };
+    Some((name.to_owned(), entry))
+}
+
+/// Git may quote the URL in parts, or as the user's `insteadOf` rewrote it.
+fn without_credentials(message: &str, url: &str) -> String {
+    let words = message.split_inclusive([' ', '\'']).map(|word| {
+        let (word, end) = word.split_at(word.trim_end_matches([' ', '\'']).len());
+        public_url(word) + end
+    });
+    let user = url.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.rsplit_once('@'));
+    let password = user.and_then(|(user, _)| user.split_once(':')).map(|(_, password)| password);
+    let secret = password.filter(|password| !password.is_empty());
+    secret
+        .into_iter()
+        .fold(words.collect(), |message: String, secret| message.replace(secret, "***"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_git_says_loses_its_credentials() {
+        let said = "unable to access 'https://ci:hunter2@example.com/a?token=abc': bad hunter2";
+        assert_eq!(
+            without_credentials(said, "https://ci:hunter2@example.com/a?token=abc"),
+            "unable to access 'https://example.com/a': bad ***"
+        );
+    }
+}

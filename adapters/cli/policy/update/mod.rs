@@ -1,0 +1,164 @@
+//! `tg policy update`.
+
+mod fetcher;
+mod git;
+mod report;
+mod store;
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, ensure};
+use tg_policy::compile::compile;
+use tg_policy::layers::lock::{self, Lock, LockError};
+use tg_policy::layers::{Fetch, Layer, Tier};
+use tg_policy::{Library, Machine, Policy, Stack, paths};
+
+use self::fetcher::{Fetcher, Target};
+use self::report::{Report, Row};
+use self::store::Readers;
+use crate::builtin::BUILTIN;
+use crate::cli::{Outcome, output};
+
+const EXAMPLES: &str = "\
+Examples:
+  tg policy update             Follow each tag or branch, and pin where it is now
+  tg policy update --locked    Fetch what is pinned, in CI or a new clone
+  tg policy update --vendor    Keep the copies in the project, to be committed";
+
+/// Fetch the git repositories that policies extend, and pin them
+///
+/// It covers the policies in force here, and uses your own git with your credentials. If a source
+/// cannot be fetched or has a mistake, its lock stays as it was. Hooks never use the network.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// Fetch exactly what is pinned, and change no lock
+    #[arg(long)]
+    locked: bool,
+    /// Keep the copies beside the lock, from now on
+    #[arg(long)]
+    vendor: bool,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let directory = crate::hook::current_directory().map_err(anyhow::Error::msg)?;
+    let library = Library::new(BUILTIN, machine.clone());
+    let homes = library.project_homes(&directory);
+    let before = library.stack(&homes);
+    let mut targets: Vec<Target> = Vec::new();
+    for top in before.tops.iter().filter_map(|top| before.layers.get(*top)) {
+        if !top.lock.is_empty() && targets.iter().all(|target| target.path != top.lock) {
+            targets.push(target(top, arguments, machine)?);
+        }
+    }
+    let fetcher = Rc::new(Fetcher::new(targets, before.sources));
+    let stack = library.fetched_stack(&homes, &(Rc::clone(&fetcher) as Rc<dyn Fetch>));
+
+    let mut report = Report::default();
+    let obstacles = obstacles(&stack);
+    for target in &fetcher.targets {
+        let own = obstacles.iter().filter(|(lock, _)| *lock == target.path);
+        let mut problems: Vec<_> = own.map(|(_, problem)| problem.clone()).collect();
+        if problems.is_empty() {
+            match apply(target, &stack) {
+                Ok(rows) => report.sources.extend(rows),
+                Err(cause) => problems.push(format!("{cause:#}")),
+            }
+        }
+        report.problems.extend(problems);
+    }
+
+    // This compiles and caches the policy, so that no call has to.
+    let library = Library::new(BUILTIN, machine.clone());
+    let policy = library.policy(&library.project_homes(&directory));
+    if report.problems.is_empty() {
+        report.problems.clone_from(&policy.root().unavailable);
+    }
+    report.waiting = policy.overview().waiting;
+    report.check_ignored(machine);
+    if arguments.json {
+        output::json(&report)?
+    } else {
+        report.show(&directory, machine)
+    }
+    Ok(Outcome::of(report.problems.is_empty()))
+}
+
+fn target(top: &Layer, arguments: &Arguments, machine: &Machine) -> anyhow::Result<Target> {
+    let path = top.lock.clone();
+    let old = match std::fs::metadata(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Lock::new(Vec::new())),
+        Ok(found) if !found.is_file() => Err(LockError::Damaged("it is not a file".to_owned())),
+        _ => std::fs::read(&path)
+            .map_err(|error| LockError::Damaged(error.to_string()))
+            .and_then(|bytes| Lock::parse(&bytes)),
+    };
+    let is_managed = top.tier == Tier::Managed;
+    // Only the administrator moves a managed pin, but anyone may fetch what it names.
+    let is_foreign =
+        is_managed && paths::parent(&path).is_none_or(|it| tempfile::tempfile_in(it).is_err());
+    let vendored = lock::vendor_folder(&path);
+    let is_vendored = arguments.vendor && top.tier != Tier::User || Path::new(&vendored).is_dir();
+    let copies = if is_managed && !is_foreign {
+        (vendored, Readers::All)
+    } else if is_vendored && !is_foreign {
+        (vendored, Readers::Usual)
+    } else {
+        let folder =
+            lock::state_folder(machine).context("HOME is not set, so no copy can be kept")?;
+        (folder, Readers::Owner)
+    };
+    let is_frozen = arguments.locked || is_foreign || old == Err(LockError::Newer);
+    Ok(Target { path, old, is_frozen, copies })
+}
+
+/// What keeps each lock from being written: a source that failed, or has a mistake.
+fn obstacles(stack: &Stack) -> Vec<(&str, String)> {
+    let compiled = compile(stack, &BUILTIN.policy());
+    let broken = Policy::new(compiled.image).overview().layers;
+    let obstacles =
+        compiled.problems.iter().filter(|it| it.code.breaks_file()).filter_map(|problem| {
+            let layer = stack.layers.get(problem.origin.layer)?;
+            let is_broken = broken.iter().all(|known| known.name != layer.name || known.broken);
+            let said = format!("{}: {}", problem.message, problem.help);
+            let place = stack.locate(&problem.origin);
+            let text = match &layer.repository {
+                Some(source) if is_broken => format!("{source}, {}: {said}", paths::name(&place)),
+                None if problem.origin.key.starts_with("extends") => format!("{place}: {said}"),
+                _ => return None,
+            };
+            Some((layer.lock.as_str(), text))
+        });
+    obstacles.collect()
+}
+
+fn apply(target: &Target, stack: &Stack) -> anyhow::Result<Vec<Row>> {
+    let Target { path, is_frozen, copies: (folder, readers), .. } = target;
+    let old = target.old.clone().unwrap_or_else(|_| Lock::new(Vec::new()));
+    let loaded: Vec<_> = stack.sources.iter().filter(|loaded| loaded.lock == *path).collect();
+    let mut pins: Vec<_> = loaded.iter().map(|loaded| loaded.pin.clone()).collect();
+    let is_mistaken = stack.problems.iter().any(|problem| {
+        stack.layers.get(problem.origin.layer).is_some_and(|layer| layer.lock == *path)
+    });
+    // A mistake may hide a source, whose pin must not be lost for that.
+    let unused = old.pins.iter().filter(|pin| loaded.iter().all(|it| it.pin.source != pin.source));
+    pins.extend(unused.filter(|_| is_mistaken || *is_frozen).cloned());
+    let new = Lock::new(pins);
+    ensure!(!is_frozen || new == old, "{path} does not fit its policy: run `tg policy update`");
+
+    loaded.iter().try_for_each(|loaded| store::write_copy(loaded, folder, *readers))?;
+    if new != old {
+        store::write_lock(
+            path,
+            &new,
+            if *readers == Readers::All { Readers::All } else { Readers::Usual },
+        )?;
+        store::prune(&old, &new, &lock::vendor_folder(path));
+    }
+    Ok(Row::between(&old, &new, target))
+}

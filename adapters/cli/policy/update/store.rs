@@ -1,0 +1,109 @@
+//! Writes copies and locks. The lock goes last, so a failure leaves the old pins in force.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use tg_policy::layers::Loaded;
+use tg_policy::layers::lock::{self, Lock, Pin};
+use tg_policy::text::decode;
+use tg_policy::{paths, private};
+
+/// Who may read what is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Readers {
+    /// The user alone.
+    Owner,
+    /// Whoever the user's umask lets.
+    Usual,
+    /// All users, since it is the administrator's policy for them.
+    All,
+}
+
+/// Writes the files of `loaded` below `folder`, except those that are sound already.
+pub fn write_copy(loaded: &Loaded, folder: &str, readers: Readers) -> anyhow::Result<()> {
+    for (path, text) in files_of(&loaded.pin, folder).zip(loaded.texts.values()) {
+        let is_file = Path::new(&path).is_file();
+        if is_file && fs::read(&path).is_ok_and(|bytes| decode(&bytes).as_ref() == Ok(text)) {
+            continue;
+        }
+        let written = if readers == Readers::Owner {
+            private::replace(&path, &[text.as_bytes()]).map_err(Into::into)
+        } else {
+            create_folders(&path, folder, readers).and_then(|()| replace(&path, text, readers))
+        };
+        written.with_context(|| format!("{path} cannot be written"))?;
+    }
+    Ok(())
+}
+
+/// Writes the lock, or removes it if it pins nothing.
+pub fn write_lock(path: &str, lock: &Lock, readers: Readers) -> anyhow::Result<()> {
+    let written = if lock.pins.is_empty() {
+        fs::remove_file(path).map_err(Into::into)
+    } else {
+        replace(path, &lock.render(), readers)
+    };
+    written.with_context(|| format!("{path} cannot be written"))
+}
+
+/// Removes the vendored files that only the `old` lock pins. One that stays does no harm.
+pub fn prune(old: &Lock, new: &Lock, folder: &str) {
+    let kept: Vec<_> = new.pins.iter().flat_map(|pin| files_of(pin, folder)).collect();
+    for path in old.pins.iter().flat_map(|pin| files_of(pin, folder)) {
+        let folders = folders_between(&path, folder);
+        if !kept.contains(&path) && !folders.iter().any(|folder| Path::new(folder).is_symlink()) {
+            _ = fs::remove_file(&path);
+            _ = folders.iter().try_for_each(fs::remove_dir);
+        }
+    }
+}
+
+fn files_of(pin: &Pin, folder: &str) -> impl Iterator<Item = String> {
+    let copy = paths::join(folder, &lock::copy_name(&pin.source, &pin.commit));
+    pin.files.keys().map(move |name| paths::join(&copy, name))
+}
+
+/// The folders from the one that holds `path` up to `top`.
+fn folders_between<'p>(path: &'p str, top: &str) -> Vec<&'p str> {
+    paths::ancestors(path)
+        .skip(1)
+        .take_while(|folder| paths::below(folder, top).is_some())
+        .collect()
+}
+
+/// A clone could hold a link here that leads anywhere.
+fn create_folders(path: &str, top: &str, readers: Readers) -> anyhow::Result<()> {
+    for folder in folders_between(path, top).into_iter().rev().map(Path::new) {
+        ensure!(!folder.is_symlink(), "{} is a symbolic link", folder.display());
+        fs::create_dir_all(folder)?;
+        open_to(readers, folder, 0o755)?;
+    }
+    Ok(())
+}
+
+/// A link at `path` is replaced, and not followed.
+fn replace(path: &str, text: &str, readers: Readers) -> anyhow::Result<()> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut draft = builder.prefix(".tg-").tempfile_in(paths::parent(path).unwrap_or("/"))?;
+    draft.write_all(text.as_bytes())?;
+    open_to(readers, draft.path(), 0o644)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+#[cfg(unix)]
+fn open_to(readers: Readers, path: &Path, mode: u32) -> std::io::Result<()> {
+    let permissions = std::os::unix::fs::PermissionsExt::from_mode(mode);
+    if readers == Readers::All { fs::set_permissions(path, permissions) } else { Ok(()) }
+}
+
+/// Elsewhere a file takes the permissions of its folder.
+#[cfg(not(unix))]
+fn open_to(_: Readers, _: &Path, _: u32) -> std::io::Result<()> {
+    Ok(())
+}
