@@ -5,9 +5,12 @@ mod diff;
 mod explain;
 mod ignored;
 mod import;
+mod lint;
+mod new;
 mod replay;
 mod schema;
 mod setup;
+mod show;
 mod test;
 mod trust;
 mod update;
@@ -31,6 +34,9 @@ enum Verb {
     Diff(diff::Arguments),
     Replay(replay::Arguments),
     Allow(allow::Arguments),
+    Lint(lint::Arguments),
+    New(new::Arguments),
+    Show(show::Arguments),
     Schema(schema::Arguments),
     Trust(trust::Arguments),
     Update(update::Arguments),
@@ -44,6 +50,9 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         Verb::Diff(arguments) => diff::run(arguments, machine),
         Verb::Replay(arguments) => replay::run(arguments, machine),
         Verb::Allow(arguments) => allow::run(arguments, machine),
+        Verb::Lint(arguments) => lint::run(arguments, machine),
+        Verb::New(arguments) => new::run(arguments, machine),
+        Verb::Show(arguments) => show::run(arguments, machine),
         Verb::Schema(_) => schema::run(),
         Verb::Trust(arguments) => trust::run(arguments, machine),
         Verb::Update(arguments) => update::run(arguments, machine),

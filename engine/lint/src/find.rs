@@ -82,8 +82,8 @@ impl Finder<'_> {
             if let Some(subject) = self.part(self.stack_in(owner), path) {
                 return subject;
             }
-            homes = Home::of_machine(self.setup.machine);
-            homes.extend(self.library.project_homes(owner));
+            homes = self.library.all_homes(&self.library.project_homes(owner));
+            homes.retain(|home| home.tier <= Tier::Project);
         }
         homes.push(home);
         let stack = Stack::load(self.setup.builtin.files, self.setup.machine, &homes);

@@ -36,7 +36,8 @@ fn entry(name: &str, value: &Value) -> String {
     }
 }
 
-fn key(name: &str) -> String {
+/// `name` as a key, quoted if need be.
+pub fn key(name: &str) -> String {
     let is_bare = name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
     if is_bare && !name.is_empty() || tg_policy::Fact::from_name(name).is_some() {
         name.to_owned()

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use tg_policy::compile::reference;
 use tg_policy::merge::{Entry, Merged};
+use tg_policy::problem::Origin;
 use tg_policy::written::{ListEdit, Rule};
 
 /// Adds each `$name` in a condition or a limit to `names`.
@@ -44,4 +45,13 @@ pub(crate) fn closure<'s>(mut names: Vec<&'s str>, merged: &Merged<'s>) -> BTree
         }
     }
     all
+}
+
+/// Where each of `names` was last set.
+pub(crate) fn settings<'m>(
+    names: &'m BTreeSet<&str>,
+    merged: &'m Merged<'_>,
+) -> impl Iterator<Item = &'m Origin> {
+    let limits = names.iter().filter_map(|name| Some(&merged.limits.get(*name)?.origin));
+    limits.chain(names.iter().filter_map(|name| Some(&merged.lists.get(*name)?.0.last()?.origin)))
 }

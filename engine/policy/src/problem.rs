@@ -172,7 +172,7 @@ pub fn nearest<'k>(written: &str, known: impl IntoIterator<Item = &'k str>) -> O
 
 /// How many of a policy's own names to search for a slip, after `reported` problems. Searching
 /// thousands of names for each of thousands of slips would take minutes.
-pub(crate) fn reach(reported: usize) -> usize {
+pub fn reach(reported: usize) -> usize {
     const THOROUGH_FOR: usize = 20;
     if reported < THOROUGH_FOR { usize::MAX } else { (50_000 / reported).min(500) }
 }

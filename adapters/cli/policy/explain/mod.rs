@@ -14,6 +14,7 @@ use tg_judge::{Call, Finding, Request, Verdict};
 use tg_policy::text::printable;
 use tg_policy::{Class, Decision, Language, Machine, On, OnError, paths};
 
+pub(super) use self::text::{heading, layers};
 use super::setup::{here, setup};
 use crate::cli::{Outcome, output};
 use crate::log::store;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tg_judge::Finding;
 use tg_judge::trace::{ActionTrace, Outcome, RuleTrace, TestTrace, Trace};
 use tg_lint::Setup;
-use tg_policy::compiled::Hold;
+use tg_policy::compiled::{Hold, LayerInfo};
 use tg_policy::layers::Tier;
 use tg_policy::text::printable;
 use tg_policy::{Decision, Fact, Mode};
@@ -72,13 +72,15 @@ pub(super) fn print(Explanation { call, trace, fault, envelope }: &Explanation, 
             more(rules.len().saturating_sub(MAX_RULES));
         }
     }
-    layers(trace, setup);
+    heading("Layers", "");
+    layers(&trace.layers, &trace.waiting, setup);
     if let Some(envelope) = envelope {
         answer(envelope, &call.harness);
     }
 }
 
-fn heading(title: &str, detail: &str) {
+/// Starts a section.
+pub fn heading(title: &str, detail: &str) {
     let gap = if detail.is_empty() { "" } else { " " };
     say!("\n{}{gap}{}", paint(HEADING, title), paint(DIM, detail));
 }
@@ -256,11 +258,10 @@ fn remarks(rule: &RuleTrace, setup: Setup<'_>) -> Vec<String> {
     remarks
 }
 
-fn layers(trace: &Trace, setup: Setup<'_>) {
-    heading("Layers", "");
-    let (builtin, own): (Vec<_>, Vec<_>) =
-        trace.layers.iter().partition(|it| it.tier == Tier::Builtin);
-    let width = trace.layers.iter().map(|layer| layer.tier.word().len()).max().unwrap_or(0);
+/// Lists the layers, with the built-in ones on one line, and the rules that are `waiting` for trust.
+pub fn layers(layers: &[LayerInfo], waiting: &[String], setup: Setup<'_>) {
+    let (builtin, own): (Vec<_>, Vec<_>) = layers.iter().partition(|it| it.tier == Tier::Builtin);
+    let width = layers.iter().map(|layer| layer.tier.word().len()).max().unwrap_or(0);
     say!("  {:width$}  {}", paint(DIM, Tier::Builtin), counted(builtin.len(), "file"));
     for layer in own {
         let state = match layer {
@@ -272,8 +273,8 @@ fn layers(trace: &Trace, setup: Setup<'_>) {
         };
         say!("  {:width$}  {}{state}", paint(DIM, layer.tier), short_place(&layer.name, setup));
     }
-    if !trace.waiting.is_empty() {
-        let rules = clip(&printable(&trace.waiting.join(", ")), TEST_WIDTH);
+    if !waiting.is_empty() {
+        let rules = clip(&printable(&waiting.join(", ")), TEST_WIDTH);
         say!("  {} for `tg policy trust`: changes to {rules}", paint(WARN, "Waiting"));
     }
 }

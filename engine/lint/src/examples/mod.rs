@@ -100,8 +100,7 @@ fn is_tuned<'s>(
         part.value.when.is_some() || part.value.unless.is_some() || part.value.on_unknown.is_some()
     });
     let names = references::of_rule(rule, merged);
-    let limits = names.iter().filter_map(|name| Some(&merged.limits.get(name)?.origin));
-    let lists = names.iter().filter_map(|name| Some(&merged.lists.get(name)?.0.last()?.origin));
-    let mut settings = conditions.map(|part| &part.origin).chain(limits).chain(lists);
+    let mut settings =
+        conditions.map(|part| &part.origin).chain(references::settings(&names, merged));
     settings.any(|setting| subject.is_later(setting, examples))
 }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::program::{Effect, Effects, Form, Program, Syntax, Verb};
+pub use self::read::normalise;
 pub use self::schema::schema;
 pub use self::shapes::{Condition, ListEdit, Many, Quantity, Switch, TextOr};
 use crate::vocabulary::{Class, Decision, Language, Mode, On, OnError, OnUnknown, Once};

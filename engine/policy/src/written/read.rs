@@ -24,10 +24,7 @@ pub(crate) struct Reader<'p> {
 
 impl Reader<'_> {
     pub fn file(&mut self, mut table: Map<String, Value>, top: &Origin) -> PolicyFile {
-        table.retain(|_, value| !value.is_null());
-        if let Some(Value::Object(rules)) = table.get_mut("rules") {
-            rules.values_mut().filter_map(Value::as_object_mut).for_each(nest_dotted_keys);
-        }
+        normalise(&mut table);
         let exceptions = match table.get_mut("exceptions") {
             Some(Value::Array(items)) => std::mem::take(items),
             _ => Vec::new(),
@@ -95,6 +92,14 @@ impl Reader<'_> {
     fn report(&mut self, problem: Problem, entry: &Origin) {
         self.problems.push(problem);
         self.damaged.insert(entry.key.clone());
+    }
+}
+
+/// Gives a document the shape that it would have in TOML: no empty sections, and no dotted keys.
+pub fn normalise(table: &mut Map<String, Value>) {
+    table.retain(|_, value| !value.is_null());
+    if let Some(Value::Object(rules)) = table.get_mut("rules") {
+        rules.values_mut().filter_map(Value::as_object_mut).for_each(nest_dotted_keys);
     }
 }
 

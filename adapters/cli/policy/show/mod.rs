@@ -1,0 +1,72 @@
+//! `tg policy show`: the merged policy, and where each setting comes from.
+
+mod model;
+mod text;
+
+use anyhow::bail;
+use serde_json::json;
+use tg_policy::problem::suggest;
+use tg_policy::text::printable;
+use tg_policy::{Fact, Machine};
+
+use self::model::Shown;
+use super::setup::{here, setup};
+use crate::cli::{Outcome, output};
+
+const EXAMPLES: &str = "\
+Examples:
+  tg policy show
+  tg policy show git
+  tg policy show --facts";
+
+/// Show the policy in force here, and where each setting comes from
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A rule, pack, list, limit or program to show in full
+    name: Option<String>,
+    /// List the facts that rules can test
+    #[arg(long, conflicts_with = "name")]
+    facts: bool,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    if arguments.facts {
+        return facts(arguments.json);
+    }
+    let directory = here()?;
+    let setup = setup(&directory, machine);
+    let stack = tg_lint::find::in_force(setup);
+    let mut shown = Shown::new(&stack, arguments.name.is_some());
+    if let Some(name) = &arguments.name {
+        let help = suggest(name, shown.names(), "`tg policy show` lists what there is");
+        shown.narrow(name);
+        if shown.names().next().is_none() {
+            bail!("there is no rule, pack, list, limit or program `{}`; {help}", printable(name));
+        }
+    }
+    match (arguments.json, &arguments.name) {
+        (true, _) => output::json(&shown)?,
+        (false, Some(_)) => text::in_full(&shown, setup),
+        (false, None) => text::overview(&shown, setup),
+    }
+    Ok(Outcome::Done)
+}
+
+fn facts(as_json: bool) -> anyhow::Result<Outcome> {
+    if as_json {
+        let facts = Fact::ALL.iter().map(|fact| fact.declaration()).map(|it| {
+            json!({
+                "name": it.name, "type": model::type_of(it), "values": model::words_of(it),
+                "many": it.many, "on": it.on, "description": it.doc,
+            })
+        });
+        output::json(&json!({ "version": 1, "facts": facts.collect::<Vec<_>>() }))?;
+    } else {
+        text::facts();
+    }
+    Ok(Outcome::Done)
+}

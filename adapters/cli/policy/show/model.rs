@@ -1,0 +1,223 @@
+//! The merged policy as plain data, which is also what `--json` prints.
+
+use std::cell::LazyCell;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use tg_policy::compile::{Names, compile};
+use tg_policy::compiled::LayerInfo;
+use tg_policy::document::{Document, Format};
+use tg_policy::facts::{Declaration, Type};
+use tg_policy::layers::Layer;
+use tg_policy::merge::{Entry, Merged, Setting};
+use tg_policy::problem::Origin;
+use tg_policy::{Class, Mode, OnError, Policy, Stack, written};
+
+use crate::builtin::BUILTIN;
+
+#[derive(Serialize)]
+pub struct Shown {
+    version: u8,
+    pub layers: Vec<LayerInfo>,
+    pub warnings: Vec<String>,
+    /// The rules whose loosening waits for trust.
+    pub waiting: Vec<String>,
+    pub settings: Vec<Named>,
+    pub limits: Vec<Named>,
+    pub lists: Vec<Named>,
+    pub packs: Vec<Table>,
+    pub rules: Vec<Rule>,
+    pub exceptions: Vec<Table>,
+    pub programs: Vec<Table>,
+}
+
+/// A value, and the places that set or edit it.
+#[derive(Serialize)]
+pub struct Named {
+    pub name: String,
+    pub value: Value,
+    pub origins: Vec<String>,
+}
+
+/// A table after layering.
+#[derive(Serialize)]
+pub struct Table {
+    pub id: String,
+    /// Where it is defined.
+    pub origin: String,
+    /// Its keys, as written.
+    #[serde(flatten)]
+    pub keys: Map<String, Value>,
+    /// Where each key that a later layer gives is written.
+    pub tuned: Map<String, Value>,
+}
+
+#[derive(Serialize)]
+pub struct Rule {
+    #[serde(flatten)]
+    pub table: Table,
+    pub class: Class,
+    /// Its mode, from the rule, its pack or the top level.
+    pub effective_mode: Mode,
+    pub mode_origin: Option<String>,
+}
+
+impl Table {
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.keys.get(key)?.as_str()
+    }
+
+    /// The texts under a key that takes one or several.
+    pub fn texts(&self, key: &str) -> impl Iterator<Item = &str> {
+        let value = self.keys.get(key);
+        let items = value.and_then(Value::as_array).into_iter().flatten();
+        items.chain(value).filter_map(Value::as_str)
+    }
+}
+
+impl Shown {
+    /// The programs are many, and are left out unless `with_programs`.
+    pub fn new(stack: &Stack, with_programs: bool) -> Self {
+        let policy = Policy::new(compile(stack, &BUILTIN.policy()).image);
+        let (merged, overview) = (Merged::new(stack, &stack.order()), policy.overview());
+        let documents: Vec<_> =
+            stack.layers.iter().map(|it| LazyCell::new(|| document(it))).collect();
+        let written = |origin: &Origin, path: [&str; 2]| {
+            let section = documents.get(origin.layer)?.get(path[0])?;
+            let item = || section.get(path[1].parse::<usize>().ok()?);
+            section.get(path[1]).or_else(item)?.as_object().cloned()
+        };
+        let table = |id: &str, origins: Vec<Origin>| {
+            let origin = origins.first().map(|origin| stack.locate(origin)).unwrap_or_default();
+            let mut table =
+                Table { id: id.to_owned(), origin, keys: Map::new(), tuned: Map::new() };
+            for (position, origin) in origins.iter().enumerate() {
+                let path = origin.key.split_once('.').unwrap_or_default();
+                for (key, value) in written(origin, path.into()).unwrap_or_default() {
+                    if position > 0 {
+                        table.tuned.insert(key.clone(), stack.locate(&origin.child(&key)).into());
+                    }
+                    table.keys.insert(key, value);
+                }
+            }
+            table
+        };
+        let rules = merged.rules.iter().map(|(id, rule)| {
+            let mode = merged.mode_of(rule);
+            Rule {
+                table: table(id, origins(rule)),
+                class: merged.class_of(rule),
+                effective_mode: mode.as_ref().map_or(Mode::Block, |mode| mode.value),
+                mode_origin: mode.map(|mode| stack.locate(&mode.origin)),
+            }
+        });
+        let programs = merged.programs.iter().filter(|_| with_programs);
+        let programs = programs.map(|(name, program)| table(name, origins(program)));
+        let exceptions = merged.exceptions.iter().enumerate();
+        let named = |name: &str, value, origins: Vec<Origin>| Named {
+            name: name.to_owned(),
+            value,
+            origins: origins.iter().map(|origin| stack.locate(origin)).collect(),
+        };
+        let names = Names::new(&merged, &mut Vec::new());
+        let lists = merged.lists.iter().map(|(name, edits)| {
+            let entries = names.list(name).into_iter().flat_map(|list| list.iter());
+            named(name, entries.map(|entry| entry.value.as_str()).collect(), origins(edits))
+        });
+        let limits = merged.limits.iter();
+        let (mode, on_error) = (
+            or_default(&merged.mode, Mode::Block),
+            or_default(&merged.on_error, OnError::default()),
+        );
+        Self {
+            version: 1,
+            layers: overview.layers,
+            warnings: policy.root().warnings.clone(),
+            waiting: overview.waiting,
+            settings: vec![
+                named("mode", mode.0, mode.1),
+                named("on_error", on_error.0, on_error.1),
+            ],
+            limits: limits
+                .map(|(name, it)| named(name, it.value.0.clone(), vec![it.origin.clone()]))
+                .collect(),
+            lists: lists.collect(),
+            packs: merged.packs.iter().map(|(name, pack)| table(name, origins(pack))).collect(),
+            rules: rules.collect(),
+            exceptions: exceptions
+                .map(|(index, it)| table(&index.to_string(), vec![it.origin.clone()]))
+                .collect(),
+            programs: programs.filter(|program| !program.keys.is_empty()).collect(),
+        }
+    }
+
+    /// Whatever can be shown by name.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let tables =
+            self.rules.iter().map(|rule| &rule.table).chain(&self.packs).chain(&self.programs);
+        let named = self.limits.iter().chain(&self.lists);
+        tables.map(|table| table.id.as_str()).chain(named.map(|it| it.name.as_str()))
+    }
+
+    /// Keeps only what is called `name`, a pack's rules, and the exceptions to those rules.
+    pub fn narrow(&mut self, name: &str) {
+        let answers =
+            |it: &Table, name: &str| it.id == name || it.texts("aliases").any(|it| it == name);
+        self.rules
+            .retain(|rule| answers(&rule.table, name) || rule.table.text("pack") == Some(name));
+        self.exceptions.retain(|exception| {
+            self.rules.iter().any(|Rule { table, .. }| {
+                exception.texts("rule").any(|name| answers(table, name))
+                    || exception.texts("pack").any(|pack| table.text("pack") == Some(pack))
+            })
+        });
+        self.waiting.retain(|id| self.rules.iter().any(|rule| rule.table.id == *id));
+        self.packs.retain(|pack| pack.id == name);
+        self.programs.retain(|it| {
+            answers(it, name)
+                || it.texts("also").any(|other| other == name)
+                || it.id.split(' ').next() == Some(name)
+        });
+        let name = name.trim_start_matches('$');
+        self.limits.retain(|limit| limit.name == name);
+        self.lists.retain(|list| list.name == name);
+    }
+}
+
+fn origins<T>(entry: &Entry<'_, T>) -> Vec<Origin> {
+    entry.0.iter().map(|part| part.origin.clone()).collect()
+}
+
+fn or_default<T: Serialize>(setting: &Option<Setting<T>>, default: T) -> (Value, Vec<Origin>) {
+    setting
+        .as_ref()
+        .map_or((json!(default), Vec::new()), |it| (json!(it.value), vec![it.origin.clone()]))
+}
+
+/// A layer's keys as they were written, which the typed form no longer has.
+fn document(layer: &Layer) -> Map<String, Value> {
+    if let Some(translation) = &layer.translation {
+        return translation.policy.clone();
+    }
+    let mut table = Document::parse(&layer.text, Format::of(&layer.name), 0, &mut Vec::new()).table;
+    written::normalise(&mut table);
+    table
+}
+
+/// The name of a fact's type.
+pub fn type_of(fact: &Declaration) -> &'static str {
+    match fact.kind {
+        Type::Bool => "boolean",
+        Type::Number => "number",
+        Type::Size => "size",
+        Type::Text => "text",
+        Type::Name => "name",
+        Type::Word(_) => "word",
+        Type::Path => "path",
+    }
+}
+
+/// The words that a fact may be, if they are fixed.
+pub fn words_of(fact: &Declaration) -> &'static [&'static str] {
+    if let Type::Word(words) = fact.kind { words } else { &[] }
+}

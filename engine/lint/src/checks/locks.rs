@@ -1,0 +1,119 @@
+//! Settings that try to loosen a locked rule. They are harmless, and do not do what they say.
+//!
+//! Each lock's view comes from the compiler, and is compared here with what all the layers give.
+
+use std::collections::{HashMap, HashSet};
+
+use tg_policy::compile::holds::{self, View};
+use tg_policy::compiled::Hold;
+use tg_policy::merge::{Entry, Merged};
+use tg_policy::problem::{Code, Mark, Origin};
+use tg_policy::written::Rule;
+use tg_policy::{Decision, Mode, OnUnknown};
+
+use super::{Found, Layered, actions_of};
+use crate::{logic, references};
+
+pub(super) fn check(whole: &Layered<'_>, found: &mut Found<'_>) {
+    let (subject, mut reported) = (whole.subject, HashSet::new());
+    let views = holds::views(&subject.stack, &HashSet::new());
+    for view in
+        views.iter().filter(|it| matches!(it.hold, Hold::Locked(_)) && it.order != subject.order)
+    {
+        let locked = Layered::new(subject, Merged::new(&subject.stack, &view.order));
+        let (held, mut exceptions) = (view.held(&locked.merged), exceptions_outside(view, whole));
+        for (id, rule) in locked.merged.rules.iter().filter(|(id, _)| held.contains(*id)) {
+            let (Some(lock), Some(later)) =
+                (lock_of(rule, &locked.merged), whole.merged.rules.get(id))
+            else {
+                continue;
+            };
+            let pack = rule.value(|rule| &rule.pack).map(String::as_str);
+            let targets = [("rule", Some(*id)), ("pack", pack)].into_iter();
+            let lifting =
+                targets.filter_map(|(kind, name)| exceptions.remove(&(kind, name?))).flatten();
+            let attempts = lifting.map(|origin| (origin, "this exception does not lift it"));
+            for (origin, what) in attempts.chain(loosenings((rule, &locked), (later, whole))) {
+                let is_outside =
+                    !view.order.contains(&origin.layer) && !subject.is_later(&lock, &origin);
+                if is_outside && reported.insert(origin.clone()) {
+                    let help =
+                        "take this out, or ask whoever keeps the lock to make the change there";
+                    let problem =
+                        origin.problem(Code::Locked, format!("`{id}` is locked, so {what}"), help);
+                    found.warn_of_clash(problem.at(Mark::Key), &lock, "the lock is here");
+                }
+            }
+        }
+    }
+}
+
+fn lock_of<'s>(rule: &Entry<'s, Rule>, merged: &Merged<'s>) -> Option<Origin> {
+    let own = rule.0.iter().find(|part| part.value.locked == Some(true)).map(|part| &part.origin);
+    let of_pack = || {
+        let parts = &merged.pack_of(rule)?.0;
+        parts.iter().find(|part| part.value.locked == Some(true)).map(|part| &part.origin)
+    };
+    Some(own.or_else(of_pack)?.child("locked"))
+}
+
+/// Where the exceptions that `view` leaves out name each rule and each pack.
+fn exceptions_outside<'s>(
+    view: &View<'_>,
+    whole: &Layered<'s>,
+) -> HashMap<(&'static str, &'s str), Vec<Origin>> {
+    let mut all: HashMap<_, Vec<_>> = HashMap::new();
+    for exception in
+        whole.merged.exceptions.iter().filter(|it| !view.order.contains(&it.origin.layer))
+    {
+        for (kind, names) in [("rule", &exception.value.rule), ("pack", &exception.value.pack)] {
+            for (index, name) in names.iter().enumerate() {
+                let name = whole.merged.rule_id(name).filter(|_| kind == "rule").unwrap_or(name);
+                all.entry((kind, name))
+                    .or_default()
+                    .push(exception.origin.child(kind).child(index));
+            }
+        }
+    }
+    all
+}
+
+/// The settings of the later version of a rule that may make it looser than the locked one.
+fn loosenings<'s>(
+    (rule, locked): (&Entry<'s, Rule>, &Layered<'s>),
+    (later, whole): (&Entry<'s, Rule>, &Layered<'s>),
+) -> Vec<(Origin, &'static str)> {
+    let mut found = Vec::new();
+    let mode = locked.merged.mode_of(rule).map_or(Mode::Block, |mode| mode.value);
+    let later_mode = whole.merged.mode_of(later).filter(|later| later.value > mode);
+    found.extend(later_mode.map(|it| (it.origin, "this does not relax it")));
+    let decision = rule.value(|rule| &rule.decision).copied().unwrap_or(Decision::Note);
+    let later_decision = later.get("decision", |it| &it.decision).filter(|it| *it.value > decision);
+    found.extend(later_decision.map(|it| (it.origin, "this does not relax it")));
+    let unlocked = later.get("locked", |it| &it.locked).filter(|it| !*it.value);
+    found.extend(unlocked.map(|it| (it.origin, "a later layer cannot unlock it")));
+    let passes = later.get("on_unknown", |it| &it.on_unknown).filter(|it| {
+        *it.value == OnUnknown::Pass && rule.value(|it| &it.on_unknown) == Some(&OnUnknown::Ask)
+    });
+    found.extend(passes.map(|it| (it.origin, "this does not relax it")));
+
+    const NARROWS: &str = "it still matches whatever this takes away";
+    if !actions_of(rule).iter().all(|on| actions_of(later).contains(on)) {
+        found.push((later.origin().child("on"), NARROWS));
+    }
+    let Some((before, after)) = locked.rule_guard(rule).zip(whole.rule_guard(later)) else {
+        return found;
+    };
+    let sides = [
+        (logic::implies(&before.when, &after.when), later.get("when", |it| &it.when)),
+        (logic::implies(&after.unless, &before.unless), later.get("unless", |it| &it.unless)),
+    ];
+    for condition in sides.into_iter().filter(|(is_as_wide, _)| !is_as_wide).filter_map(|it| it.1) {
+        let mut names = Vec::new();
+        references::in_value(&condition.value.0, &mut names);
+        let names = references::closure(names, &whole.merged);
+        let settings = references::settings(&names, &whole.merged).cloned();
+        found.extend(settings.chain([condition.origin]).map(|origin| (origin, NARROWS)));
+    }
+    found
+}

@@ -1,0 +1,77 @@
+//! Diagnostics as SARIF 2.1.0, which code scanning services read.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use tg_policy::paths;
+use tg_policy::problem::Code;
+
+use crate::{Diagnostic, Place};
+
+/// One run's log of `diagnostics`, whose files are named from the repository's root.
+pub fn sarif(diagnostics: &[Diagnostic]) -> Value {
+    let codes: BTreeSet<_> = diagnostics.iter().map(|diagnostic| diagnostic.code).collect();
+    let documented = schemars::schema_for!(Code);
+    let rules = codes.iter().map(|code| {
+        let description = documented.pointer(&format!("/oneOf/{}/description", *code as usize));
+        json!({ "id": code, "shortDescription": { "text": description.unwrap_or(&json!(code)) } })
+    });
+    let driver = json!({
+        "name": "token-guard",
+        "semanticVersion": env!("CARGO_PKG_VERSION"),
+        "rules": rules.collect::<Value>(),
+    });
+    let mut run = json!({ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints" });
+    set(&mut run, "results", diagnostics.iter().map(result).collect());
+    let schema = "https://json.schemastore.org/sarif-2.1.0.json";
+    let mut log = json!({ "$schema": schema, "version": "2.1.0" });
+    set(&mut log, "runs", vec![run].into());
+    log
+}
+
+/// Unlike `json!`, this moves `value` and does not copy it.
+fn set(object: &mut Value, key: &str, value: Value) {
+    object.as_object_mut().map(|object| object.insert(key.to_owned(), value));
+}
+
+fn result(Diagnostic { place, code, severity, message, help, related }: &Diagnostic) -> Value {
+    let mut result = json!({
+        "ruleId": code,
+        "level": severity,
+        "message": { "text": escape(&format!("{message}\nhelp: {help}")) },
+    });
+    set(&mut result, "locations", vec![location(place)].into());
+    if let Some(related) = related {
+        let mut location = location(&related.place);
+        set(&mut location, "message", json!({ "text": related.message }));
+        set(&mut result, "relatedLocations", vec![location].into());
+    }
+    result
+}
+
+fn location(Place { file, line, column, end_column, .. }: &Place) -> Value {
+    if !super::is_file(file) {
+        return json!({ "logicalLocations": [{ "name": file }] });
+    }
+    json!({
+        "physicalLocation": {
+            "artifactLocation": { "uri": uri(file) },
+            "region": { "startLine": line, "startColumn": column, "endColumn": end_column },
+        },
+    })
+}
+
+/// In SARIF's plain text, braces are placeholders and square brackets are links.
+fn escape(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}").replace("](", "\\](")
+}
+
+fn uri(path: &str) -> String {
+    let is_absolute = paths::is_absolute(path);
+    let encoded = path.trim_start_matches('/').bytes().map(|byte| match byte {
+        b':' if is_absolute => ":".to_owned(),
+        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => char::from(byte).into(),
+        _ => format!("%{byte:02X}"),
+    });
+    [if is_absolute { "file:///" } else { "" }.to_owned()].into_iter().chain(encoded).collect()
+}
