@@ -167,7 +167,7 @@ pub fn facts() {
             _ if fact.on == Fact::Via.declaration().on => "every action".to_owned(),
             _ => on.join(", "),
         };
-        say!("{:width$}  {}", paint(LITERAL, fact.name()), fact.doc);
+        say!("{:width$}  {}", paint(LITERAL, fact.name), fact.doc);
         say!("{:width$}  {}", "", paint(DIM, format!("{kind} · on {on}")));
     }
 }
