@@ -121,6 +121,7 @@ facts! {
     CommandLine "command_line" one Text, ACTS, Free, "The whole text that the tool was given to run.";
     StartedAs "started_as" one Text, ACTS, Free, "The program as written, with any directory.";
     Wrappers "wrappers" many Name, ACTS, Free, "The programs that run this command, such as `sudo` or `xargs`.";
+    Script "script" one Text, ACTS, Free, "The script file, package script or git alias that the command stands in. Absent for what the agent wrote itself.";
     Assigns "assigns" many Text, ACTS, Free, "The variables that the command sets. Each matches as `NAME` and as `NAME=value`.";
     Expands "expands" many Name, ACTS, Free, "The environment variables whose values reach the command's words or input.";
     Language "language" one Word(Language::WORDS), ACTS, Free, "The language that the command is written in.";
@@ -148,6 +149,8 @@ facts! {
     FileCount "file.count" one Number, FILES, Walk, "The files at or below the path, counted only as far as the rule needs. Ignored files count unless the action skips them.";
     FileIgnored "file.ignored" one Bool, FILES, Read, "Whether git ignores the path.";
     FileTracked "file.tracked" one Bool, FILES, Read, "Whether git tracks the path, or anything below it.";
+    FileAmongTracked "file.among_tracked" one Bool, FILES, Read, "Whether git tracks anything in the directory that holds the path.";
+    FileOwn "file.own" one Bool, FILES, Stat, "Whether the path is `tg` itself, or lies in its configuration, state or cache directory.";
     FileInRepo "file.in_repo" one Bool, FILES, Stat, "Whether the path lies below the root of a git repository.";
     FileChanges "file.changes" many Word(&["modified", "staged", "untracked"]), FILES, Git, "The kinds of uncommitted work at or below the path.";
     FileChanged "file.changed" many Text, FILES, Git, "The files at or below the path that hold uncommitted work.";

@@ -15,7 +15,7 @@ mod scan;
 #[cfg(test)]
 mod sketch;
 
-/// The longest text that is parsed, in bytes. The rest is reported as a [`Fault`].
+/// Text of this many bytes or more is parsed only this far, and reported as a [`Fault`].
 pub const MAX_BYTES: usize = 1 << 20;
 /// The deepest nesting that is parsed. Anything deeper is reported as a [`Fault`].
 pub const MAX_DEPTH: usize = 64;
@@ -68,8 +68,8 @@ pub fn parse(text: &str, dialect: Dialect) -> Parsed {
         Dialect::Cmd => cmd::parse(kept),
         language => inline::parse(kept, language),
     };
-    if kept.len() < text.len() {
-        let cause = format!("it is longer than {} MiB", MAX_BYTES >> 20);
+    if text.len() >= MAX_BYTES {
+        let cause = format!("it is {} MiB or longer", MAX_BYTES >> 20);
         parsed.fault = Some(Fault { offset: kept.len(), cause });
     }
     parsed

@@ -18,7 +18,7 @@ mod secrets;
 use std::collections::{BTreeMap, HashSet};
 
 use self::held::Rules;
-pub use self::names::{List, Names, reference};
+pub use self::names::{List, Names, quantity, reference};
 pub use self::rules::{day_of, today};
 use crate::compiled::image::Writer;
 use crate::compiled::{Key, LayerInfo, Overview, Policy, Root};
@@ -99,6 +99,10 @@ impl<'s> Compiler<'s> {
         let filed = rules.all.iter().map(|version| &version.filed);
         let in_force: Vec<_> = filed.filter(|rule| rule.candidate.mode != Mode::Off).collect();
         index::write(&in_force, &mut self.writer);
+        index::write_ids(
+            rules.all.iter().map(|version| (version.id, version.filed.candidate)),
+            &mut self.writer,
+        );
         let overview = self.overview(&order, &broken, &rules);
         let overview = self.writer.cold(&overview);
         let tables = self.tables.len().min(MAX_TABLES) as u8;

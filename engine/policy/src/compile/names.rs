@@ -206,7 +206,8 @@ impl<'s> Names<'s> {
     }
 }
 
-fn quantity(text: &str) -> Option<f64> {
+/// The number that text such as `400` or `80 KiB` stands for.
+pub fn quantity(text: &str) -> Option<f64> {
     let text = text.trim().replace('_', "").to_ascii_lowercase();
     let number = text.trim_end_matches(char::is_alphabetic);
     let (_, factor) = UNITS.iter().find(|(unit, _)| text.strip_prefix(number) == Some(unit))?;

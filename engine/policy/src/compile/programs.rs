@@ -70,6 +70,7 @@ impl<'s> Compiler<'s> {
         let declared = [
             (entry.value(|program| &program.flags), Takes::Nothing),
             (entry.value(|program| &program.options), Takes::Value),
+            (entry.value(|program| &program.attached), Takes::Attached),
             (entry.value(|program| &program.commands), Takes::Command),
         ];
         let options = declared.into_iter().flat_map(|(options, takes)| {
@@ -168,6 +169,7 @@ impl<'s> Compiler<'s> {
             change: effect.change,
             content: self.selectors(&effect.content, &at.child("content")),
             sources: self.selectors(&effect.sources, &at.child("sources")),
+            moves: effect.moves,
             pattern: self.selectors(&effect.pattern, &at.child("pattern")),
             filters: self.selectors(&effect.filters, &at.child("filters")),
             names: effect.names.as_ref().map(|names| self.selectors(names, &at.child("names"))),

@@ -49,6 +49,8 @@ pub enum Key<'k> {
     Program(u8, &'k str),
     /// The signatures of a table's secrets.
     Secrets(u8),
+    /// The candidates with this id, also those that are off.
+    Rule(&'k str),
     /// The matcher for a regular expression, unanchored or anchored, kept for later compilations.
     Regex(bool, &'k str),
 }
@@ -64,6 +66,7 @@ impl Key<'_> {
             Self::Unknown(fact) => (4, fact as u64, b""),
             Self::Program(table, name) => (5, table.into(), name.as_bytes()),
             Self::Secrets(table) => (6, table.into(), b""),
+            Self::Rule(id) => (20, 0, id.as_bytes()),
             Self::Regex(anchored, regex) => (7, anchored.into(), regex.as_bytes()),
         };
         xxh3_64_with_seed(bytes, kind << 32 | detail).max(1)

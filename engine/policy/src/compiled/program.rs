@@ -48,6 +48,8 @@ pub enum Takes {
     Nothing,
     /// A value.
     Value,
+    /// A value only if it is joined to the option.
+    Attached,
     /// Words up to a `;` or `+`.
     Command,
     /// A value, going only by an effect that selects it. Any declaration comes first.
@@ -94,6 +96,7 @@ pub struct Effect<'i> {
     pub change: Option<Change>,
     pub content: Vec<Selector<'i>>,
     pub sources: Vec<Selector<'i>>,
+    pub moves: bool,
     pub pattern: Vec<Selector<'i>>,
     pub filters: Vec<Selector<'i>>,
     pub names: Option<Vec<Selector<'i>>>,

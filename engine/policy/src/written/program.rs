@@ -33,7 +33,7 @@ words! {
 }
 
 words! {
-    /// What a program makes of the words that it prints.
+    /// What a program makes of its words.
     Form {
         /// Joins them with spaces.
         Text = "text",
@@ -73,11 +73,13 @@ macro_rules! program {
             pub flags: Option<Many<String>>,
             /// Options that take a value, each as its spellings: `"-o --output"`.
             pub options: Option<Many<String>>,
+            /// Options whose value, if they have one, is joined to them, as in `-psecret`.
+            pub attached: Option<Many<String>>,
             /// Options that take a command, up to a `;` or `+`.
             pub commands: Option<Many<String>>,
             /// The first operand is the value of the first of these options, unless one is given.
             pub first_operand: Option<Many<String>>,
-            /// Every word after this many operands is an operand too.
+            /// Options end at the operand that follows this many. Subcommands do not inherit them.
             pub options_end: Option<u8>,
             /// When it only says what it would do.
             pub dry_run: Option<Switch>,
@@ -172,8 +174,11 @@ pub struct Effect {
     pub change: Option<Change>,
     /// The words that are written into the file.
     pub content: Selectors,
-    /// The files that land in the target if that is a directory, as for `cp`.
+    /// The files that land in the target if that is a directory, as for `cp`; or the directories
+    /// whose files fill a `placeholder`, as for `find`.
     pub sources: Selectors,
+    /// Whether the `sources` are moved there rather than copied.
+    pub moves: bool,
     /// What is searched for.
     pub pattern: Selectors,
     /// The globs and file types that narrow a listing or a search.
@@ -196,7 +201,8 @@ pub struct Effect {
     pub language: Option<Language>,
     /// The word names a file that holds the script.
     pub file: bool,
-    /// The word names a script in a file's table, as `package.json#scripts`, or a `git#alias`.
+    /// The word names a script in a JSON file or in git's configuration, under these keys:
+    /// `package.json#scripts.pre{},scripts.{}` or `git#alias.{}`.
     pub lookup: Option<String>,
     /// The command runs in the same shell, as with `eval`.
     pub same_shell: bool,
@@ -205,7 +211,7 @@ pub struct Effect {
     /// The lines of the input become the command's arguments, in place of the value of this option
     /// or of `{}`, or else at its end.
     pub placeholder: Option<Selectors>,
-    /// What it makes of the words that it prints, or that it runs.
+    /// What it makes of the words before it acts on them.
     pub form: Option<Form>,
     /// The files that declare a project's packages.
     pub manifests: Many<String>,

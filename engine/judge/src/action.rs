@@ -1,0 +1,237 @@
+//! One thing that a call would do. Rules judge these, and never tools or text.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use tg_policy::{Change, Language, Obstacle, On, Output, Via, paths};
+
+use crate::call::Range;
+use crate::disk::Disk;
+use crate::text::{HOLE, Text};
+
+#[derive(Debug)]
+pub struct Action {
+    pub on: On,
+    /// The command that does it, unless one of the harness's own tools does.
+    pub command: Option<Rc<Command>>,
+    pub output: Output,
+    pub detail: Detail,
+}
+
+#[derive(Debug)]
+pub enum Detail {
+    None,
+    /// What will run is not known, for this cause.
+    Obstacle(Obstacle, String),
+    File(Box<FileAction>),
+    Fetch {
+        url: String,
+        host: String,
+        sends: bool,
+    },
+    Sql {
+        statement: tg_shell::sql::Statement,
+        host: String,
+    },
+    /// `branch` is `None` for wherever the current branch goes.
+    Push {
+        remote: String,
+        branch: Option<String>,
+        force: bool,
+        delete: bool,
+    },
+    Event(Option<String>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FileAction {
+    pub target: Target,
+    pub recursive: bool,
+    pub change: Option<Change>,
+    pub content: Option<String>,
+    pub range: Option<Range>,
+    pub can_range: bool,
+    pub patterns: Vec<String>,
+    pub filters: Vec<String>,
+    pub capped: bool,
+    pub skips_ignored: bool,
+}
+
+/// A path that is acted on. It is absolute, or starts with a hole.
+#[derive(Clone, Debug, Default)]
+pub struct Target {
+    /// With `..` still in it, since that goes up from where a link leads.
+    spelt: String,
+    pub written: String,
+    pub remote: bool,
+    pub bulk: bool,
+    /// Whether a link at the path is itself what is acted on.
+    pub keeps_link: bool,
+    resolved: OnceCell<String>,
+}
+
+impl Target {
+    pub fn new(cwd: &str, path: &str) -> Self {
+        let is_rooted = paths::is_absolute(path) || path.starts_with(HOLE);
+        let spelt = if is_rooted { path.to_owned() } else { format!("{cwd}/{path}") };
+        let written = match paths::join("/", &spelt) {
+            folded if !spelt.starts_with(HOLE) => folded,
+            folded if folded.contains(HOLE) => folded.trim_start_matches('/').to_owned(),
+            folded => format!("{HOLE}{}", folded.trim_end_matches('/')),
+        };
+        Self { spelt, written, ..Self::default() }
+    }
+
+    /// The path with its links followed, as far as it is known.
+    pub fn resolved(&self, disk: &Disk<'_>) -> &str {
+        self.resolved.get_or_init(|| {
+            if self.remote || self.is_rootless() {
+                self.written.clone()
+            } else {
+                disk.resolve(&self.spelt, self.keeps_link)
+            }
+        })
+    }
+
+    /// Whether it could be anywhere.
+    pub fn is_rootless(&self) -> bool {
+        self.written.starts_with(HOLE)
+    }
+
+    /// The resolved path if it is wholly known, or else the directory that it is known to be in.
+    pub fn known_part(&self, disk: &Disk<'_>) -> Option<&str> {
+        let resolved = Some(self.resolved(disk)).filter(|_| !self.remote && !self.is_rootless())?;
+        paths::ancestors(resolved).find(|path| !path.contains(HOLE))
+    }
+
+    /// The resolved path, if it is wholly known and on this machine.
+    pub fn local(&self, disk: &Disk<'_>) -> Option<&str> {
+        self.known_part(disk).filter(|_| !self.written.contains(HOLE))
+    }
+}
+
+/// What the commands of one script have in common.
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub via: Via,
+    pub language: Language,
+    /// The whole text that the tool was given.
+    pub line: Rc<str>,
+    pub wrappers: Vec<String>,
+    /// The host that it runs on, which is empty for a container.
+    pub remote: Option<String>,
+    /// The stored scripts that it stands in, outermost first.
+    pub scripts: Vec<String>,
+    /// The environment variables that were expanded into its text.
+    pub variables: Vec<String>,
+    /// The MCP server and tool that were called.
+    pub mcp: Option<(String, String)>,
+}
+
+/// A simple command with its words sorted out.
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub context: Rc<Context>,
+    pub cwd: String,
+    pub source: String,
+    /// The program and its arguments.
+    pub words: Vec<Text>,
+    /// The program's own name first, then the alias that it was called by.
+    pub names: Vec<String>,
+    /// The described subcommands, under their own names.
+    pub subcommands: Vec<String>,
+    pub options: Vec<Flag>,
+    /// The positions in `words` of all that is not an option or its value.
+    pub args: Vec<usize>,
+    /// How many of `args` come before the operands.
+    pub leading: usize,
+    /// The position of `--`.
+    pub dashes: Option<usize>,
+    /// Each as `NAME=value`.
+    pub assigns: Vec<String>,
+    pub expands: Vec<String>,
+    pub described: bool,
+    pub dry_run: bool,
+    /// The branch that an earlier command has switched to.
+    pub branch: Option<String>,
+    pub staged: Rc<Vec<Staged>>,
+    /// The packages that it installs, and the names of the files that would declare them.
+    pub installs: (Vec<String>, Vec<String>),
+}
+
+/// One option that was given.
+#[derive(Clone, Debug)]
+pub struct Flag {
+    /// As it was written first, then as the program table spells it.
+    pub spellings: Vec<String>,
+    /// Its value, or the words of its command.
+    pub values: Vec<Text>,
+    /// Whether it is switched off, as in `--force=false`.
+    pub negated: bool,
+    /// Whether `values` is a command.
+    pub is_command: bool,
+}
+
+/// A path that the call has staged in git.
+#[derive(Clone, Debug)]
+pub struct Staged {
+    pub target: Target,
+    pub tracked_only: bool,
+}
+
+impl Command {
+    pub fn new(context: &Rc<Context>, cwd: &str, source: &str, words: Vec<Text>) -> Self {
+        Self {
+            context: Rc::clone(context),
+            cwd: cwd.to_owned(),
+            source: source.to_owned(),
+            words,
+            names: Vec::new(),
+            subcommands: Vec::new(),
+            options: Vec::new(),
+            args: Vec::new(),
+            leading: 0,
+            dashes: None,
+            assigns: Vec::new(),
+            expands: Vec::new(),
+            described: false,
+            dry_run: false,
+            branch: None,
+            staged: Rc::default(),
+            installs: Default::default(),
+        }
+    }
+
+    pub fn args(&self) -> impl Iterator<Item = &Text> {
+        self.args.iter().filter_map(|position| self.words.get(*position))
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = &Text> {
+        self.args().skip(self.leading)
+    }
+
+    /// Every word from operand `index` on, as it stands.
+    pub fn tail(&self, index: usize) -> &[Text] {
+        let position = self.args.get(self.leading + index);
+        position.and_then(|position| self.words.get(*position..)).unwrap_or_default()
+    }
+
+    pub fn options_named(&self, name: &str) -> impl Iterator<Item = &Flag> {
+        self.options
+            .iter()
+            .filter(move |flag| flag.spellings.iter().any(|spelling| spelling == name))
+    }
+}
+
+impl Action {
+    pub fn file(&self) -> Option<&FileAction> {
+        match &self.detail {
+            Detail::File(file) => Some(file),
+            _ => None,
+        }
+    }
+
+    pub fn via(&self) -> Via {
+        self.command.as_ref().map_or(Via::Tool, |command| command.context.via)
+    }
+}

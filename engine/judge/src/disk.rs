@@ -1,0 +1,228 @@
+//! The file system and git, as one call sees them. Nothing is looked at twice.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Read;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use tg_policy::compiled::Roots;
+use tg_policy::{Machine, paths};
+use tg_repo::{Change, Repo};
+
+use crate::call::Call;
+use crate::text::HOLE;
+
+/// Harnesses give a hook five seconds at the least. Git gets part of that, for the whole call.
+const GIT_TIME: Duration = Duration::from_secs(3);
+/// After this many paths it is cheaper to ask git about the whole repository once.
+const MAX_NARROW_STATUSES: usize = 2;
+const MAX_LINKS: usize = 40;
+/// No system has a longer path, so a longer one is not looked up.
+const MAX_PATH_BYTES: usize = 4096;
+
+/// What is at a path, without following a link there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Missing,
+    File(u64),
+    Directory,
+    Link,
+    /// A device, a socket or a pipe, which is never opened.
+    Special,
+}
+
+pub struct Disk<'m> {
+    pub machine: &'m Machine,
+    /// The call's working directory, resolved.
+    pub cwd: String,
+    /// The directory that the session was started in, resolved.
+    pub start: String,
+    project: OnceCell<String>,
+    home: OnceCell<Option<String>>,
+    entries: RefCell<BTreeMap<String, Entry>>,
+    repos: RefCell<BTreeMap<String, Option<Rc<Repo>>>>,
+    deadline: OnceCell<Instant>,
+    statuses: Cell<usize>,
+}
+
+impl<'m> Disk<'m> {
+    pub fn new(machine: &'m Machine, call: &Call) -> Self {
+        let mut disk = Self {
+            machine,
+            cwd: String::new(),
+            start: String::new(),
+            project: OnceCell::new(),
+            home: OnceCell::new(),
+            entries: RefCell::default(),
+            repos: RefCell::default(),
+            deadline: OnceCell::new(),
+            statuses: Cell::new(0),
+        };
+        disk.cwd = disk.resolve(&paths::portable(&call.cwd), false);
+        disk.start = call
+            .project
+            .as_ref()
+            .map_or_else(|| disk.cwd.clone(), |start| disk.resolve(&paths::portable(start), false));
+        disk
+    }
+
+    /// The root of the session's repository; without one, the directory of its policy, or its own.
+    pub fn project(&self) -> &str {
+        self.project.get_or_init(|| {
+            let is_project = |directory: &str| directory != "/" && Some(directory) != self.home();
+            let repo = self.repo(&self.start);
+            let policy = || {
+                let has_policy = |directory: &&str| {
+                    self.entry(&paths::join(directory, tg_policy::layers::FOLDER))
+                        == Entry::Directory
+                };
+                paths::ancestors(&self.start)
+                    .take_while(|directory| is_project(directory))
+                    .find(has_policy)
+            };
+            // A repository of dotfiles in the home directory does not make all of it one project.
+            let root = repo.as_ref().map(|repo| repo.root()).filter(|root| is_project(root));
+            root.or_else(policy).unwrap_or(&self.start).to_owned()
+        })
+    }
+
+    pub fn home(&self) -> Option<&str> {
+        self.home.get_or_init(|| Some(self.resolve(&self.machine.home()?, false))).as_deref()
+    }
+
+    pub fn roots(&self) -> Roots<'_> {
+        Roots { project: self.project(), home: self.home() }
+    }
+
+    pub fn entry(&self, path: &str) -> Entry {
+        if path.contains(HOLE)
+            || path.len() > MAX_PATH_BYTES
+            || !cfg!(windows) && !path.starts_with('/')
+        {
+            return Entry::Missing;
+        }
+        if let Some(entry) = self.entries.borrow().get(path) {
+            return *entry;
+        }
+        let entry = fs::symlink_metadata(path).map_or(Entry::Missing, |metadata| {
+            match metadata.file_type() {
+                kind if kind.is_file() => Entry::File(metadata.len()),
+                kind if kind.is_dir() => Entry::Directory,
+                kind if kind.is_symlink() => Entry::Link,
+                _ => Entry::Special,
+            }
+        });
+        self.entries.borrow_mut().insert(path.to_owned(), entry);
+        entry
+    }
+
+    /// The absolute `path` with links followed as far as it exists, and the rest as it stands.
+    pub fn resolve(&self, path: &str, keeps_last_link: bool) -> String {
+        self.follow(path, keeps_last_link, &mut 0)
+    }
+
+    fn follow(&self, path: &str, keeps_last_link: bool, links: &mut usize) -> String {
+        // What `/dev/stdout` and `/proc/self` lead to here is not where they lead for the command.
+        if path.len() > MAX_PATH_BYTES
+            || path.starts_with("/dev/") && !path.contains("..")
+            || path.starts_with("/proc/self/")
+        {
+            return paths::join("/", path);
+        }
+        let (mut resolved, mut exists) = (String::from("/"), true);
+        let mut segments = path.split('/').peekable();
+        while let Some(segment) = segments.next() {
+            let next = paths::join(&resolved, segment);
+            let is_kept = keeps_last_link && segments.peek().is_none();
+            let is_name = !matches!(segment, "" | "." | "..");
+            let entry = if exists && is_name { self.entry(&next) } else { Entry::Directory };
+            exists = exists && entry != Entry::Missing || segment == "..";
+            let link = (entry == Entry::Link && !is_kept && *links < MAX_LINKS)
+                .then(|| fs::read_link(&next).ok());
+            resolved = match link.flatten().map(|link| paths::portable(&link.to_string_lossy())) {
+                Some(link) => {
+                    *links += 1;
+                    self.follow(
+                        &if paths::is_absolute(&link) {
+                            link
+                        } else {
+                            format!("{resolved}/{link}")
+                        },
+                        false,
+                        links,
+                    )
+                }
+                None => next,
+            };
+        }
+        resolved
+    }
+
+    /// The regular file at the resolved `path`, and its size.
+    pub fn open(&self, path: &str) -> Option<(File, u64)> {
+        let Entry::File(bytes) = self.entry(path) else { return None };
+        // The kernel's files claim to be empty, and some of them block when read.
+        Some((File::open(if bytes == 0 { return None } else { path }).ok()?, bytes))
+    }
+
+    /// The start of the regular file at the resolved `path`.
+    pub fn head(&self, path: &str, most: u64) -> Option<Vec<u8>> {
+        if self.entry(path) == Entry::File(0) {
+            return Some(Vec::new());
+        }
+        let (file, bytes) = self.open(path)?;
+        let mut head = Vec::with_capacity(usize::try_from(bytes.min(most)).ok()?);
+        file.take(bytes.min(most)).read_to_end(&mut head).ok()?;
+        Some(head)
+    }
+
+    /// The text of the file at the resolved `path`, if it is text and no larger than `most`.
+    pub fn text(&self, path: &str, most: u64) -> Option<String> {
+        let is_small = matches!(self.entry(path), Entry::File(bytes) if bytes <= most);
+        tg_policy::text::decode(&self.head(Some(path).filter(|_| is_small)?, most)?).ok()
+    }
+
+    /// The names in a directory, sorted, or `None` if there are more than `most`.
+    pub fn names(&self, directory: &str, most: usize) -> Option<Vec<String>> {
+        let entries = fs::read_dir(directory).into_iter().flatten().flatten().take(most + 1);
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+        names.sort_unstable();
+        Some(names).filter(|names| names.len() <= most)
+    }
+
+    /// The repository that holds the resolved `directory`.
+    pub fn repo(&self, directory: &str) -> Option<Rc<Repo>> {
+        let mut repos = self.repos.borrow_mut();
+        if let Some(repo) = repos.get(directory) {
+            return repo.clone();
+        }
+        let (home, config) = (self.machine.home(), self.machine.variable("XDG_CONFIG_HOME"));
+        let found = Some(directory)
+            .filter(|directory| directory.len() <= MAX_PATH_BYTES && !directory.starts_with(HOLE));
+        let found = found.and_then(|directory| Repo::discover(directory, home.as_deref(), config));
+        // One `Repo` for each root, since it remembers what git said.
+        let repo = found.and_then(|found| {
+            repos.entry(found.root().to_owned()).or_insert_with(|| Some(Rc::new(found))).clone()
+        });
+        repos.insert(directory.to_owned(), repo.clone());
+        repo
+    }
+
+    pub fn deadline(&self) -> Instant {
+        *self.deadline.get_or_init(|| Instant::now() + GIT_TIME)
+    }
+
+    /// What differs from `HEAD` at or below `relative`.
+    pub fn changes(&self, repo: &Repo, relative: &str) -> Option<Vec<Change>> {
+        let asked = self.statuses.replace(self.statuses.get() + 1);
+        let mut changes =
+            repo.changes(if asked < MAX_NARROW_STATUSES { relative } else { "" }, self.deadline())?;
+        let holds =
+            |outer: &str, inner: &str| outer.is_empty() || paths::below(inner, outer).is_some();
+        changes.retain(|change| holds(relative, &change.path) || holds(&change.path, relative));
+        Some(changes)
+    }
+}

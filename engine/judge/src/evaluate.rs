@@ -1,0 +1,277 @@
+//! Conditions and rules against one action, in three-valued logic.
+
+use std::borrow::Cow;
+
+use tg_policy::compiled::{
+    Candidate, Clause, Condition, Exception, GRAM, Guard, Key, Patterns, Plan, Ref, Rule, Test,
+};
+use tg_policy::facts::Type;
+use tg_policy::{Decision, Fact, paths};
+
+use crate::facts::{Spellings, Subject, Value};
+use crate::text::{HOLE, is_blank_hole};
+
+/// Ordered so that "and" is the least and "or" the greatest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Truth {
+    No,
+    Unknown,
+    Yes,
+}
+
+impl Truth {
+    fn of(holds: bool) -> Self {
+        if holds { Self::Yes } else { Self::No }
+    }
+
+    fn not(self) -> Self {
+        match self {
+            Self::No => Self::Yes,
+            Self::Unknown => Self::Unknown,
+            Self::Yes => Self::No,
+        }
+    }
+
+    fn any(truths: impl IntoIterator<Item = Self>) -> Self {
+        let mut best = Self::No;
+        for truth in truths {
+            best = best.max(truth);
+            if best == Self::Yes {
+                break;
+            }
+        }
+        best
+    }
+
+    fn all(truths: impl IntoIterator<Item = Self>) -> Self {
+        Self::any(truths.into_iter().map(Self::not)).not()
+    }
+}
+
+/// Which way a test's holding would move the verdict. A refusal tests a path both as written and
+/// resolved, and an exemption only as resolved, so that a link can hide nothing and excuse nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lean {
+    Refusing,
+    Exempting,
+}
+
+impl Lean {
+    pub fn of(decision: Decision) -> Self {
+        if decision == Decision::Allow { Self::Exempting } else { Self::Refusing }
+    }
+
+    pub fn flipped(self) -> Self {
+        if self == Self::Refusing { Self::Exempting } else { Self::Refusing }
+    }
+}
+
+impl Subject<'_> {
+    /// The rules that the index cannot rule out, in no order and perhaps more than once.
+    pub fn candidates(&self) -> Vec<Candidate> {
+        let Some(Plan { always: mut found, exact, grams }) = self.policy.find(Key::Plan(self.on))
+        else {
+            return Vec::new();
+        };
+        let mut buckets: Vec<Ref> = Vec::new();
+        let facts = exact
+            .into_iter()
+            .map(|fact| (fact, true))
+            .chain(grams.into_iter().map(|fact| (fact, false)));
+        for (fact, is_exact) in facts {
+            let value = self.value(fact, 0);
+            let texts = values(&value, Lean::Refusing).flatten();
+            if *value == Value::Unknown || texts.clone().any(|text| text.contains(HOLE)) {
+                buckets.extend(self.policy.locate(Key::Unknown(fact)));
+            }
+            for text in texts.flat_map(|text| readings(fact, text)) {
+                if is_exact {
+                    buckets.extend(self.policy.locate(Key::Exact(fact, &text)));
+                } else {
+                    // A path's whole segments are filed with a slash on each side.
+                    let text = [b"/", text.to_ascii_lowercase().as_bytes(), b"/"].concat();
+                    buckets.extend(
+                        text.windows(GRAM)
+                            .filter_map(|gram| self.policy.locate(Key::Gram(fact, gram))),
+                    );
+                }
+            }
+        }
+        buckets.sort_unstable();
+        buckets.dedup();
+        found.extend(
+            buckets
+                .into_iter()
+                .filter_map(|bucket| self.policy.get::<Vec<Candidate>>(bucket))
+                .flatten(),
+        );
+        found.retain(|candidate| candidate.judges(self.on));
+        found
+    }
+
+    /// The decision of the rule on this action, if it has one.
+    pub fn decide(&self, candidate: &Candidate) -> Option<Decision> {
+        let rule: Rule = self.policy.get(candidate.rule)?;
+        let lean = Lean::of(candidate.decision);
+        let decision = match self.guard(&rule.guard, lean) {
+            Truth::Yes => candidate.decision,
+            Truth::Unknown if rule.asks_if_unknown => Decision::Ask,
+            _ => return None,
+        };
+        (!self.exceptions(&rule, lean).any(|(_, expired)| !expired)).then_some(decision)
+    }
+
+    /// The exceptions whose conditions hold, and whether each has expired.
+    pub fn exceptions(&self, rule: &Rule, lean: Lean) -> impl Iterator<Item = (Exception, bool)> {
+        let all = rule.exceptions.iter().filter_map(|at| self.policy.get::<Exception>(*at));
+        all.filter(move |exception| self.guard(&exception.guard, lean.flipped()) == Truth::Yes).map(
+            |exception| {
+                let expired = exception
+                    .expires
+                    .as_ref()
+                    .is_some_and(|(day, _)| *day < tg_policy::compile::today());
+                (exception, expired)
+            },
+        )
+    }
+
+    pub fn guard(&self, guard: &Guard, lean: Lean) -> Truth {
+        use tg_policy::facts::Cost;
+        let cost = |condition: &Condition| {
+            condition
+                .0
+                .iter()
+                .filter_map(|clauses| clauses.last())
+                .map(|clause| clause.fact.declaration().cost)
+                .max()
+        };
+        let exempt = |condition| self.condition(condition, lean.flipped());
+        // Before counting files or starting git, see whether the rest already settles it.
+        if cost(&guard.when) >= Some(Cost::Read) {
+            let is_cheap = |clause: &&Clause| clause.fact.declaration().cost < Cost::Read;
+            let cheaply = |clauses: &Vec<Clause>| {
+                Truth::all(clauses.iter().filter(is_cheap).map(|clause| self.clause(clause, lean)))
+            };
+            let cheaper = guard.unless.0.iter().filter(|clauses| {
+                clauses.last().map(|clause| clause.fact.declaration().cost) < cost(&guard.when)
+            });
+            if Truth::any(guard.when.0.iter().map(cheaply)) == Truth::No
+                || cheaper
+                    .into_iter()
+                    .any(|clauses| self.clauses(clauses, lean.flipped()) == Truth::Yes)
+            {
+                return Truth::No;
+            }
+        }
+        match self.condition(&guard.when, lean) {
+            Truth::No => Truth::No,
+            holds => holds.min(exempt(&guard.unless).not()),
+        }
+    }
+
+    pub fn condition(&self, condition: &Condition, lean: Lean) -> Truth {
+        Truth::any(condition.0.iter().map(|clauses| self.clauses(clauses, lean)))
+    }
+
+    pub fn clauses(&self, clauses: &[Clause], lean: Lean) -> Truth {
+        Truth::all(clauses.iter().map(|clause| self.clause(clause, lean)))
+    }
+
+    pub fn clause(&self, clause: &Clause, lean: Lean) -> Truth {
+        match &*self.value(clause.fact, clause.test.enough()) {
+            Value::Absent => Truth::No,
+            Value::Unknown => Truth::Unknown,
+            value => self.test(&clause.test, clause.fact, value, lean),
+        }
+    }
+
+    fn test(&self, test: &Test, fact: Fact, value: &Value<'_>, lean: Lean) -> Truth {
+        let each = |patterns: &Ref| {
+            let patterns = self.policy.patterns(*patterns);
+            values(value, lean).map(move |spellings| self.spellings(&patterns, fact, spellings))
+        };
+        match (test, value) {
+            (Test::Not(test), _) => self.test(test, fact, value, lean.flipped()).not(),
+            (Test::Every(tests), _) => {
+                Truth::all(tests.iter().map(|test| self.test(test, fact, value, lean)))
+            }
+            (Test::Either(tests), _) => {
+                Truth::any(tests.iter().map(|test| self.test(test, fact, value, lean)))
+            }
+            (Test::Bool(wanted), Value::Bool(value)) => Truth::of(wanted == value),
+            (Test::Between(low, high), Value::Number(number) | Value::AtLeast(number)) => {
+                Truth::of((*low..=*high).contains(&(*number as f64)))
+            }
+            (Test::Any(patterns), _) => Truth::any(each(patterns)),
+            (Test::Only(patterns), _) => Truth::all(each(patterns)),
+            _ => Truth::No,
+        }
+    }
+
+    fn spellings(&self, patterns: &Patterns<'_>, fact: Fact, spellings: &Spellings<'_>) -> Truth {
+        let is_path = fact.declaration().kind == Type::Path;
+        let matches = |text: &str| {
+            if is_path {
+                patterns.match_path(text, self.disk.roots())
+            } else {
+                patterns.match_text(text)
+            }
+        };
+        if spellings.iter().flat_map(|text| readings(fact, text)).any(|text| matches(&text)) {
+            return Truth::Yes;
+        }
+        let is_open = |text: &str| match fact {
+            _ if is_path => {
+                is_blank_hole(paths::name(text))
+                    || text.starts_with(HOLE) && !patterns.are_floating()
+            }
+            // What is known of these says enough: `*.tmp` is not `.env`.
+            Fact::FileName
+            | Fact::Content
+            | Fact::Command
+            | Fact::CommandLine
+            | Fact::Flags
+            | Fact::FileText => is_blank_hole(text),
+            _ => text.contains(HOLE),
+        };
+        // `git add $FILES` is known not to be `git push`.
+        let deciding = if fact == Fact::Subcommand {
+            spellings.get(..1).unwrap_or_default()
+        } else {
+            spellings
+        };
+        if deciding.iter().any(|text| is_open(text)) { Truth::Unknown } else { Truth::No }
+    }
+}
+
+fn values<'a, 'v>(
+    value: &'a Value<'v>,
+    lean: Lean,
+) -> impl Iterator<Item = &'a Spellings<'v>> + Clone {
+    let (first, second): (&[_], &[_]) = match value {
+        Value::Texts(texts) => (texts, &[]),
+        Value::Located { written, resolved } if lean == Lean::Refusing && written != resolved => {
+            (resolved, written)
+        }
+        Value::Located { resolved, .. } => (resolved, &[]),
+        _ => (&[], &[]),
+    };
+    first.iter().chain(second)
+}
+
+/// The texts that patterns are tried on: in lower case where the fact ignores it, and a file's name
+/// also as if its holes were empty, since `.env*` may well be `.env`.
+fn readings(fact: Fact, text: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let lower = if fact.ignores_case() && text.contains(char::is_uppercase) {
+        text.to_lowercase().into()
+    } else {
+        Cow::Borrowed(text)
+    };
+    let name = matches!(fact, Fact::FileName | Fact::Path)
+        .then(|| paths::name(&lower))
+        .filter(|name| name.contains(HOLE) && !is_blank_hole(name));
+    let closed = name.map(|name| {
+        format!("{}{}", lower.strip_suffix(name).unwrap_or_default(), name.replace(HOLE, "")).into()
+    });
+    [Some(lower).filter(|text| !is_blank_hole(text)), closed].into_iter().flatten()
+}

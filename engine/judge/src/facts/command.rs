@@ -1,0 +1,137 @@
+//! The facts of the command that an action comes from.
+
+use std::borrow::Cow;
+
+use tg_policy::{Fact, Via, paths};
+
+use super::{Spellings, Subject, Value};
+use crate::action::Command;
+
+/// No program has subcommands deeper than this.
+const MAX_SUBCOMMAND_WORDS: usize = 6;
+const MAX_MANIFEST_BYTES: u64 = 1 << 20;
+
+impl<'s> Subject<'s> {
+    pub(super) fn command_fact(&self, fact: Fact) -> Option<Value<'s>> {
+        let command = self.command?;
+        let context = &command.context;
+        let in_shell = context.via == Via::Shell || !command.words.is_empty();
+        Some(match fact {
+            Fact::Program if !command.names.is_empty() => {
+                Value::Texts(vec![command.names.iter().map(Cow::from).collect()])
+            }
+            Fact::Subcommand => Value::Texts(vec![subcommand(command)?]),
+            Fact::Flags => {
+                let given = command.options.iter().filter(|flag| !flag.negated);
+                Value::Texts(
+                    given.map(|flag| flag.spellings.iter().map(Cow::from).collect()).collect(),
+                )
+            }
+            Fact::Options => {
+                let values = command
+                    .options
+                    .iter()
+                    .flat_map(|flag| flag.values.iter().map(move |value| (flag, value)));
+                let spelt = values.map(|(flag, value)| {
+                    flag.spellings
+                        .iter()
+                        .map(|name| format!("{name}={}", value.text).into())
+                        .collect()
+                });
+                Value::Texts(spelt.collect())
+            }
+            Fact::Args => Value::many(command.args().map(|word| &word.text)),
+            Fact::Operands => Value::many(command.operands().map(|word| &word.text)),
+            Fact::Command if in_shell => Value::one(&command.source),
+            Fact::CommandLine if context.via == Via::Shell => Value::one(&*context.line),
+            Fact::StartedAs => Value::one(&command.words.first()?.text),
+            Fact::Wrappers => Value::many(&context.wrappers),
+            Fact::Script => Value::one(context.scripts.first()?),
+            Fact::Assigns => {
+                let spelt = command.assigns.iter().map(|assigned| {
+                    vec![assigned.split('=').next().unwrap_or_default().into(), assigned.into()]
+                });
+                Value::Texts(spelt.collect())
+            }
+            Fact::Expands => Value::many(&command.expands),
+            Fact::Language if in_shell => Value::one(context.language.word()),
+            Fact::Remote => Value::Bool(context.remote.is_some()),
+            Fact::DryRun => Value::Bool(command.dry_run),
+            Fact::Described => Value::Bool(command.described),
+            Fact::NewPackages => Value::many(self.new_packages(command)),
+            Fact::McpServer => Value::one(&context.mcp.as_ref()?.0),
+            Fact::McpTool => Value::one(&context.mcp.as_ref()?.1),
+            Fact::McpWords => Value::many(words(&context.mcp.as_ref()?.1)),
+            Fact::McpVerb => {
+                let (server, tool) =
+                    context.mcp.as_ref().map(|(server, tool)| (words(server), words(tool)))?;
+                Value::one(
+                    tool.iter().find(|word| !server.contains(word)).or(tool.first())?.clone(),
+                )
+            }
+            _ => return None,
+        })
+    }
+
+    fn new_packages(&self, command: &'s Command) -> Vec<&'s str> {
+        let (packages, manifests) = &command.installs;
+        let directories = paths::ancestors(&command.cwd)
+            .take_while(|directory| paths::below(directory, self.disk.project()).is_some());
+        let files = directories
+            .flat_map(|directory| manifests.iter().map(move |name| paths::join(directory, name)));
+        let declared: String = files
+            .filter_map(|file| self.disk.text(&file, MAX_MANIFEST_BYTES))
+            .collect::<Vec<_>>()
+            .join("\n")
+            .to_lowercase();
+        let is_name = |character: char| character.is_alphanumeric() || "-_./@".contains(character);
+        let is_declared = |package: &str| {
+            // A version follows an operator or a bracket, or an `@` that does not start a scope.
+            let end = package
+                .char_indices()
+                .find(|(at, character)| !is_name(*character) || *character == '@' && *at > 0);
+            let name = package
+                .get(..end.map_or(package.len(), |(at, _)| at))
+                .unwrap_or(package)
+                .to_lowercase();
+            declared.split(|character| !is_name(character)).any(|word| word == name)
+        };
+        packages.iter().map(String::as_str).filter(|package| !is_declared(package)).collect()
+    }
+}
+
+/// Each run of leading arguments, as the table names them and as they were written.
+fn subcommand(command: &Command) -> Option<Spellings<'_>> {
+    let written: Vec<_> =
+        command.args().take(MAX_SUBCOMMAND_WORDS).map(|word| word.text.as_str()).collect();
+    let own: Vec<_> = command
+        .subcommands
+        .iter()
+        .map(String::as_str)
+        .chain(written.iter().skip(command.subcommands.len()).copied())
+        .collect();
+    // The first spelling is the one that messages show: the described subcommands, or one word.
+    let mut spellings = vec![own.get(..command.subcommands.len().max(1))?.join(" ").into()];
+    for words in [&own, &written] {
+        for run in (1..=words.len())
+            .filter_map(|length| words.get(..length))
+            .map(|run| Cow::from(run.join(" ")))
+        {
+            spellings.extend(Some(run).filter(|run| !spellings.contains(run)));
+        }
+    }
+    Some(spellings)
+}
+
+/// The lower-case words of a name in snake, kebab or camel case.
+fn words(name: &str) -> Vec<String> {
+    let (mut spaced, mut previous) = (String::new(), ' ');
+    for character in name.chars() {
+        if previous.is_lowercase() && character.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if character.is_alphanumeric() { character } else { ' ' });
+        previous = character;
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}

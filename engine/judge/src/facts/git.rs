@@ -1,0 +1,213 @@
+//! The facts that come from a git repository.
+
+use std::rc::Rc;
+
+use tg_policy::compiled::stars_match;
+use tg_policy::{Fact, paths};
+use tg_repo::{Change, Repo, Worktree};
+
+use super::{Subject, Value};
+use crate::action::{Detail, Target};
+use crate::disk::Entry;
+use crate::text::HOLE;
+use crate::understand::host_of;
+
+impl<'s> Subject<'s> {
+    pub(super) fn git_fact(&self, fact: Fact, enough: u64) -> Option<Value<'s>> {
+        match fact {
+            Fact::FileIgnored
+            | Fact::FileTracked
+            | Fact::FileAmongTracked
+            | Fact::FileInRepo
+            | Fact::FileChanges
+            | Fact::FileChanged => {
+                Some(self.path_in_git(fact, &self.file()?.target).unwrap_or(Value::Unknown))
+            }
+            Fact::RepoFiles => {
+                let project = self.disk.project();
+                Some(Value::counted(
+                    tg_repo::count_files(project, enough, self.disk.repo(project).as_deref()),
+                    enough,
+                ))
+            }
+            Fact::PushBranch | Fact::PushDefault => {
+                Some(self.pushed_branch().map_or(Value::Unknown, |branch| {
+                    let includes = |default: String| stars_match(&branch, '*', &default);
+                    match fact {
+                        Fact::PushBranch => Value::one(branch),
+                        _ if branch.contains(HOLE) => Value::Unknown,
+                        _ => Value::Bool(
+                            branch == "*"
+                                || self
+                                    .repo()
+                                    .and_then(|repo| repo.default_branch())
+                                    .is_some_and(includes),
+                        ),
+                    }
+                }))
+            }
+            Fact::GitBranch
+            | Fact::GitOnDefault
+            | Fact::GitHasStash
+            | Fact::GitMerging
+            | Fact::GitUnstaged
+            | Fact::GitUnmerged => {
+                if self.cwd().contains(HOLE) {
+                    Some(Value::Unknown)
+                } else {
+                    self.repo_fact(fact, &*self.repo()?)
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn repo(&self) -> Option<Rc<Repo>> {
+        self.disk.repo(self.cwd())
+    }
+
+    fn branch(&self) -> Option<String> {
+        self.command.and_then(|command| command.branch.clone()).or_else(|| self.repo()?.branch())
+    }
+
+    fn repo_fact(&self, fact: Fact, repo: &Repo) -> Option<Value<'s>> {
+        Some(match fact {
+            Fact::GitBranch => Value::one(self.branch()?),
+            Fact::GitOnDefault => Value::Bool(
+                self.branch().is_some_and(|branch| Some(branch) == repo.default_branch()),
+            ),
+            Fact::GitHasStash => Value::Bool(repo.has_stash()),
+            Fact::GitMerging => Value::Bool(repo.is_merging()),
+            Fact::GitUnstaged => self.disk.changes(repo, "").map_or(Value::Unknown, |changes| {
+                let left = changes.into_iter().filter(|change| {
+                    change.worktree != Worktree::Unchanged && !self.is_staged(change, repo)
+                });
+                Value::many(left.map(|change| change.path))
+            }),
+            _ => {
+                let operands = self.command?.operands().map(|branch| {
+                    let is_unmerged = repo
+                        .has_unique_commits(&branch.text, self.disk.deadline())
+                        .filter(|_| branch.is_known());
+                    Some(is_unmerged?.then_some(&branch.text))
+                });
+                operands
+                    .collect::<Option<Vec<_>>>()
+                    .map_or(Value::Unknown, |branches| Value::many(branches.into_iter().flatten()))
+            }
+        })
+    }
+
+    fn is_staged(&self, change: &Change, repo: &Repo) -> bool {
+        let path = paths::join(repo.root(), &change.path);
+        let mut staged = self.command.into_iter().flat_map(|command| command.staged.iter());
+        staged.any(|staged| {
+            !(staged.tracked_only && change.worktree == Worktree::Untracked)
+                && covers(staged.target.resolved(self.disk), &path)
+        })
+    }
+
+    fn path_in_git(&self, fact: Fact, target: &Target) -> Option<Value<'s>> {
+        let (known, path) = (target.known_part(self.disk)?, target.resolved(self.disk));
+        let entry = self.disk.entry(known);
+        let directory = if entry == Entry::Directory { known } else { paths::parent(known)? };
+        let Some(repo) = self.disk.repo(directory) else {
+            return (!matches!(fact, Fact::FileChanges | Fact::FileChanged))
+                .then_some(Value::Bool(false));
+        };
+        let relative = |path| paths::below(path, repo.root());
+        Some(match fact {
+            Fact::FileInRepo => Value::Bool(!relative(path)?.is_empty()),
+            Fact::FileIgnored => {
+                Value::Bool(repo.is_ignored(relative(path)?, !matches!(entry, Entry::File(_))))
+            }
+            Fact::FileAmongTracked => Value::Bool(repo.tracks(relative(directory)?)?),
+            Fact::FileTracked => Value::Bool(repo.tracks(relative(known)?)?),
+            _ => {
+                // Where nothing is, nothing can be lost, and git need not be started.
+                let changes = if entry == Entry::Missing {
+                    Vec::new()
+                } else {
+                    self.disk.changes(&repo, relative(known)?)?
+                };
+                let at_stake = changes.into_iter().filter(|change| {
+                    !path.contains(HOLE) || covers(path, &paths::join(repo.root(), &change.path))
+                });
+                let work = at_stake
+                    .map(|change| (kinds_of_work(&change), change.path))
+                    .filter(|(kinds, _)| !kinds.is_empty());
+                if fact == Fact::FileChanged {
+                    let is_lost = |kinds: &[&str]| kinds.iter().any(|kind| self.loses(kind));
+                    return Some(Value::many(
+                        work.filter(|(kinds, _)| is_lost(kinds)).map(|(_, path)| path),
+                    ));
+                }
+                let mut kinds: Vec<_> = work.flat_map(|(kinds, _)| kinds).collect();
+                kinds.sort_unstable();
+                kinds.dedup();
+                Value::many(kinds)
+            }
+        })
+    }
+
+    /// Whether the action's change reaches this kind of work.
+    fn loses(&self, kind: &str) -> bool {
+        use tg_policy::Change::{Clean, Reset, Restore};
+        match self.file().and_then(|file| file.change) {
+            Some(Restore) => kind == MODIFIED,
+            Some(Reset) => kind != UNTRACKED,
+            Some(Clean) => kind == UNTRACKED,
+            _ => true,
+        }
+    }
+
+    fn pushed_branch(&self) -> Option<String> {
+        let Detail::Push { branch, .. } = &self.action?.detail else { return None };
+        match branch.as_deref() {
+            Some("HEAD" | "@") => self.branch(),
+            Some(named) => Some(named.to_owned()),
+            None => self
+                .command
+                .and_then(|command| command.branch.clone())
+                .or_else(|| self.repo()?.push_branch()),
+        }
+    }
+
+    /// The host of a remote that is given by name or by address.
+    pub(super) fn remote_host(&self, remote: &str) -> String {
+        let name = if remote.is_empty() { "origin" } else { remote };
+        let url = self.repo().and_then(|repo| repo.config(&format!("remote.{name}.url")));
+        url.as_deref()
+            .or(remote.contains([':', '/']).then_some(remote))
+            .map_or_else(|| HOLE.to_string(), host_of)
+    }
+
+    pub(super) fn remote_hosts(&self) -> Vec<String> {
+        self.disk
+            .repo(self.disk.project())
+            .iter()
+            .flat_map(|repo| repo.remote_urls())
+            .map(|url| host_of(&url))
+            .collect()
+    }
+}
+
+const MODIFIED: &str = "modified";
+const UNTRACKED: &str = "untracked";
+
+fn kinds_of_work(change: &Change) -> Vec<&'static str> {
+    let unstaged = match change.worktree {
+        Worktree::Modified => Some(MODIFIED),
+        Worktree::Untracked => Some(UNTRACKED),
+        Worktree::Unchanged | Worktree::Deleted => None,
+    };
+    unstaged.into_iter().chain(change.staged.then_some("staged")).collect()
+}
+
+/// Whether `path` may be `outer` or lie below it. A hole between slashes may be no directory at all.
+fn covers(outer: &str, path: &str) -> bool {
+    let shallow = outer.replace(&format!("/{HOLE}/"), "/");
+    [outer, &shallow]
+        .into_iter()
+        .any(|outer| paths::ancestors(path).any(|path| stars_match(outer, HOLE, path)))
+}

@@ -1,0 +1,234 @@
+//! The value of each fact for one action, worked out only when a rule asks for it.
+
+mod command;
+mod file;
+mod git;
+mod reading;
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::net::IpAddr;
+use std::rc::Rc;
+
+use tg_policy::facts::Type;
+use tg_policy::{Fact, On, Policy, Via};
+
+use crate::action::{Action, Command, Detail};
+use crate::call::Call;
+use crate::disk::Disk;
+use crate::text::HOLE;
+use crate::trace::Stated;
+
+/// A value in each of its spellings. The first is the one that messages show.
+pub type Spellings<'v> = Vec<Cow<'v, str>>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value<'v> {
+    /// The action has no such fact, so every test of it is false.
+    Absent,
+    Unknown,
+    Bool(bool),
+    Number(u64),
+    /// Counting stopped here.
+    AtLeast(u64),
+    Texts(Vec<Spellings<'v>>),
+    /// Values that depend on whether a path's links are followed.
+    Located {
+        written: Vec<Spellings<'v>>,
+        resolved: Vec<Spellings<'v>>,
+    },
+}
+
+impl<'v> Value<'v> {
+    fn one(text: impl Into<Cow<'v, str>>) -> Self {
+        Self::many([text])
+    }
+
+    fn many<T: Into<Cow<'v, str>>>(texts: impl IntoIterator<Item = T>) -> Self {
+        Self::Texts(singly(texts))
+    }
+
+    fn optional(text: Option<impl Into<Cow<'v, str>>>) -> Self {
+        text.map_or(Self::Absent, Self::one)
+    }
+
+    fn maybe(answer: Option<bool>) -> Self {
+        answer.map_or(Self::Unknown, Self::Bool)
+    }
+
+    fn counted(count: Option<u64>, enough: u64) -> Self {
+        count.map_or(Self::Unknown, |count| {
+            if count < enough { Self::Number(count) } else { Self::AtLeast(count) }
+        })
+    }
+
+    fn stated(fact: Fact, stated: &'v serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        let text = |item: &'v Json| {
+            item.as_str().map_or_else(|| Cow::Owned(item.to_string()), Cow::Borrowed)
+        };
+        match (stated, fact.declaration().kind) {
+            (Json::Bool(value), _) => Self::Bool(*value),
+            (_, Type::Number | Type::Size) => {
+                let number =
+                    stated.as_f64().or_else(|| tg_policy::compile::quantity(stated.as_str()?));
+                number.map_or(Self::Unknown, |number| Self::Number(number as u64))
+            }
+            (Json::Array(items), _) => Self::many(items.iter().map(text)),
+            (item, _) => Self::one(text(item)),
+        }
+    }
+}
+
+fn singly<'v, T: Into<Cow<'v, str>>>(texts: impl IntoIterator<Item = T>) -> Vec<Spellings<'v>> {
+    texts.into_iter().map(|text| vec![text.into()]).collect()
+}
+
+/// An action, or a command that is still being understood, as one policy sees it.
+pub struct Subject<'s> {
+    pub on: On,
+    pub action: Option<&'s Action>,
+    pub command: Option<&'s Command>,
+    pub call: &'s Call,
+    pub disk: &'s Disk<'s>,
+    pub policy: &'s Policy,
+    /// The table whose signatures find secrets.
+    table: u8,
+    stated: &'s [(Fact, serde_json::Value)],
+    known: RefCell<Vec<(Fact, Rc<Value<'s>>)>>,
+}
+
+impl<'s> Subject<'s> {
+    pub fn of_action(
+        action: &'s Action,
+        call: &'s Call,
+        disk: &'s Disk<'s>,
+        policy: &'s Policy,
+        table: u8,
+        stated: &'s Stated,
+    ) -> Self {
+        let command = action.command.as_deref();
+        Self {
+            on: action.on,
+            action: Some(action),
+            command,
+            call,
+            disk,
+            policy,
+            table,
+            stated,
+            known: RefCell::default(),
+        }
+    }
+
+    pub fn of_command(
+        command: &'s Command,
+        call: &'s Call,
+        disk: &'s Disk<'s>,
+        policy: &'s Policy,
+    ) -> Self {
+        Self {
+            on: On::Run,
+            action: None,
+            command: Some(command),
+            call,
+            disk,
+            policy,
+            table: 0,
+            stated: &[],
+            known: RefCell::default(),
+        }
+    }
+
+    /// The value of `fact`. A count need go no further than `enough`.
+    pub fn value(&self, fact: Fact, enough: u64) -> Rc<Value<'s>> {
+        let is_enough =
+            |value: &Value<'_>| !matches!(value, Value::AtLeast(count) if *count < enough);
+        if let Some((_, value)) =
+            self.known.borrow().iter().rfind(|(known, value)| *known == fact && is_enough(value))
+        {
+            return Rc::clone(value);
+        }
+        let value = Rc::new(match self.stated.iter().find(|(stated, _)| *stated == fact) {
+            _ if !fact.declaration().on.contains(&self.on) => Value::Absent,
+            Some((_, stated)) => Value::stated(fact, stated),
+            None => self.work_out(fact, enough).unwrap_or(Value::Absent),
+        });
+        self.known.borrow_mut().push((fact, Rc::clone(&value)));
+        value
+    }
+
+    pub fn cwd(&self) -> &'s str {
+        self.command.map_or(&self.disk.cwd, |command| &command.cwd)
+    }
+
+    fn work_out(&self, fact: Fact, enough: u64) -> Option<Value<'s>> {
+        let detail = self.action.map(|action| &action.detail);
+        Some(match (fact, detail) {
+            (Fact::Action, _) => Value::one(self.on.word()),
+            (Fact::Via, _) => {
+                Value::one(self.command.map_or(Via::Tool, |command| command.context.via).word())
+            }
+            (Fact::Tool, _) => Value::one(&self.call.tool),
+            (Fact::Harness, _) => Value::one(&self.call.harness),
+            (Fact::Cwd, _) => Value::one(self.cwd()),
+            (Fact::Output, _) => Value::one(self.action?.output.word()),
+            (Fact::PolicyUnavailable, _) => Value::many(&self.policy.root().unavailable),
+            (Fact::SecretKind | Fact::SecretLine, _) => self.secret(fact)?,
+            (Fact::Obstacle, Some(Detail::Obstacle(obstacle, _))) => Value::one(obstacle.word()),
+            (Fact::Cause, Some(Detail::Obstacle(_, cause))) => Value::one(cause),
+            (Fact::Content, Some(Detail::Event(text))) => Value::optional(text.as_ref()),
+            (Fact::Url, Some(Detail::Fetch { url, .. })) => Value::one(url),
+            (Fact::Sends, Some(Detail::Fetch { sends, .. })) => Value::Bool(*sends),
+            (Fact::SqlKind, Some(Detail::Sql { statement, .. })) => Value::one(&statement.kind),
+            (Fact::SqlTarget, Some(Detail::Sql { statement, .. })) => {
+                Value::optional(statement.target.as_ref())
+            }
+            (Fact::SqlBounded, Some(Detail::Sql { statement, .. })) => {
+                Value::Bool(statement.bounded)
+            }
+            (Fact::PushForce, Some(Detail::Push { force, .. })) => Value::Bool(*force),
+            (Fact::PushDelete, Some(Detail::Push { delete, .. })) => Value::Bool(*delete),
+            (Fact::Host | Fact::Local | Fact::OwnRemote, _) => self.host_fact(fact)?,
+            _ => self
+                .command_fact(fact)
+                .or_else(|| self.file_fact(fact, enough))
+                .or_else(|| self.git_fact(fact, enough))?,
+        })
+    }
+
+    fn host_fact(&self, fact: Fact) -> Option<Value<'s>> {
+        let host = match &self.action?.detail {
+            Detail::Fetch { host, .. } | Detail::Sql { host, .. } => host.clone(),
+            Detail::Push { remote, .. } => self.remote_host(remote),
+            _ => return None,
+        };
+        // `$TENANT.example.com` is still below `example.com`, but `example.$TLD` could be anywhere.
+        if host.rsplit('.').take(2).any(|label| label.contains(HOLE)) {
+            return Some(Value::Unknown);
+        }
+        Some(match fact {
+            Fact::Local => Value::Bool(is_loopback(&host)),
+            Fact::OwnRemote => Value::Bool(self.remote_hosts().contains(&host)),
+            _ => {
+                let is_name = host.parse::<IpAddr>().is_err();
+                let above = host
+                    .match_indices('.')
+                    .filter(|_| is_name)
+                    .filter_map(|(dot, _)| host.get(dot + 1..));
+                Value::Texts(vec![
+                    [host.as_str()]
+                        .into_iter()
+                        .chain(above.rev().take(16))
+                        .map(|name| name.replace(HOLE, "*").into())
+                        .collect(),
+                ])
+            }
+        })
+    }
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    let is_own = |address: IpAddr| address.is_loopback() || address.is_unspecified();
+    host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_own)
+}

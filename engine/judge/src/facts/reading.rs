@@ -1,0 +1,186 @@
+//! The facts that need a file's content, and the secrets in an action's text.
+
+use std::borrow::Cow;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+
+use tg_policy::{Fact, On};
+
+use super::{Subject, Value};
+use crate::action::Detail;
+use crate::call::Range;
+
+/// How much of a file is tested, or scanned for secrets.
+const MAX_TEXT_BYTES: u64 = 1 << 20;
+/// A range that starts further into a file than this is not measured.
+const MAX_SKIPPED_BYTES: u64 = 256 << 20;
+const SAMPLE_BYTES: u64 = 8 << 10;
+const BYTES_PER_TOKEN: u64 = 4;
+
+impl<'s> Subject<'s> {
+    pub(super) fn reading_fact(
+        &self,
+        fact: Fact,
+        path: &str,
+        bytes: u64,
+        range: Option<Range>,
+        enough: u64,
+    ) -> Option<Value<'s>> {
+        let sample = || self.disk.head(path, SAMPLE_BYTES);
+        let selected = |per_unit: u64| {
+            let enough = enough.saturating_mul(per_unit);
+            match self.selection(path, bytes, range, enough) {
+                Some((selected, true)) => Value::Number((selected.end - selected.start) / per_unit),
+                Some((selected, false)) => {
+                    Value::AtLeast((selected.end - selected.start) / per_unit)
+                }
+                None => Value::Unknown,
+            }
+        };
+        Some(match fact {
+            Fact::FileBytes => Value::Number(bytes),
+            Fact::FileTokens => Value::Number(bytes / BYTES_PER_TOKEN),
+            Fact::ReadBytes => selected(1),
+            Fact::ReadTokens => selected(BYTES_PER_TOKEN),
+            Fact::FileBinary => {
+                Value::maybe(sample().map(|sample| sample.contains(&0) && !is_utf16(&sample)))
+            }
+            Fact::FileLineBytes => sample().map_or(Value::Unknown, |sample| {
+                Value::Number(
+                    (sample.len() / memchr::memchr_iter(b'\n', &sample).count().max(1)) as u64,
+                )
+            }),
+            Fact::FileText => self.disk.head(path, MAX_TEXT_BYTES).map_or(Value::Unknown, |head| {
+                Value::one(
+                    tg_policy::text::decode(&head)
+                        .unwrap_or_else(|_| String::from_utf8_lossy(&head).into_owned()),
+                )
+            }),
+            _ => return None,
+        })
+    }
+
+    /// The bytes that `range` selects, and whether that is all of them rather than `enough`.
+    fn selection(
+        &self,
+        path: &str,
+        bytes: u64,
+        range: Option<Range>,
+        enough: u64,
+    ) -> Option<(std::ops::Range<u64>, bool)> {
+        match range {
+            None => Some((0..bytes, true)),
+            Some(Range::Other) => None,
+            Some(Range::Bytes(most)) => Some((0..bytes.min(most), true)),
+            Some(Range::Lines { skip, count }) => {
+                let mut reader =
+                    BufReader::with_capacity(SAMPLE_BYTES as usize, self.disk.open(path)?.0);
+                let (start, _) =
+                    pass_lines(&mut reader, skip, MAX_SKIPPED_BYTES).filter(|(_, whole)| *whole)?;
+                let (length, whole) = count
+                    .map_or(Some((bytes.saturating_sub(start), true)), |count| {
+                        pass_lines(&mut reader, count, enough)
+                    })?;
+                Some((start..start + length, whole))
+            }
+            Some(Range::LastLines(count)) => {
+                let start = bytes.saturating_sub(enough.min(MAX_SKIPPED_BYTES).saturating_add(1));
+                let tail = self.read_part(path, start..bytes)?;
+                let mut breaks =
+                    memchr::memrchr_iter(b'\n', tail.strip_suffix(b"\n").unwrap_or(&tail));
+                let first = count.checked_sub(1).map_or(Some(tail.len()), |more| {
+                    breaks.nth(more.try_into().ok()?).map(|at| at + 1)
+                });
+                Some((start + first.unwrap_or(0) as u64..bytes, first.is_some() || start == 0))
+            }
+        }
+    }
+
+    fn read_part(&self, path: &str, part: std::ops::Range<u64>) -> Option<Vec<u8>> {
+        let (mut file, _) = self.disk.open(path)?;
+        if part.start > 0 {
+            file.seek(SeekFrom::Start(part.start)).ok()?;
+        }
+        let mut bytes = Vec::with_capacity((part.end - part.start).try_into().ok()?);
+        file.take(part.end - part.start).read_to_end(&mut bytes).ok()?;
+        Some(bytes)
+    }
+
+    pub(super) fn secret(&self, fact: Fact) -> Option<Value<'s>> {
+        let (text, first_line) = self.exposed_text()?;
+        let secrets = self.policy.secrets(self.table, &text);
+        Some(if fact == Fact::SecretLine {
+            Value::Number(
+                first_line? - 1
+                    + tg_policy::text::line_of(&text, secrets.first()?.bytes.start) as u64,
+            )
+        } else {
+            let mut kinds: Vec<_> = secrets.iter().map(|secret| secret.kind).collect();
+            kinds.sort_unstable();
+            kinds.dedup();
+            Value::many(kinds)
+        })
+    }
+
+    /// The text that the action would put somewhere, and the number of its first line if that is known.
+    fn exposed_text(&self) -> Option<(Cow<'s, [u8]>, Option<u64>)> {
+        let text = match (&self.action?.detail, self.on) {
+            (Detail::File(file), On::Read) => {
+                let path = file.target.local(self.disk)?;
+                let crate::disk::Entry::File(bytes) = self.disk.entry(path) else { return None };
+                let (part, _) = self.selection(path, bytes, file.range, SAMPLE_BYTES << 3)?;
+                let text =
+                    self.read_part(path, part.start..part.end.min(part.start + MAX_TEXT_BYTES))?;
+                let decoded =
+                    is_utf16(&text).then(|| tg_policy::text::decode(&text).ok()).flatten();
+                let first_line = match file.range {
+                    Some(Range::Lines { skip, .. }) => Some(skip + 1),
+                    _ => (part.start == 0).then_some(1),
+                };
+                return Some((decoded.map_or(text, String::into_bytes).into(), first_line));
+            }
+            (Detail::File(file), _) => file.content.as_ref()?,
+            (Detail::Fetch { url, .. }, _) => url,
+            (Detail::Event(text), _) => text.as_ref()?,
+            (_, On::Mcp) => {
+                let values = self
+                    .command?
+                    .options
+                    .iter()
+                    .flat_map(|flag| &flag.values)
+                    .map(|value| value.text.as_str());
+                return Some((values.collect::<Vec<_>>().join("\n").into_bytes().into(), Some(1)));
+            }
+            _ => &self.command?.source,
+        };
+        Some((text.as_bytes().into(), Some(1)))
+    }
+}
+
+fn is_utf16(bytes: &[u8]) -> bool {
+    matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..])
+}
+
+/// Reads past `lines` lines, and gives their length and whether it got there before `most` bytes.
+fn pass_lines(reader: &mut impl BufRead, mut lines: u64, most: u64) -> Option<(u64, bool)> {
+    let mut passed = 0;
+    while lines > 0 {
+        let buffer = reader.fill_buf().ok()?;
+        if buffer.is_empty() {
+            break;
+        }
+        if passed >= most {
+            return Some((passed, false));
+        }
+        let mut used = buffer.len();
+        for end in memchr::memchr_iter(b'\n', buffer) {
+            lines -= 1;
+            if lines == 0 {
+                used = end + 1;
+                break;
+            }
+        }
+        reader.consume(used);
+        passed += used as u64;
+    }
+    Some((passed, true))
+}

@@ -1,0 +1,191 @@
+//! Facts and messages as text for the agent: short, with no secret and no control character.
+
+use tg_policy::compiled::{About, Candidate, Piece, Wording};
+use tg_policy::facts::Type;
+use tg_policy::text::printable;
+use tg_policy::{Decision, Fact, On, paths};
+
+use crate::action::Detail;
+use crate::evaluate::{Lean, Truth};
+use crate::facts::{Subject, Value};
+use crate::text::HOLE;
+use crate::verdict::Finding;
+
+const MAX_VALUE_CHARACTERS: usize = 120;
+/// A command or a path that is cut short no longer runs, so these get more room.
+const MAX_ARGUMENT_CHARACTERS: usize = 400;
+/// Enough beyond the cut that a secret which straddles it is still recognised.
+const MASKED_MARGIN: usize = 4096;
+const MAX_VALUES: usize = 3;
+/// How far a message counts on its own account, where no test has counted.
+const COUNT_FOR_MESSAGES: u64 = 400;
+
+impl Subject<'_> {
+    pub fn finding(&self, candidate: &Candidate, decision: Decision) -> Option<Finding> {
+        let about: About = self.policy.get(candidate.about)?;
+        Some(Finding {
+            class: candidate.class,
+            decision,
+            action: self.on,
+            subject: self.describe(),
+            reason: self.render(&about.reason).unwrap_or_default(),
+            instead: self.render(&about.instead),
+            once: about.once.is_some(),
+            with: if about.with.is_empty() {
+                serde_json::Map::new()
+            } else {
+                serde_json::from_str(&about.with).unwrap_or_default()
+            },
+            rule: printable(&about.id),
+        })
+    }
+
+    /// What the action acts on.
+    pub fn describe(&self) -> String {
+        let facts: &[Fact] = match (self.on, self.action.map(|action| &action.detail)) {
+            (_, Some(Detail::File(_))) => &[Fact::Path],
+            (On::Run, _) => &[Fact::Command],
+            (On::Fetch, _) => &[Fact::Url],
+            (On::Sql, _) => &[Fact::SqlKind, Fact::SqlTarget],
+            (On::Push, _) => &[Fact::PushBranch],
+            (On::Mcp, _) => &[Fact::McpServer, Fact::McpTool],
+            _ => &[],
+        };
+        facts
+            .iter()
+            .map(|fact| self.show(*fact))
+            .collect::<Vec<_>>()
+            .join(" ")
+            .trim_end()
+            .to_owned()
+    }
+
+    fn render(&self, wordings: &[Wording]) -> Option<String> {
+        let wording = wordings
+            .iter()
+            .find(|wording| self.condition(&wording.when, Lean::Refusing) == Truth::Yes)?;
+        let pieces = wording.pieces.iter().map(|piece| match piece {
+            Piece::Text(text) => text.split('\n').map(printable).collect::<Vec<_>>().join("\n"),
+            Piece::Fact(fact) => self.show(*fact),
+            Piece::Argument(fact) => self.argument(*fact),
+        });
+        Some(pieces.collect())
+    }
+
+    /// A fact's value in prose.
+    pub fn show(&self, fact: Fact) -> String {
+        let number = |number: u64| {
+            if fact.declaration().kind == Type::Size { size(number) } else { grouped(number) }
+        };
+        match &*self.value(fact, 1).clone() {
+            Value::Absent => String::new(),
+            Value::Unknown => "(unknown)".to_owned(),
+            Value::Bool(value) => value.to_string(),
+            Value::Number(value) => number(*value),
+            Value::AtLeast(0 | 1)
+                if self.value(fact, COUNT_FOR_MESSAGES) != self.value(fact, 1) =>
+            {
+                self.show(fact)
+            }
+            Value::AtLeast(value) => format!("at least {}", number(*value)),
+            Value::Texts(_) | Value::Located { .. } => {
+                let texts = self.texts(fact);
+                let shown: Vec<_> = texts
+                    .iter()
+                    .take(MAX_VALUES)
+                    .map(|text| self.safe(text, MAX_VALUE_CHARACTERS))
+                    .collect();
+                let more = texts.len().checked_sub(MAX_VALUES).filter(|more| *more > 0);
+                shown.join(", ") + &more.map(|more| format!(" and {more} more")).unwrap_or_default()
+            }
+        }
+    }
+
+    /// A fact's value as words of a command.
+    fn argument(&self, fact: Fact) -> String {
+        let words = match &*self.value(fact, 1) {
+            Value::Number(number) | Value::AtLeast(number) => return number.to_string(),
+            Value::Texts(_) | Value::Located { .. } => self.texts(fact),
+            _ => return self.show(fact),
+        };
+        let quote = |word: &String| match word.strip_prefix("~/") {
+            _ if matches!(fact, Fact::Command | Fact::CommandLine) => word.clone(),
+            Some(rest) if fact.declaration().kind == Type::Path => format!("~/{}", quoted(rest)),
+            _ if fact.declaration().kind == Type::Path && word.starts_with('-') => {
+                quoted(&format!("./{word}"))
+            }
+            _ if fact.declaration().kind == Type::Path && word == "~" => word.clone(),
+            _ => quoted(word),
+        };
+        self.safe(
+            &words.iter().take(MAX_VALUES).map(quote).collect::<Vec<_>>().join(" "),
+            MAX_ARGUMENT_CHARACTERS,
+        )
+    }
+
+    /// Each value in its first spelling. Paths are as the agent would write them from where it is.
+    pub fn texts(&self, fact: Fact) -> Vec<String> {
+        let (Value::Texts(values) | Value::Located { written: values, .. }) = &*self.value(fact, 1)
+        else {
+            return Vec::new();
+        };
+        let is_path = fact.declaration().kind == Type::Path || fact == Fact::Script;
+        let firsts = values.iter().filter_map(|spellings| spellings.first());
+        firsts.map(|text| if is_path { self.short_path(text) } else { text.to_string() }).collect()
+    }
+
+    fn short_path(&self, path: &str) -> String {
+        let is_remote = self.command.is_some_and(|command| command.context.remote.is_some());
+        let from_home = || paths::below(path, self.disk.home()?);
+        match paths::below(path, &self.disk.cwd).filter(|_| !is_remote && self.disk.cwd != "/") {
+            Some("") => ".".to_owned(),
+            Some(below) if below.starts_with('~') => format!("./{below}"),
+            Some(below) => below.to_owned(),
+            None => from_home().map_or_else(
+                || path.to_owned(),
+                |below| format!("~/{below}").trim_end_matches('/').to_owned(),
+            ),
+        }
+    }
+
+    pub fn safe(&self, text: &str, most: usize) -> String {
+        let masked = self
+            .policy
+            .mask(text.get(..text.floor_char_boundary(4 * most + MASKED_MARGIN)).unwrap_or(text));
+        let mut shown: String = masked
+            .chars()
+            .take(most)
+            .map(|character| if character == HOLE { '…' } else { character })
+            .collect();
+        shown.extend(masked.chars().nth(most).map(|_| '…'));
+        printable(&shown)
+    }
+}
+
+/// `word` as a shell would need it written.
+pub fn quoted(word: &str) -> String {
+    let is_plain = |character: char| {
+        character.is_alphanumeric() || character == HOLE || "_-+=:,./@%".contains(character)
+    };
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+fn size(bytes: u64) -> String {
+    match bytes {
+        0..0x400 => format!("{bytes} bytes"),
+        0x400..0x10_0000 => format!("{} KiB", bytes >> 10),
+        _ => format!("{}.{} MiB", bytes >> 20, ((bytes & 0xF_FFFF) * 10) >> 20),
+    }
+}
+
+fn grouped(number: u64) -> String {
+    if number < 1000 {
+        number.to_string()
+    } else {
+        format!("{},{:03}", grouped(number / 1000), number % 1000)
+    }
+}

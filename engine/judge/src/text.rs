@@ -1,0 +1,76 @@
+//! Text as the shell would produce it, with holes where only running it would tell.
+
+/// Stands for any text. It is a private-use character, so it survives being parsed again.
+pub const HOLE: char = '\u{E000}';
+
+/// A word, a variable's value or a program's output, and where it came from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Text {
+    pub text: String,
+    /// The same text as a glob, if it has live wildcards. It is expanded only when used as a path.
+    pub glob: Option<String>,
+    /// The file whose content this is, which is read only if it is run.
+    pub file: Option<String>,
+    /// The environment variables whose values are in it.
+    pub variables: Vec<String>,
+    /// Whether a glob or a listing produced it.
+    pub bulk: bool,
+    /// Whether some of it came from the network.
+    pub downloaded: bool,
+    /// Whether it went through a filter, so that it may be only part of this or something else.
+    pub filtered: bool,
+}
+
+impl Text {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn unknown() -> Self {
+        Self::new(HOLE)
+    }
+
+    /// Other text from the same sources.
+    pub fn with(&self, text: impl Into<String>) -> Self {
+        let mut other = Self::new(text);
+        other.inherit(self);
+        other
+    }
+
+    /// The texts as one, with `separator` between them.
+    pub fn join(texts: &[Self], separator: &str) -> Self {
+        if let [only] = texts {
+            return only.clone();
+        }
+        let mut joined = Self::default();
+        for (index, text) in texts.iter().enumerate() {
+            joined.text.extend([if index == 0 { "" } else { separator }, &text.text]);
+            joined.inherit(text);
+        }
+        joined
+    }
+
+    /// Takes on where `source` came from.
+    pub fn inherit(&mut self, source: &Self) {
+        /// More than any message or rule needs, and few enough to search.
+        const MAX_VARIABLES: usize = 64;
+        for name in &source.variables {
+            if self.variables.len() < MAX_VARIABLES && !self.variables.contains(name) {
+                self.variables.push(name.clone());
+            }
+        }
+        self.bulk |= source.bulk;
+        self.downloaded |= source.downloaded;
+        self.filtered |= source.filtered;
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.text.contains(HOLE)
+    }
+}
+
+/// Whether nothing at all is known of `text`.
+pub fn is_blank_hole(text: &str) -> bool {
+    text.contains(HOLE)
+        && text.chars().all(|character| character == HOLE || character.is_whitespace())
+}

@@ -1,0 +1,275 @@
+//! Words to the arguments that a program would get: braces, `~`, variables, substitutions and splitting.
+
+use tg_policy::{Language, Obstacle, Output};
+use tg_shell::ast::{Assignment, Modifier, Part, Script, Word};
+
+use super::{BYTES_OF_A_WORD, Shell, Walker};
+use crate::text::{HOLE, Text};
+
+const MAX_BRACE_WORDS: usize = 1024;
+const WILDCARDS: [char; 4] = ['*', '?', '[', '('];
+
+/// The arguments that one word is becoming.
+#[derive(Default)]
+struct Fields {
+    done: Vec<Text>,
+    current: Option<Text>,
+    /// The current field as a glob, with what was quoted escaped.
+    glob: String,
+    has_wildcard: bool,
+}
+
+impl Fields {
+    fn push(&mut self, text: &str, source: Option<&Text>, quoted: bool) {
+        let current = self.current.get_or_insert_default();
+        if let Some(source) = source {
+            current.inherit(source);
+            current.file = source.file.clone().filter(|_| current.text.is_empty());
+        }
+        current.text.push_str(text);
+        self.has_wildcard |= !quoted && text.contains(WILDCARDS);
+        if quoted && text.contains(WILDCARDS) {
+            self.glob.extend(text.chars().flat_map(|character| {
+                let is_wildcard = WILDCARDS.contains(&character);
+                [is_wildcard.then_some('['), Some(character), is_wildcard.then_some(']')]
+                    .into_iter()
+                    .flatten()
+            }));
+        } else {
+            self.glob.push_str(text);
+        }
+    }
+
+    /// Adds the values of an expansion. Unquoted, they are split at white space.
+    fn push_values(&mut self, values: &[Text], quoted: bool) {
+        for (index, value) in values.iter().enumerate() {
+            if index > 0 {
+                self.end();
+            }
+            if quoted {
+                self.push(&value.text, Some(value), value.glob.is_none());
+                continue;
+            }
+            for (index, piece) in value.text.split([' ', '\t', '\n']).enumerate() {
+                if index > 0 {
+                    self.end();
+                }
+                if !piece.is_empty() {
+                    self.push(piece, Some(value), false);
+                }
+            }
+        }
+    }
+
+    fn end(&mut self) {
+        let (glob, has_wildcard) =
+            (std::mem::take(&mut self.glob), std::mem::take(&mut self.has_wildcard));
+        self.done.extend(
+            self.current.take().map(|text| Text { glob: has_wildcard.then_some(glob), ..text }),
+        );
+    }
+}
+
+impl Walker<'_> {
+    pub(super) fn words(&mut self, words: &[Word], shell: &mut Shell) -> Vec<Text> {
+        let mut fields = Fields::default();
+        for word in words {
+            let has_braces =
+                word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains('{')));
+            let expanded = has_braces.then(|| self.braces(word, shell));
+            // `export X=$Y` does not split its value.
+            let is_assignment =
+                matches!(word.first(), Some(Part::Bare(text)) if is_assignment(text));
+            for word in expanded.as_deref().unwrap_or(std::slice::from_ref(word)) {
+                let before = fields.done.len();
+                self.expand(word, shell, is_assignment, &mut fields);
+                fields.end();
+                if !self.spend(shell, 0, (fields.done.len() - before) * BYTES_OF_A_WORD) {
+                    return fields.done;
+                }
+            }
+        }
+        fields.done
+    }
+
+    /// The word as one text, unsplit.
+    pub(super) fn joined(&mut self, word: &Word, shell: &mut Shell) -> Text {
+        let mut fields = Fields::default();
+        self.expand(word, shell, true, &mut fields);
+        fields.end();
+        Text { glob: None, ..Text::join(&fields.done, " ") }
+    }
+
+    pub(super) fn assigned_values(
+        &mut self,
+        assignment: &Assignment,
+        shell: &mut Shell,
+    ) -> Vec<Text> {
+        let keeps_items = assignment.array || shell.context.language != Language::Bash;
+        let values = if keeps_items {
+            self.words(&assignment.values, shell)
+        } else {
+            assignment.values.iter().map(|word| self.joined(word, shell)).collect()
+        };
+        if !assignment.append {
+            return values;
+        }
+        let old = shell.get(&assignment.name, self.disk.machine);
+        let all =
+            [old.unwrap_or_else(|| vec![Text::unknown(); usize::from(!assignment.array)]), values]
+                .concat();
+        if !self.spend(shell, 0, all.iter().map(|value| value.text.len() + BYTES_OF_A_WORD).sum()) {
+            return vec![Text::unknown()];
+        }
+        if assignment.array { all } else { vec![Text::join(&all, "")] }
+    }
+
+    fn braces(&mut self, word: &Word, shell: &Shell) -> Vec<Word> {
+        tg_shell::braces::expand(word, MAX_BRACE_WORDS).unwrap_or_else(|| {
+            // A long range of numbers is everyday, and hides nothing.
+            let is_range =
+                word.iter().all(|part| !matches!(part, Part::Bare(text) if text.contains(',')));
+            if !is_range {
+                self.obstacle(
+                    shell,
+                    &shell.context.line,
+                    Obstacle::Limit,
+                    format!("its braces give more than {MAX_BRACE_WORDS} words"),
+                );
+            }
+            let hollow = |part: &Part| match part {
+                Part::Bare(text) => Part::Bare(super::globs::hollow(text, '{', '}')),
+                other => other.clone(),
+            };
+            vec![word.iter().map(hollow).collect()]
+        })
+    }
+
+    fn expand(&mut self, word: &Word, shell: &mut Shell, unsplit: bool, fields: &mut Fields) {
+        for (index, part) in word.iter().enumerate() {
+            let (values, quoted) = match part {
+                Part::Bare(text) => {
+                    let rest = if index == 0 { self.tilde(text, shell, fields) } else { text };
+                    fields.push(rest, None, false);
+                    continue;
+                }
+                Part::Quoted(text) => {
+                    fields.push(text, None, true);
+                    continue;
+                }
+                Part::Variable { name, modifier, quoted } => {
+                    (self.variable(name, modifier, shell), *quoted)
+                }
+                Part::Substitution { script, quoted } => {
+                    let mut output = self.captured(script, shell);
+                    output.text.truncate(output.text.trim_end_matches('\n').len());
+                    (vec![output], *quoted)
+                }
+                Part::OutputFile(script) => {
+                    let (output, path) = (
+                        self.captured(script, shell),
+                        format!("/dev/fd/{}", 63 + self.written.len()),
+                    );
+                    self.written.insert(path.clone(), output);
+                    (vec![Text::new(path)], true)
+                }
+                Part::InputFile(script) => {
+                    self.script(script, &mut shell.clone(), Some(&Text::unknown()));
+                    (vec![Text::new("/dev/fd/62")], true)
+                }
+                Part::Opaque(word) => (vec![self.inner(word, shell).with(HOLE)], true),
+            };
+            let size = values.iter().map(|value| {
+                value.text.len()
+                    + if quoted {
+                        0
+                    } else {
+                        value.text.matches([' ', '\n']).count() * BYTES_OF_A_WORD
+                    }
+            });
+            let values =
+                if self.spend(shell, 0, size.sum()) { values } else { vec![Text::unknown()] };
+            fields.push_values(&values, quoted || unsplit);
+        }
+    }
+
+    fn inner(&mut self, word: &Word, shell: &mut Shell) -> Text {
+        self.nested(shell, |walker, shell| walker.joined(word, shell))
+    }
+
+    fn captured(&mut self, script: &Script, shell: &Shell) -> Text {
+        let first = self.actions.len();
+        let output = self.script(script, &mut shell.clone(), None);
+        self.route(first, Output::Captured);
+        output
+    }
+
+    fn variable(&mut self, name: &str, modifier: &Modifier, shell: &mut Shell) -> Vec<Text> {
+        let known = shell.get(name, self.disk.machine);
+        let unknown = || Text { variables: vec![name.to_owned()], ..Text::unknown() };
+        match modifier {
+            Modifier::None => known.unwrap_or_else(|| vec![unknown()]),
+            Modifier::Length => vec![Text::unknown()],
+            Modifier::Alternative(word) => vec![self.inner(word, shell)],
+            Modifier::Default(word) => {
+                let mut default = self.inner(word, shell);
+                match known.filter(|values| values.iter().any(|value| !value.text.is_empty())) {
+                    Some(values) => values,
+                    None if self.disk.machine.variable(name).is_some()
+                        || default.text.is_empty() =>
+                    {
+                        vec![unknown()]
+                    }
+                    // It is not set for the hook, so the default is the likely value; it may still be set for the agent.
+                    None => {
+                        default.inherit(&unknown());
+                        vec![default]
+                    }
+                }
+            }
+            Modifier::Derived(word) => {
+                self.inner(word, shell);
+                let value = known.map_or_else(unknown, |values| Text::join(&values, " "));
+                // A file's `.FullName` or `${f%.tmp}` most likely stays among the files that were listed.
+                let directory = value
+                    .text
+                    .rsplit_once('/')
+                    .filter(|_| value.bulk)
+                    .map(|(directory, _)| format!("{directory}/"));
+                vec![value.with(format!("{}{HOLE}", directory.unwrap_or_default()))]
+            }
+        }
+    }
+
+    /// Pushes the expansion of a `~` that starts `text` or its assigned value, and gives the rest.
+    fn tilde<'t>(&self, text: &'t str, shell: &Shell, fields: &mut Fields) -> &'t str {
+        let start =
+            if is_assignment(text) { text.find('=').map_or(0, |equals| equals + 1) } else { 0 };
+        let Some((name, after)) = text
+            .split_at_checked(start)
+            .and_then(|(name, value)| Some((name, value.strip_prefix('~')?)))
+        else {
+            return text;
+        };
+        let (user, rest) = after.split_at(after.find(['/', '\\']).unwrap_or(after.len()));
+        let variable =
+            |name| shell.get(name, self.disk.machine).map(|values| Text::join(&values, " ").text);
+        let directory = match user {
+            "" => variable("HOME"),
+            "+" => variable("PWD"),
+            "-" => variable("OLDPWD"),
+            user => {
+                variable("HOME").map(|home| tg_policy::paths::join(&home, &format!("../{user}")))
+            }
+        };
+        fields.push(name, None, true);
+        fields.push(&directory.unwrap_or_else(|| HOLE.to_string()), None, true);
+        rest
+    }
+}
+
+pub fn is_assignment(word: &str) -> bool {
+    let name = word.split_once('=').map_or("", |(name, _)| name);
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}

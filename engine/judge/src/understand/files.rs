@@ -1,0 +1,280 @@
+//! Effects on files: reading, listing, searching, writing and deleting.
+
+use std::rc::Rc;
+
+use tg_policy::written::Verb;
+use tg_policy::{Change, Language, On, Output, paths};
+
+use super::invoke::{Progress, Step};
+use super::{Shell, Walker, globs, ranges};
+use crate::action::{Command, Detail, FileAction, Target};
+use crate::call::Range;
+use crate::disk::Entry;
+use crate::text::{HOLE, Text};
+
+/// A call that moves more files than this is not followed to where they end up.
+const MAX_MOVES: usize = 256;
+
+impl Walker<'_> {
+    pub(super) fn act_on_files(
+        &mut self,
+        verb: Verb,
+        step: Step<'_>,
+        shell: &Shell,
+        progress: &mut Progress,
+    ) {
+        let Step { effect, command, input, policy } = step;
+        let holds = |condition| self.holds(condition, command, policy);
+        let output = if holds(&effect.summary) {
+            Output::Summary
+        } else {
+            effect.output.unwrap_or(Output::Shown)
+        };
+        let template = FileAction {
+            recursive: holds(&effect.recursive),
+            capped: holds(&effect.capped),
+            skips_ignored: holds(&effect.skips_ignored),
+            change: match verb {
+                Verb::Writes => effect.change.or(Some(Change::Replace)),
+                Verb::Deletes => effect.change.or(Some(Change::Remove)),
+                _ => None,
+            },
+            range: ranges::of(step),
+            can_range: true,
+            patterns: step.texts(&effect.pattern),
+            filters: step.texts(&effect.filters),
+            ..FileAction::default()
+        };
+        // With no file named, a search reads its input rather than the directory.
+        if verb == Verb::Searches && input.is_some() && step.select(&effect.from).is_empty() {
+            return;
+        }
+        let mut targets = Vec::new();
+        for word in self.subjects(step, shell).iter().flat_map(|word| lines(word, step)) {
+            if !matches!(
+                word.text.as_str(),
+                "" | "-" | "/dev/null" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr"
+            ) {
+                targets.extend(self.effect_targets(verb, &word, &template, step, shell));
+            }
+        }
+        let content = match Text::join(&step.select(&effect.content), " ") {
+            _ if effect.content.is_empty() => {
+                Text { downloaded: progress.downloaded, ..Text::unknown() }
+            }
+            content => content,
+        };
+        if let ([only], Verb::Reads, Output::Shown, None) =
+            (targets.as_slice(), verb, output, template.range)
+        {
+            progress.printed = Some(self.content_of(only));
+        }
+        for target in targets {
+            if !self.spend(shell, 0, content.text.len()) {
+                return;
+            }
+            let file = FileAction { target, ..template.clone() };
+            match verb {
+                Verb::Writes => self.write(command, file, &content),
+                Verb::Deletes => self.delete(command, file),
+                Verb::Searches => self.search(Some(command), file, output),
+                Verb::Lists => {
+                    self.emit(On::List, Some(command), output, Detail::File(Box::new(file)))
+                }
+                _ => self.emit(On::Read, Some(command), output, Detail::File(Box::new(file))),
+            }
+        }
+    }
+
+    fn effect_targets(
+        &mut self,
+        verb: Verb,
+        word: &Text,
+        template: &FileAction,
+        step: Step<'_>,
+        shell: &Shell,
+    ) -> Vec<Target> {
+        let cwd = &step.command.cwd;
+        if matches!(template.change, Some(Change::Restore | Change::Reset | Change::Clean)) {
+            return vec![self.pathspec(word, cwd, shell)];
+        }
+        // `dir/*` is all of the directory, for whatever descends into it.
+        let whole = word
+            .glob
+            .as_ref()
+            .filter(|_| template.recursive && verb != Verb::Reads)
+            .and_then(|_| {
+                let directory =
+                    word.text.trim_end_matches('/').trim_end_matches(".*").trim_end_matches('*');
+                let is_whole = directory.is_empty() || directory.ends_with(['/', '\\']);
+                (is_whole
+                    && word.text.trim_end_matches('/').ends_with('*')
+                    && !word.text.ends_with("/.*")
+                    && word.text != ".*"
+                    && !directory.contains(['*', '?', '[']))
+                .then(|| word.with(format!("{directory}.")))
+            });
+        let mut targets = self.targets(whole.as_ref().unwrap_or(word), cwd, shell);
+        if verb != Verb::Lists
+            && let Some(names) = &step.effect.names
+        {
+            targets = targets
+                .iter()
+                .flat_map(|directory| found_below(directory, &step.texts(names)))
+                .collect();
+        }
+        if verb == Verb::Writes && !step.effect.sources.is_empty() {
+            targets = targets
+                .iter()
+                .flat_map(|target| self.landing_places(target, word, step, shell))
+                .collect();
+        }
+        if verb == Verb::Deletes || template.change == Some(Change::Move) {
+            targets.iter_mut().for_each(|target| target.keeps_link = true);
+        }
+        targets
+    }
+
+    /// Where a copy's or a move's sources end up.
+    fn landing_places(
+        &mut self,
+        destination: &Target,
+        word: &Text,
+        step: Step<'_>,
+        shell: &Shell,
+    ) -> Vec<Target> {
+        let sources: Vec<_> = step
+            .select(&step.effect.sources)
+            .iter()
+            .flat_map(|source| self.targets(source, &step.command.cwd, shell))
+            .collect();
+        let is_directory = sources.len() > 1
+            || word.text.ends_with('/')
+            || destination
+                .local(self.disk)
+                .is_some_and(|path| self.disk.entry(path) == Entry::Directory);
+        let places = sources.into_iter().map(|source| {
+            let place = if is_directory {
+                below(destination, paths::name(&source.written))
+            } else {
+                destination.clone()
+            };
+            if let Some(content) = self.written.get(&source.written).cloned() {
+                self.written.insert(place.written.clone(), content);
+            }
+            if step.effect.moves && self.moved.len() < MAX_MOVES {
+                self.moved.push((place.written.clone(), source));
+            }
+            place
+        });
+        places.collect()
+    }
+
+    /// A path as git reads it: `:/` is the top, and wildcards match at any depth.
+    pub(super) fn pathspec(&self, word: &Text, cwd: &str, shell: &Shell) -> Target {
+        let top = word.text.strip_prefix(":/").and_then(|rest| Some((self.disk.repo(cwd)?, rest)));
+        let (directory, path) =
+            top.as_ref().map_or((cwd, word.text.as_str()), |(repo, rest)| (repo.root(), rest));
+        let path = if path.contains('*') && !paths::is_absolute(path) {
+            format!("./{}", globs::open(path))
+        } else {
+            path.to_owned()
+        };
+        shell.target(directory, &path)
+    }
+
+    pub(super) fn write(&mut self, command: &Rc<Command>, mut file: FileAction, content: &Text) {
+        if matches!(file.change, Some(Change::Replace | Change::Append)) {
+            let known = self.written.entry(file.target.written.clone()).or_default();
+            // A copy has already filed its source's content here.
+            if content.downloaded
+                || content.file.is_some()
+                || !crate::text::is_blank_hole(&content.text)
+                || known.text.is_empty()
+            {
+                let earlier = if file.change == Some(Change::Append) {
+                    std::mem::take(known)
+                } else {
+                    Text::default()
+                };
+                *known = if earlier.text.is_empty() {
+                    content.clone()
+                } else {
+                    Text::join(&[earlier, content.clone()], "")
+                };
+            }
+        }
+        file.content = Some(content.text.clone());
+        self.emit(On::Write, Some(command), Output::File, Detail::File(Box::new(file)));
+    }
+
+    fn delete(&mut self, command: &Rc<Command>, file: FileAction) {
+        let moved = self
+            .moved
+            .iter()
+            .filter(|(place, _)| paths::below(place, &file.target.written).is_some());
+        let moved: Vec<_> = moved
+            .map(|(_, target)| FileAction { target: target.clone(), ..file.clone() })
+            .collect();
+        for file in [file].into_iter().chain(moved) {
+            self.emit(On::Delete, Some(command), Output::Discarded, Detail::File(Box::new(file)));
+        }
+    }
+
+    /// A search of one file is also a read of part of it, so that one rule covers every route to a file.
+    pub(super) fn search(
+        &mut self,
+        command: Option<&Rc<Command>>,
+        file: FileAction,
+        output: Output,
+    ) {
+        let entry = file.target.local(self.disk).map(|path| self.disk.entry(path));
+        let read = (entry != Some(Entry::Directory)).then(|| FileAction {
+            target: file.target.clone(),
+            range: Some(Range::Other),
+            can_range: true,
+            ..FileAction::default()
+        });
+        self.emit(On::Search, command, output, Detail::File(Box::new(file)));
+        if let Some(read) = read {
+            self.emit(On::Read, command, output.max(Output::Cut), Detail::File(Box::new(read)));
+        }
+    }
+
+    /// What is in a file: what the call put there, or else a promise to read it if that matters.
+    pub(super) fn content_of(&self, target: &Target) -> Text {
+        let stored =
+            || Text { file: target.local(self.disk).map(str::to_owned), ..Text::unknown() };
+        self.written.get(&target.written).cloned().unwrap_or_else(stored)
+    }
+}
+
+/// The paths in a word. PowerShell pipes files from one cmdlet to the next, one to a line.
+fn lines(word: &Text, step: Step<'_>) -> Vec<Text> {
+    let is_list = word.text.contains('\n')
+        && (step.input == Some(word) || step.command.context.language == Language::PowerShell);
+    if is_list {
+        word.text.lines().map(|line| word.with(line)).collect()
+    } else {
+        vec![word.clone()]
+    }
+}
+
+fn below(directory: &Target, path: &str) -> Target {
+    let mut target = Target::new(&directory.written, &format!("./{path}"));
+    (target.remote, target.bulk) = (directory.remote, directory.bulk);
+    target
+}
+
+/// The files that a walk of `directory` finds, as far as their names say.
+pub fn found_below(directory: &Target, names: &[String]) -> Vec<Target> {
+    let named =
+        names.iter().map(|name| format!("{HOLE}/{}", globs::open(name.trim_start_matches("./"))));
+    let paths: Vec<_> = if names.is_empty() { vec![HOLE.to_string()] } else { named.collect() };
+    let found = paths.iter().map(|path| {
+        let mut found = below(directory, path);
+        found.bulk = true;
+        found
+    });
+    found.collect()
+}

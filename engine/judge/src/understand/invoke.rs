@@ -1,0 +1,347 @@
+//! One simple command: looking its program up, and carrying out the effects that it is described with.
+
+use std::rc::Rc;
+
+use tg_policy::compiled::{Condition, Effect, Selector};
+use tg_policy::written::Verb;
+use tg_policy::{Change, Obstacle, On, Output, Policy};
+
+use super::arguments::Description;
+use super::walk::is_shell;
+use super::{Shell, Walker};
+use crate::action::{Command, Detail, Staged};
+use crate::disk::Entry;
+use crate::evaluate::{Lean, Truth};
+use crate::facts::Subject;
+use crate::text::{HOLE, Text};
+
+/// A command whose words have been expanded.
+pub struct Invocation<'i> {
+    pub words: Vec<Text>,
+    pub assigns: Vec<String>,
+    pub source: &'i str,
+    pub input: Option<&'i Text>,
+    /// The first action whose output is piped into it.
+    pub upstream: usize,
+}
+
+/// One effect of one command.
+#[derive(Clone, Copy)]
+pub struct Step<'s> {
+    pub effect: &'s Effect<'s>,
+    pub command: &'s Rc<Command>,
+    pub input: Option<&'s Text>,
+    pub policy: &'s Policy,
+}
+
+/// What a command's effects have made of its output so far.
+#[derive(Default)]
+pub struct Progress {
+    pub printed: Option<Text>,
+    pub downloaded: bool,
+}
+
+impl Step<'_> {
+    pub fn select(&self, selectors: &[Selector<'_>]) -> Vec<Text> {
+        let command = self.command;
+        let count = command.args.len() - command.leading;
+        let mut words = Vec::new();
+        for selector in selectors {
+            let (skip, take) = match *selector {
+                Selector::Operands(skip, less) => {
+                    (skip.into(), count.saturating_sub(usize::from(skip + less)))
+                }
+                Selector::Nth(index) => (index.into(), 1),
+                Selector::Last => (count.saturating_sub(1), 1),
+                Selector::AfterDashes => {
+                    let before = command
+                        .args
+                        .iter()
+                        .skip(command.leading)
+                        .take_while(|at| command.dashes.is_none_or(|dashes| **at < dashes));
+                    (before.count(), count)
+                }
+                Selector::Input => {
+                    words.extend(self.input.cloned());
+                    continue;
+                }
+                Selector::Option(name) => {
+                    words
+                        .extend(command.options_named(name).flat_map(|flag| &flag.values).cloned());
+                    continue;
+                }
+            };
+            words.extend(command.operands().skip(skip).take(take).cloned());
+        }
+        words
+    }
+
+    pub fn texts(&self, selectors: &[Selector<'_>]) -> Vec<String> {
+        self.select(selectors).into_iter().map(|word| word.text).collect()
+    }
+
+    /// The word, if the effect's filters let it through, cut as they say.
+    pub fn refine(&self, word: Text) -> Option<Text> {
+        let Effect { like, unlike, after, before, .. } = *self.effect;
+        let matches = |patterns| self.policy.patterns(patterns).match_text(&word.text);
+        if !like.is_none_or(matches) || unlike.is_some_and(matches) {
+            return None;
+        }
+        let text = after
+            .map_or(Some(word.text.as_str()), |marker| Some(word.text.split_once(marker)?.1))?;
+        let text = before.and_then(|marker| text.split_once(marker)).map_or(text, |(text, _)| text);
+        Some(if text.len() == word.text.len() { word } else { word.with(text) })
+    }
+}
+
+impl Walker<'_> {
+    /// Gives what the command prints, and the command as it was understood.
+    pub(super) fn invoke(
+        &mut self,
+        invocation: Invocation<'_>,
+        shell: &mut Shell,
+    ) -> (Text, Option<Rc<Command>>) {
+        let Invocation { mut words, assigns, source, input, upstream } = invocation;
+        if let Some(program) =
+            words.first_mut().filter(|program| program.glob.is_some() && program.text.contains('/'))
+        {
+            *program = self.matches(program, &shell.cwd, shell, 1).pop().unwrap_or_default();
+        }
+        if let Some(body) = words.first().and_then(|name| shell.functions.get(&name.text)).cloned()
+        {
+            self.route(upstream, Output::Captured);
+            let outer = shell.arguments.replace(words.into());
+            let output = self.nested(shell, |walker, shell| {
+                walker.command(&body, shell, input, walker.actions.len())
+            });
+            shell.arguments = outer;
+            return (output, None);
+        }
+        let (policy, table) = (self.tables)(&shell.cwd);
+        let mut description = Description::new(&policy, table);
+        let mut command =
+            Command { assigns, ..Command::new(&shell.context, &shell.cwd, source, words) };
+        description.read(&mut command);
+        let mut sources = Text::default();
+        command.words.iter().chain(input).for_each(|word| sources.inherit(word));
+        if !command.words.iter().all(Text::is_known) {
+            sources.variables.extend(shell.context.variables.iter().cloned());
+        }
+        command.expands.clone_from(&sources.variables);
+
+        // An inline script makes many calls, and only those that the table knows are of interest.
+        if !command.described && !is_shell(shell.context.language) {
+            return (Text { downloaded: sources.downloaded, ..Text::unknown() }, None);
+        }
+        let (output, command) =
+            self.carry_out(On::Run, command, &description, shell, input, upstream);
+        (Text { downloaded: output.downloaded || sources.downloaded, ..output }, Some(command))
+    }
+
+    pub(super) fn carry_out(
+        &mut self,
+        on: On,
+        command: Command,
+        description: &Description<'_>,
+        shell: &mut Shell,
+        input: Option<&Text>,
+        upstream: usize,
+    ) -> (Text, Rc<Command>) {
+        let (policy, levels) = (description.policy, &description.levels);
+        let mut command = Rc::new(command);
+        let dry_run = !command.options.is_empty()
+            && levels.iter().any(|level| self.holds(&level.dry_run, &command, policy));
+        // Of a program with subcommands, only where it works holds for all of them.
+        let inherited = levels
+            .iter()
+            .rev()
+            .skip(1)
+            .rev()
+            .flat_map(|level| &level.effects)
+            .filter(|(verb, _)| *verb == Verb::WorksIn);
+        let effects =
+            inherited.chain(levels.iter().last().into_iter().flat_map(|level| &level.effects));
+        let effects: Vec<(Verb, Effect<'_>)> = effects
+            .filter(|_| !dry_run)
+            .filter_map(|(verb, at)| Some((*verb, policy.get(*at)?)))
+            .collect();
+        let effects: Vec<_> = effects
+            .iter()
+            .filter(|(_, effect)| {
+                self.holds(&effect.guard.when, &command, policy)
+                    && !self.holds(&effect.guard.unless, &command, policy)
+            })
+            .collect();
+
+        for (verb, effect) in &effects {
+            if matches!(verb, Verb::WorksIn | Verb::Assigns | Verb::Stages | Verb::Installs) {
+                let words = self.subjects(Step { effect, command: &command, input, policy }, shell);
+                self.prepare(*verb, effect, &words, Rc::make_mut(&mut command), shell, input);
+            }
+        }
+        let own = Rc::make_mut(&mut command);
+        (own.dry_run, own.branch, own.staged) =
+            (dry_run, self.branch.clone(), Rc::clone(&self.staged));
+        let pipe = levels.iter().rev().find_map(|level| level.pipe);
+        let is_summary =
+            effects.iter().any(|(_, effect)| self.holds(&effect.summary, &command, policy));
+        self.route(
+            upstream,
+            if is_summary { Output::Summary } else { pipe.unwrap_or(Output::Captured) },
+        );
+
+        let is_named = command.names.first().is_none_or(|name| !name.contains(HOLE));
+        let detail = match command.words.first().filter(|_| !is_named) {
+            Some(word) if word.downloaded => {
+                Detail::Obstacle(Obstacle::Download, "it runs text from the network".to_owned())
+            }
+            Some(_) => Detail::Obstacle(
+                Obstacle::Program,
+                "the program's name is only known when it runs".to_owned(),
+            ),
+            None => Detail::None,
+        };
+        self.emit(on, Some(&command), Output::Shown, detail);
+
+        let mut progress = Progress::default();
+        for (verb, effect) in &effects {
+            let step = Step { effect, command: &command, input, policy };
+            match verb {
+                Verb::Reads | Verb::Lists | Verb::Searches | Verb::Writes | Verb::Deletes => {
+                    self.act_on_files(*verb, step, shell, &mut progress)
+                }
+                Verb::Fetches => self.fetch(step, shell, &mut progress),
+                Verb::Pushes => self.push(step, shell),
+                Verb::Runs => self.run(step, shell, &mut progress),
+                Verb::Prints => progress.printed = self.print(step, shell).or(progress.printed),
+                Verb::Enters => self.enter(step, shell),
+                Verb::ChecksOut => self.check_out(step, shell),
+                Verb::WorksIn | Verb::Assigns | Verb::Stages | Verb::Installs => {}
+            }
+        }
+        if !command.described && !dry_run && on == On::Run {
+            self.run_own_file(&command, shell, input, &mut progress);
+        }
+        let passed = input.filter(|_| !is_summary).and_then(|input| match pipe? {
+            Output::Shown => Some(input.clone()),
+            Output::Cut => Some(Text { filtered: true, ..input.clone() }),
+            _ => None,
+        });
+        let silent = command.words.is_empty().then(Text::default);
+        let output = progress.printed.or(passed).or(silent).unwrap_or_else(Text::unknown);
+        (Text { downloaded: output.downloaded || progress.downloaded, ..output }, command)
+    }
+
+    pub(super) fn holds(&self, condition: &Condition, command: &Command, policy: &Policy) -> bool {
+        !condition.0.is_empty()
+            && Subject::of_command(command, self.call, self.disk, policy)
+                .condition(condition, Lean::Refusing)
+                == Truth::Yes
+    }
+
+    /// The words that an effect acts on.
+    pub(super) fn subjects(&self, step: Step<'_>, shell: &Shell) -> Vec<Text> {
+        let selected = step.select(&step.effect.from);
+        let default = step.effect.default.filter(|_| selected.is_empty()).map(|default| {
+            let repo = || {
+                self.disk
+                    .repo(&self.disk.resolve(&step.command.cwd, false))
+                    .filter(|_| shell.context.remote.is_none())
+            };
+            let text = match default {
+                "{repo}" if !step.command.cwd.contains(HOLE) => {
+                    repo().map_or_else(|| step.command.cwd.clone(), |repo| repo.root().to_owned())
+                }
+                "{repo}" => HOLE.to_string(),
+                _ => default.replace("{}", &HOLE.to_string()),
+            };
+            Text::new(text)
+        });
+        let words =
+            selected.into_iter().filter_map(|word| step.refine(word)).chain(default).collect();
+        self.in_form(words, step, shell)
+    }
+
+    /// The effects that are facts of the command itself.
+    fn prepare(
+        &mut self,
+        verb: Verb,
+        effect: &Effect<'_>,
+        words: &[Text],
+        command: &mut Command,
+        shell: &mut Shell,
+        input: Option<&Text>,
+    ) {
+        for word in words {
+            match verb {
+                Verb::WorksIn => {
+                    command.cwd =
+                        shell.target(&command.cwd, &word.text).resolved(self.disk).to_owned()
+                }
+                Verb::Stages => {
+                    let target = self.pathspec(word, &command.cwd, shell);
+                    Rc::make_mut(&mut self.staged)
+                        .push(Staged { target, tracked_only: effect.change == Some(Change::Edit) });
+                }
+                Verb::Installs => command.installs.0.push(word.text.clone()),
+                _ => match word.text.split_once('=') {
+                    Some((name, value)) => {
+                        command.assigns.push(word.text.clone());
+                        shell.set(name, vec![word.with(value)], true);
+                    }
+                    None if effect.change == Some(Change::Remove) => {
+                        shell.set(&word.text, vec![Text::default()], false)
+                    }
+                    None if effect.change == Some(Change::Replace) => {
+                        let listed =
+                            input.filter(|input| input.bulk && input.text.lines().count() == 1);
+                        let value = listed.map_or_else(Text::unknown, |listed| {
+                            listed.with(listed.text.trim_end())
+                        });
+                        shell.set(&word.text, vec![value], false);
+                    }
+                    None => {
+                        if let Some(values) =
+                            shell.variables.get(&word.text).map(|variable| variable.values.to_vec())
+                        {
+                            shell.set(&word.text, values, true);
+                        }
+                    }
+                },
+            }
+        }
+        command.installs.1.extend(effect.manifests.iter().map(|name| (*name).to_owned()));
+    }
+
+    fn enter(&mut self, step: Step<'_>, shell: &mut Shell) {
+        let Some(word) = self.subjects(step, shell).into_iter().next() else { return };
+        let directory = match self.matches(&word, &shell.cwd, shell, 1).first() {
+            Some(word) if word.text == "-" => {
+                shell.cwd = Rc::make_mut(&mut shell.left).pop().unwrap_or_else(|| HOLE.to_string());
+                return;
+            }
+            Some(word) => shell.target(&shell.cwd, &word.text),
+            None => return,
+        };
+        // Any earlier command may have made the directory.
+        let is_first = self.actions.len() == 1 + shell.left.len();
+        shell.cd_fails = is_first
+            && directory
+                .local(self.disk)
+                .is_some_and(|path| self.disk.entry(path) != Entry::Directory);
+        let left = std::mem::replace(&mut shell.cwd, directory.resolved(self.disk).to_owned());
+        Rc::make_mut(&mut shell.left).push(left);
+    }
+
+    fn check_out(&mut self, step: Step<'_>, shell: &Shell) {
+        let Some(word) = self.subjects(step, shell).into_iter().next() else { return };
+        let is_operand = !matches!(step.effect.from.first(), Some(Selector::Option(_)));
+        let target = shell.target(&step.command.cwd, &word.text);
+        // `git checkout NAME` takes a file as readily as a branch.
+        if !is_operand
+            || target.local(self.disk).is_none_or(|path| self.disk.entry(path) == Entry::Missing)
+        {
+            self.branch = Some(if word.text == "-" { HOLE.to_string() } else { word.text });
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! A call to the actions that it would take.
+//!
+//! Commands are walked as a shell would run them, but nothing runs. What a program does comes from
+//! the program table; this module holds only the mechanisms that the table's keys stand for.
+
+mod arguments;
+mod expand;
+mod files;
+mod globs;
+mod invoke;
+mod network;
+mod prints;
+mod ranges;
+mod runs;
+mod shell;
+mod tools;
+mod walk;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use tg_policy::{Obstacle, On, Output, Policy};
+
+pub use self::network::host_of;
+use self::shell::Shell;
+use crate::action::{Action, Command, Detail, Staged, Target};
+use crate::call::Call;
+use crate::disk::Disk;
+use crate::text::Text;
+
+/// The most simple commands that are followed, after loops are unrolled. Stored scripts get as many again.
+const MAX_COMMANDS: usize = 5000;
+const MAX_ACTIONS: usize = 20_000;
+/// The most text that expansions may produce in one call.
+const MAX_EXPANDED_BYTES: usize = 16 << 20;
+/// What a word costs beyond its text, so that many short words count too.
+const BYTES_OF_A_WORD: usize = 128;
+
+/// The policy and the number of its table that describe programs run in a directory.
+pub type Tables<'t> = &'t dyn Fn(&str) -> (Rc<Policy>, u8);
+
+/// What `call` would do, in order.
+pub fn actions(call: &Call, disk: &Disk<'_>, tables: Tables<'_>) -> Vec<Action> {
+    let mut walker = Walker {
+        call,
+        disk,
+        tables,
+        actions: Vec::new(),
+        open: Vec::new(),
+        written: BTreeMap::new(),
+        moved: Vec::new(),
+        staged: Rc::default(),
+        branch: None,
+        spent: [Spent::default(); 2],
+        depth: 0,
+    };
+    match call.event {
+        Some(event) => {
+            walker.emit(event.into(), None, Output::Shown, Detail::Event(call.text.clone()))
+        }
+        None => call.requests.iter().for_each(|request| walker.request(request)),
+    }
+    walker.actions
+}
+
+struct Walker<'w> {
+    call: &'w Call,
+    disk: &'w Disk<'w>,
+    tables: Tables<'w>,
+    actions: Vec<Action>,
+    /// The actions whose output is still on its way to the agent.
+    open: Vec<usize>,
+    /// What the call has put in files so far, in case it runs one.
+    written: BTreeMap<String, Text>,
+    /// Where the call has moved files to, and from, in case it deletes them there.
+    moved: Vec<(String, Target)>,
+    staged: Rc<Vec<Staged>>,
+    branch: Option<String>,
+    /// For the agent's own text, and for stored scripts.
+    spent: [Spent; 2],
+    depth: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Spent {
+    commands: usize,
+    bytes: usize,
+    reported: bool,
+}
+
+impl Walker<'_> {
+    fn emit(&mut self, on: On, command: Option<&Rc<Command>>, output: Output, detail: Detail) {
+        if matches!(output, Output::Shown | Output::Cut) {
+            self.open.push(self.actions.len());
+        }
+        self.actions.push(Action { on, command: command.cloned(), output, detail });
+    }
+
+    /// Sends the output of the actions from `first` on to `sink`.
+    fn route(&mut self, first: usize, sink: Output) {
+        if sink == Output::Shown {
+            return;
+        }
+        let start = self.open.partition_point(|index| *index < first);
+        for index in self.open.iter().skip(start) {
+            if let Some(action) = self.actions.get_mut(*index) {
+                action.output = sink;
+            }
+        }
+        if sink != Output::Cut {
+            self.open.truncate(start);
+        }
+    }
+
+    /// Reports that what runs here cannot be told.
+    fn obstacle(
+        &mut self,
+        shell: &Shell,
+        source: &str,
+        obstacle: Obstacle,
+        cause: impl Into<String>,
+    ) {
+        let command = Rc::new(Command::new(&shell.context, &shell.cwd, source, Vec::new()));
+        self.emit(On::Run, Some(&command), Output::Shown, Detail::Obstacle(obstacle, cause.into()));
+    }
+
+    /// Counts work against the limits. Past one, this is reported once and the answer is no.
+    fn spend(&mut self, shell: &Shell, commands: usize, bytes: usize) -> bool {
+        let [own, stored] = &mut self.spent;
+        let spent = if shell.context.scripts.is_empty() { own } else { stored };
+        spent.commands += commands;
+        spent.bytes = spent.bytes.saturating_add(bytes);
+        let cause = if spent.commands > MAX_COMMANDS || self.actions.len() > MAX_ACTIONS {
+            format!(
+                "it runs more than {MAX_COMMANDS} commands or takes more than {MAX_ACTIONS} actions"
+            )
+        } else if spent.bytes > MAX_EXPANDED_BYTES {
+            "it expands to too many words".to_owned()
+        } else if self.depth > tg_shell::MAX_DEPTH {
+            format!("it is nested more than {} deep", tg_shell::MAX_DEPTH)
+        } else {
+            return true;
+        };
+        if !std::mem::replace(&mut spent.reported, true) {
+            self.obstacle(shell, &shell.context.line, Obstacle::Limit, cause);
+        }
+        false
+    }
+
+    /// Runs `step` one level deeper, unless that is past a limit.
+    fn nested(
+        &mut self,
+        shell: &mut Shell,
+        step: impl FnOnce(&mut Self, &mut Shell) -> Text,
+    ) -> Text {
+        self.depth += 1;
+        let output =
+            if self.spend(shell, 0, BYTES_OF_A_WORD) { step(self, shell) } else { Text::unknown() };
+        self.depth -= 1;
+        output
+    }
+}

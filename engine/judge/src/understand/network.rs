@@ -1,0 +1,149 @@
+//! Effects that reach another machine: fetches, pushes and SQL.
+
+use std::rc::Rc;
+
+use tg_policy::{On, Output};
+
+use super::invoke::{Progress, Step};
+use super::{Shell, Walker};
+use crate::action::{Command, Detail, FileAction, Target};
+use crate::facts::is_loopback;
+use crate::text::Text;
+
+impl Walker<'_> {
+    pub(super) fn fetch(&mut self, step: Step<'_>, shell: &Shell, progress: &mut Progress) {
+        let sends = self.holds(&step.effect.sends, step.command, step.policy);
+        for url in self.subjects(step, shell) {
+            progress.downloaded |= !is_loopback(&host_of(&url.text));
+            self.fetch_url(Some(step.command), url.text, sends);
+        }
+    }
+
+    pub(super) fn fetch_url(&mut self, command: Option<&Rc<Command>>, url: String, sends: bool) {
+        if let Some(path) = url.strip_prefix("file://") {
+            let target = Target::new("/", path.trim_start_matches("localhost"));
+            self.emit(
+                On::Read,
+                command,
+                Output::Shown,
+                Detail::File(Box::new(FileAction { target, ..FileAction::default() })),
+            );
+        } else {
+            self.emit(
+                On::Fetch,
+                command,
+                Output::Shown,
+                Detail::Fetch { host: host_of(&url), url, sends },
+            );
+        }
+    }
+
+    pub(super) fn push(&mut self, step: Step<'_>, shell: &Shell) {
+        let forces = self.holds(&step.effect.force, step.command, step.policy);
+        let deletes = self.holds(&step.effect.delete, step.command, step.policy);
+        let remote = step.texts(&step.effect.host).pop().unwrap_or_default();
+        for Text { text: refspec, .. } in self.subjects(step, shell) {
+            let (force, refspec) =
+                refspec.strip_prefix('+').map_or((forces, refspec.as_str()), |rest| (true, rest));
+            let (source, destination) = refspec.split_once(':').unwrap_or((refspec, refspec));
+            let name = ["refs/heads/", "heads/"]
+                .iter()
+                .find_map(|prefix| destination.strip_prefix(prefix))
+                .unwrap_or(destination);
+            let branch = match name {
+                "" if refspec == ":" => Some("*".to_owned()),
+                "" => None,
+                name => Some(name.to_owned()),
+            };
+            let delete = deletes || source.is_empty() && !destination.is_empty();
+            self.emit(
+                On::Push,
+                Some(step.command),
+                Output::Shown,
+                Detail::Push { remote: remote.clone(), branch, force, delete },
+            );
+        }
+    }
+
+    pub(super) fn sql(&mut self, text: &str, step: Step<'_>, shell: &Shell) {
+        let host = self.database_host(step, shell);
+        for statement in tg_shell::sql::statements(text) {
+            if self.spend(shell, 0, 0) {
+                self.emit(
+                    On::Sql,
+                    Some(step.command),
+                    Output::Shown,
+                    Detail::Sql { statement, host: host.clone() },
+                );
+            }
+        }
+    }
+
+    /// An option names the host; an operand does so only as a URL, a `host=` setting or a variable.
+    fn database_host(&self, step: Step<'_>, shell: &Shell) -> String {
+        let named = step.effect.host.iter().flat_map(|selector| {
+            let is_option = matches!(selector, tg_policy::compiled::Selector::Option(name) if name.contains("host") || name.len() == 2 && *name != "-d");
+            step.texts(std::slice::from_ref(selector)).into_iter().filter_map(move |word| {
+                let setting = word.split_whitespace().find_map(|setting| setting.strip_prefix("host="));
+                setting.or((is_option || word.contains("://") || crate::text::is_blank_hole(&word)).then_some(&word)).map(host_of)
+            })
+        });
+        let assigned = step
+            .command
+            .assigns
+            .iter()
+            .filter_map(|assigned| assigned.split_once("HOST="))
+            .map(|(_, host)| host_of(host));
+        let host = named.chain(assigned).find(|host| !is_loopback(host));
+        // A server that an MCP tool talks to is wherever that tool was set up to reach.
+        let unknown = shell.context.mcp.as_ref().map(|_| crate::text::HOLE.to_string());
+        host.or_else(|| shell.context.remote.clone().filter(|host| !host.is_empty()))
+            .or(unknown)
+            .unwrap_or_else(|| "localhost".to_owned())
+    }
+}
+
+/// The host in a URL, in `user@host:path`, or in `host/path`. A socket's path or a bare port is `localhost`.
+pub fn host_of(address: &str) -> String {
+    let is_scheme = |scheme: &str| {
+        scheme
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "+-.:".contains(character))
+    };
+    let rest = address
+        .split_once("://")
+        .filter(|(scheme, _)| is_scheme(scheme))
+        .map_or(address, |(_, rest)| rest);
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    let server = authority.rsplit('@').next().unwrap_or_default();
+    let host = match server.strip_prefix('[') {
+        Some(numeric) => numeric.split(']').next(),
+        None if server == "::1" => Some(server),
+        None => server.split(':').next(),
+    };
+    host.map(|host| host.trim_end_matches('.'))
+        .filter(|host| !host.is_empty())
+        .unwrap_or("localhost")
+        .to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::host_of;
+
+    #[test]
+    fn the_host_is_what_a_client_would_connect_to() {
+        for (address, host) in [
+            ("https://GitHub.com./a@b", "github.com"),
+            ("https://github.com@evil.example/", "evil.example"),
+            ("https://evil.example#@github.com", "evil.example"),
+            ("evil.example/?next=https://github.com", "evil.example"),
+            ("git@git.example.com:acme/app.git", "git.example.com"),
+            ("http://[::1]:8080/", "::1"),
+            (":3000/health", "localhost"),
+            ("postgres:///shop", "localhost"),
+        ] {
+            assert_eq!(host_of(address), host, "{address}");
+        }
+    }
+}

@@ -1,0 +1,421 @@
+//! Commands inside commands: wrappers, interpreters, and scripts that are stored in files.
+
+use std::rc::Rc;
+
+use tg_policy::compiled::Selector;
+use tg_policy::{Language, Obstacle, paths};
+
+use super::expand::is_assignment;
+use super::invoke::{Invocation, Progress, Step};
+use super::{Shell, Walker, host_of};
+use crate::action::Command;
+use crate::text::{HOLE, Text, is_blank_hole};
+
+/// A larger script is a program in its own right, and is not read.
+const MAX_SCRIPT_BYTES: u64 = 64 << 10;
+const MAX_MANIFEST_BYTES: u64 = 1 << 20;
+/// More items than this stand for one unknown item.
+const MAX_ITEMS: usize = 256;
+const PLACEHOLDER: &str = "{}";
+
+impl Walker<'_> {
+    pub(super) fn run(&mut self, step: Step<'_>, shell: &mut Shell, progress: &mut Progress) {
+        let Step { effect, command, .. } = step;
+        if effect.language == Some(Language::Sql) {
+            for word in self.subjects(step, shell) {
+                let (text, script) = self.load(&word, step, shell);
+                let mut command = Rc::clone(command);
+                Rc::make_mut(&mut Rc::make_mut(&mut command).context).scripts.extend(script);
+                self.sql(&text.text, Step { command: &command, ..step }, shell);
+            }
+            return;
+        }
+        let outputs = if effect.same_shell {
+            let context = Rc::clone(&shell.context);
+            shell.context_mut().wrappers.extend(command.names.first().cloned());
+            let outputs = self.run_in(step, shell);
+            shell.context = context;
+            outputs
+        } else {
+            self.run_in(step, &mut self.child(step, shell))
+        };
+        if !outputs.is_empty() {
+            progress.printed = Some(Text::join(&outputs, ""));
+        }
+    }
+
+    /// The shell of a program that the command starts, which sees only what was exported.
+    fn child(&self, step: Step<'_>, shell: &Shell) -> Shell {
+        let mut child = Shell {
+            cwd: step.command.cwd.clone(),
+            left: Rc::default(),
+            arguments: None,
+            ..shell.clone()
+        };
+        if child.variables.values().any(|variable| !variable.exported) {
+            Rc::make_mut(&mut child.variables).retain(|_, variable| variable.exported);
+        }
+        // `command ls` inside a function called `ls` means the program.
+        if step.effect.language.is_none() {
+            child.functions = Rc::default();
+        }
+        if step.effect.remote {
+            child.go_remote(
+                step.texts(&step.effect.host).first().map(|host| host_of(host)).unwrap_or_default(),
+            );
+        }
+        child.context_mut().wrappers.extend(step.command.names.first().cloned());
+        child
+    }
+
+    fn run_in(&mut self, step: Step<'_>, shell: &mut Shell) -> Vec<Text> {
+        let Step { effect, command, input, .. } = step;
+        if let Some(lookup) = effect.lookup {
+            return self.run_named(lookup, step, shell);
+        }
+        let reads_input = effect.placeholder.is_some() || effect.from.contains(&Selector::Input);
+        let input = input.filter(|_| !reads_input);
+        let mut outputs = Vec::new();
+        for words in self.inner_commands(step, shell) {
+            for words in self.fill_placeholders(words, step, shell) {
+                outputs.push(match effect.language {
+                    None => self.run_words(words, shell, input),
+                    Some(language) => {
+                        if let [Selector::Nth(index)] = effect.from.as_slice() {
+                            shell.arguments = Some(
+                                command
+                                    .tail(usize::from(*index) + usize::from(!effect.file))
+                                    .into(),
+                            );
+                        }
+                        self.run_script(&Text::join(&words, " "), language, step, shell, input)
+                    }
+                });
+            }
+        }
+        outputs
+    }
+
+    /// The words of each command that the effect runs.
+    fn inner_commands(&self, step: Step<'_>, shell: &Shell) -> Vec<Vec<Text>> {
+        let commands = match step.effect.from.as_slice() {
+            [Selector::Operands(skip, 0)] => vec![step.command.tail((*skip).into()).to_vec()],
+            [Selector::Option(name), ..]
+                if step.command.options_named(name).any(|flag| flag.is_command) =>
+            {
+                step.command.options_named(name).map(|flag| flag.values.clone()).collect()
+            }
+            _ if step.effect.language.is_none() => vec![self.subjects(step, shell)],
+            _ => self.subjects(step, shell).into_iter().map(|word| vec![word]).collect(),
+        };
+        commands.into_iter().filter(|words| !words.is_empty()).collect()
+    }
+
+    /// The commands that `words` become once the items that are fed to them are put in.
+    fn fill_placeholders(
+        &mut self,
+        words: Vec<Text>,
+        step: Step<'_>,
+        shell: &Shell,
+    ) -> Vec<Vec<Text>> {
+        let Some(option) = &step.effect.placeholder else { return vec![words] };
+        let placeholder = step
+            .texts(option)
+            .pop()
+            .filter(|text| !text.is_empty())
+            .unwrap_or_else(|| PLACEHOLDER.to_owned());
+        let mut items = match (&step.effect.names, step.input) {
+            (Some(names), _) => {
+                let sources = step
+                    .select(&step.effect.sources)
+                    .into_iter()
+                    .filter_map(|word| step.refine(word));
+                let directories =
+                    Some(sources.collect::<Vec<_>>()).filter(|directories| !directories.is_empty());
+                self.found(
+                    &directories.unwrap_or_else(|| vec![Text::new(".")]),
+                    &step.texts(names),
+                    &step.command.cwd,
+                    shell,
+                )
+            }
+            (None, Some(input)) if input.bulk => {
+                input.text.lines().take(MAX_ITEMS + 1).map(|line| input.with(line)).collect()
+            }
+            (None, Some(input)) => input
+                .text
+                .split_whitespace()
+                .take(MAX_ITEMS + 1)
+                .map(|item| input.with(item))
+                .collect(),
+            (None, None) => Vec::new(),
+        };
+        let has_placeholder = words.iter().any(|word| word.text.contains(&placeholder));
+        if items.len() > MAX_ITEMS || items.is_empty() && has_placeholder {
+            items = vec![Text::unknown()];
+        }
+        items.iter_mut().for_each(|item| item.bulk = true);
+        if !has_placeholder {
+            return vec![[words, items].concat()];
+        }
+        let size: usize = words.iter().map(|word| word.text.len() + super::BYTES_OF_A_WORD).sum();
+        let filled = items
+            .iter()
+            .take_while(|item| {
+                self.spend(
+                    shell,
+                    1,
+                    size.saturating_mul(1 + item.text.len() / placeholder.len()) / 16,
+                )
+            })
+            .map(|item| {
+                let fill = |word: &Text| {
+                    if word.text.contains(&placeholder) {
+                        item.with(word.text.replace(&placeholder, &item.text))
+                    } else {
+                        word.clone()
+                    }
+                };
+                words.iter().map(fill).collect()
+            });
+        filled.collect()
+    }
+
+    fn run_words(&mut self, mut words: Vec<Text>, shell: &mut Shell, input: Option<&Text>) -> Text {
+        let source = source_of(&words);
+        let assigned = words.iter().take_while(|word| is_assignment(&word.text)).count();
+        let assigns: Vec<_> = words.drain(..assigned).map(|word| word.text).collect();
+        for (name, value) in assigns.iter().filter_map(|assigned| assigned.split_once('=')) {
+            shell.set(name, vec![Text::new(value)], true);
+        }
+        // What a script starts is a program, whatever the script is written in.
+        if !super::walk::is_shell(shell.context.language) {
+            shell.context_mut().language = Language::Bash;
+        }
+        self.spend(
+            shell,
+            1,
+            words.len() * super::BYTES_OF_A_WORD
+                + words.iter().map(|word| word.text.len()).sum::<usize>(),
+        );
+        self.nested(shell, |walker, shell| {
+            walker
+                .invoke(
+                    Invocation {
+                        words,
+                        assigns,
+                        source: &source,
+                        input,
+                        upstream: walker.actions.len(),
+                    },
+                    shell,
+                )
+                .0
+        })
+    }
+
+    fn run_script(
+        &mut self,
+        word: &Text,
+        language: Language,
+        step: Step<'_>,
+        shell: &mut Shell,
+        input: Option<&Text>,
+    ) -> Text {
+        let (text, script) = self.load(word, step, shell);
+        let is_piped = step.effect.from.contains(&Selector::Input) && script.is_none();
+        let source = &step.command.source;
+        if text.downloaded {
+            self.obstacle(shell, source, Obstacle::Download, "it runs text from the network");
+        } else if is_piped && (text.filtered || is_blank_hole(&text.text)) {
+            self.obstacle(shell, source, Obstacle::Pipe, "its script is another program's output");
+        } else if is_blank_hole(&text.text) {
+            self.obstacle(shell, source, Obstacle::Script, "its script is only known when it runs");
+        }
+        if is_blank_hole(&text.text)
+            || script.as_ref().is_some_and(|script| shell.context.scripts.contains(script))
+        {
+            return Text::unknown();
+        }
+        let context = Rc::clone(&shell.context);
+        let inner = shell.context_mut();
+        inner.language = language;
+        inner.scripts.extend(script);
+        inner.variables.extend(text.variables);
+        let output = self.run_text(&text.text, shell, input);
+        shell.context = context;
+        // An interpreter prints what its script says, and not the value of every call.
+        if super::walk::is_shell(language) { output } else { output.with(HOLE) }
+    }
+
+    /// The text that `word` is or names, and the stored file that it was read from.
+    fn load(&self, word: &Text, step: Step<'_>, shell: &Shell) -> (Text, Option<String>) {
+        let text = match step.input {
+            Some(input) if step.effect.file && matches!(word.text.as_str(), "-" | "/dev/stdin") => {
+                input.clone()
+            }
+            _ if step.effect.file => self.content_of(&shell.target(&step.command.cwd, &word.text)),
+            _ => word.clone(),
+        };
+        let Some(path) = text.file.clone().filter(|_| is_blank_hole(&text.text)) else {
+            return (text, None);
+        };
+        (
+            self.disk
+                .text(&path, MAX_SCRIPT_BYTES)
+                .map_or_else(Text::unknown, |stored| text.with(stored)),
+            Some(path),
+        )
+    }
+
+    /// A program that the table lacks and that is named by its path may be a script.
+    pub(super) fn run_own_file(
+        &mut self,
+        command: &Command,
+        shell: &Shell,
+        input: Option<&Text>,
+        progress: &mut Progress,
+    ) {
+        let Some(word) = command.words.first().filter(|word| word.text.contains(['/', '\\']))
+        else {
+            return;
+        };
+        let content = self.content_of(&shell.target(&command.cwd, &word.text));
+        if content.downloaded {
+            return self.obstacle(
+                shell,
+                &command.source,
+                Obstacle::Download,
+                "it runs a file that it downloads",
+            );
+        }
+        let text = content
+            .file
+            .as_ref()
+            .map_or(Some(content.text), |path| self.disk.text(path, MAX_SCRIPT_BYTES));
+        let Some(text) = text.filter(|text| !text.contains('\0') && !is_blank_hole(text)) else {
+            return;
+        };
+        // The table knows interpreters by name, and a file's ending stands in for a missing `#!`.
+        let ending = paths::name(&word.text).rsplit_once('.').map_or("", |(_, ending)| ending);
+        let by_ending = format!("script:{}", ending.to_lowercase());
+        let interpreter =
+            text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or(&by_ending);
+        let words = interpreter
+            .split_whitespace()
+            .map(Text::new)
+            .chain(command.words.iter().cloned())
+            .collect();
+        let mut child = shell.clone();
+        child.context_mut().wrappers.extend(command.names.first().cloned());
+        let first = self.actions.len();
+        progress.printed = Some(self.run_words(words, &mut child, input));
+        // Starting the interpreter is this same command over again, and no action of its own.
+        for action in
+            self.actions.iter_mut().skip(first).filter_map(|action| action.command.as_mut())
+        {
+            if action.context.scripts.len() == shell.context.scripts.len() && content.file.is_some()
+            {
+                Rc::make_mut(&mut Rc::make_mut(action).context)
+                    .scripts
+                    .extend(content.file.clone());
+            }
+        }
+    }
+
+    /// Runs a package's script or a git alias, with the operands that follow its name.
+    fn run_named(&mut self, lookup: &str, step: Step<'_>, shell: &Shell) -> Vec<Text> {
+        let command = step.command;
+        let Some(((store, keys), name)) =
+            lookup.split_once('#').zip(self.subjects(step, shell).into_iter().next())
+        else {
+            return Vec::new();
+        };
+        let keys =
+            keys.split(',').map(|key| (key.ends_with(".{}"), key.replace(PLACEHOLDER, &name.text)));
+        let mut shell = shell.clone();
+        let scripts: Vec<_> = if store == "git" {
+            shell.arguments = Some(command.tail(0).into());
+            keys.filter_map(|(is_main, key)| Some((is_main, self.git_alias(&key, command)?, key)))
+                .collect()
+        } else {
+            let Some((directory, manifest)) = self.manifest(store, &shell) else {
+                return Vec::new();
+            };
+            let operands = command.operands().skip(usize::from(!step.effect.from.is_empty()));
+            (shell.cwd, shell.arguments) =
+                (directory, Some([&name].into_iter().chain(operands).cloned().collect()));
+            let script = |key: &str| {
+                key.split_once('.')
+                    .and_then(|(table, name)| manifest.get(table)?.get(name)?.as_str())
+                    .map(str::to_owned)
+            };
+            keys.filter_map(|(is_main, key)| Some((is_main, script(&key)?, key))).collect()
+        };
+        let mut outputs = Vec::new();
+        for (is_main, text, key) in scripts {
+            let (mut shell, label) = (shell.clone(), format!("{}/{store}#{key}", shell.cwd));
+            if !shell.context.scripts.contains(&label) {
+                shell.context_mut().language = Language::Bash;
+                shell.context_mut().scripts.push(label);
+                let has_arguments = is_main
+                    && shell.arguments.as_ref().is_some_and(|arguments| arguments.len() > 1);
+                outputs.push(self.run_text(
+                    &if has_arguments { text + " \"$@\"" } else { text },
+                    &mut shell,
+                    None,
+                ));
+            }
+        }
+        outputs
+    }
+
+    fn git_alias(&self, key: &str, command: &Command) -> Option<String> {
+        let values = command.options.iter().flat_map(|flag| &flag.values);
+        let given = values
+            .filter_map(|value| value.text.strip_prefix(key)?.strip_prefix('='))
+            .next_back()
+            .map(str::to_owned);
+        let machine = self.disk.machine;
+        let stored = || match self.disk.repo(&command.cwd) {
+            Some(repo) => repo.config(key),
+            None => tg_repo::global_config(
+                key,
+                machine.home().as_deref(),
+                machine.variable("XDG_CONFIG_HOME"),
+            ),
+        };
+        let alias = given.or_else(|| command.context.remote.is_none().then(stored)?)?;
+        Some(alias.strip_prefix('!').map_or_else(|| format!("git {alias}"), str::to_owned))
+    }
+
+    /// The nearest JSON file called `name`, and its directory.
+    fn manifest(&self, name: &str, shell: &Shell) -> Option<(String, serde_json::Value)> {
+        let directories = paths::ancestors(&shell.cwd).filter(|_| shell.context.remote.is_none());
+        directories.into_iter().find_map(|directory| {
+            let text = self.disk.text(
+                &self.disk.resolve(&paths::join(directory, name), false),
+                MAX_MANIFEST_BYTES,
+            )?;
+            Some((directory.to_owned(), serde_json::from_str(&text).unwrap_or_default()))
+        })
+    }
+}
+
+/// The words as a command line.
+fn source_of(words: &[Text]) -> String {
+    let mut source = String::new();
+    for word in words
+        .iter()
+        .take_while(|word| word.text.len() < tg_shell::ast::Simple::MAX_SOURCE)
+        .take(MAX_ITEMS)
+    {
+        source.push_str(if source.is_empty() { "" } else { " " });
+        source.push_str(&if word.glob.is_some() {
+            word.text.clone()
+        } else {
+            crate::message::quoted(&word.text)
+        });
+    }
+    source
+}

@@ -1,0 +1,137 @@
+//! The state of one shell: its directory, variables and functions.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use tg_policy::{Language, Machine, paths};
+use tg_shell::ast;
+
+use crate::action::{Context, Target};
+use crate::text::{HOLE, Text};
+
+/// A subshell is a clone, so the larger parts are shared until they change.
+#[derive(Clone, Debug)]
+pub struct Shell {
+    pub context: Rc<Context>,
+    pub cwd: String,
+    /// The directories that it has left, for `cd -` and `popd`.
+    pub left: Rc<Vec<String>>,
+    /// Whether the last command was a `cd` to a directory that is not there.
+    pub cd_fails: bool,
+    pub variables: Rc<BTreeMap<String, Variable>>,
+    /// `$0`, `$1` and so on, if they are known.
+    pub arguments: Option<Rc<[Text]>>,
+    pub functions: Rc<BTreeMap<String, Rc<ast::Command>>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub values: Rc<[Text]>,
+    pub exported: bool,
+}
+
+impl Shell {
+    pub fn new(context: Context, cwd: String) -> Self {
+        Self {
+            context: Rc::new(context),
+            cwd,
+            left: Rc::default(),
+            cd_fails: false,
+            variables: Rc::default(),
+            arguments: None,
+            functions: Rc::default(),
+        }
+    }
+
+    pub fn context_mut(&mut self) -> &mut Context {
+        Rc::make_mut(&mut self.context)
+    }
+
+    pub fn set(&mut self, name: &str, values: Vec<Text>, exported: bool) {
+        let exported = exported || self.variables.get(name).is_some_and(|old| old.exported);
+        Rc::make_mut(&mut self.variables)
+            .insert(name.to_owned(), Variable { values: values.into(), exported });
+    }
+
+    /// A variable's values, or `None` if it is not known to be set.
+    pub fn get(&self, name: &str, machine: &Machine) -> Option<Vec<Text>> {
+        if let Some(variable) = self.variables.get(name) {
+            let mut values = variable.values.to_vec();
+            // `TOKEN=$(…)` holds whatever its name says, as one from the environment does.
+            if !name.contains(char::is_lowercase) {
+                values
+                    .iter_mut()
+                    .filter(|value| !value.is_known())
+                    .for_each(|value| value.variables.push(name.to_owned()));
+            }
+            return Some(values);
+        }
+        let value = match (name, name.parse::<usize>()) {
+            ("@" | "*", _) => {
+                return Some(self.arguments.as_ref()?.get(1..).unwrap_or_default().to_vec());
+            }
+            (_, Ok(index)) => {
+                return Some(vec![self.arguments.as_ref()?.get(index).cloned().unwrap_or_default()]);
+            }
+            ("BASH_SOURCE", _) => self.context.scripts.last()?.clone(),
+            ("psscriptroot", _) => paths::parent(self.context.scripts.last()?)?.to_owned(),
+            ("IFS", _) => " ".to_owned(),
+            ("PWD" | "CD", _) => self.cwd.clone(),
+            ("OLDPWD", _) => self.left.last()?.clone(),
+            _ if self.context.remote.is_some() => return None,
+            ("HOME" | "USERPROFILE", _) => machine.home()?,
+            // The hook shares the agent's environment. Only paths are taken from it, never secrets.
+            _ => machine
+                .variable(name)
+                .map(paths::portable)
+                .filter(|value| paths::is_absolute(value))
+                .or_else(|| self.usual(name))?,
+        };
+        Some(vec![Text::new(value)])
+    }
+
+    /// Windows always sets these, also when the command is judged somewhere else.
+    fn usual(&self, name: &str) -> Option<String> {
+        let on_windows = matches!(self.context.language, Language::PowerShell | Language::Cmd);
+        (on_windows && matches!(name, "TEMP" | "TMP"))
+            .then(|| paths::portable(&std::env::temp_dir().to_string_lossy()))
+    }
+
+    /// Forgets what `other`, which may have run instead, left different.
+    pub fn forget_differences(&mut self, other: &Self) {
+        if Rc::ptr_eq(&self.variables, &other.variables) {
+            return;
+        }
+        for (name, theirs) in other.variables.iter() {
+            match self.variables.get(name) {
+                Some(ours) if ours.values == theirs.values => {}
+                Some(_) => self.set(name, vec![Text::unknown()], false),
+                None => self.set(name, theirs.values.to_vec(), theirs.exported),
+            }
+        }
+    }
+
+    /// The path that `word` names here.
+    pub fn target(&self, cwd: &str, word: &str) -> Target {
+        let has_drive =
+            matches!(word.as_bytes(), [letter, b':', b'\\', ..] if letter.is_ascii_alphabetic());
+        let is_windows = cfg!(windows)
+            || has_drive
+            || matches!(self.context.language, Language::PowerShell | Language::Cmd);
+        let mut path = if is_windows { word.replace('\\', "/") } else { word.to_owned() };
+        // Git Bash spells a drive `/c`.
+        if let (true, [b'/', letter] | [b'/', letter, b'/', ..]) = (cfg!(windows), path.as_bytes())
+        {
+            path.replace_range(..2, &format!("{}:", char::from(*letter)));
+        }
+        let mut target = Target::new(cwd, &path);
+        target.remote = self.context.remote.is_some();
+        target
+    }
+
+    /// The shell of a program that this one starts on another machine.
+    pub fn go_remote(&mut self, host: String) {
+        let context = Context { remote: Some(host), ..Context::clone(&self.context) };
+        *self = Self::new(context, HOLE.to_string());
+    }
+}
