@@ -101,7 +101,9 @@ impl<'p> Description<'p> {
         let operands = command.args.len() - command.leading;
         let Some(prefix) = self.prefix.take() else {
             command.args.push(position);
-            return options_end.is_some_and(|end| operands >= end);
+            // After a subcommand that the table lacks, the options are that subcommand's.
+            let is_lending = self.lending < self.levels.len();
+            return is_lending && options_end.is_some_and(|end| operands >= end);
         };
         let key = |position: usize| {
             Some(format!("{prefix} {}", command.words.get(position)?.text.to_lowercase()))
@@ -182,8 +184,9 @@ impl<'p> Description<'p> {
                 let takes_rest = word.text.starts_with('-')
                     && (rest.starts_with('=')
                         || spec.is_some_and(|spec| spec.takes != Takes::Nothing));
-                let value = Some(rest.strip_prefix('=').unwrap_or(rest))
-                    .filter(|_| takes_rest && !rest.is_empty());
+                let value =
+                    Some(rest.strip_prefix('=').filter(|value| !value.is_empty()).unwrap_or(rest))
+                        .filter(|_| takes_rest && !rest.is_empty());
                 let written = if spec.is_some_and(|spec| spec.takes != Takes::Nothing) {
                     &[&*short][..]
                 } else {

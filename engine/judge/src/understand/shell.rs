@@ -71,7 +71,9 @@ impl Shell {
                 return Some(self.arguments.as_ref()?.get(1..).unwrap_or_default().to_vec());
             }
             (_, Ok(index)) => {
-                return Some(vec![self.arguments.as_ref()?.get(index).cloned().unwrap_or_default()]);
+                return Some(vec![
+                    self.arguments.as_ref()?.get(index).cloned().unwrap_or_default(),
+                ]);
             }
             ("BASH_SOURCE", _) => self.context.scripts.last()?.clone(),
             ("psscriptroot", _) => paths::parent(self.context.scripts.last()?)?.to_owned(),
