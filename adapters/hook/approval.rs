@@ -92,7 +92,7 @@ pub fn grant(id: &str, machine: &Machine) -> anyhow::Result<Request> {
     ensure!(is_id, "`{id}` is not an id; copy the one after `tg approve` in the refusal");
     let directory = directory(&id, machine).context("HOME is not set")?;
     let request = request_in(&directory).with_context(|| {
-        format!("no call with the id `{id}` was refused in the last day; have the agent try again")
+        format!("no call with the id `{id}` waits for approval; a denial needs `tg policy allow`")
     })?;
     let granted = directory.join("granted");
     _ = fs::remove_dir_all(&granted);

@@ -30,9 +30,8 @@ const USAGE: &str = "the usage is `tg hook HARNESS [--event NAME]`";
 
 /// Answers one payload and exits, leaving what it built to the system.
 pub fn run(arguments: impl Iterator<Item = OsString>) -> ! {
-    let machine = Machine::from_process();
-    let judge = crate::builtin::judge(machine.clone());
-    let mut hook = Hook::new(arguments, &machine);
+    let judge = crate::builtin::judge(Machine::from_process());
+    let mut hook = Hook::new(arguments, judge.library().machine());
     let payload = hook.attempt(|_| stdin::payload());
     let envelope = hook.answer(payload.as_ref(), &judge, Judge::judge);
     // A harness that has stopped listening cannot be told so.
@@ -127,7 +126,7 @@ impl<'a> Hook<'a> {
         if !self.faults.is_empty() {
             let on_error = self.attempt(|_| Ok(judge.on_error(&call.cwd))).unwrap_or_default();
             // To refuse a prompt or a result would shut out the user who has to mend the fault.
-            if call.event.is_none() {
+            if call.event.is_none() && occasion.row.deny.is_some() {
                 self.apply(on_error, &mut verdict);
             }
         }

@@ -53,10 +53,14 @@ pub fn read(setup: &Setup) -> InForce {
     let mode_origin = set.map(|set| stack.locate(&set.origin));
     let mut rules = BTreeMap::new();
     overview.rules.iter().for_each(|rule| *rules.entry(rule.mode).or_default() += 1);
-    if !overview.rules.iter().any(|rule| rule.mode <= Mode::Warn && rule.decision.refuses()) {
-        let message = format!("No rule refuses or asks, and the mode is `{mode}`.");
+    let refusing =
+        overview.rules.iter().filter(|it| it.mode <= Mode::Warn && it.decision.refuses());
+    let refusing = refusing.count();
+    if refusing == 0 || mode > Mode::Warn {
+        let all = overview.rules.len();
+        let message = format!("The mode is `{mode}`, and {refusing} of {all} rules refuse or ask.");
         let cure = "Set `mode = \"block\"`. `tg policy show` says where each setting comes from.";
-        let ailment = Ailment::problem("nothing-enforced", "policy", message, cure);
+        let ailment = Ailment::problem("not-enforced", "policy", message, cure);
         ailments.push(Ailment { file: mode_origin.clone(), ..ailment });
     }
     let (layers, waiting) = (overview.layers, overview.waiting);

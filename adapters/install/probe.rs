@@ -104,7 +104,7 @@ fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyh
     // A broken policy adds a warning to a right answer, and `tg doctor` is the one to report that.
     let parse = |text: &str| serde_json::from_str(text).unwrap_or(serde_json::Value::Null);
     let says_all = contains(&parse(&got.stdout), &parse(&expected.stdout))
-        && got.stderr.contains(&expected.stderr);
+        && got.stderr.contains(expected.stderr.trim_end());
     let says_more = !refuses && got.stderr.is_empty() && got.stdout != expected.stdout;
     if got.exit_code != expected.exit_code || !says_all || says_more {
         let (stdout, stderr) = (got.stdout.trim(), got.stderr.trim());
@@ -113,13 +113,17 @@ fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyh
     Ok(())
 }
 
+/// Whether `whole` says all that `part` does. A message may go on, as with the id in the log.
 fn contains(whole: &serde_json::Value, part: &serde_json::Value) -> bool {
     match part.as_object() {
         Some(object) => {
             whole.is_object()
                 && object.iter().all(|(key, it)| whole.get(key).is_some_and(|at| contains(at, it)))
         }
-        None => part.is_null() || whole == part,
+        None => match whole.as_str().zip(part.as_str()) {
+            Some((whole, part)) => whole.starts_with(part),
+            None => part.is_null() || whole == part,
+        },
     }
 }
 

@@ -66,7 +66,7 @@ fn each_other_cause_of_silence_is_found() {
         (SETTINGS, "{", "1 unreadable-settings"),
         (".token-guard/policy.toml", "mode = ", "1 broken-policy"),
         (".token-guard/policy.toml", r#"mode = "off""#, "0 untrusted-policy"),
-        ("~/.config/token-guard/policy.toml", r#"mode = "off""#, "1 nothing-enforced"),
+        ("~/.config/token-guard/policy.toml", r#"mode = "off""#, "1 not-enforced"),
     ] {
         let sandbox = installed("claude");
         sandbox.write(file, text);

@@ -20,14 +20,7 @@ reason = "It is \"forbidden\"."
 instead = "Do without."
 
 [rules.no-file]
-on = ["read", "write", "delete"]
-when = { path = "private/**" }
-decision = "deny"
-reason = "It is private."
-instead = "Do without."
-
-[rules.no-look]
-on = ["list", "search"]
+on = ["read", "write", "delete", "list", "search"]
 when = { path = "private/**" }
 decision = "deny"
 reason = "It is private."
@@ -78,6 +71,16 @@ pub fn guarded() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.user_policy(POLICY);
     sandbox
+}
+
+/// `run` without the log's ids, which depend on the scratch directory.
+pub fn without_ids(run: Run) -> Run {
+    let [stdout, stderr] = [&run.stdout, &run.stderr].map(|text| {
+        let mut pieces = text.split(" (id ");
+        let head = pieces.next().unwrap();
+        pieces.fold(head.to_owned(), |text, piece| text + piece.split_once(')').unwrap().1)
+    });
+    Run { stdout, stderr, ..run }
 }
 
 #[derive(Clone, Copy, Debug)]

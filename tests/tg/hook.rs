@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::harness::Act::*;
 use crate::harness::Harness::{self, *};
-use crate::harness::guarded;
+use crate::harness::{guarded, without_ids};
 use crate::sandbox::Sandbox;
 
 const REFUSAL: &str = "token-guard [no-run]: It is \"forbidden\". Do without.";
@@ -21,8 +21,8 @@ fn the_same_call_gets_the_same_verdict_through_every_harness() {
         (Write("private/a"), Write("public/a"), "no-file"),
         (Edit("private/a"), Edit("public/a"), "no-file"),
         (Patch("private/a"), Patch("public/a"), "no-file"),
-        (List("private"), List("public"), "no-look"),
-        (Search("private"), Search("public"), "no-look"),
+        (List("private"), List("public"), "no-file"),
+        (Search("private"), Search("public"), "no-file"),
         (Fetch("https://forbidden.example"), Fetch("https://b.example"), "no-fetch"),
         (Mcp("forbidden"), Mcp("echo"), "no-mcp"),
     ];
@@ -83,7 +83,7 @@ fn a_refusal_has_exactly_the_keys_that_its_harness_takes() {
         ),
         (Windsurf, 2, Value::Null),
     ] {
-        let run = harness.shell(&sandbox, "forbidden");
+        let run = without_ids(harness.shell(&sandbox, "forbidden"));
         assert_eq!((run.code, run.json()), (code, stdout), "{harness:?}");
         assert_eq!(run.stderr.trim_end(), if code == 2 { REFUSAL } else { "" }, "{harness:?}");
     }
@@ -202,7 +202,7 @@ fn copilots_arguments_may_be_json_text_and_its_event_is_in_argv() {
     payload["toolArgs"] = json!(r#"{"command": "forbidden"}"#);
     let answer =
         |event| sandbox.tg_with(&["hook", "copilot", "--event", event], payload.to_string());
-    assert_eq!(Copilot.refusal(&answer("preToolUse")).as_deref(), Some(REFUSAL));
+    assert_eq!(Copilot.refusal(&without_ids(answer("preToolUse"))).as_deref(), Some(REFUSAL));
     assert_eq!(answer("postToolUse").stdout, "");
 }
 
@@ -238,7 +238,7 @@ fn a_renamed_tool_is_judged_by_its_family() {
         ("view_file", json!({"path": "private/a"}), "deny no-file"),
         ("editFile", json!({"filePath": "private/a"}), "deny no-file"),
         ("delete_file", json!({"target_file": "private/a"}), "deny no-file"),
-        ("grep_files", json!({"pattern": "a", "path": "private"}), "deny no-look"),
+        ("grep_files", json!({"pattern": "a", "path": "private"}), "deny no-file"),
         ("read_url", json!({"url": "https://forbidden.example"}), "deny no-fetch"),
         ("spreadsheet", json!({"path": "private/a"}), "pass"),
         ("SlashCommand", json!({"command": "forbidden"}), "pass"),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::guarded;
+use crate::harness::{guarded, without_ids};
 
 /// The example in the manual.
 fn table() -> &'static str {
@@ -25,7 +25,7 @@ fn an_invented_harness_is_judged_installed_and_tested_with_no_code() {
     assert_eq!(answer("term", json!({"line": "forbidden"})).json()["stop"], true);
     let why = "token-guard [no-file]: It is private. Do without.";
     assert_eq!(
-        answer("peek", json!({"file": "private/a"})).json(),
+        without_ids(answer("peek", json!({"file": "private/a"}))).json(),
         json!({"stop": true, "why": why})
     );
 
