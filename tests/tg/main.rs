@@ -8,3 +8,4 @@ mod hook;
 mod install;
 mod own_harness;
 mod sandbox;
+mod teams;

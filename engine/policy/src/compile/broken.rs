@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::Compiler;
-use crate::layers::Tier;
+use crate::layers::{self, Tier};
 use crate::merge::Merged;
+use crate::paths;
 use crate::problem::{Code, Problem};
 use crate::text::printable;
 
@@ -45,16 +46,18 @@ impl Compiler<'_> {
                     .stack
                     .unavailable
                     .iter()
-                    .any(|said| said.starts_with(&problem.message)) =>
+                    .any(|said| said.ends_with(&printable(&problem.message))) =>
                 {
                     continue;
                 }
                 None if layer.tier != Tier::Managed => continue,
                 _ if problem.code == Code::Version => "upgrade tg",
-                None => "ask its administrator to run `tg policy lint`",
-                Some(_) => "have its repository mended, then run `tg policy update`",
+                None => "have the administrator run `tg policy lint`",
+                Some(_) => "mend the pinned repository and run `tg policy update`",
             };
-            unavailable.push(printable(&format!("{}: {remedy}", self.describe(problem))));
+            let place = self.stack.locate_mark(&problem.origin, &problem.mark);
+            let cause = format!("of {}: {}", paths::name(&place), problem.message);
+            unavailable.push(layers::unavailable(remedy, &cause));
         }
         unavailable
     }

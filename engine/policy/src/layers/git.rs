@@ -114,8 +114,7 @@ impl Stack {
     ) -> Result<Vec<usize>, Problem> {
         let loaded = self.load_source(written, at, owner, machine);
         loaded.inspect_err(|problem| {
-            self.unavailable
-                .push(text::printable(&format!("{}: {}", problem.message, problem.help)));
+            self.unavailable.push(unavailable(&problem.help, &problem.message));
         })
     }
 
@@ -135,10 +134,9 @@ impl Stack {
         let lock = self.consult_file(&path).ok().and_then(|bytes| Lock::parse(&bytes).ok());
         for pin in lock.into_iter().flat_map(|lock| lock.pins) {
             if !self.sources.iter().any(|loaded| loaded.pin.source == pin.source) {
-                self.unavailable.push(text::printable(&format!(
-                    "{} is pinned, but {name} has a mistake that hides it: run `tg policy lint`",
-                    pin.source
-                )));
+                let cause =
+                    format!("{} has a mistake that hides {}", paths::name(&name), pin.source);
+                self.unavailable.push(unavailable("run `tg policy lint`", &cause));
             }
         }
     }
@@ -188,7 +186,9 @@ impl Stack {
         machine: &Machine,
     ) -> Result<Snapshot, Failure> {
         let beside = paths::parent(lock_path).filter(|folder| paths::name(folder) == FOLDER);
-        let place = beside.and_then(paths::parent).map(|directory| format!(" in {directory}"));
+        let place = beside
+            .and_then(paths::parent)
+            .map(|directory| format!(" in {}/", paths::name(directory)));
         let run = |flags: &str| {
             format!("run `tg policy update{flags}`{}", place.as_deref().unwrap_or_default())
         };
@@ -199,9 +199,11 @@ impl Stack {
         };
         let lock = lock.map_err(|error| {
             let help = if error == LockError::Newer { "upgrade tg".to_owned() } else { run("") };
-            (format!("{lock_path} {error}"), help)
+            (format!("{} {error}", paths::name(lock_path)), help)
         })?;
-        let pin = lock.pin(source).ok_or_else(|| (format!("{source} is not pinned"), run("")))?;
+        let pin = lock
+            .pin(source)
+            .ok_or_else(|| (format!("a source is not pinned: {source}"), run("")))?;
 
         // A vendored copy that is there is the one that people review, so nothing stands in for it.
         let name = lock::copy_name(source, &pin.commit);
@@ -216,14 +218,14 @@ impl Stack {
                         texts.insert(name.clone(), text);
                         continue;
                     }
-                    _ => format!("has been altered ({name})"),
+                    _ => "has been altered".to_owned(),
                 },
                 Err(error) if error.kind() == ErrorKind::NotFound => "is missing".to_owned(),
-                Err(error) => format!("cannot be read ({name}: {error})"),
+                Err(error) => format!("cannot be read ({error})"),
             };
             // The cache must notice when a vendored copy appears or goes.
             let _ = self.consult_folder(&vendored);
-            return Err((format!("the copy of {source} {state}"), run(" --locked")));
+            return Err((format!("a copy {state}: {name} of {source}"), run(" --locked")));
         }
         Ok(Snapshot {
             commit: pin.commit.clone(),
@@ -234,6 +236,11 @@ impl Stack {
             }),
         })
     }
+}
+
+/// One value of `policy.unavailable`. The remedy comes first, since a refusal cuts long values short.
+pub(crate) fn unavailable(remedy: &str, cause: &str) -> String {
+    text::printable(&format!("{remedy}, because {cause}"))
 }
 
 /// What git is to be given. A path starts from the file that names it.

@@ -51,11 +51,6 @@ impl Home {
     pub fn of_machine(machine: &Machine) -> Vec<Self> {
         Finder::new(machine, Lookout::default()).before
     }
-
-    /// The file that `TG_POLICY` names, which comes after any project's.
-    pub fn of_environment(machine: &Machine) -> Option<Self> {
-        named_file(machine, "TG_POLICY", Tier::Environment, &Seen::default())
-    }
 }
 
 /// Finds one machine's homes, and looks at no place twice.

@@ -14,6 +14,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 pub(crate) use self::consulted::{Consulted, Seen};
+pub(crate) use self::git::unavailable;
 pub use self::git::{Fetch, Loaded, ReadFile, Snapshot};
 pub(crate) use self::homes::Finder;
 pub use self::homes::{FOLDER, Home, MANAGED_FOLDER, POLICY_FILES};
@@ -147,6 +148,7 @@ impl Stack {
             };
             stack.tops.extend(layers);
         }
+        stack.drop_imported_exceptions();
         stack.add_older_variables(&older, machine);
         stack.add_variables(machine);
         stack.apply_trust(machine);

@@ -31,7 +31,7 @@ pub struct OlderFile {
     pub keys: IndexMap<String, OlderKey>,
 }
 
-/// What one key or variable means. It has one of `words`, `switch`, `number`, `names`,
+/// What one key or variable means. It has one of `words`, `switch`, `flag`, `number`, `names`,
 /// `substrings` and `not_carried`. In their policy, the text `{value}` stands for the value.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -42,8 +42,10 @@ pub struct OlderKey {
     pub exact: bool,
     /// The policy for `on` and for `off`.
     pub switch: Option<IndexMap<String, Map<String, Value>>>,
-    /// The policy for a number.
-    pub number: Option<Map<String, Value>>,
+    /// The limit, as `$name`, that a switch sets to 1 or 0.
+    pub flag: Option<String>,
+    /// The limit, as `$name`, that a number sets.
+    pub number: Option<String>,
     /// The number must be more than this.
     pub over: Option<f64>,
     /// The number must not be more than this.

@@ -9,13 +9,14 @@ mod values;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub use self::json::JsonFile;
 pub use self::values::literal_glob;
-use super::{Home, Owner, Stack, Tier};
+use super::{Home, Layer, Owner, Stack, Tier};
 use crate::document::Document;
 use crate::problem::{Code, Mark, Origin};
+use crate::written::Exception;
 use crate::written::older::{Older, OlderKey};
 use crate::{Machine, paths};
 
@@ -143,6 +144,26 @@ impl Stack {
                     Translation::default(),
                 );
                 self.tops.push(layer);
+            }
+        }
+    }
+
+    /// Leaves to a policy the exceptions that it has imported from an older file beside it.
+    pub(super) fn drop_imported_exceptions(&mut self) {
+        let key = |layer: &Layer, it: &Exception| {
+            json!([layer.tier, layer.base, it.rule, it.pack, it.when, it.unless, it.expires])
+        };
+        for top in self
+            .tops_where(|layer| layer.translation.is_some() && !layer.file.exceptions.is_empty())
+        {
+            let policies = self.layers.iter().filter(|layer| layer.translation.is_none());
+            let imported: Vec<_> = policies
+                .flat_map(|layer| layer.file.exceptions.iter().map(|it| key(layer, it)))
+                .collect();
+            if let Some(layer) = self.layers.get_mut(top)
+                && layer.file.exceptions.iter().all(|it| imported.contains(&key(layer, it)))
+            {
+                layer.file.exceptions.clear();
             }
         }
     }

@@ -14,14 +14,11 @@ pub(super) fn policy_for(key: &OlderKey, value: &Value) -> Result<Map<String, Va
         let expected = || words.keys().map(String::as_str).collect::<Vec<_>>().join("`, `");
         words.get(&word).cloned().ok_or_else(|| format!("one of `{}`", expected()))
     } else if let Some(sides) = &key.switch {
-        let side = match word.as_str() {
-            "true" | "on" | "1" => "on",
-            "false" | "off" | "0" => "off",
-            _ => return Err("true or false".to_owned()),
-        };
-        Ok(sides.get(side).cloned().unwrap_or_default())
-    } else if let Some(policy) = &key.number {
-        Ok(filled(policy, &number(key, &word)?))
+        Ok(sides.get(if is_on(&word)? { "on" } else { "off" }).cloned().unwrap_or_default())
+    } else if let Some(name) = &key.flag {
+        Ok(limit(name, u8::from(is_on(&word)?).into()))
+    } else if let Some(name) = &key.number {
+        Ok(limit(name, number(key, &word)?))
     } else if let Some(policy) = &key.names {
         let names = texts(value)?.into_iter().map(|name| literal_glob(name).replace('$', "$$"));
         Ok(filled(policy, &names.collect()))
@@ -54,6 +51,19 @@ pub(super) fn merge(into: &mut Map<String, Value>, from: Map<String, Value>) {
             }
             (_, value) => drop(into.insert(key, value)),
         }
+    }
+}
+
+fn limit(name: &str, value: Value) -> Map<String, Value> {
+    let limits = Map::from_iter([(name.trim_start_matches('$').to_owned(), value)]);
+    Map::from_iter([("limits".to_owned(), limits.into())])
+}
+
+fn is_on(word: &str) -> Result<bool, String> {
+    match word {
+        "true" | "on" | "1" => Ok(true),
+        "false" | "off" | "0" => Ok(false),
+        _ => Err("true or false".to_owned()),
     }
 }
 
