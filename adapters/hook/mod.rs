@@ -243,4 +243,18 @@ mod tests {
         assert_eq!((envelope.stdout.as_str(), envelope.exit_code), ("{}\n", 0));
         assert!(envelope.stderr.contains("tg failed inside"), "{}", envelope.stderr);
     }
+
+    #[test]
+    fn only_a_refusal_waits_and_only_for_cursor() {
+        let machine = Machine::default();
+        for harness in tables::built_in() {
+            let mut verdict = Verdict::default();
+            let occasion = Occasion::usual(harness, None).unwrap();
+            let waits =
+                |verdict: &Verdict| Envelope::new(&occasion, &Call::default(), verdict).wait_ms > 0;
+            assert!(!waits(&verdict));
+            Hook::new([].into_iter(), &machine).apply(OnError::Deny, &mut verdict);
+            assert_eq!(waits(&verdict), harness.name == "cursor");
+        }
+    }
 }

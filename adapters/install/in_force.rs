@@ -56,7 +56,8 @@ pub fn read(setup: &Setup) -> InForce {
     let refusing =
         overview.rules.iter().filter(|it| it.mode <= Mode::Warn && it.decision.refuses());
     let refusing = refusing.count();
-    if refusing == 0 || mode > Mode::Warn {
+    // A mode that waits for trust has not turned the safety rules off.
+    if refusing == 0 || (mode > Mode::Warn && overview.waiting.is_empty()) {
         let all = overview.rules.len();
         let message = format!("The mode is `{mode}`, and {refusing} of {all} rules refuse or ask.");
         let cure = "Set `mode = \"block\"`. `tg policy show` says where each setting comes from.";
