@@ -13,7 +13,12 @@ pub fn warning(path: &str, machine: &Machine) -> Option<String> {
     let relative =
         paths::below(path, repo.root()).filter(|_| Some(repo.root()) != home.as_deref())?;
     let is_shared = relative.contains(FOLDER) && !relative.contains("policy.local.");
-    (is_shared && repo.is_ignored(relative, false)).then(|| {
-        format!("git ignores {}, so no clone will have it; mend .gitignore", printable(relative))
-    })
+    (is_shared && repo.is_ignored(relative, false) && repo.tracks(relative) != Some(true)).then(
+        || {
+            format!(
+                "git ignores {}, so no clone will have it; mend .gitignore",
+                printable(relative)
+            )
+        },
+    )
 }

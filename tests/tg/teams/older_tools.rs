@@ -90,6 +90,7 @@ fn a_bad_value_takes_its_default_and_a_corrupt_file_is_skipped() {
     for (corrupt, cause) in [
         ("{ \"mode\": ", "not valid JSON"),
         ("[]", "not a JSON object"),
+        (r#"{ "limits": 5 }"#, "`limits` is not an object"),
         (&"[".repeat(9999), "depth"),
     ] {
         let run = read(sandbox.write(CONFIG, corrupt), "big.txt");

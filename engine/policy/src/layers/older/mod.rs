@@ -6,6 +6,7 @@
 mod json;
 mod values;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -59,6 +60,8 @@ pub(super) struct Read<'o> {
     text: String,
     given: Vec<Given<'o>>,
     corrupt: Option<(String, Range<usize>)>,
+    /// The keys that should hold an object of settings, and do not.
+    misshapen: BTreeMap<&'o str, Range<usize>>,
 }
 
 impl Stack {
@@ -108,8 +111,15 @@ impl Stack {
                 let moved: Vec<_> = earlier.given.extract_if(.., moves).collect();
                 given.extend(moved.into_iter().map(|moved| Given { span: 0..0, ..moved }));
             }
+            let groups = file.keys.keys().filter_map(|key| Some(key.split_once('.')?.0));
+            let misshapen = groups.filter_map(|group| {
+                json.get(group)
+                    .filter(|(value, _)| !value.is_object())
+                    .map(|(_, span)| (group, span))
+            });
+            let misshapen = misshapen.collect();
             let JsonFile { text, corrupt, .. } = json;
-            files.push(Read { path: home.path.clone(), kind, text, given, corrupt });
+            files.push(Read { path: home.path.clone(), kind, text, given, corrupt, misshapen });
         }
         files
     }
@@ -120,9 +130,15 @@ impl Stack {
             is_skipped: read.corrupt.is_some(),
             ..Translation::default()
         };
+        let top = Origin::top(self.layers.len());
+        for (group, bytes) in read.misshapen {
+            let message = format!("`{group}` is not an object, so its defaults are used");
+            let problem =
+                top.problem(Code::OlderSetting, message, "write it as `{ \"key\": value }`");
+            self.problems.push(problem.at(Mark::Bytes(bytes)));
+        }
         if let Some((cause, bytes)) = read.corrupt {
             let message = format!("{} is skipped: {cause}", paths::name(&read.path));
-            let top = Origin::top(self.layers.len());
             let problem = top.problem(Code::OlderSetting, message, "mend the file, or delete it");
             self.problems.push(problem.at(Mark::Bytes(bytes)));
         }
