@@ -139,10 +139,7 @@ impl<'a> Hook<'a> {
             }
         }
         let (session, approved) = (session.as_deref(), approved.as_ref());
-        let id = log::record(
-            &Judged { call: &call, session, verdict: &verdict, approved },
-            self.machine,
-        );
+        let id = log::record(&Judged { call: &call, session, verdict: &verdict, approved }, judge);
         // A plea for approval names the same id itself.
         if let Some((id, finding)) = id.zip(verdict.finding.as_mut())
             && !needs_approval(&occasion, finding)

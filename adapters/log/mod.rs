@@ -10,12 +10,10 @@ mod stored;
 
 use std::panic::{self, AssertUnwindSafe};
 
-use tg_judge::{Call, Finding, Verdict};
-use tg_policy::{Library, Machine};
+use tg_judge::{Call, Finding, Judge, Verdict};
 
 pub use self::entry::{Entry, Match, Status};
 use self::scrub::Scrubber;
-use crate::builtin::BUILTIN;
 
 /// A call, and what came of it.
 pub struct Judged<'a> {
@@ -27,18 +25,17 @@ pub struct Judged<'a> {
 }
 
 /// Logs the call if a rule had a say in it, and gives the entry's id.
-pub fn record(judged: &Judged<'_>, machine: &Machine) -> Option<String> {
+pub fn record(judged: &Judged<'_>, judge: &Judge) -> Option<String> {
     let Judged { verdict, approved, .. } = judged;
     if verdict.finding.is_none() && verdict.observed.is_empty() && approved.is_none() {
         return None;
     }
-    panic::catch_unwind(AssertUnwindSafe(|| write(judged, machine))).ok()?
+    panic::catch_unwind(AssertUnwindSafe(|| write(judged, judge))).ok()?
 }
 
 #[cold]
-fn write(judged: &Judged<'_>, machine: &Machine) -> Option<String> {
-    let library = Library::new(BUILTIN, machine.clone());
-    let policy = library.policy(&library.project_homes(&judged.call.cwd));
+fn write(judged: &Judged<'_>, judge: &Judge) -> Option<String> {
+    let (policy, machine) = (judge.policy_in(&judged.call.cwd), judge.library().machine());
     let entry = Entry::new(judged, &mut Scrubber::new(&policy, machine))?;
     store::append(&entry, machine).ok()?;
     Some(entry.id)

@@ -88,7 +88,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     let wish = Wish { call: &call, logged, reason: &arguments.reason, expires, scope };
     let _one_at_a_time = (!arguments.dry_run).then(|| lock(machine));
     let library = Library::new(BUILTIN, machine.clone());
-    let plan = match exception::plan(&wish, &library)? {
+    let mut plan = match exception::plan(&wish, &library)? {
         Ok(plan) => plan,
         Err(obstacle) => return refuse(&obstacle, arguments.json),
     };
@@ -99,6 +99,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     {
         return refuse(&obstacle, arguments.json);
     }
+    plan.needs_trust |= !arguments.dry_run && exception::awaits_trust(&call, &library);
     if arguments.json {
         let files = edits.iter().map(|Edit { file, added, .. }| {
             json!({ "file": file, "exceptions": Vec::from_iter(added.iter().map(Exception::to_value)) })

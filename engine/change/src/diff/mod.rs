@@ -13,6 +13,8 @@ mod trees;
 use serde::Serialize;
 use serde_json::Value;
 use tg_policy::Stack;
+use tg_policy::compile::holds::{self, View};
+use tg_policy::compiled::Hold;
 use tg_policy::problem::Origin;
 
 pub use self::direction::Direction;
@@ -69,6 +71,10 @@ impl Change {
         Self { direction, kind, name, key: None, old, new, rules: Vec::new(), place: String::new() }
     }
 
+    fn gist(&self) -> (Direction, Kind, &str, Option<&str>) {
+        (self.direction, self.kind, &self.name, self.key.as_deref())
+    }
+
     fn of(self, key: &str) -> Self {
         Self { key: Some(key.to_owned()), ..self }
     }
@@ -92,6 +98,10 @@ struct Comparison<'s> {
 }
 
 impl Comparison<'_> {
+    fn changes(&self) -> Vec<Change> {
+        [self.rules(), self.exceptions(), self.settings()].concat()
+    }
+
     /// The place of a setting in the new policy, or else in the old one.
     fn place(&self, origin: impl Fn(&Side<'_>) -> Option<Origin>) -> String {
         let mut places = [&self.new, &self.old].into_iter();
@@ -104,10 +114,30 @@ impl Comparison<'_> {
 /// The changes from `old` to `new`, the most worrying first. Each stack comes with the directory
 /// that its places are given from.
 pub fn changes(old: (&Stack, &str), new: (&Stack, &str)) -> Vec<Change> {
-    let comparison = Comparison { old: Side::new(old.0, old.1), new: Side::new(new.0, new.1) };
-    let mut changes = [comparison.rules(), comparison.exceptions(), comparison.settings()].concat();
+    let [before, after] = [old, new].map(|(stack, top)| Side::new(stack, top, stack.order()));
+    let mut changes = Comparison { old: before, new: after }.changes();
+    // A locked rule is also judged without the later layers, which can hide a change to it.
+    let (old_locks, new_locks) = (locks(old.0), locks(new.0));
+    for (one, other) in old_locks.iter().flat_map(|one| new_locks.iter().map(move |it| (one, it))) {
+        let (mut old, mut new) = (Side::held(old.0, old.1, one), Side::held(new.0, new.1, other));
+        old.merged.rules.retain(|id, _| new.merged.rules.contains_key(id));
+        new.merged.rules.retain(|id, _| old.merged.rules.contains_key(id));
+        if new.merged.rules.is_empty() {
+            continue;
+        }
+        for change in (Comparison { old, new }).changes() {
+            let is_told = changes.iter().any(|told| told.gist() == change.gist());
+            changes.extend((!is_told && change.direction != Direction::Neutral).then_some(change));
+        }
+    }
     changes.sort_by_key(|change| change.direction);
     changes
+}
+
+fn locks(stack: &Stack) -> Vec<View<'_>> {
+    let mut views = holds::views(stack, &Default::default());
+    views.retain(|view| matches!(view.hold, Hold::Locked(_)));
+    views
 }
 
 /// Whether the new policy is sure to refuse all that the old one does.

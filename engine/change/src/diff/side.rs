@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use tg_policy::compile::holds::View;
 use tg_policy::compile::{Names, reference};
 use tg_policy::document::{Document, Format};
 use tg_policy::merge::{Entry, Merged};
@@ -17,6 +18,7 @@ pub type RuleEntry<'s> = Entry<'s, Rule>;
 
 pub struct Side<'s> {
     pub stack: &'s Stack,
+    order: Vec<usize>,
     pub merged: Merged<'s>,
     pub names: Names<'s>,
     /// The directory that places are given from.
@@ -53,9 +55,17 @@ impl Guard {
 }
 
 impl<'s> Side<'s> {
-    pub fn new(stack: &'s Stack, top: &'s str) -> Self {
-        let merged = Merged::new(stack, &stack.order());
-        Self { stack, names: Names::new(&merged, &mut Vec::new()), merged, top }
+    pub fn new(stack: &'s Stack, top: &'s str, order: Vec<usize>) -> Self {
+        let merged = Merged::new(stack, &order);
+        Self { stack, order, names: Names::new(&merged, &mut Vec::new()), merged, top }
+    }
+
+    /// Only the rules that `view` holds, as its layers give them.
+    pub fn held(stack: &'s Stack, top: &'s str, view: &View<'s>) -> Self {
+        let mut side = Self::new(stack, top, view.order.clone());
+        let held = view.held(&side.merged);
+        side.merged.rules.retain(|id, _| held.contains(id));
+        side
     }
 
     /// Where a setting is written, as `file:line`.
@@ -143,7 +153,7 @@ impl<'s> Side<'s> {
     /// The keys of each program and subcommand, by program and key.
     pub fn programs(&self) -> BTreeMap<(String, String), (Value, Origin)> {
         let mut all = BTreeMap::new();
-        for index in self.stack.order() {
+        for index in self.order.iter().copied() {
             let layer = self.stack.layers.get(index).filter(|it| !it.file.programs.is_empty());
             let Some(layer) = layer else { continue };
             let document =

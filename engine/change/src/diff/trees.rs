@@ -108,5 +108,10 @@ fn flips(before: &Subject, after: &Subject, setup: Setup<'_>) -> Vec<Flip> {
         let rule = old.into_iter().chain(new).min_by_key(|finding| finding.decision)?.rule;
         (from != to).then_some(Flip { direction, example: case.label, old: from, new: to, rule })
     };
-    cases.filter(|case| seen.insert(format!("{:?}", case.call))).filter_map(flip).collect()
+    let mut flips = Vec::new();
+    for flip in cases.filter(|case| seen.insert(format!("{:?}", case.call))).filter_map(flip) {
+        // A built-in rule and the user's may have the same example, each in its own directory.
+        flips.extend((!flips.contains(&flip)).then_some(flip));
+    }
+    flips
 }

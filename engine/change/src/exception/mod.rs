@@ -88,6 +88,11 @@ pub fn plan(wish: &Wish<'_>, library: &Library) -> anyhow::Result<Result<Plan, O
     if needs.is_empty() {
         return Ok(Ok(plan));
     }
+    let is_target = |file: &str| needs.iter().any(|need| need.target.file == file);
+    if let Some(layer) = trace.layers.iter().find(|layer| layer.broken && is_target(&layer.name)) {
+        let cause = "has a mistake, so no exception in it counts; run `tg policy lint`";
+        return Ok(Err(Obstacle(format!("{} {cause}", printable(&layer.name)))));
+    }
     let mut obstacle = None;
     for precision in [Precision::Action, Precision::Call] {
         let exceptions = |need: &Need<'_>, base: Option<&str>| {
@@ -112,6 +117,12 @@ pub fn plan(wish: &Wish<'_>, library: &Library) -> anyhow::Result<Result<Plan, O
 /// What still refuses `call` as the files are now, other than a lack of trust.
 pub fn verify(call: &Call, library: &Library) -> Option<Obstacle> {
     remaining(&explain(call, library, library.machine().clone()))
+}
+
+/// Whether a rule refuses `call` that will not once the project's files are trusted.
+pub fn awaits_trust(call: &Call, library: &Library) -> bool {
+    let trace = explain(call, library, library.machine().clone());
+    trace.actions.iter().flat_map(refusals).any(waits_for_trust)
 }
 
 impl Plan {

@@ -1,0 +1,4 @@
+//! Tests of comparing policies.
+
+mod directions;
+mod soundness;
