@@ -2,6 +2,7 @@
 
 mod builtin;
 mod cli;
+mod git_hook;
 mod hook;
 mod install;
 mod log;
@@ -18,6 +19,9 @@ fn main() -> ExitCode {
     if arguments.next().is_some_and(|command| command == "hook")
         && !arguments.peek().is_some_and(|first| first == "--help" || first == "-h")
     {
+        if arguments.next_if(|name| name == git_hook::NAME).is_some() {
+            git_hook::run(arguments);
+        }
         hook::run(arguments);
     }
     cli::run()

@@ -3,7 +3,9 @@
 const EXAMPLES: &str = "\
 Examples:
   tg hook claude < payload.json
-  tg hook copilot --event preToolUse < payload.json";
+  tg hook copilot --event preToolUse < payload.json
+  tg hook git --event pre-commit
+  tg hook git --event commit-msg .git/COMMIT_EDITMSG";
 
 /// Judge one payload on stdin, and answer in the harness's own format
 ///

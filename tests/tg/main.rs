@@ -6,6 +6,7 @@ mod bad_input;
 mod diff;
 mod doctor;
 mod examples;
+mod git_hook;
 mod harness;
 mod hook;
 mod install;

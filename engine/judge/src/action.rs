@@ -41,6 +41,14 @@ pub enum Detail {
         delete: bool,
     },
     Event(Option<String>),
+    /// One line of a commit message.
+    Line(Line),
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub number: u64,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -55,6 +63,10 @@ pub struct FileAction {
     pub filters: Vec<String>,
     pub capped: bool,
     pub skips_ignored: bool,
+    /// Its position among the call's staged files.
+    pub staged: Option<usize>,
+    /// The line of that file which the action is about.
+    pub line: Option<Line>,
 }
 
 /// A path that is acted on. It is absolute, or starts with a hole.
@@ -150,6 +162,8 @@ pub struct Command {
     /// Each as `NAME=value`.
     pub assigns: Vec<String>,
     pub expands: Vec<String>,
+    /// The text on its standard input, where that is known.
+    pub input: Option<Rc<str>>,
     pub described: bool,
     pub dry_run: bool,
     /// The branch that an earlier command has switched to.
@@ -194,6 +208,7 @@ impl Command {
             dashes: None,
             assigns: Vec::new(),
             expands: Vec::new(),
+            input: None,
             described: false,
             dry_run: false,
             branch: None,

@@ -20,6 +20,8 @@ pub struct Call {
     pub requests: Vec<Request>,
     /// The event's text: a prompt, a result or a commit message.
     pub text: Option<String>,
+    /// The files of the commit that git is about to make, from [`Call::cwd`].
+    pub staged: Vec<crate::StagedFile>,
 }
 
 /// One thing that a tool was asked to do. Paths may be relative to [`Call::cwd`].

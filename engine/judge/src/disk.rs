@@ -39,6 +39,8 @@ pub struct Disk<'m> {
     pub cwd: String,
     /// The directory that the session was started in, resolved.
     pub start: String,
+    /// How the tests of a whole commit came out.
+    pub commit_tests: RefCell<BTreeMap<String, crate::evaluate::Truth>>,
     project: OnceCell<String>,
     home: OnceCell<Option<String>>,
     entries: RefCell<BTreeMap<String, Entry>>,
@@ -53,6 +55,7 @@ impl<'m> Disk<'m> {
             machine,
             cwd: String::new(),
             start: String::new(),
+            commit_tests: RefCell::default(),
             project: OnceCell::new(),
             home: OnceCell::new(),
             entries: RefCell::default(),

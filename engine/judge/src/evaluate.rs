@@ -178,6 +178,18 @@ impl Subject<'_> {
     }
 
     pub fn clause(&self, clause: &Clause, lean: Lean) -> Truth {
+        if !self.is_of_whole_commit(clause.fact) {
+            return self.clause_afresh(clause, lean);
+        }
+        // Testing it again for each file would take the square of a large commit's size.
+        let key = format!("{:p} {clause:?} {lean:?}", self.policy);
+        let known = self.disk.commit_tests.borrow().get(&key).copied();
+        let truth = known.unwrap_or_else(|| self.clause_afresh(clause, lean));
+        self.disk.commit_tests.borrow_mut().insert(key, truth);
+        truth
+    }
+
+    fn clause_afresh(&self, clause: &Clause, lean: Lean) -> Truth {
         match &*self.value(clause.fact, clause.test.enough()) {
             Value::Absent => Truth::No,
             Value::Unknown => Truth::Unknown,
@@ -228,6 +240,7 @@ impl Subject<'_> {
             // What is known of these says enough: `*.tmp` is not `.env`.
             Fact::FileName
             | Fact::Content
+            | Fact::Input
             | Fact::Command
             | Fact::CommandLine
             | Fact::Flags

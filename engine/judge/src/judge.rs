@@ -44,6 +44,11 @@ impl Judge {
         Self { library: Library::new(builtin, machine), fixed: None }
     }
 
+    /// The same for git's hooks, which also go by the settings that matter only to commits.
+    pub fn for_commits(builtin: Builtin, machine: Machine) -> Self {
+        Self { library: Library::new(builtin, machine).for_commits(), fixed: None }
+    }
+
     /// A judge that holds every call against `policy`, wherever it acts.
     pub fn with_policy(builtin: Builtin, machine: Machine, policy: Policy) -> Self {
         Self { fixed: Some(Rc::new(policy)), ..Self::new(builtin, machine) }
@@ -89,7 +94,7 @@ impl Judge {
         self.policy_in(directory).root().on_error
     }
 
-    fn hear<T>(
+    pub(crate) fn hear<T>(
         &self,
         call: &Call,
         stated: &Stated,

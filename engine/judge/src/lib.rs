@@ -13,10 +13,13 @@ mod explain;
 mod facts;
 mod judge;
 mod message;
+mod review;
 mod text;
 mod understand;
 mod verdict;
 
 pub use call::{Call, Range, Request};
 pub use judge::Judge;
+pub use review::Review;
+pub use tg_repo::staged::StagedFile;
 pub use verdict::{Finding, Verdict};

@@ -72,9 +72,11 @@ const ACTS: &[On] = &[
     On::Push,
 ];
 const FILES: &[On] = &[On::Read, On::Write, On::Delete, On::List, On::Search];
+const STAGED: &[On] = &[On::Read, On::Write, On::Delete, On::List, On::Search, On::PreCommit];
+const COMMITS: &[On] = &[On::PreCommit, On::CommitMsg];
 const SCANS: &[On] = &[On::List, On::Search];
 const HOSTS: &[On] = &[On::Fetch, On::Sql, On::Push];
-const TEXTS: &[On] = &[On::Write, On::Result, On::Prompt, On::CommitMsg];
+const TEXTS: &[On] = &[On::Write, On::Result, On::Prompt, On::PreCommit, On::CommitMsg];
 const READ: &[On] = &[On::Read];
 const RUN: &[On] = &[On::Run];
 
@@ -124,6 +126,7 @@ facts! {
     Script "script" one Text, ACTS, Free, "The script file, package script or git alias that the command stands in. Absent for what the agent wrote itself.";
     Assigns "assigns" many Text, ACTS, Free, "The variables that the command sets. Each matches as `NAME` and as `NAME=value`.";
     Expands "expands" many Name, ACTS, Free, "The environment variables whose values reach the command's words or input.";
+    Input "input" one Text, ACTS, Free, "What a here-document, a here-string or an `echo` gives the command to read.";
     Language "language" one Word(Language::WORDS), ACTS, Free, "The language that the command is written in.";
     Remote "remote" one Bool, ACTS, Free, "Whether it runs on another machine or in a container.";
     DryRun "dry_run" one Bool, ACTS, Free, "Whether it only prints help or says what it would do. Such a command yields only `run`.";
@@ -133,18 +136,18 @@ facts! {
     NewPackages "new_packages" many Text, RUN, Read, "The packages to be installed that the project's manifests do not name.";
     Output "output" one Word(Output::WORDS), ACTS, Free, "Where the action's output goes.";
 
-    Path "path" one Path, FILES, Free, "The file or directory that is acted on.";
-    FileName "file.name" one Name, FILES, Free, "The last segment of the path.";
+    Path "path" one Path, STAGED, Free, "The file or directory that is acted on.";
+    FileName "file.name" one Name, STAGED, Free, "The last segment of the path.";
     FileFolders "file.folders" many Text, FILES, Free, "The directories on the way from the project's root to the path, and the path itself unless it is a file.";
     FilePlace "file.place" one Word(Place::WORDS), FILES, Free, "Where the path lies.";
     FileKnown "file.known" one Bool, FILES, Free, "Whether the whole path could be worked out. `\"$DIR\"/x` and the files that `find` hands on cannot.";
     FileExists "file.exists" one Bool, FILES, Stat, "Whether there is something at the path.";
     FileIsDirectory "file.is_directory" one Bool, FILES, Stat, "Whether the path is a directory.";
-    FileBytes "file.bytes" one Size, FILES, Stat, "The size of a regular file.";
+    FileBytes "file.bytes" one Size, STAGED, Stat, "The size of a regular file.";
     FileTokens "file.tokens" one Number, FILES, Stat, "An estimate of the tokens in a regular file, from its size.";
-    FileBinary "file.binary" one Bool, FILES, Read, "Whether the file starts with bytes that are not text.";
+    FileBinary "file.binary" one Bool, STAGED, Read, "Whether the file starts with bytes that are not text.";
     FileLineBytes "file.line_bytes" one Size, FILES, Read, "The average length of the file's first lines.";
-    FileText "file.text" one Text, FILES, Read, "The first MiB of the file as it is now.";
+    FileText "file.text" one Text, STAGED, Read, "The first MiB of the file as it is now.";
     FileEntries "file.entries" many Name, FILES, Read, "The names of the files directly in a directory.";
     FileCount "file.count" one Number, FILES, Walk, "The files at or below the path, counted only as far as the rule needs. Ignored files count unless the action skips them.";
     FileIgnored "file.ignored" one Bool, FILES, Read, "Whether git ignores the path.";
@@ -156,8 +159,8 @@ facts! {
     FileChanged "file.changed" many Text, FILES, Git, "The files at or below the path that hold uncommitted work.";
     Recursive "recursive" one Bool, FILES, Free, "Whether the action descends into directories.";
     Bulk "bulk" one Bool, FILES, Free, "Whether a glob or another program chose the path, rather than the agent naming it.";
-    Change "change" one Word(Change::WORDS), &[On::Write, On::Delete], Free, "What happens to the file.";
-    Content "content" one Text, TEXTS, Free, "The text that is written, or the text of the event.";
+    Change "change" one Word(Change::WORDS), &[On::Write, On::Delete, On::PreCommit], Free, "What happens to the file.";
+    Content "content" one Text, TEXTS, Free, "The text that is written, the lines that a commit adds to the file, or the text of the event.";
     Ranged "ranged" one Bool, READ, Free, "Whether only a part of the file is asked for.";
     CanRange "can_range" one Bool, READ, Free, "Whether the tool could have been given a range.";
     ReadBytes "read.bytes" one Size, READ, Read, "The bytes that the read selects: its range, or the whole file.";
@@ -186,6 +189,12 @@ facts! {
     McpVerb "mcp.verb" one Name, ACTS, Free, "The first of those words that is not part of the server's name.";
     SecretKind "secret.kind" many Text, ANY, Read, "The kinds of secret, from `[secrets]`, in the file that is read, the text that is written, the command or the address.";
     SecretLine "secret.line" one Number, ANY, Read, "The line of the first of those secrets.";
+
+    CommitPaths "commit.paths" many Path, &[On::PreCommit], Read, "Every file that the commit adds or changes.";
+    CommitSections "commit.sections" many Text, &[On::PreCommit], Read, "For each line that the commit adds, the last line up to it that starts with a letter, such as `mod tests {`.";
+    FileUnread "file.unread" one Bool, &[On::PreCommit], Free, "Whether a staged text file is past what is read: 64 MiB of one file, or 1 GiB of a commit.";
+    LineText "line.text" one Text, COMMITS, Free, "One line of the commit message, or one added line that holds a secret.";
+    LineNumber "line.number" one Number, COMMITS, Free, "The number of that line.";
 
     Action "action" one Word(On::WORDS), ANY, Free, "The kind of action or event.";
     Via "via" one Word(Via::WORDS), ACTS, Free, "The route that the action takes.";

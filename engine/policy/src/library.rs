@@ -42,6 +42,14 @@ impl Library {
         Self { builtin, machine, finder, opened: RefCell::default() }
     }
 
+    /// Also looks for the older tools' files that matter only to commits.
+    #[must_use]
+    pub fn for_commits(mut self) -> Self {
+        let lookout = &mut self.finder.lookout;
+        lookout.in_tree.append(&mut lookout.for_commits);
+        self
+    }
+
     /// The machine that it was made for.
     pub fn machine(&self) -> &Machine {
         &self.machine

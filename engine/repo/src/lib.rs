@@ -6,6 +6,8 @@
 //!
 //! A [`Repo`] remembers what it has read. Discover a new one for each call that is judged.
 
+pub mod staged;
+
 mod changes;
 mod config;
 mod count;

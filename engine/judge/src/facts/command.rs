@@ -53,6 +53,7 @@ impl<'s> Subject<'s> {
                 });
                 Value::Texts(spelt.collect())
             }
+            Fact::Input => Value::one(command.input.as_deref()?),
             Fact::Expands => Value::many(&command.expands),
             Fact::Language if in_shell => Value::one(context.language.word()),
             Fact::Remote => Value::Bool(context.remote.is_some()),

@@ -1,6 +1,7 @@
 //! The value of each fact for one action, worked out only when a rule asks for it.
 
 mod command;
+mod commit;
 mod file;
 mod git;
 mod reading;
@@ -191,7 +192,8 @@ impl<'s> Subject<'s> {
             (Fact::PushDelete, Some(Detail::Push { delete, .. })) => Value::Bool(*delete),
             (Fact::Host | Fact::Local | Fact::OwnRemote, _) => self.host_fact(fact)?,
             _ => self
-                .command_fact(fact)
+                .commit_fact(fact)
+                .or_else(|| self.command_fact(fact))
                 .or_else(|| self.file_fact(fact, enough))
                 .or_else(|| self.git_fact(fact, enough))?,
         })

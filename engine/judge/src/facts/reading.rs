@@ -124,6 +124,9 @@ impl<'s> Subject<'s> {
     /// The text that the action would put somewhere, and the number of its first line if that is known.
     fn exposed_text(&self) -> Option<(Cow<'s, [u8]>, Option<u64>)> {
         let text = match (&self.action?.detail, self.on) {
+            (_, On::PreCommit | On::CommitMsg) => {
+                return self.line().map(|line| (line.text.as_bytes().into(), Some(line.number)));
+            }
             (Detail::File(file), On::Read) => {
                 let path = file.target.local(self.disk)?;
                 let crate::disk::Entry::File(bytes) = self.disk.entry(path) else { return None };

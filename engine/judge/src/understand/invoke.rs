@@ -128,6 +128,7 @@ impl Walker<'_> {
             sources.variables.extend(shell.context.variables.iter().cloned());
         }
         command.expands.clone_from(&sources.variables);
+        command.input = input.map(|input| input.text.as_str().into());
 
         // An inline script makes many calls, and only those that the table knows are of interest.
         if !command.described && !is_shell(shell.context.language) {

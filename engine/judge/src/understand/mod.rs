@@ -4,6 +4,7 @@
 //! the program table; this module holds only the mechanisms that the table's keys stand for.
 
 mod arguments;
+mod commit;
 mod expand;
 mod files;
 mod globs;
@@ -19,7 +20,7 @@ mod walk;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use tg_policy::{Obstacle, On, Output, Policy};
+use tg_policy::{Event, Obstacle, On, Output, Policy};
 
 pub use self::network::host_of;
 use self::shell::Shell;
@@ -55,6 +56,7 @@ pub fn actions(call: &Call, disk: &Disk<'_>, tables: Tables<'_>) -> Vec<Action> 
         depth: 0,
     };
     match call.event {
+        Some(event @ (Event::PreCommit | Event::CommitMsg)) => walker.commit(event.into()),
         Some(event) => {
             walker.emit(event.into(), None, Output::Shown, Detail::Event(call.text.clone()))
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use tg_judge::trace::Stated;
-use tg_judge::{Call, Range, Request};
+use tg_judge::{Call, Range, Request, StagedFile};
 use tg_policy::compile::Names;
 use tg_policy::facts::Type;
 use tg_policy::problem::{Code, Mark, Origin, Problem, nearest, suggest};
@@ -98,6 +98,14 @@ impl Reader<'_> {
             }
             (1, _, Some(payload)) => self.payload(payload, &at.child("payload")),
             (1, ..) => Ok(self.call(requests.pop())),
+            (0, ..)
+                if let Some(path) = &example.path
+                    && self.on.contains(&On::PreCommit) =>
+            {
+                let file =
+                    StagedFile::new(path.clone(), example.content.clone().unwrap_or_default());
+                Ok(Call { event: Some(Event::PreCommit), staged: vec![file], ..self.call(None) })
+            }
             (0, ..) if self.event().is_some() => {
                 Ok(Call { event: self.event(), text: example.content.clone(), ..self.call(None) })
             }
@@ -169,6 +177,9 @@ impl Reader<'_> {
             (Type::Bool, _) => Err(wrong("`true` or `false`")),
             (Type::Word(words), _) if !words.iter().any(|word| value == word) => {
                 Err(wrong(&format!("one of `{}`", words.join("`, `"))))
+            }
+            (Type::Path, Value::String(path)) if declaration.many => {
+                Ok(tg_policy::paths::join(self.setup.directory, path).into())
             }
             (_, Value::String(_)) => Ok(value.clone()),
             (_, Value::Number(number)) => Ok(number.to_string().into()),

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Compiler;
+use super::commands::{commands, withheld};
 use super::holds::View;
 use super::index::Filed;
 use crate::compiled::{Candidate, Hold};
@@ -42,19 +43,23 @@ pub(super) struct Rules<'s> {
     /// The rules that untrusted files change in a way that does not count yet.
     pub waiting: Vec<String>,
     pub on_error: OnError,
+    /// The commands that all the layers would run, by rule.
+    commands: Vec<(&'s str, &'s serde_json::Value)>,
 }
 
 impl<'s> Compiler<'s> {
     /// The rules that all the layers give.
     pub(super) fn whole(&mut self, merged: &Merged<'s>, order: &[usize]) -> Rules<'s> {
         let all = self.versions(merged, order, None, |_| true);
-        Rules { all, waiting: Vec::new(), on_error: on_error(merged) }
+        Rules { all, waiting: Vec::new(), on_error: on_error(merged), commands: commands(merged) }
     }
 
     /// Adds the rules that `view` holds, where they differ from those already there.
     pub(super) fn hold(&mut self, view: &View<'s>, rules: &mut Rules<'s>) {
         let merged = Merged::new(self.stack, &view.order);
-        let (held, is_lock) = (view.held(&merged), matches!(view.hold, Hold::Locked(_)));
+        let (mut held, is_lock) = (view.held(&merged), matches!(view.hold, Hold::Locked(_)));
+        let trusted = if view.hold == Hold::Untrusted { commands(&merged) } else { Vec::new() };
+        held.extend(trusted.iter().map(|(id, _)| *id));
         let approvals: HashSet<_> =
             rules.all.iter().filter(|it| it.approves()).map(|it| it.id).collect();
         let is_needed = |id: &str| held.contains(id) || !is_lock && approvals.contains(id);
@@ -99,6 +104,9 @@ impl<'s> Compiler<'s> {
         }
         rules.all.extend(missing);
         if view.hold == Hold::Untrusted {
+            changed.retain(|id| rules.commands.iter().all(|(other, _)| other != id));
+            let untrusted = rules.commands.iter().filter(|command| !trusted.contains(command));
+            changed.extend(untrusted.map(|(id, _)| *id));
             rules.waiting = changed.into_iter().map(str::to_owned).collect();
             rules.waiting.extend(self.descriptions_outside(&view.order));
         }
@@ -113,8 +121,9 @@ impl<'s> Compiler<'s> {
     ) -> Vec<Version<'s>> {
         let table = self.table(merged, order);
         let compiled = self.rules(merged, table, held, |id, _| keep(id)).into_iter();
+        let withheld = withheld(self.stack, order, merged);
         let versions = compiled.filter_map(|(id, filed)| {
-            let rule = merged.rules.get(id)?;
+            let rule = merged.rules.get(id).filter(|_| !withheld.contains(&id))?;
             let once = rule.value(|rule| &rule.once).copied();
             Some(Version { id, filed, once, with: rule.value(|rule| &rule.with) })
         });

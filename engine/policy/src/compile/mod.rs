@@ -3,6 +3,7 @@
 //! Compiling never fails: whatever has a mistake is reported and left out, and the rest is kept.
 
 mod broken;
+mod commands;
 mod condition;
 mod held;
 pub mod holds;
@@ -17,6 +18,7 @@ mod secrets;
 
 use std::collections::{BTreeMap, HashSet};
 
+pub use self::commands::COMMAND;
 use self::held::Rules;
 pub use self::names::{List, Names, quantity, reference};
 pub use self::rules::{day_of, today};

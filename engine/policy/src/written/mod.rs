@@ -124,7 +124,7 @@ pub struct Rule {
     pub locked: Option<bool>,
     /// Keeps it from repeating itself.
     pub once: Option<Once>,
-    /// Parameters of its decision.
+    /// Parameters of its decision. On a git hook, `run` is a command that must fail for it to match.
     pub with: Option<Map<String, Value>>,
     /// Calls that it must and must not match, which `tg policy test` runs.
     pub examples: Option<Examples>,
@@ -173,7 +173,7 @@ pub struct Example {
     pub list: Option<String>,
     /// A pattern whose matching lines the harness's own tool shows.
     pub search: Option<String>,
-    /// Where it lists or searches.
+    /// Where it lists or searches, or the file that a commit adds.
     pub path: Option<String>,
     /// An address that the harness's own tool fetches.
     pub fetch: Option<String>,

@@ -11,7 +11,7 @@ use crate::vocabulary::{Decision, On};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Older {
-    /// JSON files that are read as layers, by their path from a directory.
+    /// JSON or YAML files that are read as layers, by their path from a directory.
     pub files: IndexMap<String, OlderFile>,
     /// Environment variables, by name.
     pub variables: IndexMap<String, OlderKey>,
@@ -19,7 +19,7 @@ pub struct Older {
     pub permissions: IndexMap<String, Permissions>,
 }
 
-/// One kind of JSON file. For each key, the last file that has it decides.
+/// One kind of file. For each key, the last file that has it decides.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OlderFile {
@@ -27,6 +27,12 @@ pub struct OlderFile {
     pub homes: Vec<String>,
     /// How many directories are searched for the nearest one, upwards.
     pub levels: usize,
+    /// Whether only git's hooks look for it, which spares every other call the search.
+    pub commits_only: bool,
+    /// The file counts for nothing if one of these keys has this value.
+    pub skipped_if: Map<String, Value>,
+    /// Another kind of file, which counts for nothing if this one has any of its own keys.
+    pub replaces: Option<String>,
     /// Its keys, dotted. Any other key is ignored.
     pub keys: IndexMap<String, OlderKey>,
 }
@@ -36,7 +42,7 @@ pub struct OlderFile {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OlderKey {
-    /// The policy for each word that it may be.
+    /// The policy for each word that it may be. `*` is any other.
     pub words: Option<IndexMap<String, Map<String, Value>>>,
     /// Whether a word counts only in this letter case.
     pub exact: bool,

@@ -7,6 +7,8 @@ use std::ops::Range;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::Value;
 
+use crate::document::{Document, Format};
+use crate::problem::Mark;
 use crate::text;
 
 /// A file that should hold one JSON object. Comments and trailing commas are allowed.
@@ -24,10 +26,7 @@ pub struct JsonFile {
 impl JsonFile {
     /// Parses what reading the file gave.
     pub fn parse(bytes: io::Result<Vec<u8>>) -> Self {
-        let text = bytes.map_err(|error| format!("it cannot be read: {error}")).and_then(|bytes| {
-            text::decode(&bytes).map_err(|line| format!("line {line} is neither UTF-8 nor UTF-16"))
-        });
-        let text = match text {
+        let text = match decoded(bytes) {
             Ok(text) => text,
             Err(cause) => return Self { corrupt: Some((cause, 0..0)), ..Self::default() },
         };
@@ -54,6 +53,27 @@ impl JsonFile {
         Self { text, ..file }
     }
 
+    /// The same of a YAML file. An entry with a mistake is left out, and the rest is kept.
+    pub(super) fn parse_yaml(bytes: io::Result<Vec<u8>>) -> Self {
+        let text = match decoded(bytes) {
+            Ok(text) => text,
+            Err(cause) => return Self { corrupt: Some((cause, 0..0)), ..Self::default() },
+        };
+        let mut problems = Vec::new();
+        let Document { table, spans } = Document::parse(&text, Format::Yaml, 0, &mut problems);
+        let keys = table.iter().flat_map(|(key, value)| {
+            let nested = value.as_object().into_iter().flat_map(|nested| nested.keys());
+            nested.map(move |inner| format!("{key}.{inner}")).chain([key.clone()])
+        });
+        let corrupt = problems.first().filter(|_| table.is_empty());
+        Self {
+            text,
+            corrupt: corrupt.map(|it| (it.message.clone(), spans.find("", &it.mark))),
+            spans: keys.map(|key| (key.clone(), spans.find(&key, &Mark::Key))).collect(),
+            value: table.into(),
+        }
+    }
+
     /// The value of a dotted key and the bytes of its entry. Null is no value.
     pub(super) fn get(&self, key: &str) -> Option<(Value, Range<usize>)> {
         let value = key.split('.').try_fold(&self.value, |value, segment| value.get(segment))?;
@@ -70,4 +90,9 @@ impl JsonFile {
             self.spans.insert(key, entry.range.start..entry.range.end);
         }
     }
+}
+
+fn decoded(bytes: io::Result<Vec<u8>>) -> Result<String, String> {
+    let bytes = bytes.map_err(|error| format!("it cannot be read: {error}"))?;
+    text::decode(&bytes).map_err(|line| format!("line {line} is neither UTF-8 nor UTF-16"))
 }

@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 pub use self::json::JsonFile;
 pub use self::values::literal_glob;
 use super::{Home, Layer, Owner, Stack, Tier};
-use crate::document::Document;
+use crate::document::{Document, Format};
 use crate::problem::{Code, Mark, Origin};
 use crate::written::Exception;
 use crate::written::older::{Older, OlderKey};
@@ -28,6 +28,8 @@ pub(crate) struct Lookout {
     pub in_home: Vec<String>,
     /// Files, from any directory, and how many directories are searched for each.
     pub in_tree: Vec<(String, usize)>,
+    /// The same, for git's hooks only.
+    pub for_commits: Vec<(String, usize)>,
     pub variables: Vec<String>,
 }
 
@@ -77,9 +79,14 @@ impl Stack {
             file.homes.iter().map(move |folder| format!("{folder}/{name}"))
         });
         let variables = variables.into_iter().filter(|(_, meaning)| meaning.not_carried.is_none());
+        let in_tree = |commits_only: bool| {
+            let wanted = files.iter().filter(|(_, file)| file.commits_only == commits_only);
+            wanted.map(|(name, file)| (name.clone(), file.levels)).collect()
+        };
         Lookout {
             in_home: in_home.collect(),
-            in_tree: files.iter().map(|(name, file)| (name.clone(), file.levels)).collect(),
+            in_tree: in_tree(false),
+            for_commits: in_tree(true),
             variables: variables.map(|(name, _)| name).collect(),
         }
     }
@@ -96,13 +103,17 @@ impl Stack {
             else {
                 continue;
             };
-            let json = JsonFile::parse(self.consult_file(&home.path));
-            let given =
-                file.keys.iter().filter(|_| json.corrupt.is_none()).filter_map(|(key, meaning)| {
-                    let (value, span) =
-                        json.get(key).or(meaning.default.clone().map(|it| (it, 0..0)))?;
-                    Some(Given { key, meaning, value, span })
-                });
+            let json = match Format::of(kind) {
+                Format::Yaml => JsonFile::parse_yaml(self.consult_file(&home.path)),
+                Format::Toml => JsonFile::parse(self.consult_file(&home.path)),
+            };
+            let is_skipped = json.corrupt.is_some()
+                || file.skipped_if.iter().any(|(key, value)| json.value.get(key) == Some(value));
+            let given = file.keys.iter().filter(|_| !is_skipped).filter_map(|(key, meaning)| {
+                let (value, span) =
+                    json.get(key).or(meaning.default.clone().map(|it| (it, 0..0)))?;
+                Some(Given { key, meaning, value, span })
+            });
             let mut given: Vec<_> = given.collect();
             for earlier in files.iter_mut().filter(|earlier| earlier.kind == kind) {
                 let has = |key: &str| given.iter().any(|given| given.key == key);
@@ -118,6 +129,8 @@ impl Stack {
                     .map(|(_, span)| (group, span))
             });
             let misshapen = misshapen.collect();
+            let replaced = file.replaces.as_deref().filter(|_| !given.is_empty());
+            files.iter_mut().filter(|it| Some(it.kind) == replaced).for_each(|it| it.given.clear());
             let JsonFile { text, corrupt, .. } = json;
             files.push(Read { path: home.path.clone(), kind, text, given, corrupt, misshapen });
         }

@@ -12,7 +12,11 @@ pub(super) fn policy_for(key: &OlderKey, value: &Value) -> Result<Map<String, Va
     let word = if key.exact { word } else { word.trim().to_lowercase() };
     if let Some(words) = &key.words {
         let expected = || words.keys().map(String::as_str).collect::<Vec<_>>().join("`, `");
-        words.get(&word).cloned().ok_or_else(|| format!("one of `{}`", expected()))
+        words
+            .get(&word)
+            .or(words.get("*"))
+            .cloned()
+            .ok_or_else(|| format!("one of `{}`", expected()))
     } else if let Some(sides) = &key.switch {
         Ok(sides.get(if is_on(&word)? { "on" } else { "off" }).cloned().unwrap_or_default())
     } else if let Some(name) = &key.flag {

@@ -1,0 +1,53 @@
+//! A project's own checks: a finding whose rule names a command stands only if the command fails.
+//!
+//! The compiler has already left out every command that is not trusted.
+
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tg_judge::Finding;
+use tg_policy::compile::COMMAND;
+use tg_policy::text::printable;
+
+use super::tell;
+
+/// What a shell exits with when it cannot execute a program, or cannot find it.
+const NOT_STARTED: [i32; 2] = [126, 127];
+
+pub fn is_check(finding: &Finding) -> bool {
+    finding.with.contains_key(COMMAND)
+}
+
+/// `findings`, less those whose command does not fail. Each command runs once, in `root`.
+pub fn settle(mut findings: Vec<Finding>, root: &str) -> Vec<Finding> {
+    let mut outcomes: Vec<(Value, bool)> = Vec::new();
+    findings.retain(|finding| {
+        let Some(command) = finding.with.get(COMMAND) else { return true };
+        if let Some((_, failed)) = outcomes.iter().find(|(known, _)| known == command) {
+            return *failed;
+        }
+        let failed = fails(command, root).unwrap_or_else(|cause| {
+            tell(&format!("warning: the check of `{}` did not start: {cause}", finding.rule));
+            false
+        });
+        outcomes.push((command.clone(), failed));
+        failed
+    });
+    findings
+}
+
+/// Its output goes straight to the user, as that of any hook does.
+fn fails(command: &Value, root: &str) -> Result<bool, String> {
+    let command = command.as_str().ok_or(format!("`with.{COMMAND}` must be one line of text"))?;
+    if command.is_empty() {
+        return Ok(false);
+    }
+    tell(&format!("running `{}`", printable(command)));
+    let mut shell = Command::new("sh");
+    shell.args(["-c", command]).current_dir(root).stdin(Stdio::null()).stdout(std::io::stderr());
+    let status = shell.status().map_err(|error| format!("sh: {error}"))?;
+    match status.code().filter(|code| NOT_STARTED.contains(code)) {
+        Some(code) => Err(format!("a program is missing or cannot be executed (exit {code})")),
+        None => Ok(!status.success()),
+    }
+}

@@ -1,0 +1,39 @@
+//! A commit message, less what git will take out of it.
+
+use std::io::Read;
+use std::path::Path;
+
+use tg_policy::text::decode;
+use tg_repo::staged::ask;
+
+const MAX_BYTES: u64 = 16 << 20;
+/// Below this comment is the diff of `git commit --verbose`.
+const SCISSORS: &str = " ------------------------ >8 ------------------------";
+/// What git chooses from when `core.commentChar` is `auto`.
+const AUTO_MARKS: [char; 10] = ['#', ';', '@', '!', '$', '%', '^', '&', '|', ':'];
+
+pub fn read(file: Option<&Path>) -> Result<String, String> {
+    let (file, mut bytes) = (file.ok_or("no file is named")?, Vec::new());
+    let read = std::fs::File::open(file).and_then(|it| it.take(MAX_BYTES).read_to_end(&mut bytes));
+    read.map_err(|error| format!("{}: {error}", file.display()))?;
+    let text = decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+    let mark = comment_mark(&text);
+    let lines = text.lines().take_while(|line| line.strip_prefix(&mark) != Some(SCISSORS));
+    let lines: Vec<_> = lines.filter(|line| !line.starts_with(&mark)).collect();
+    Ok(lines.join("\n").trim().to_owned())
+}
+
+fn comment_mark(text: &str) -> String {
+    let settings = ask(&["config", "--get-regexp", r"^core\.comment(char|string)$"]);
+    let settings = settings.unwrap_or_default();
+    match settings.lines().next_back().and_then(|line| line.split_once(' ')) {
+        Some((_, "auto")) => {
+            // Git's own comments come last, or end with the scissors.
+            let scissors = text.lines().find(|line| line.ends_with(SCISSORS));
+            let last = scissors.or(text.lines().next_back()).and_then(|line| line.chars().next());
+            last.filter(|mark| AUTO_MARKS.contains(mark)).unwrap_or('#').into()
+        }
+        Some((_, mark)) => mark.to_owned(),
+        None => "#".to_owned(),
+    }
+}
