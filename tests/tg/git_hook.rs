@@ -270,7 +270,7 @@ fn trust_starts_a_command_until_the_file_changes() {
     let sandbox = hooked();
     let status = sandbox.policy(CHECK).tg(&["status", "--json"]).json();
     assert_eq!(status["waiting"], serde_json::json!(["project-check"]));
-    let trust = sandbox.tg(&["policy", "trust", "--yes"]);
+    let trust = sandbox.tg(&["policy", "trust"]);
     assert!(trust.code == 0 && trust.stdout.contains("touch ran"), "{trust:?}");
     // Another file that is not trusted does not stop it.
     commit_all(sandbox.write(".token-guard/policy.local.toml", "mode = 'block'"));

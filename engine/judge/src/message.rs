@@ -81,6 +81,9 @@ impl Subject<'_> {
             Value::Absent => String::new(),
             Value::Unknown => "(unknown)".to_owned(),
             Value::Bool(value) => value.to_string(),
+            Value::Number(line) if matches!(fact, Fact::SecretLine | Fact::LineNumber) => {
+                line.to_string()
+            }
             Value::Number(value) => number(*value),
             Value::AtLeast(0 | 1)
                 if self.value(fact, COUNT_FOR_MESSAGES) != self.value(fact, 1) =>
