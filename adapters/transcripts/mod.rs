@@ -109,7 +109,12 @@ impl<'m> Reader<'m> {
         if known.is_some_and(|(format, _)| format.marker.is_in(line) && !format.may_fit(line)) {
             return Some(Vec::new());
         }
-        let value = json::parse(line).ok()?;
+        let mut values = serde_json::Deserializer::from_slice(line).into_iter();
+        let value = match values.next()? {
+            // The hook ignores what follows a payload, but here that would lose calls unseen.
+            Ok(value) => Some(value).filter(|_| values.byte_offset() == line.len())?,
+            Err(_) => json::parse(line).ok()?,
+        };
         let scope = Scope::new(&value, self.machine);
         let mut formats = self.formats.iter().enumerate();
         let Some((index, (format, occasion))) =

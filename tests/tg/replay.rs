@@ -82,7 +82,7 @@ fn payloads_are_reported_by_rule_and_damaged_lines_are_counted() {
     lines.extend((2..900).map(|number| call(&format!("new {number}"))));
     let gemini = json!({"hook_event_name": "BeforeTool", "tool_name": "run_shell_command", "tool_input": {"command": "old 2"}});
     let unknown = sandbox.payload("Mystery", json!({}));
-    lines.extend([gemini.to_string(), unknown.to_string(), "{\"cut\": ".into(), "{oops}".into()]);
+    lines.extend([gemini.to_string(), unknown.to_string(), "{\"cut\": ".into(), "{}{}".into()]);
     sandbox.write("calls.jsonl", lines.join("\n"));
     let run = sandbox.tg(&["policy", "replay", "calls.jsonl", "--policy", "new.toml"]);
     insta::assert_snapshot!(run.stdout, @r#"

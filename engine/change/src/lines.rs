@@ -16,10 +16,12 @@ pub enum Line<'l> {
     TooLong,
 }
 
-/// Reads UTF-8 or UTF-16, with or without a byte order mark.
+/// Reads UTF-8 or UTF-16, with or without a byte order mark, and with any line ends.
 pub struct Lines<'r> {
     reader: BufReader<Box<dyn Read + 'r>>,
     line: Vec<u8>,
+    /// Whether the last line ended with a carriage return, which a line feed may follow.
+    after_return: bool,
 }
 
 impl<'r> Lines<'r> {
@@ -40,7 +42,11 @@ impl<'r> Lines<'r> {
             Some(unit) => Box::new(Utf16 { source, unit, held: None, text: Cursor::default() }),
             None => Box::new(source),
         };
-        Ok(Self { reader: BufReader::with_capacity(BUFFER_BYTES, text), line: Vec::new() })
+        Ok(Self {
+            reader: BufReader::with_capacity(BUFFER_BYTES, text),
+            line: Vec::new(),
+            after_return: false,
+        })
     }
 
     /// The next line, or `None` at the end.
@@ -49,12 +55,29 @@ impl<'r> Lines<'r> {
     /// The source cannot be read.
     pub fn next_line(&mut self) -> io::Result<Option<Line<'_>>> {
         self.line.clear();
-        let mut bounded = self.reader.by_ref().take(MAX_LINE_BYTES as u64 + 1);
-        if bounded.read_until(b'\n', &mut self.line)? == 0 {
-            return Ok(None);
+        if self.after_return && self.reader.fill_buf()?.starts_with(b"\n") {
+            self.reader.consume(1);
         }
-        if self.line.len() > MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
-            self.reader.skip_until(b'\n')?;
+        let mut length = 0_usize;
+        loop {
+            let buffer = self.reader.fill_buf()?;
+            if buffer.is_empty() && length == 0 {
+                return Ok(None);
+            }
+            let end = memchr::memchr2(b'\n', b'\r', buffer);
+            let (piece, rest) = buffer.split_at(end.unwrap_or(buffer.len()));
+            length = length.saturating_add(piece.len());
+            if length <= MAX_LINE_BYTES {
+                self.line.extend_from_slice(piece);
+            }
+            self.after_return = rest.starts_with(b"\r");
+            let used = piece.len() + usize::from(end.is_some());
+            self.reader.consume(used);
+            if end.is_some() || used == 0 {
+                break;
+            }
+        }
+        if length > MAX_LINE_BYTES {
             return Ok(Some(Line::TooLong));
         }
         // Files that were joined have a mark at the start of each.
@@ -108,7 +131,7 @@ mod tests {
     fn every_encoding_gives_the_same_lines() {
         // After the mark, one of these pairs lies across two pieces.
         let long = "\u{1F600}".repeat(BUFFER_BYTES / 2);
-        let text = format!("\u{FEFF}{long}\r\n\u{10A}\r\nend");
+        let text = format!("\u{FEFF}{long}\r\n\u{10A}\rend");
         let wide = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
         for bytes in [text.clone().into_bytes(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)] {
             assert!(lines(&bytes) == [long.as_str(), "\u{10A}", "end"]);
