@@ -67,6 +67,12 @@ impl Lines {
         let column = |at| 1 + self.before(text, at) - self.before(text, line_start);
         let shown = |range| text.get(range).map(visible).unwrap_or_default();
         let (lead, marked) = (shown(from..start), shown(start..end.min(to)));
+        // A mark of no width is not drawn, and one at the end of a line needs something to be under.
+        let marked = if marked.is_empty() && start == line_end && start > from {
+            " ".to_owned()
+        } else {
+            marked
+        };
         Place {
             file: layer.name.clone(),
             line,

@@ -167,9 +167,13 @@ impl<'s> Merged<'s> {
             self.rules.insert(id, Entry(vec![rule]));
         } else if let Some(entry) = self.rules.get_mut(id) {
             entry.0.push(rule);
-        } else if !stack.is_damaged(&rule.origin) {
+        } else if stack.is_damaged(&rule.origin) {
+            // Its `on` may be the mistake. It is never enforced, and the rest of it is still checked.
+            self.rules.insert(id, Entry(vec![rule]));
+        } else {
             let known = self.rules.keys().copied().take(reach(self.problems.len()));
-            let help = suggest(name, known, "add `on` to define a new rule");
+            let is_whole = rule.value.when.is_some() && rule.value.decision.is_some();
+            let help = suggest(name, known.filter(|_| !is_whole), "add `on` to define a new rule");
             let message = format!("there is no rule `{name}` to tune");
             self.problems.push(rule.origin.problem(Code::UnknownRule, message, help).at(Mark::Key));
         }

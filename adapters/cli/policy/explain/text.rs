@@ -81,7 +81,7 @@ pub(super) fn print(Explanation { call, trace, fault, envelope }: &Explanation, 
 
 /// Starts a section.
 pub fn heading(title: &str, detail: &str) {
-    let gap = if detail.is_empty() { "" } else { " " };
+    let gap = if detail.is_empty() { "" } else { "  " };
     say!("\n{}{gap}{}", paint(HEADING, title), paint(DIM, detail));
 }
 

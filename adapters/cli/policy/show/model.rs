@@ -1,17 +1,18 @@
 //! The merged policy as plain data, which is also what `--json` prints.
 
 use std::cell::LazyCell;
+use std::collections::HashMap;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tg_policy::compile::{Names, compile};
-use tg_policy::compiled::LayerInfo;
+use tg_policy::compiled::{About, Hold, LayerInfo};
 use tg_policy::document::{Document, Format};
 use tg_policy::facts::{Declaration, Type};
 use tg_policy::layers::Layer;
 use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::Origin;
-use tg_policy::{Class, Mode, OnError, Policy, Stack, written};
+use tg_policy::{Class, Decision, Mode, OnError, Policy, Stack, written};
 
 use crate::builtin::BUILTIN;
 
@@ -60,6 +61,14 @@ pub struct Rule {
     /// Its mode, from the rule, its pack or the top level.
     pub effective_mode: Mode,
     pub mode_origin: Option<String>,
+    /// The stricter version of it that a lock, a lack of trust or an error keeps in force.
+    pub held: Option<Held>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Held {
+    pub decision: Decision,
+    pub by: &'static str,
 }
 
 impl Table {
@@ -102,12 +111,14 @@ impl Shown {
             }
             table
         };
+        let held = held_rules(&policy);
         let rules = merged.rules.iter().map(|(id, rule)| {
             let mode = merged.mode_of(rule);
             Rule {
                 table: table(id, origins(rule)),
                 class: merged.class_of(rule),
                 effective_mode: mode.as_ref().map_or(Mode::Block, |mode| mode.value),
+                held: held.get(*id).cloned(),
                 mode_origin: mode.map(|mode| stack.locate(&mode.origin)),
             }
         });
@@ -182,6 +193,20 @@ impl Shown {
         self.limits.retain(|limit| limit.name == name);
         self.lists.retain(|list| list.name == name);
     }
+}
+
+fn held_rules(policy: &Policy) -> HashMap<String, Held> {
+    // The strictest version comes first, and so is collected last.
+    let held = policy.overview().rules.into_iter().rev().filter_map(|rule| {
+        let About { id, held, .. } = policy.get(rule.about)?;
+        let by = match held? {
+            Hold::Locked(_) => "a lock",
+            Hold::Untrusted => "a lack of trust",
+            Hold::Broken => "a file's errors",
+        };
+        Some((id, Held { decision: rule.decision, by }))
+    });
+    held.collect()
 }
 
 fn origins<T>(entry: &Entry<'_, T>) -> Vec<Origin> {

@@ -7,7 +7,7 @@ use tg_policy::{Fact, Mode};
 
 use super::super::explain::{heading, layers};
 use super::super::setup::{counted, short_place};
-use super::model::{self, Named, Rule, Shown, Table};
+use super::model::{self, Held, Named, Rule, Shown, Table};
 use crate::cli::output::say;
 use crate::cli::style::{DIM, HEADING, LITERAL, WARN, paint};
 
@@ -74,7 +74,7 @@ fn places(origins: &[String], setup: Setup<'_>) -> String {
 }
 
 fn rule_line(
-    Rule { table, effective_mode, mode_origin, .. }: &Rule,
+    Rule { table, effective_mode, mode_origin, held, .. }: &Rule,
     width: usize,
     setup: Setup<'_>,
 ) {
@@ -84,9 +84,11 @@ fn rule_line(
     notes.extend(is_locked(table).then(|| "locked".to_owned()));
     let mode_origin = mode_origin.iter().filter(|_| *effective_mode != Mode::Block);
     notes.extend(mode_origin.map(|it| format!("{effective_mode} at {}", short_place(it, setup))));
-    let decision = match effective_mode {
-        Mode::Off => paint(DIM, "off".to_owned()),
-        _ => paint(anstyle::Style::new(), printable(table.text("decision").unwrap_or("?"))),
+    notes.extend(held.iter().map(|held| format!("but held by {}", held.by)));
+    let decision = match (held, effective_mode) {
+        (Some(held), _) => paint(WARN, held.decision.to_string()),
+        (None, Mode::Off) => paint(DIM, "off".to_owned()),
+        (None, _) => paint(anstyle::Style::new(), printable(table.text("decision").unwrap_or("?"))),
     };
     let id = paint(LITERAL, printable(&table.id));
     say!("  {id:width$}  {decision:5}  {}", paint(DIM, notes.join(", ")));
@@ -103,16 +105,16 @@ pub fn in_full(shown: &Shown, setup: Setup<'_>) {
     }
     let header = |section, it: &Table| format!("[{section}.{}]", inline::key(&it.id));
     blocks.extend(shown.packs.iter().map(|it| table(&header("packs", it), it, setup)));
-    for Rule { table: rule, effective_mode, mode_origin, .. } in &shown.rules {
+    for Rule { table: rule, effective_mode, mode_origin, held, .. } in &shown.rules {
         let mut block = table(&header("rules", rule), rule, setup);
         if let Some(origin) = mode_origin.as_ref().filter(|_| !rule.keys.contains_key("mode")) {
             let remark =
                 format!("# Its mode is {effective_mode}, from {}", short_place(origin, setup));
             block = format!("{block}\n{}", paint(DIM, remark));
         }
-        if shown.waiting.contains(&rule.id) {
-            block =
-                format!("{block}\n{}", paint(WARN, "# Loosening it waits for `tg policy trust`."));
+        if let Some(Held { decision, by }) = held {
+            let remark = format!("# Because of {by}, an earlier version still answers {decision}.");
+            block = format!("{block}\n{}", paint(WARN, remark));
         }
         blocks.push(block);
     }

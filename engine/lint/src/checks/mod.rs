@@ -11,7 +11,7 @@ mod never;
 mod schema;
 mod unused;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use tg_policy::compile::Names;
 use tg_policy::merge::{Entry, Merged, Setting};
@@ -130,18 +130,30 @@ fn quoted<T: std::fmt::Display>(words: impl IntoIterator<Item = T>) -> String {
 
 /// What the loader and the compiler reported.
 fn compiled(found: &mut Found<'_>) {
-    let problems = found.subject.problems();
-    let has_syntax_error: HashSet<_> =
-        problems.iter().filter(|it| it.code == Code::Syntax).map(|it| it.origin.layer).collect();
-    for problem in problems.iter().cloned() {
+    let subject = found.subject;
+    let unparsed = subject.problems().iter().filter(|problem| problem.code == Code::Syntax);
+    let layers: BTreeSet<_> = unparsed.map(|problem| problem.origin.layer).collect();
+    let texts = layers.into_iter().filter_map(|layer| Some(&subject.stack.layers.get(layer)?.text));
+    let keys: HashSet<_> = texts.flat_map(|text| text.lines()).filter_map(key_of_line).collect();
+    for problem in subject.problems().iter().cloned() {
         match problem.code {
-            // What it names may be in the entry that could not be parsed.
+            // What it refers to is there, in an entry that could not be parsed.
             Code::UnknownRule | Code::UnknownPack | Code::UnknownName
-                if has_syntax_error.contains(&problem.origin.layer) => {}
+                if problem.mark == Mark::Value
+                    && problem
+                        .message
+                        .split('`')
+                        .nth(1)
+                        .is_some_and(|name| keys.contains(name)) => {}
             Code::NeverMatches | Code::OlderSetting | Code::Unused => found.warn(problem),
             _ => found.error(problem),
         }
     }
+}
+
+/// The last segment of the key or header that starts a line of TOML or YAML.
+fn key_of_line(line: &str) -> Option<&str> {
+    line.split(['=', ':', ']']).next()?.rsplit('.').next().map(|key| key.trim().trim_matches('"'))
 }
 
 fn inert(policy: &Layered<'_>, found: &mut Found<'_>) {

@@ -9,6 +9,7 @@ use tg_policy::{Fact, On};
 
 use super::{Found, Guard, Layered, actions_of, quoted};
 use crate::logic::{self, Alternative};
+use crate::references;
 
 pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
     let programs = Programs::new(policy);
@@ -17,6 +18,13 @@ pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
             continue;
         }
         let Some(Guard { when, unless }) = policy.rule_guard(rule) else { continue };
+        // To empty an inherited rule's list is a way of tuning it.
+        let names = references::of_rule(rule, &policy.merged);
+        let last = rule.0.last().map(|part| part.origin.clone()).unwrap_or_default();
+        if references::settings(&names, &policy.merged).any(|it| policy.subject.is_later(it, &last))
+        {
+            continue;
+        }
         let on = actions_of(rule);
         let dead =
             when.iter().find_map(|it| why_dead(it, on).or_else(|| programs.why_dead(it, on)));
@@ -71,7 +79,7 @@ pub(super) fn why_dead(alternative: &Alternative, on: &[On]) -> Option<(Fact, St
     let programs = literals(alternative, Fact::Program)?;
     programs.iter().all(|name| name.contains([' ', '/'])).then(|| {
         let help = "test the words after it with `subcommand`, and its directory with `started_as`";
-        (Fact::Program, "`program` is one bare name".to_owned(), help.to_owned())
+        (Fact::Program, "`program` never holds a space or a slash".to_owned(), help.to_owned())
     })
 }
 

@@ -55,7 +55,7 @@ impl<'s> Compiler<'s> {
         view: &View<'_, 's>,
     ) -> Option<Filed> {
         let reported = self.problems.len();
-        let on = rule.value(|rule| &rule.on)?;
+        let on: &[_] = rule.value(|rule| &rule.on).map_or(&[], |on| on);
         let scope = Scope { names: &view.names, on };
         let (when, alternatives) = match rule.get("when", |rule| &rule.when) {
             Some(when) => self.indexed_condition(&when.value.0, &when.origin, scope),
@@ -128,8 +128,12 @@ impl<'s> Compiler<'s> {
         rule: &Entry<'s, Rule>,
         merged: &Merged<'s>,
     ) -> Option<Decision> {
+        let at = rule.0.iter().rfind(|Setting { value, .. }| {
+            value.decision.is_some() || value.reason.is_some() || value.instead.is_some()
+        });
+        let at = at.map_or_else(|| rule.origin(), |part| part.origin.clone());
         let mut lacks = |code, message: String, help: &str| {
-            self.problems.push(rule.origin().problem(code, message, help).at(Mark::Key));
+            self.problems.push(at.problem(code, message, help).at(Mark::Key));
         };
         let mut decisions = rule.0.iter().filter_map(|part| part.value.decision);
         let defined = decisions.next();

@@ -3,7 +3,7 @@
 //! A mistake is reported, taken out, and the entry read again, so that one run finds them all. An
 //! entry that had one is listed as damaged: it is still checked, but never enforced.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
@@ -72,6 +72,8 @@ impl Reader<'_> {
             self.report(problem.at(Mark::Key), at);
             remove(&mut value, &[Segment::Map { key }]);
         }
+        // How many items were taken off the front of each array.
+        let mut dropped: HashMap<String, usize> = HashMap::new();
         for _ in 0..MAX_MISTAKES {
             let error = match serde_path_to_error::deserialize(&value) {
                 Ok(entry) => return Some(entry),
@@ -79,12 +81,19 @@ impl Reader<'_> {
             };
             let path: Vec<_> = error.path().iter().cloned().collect();
             let place = path.iter().fold(at.clone(), |place, segment| match segment {
-                Segment::Seq { index } => place.child(index),
+                Segment::Seq { index } => {
+                    place.child(index + dropped.get(&place.key).unwrap_or(&0))
+                }
                 Segment::Map { key } => place.child(key),
                 Segment::Enum { .. } | Segment::Unknown => place,
             });
             self.report(describe(&error.inner().to_string(), &place), at);
             remove(&mut value, &path)?;
+            if let (Some(Segment::Seq { index: 0 }), Some((array, _))) =
+                (path.last(), place.key.rsplit_once('.'))
+            {
+                *dropped.entry(array.to_owned()).or_default() += 1;
+            }
         }
         None
     }
@@ -127,7 +136,10 @@ fn remove(value: &mut Value, path: &[Segment]) -> Option<()> {
         }
         (Value::Array(items), Segment::Seq { index }) => remove(items.get_mut(*index)?, rest)
             .or_else(|| {
-                *items.get_mut(*index)? = items.get(index.checked_sub(1)?)?.clone();
+                match index.checked_sub(1) {
+                    Some(before) => *items.get_mut(*index)? = items.get(before)?.clone(),
+                    None => drop(items.drain(..items.len().min(1))),
+                }
                 Some(())
             }),
         _ => None,

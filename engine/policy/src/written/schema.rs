@@ -13,7 +13,17 @@ use crate::facts::{Fact, Type};
 /// The schema that editors and `tg policy lint` check policy files against.
 pub fn schema() -> Value {
     let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(tidy));
-    settings.into_generator().into_root_schema_for::<PolicyFile>().into()
+    let mut schema = settings.into_generator().into_root_schema_for::<PolicyFile>().into();
+    allow_dotted_examples(&mut schema);
+    schema
+}
+
+/// In YAML, `examples.match` is one key.
+fn allow_dotted_examples(schema: &mut Value) -> Option<()> {
+    let sides = schema.pointer("/definitions/Examples/properties")?.as_object()?.clone();
+    let rule = schema.pointer_mut("/definitions/Rule/properties")?.as_object_mut()?;
+    rule.extend(sides.into_iter().map(|(side, schema)| (format!("examples.{side}"), schema)));
+    Some(())
 }
 
 /// A policy has no null and no defaults: an unset key is inherited.

@@ -1,0 +1,15 @@
+# A file is only right together with its layers, so both hooks lint the whole project.
+- id: tg-policy-lint
+  name: token-guard policy lint
+  description: Lint token-guard policies and run their examples, building tg from source
+  entry: tg policy lint
+  language: rust
+  files: (^|/)(\.token-guard/|policy\.(toml|ya?ml)$)
+  pass_filenames: false
+- id: tg-policy-lint-installed
+  name: token-guard policy lint
+  description: Lint token-guard policies and run their examples, with the tg on the PATH
+  entry: tg policy lint
+  language: system
+  files: (^|/)(\.token-guard/|policy\.(toml|ya?ml)$)
+  pass_filenames: false
