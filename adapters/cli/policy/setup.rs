@@ -1,17 +1,42 @@
 //! What the commands that check a policy share: their setup, and short names for its files.
 
 use serde_json::Value;
-use tg_judge::Call;
+use tg_judge::{Call, Request};
 use tg_lint::Setup;
 use tg_policy::{Machine, paths, text};
+use tg_shell::Dialect;
 
 use crate::builtin::BUILTIN;
 use crate::cli::output::short_path;
 use crate::protocol;
+use crate::table::packed::Harness;
+use crate::table::tools::{self as table, Tool};
 
 /// The setup for checking policies from `directory`.
 pub fn setup<'a>(directory: &'a str, machine: &'a Machine) -> Setup<'a> {
-    Setup { builtin: BUILTIN, machine, directory, read_payload }
+    let tool_for = |request: &Request| tool_for(request, protocol::tables::default());
+    Setup { builtin: BUILTIN, machine, directory, read_payload, tool_for }
+}
+
+/// The name of the tool that `harness` usually makes `request` with.
+pub fn tool_for(request: &Request, harness: Harness<'_>) -> String {
+    let makes = |tool: &Tool| match request {
+        Request::Shell { dialect, .. } => tool.shell.as_ref().is_some_and(|shell| {
+            matches!(shell.dialect, table::Dialect::PowerShell) == (*dialect == Dialect::PowerShell)
+        }),
+        Request::Read { .. } => tool.read.is_some(),
+        Request::Write { .. } => tool.write.is_some(),
+        Request::Delete { .. } => tool.delete.is_some(),
+        Request::List { .. } => tool.list.is_some(),
+        Request::Search { .. } => tool.search.is_some(),
+        Request::Fetch { .. } => tool.fetch.is_some(),
+        Request::Mcp { .. } => false,
+    };
+    harness
+        .tools(|_| true)
+        .find(makes)
+        .and_then(|it| it.names.into_iter().next())
+        .unwrap_or_default()
 }
 
 /// The working directory.

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use serde_json::Value;
-use tg_judge::{Call, Judge};
+use tg_judge::{Call, Judge, Request};
 use tg_policy::compile::{Compilation, compile};
 use tg_policy::layers::{Layer, Tier};
 use tg_policy::merge::Merged;
@@ -24,6 +24,8 @@ pub struct Setup<'a> {
     pub directory: &'a str,
     /// Reads a harness's payload, given the directory to use if it names none.
     pub read_payload: fn(&Value, &str, &Machine) -> Result<Call, String>,
+    /// The name of the tool that makes a request for which no payload names one.
+    pub tool_for: fn(&Request) -> String,
 }
 
 impl Setup<'_> {

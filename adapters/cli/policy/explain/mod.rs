@@ -15,10 +15,10 @@ use tg_policy::text::printable;
 use tg_policy::{Class, Decision, Language, Machine, On, OnError, paths};
 
 pub(super) use self::text::{heading, layers};
-use super::setup::{here, setup};
+use super::setup::{here, setup, tool_for};
 use crate::cli::{Outcome, output};
 use crate::log::store;
-use crate::protocol::{self, Envelope};
+use crate::protocol::{self, Envelope, tables};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -82,9 +82,16 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     let cwd = cwd.transpose()?;
     let (mut call, payload, fault) = match arguments.request() {
         Some(request) => {
-            let harness = harness.unwrap_or_default().to_owned();
-            let call =
-                Call { harness, cwd: here.clone(), requests: vec![request], ..Call::default() };
+            let table = harness.map(|name| tables::named(name, machine)).transpose();
+            let table = table.map_err(|cause| anyhow!(cause))?.unwrap_or_else(tables::default);
+            let (harness, tool) = (table.name.to_owned(), tool_for(&request, table));
+            let call = Call {
+                harness,
+                tool,
+                cwd: here.clone(),
+                requests: vec![request],
+                ..Call::default()
+            };
             (call, None, None)
         }
         None if let Some(id) = arguments.entry_id() => {

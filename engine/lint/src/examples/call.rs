@@ -126,7 +126,8 @@ impl Reader<'_> {
     fn call(&self, request: Option<Request>) -> Call {
         let cwd = self.setup.directory.to_owned();
         let project = self.is_project.then(|| cwd.clone());
-        Call { cwd, project, requests: request.into_iter().collect(), ..Call::default() }
+        let tool = request.as_ref().map(self.setup.tool_for).unwrap_or_default();
+        Call { cwd, project, tool, requests: request.into_iter().collect(), ..Call::default() }
     }
 
     fn event(&self) -> Option<Event> {
