@@ -8,7 +8,7 @@ use tg_lint::Setup;
 use tg_policy::compiled::{Hold, LayerInfo};
 use tg_policy::layers::Tier;
 use tg_policy::text::printable;
-use tg_policy::{Decision, Fact, Mode};
+use tg_policy::{Decision, Fact, Mode, On};
 
 use super::super::setup::{counted, short_place};
 use super::Explanation;
@@ -33,7 +33,12 @@ pub(super) fn is_match(rule: &RuleTrace) -> bool {
 /// Whether a rule's `when` held, and its mode, its `unless` or an exception kept it quiet.
 pub(super) fn is_set_aside(rule: &RuleTrace) -> bool {
     match rule.outcome {
-        Outcome::Matched => rule.mode == Mode::Off,
+        // A rule that is off as it was shipped is nobody's doing, and would be listed on every call.
+        Outcome::Matched => {
+            let is_own = |place: &String| !place.starts_with("builtin:");
+            let is_chosen = is_own(&rule.origin) || rule.tuned.iter().any(is_own);
+            rule.mode == Mode::Off && rule.decision != Decision::Allow && is_chosen
+        }
         Outcome::Lifted | Outcome::Exempt => rule.mode != Mode::Off,
         Outcome::Undecided | Outcome::NearMiss => false,
     }
@@ -55,7 +60,7 @@ pub(super) fn print(Explanation { call, trace, fault, envelope }: &Explanation, 
         say!("{} {}", paint(WARN, "warning:"), printable(warning));
     }
     heading("Understood as", &format!("in {}", short_path(&call.cwd, setup.machine)));
-    actions(trace, setup);
+    actions(trace, &call.cwd, setup);
     let select = |keep: fn(&RuleTrace) -> bool| -> Vec<Judged<'_>> {
         let all = trace.actions.iter().zip(1..);
         let all = all.flat_map(|(it, number)| it.rules.iter().map(move |rule| (number, rule)));
@@ -123,7 +128,7 @@ fn verdict(trace: &Trace) {
     trace.verdict.effects.iter().for_each(speak);
 }
 
-fn actions(trace: &Trace, setup: Setup<'_>) {
+fn actions(trace: &Trace, cwd: &str, setup: Setup<'_>) {
     if trace.actions.is_empty() {
         say!("  nothing that a rule can judge");
     }
@@ -141,7 +146,7 @@ fn actions(trace: &Trace, setup: Setup<'_>) {
         let subject = clip(&short_place(&action.subject, setup), SUBJECT_WIDTH);
         let (number, verb) = (paint(DIM, number), paint(LITERAL, action.on));
         say!("  {number:>digits$}  {verb:verbs$}  {indent}{subject}");
-        let facts = telling_facts(action, setup);
+        let facts = telling_facts(action, cwd, setup);
         if !facts.is_empty() {
             say!(
                 "  {:digits$}  {:verbs$}  {indent}{}",
@@ -154,17 +159,33 @@ fn actions(trace: &Trace, setup: Setup<'_>) {
     more(trace.actions.len() - shown.len());
 }
 
-/// The facts that say something that the action's own line does not.
-fn telling_facts(action: &ActionTrace, setup: Setup<'_>) -> String {
-    let telling = action.facts.iter().filter_map(|(fact, value)| match value {
-        Value::Null | Value::Bool(false) => None,
+/// The facts that say something that the action's own line, or its command's, does not.
+fn telling_facts(action: &ActionTrace, cwd: &str, setup: Setup<'_>) -> String {
+    use Fact::*;
+    let is_run = action.on == On::Run;
+    let value_of = |wanted| action.facts.iter().find(|(fact, _)| *fact == wanted).map(|it| &it.1);
+    let is_telling = |fact: Fact, value: &Value| match fact {
+        Program | Flags | Options | Operands | Assigns | Remote | DryRun => is_run,
+        // A program without subcommands has its first operand for one.
+        Subcommand => is_run && value_of(Args) != value_of(Operands),
+        Language => is_run && value != "bash",
+        Cwd => value != cwd,
+        Output => {
+            !is_run && value != "shown" && matches!(action.on, On::Read | On::List | On::Search)
+        }
+        Path | FileName | FileFolders | FileKnown | CanRange | Content | Url | Obstacle => false,
+        _ => !fact.declaration().on.contains(&On::Mcp),
+    };
+    let facts = action.facts.iter().filter(|(fact, value)| is_telling(*fact, value));
+    let telling = facts.filter_map(|(fact, value)| match value {
+        Value::Bool(false) => None,
         Value::Bool(true) => Some(fact.name().to_owned()),
-        Value::Array(items) if items.is_empty() => None,
+        Value::Null => Some(format!("{} unknown", fact.name())),
         Value::Array(items) => {
             let items: Vec<_> = items.iter().map(plain).collect();
             Some(format!("{} {}", fact.name(), items.join(" ")))
         }
-        _ if *fact == Fact::Cwd => Some(format!("cwd {}", short_place(&plain(value), setup))),
+        _ if *fact == Cwd => Some(format!("cwd {}", short_place(&plain(value), setup))),
         _ => Some(format!("{} {}", fact.name(), plain(value))),
     });
     telling.collect::<Vec<_>>().join(" · ")
@@ -174,12 +195,17 @@ fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-/// The few near misses that passed the most tests, each rule once. One that passed none is no
-/// nearer than any other rule.
+/// The few near misses that passed the most tests, each rule once and the user's own first.
 fn nearest<'t>(mut misses: Vec<Judged<'t>>, shown: &[Judged<'t>]) -> Vec<Judged<'t>> {
     let passed = |rule: &RuleTrace| rule.when.iter().filter(|test| test.held == Some(true)).count();
-    misses.retain(|(_, rule)| passed(rule) > 0 || rule.outcome == Outcome::Undecided);
-    misses.sort_by_key(|(_, it)| (it.outcome != Outcome::Undecided, std::cmp::Reverse(passed(it))));
+    let is_builtin = |rule: &RuleTrace| rule.origin.starts_with("builtin:");
+    // Many built-in rules are about one program, and that alone does not make them near.
+    let shares_more = |rule: &RuleTrace| {
+        rule.when.iter().any(|test| test.held == Some(true) && test.fact != Fact::Program)
+            || rule.when.iter().all(|test| test.fact != Fact::Program && test.held.is_some())
+    };
+    misses.retain(|(_, rule)| !is_builtin(rule) || shares_more(rule));
+    misses.sort_by_key(|(_, rule)| (is_builtin(rule), std::cmp::Reverse(passed(rule))));
     let mut seen: std::collections::HashSet<_> = shown.iter().map(|(_, rule)| &rule.id).collect();
     misses.into_iter().filter(|(_, rule)| seen.insert(&rule.id)).take(MAX_NEAR_MISSES).collect()
 }
@@ -213,7 +239,11 @@ fn tests(tests: &[(&str, &TestTrace)], setup: Setup<'_>) {
         if test.test.trim_matches('"') == test.value {
             say!("        {mark} {}", written(entry));
         } else {
-            let value = format!("is {}", clip(&short_place(&test.value, setup), VALUE_WIDTH));
+            let value = match test.held {
+                None => "not known".to_owned(),
+                _ if test.value.is_empty() => "there is none".to_owned(),
+                _ => format!("is {}", clip(&short_place(&test.value, setup), VALUE_WIDTH)),
+            };
             say!("        {mark} {:width$}  {}", written(entry), paint(DIM, value));
         }
     }

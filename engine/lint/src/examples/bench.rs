@@ -79,7 +79,7 @@ impl<'s> Bench<'s> {
 
     fn explain(&self, case: &Case, call: &Call, stated: &Stated) -> Trace {
         let judge = if case.is_builtin { &self.imagined } else { &self.real };
-        judge.explain(call, stated)
+        judge.explain_rule(call, stated, &case.rule)
     }
 
     fn refused_advice(&self, case: &Case, call: &Call, finding: Option<&Finding>) -> Vec<Problem> {
@@ -198,8 +198,11 @@ fn name(action: &ActionTrace) -> String {
 
 fn describe<'t>(tests: impl Iterator<Item = &'t TestTrace>) -> String {
     let described = tests.map(|TestTrace { fact, test, value, held }| match held {
-        Some(true) => format!("`{} = {test}` holds ({value})", fact.name()),
-        Some(false) => format!("`{} = {test}` fails ({value})", fact.name()),
+        Some(held) => {
+            let verb = if *held { "holds" } else { "fails" };
+            let value = if value.is_empty() { "there is none" } else { value };
+            format!("`{} = {test}` {verb} ({value})", fact.name())
+        }
         None => format!("`{} = {test}` cannot be decided", fact.name()),
     });
     described.collect::<Vec<_>>().join("; ")
