@@ -60,7 +60,7 @@ fn sandbox() -> Sandbox {
 
 fn read(sandbox: &Sandbox, arguments: &[&str]) -> String {
     let run = sandbox.tg(&[&["policy"], arguments].concat());
-    assert_eq!((run.code, run.stderr.as_str()), (0, ""));
+    assert_eq!((run.code, run.stderr.as_str()), (0, ""), "{}", run.stdout);
     let text = sandbox.masked(&run.stdout);
     text.split_inclusive('\n').filter(|line| !line.starts_with("  built-in")).collect()
 }
@@ -68,10 +68,9 @@ fn read(sandbox: &Sandbox, arguments: &[&str]) -> String {
 #[test]
 fn a_refusal_is_explained() {
     let command = "frob -H data/a data/tmp/b";
-    insta::assert_snapshot!(read(
-        &sandbox(),
-        &["explain", "--shell", command, "--harness", "claude"]
-    ));
+    let text = read(&sandbox(), &["explain", "--shell", command, "--harness", "claude"]);
+    // The id depends on the scratch directory.
+    insta::with_settings!({ filters => [(r"id [0-9a-f]{10}", "id ID")] }, { insta::assert_snapshot!(text) });
 }
 
 #[test]

@@ -43,7 +43,7 @@ const FAULTY_TOML: &str = r#"mdoe = "warn"
 [limits]
 spare = 3
 
-[rules.é]
+[rules."é"]
 on = ["runn", "read", "wirte"]
 when = { progam = "x", file.byte = { over = 3 }, flags = { regex = "(a" } }
 decison = "deny"

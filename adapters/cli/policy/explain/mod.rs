@@ -18,6 +18,7 @@ pub(super) use self::text::{heading, layers};
 use super::setup::{here, setup, tool_for};
 use crate::cli::{Outcome, output};
 use crate::log::store;
+use crate::protocol::envelope::{approval_id, fingerprint};
 use crate::protocol::{self, Envelope, tables};
 
 const EXAMPLES: &str = "\
@@ -112,8 +113,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if let Some(fault) = fault.as_ref().filter(|_| call.event.is_none()) {
         apply_on_error(judge.on_error(&call.cwd), fault, &mut trace.verdict);
     }
-    let envelope =
-        harness.map(|it| protocol::envelope(it, payload.as_ref(), &call, &trace.verdict, machine));
+    let envelope = harness.map(|it| answer(it, payload.as_ref(), &call, &trace.verdict, machine));
     let envelope = envelope.transpose().map_err(|cause| anyhow!(cause))?;
     let explanation = Explanation { call, trace, fault, envelope };
     if arguments.json {
@@ -137,6 +137,25 @@ impl Arguments {
         let file = || self.read.clone().map(read).or_else(|| self.write.clone().map(write));
         self.shell.clone().map(shell).or_else(file)
     }
+}
+
+/// What the hook answers, with the id that its log would give a refusal.
+fn answer(
+    harness: &str,
+    payload: Option<&Value>,
+    call: &Call,
+    verdict: &Verdict,
+    machine: &Machine,
+) -> Result<Envelope, String> {
+    let plain = protocol::envelope(harness, payload, call, verdict, machine)?;
+    let (fingerprint, mut verdict) = (fingerprint(call), verdict.clone());
+    let id = approval_id(&fingerprint);
+    // A plea for approval names the id itself.
+    if plain.stdout.contains(id) || plain.stderr.contains(id) {
+        return Ok(plain);
+    }
+    verdict.finding.iter_mut().for_each(|finding| crate::log::cite(finding, id));
+    protocol::envelope(harness, payload, call, &verdict, machine)
 }
 
 /// Makes `verdict` at least as strict as `on_error`, as the hook does when it meets a fault.

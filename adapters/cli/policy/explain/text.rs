@@ -272,7 +272,7 @@ fn remarks(rule: &RuleTrace, setup: Setup<'_>) -> Vec<String> {
     }
     let tuned: Vec<_> = rule.tuned.iter().map(|place| short_place(place, setup)).collect();
     let what = match rule.mode {
-        Mode::Block => "tuned",
+        Mode::Block => "tuned at",
         Mode::Warn => "in warn mode, where a deny asks",
         Mode::Observe => "in observe mode, which changes nothing",
         Mode::Off => "switched off",

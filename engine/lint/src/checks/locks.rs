@@ -36,7 +36,9 @@ pub(super) fn check(whole: &Layered<'_>, found: &mut Found<'_>) {
             for (origin, what) in attempts.chain(loosenings((rule, &locked), (later, whole))) {
                 let is_outside =
                     !view.order.contains(&origin.layer) && !subject.is_later(&lock, &origin);
-                if is_outside && reported.insert(origin.clone()) {
+                // A top-level mode is the usual way to relax everything that can be relaxed.
+                let is_usual = origin.key == "mode" && subject.is_builtin(&lock);
+                if is_outside && !is_usual && reported.insert(origin.clone()) {
                     let help =
                         "take this out, or ask whoever keeps the lock to make the change there";
                     let problem =

@@ -88,7 +88,11 @@ fn literals(alternative: &Alternative, fact: Fact) -> Option<Vec<&str>> {
 }
 
 /// What each described program, or any of its subcommands, can do.
-struct Programs(HashMap<String, Vec<Verb>>, Vec<String>);
+struct Programs {
+    verbs: HashMap<String, Vec<Verb>>,
+    /// The names that take any ending.
+    globs: Vec<String>,
+}
 
 impl Programs {
     fn new(policy: &Layered<'_>) -> Self {
@@ -102,6 +106,10 @@ impl Programs {
         for (name, program) in policy.merged.programs.iter().filter(|(it, _)| !it.contains(' ')) {
             let others = program.0.iter().flat_map(|part| [&part.value.aliases, &part.value.also]);
             for other in others.flatten().flat_map(|it| it.iter()).chain([name]) {
+                // These describe MCP tools, and the scripts that any program may turn out to be.
+                if other.starts_with("mcp:") || other == "*" {
+                    continue;
+                }
                 let other = other.rsplit(':').next().unwrap_or(other).to_lowercase();
                 globs.extend(other.contains('*').then(|| other.clone()));
                 all.entry(other)
@@ -109,7 +117,7 @@ impl Programs {
                     .extend(verbs.get(name.as_str()).into_iter().flatten());
             }
         }
-        Self(all, globs)
+        Self { verbs: all, globs }
     }
 
     fn why_dead(&self, alternative: &Alternative, on: &[On]) -> Option<(Fact, String, String)> {
@@ -134,7 +142,8 @@ impl Programs {
             _ => return true,
         };
         let can = |verbs: &Vec<Verb>| verbs.contains(&verb) || verbs.contains(&Verb::Runs);
-        self.0.get(program).is_some_and(can)
-            || self.1.iter().any(|it| stars_match(it, '*', program))
+        let globs =
+            self.globs.iter().map(String::as_str).filter(|it| stars_match(it, '*', program));
+        globs.chain([program]).any(|name| self.verbs.get(name).is_some_and(can))
     }
 }

@@ -31,5 +31,6 @@ pub fn json(diagnostics: &[Diagnostic], files: &[String]) -> Value {
 
 /// Whether a layer's name is a path, rather than a built-in pack or a variable.
 fn is_file(name: &str) -> bool {
-    !name.starts_with("builtin:") && !name.starts_with('$')
+    let is_variable = |name: &str| name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    !name.starts_with("builtin:") && !name.strip_prefix('$').is_some_and(is_variable)
 }
