@@ -71,7 +71,7 @@ pub fn trace(
             .iter()
             .filter_map(|candidate| subject.rule_trace(candidate, only.is_some()))
             .collect();
-        add(&mut trace.actions, subject.action_trace(rules), case.position);
+        add(&mut trace.actions, subject.action_trace(rules, only.is_none()), case.position);
     }
     trace
 }
@@ -102,8 +102,10 @@ fn add(actions: &mut Vec<ActionTrace>, mut action: ActionTrace, position: Option
 }
 
 impl Subject<'_> {
-    fn action_trace(&self, rules: Vec<RuleTrace>) -> ActionTrace {
-        let free = Fact::ALL.iter().filter(|fact| fact.declaration().cost == Cost::Free);
+    /// Masking every fact costs more than judging, so the trace of one rule goes without them.
+    fn action_trace(&self, rules: Vec<RuleTrace>, with_facts: bool) -> ActionTrace {
+        let free =
+            Fact::ALL.iter().filter(|fact| with_facts && fact.declaration().cost == Cost::Free);
         ActionTrace {
             on: self.on,
             via: self.action.map_or(tg_policy::Via::Tool, |action| action.via()),
