@@ -24,7 +24,7 @@ pub(super) fn parse(text: &str) -> Result<Document, Failure> {
         if text.is_ascii() { Vec::new() } else { text.char_indices().map(|(at, _)| at).collect() };
     let mut reader = Reader {
         parser: Parser::new_from_str(text),
-        length: text.len(),
+        text,
         offsets,
         spans: Spans::default(),
         anchors: HashMap::new(),
@@ -55,7 +55,7 @@ fn failure(code: Code, bytes: Range<usize>, message: &str, help: &'static str) -
 
 struct Reader<'t> {
     parser: Parser<'t, StrInput<'t>>,
-    length: usize,
+    text: &'t str,
     /// The byte offset of each character, since the parser counts characters. Empty for ASCII.
     offsets: Vec<usize>,
     spans: Spans,
@@ -67,9 +67,9 @@ impl<'t> Reader<'t> {
     fn byte(&self, marker: &Marker) -> usize {
         let at = marker.index();
         if self.offsets.is_empty() {
-            at.min(self.length)
+            at.min(self.text.len())
         } else {
-            self.offsets.get(at).copied().unwrap_or(self.length)
+            self.offsets.get(at).copied().unwrap_or(self.text.len())
         }
     }
 
@@ -80,7 +80,7 @@ impl<'t> Reader<'t> {
                 let at = self.byte(error.marker());
                 Err(failure(Code::Syntax, at..at, error.info(), SYNTAX_HELP))
             }
-            None => Ok((Event::StreamEnd, self.length..self.length)),
+            None => Ok((Event::StreamEnd, self.text.len()..self.text.len())),
         }
     }
 
@@ -98,7 +98,11 @@ impl<'t> Reader<'t> {
         }
         let (value, anchor) = match event {
             Event::Scalar(text, ScalarStyle::Plain, anchor, None) => (scalar(&text), anchor),
-            Event::Scalar(text, _, anchor, _) => (text.into_owned().into(), anchor),
+            Event::Scalar(text, _, anchor, _) => {
+                let quoted = self.text.get(span.clone()).and_then(quoted_length);
+                span.end = quoted.map_or(span.end, |length| span.start + length);
+                (text.into_owned().into(), anchor)
+            }
             Event::SequenceStart(anchor, _) => (self.sequence(&mut span, at, depth)?, anchor),
             Event::MappingStart(anchor, _) => (self.mapping(&mut span, at, depth)?, anchor),
             Event::Alias(anchor) => {
@@ -176,6 +180,22 @@ impl<'t> Reader<'t> {
         }
         Ok(entries.into())
     }
+}
+
+/// The length of the quoted text that `source` starts with. The parser's span runs on past it.
+fn quoted_length(source: &str) -> Option<usize> {
+    let mut characters = source.char_indices().peekable();
+    let (_, quote) = characters.next().filter(|(_, first)| matches!(first, '"' | '\''))?;
+    while let Some((at, character)) = characters.next() {
+        let is_doubled = characters.peek().is_some_and(|(_, next)| *next == '\'');
+        match (quote, character) {
+            ('"', '\\') => _ = characters.next(),
+            ('\'', '\'') if is_doubled => _ = characters.next(),
+            _ if character == quote => return Some(at + 1),
+            _ => {}
+        }
+    }
+    None
 }
 
 fn scalar(text: &str) -> Value {
