@@ -265,23 +265,32 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
     queue.dedup();
 
     let mut verdict = Verdict::default();
-    let mut refusal: Option<(Decision, &Candidate, &Case<'_>)> = None;
+    let mut refusal: Option<Finding> = None;
+    // A refusal that is given only once must not hide one that lasts.
+    let mut lasts = false;
     let mut approvals = Vec::new();
     for (candidate, index) in &queue {
         let Some(case) = cases.get(*index) else { continue };
         let is_observed = candidate.mode == Mode::Observe;
         let is_verdict = !is_observed && candidate.decision <= Decision::Allow;
         // Candidates come strictest first, so one that cannot beat the refusal is never evaluated.
-        if is_verdict && refusal.is_some_and(|(decision, ..)| decision <= candidate.decision) {
+        let is_beaten = |decision| {
+            refusal
+                .as_ref()
+                .is_some_and(|best| (best.decision, best.class) <= (decision, candidate.class))
+        };
+        if is_verdict && lasts && is_beaten(candidate.decision) {
             continue;
         }
         let Some(decision) = case.subject.decide(candidate) else { continue };
         if is_verdict && decision == Decision::Allow {
             approvals.push((candidate, *index));
         } else if is_verdict {
-            refusal = refusal
-                .filter(|(best, ..)| *best <= decision)
-                .or(Some((decision, candidate, case)));
+            let finding = case.subject.finding(candidate, decision);
+            lasts |= finding.as_ref().is_some_and(|finding| !finding.once);
+            if !is_beaten(decision) {
+                refusal = finding;
+            }
         } else if let Some(finding) = case.subject.finding(candidate, decision) {
             let findings = if is_observed { &mut verdict.observed } else { &mut verdict.effects };
             findings.extend(
@@ -291,7 +300,7 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
         }
     }
     verdict.finding = match refusal {
-        Some((decision, candidate, case)) => case.subject.finding(candidate, decision),
+        Some(finding) => Some(Finding { once: !lasts, ..finding }),
         None => approval(cases, &approvals),
     };
     for root in policies.iter().map(|policy| policy.root()) {

@@ -86,6 +86,8 @@ const SETTINGS: &[&str] = &[
     "rules.ID = { decision = 'ask' }",
     "rules.ID = { decision = 'note' }",
     "rules.ID = { pack = 'economy' }",
+    "rules.ID = { once = 'session' }",
+    "rules.ID = { on = ['run', 'read'], decision = 'deny', once = 'session' }",
     "rules.ID = { unless = {} }",
     "rules.ID = { when.program = 'other' }",
     "rules.ID = { when.command.regex = '(' }",
@@ -328,7 +330,6 @@ fn no_untrusted_file_weakens_a_safety_verdict_or_approves() {
 }
 
 #[test]
-#[ignore = "the evaluator stops at the first refusal, whatever its class and however often it speaks"]
 fn a_weaker_refusal_does_not_hide_a_safety_rule_s() {
     for (rule, command, firmness) in [
         ("by-list = { once = 'session' }", "deploy prod", 3),
