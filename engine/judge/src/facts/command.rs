@@ -6,6 +6,7 @@ use tg_policy::{Fact, Via, paths};
 
 use super::{Spellings, Subject, Value};
 use crate::action::Command;
+use crate::text::is_blank_hole;
 
 /// No program has subcommands deeper than this.
 const MAX_SUBCOMMAND_WORDS: usize = 6;
@@ -113,7 +114,9 @@ fn subcommand(command: &Command) -> Option<Spellings<'_>> {
         .collect();
     // The first spelling is the one that messages show: the described subcommands, or one word.
     let mut spellings = vec![own.get(..command.subcommands.len().max(1))?.join(" ").into()];
-    for words in [&own, &written] {
+    // An unknown word may be no word at all, or an option.
+    let known = own.iter().copied().filter(|word| !is_blank_hole(word)).collect();
+    for words in [&own, &written, &known] {
         for run in (1..=words.len())
             .filter_map(|length| words.get(..length))
             .map(|run| Cow::from(run.join(" ")))

@@ -5,7 +5,7 @@ use tg_policy::written::Syntax;
 use tg_policy::{Language, Policy, paths};
 
 use crate::action::{Command, Flag};
-use crate::text::Text;
+use crate::text::{Text, is_blank_hole};
 
 /// The description that holds for every program.
 const EVERY_PROGRAM: &str = "*";
@@ -112,6 +112,12 @@ impl<'p> Description<'p> {
         if let Some(name) = key(position).and_then(|key| self.enter(&key)) {
             command.subcommands.push(name);
             command.leading += 1;
+        } else if command.words.get(position).is_some_and(|word| is_blank_hole(&word.text))
+            && command.words.len() > position + 1
+        {
+            // `git $OPTIONS reset --hard`: the subcommand may still follow.
+            self.prefix = Some(prefix);
+            return false;
         } else if key(position + 1)
             .is_some_and(|key| self.policy.locate(Key::Program(self.table, &key)).is_some())
             && let Some(word) = command.words.get(position)

@@ -243,7 +243,8 @@ impl Walker<'_> {
     /// The words that an effect acts on.
     pub(super) fn subjects(&self, step: Step<'_>, shell: &Shell) -> Vec<Text> {
         let selected = step.select(&step.effect.from);
-        let default = step.effect.default.filter(|_| selected.is_empty()).map(|default| {
+        let mut words: Vec<_> = selected.into_iter().filter_map(|word| step.refine(word)).collect();
+        let default = step.effect.default.filter(|_| words.is_empty()).map(|default| {
             let repo = || {
                 self.disk
                     .repo(&self.disk.resolve(&step.command.cwd, false))
@@ -258,8 +259,7 @@ impl Walker<'_> {
             };
             Text::new(text)
         });
-        let words =
-            selected.into_iter().filter_map(|word| step.refine(word)).chain(default).collect();
+        words.extend(default);
         self.in_form(words, step, shell)
     }
 

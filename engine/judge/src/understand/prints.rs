@@ -68,6 +68,8 @@ impl Walker<'_> {
                     paths::parent(path).unwrap_or(if path.contains(HOLE) { path } else { "." })
                 });
             }
+            Form::Program if whole.text.contains('/') => return words,
+            Form::Program => format!("/{HOLE}/{}", whole.text),
             Form::Text => unescape(&whole.text),
             Form::Format => format(&words),
             Form::Base64 => {

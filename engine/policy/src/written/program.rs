@@ -45,6 +45,8 @@ words! {
         Parent = "parent",
         /// Gives the path's last segment.
         Name = "name",
+        /// Gives the path of the program with that name.
+        Program = "program",
         /// Decodes them from base64.
         Base64 = "base64",
     }
