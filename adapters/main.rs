@@ -6,6 +6,7 @@ mod git_hook;
 mod hook;
 mod install;
 mod log;
+mod mcp;
 mod protocol;
 mod table;
 mod transcripts;

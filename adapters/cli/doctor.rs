@@ -8,7 +8,7 @@ use super::Outcome;
 use super::output::{self, say, short_path};
 use super::style::{BAD, DIM, GOOD, HEADING, WARN, paint};
 use crate::install::health::{self, Ailment, Severity};
-use crate::install::{Setup, in_force};
+use crate::install::{Setup, git, in_force, mcp};
 
 /// Find out why a guard is silent, and how to cure it
 ///
@@ -26,7 +26,10 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     let setup = Setup::new(machine)?;
     let harnesses = health::of_harnesses(&setup);
     let mut found: Vec<_> = harnesses.iter().flat_map(|it| it.ailments.clone()).collect();
-    if found.is_empty() && harnesses.iter().all(|it| it.files.is_empty()) {
+    let git = git::health(&setup);
+    let is_in_git = git.as_ref().is_some_and(|git| git.guarded);
+    found.extend(git.into_iter().flat_map(|git| git.ailments));
+    if found.is_empty() && !is_in_git && harnesses.iter().all(|it| it.files.is_empty()) {
         let message = "No harness was found, and no hook is installed.";
         found.push(Ailment::problem(
             "not-installed",
@@ -35,12 +38,14 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             "Run `tg init --target HARNESS`.",
         ));
     }
+    found.extend(mcp::registration(&setup).ailments);
     found.extend(in_force::read(&setup).ailments);
     found.extend(health::of_machine(&setup));
     found.sort_by_key(|it| it.severity);
     let problems = found.iter().filter(|it| it.severity == Severity::Problem).count();
-    let guarded: Vec<_> =
+    let mut guarded: Vec<_> =
         harnesses.iter().filter(|it| it.guarded && it.present).map(|it| &*it.name).collect();
+    guarded.extend(is_in_git.then_some(crate::git_hook::NAME));
     if arguments.json {
         output::json(&json!({ "ok": problems == 0, "guarded": guarded, "findings": found }))?;
     } else {

@@ -18,15 +18,16 @@ Examples:
   tg init --dry-run                Show the changes as a diff, and make none
   tg init --target claude,codex    Guard these two
   tg init --target repo            Write hooks that travel with this repository
+  tg init --target git             Check this repository's commits in git's own hooks
   tg init --mode warn              Ask in place of refusing";
 
-/// Install the hook, the scout subagent and the token-economy skill
+/// Install the hook, the MCP entry, the scout subagent and the token-economy skill
 ///
 /// Settings are merged: everything else in them stays as it is, and a second run changes nothing.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A harness, `all`, `repo` or `repo:HARNESS` [default: the harnesses that are found]
+    /// A harness, `all`, `mcp`, `git`, `repo` or `repo:HARNESS` [default: the harnesses that are found]
     #[arg(long, value_delimiter = ',', num_args = 1..)]
     target: Vec<Target>,
     /// How far rules are enforced, written to your policy, or with `repo` to the repository's
@@ -65,8 +66,18 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             _ => {}
         }
     }
+    let served = setup.select_mcp(&arguments.target, |site| site.is_present());
+    left.extend(served.iter().filter_map(|it| plan.install_mcp(*it, arguments.replace_older)));
+    let in_git = arguments.target.contains(&Target::Git);
+    if in_git {
+        left.extend(plan.install_git(&setup.program)?);
+    }
+    let is_found = in_git || !sites.is_empty() || !served.is_empty();
     if let Some(mode) = arguments.mode {
         sites.iter().for_each(|site| plan.set_mode(site.reach, mode));
+        if sites.is_empty() && is_found {
+            plan.set_mode(Reach::User, mode);
+        }
     }
     if !arguments.dry_run {
         plan.apply();
@@ -77,7 +88,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         };
         left.extend(chosen.flat_map(|health| health.ailments).filter(is_news));
     }
-    let is_done = !sites.is_empty() && changes::all_made(&plan.changes);
+    let is_done = is_found && changes::all_made(&plan.changes);
     if arguments.json {
         let changes = changes::as_json(&plan.changes, arguments.dry_run);
         output::json(
@@ -87,12 +98,12 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     }
     changes::show(&plan.changes, arguments.dry_run, machine);
     doctor::show(&left, machine);
-    if sites.is_empty() {
+    if !is_found {
         say!(
             "No harness was found. Name one, as in {}.",
             paint(LITERAL, "tg init --target claude")
         );
-    } else if is_done && !arguments.dry_run {
+    } else if is_done && !arguments.dry_run && !sites.is_empty() {
         say!(
             "\nRestart any agent that is running. {} proves that the hooks work.",
             paint(LITERAL, "tg test")

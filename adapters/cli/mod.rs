@@ -9,6 +9,7 @@ mod doctor;
 mod hook;
 mod init;
 mod log;
+mod mcp;
 mod policy;
 mod status;
 mod test;
@@ -59,6 +60,7 @@ enum Command {
     Approve(approve::Arguments),
     Uninstall(uninstall::Arguments),
     Hook(hook::Arguments),
+    Mcp(mcp::Arguments),
     Policy(policy::Arguments),
 }
 
@@ -74,6 +76,7 @@ pub fn run() -> ExitCode {
         Command::Log(arguments) => log::run(&arguments, &machine),
         Command::Approve(arguments) => approve::run(&arguments, &machine),
         Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),
+        Command::Mcp(_) => mcp::run(&machine),
         Command::Policy(arguments) => policy::run(&arguments, &machine),
     };
     match outcome {

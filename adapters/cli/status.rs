@@ -8,8 +8,10 @@ use super::Outcome;
 use super::output::{self, say, short_path};
 use super::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 use crate::install::Setup;
+use crate::install::git::{self, GitHooks};
 use crate::install::health::{self, Health, Severity};
 use crate::install::in_force::{self, InForce};
+use crate::install::mcp::{self, Registration};
 
 /// Show what is in force here, from where, and for which harness
 #[derive(clap::Args)]
@@ -26,6 +28,8 @@ struct Report {
     #[serde(flatten)]
     policy: InForce,
     harnesses: Vec<Health>,
+    mcp: Registration,
+    git: Option<GitHooks>,
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
@@ -34,6 +38,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         version: env!("CARGO_PKG_VERSION"),
         policy: in_force::read(&setup),
         harnesses: health::of_harnesses(&setup),
+        mcp: mcp::registration(&setup),
+        git: git::health(&setup),
     };
     if arguments.json {
         output::json(&report)?;
@@ -43,9 +49,12 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     show_policy(&report.policy, machine);
     say!("\n{}", paint(HEADING, "Harnesses"));
     show_harnesses(&report.harnesses, machine);
-    let mut ailments =
+    show_others(&report, machine);
+    let ailments =
         report.harnesses.iter().flat_map(|it| &it.ailments).chain(&report.policy.ailments);
-    if ailments.any(|it| it.severity == Severity::Problem) {
+    let in_git = report.git.iter().flat_map(|git| &git.ailments);
+    if ailments.chain(&report.mcp.ailments).chain(in_git).any(|it| it.severity == Severity::Problem)
+    {
         say!("\n{} says what is wrong, and how to cure it.", paint(LITERAL, "tg doctor"));
     }
     Ok(Outcome::Done)
@@ -85,5 +94,22 @@ fn show_harnesses(harnesses: &[Health], machine: &Machine) {
         } else {
             say!("  {name:11}  {state:11}  {}", paint(DIM, files.join(", ")));
         }
+    }
+}
+
+fn show_others(Report { mcp, git, .. }: &Report, machine: &Machine) {
+    say!("\n{}", paint(HEADING, "Elsewhere"));
+    match mcp.harnesses.as_slice() {
+        [] => say!("  {:11}  {}", "mcp", paint(DIM, "not installed")),
+        names => say!("  {:11}  in {}", "mcp", names.join(", ")),
+    }
+    let Some(GitHooks { guarded, files, ailments }) = git else { return };
+    let files: Vec<_> = files.iter().map(|file| short_path(file, machine)).collect();
+    match (guarded, ailments.is_empty()) {
+        (true, _) => {
+            say!("  {:11}  {:11}  {}", "git", paint(GOOD, "guarded"), paint(DIM, files.join(", ")))
+        }
+        (false, true) => say!("  {:11}  {}", "git", paint(DIM, "not installed")),
+        (false, false) => say!("  {:11}  {}", "git", paint(BAD, "not guarded")),
     }
 }

@@ -24,7 +24,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A harness, `all`, `repo` or `repo:HARNESS` [default: all, and what you installed in this
+    /// A harness, `all`, `mcp`, `git`, `repo` or `repo:HARNESS` [default: all, and what you installed in this
     /// repository]
     #[arg(long, value_delimiter = ',', num_args = 1..)]
     target: Vec<Target>,
@@ -52,6 +52,13 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         if target.is_empty() || target.contains(&whole) {
             plan.unset_mode(reach);
         }
+    }
+    setup.select_mcp(target, |_| true).into_iter().for_each(|site| plan.uninstall_mcp(site));
+    if target.contains(&Target::Git) {
+        plan.uninstall_git()?;
+    } else if target.is_empty() {
+        // It fails only where git finds no repository, and so no hooks.
+        _ = plan.uninstall_git();
     }
     if !dry_run {
         plan.apply();

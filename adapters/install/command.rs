@@ -102,7 +102,7 @@ pub fn on_path(name: &str, machine: &Machine) -> Option<PathBuf> {
         .find(|path| is_executable(path))
 }
 
-fn is_executable(path: &Path) -> bool {
+pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| {
         #[cfg(unix)]
         if std::os::unix::fs::MetadataExt::mode(&metadata) & 0o111 == 0 {

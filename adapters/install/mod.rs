@@ -4,8 +4,10 @@
 //! change at them, and [`health`] and [`probe`] look at what is there.
 
 pub mod catalogue;
+pub mod git;
 pub mod health;
 pub mod in_force;
+pub mod mcp;
 pub mod plan;
 pub mod probe;
 pub mod site;
@@ -34,6 +36,10 @@ pub enum Target {
     Harness(String),
     /// One harness or all of them, in this repository.
     Repo(Option<String>),
+    /// Git's own hooks, in this repository.
+    Git,
+    /// Only the MCP entry, of the harnesses that are found.
+    Mcp,
 }
 
 impl Target {
@@ -47,6 +53,8 @@ impl From<String> for Target {
             Some(name) => Self::Repo(Some(name.to_owned())),
             None if word == "repo" => Self::Repo(None),
             None if word == "all" => Self::All,
+            None if word == "git" => Self::Git,
+            None if word == "mcp" => Self::Mcp,
             None => Self::Harness(word),
         }
     }
@@ -92,11 +100,22 @@ impl<'a> Setup<'a> {
         self.sites(site.reach).find(|other| Some(other.name) == through).unwrap_or(site)
     }
 
+    /// The sites whose MCP entry `targets` name. For `mcp`, or with no target, those that are `found`.
+    pub fn select_mcp(&self, targets: &[Target], found: fn(&Site) -> bool) -> Vec<Site<'_>> {
+        let is_named = |site: &Site| {
+            targets.contains(&Target::All)
+                || targets.contains(&Target::Harness(site.name.to_owned()))
+                || (targets.is_empty() || targets.contains(&Target::Mcp)) && found(site)
+        };
+        self.sites(Reach::User).filter(is_named).collect()
+    }
+
     /// The sites that `targets` name.
     pub fn select(&self, targets: &[Target]) -> anyhow::Result<Vec<Site<'_>>> {
         let mut selected = Vec::new();
         for target in targets {
             let (reach, name) = match target {
+                Target::Git | Target::Mcp => continue,
                 Target::All => (Reach::User, None),
                 Target::Harness(name) => (Reach::User, Some(name)),
                 Target::Repo(name) => (Reach::Repo, name.as_ref()),
@@ -110,7 +129,10 @@ impl<'a> Setup<'a> {
             let named: Vec<_> = named.map(|site| self.host(site)).collect();
             if let Some(name) = name.filter(|_| named.is_empty()) {
                 let names: Vec<_> = self.sites(reach).map(|site| site.name).collect();
-                bail!("there is no target `{name}`; choose from {}, repo, all", names.join(", "));
+                bail!(
+                    "there is no target `{name}`; choose from {}, mcp, git, repo, all",
+                    names.join(", ")
+                );
             }
             selected.extend(named);
         }

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tg_policy::{Machine, Mode};
 
 use super::file::{self, Content};
+use super::git::chain::Chain;
 use super::receipt::Receipt;
 use super::settings::{self, Handler, Settings};
 use super::site::{MARK, Reach, Site, is_plugin};
@@ -42,10 +43,12 @@ pub struct Change {
     pub after: Option<Content>,
     /// What uninstalling will give back. `None` while uninstalling.
     receipt: Option<Receipt>,
+    /// For a git hook, how it takes the place of another.
+    chain: Option<Chain>,
 }
 
 /// What to make of a file.
-enum Edit {
+pub(super) enum Edit {
     /// Write this, and remember what uninstalling should give back.
     Install {
         after: Content,
@@ -186,7 +189,29 @@ impl<'a> Plan<'a> {
             before,
             after,
             receipt,
+            chain: None,
         });
+    }
+
+    /// Plans a user's file that may be planned already. `how` first gets what it would become.
+    pub(super) fn edit_further(
+        &mut self,
+        target: &str,
+        path: String,
+        how: impl FnOnce(Option<&Content>, Option<&Content>, Option<&Receipt>) -> anyhow::Result<Edit>,
+    ) {
+        let at = self.changes.iter().position(|it| it.path == path && it.cause.is_none());
+        let earlier = at.map(|at| self.changes.remove(at));
+        self.edit(target, Reach::User, path, |before, receipt| {
+            how(earlier.as_ref().map_or(before, |it| it.after.as_ref()), before, receipt)
+        });
+        // It goes with the harness's other files.
+        let others = self.changes.iter().rev().skip(1).position(|it| it.target == target);
+        let is_new = self.changes.last().is_some_and(|it| it.target == target);
+        let at = at.or(others.map(|back| self.changes.len() - 1 - back)).filter(|_| is_new);
+        if let Some(later) = at.and_then(|at| self.changes.get_mut(at..)) {
+            later.rotate_right(1);
+        }
     }
 
     /// A clone's links are a stranger's choice, so they must not lead a write out of it.
@@ -218,9 +243,29 @@ impl<'a> Plan<'a> {
 }
 
 impl Change {
+    pub(super) fn of_git_hook(
+        path: String,
+        effect: Effect,
+        before: Option<Content>,
+        after: Option<Content>,
+        chain: Chain,
+    ) -> Self {
+        // The hook that was there is kept as a file, so only new directories need remembering.
+        let directories = file::missing_directories(&path);
+        let receipt = after.as_ref().map(|_| Receipt { directories, ..Receipt::default() });
+        let target = crate::git_hook::NAME.to_owned();
+        Self { target, path, effect, cause: None, before, after, receipt, chain: Some(chain) }
+    }
+
     fn apply(&self, machine: &Machine) -> anyhow::Result<()> {
         if self.effect == Effect::Unchanged {
             return Ok(());
+        }
+        if let Some(chain) = &self.chain {
+            if let Some(receipt) = self.receipt.as_ref().filter(|it| !it.directories.is_empty()) {
+                receipt.save(&self.path, machine)?;
+            }
+            return chain.apply(self.after.as_ref());
         }
         // Two harnesses may reach one file through a link.
         let now = file::read(&self.path)?;
@@ -262,13 +307,13 @@ fn merge(settings: &Settings, site: Site, hooks: &Hooks) {
 }
 
 /// The file as it was before we wrote it, if nobody has changed it since. Else as it is.
-fn as_before(content: Option<&Content>, receipt: Option<&Receipt>) -> Option<Content> {
+pub(super) fn as_before(content: Option<&Content>, receipt: Option<&Receipt>) -> Option<Content> {
     let content = content?;
     let unchanged = receipt.filter(|receipt| receipt.matches(content));
     unchanged.map_or_else(|| Some(content.clone()), |receipt| receipt.original.clone())
 }
 
-fn without_ours(
+pub(super) fn without_ours(
     site: Site,
     hooks: &Hooks,
     content: Option<&Content>,

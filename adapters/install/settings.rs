@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::table::install::Hooks;
 
 /// JSON with comments and trailing commas, which harnesses take, and nothing looser.
-const JSONC: ParseOptions = ParseOptions {
+pub const JSONC: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,
@@ -162,7 +162,7 @@ impl<'a> Settings<'a> {
 }
 
 /// Fails unless `key` is absent from `object`, or there once and of the right kind.
-fn expect(
+pub fn expect(
     object: &CstObject,
     key: &str,
     kind: &str,
@@ -182,11 +182,11 @@ fn values(node: &CstNode) -> Vec<CstNode> {
     node.as_object().iter().flat_map(CstObject::properties).filter_map(|it| it.value()).collect()
 }
 
-fn has_comment(node: CstNode) -> bool {
+pub fn has_comment(node: CstNode) -> bool {
     node.is_comment() || node.children().into_iter().any(has_comment)
 }
 
-fn input(value: Value) -> CstInputValue {
+pub fn input(value: Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(flag),

@@ -72,6 +72,9 @@ fn install_problems(install: &Install, table: &Table) -> Vec<String> {
             found.push("`install.hooks.entry` has no `{command}`".to_owned());
         }
     }
+    if install.mcp.as_ref().is_some_and(|mcp| !mcp.entry.text().contains("{program}")) {
+        found.push("`install.mcp.entry` has no `{program}`".to_owned());
+    }
     let is_marked =
         |text| placeholders(text).any(|it| ["mark", "scout", "skill", "plugin"].contains(&it));
     for file in install.files.iter().filter(|file| !is_marked(&file.text)) {

@@ -19,6 +19,8 @@ pub struct Install {
     pub through: Option<String>,
     /// Its settings file for hooks.
     pub hooks: Option<Hooks>,
+    /// Its file of MCP servers.
+    pub mcp: Option<Mcp>,
     /// Whole files that are ours.
     pub files: Vec<File>,
     /// Its payload for running `{command}` in `{cwd}`, which `tg test` sends.
@@ -60,6 +62,23 @@ pub struct Hooks {
     pub switches: Vec<Switch>,
     /// Where the harness notes that the user has reviewed a hook, if it skips it until then.
     pub trust: Option<Trust>,
+}
+
+/// The user's JSON or TOML file that holds a table of MCP servers.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mcp {
+    /// The file: the first of these that does not start with an unset `$VARIABLE`.
+    pub user: Vec<String>,
+    /// Its place on macOS, if that is another.
+    pub macos: Option<String>,
+    /// Files of which the first that exists is used instead.
+    #[serde(default)]
+    pub rather: Vec<String>,
+    /// The key that the servers are under.
+    pub under: String,
+    /// The entry that starts `{program} mcp`.
+    pub entry: Template,
 }
 
 /// A setting that turns a harness's hooks off.

@@ -101,10 +101,10 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
 
     let names: Vec<_> = files.iter().map(|(name, _)| name).collect();
     if arguments.json {
-        let Review { weakens, approves, describes } = &review;
+        let Review { weakens, approves, runs, describes } = &review;
         output::json(&json!({
             "files": names, "recorded": is_recorded, "broken": broken,
-            "weakens": weakens, "approves": approves, "describes": describes,
+            "weakens": weakens, "approves": approves, "runs": runs, "describes": describes,
         }))?;
     } else if !broken.is_empty() {
         policy.root().warnings.iter().for_each(output::error);
@@ -174,6 +174,7 @@ fn show(review: &Review) {
     for (heading, changes) in [
         ("Safety rules that change", &review.weakens),
         ("Calls that skip the prompt", &review.approves),
+        ("Commands that run when you commit", &review.runs),
     ] {
         if !changes.is_empty() {
             say!("{}", paint(HEADING, heading));

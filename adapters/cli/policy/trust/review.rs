@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use serde_json::Value;
-use tg_policy::compile::{Names, reference};
+use tg_policy::compile::{COMMAND, Names, reference};
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::written::{Condition, Exception, Rule};
 use tg_policy::{Decision, Mode, Stack};
@@ -25,6 +25,8 @@ pub struct Review {
     pub weakens: Vec<Change>,
     /// Rules that would skip the harness's prompt.
     pub approves: Vec<Change>,
+    /// Commands that git's hooks would run.
+    pub runs: Vec<Change>,
     /// The programs and secrets that are described.
     pub describes: Vec<String>,
 }
@@ -74,6 +76,9 @@ impl Review {
             match (now.merged.rules.get(id.as_str()), then.merged.rules.get(id.as_str())) {
                 (None, None) => review.describes.push(id.clone()),
                 (_, Some(new)) if is_approval(new) => add(&mut review.approves, summary(new), id),
+                (_, Some(new)) if let Some(command) = command(new) => {
+                    add(&mut review.runs, command.to_string(), id);
+                }
                 (Some(old), Some(new)) => {
                     for how in differences(id, (old, &now), (new, &then)) {
                         add(&mut review.weakens, how, id);
@@ -93,7 +98,8 @@ impl Review {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.weakens.is_empty() && self.approves.is_empty() && self.describes.is_empty()
+        [&self.weakens, &self.approves, &self.runs].iter().all(|changes| changes.is_empty())
+            && self.describes.is_empty()
     }
 }
 
@@ -102,6 +108,10 @@ fn add(changes: &mut Vec<Change>, how: String, id: &str) {
         Some(change) => change.rules.push(id.to_owned()),
         None => changes.push(Change { how, rules: vec![id.to_owned()] }),
     }
+}
+
+fn command<'s>(rule: &Entry<'s, Rule>) -> Option<&'s Value> {
+    rule.value(|rule| &rule.with)?.get(COMMAND).filter(|command| **command != "")
 }
 
 fn is_approval(rule: &Entry<'_, Rule>) -> bool {

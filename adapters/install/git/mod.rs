@@ -1,0 +1,127 @@
+//! Git's own hooks in this repository. A foreign hook is chained, and a file that is tracked or that
+//! a hook manager writes is never changed: the user is given the line to add.
+
+pub(super) mod chain;
+mod hook;
+
+use std::path::Path;
+
+use anyhow::Context;
+use serde::Serialize;
+
+use self::chain::exists;
+use self::hook::Hook;
+use super::Setup;
+use super::command::{NAME, is_executable, on_path};
+use super::file::Content;
+use super::health::Ailment;
+use super::plan::{Change, Effect, Plan};
+
+const SUBJECT: &str = crate::git_hook::NAME;
+const REINSTALL: &str = "Run `tg init --target git`.";
+
+fn change(hook: &Hook, effect: Effect, after: Option<String>) -> Change {
+    let [before, after] =
+        [hook.script.clone(), after].map(|text| text.map(|text| Content::default().with(text)));
+    Change::of_git_hook(hook.path(), effect, before, after, hook.chain.clone())
+}
+
+fn left_alone(hook: &Hook, effect: Effect, cause: String) -> Change {
+    let mut change = change(hook, effect, hook.script.clone());
+    change.cause = Some(cause);
+    change
+}
+
+impl Plan<'_> {
+    /// Hooks git, and says what the user should know or do.
+    pub fn install_git(&mut self, program: &str) -> anyhow::Result<Vec<Ailment>> {
+        let mut remarks = Vec::new();
+        for hook in Hook::all().context("the target `git` needs a git repository")? {
+            let (script, earlier) = (hook.script_for(program), hook.chain.earlier.display());
+            let is_sound = hook.script.as_ref() == Some(&script) && is_executable(&hook.chain.path);
+            let planned = if is_sound || hook.script.is_some() && hook.is_tracked {
+                change(&hook, Effect::Unchanged, hook.script.clone())
+            } else if let Some(file) = hook.wired_in() {
+                left_alone(&hook, Effect::Keep, format!("{file} calls tg already"))
+            } else if let Some((cause, advice)) = hook.obstacle() {
+                let message = format!("The {} hook is not installed: {cause}.", hook.name);
+                let ailment = Ailment::problem("managed-hook", SUBJECT, message, advice);
+                remarks.push(ailment.in_file(&hook.path()));
+                left_alone(&hook, Effect::Fail, cause)
+            } else if hook.chain.is_foreign && exists(&hook.chain.earlier) {
+                let cause = format!("an earlier hook is kept as {earlier}; delete one of the two");
+                left_alone(&hook, Effect::Fail, cause)
+            } else {
+                if hook.chain.is_foreign {
+                    let message = format!("Your {} hook moves here, and still runs.", hook.name);
+                    let cure = "`tg uninstall --target git` moves it back.";
+                    let notice = Ailment::problem("chained-hook", SUBJECT, message, cure);
+                    remarks.push(notice.into_notice().in_file(&earlier.to_string()));
+                }
+                let is_new = !exists(&hook.chain.path);
+                change(&hook, if is_new { Effect::Create } else { Effect::Update }, Some(script))
+            };
+            self.changes.push(planned);
+        }
+        Ok(remarks)
+    }
+
+    /// Takes our scripts out, and puts the hooks that they chained back.
+    pub fn uninstall_git(&mut self) -> anyhow::Result<()> {
+        for hook in Hook::all().context("the target `git` needs a git repository")? {
+            let earlier = hook.chain.earlier.display();
+            self.changes.push(match (&hook.script, exists(&hook.chain.earlier)) {
+                (None, false) => continue,
+                (Some(_), _) if hook.is_tracked => {
+                    left_alone(&hook, Effect::Keep, "git tracks it".to_owned())
+                }
+                (None, true) if hook.chain.is_foreign => {
+                    let cause = format!("it is not ours, so the earlier hook stays at {earlier}");
+                    left_alone(&hook, Effect::Keep, cause)
+                }
+                (_, true) => change(&hook, Effect::Update, None),
+                (Some(_), false) => change(&hook, Effect::Remove, None),
+            });
+        }
+        Ok(())
+    }
+}
+
+/// The state of this repository's hooks.
+#[derive(Serialize)]
+pub struct GitHooks {
+    /// Whether every hook runs `tg`.
+    pub guarded: bool,
+    /// The files that call it.
+    pub files: Vec<String>,
+    pub ailments: Vec<Ailment>,
+}
+
+/// `None` outside a repository. Hooks that were never installed are no ailment.
+pub fn health(setup: &Setup) -> Option<GitHooks> {
+    let hooks = Hook::all().ok()?;
+    let file_of =
+        |hook: &Hook| hook.script.as_ref().map(|_| hook.path()).or_else(|| hook.wired_in());
+    let mut files: Vec<_> = hooks.iter().filter_map(file_of).collect();
+    let is_wanted = !files.is_empty() || hooks.iter().any(|hook| exists(&hook.chain.earlier));
+    let examine = |hook: &Hook| {
+        let name = hook.name;
+        let is_named = hook.program().is_some_and(|program| is_executable(Path::new(&program)));
+        let (code, message, cure) = if file_of(hook).is_none() {
+            let cure = hook.obstacle().map_or(REINSTALL.to_owned(), |(_, advice)| advice);
+            ("missing-events", format!("The {name} hook does not call tg."), cure)
+        } else if !is_executable(&hook.chain.path) {
+            let message = format!("Git skips the {name} hook, which is missing or not executable.");
+            ("hooks-off", message, "Install it again, or give it `chmod +x`.".to_owned())
+        } else if hook.script.is_some() && !is_named && on_path(NAME, setup.machine).is_none() {
+            let message = format!("The {name} hook runs a tg that is missing.");
+            ("missing-binary", message, REINSTALL.to_owned())
+        } else {
+            return None;
+        };
+        Some(Ailment::problem(code, SUBJECT, message, cure).in_file(&hook.path()))
+    };
+    let ailments: Vec<_> = hooks.iter().filter(|_| is_wanted).filter_map(examine).collect();
+    files.dedup();
+    Some(GitHooks { guarded: is_wanted && ailments.is_empty(), files, ailments })
+}

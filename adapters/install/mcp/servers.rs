@@ -1,0 +1,121 @@
+//! Edits our entry in a JSON or TOML file's table of MCP servers, and leaves the rest alone.
+
+use anyhow::{Context, ensure};
+use jsonc_parser::cst::{CstObject, CstRootNode};
+use serde_json::{Map, Value};
+use toml_edit::{DocumentMut, Item, Table};
+
+use crate::install::settings::{self, JSONC, expect, has_comment, input};
+use crate::mcp::NAME;
+
+/// The servers under one key of a file.
+#[derive(Clone, Copy)]
+pub struct Servers<'a> {
+    pub path: &'a str,
+    pub under: &'a str,
+}
+
+impl Servers<'_> {
+    fn is_toml(self) -> bool {
+        self.path.ends_with(".toml")
+    }
+
+    /// The text of a file that holds nothing.
+    pub fn blank(self) -> &'static str {
+        if self.is_toml() { "" } else { "{}\n" }
+    }
+
+    fn value(self, text: &str) -> anyhow::Result<Value> {
+        if self.is_toml() {
+            return toml::from_str(text).map_err(|error: toml::de::Error| {
+                anyhow::anyhow!("it is not valid TOML: {}", error.message())
+            });
+        }
+        self.json(text)?;
+        Ok(settings::value(text).unwrap_or_default())
+    }
+
+    fn json(self, text: &str) -> anyhow::Result<CstRootNode> {
+        let root = CstRootNode::parse(text, &JSONC).context("it is not valid JSON")?;
+        ensure!(root.value().is_none() || root.object_value().is_some(), "it is not a JSON object");
+        if let Some(top) = root.object_value() {
+            expect(&top, self.under, "an object", |node| node.as_object().is_some())?;
+        }
+        Ok(root)
+    }
+
+    /// The entry that has our name, whoever wrote it.
+    pub fn entry(self, text: &str) -> anyhow::Result<Option<Value>> {
+        Ok(self.value(text)?.get(self.under).and_then(|servers| servers.get(NAME)).cloned())
+    }
+
+    /// `text` with these keys set in our entry.
+    pub fn set(self, text: &str, keys: Map<String, Value>) -> anyhow::Result<String> {
+        if self.is_toml() {
+            return self.edit_toml(text, |document| {
+                let mut implicit = Table::new();
+                implicit.set_implicit(true);
+                let servers = document.entry(self.under).or_insert(implicit.into());
+                let servers = servers.as_table_like_mut().context("its servers are no table")?;
+                if !servers.contains_key(NAME) {
+                    servers.insert(NAME, toml_edit::table());
+                }
+                let entry = servers.get_mut(NAME).and_then(Item::as_table_like_mut);
+                let entry = entry.context("its entry is no table")?;
+                for (key, value) in keys {
+                    let value = toml::Value::try_from(value)?.to_string();
+                    entry.insert(&key, Item::Value(value.parse()?));
+                }
+                Ok(())
+            });
+        }
+        let root = self.json(text)?;
+        let servers = root.object_value_or_set().object_value_or_set(self.under);
+        let entry = servers.object_value_or_set(NAME);
+        for (key, value) in keys {
+            match entry.get(&key) {
+                Some(property) => property.set_value(input(value)),
+                None => drop(entry.append(&key, input(value))),
+            }
+        }
+        Ok(root.to_string())
+    }
+
+    /// `text` without our entry, and without the table of servers if that leaves it empty and
+    /// `original` did not have it.
+    pub fn remove(self, text: &str, original: &str) -> anyhow::Result<String> {
+        if self.is_toml() {
+            return self.edit_toml(text, |document| {
+                let servers = document.get_mut(self.under).and_then(Item::as_table_like_mut);
+                servers.map(|servers| servers.remove(NAME));
+                Ok(())
+            });
+        }
+        let root = self.json(text)?;
+        let Some(servers) = root.object_value().and_then(|top| top.get(self.under)) else {
+            return Ok(text.to_owned());
+        };
+        if let Some(entry) = servers.object_value().and_then(|all| all.get(NAME)) {
+            entry.remove();
+        }
+        let is_empty = |it: CstObject| it.properties().is_empty() && !has_comment(it.into());
+        let was_there = self.value(original).is_ok_and(|it| it.get(self.under).is_some());
+        if !was_there && servers.object_value().is_some_and(is_empty) {
+            servers.remove();
+        }
+        Ok(root.to_string())
+    }
+
+    fn edit_toml(
+        self,
+        text: &str,
+        edit: impl FnOnce(&mut DocumentMut) -> anyhow::Result<()>,
+    ) -> anyhow::Result<String> {
+        let mut document: DocumentMut = text.parse().context("it is not valid TOML")?;
+        edit(&mut document)?;
+        // The editor writes every line end as `\n`.
+        let edited = document.to_string();
+        let is_crlf = text.contains("\r\n");
+        Ok(if is_crlf { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited })
+    }
+}
