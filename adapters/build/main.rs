@@ -1,6 +1,7 @@
 //! Does at build time what the hook would otherwise do on every call.
 #![expect(clippy::print_stdout, reason = "a build script talks to cargo by printing")]
 
+mod layout;
 mod linking;
 mod packs;
 #[path = "../table/mod.rs"]
@@ -11,6 +12,7 @@ mod tables;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out_dir = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     linking::link_statically(&out_dir)?;
+    layout::gather_hook_code(&out_dir)?;
     packs::compile(&out_dir)?;
     tables::pack(&out_dir)?;
     Ok(())

@@ -10,6 +10,7 @@
     reason = "a benchmark prints, and stops at a fault"
 )]
 
+mod layout;
 mod policies;
 #[path = "../tg/sandbox.rs"]
 mod sandbox;
@@ -206,13 +207,23 @@ fn repository_size() {
 fn replay() {
     const CALLS: usize = 100_000;
     let sandbox = workspace::new();
-    let lines = usual_calls()
-        .into_iter()
-        .map(|(tool, input)| format!("{}\n", sandbox.payload(tool, input)));
+    // No two calls are the same, since replay remembers recent verdicts.
+    let calls = usual_calls().into_iter().cycle().zip(0..CALLS);
+    let lines = calls.map(|((tool, input), n)| {
+        let input = input
+            .to_string()
+            .replace("src", &format!("src/d{n}"))
+            .replace("answer", &format!("answer{n}"));
+        let input = input
+            .replace("-5", &format!("-{n}"))
+            .replace('~', &format!("~/{n}"))
+            .replace("package", &format!("p{n}"));
+        format!("{}\n", sandbox.payload(tool, serde_json::from_str(&input).unwrap()))
+    });
     sandbox
-        .write("~/calls.jsonl", lines.cycle().take(CALLS).collect::<String>())
+        .write("~/calls.jsonl", lines.collect::<String>())
         .write("~/candidate.toml", policies::usual(0));
-    let arguments = ["policy", "replay", "../calls.jsonl", "--policy", "../candidate.toml"];
+    let arguments = ["policy", "replay", "../../calls.jsonl", "--policy", "../../candidate.toml"];
     let taken = seconds(3, |_| assert_eq!(sandbox.tg(&arguments).stderr, ""));
     println!("\nReplay: {:.0} calls a second", CALLS as f64 / taken);
 }
@@ -220,6 +231,20 @@ fn replay() {
 fn main() {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if wanted == ["layout"] {
+        let [plain, layered] = [(); 2].map(|()| workspace::new());
+        policies::five_layers(&layered);
+        std::thread::sleep(SETTLING);
+        let more = [
+            "cat > notes.md <<'END'\ntext\nEND",
+            "for f in src/*.ts; do wc -l \"$f\" 2>&1; done",
+            "ls -R",
+        ];
+        return layout::record(
+            &[&plain, &layered],
+            &[usual_calls(), more.map(shell).to_vec()].concat(),
+        );
+    }
     for (name, part) in [("hook", hook as fn()), ("replay", replay), ("size", repository_size)] {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             part();

@@ -100,7 +100,7 @@ impl<'m> Disk<'m> {
     }
 
     pub fn entry(&self, path: &str) -> Entry {
-        if path.contains(HOLE)
+        if !path.is_ascii() && path.contains(HOLE)
             || path.len() > MAX_PATH_BYTES
             || !cfg!(windows) && !path.starts_with('/')
         {
@@ -121,6 +121,17 @@ impl<'m> Disk<'m> {
         entry
     }
 
+    /// The deepest directory at or above the resolved `path` that exists.
+    pub fn nearest_directory<'p>(&self, path: &'p str) -> Option<&'p str> {
+        if path == self.cwd && self.entry(path) == Entry::Directory {
+            return Some(path);
+        }
+        let ends = path.match_indices(['/']).map(|(slash, _)| slash).chain([path.len()]);
+        let steps = ends.filter(|end| *end > 0).filter_map(|end| path.get(..end));
+        let deepest = steps.take_while(|step| self.entry(step) == Entry::Directory).last();
+        deepest.or(path.starts_with('/').then_some("/"))
+    }
+
     /// The absolute `path` with links followed as far as it exists, and the rest as it stands.
     pub fn resolve(&self, path: &str, keeps_last_link: bool) -> String {
         self.follow(path, keeps_last_link, &mut 0)
@@ -134,31 +145,39 @@ impl<'m> Disk<'m> {
         {
             return paths::join("/", path);
         }
-        let (mut resolved, mut exists) = (String::from("/"), true);
-        let mut segments = path.split('/').peekable();
+        let (mut resolved, mut exists) = (String::with_capacity(path.len() + 1), true);
+        let mut segments = path.split(['/']).peekable();
+        resolved.extend(segments.next_if(|drive| paths::is_absolute(drive)).map(str::to_uppercase));
+        let root = resolved.len();
         while let Some(segment) = segments.next() {
-            let next = paths::join(&resolved, segment);
-            let is_kept = keeps_last_link && segments.peek().is_none();
-            let is_name = !matches!(segment, "" | "." | "..");
-            let entry = if exists && is_name { self.entry(&next) } else { Entry::Directory };
-            exists = exists && entry != Entry::Missing || segment == "..";
-            let link = (entry == Entry::Link && !is_kept && *links < MAX_LINKS)
-                .then(|| fs::read_link(&next).ok());
-            resolved = match link.flatten().map(|link| paths::portable(&link.to_string_lossy())) {
-                Some(link) => {
-                    *links += 1;
-                    self.follow(
-                        &if paths::is_absolute(&link) {
-                            link
-                        } else {
-                            format!("{resolved}/{link}")
-                        },
-                        false,
-                        links,
-                    )
+            let parent = resolved.len();
+            match segment {
+                "" | "." => continue,
+                ".." => {
+                    resolved.truncate(resolved.rfind(['/']).unwrap_or(root));
+                    exists = true;
+                    continue;
                 }
-                None => next,
-            };
+                name => resolved.extend(["/", name]),
+            }
+            let entry = if exists { self.entry(&resolved) } else { Entry::Missing };
+            exists = entry != Entry::Missing;
+            let is_kept = keeps_last_link && segments.peek().is_none();
+            if entry == Entry::Link
+                && !is_kept
+                && *links < MAX_LINKS
+                && let Ok(link) = fs::read_link(&resolved)
+            {
+                *links += 1;
+                let link = paths::portable(&link.to_string_lossy());
+                resolved.truncate(parent);
+                let next =
+                    if paths::is_absolute(&link) { link } else { format!("{resolved}/{link}") };
+                resolved = self.follow(&next, false, links).trim_end_matches('/').to_owned();
+            }
+        }
+        if resolved.len() <= root {
+            resolved.push('/');
         }
         resolved
     }

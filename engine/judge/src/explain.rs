@@ -10,7 +10,7 @@ use tg_policy::{Decision, Fact, Policy};
 use crate::disk::Disk;
 use crate::evaluate::{Lean, Truth};
 use crate::facts::{Subject, Value};
-use crate::judge::Case;
+use crate::hearing::Case;
 use crate::trace::{ActionTrace, ExceptionTrace, Outcome, RuleTrace, TestTrace, Trace};
 use crate::verdict::Verdict;
 

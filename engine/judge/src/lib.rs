@@ -11,6 +11,7 @@ mod disk;
 mod evaluate;
 mod explain;
 mod facts;
+mod hearing;
 mod judge;
 mod message;
 mod review;

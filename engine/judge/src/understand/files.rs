@@ -57,6 +57,9 @@ impl Walker<'_> {
             ) {
                 targets.extend(self.effect_targets(verb, &word, &template, step, shell));
             }
+            if targets.len() > super::MAX_ACTIONS {
+                break;
+            }
         }
         let content = match Text::join(&step.select(&effect.content), " ") {
             _ if effect.content.is_empty() => {
@@ -70,7 +73,7 @@ impl Walker<'_> {
             progress.printed = Some(self.content_of(only));
         }
         for target in targets {
-            if !self.spend(shell, 0, content.text.len()) {
+            if !self.spend_on(command, shell, content.text.len()) {
                 return;
             }
             let file = FileAction { target, ..template.clone() };

@@ -15,6 +15,9 @@ use crate::evaluate::{Lean, Truth};
 use crate::facts::Subject;
 use crate::text::{HOLE, Text};
 
+/// A longer working directory counts as unknown, since every later command would pay for it.
+const MAX_DIRECTORY_BYTES: usize = 1024;
+
 /// A command whose words have been expanded.
 pub struct Invocation<'i> {
     pub words: Vec<Text>,
@@ -330,7 +333,12 @@ impl Walker<'_> {
             && directory
                 .local(self.disk)
                 .is_some_and(|path| self.disk.entry(path) != Entry::Directory);
-        let left = std::mem::replace(&mut shell.cwd, directory.resolved(self.disk).to_owned());
+        let entered =
+            Some(directory.resolved(self.disk)).filter(|path| path.len() <= MAX_DIRECTORY_BYTES);
+        let left = std::mem::replace(
+            &mut shell.cwd,
+            entered.map_or_else(|| HOLE.to_string(), str::to_owned),
+        );
         Rc::make_mut(&mut shell.left).push(left);
     }
 

@@ -30,8 +30,8 @@ use crate::disk::Disk;
 use crate::text::Text;
 
 /// The most simple commands that are followed, after loops are unrolled. Stored scripts get as many again.
-const MAX_COMMANDS: usize = 5000;
-const MAX_ACTIONS: usize = 20_000;
+const MAX_COMMANDS: usize = 2000;
+const MAX_ACTIONS: usize = 5000;
 /// The most text that expansions may produce in one call.
 const MAX_EXPANDED_BYTES: usize = 16 << 20;
 /// What a word costs beyond its text, so that many short words count too.
@@ -147,6 +147,17 @@ impl Walker<'_> {
             self.obstacle(shell, &shell.context.line, Obstacle::Limit, cause);
         }
         false
+    }
+
+    /// Counts one more action of `command`, each of which is tested against all of its words.
+    fn spend_on(&mut self, command: &Command, shell: &Shell, bytes: usize) -> bool {
+        let words =
+            command.words.iter().chain(command.options.iter().flat_map(|flag| &flag.values));
+        self.spend(
+            shell,
+            0,
+            bytes + words.map(|word| BYTES_OF_A_WORD / 8 + word.text.len() / 4).sum::<usize>(),
+        )
     }
 
     /// Runs `step` one level deeper, unless that is past a limit.

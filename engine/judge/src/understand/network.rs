@@ -14,6 +14,9 @@ impl Walker<'_> {
     pub(super) fn fetch(&mut self, step: Step<'_>, shell: &Shell, progress: &mut Progress) {
         let sends = self.holds(&step.effect.sends, step.command, step.policy);
         for url in self.subjects(step, shell) {
+            if !self.spend_on(step.command, shell, 0) {
+                return;
+            }
             progress.downloaded |= !is_loopback(&host_of(&url.text));
             self.fetch_url(Some(step.command), url.text, sends);
         }
@@ -43,6 +46,9 @@ impl Walker<'_> {
         let deletes = self.holds(&step.effect.delete, step.command, step.policy);
         let remote = step.texts(&step.effect.host).pop().unwrap_or_default();
         for Text { text: refspec, .. } in self.subjects(step, shell) {
+            if !self.spend_on(step.command, shell, remote.len()) {
+                return;
+            }
             let (force, refspec) =
                 refspec.strip_prefix('+').map_or((forces, refspec.as_str()), |rest| (true, rest));
             let (source, destination) = refspec.split_once(':').unwrap_or((refspec, refspec));
@@ -68,14 +74,15 @@ impl Walker<'_> {
     pub(super) fn sql(&mut self, text: &str, step: Step<'_>, shell: &Shell) {
         let host = self.database_host(step, shell);
         for statement in tg_shell::sql::statements(text) {
-            if self.spend(shell, 0, 0) {
-                self.emit(
-                    On::Sql,
-                    Some(step.command),
-                    Output::Shown,
-                    Detail::Sql { statement, host: host.clone() },
-                );
+            if !self.spend_on(step.command, shell, 0) {
+                return;
             }
+            self.emit(
+                On::Sql,
+                Some(step.command),
+                Output::Shown,
+                Detail::Sql { statement, host: host.clone() },
+            );
         }
     }
 

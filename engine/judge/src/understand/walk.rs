@@ -107,6 +107,9 @@ impl Walker<'_> {
         }
         let mut piped = input.cloned();
         for command in &statement.pipeline {
+            if !self.spend(shell, 0, 0) {
+                break;
+            }
             piped = Some(self.command(command, &mut shell.clone(), piped.as_ref(), first));
         }
         piped.unwrap_or_default()

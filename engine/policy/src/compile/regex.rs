@@ -74,7 +74,7 @@ fn tabulate(nfa: &NFA, anchored: bool) -> Option<postcard::Result<Vec<u8>>> {
         .start_kind(kind)
         .accelerate(false)
         .dfa_size_limit(limit)
-        .determinize_size_limit(limit);
+        .determinize_size_limit(Some(4 * MAX_DFA_BYTES));
     let dfa = dense::Builder::new().configure(config).build_from_nfa(nfa).ok()?;
     let classes = dfa.byte_classes();
     let columns: Vec<u8> = (0..=u8::MAX).map(|byte| classes.get(byte)).collect();

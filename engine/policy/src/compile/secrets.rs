@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Compiler;
 use crate::compiled::{Automaton, Key, Matcher, Signature, SignatureGroup};
 use crate::merge::{Merged, Setting};
-use crate::problem::Problem;
+use crate::problem::{Code, Problem};
 use crate::written;
 
 /// For each of the first positions and each byte, whether a match may have it there.
@@ -44,7 +44,19 @@ impl<'s> Compiler<'s> {
             .unless
             .as_ref()
             .map(|unless| self.matcher(unless, false, &written.origin.child("unless")));
-        let unless = unless.transpose()?.map(|(unless, _)| self.writer.raw(&unless, true));
+        let unless = unless.transpose()?.map(|(unless, _)| unless);
+        // Signatures run on every call, which must never have to compile one of ours.
+        let is_late =
+            |matcher: &Vec<u8>| matches!(postcard::from_bytes(matcher), Ok(Matcher::Source(_)));
+        if self.builtin.is_none() && unless.iter().chain([&matcher]).any(is_late) {
+            let help = "use fewer counted repeats, or start it with `(?-u)`";
+            return Err(written.origin.problem(
+                Code::TooLarge,
+                "its table would be too large",
+                help,
+            ));
+        }
+        let unless = unless.map(|unless| self.writer.raw(&unless, true));
         Ok(Some((
             Signature { kind, matcher: self.writer.raw(&matcher, true), unless },
             prefixes(&matcher),

@@ -114,7 +114,7 @@ impl Patterns<'_> {
 
     /// On a mismatch, only the latest `**` needs to take one more segment.
     fn match_segments(&self, pattern: &PathPattern<&str>, mut path: &str) -> bool {
-        let split = |path| str::split_once(path, '/').unwrap_or((path, ""));
+        let split = |path| str::split_once(path, ['/']).unwrap_or((path, ""));
         let mut segments = pattern.segments.as_slice();
         let mut retry = (pattern.anchor == Anchor::Floating).then_some((segments, path));
         loop {
@@ -150,7 +150,7 @@ impl Patterns<'_> {
 
 /// Whether `text` is `pattern` with any text in place of each `star`.
 pub fn stars_match(pattern: &str, star: char, text: &str) -> bool {
-    let mut pieces = pattern.split(star);
+    let mut pieces = pattern.split([star]);
     let Some(rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };
     let middle = rest.strip_suffix(last);

@@ -1,0 +1,173 @@
+//! Which policies govern each action of a call, and the readings of the call that they need.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use tg_policy::layers::Home;
+use tg_policy::{Library, Policy, paths};
+
+use crate::action::Action;
+use crate::call::Call;
+use crate::disk::Disk;
+use crate::facts::Subject;
+use crate::trace::Stated;
+use crate::understand;
+
+type Policies = Vec<Rc<Policy>>;
+
+/// One reading of a call: its actions as one table of programs gives them.
+pub(crate) struct Reading {
+    /// The policy whose extra table this is, and the table's number; `None` for the main reading.
+    pub held: Option<(Rc<Policy>, u8)>,
+    /// Each action, after the policies that govern it.
+    pub actions: Vec<(Policies, Action)>,
+}
+
+/// An action under one policy.
+pub(crate) struct Case<'c> {
+    pub subject: Subject<'c>,
+    /// Only rules of this table count, if there is one.
+    pub table: Option<u8>,
+    /// The action's position in the main reading, if it is part of that.
+    pub position: Option<usize>,
+}
+
+pub struct Hearing<'h> {
+    library: &'h Library,
+    /// The one policy that governs everything, if the judge was given one.
+    fixed: Option<&'h Rc<Policy>>,
+    disk: &'h Disk<'h>,
+    /// The project homes of the session itself.
+    session: Vec<Home>,
+    by_directory: RefCell<BTreeMap<String, Policies>>,
+    used: RefCell<Policies>,
+}
+
+impl<'h> Hearing<'h> {
+    pub fn new(library: &'h Library, fixed: Option<&'h Rc<Policy>>, disk: &'h Disk<'h>) -> Self {
+        let Disk { cwd, start, .. } = disk;
+        let has_stayed = || cwd == start || paths::below(cwd, disk.project()).is_some();
+        let session = match fixed {
+            Some(_) => Vec::new(),
+            None => library.project_homes(if has_stayed() { cwd } else { start }),
+        };
+        Self {
+            library,
+            fixed,
+            disk,
+            session,
+            by_directory: RefCell::default(),
+            used: RefCell::default(),
+        }
+    }
+
+    /// Every policy that has been consulted, the session's first.
+    pub fn used(&self) -> Policies {
+        self.used.borrow().clone()
+    }
+
+    pub fn read(&self, call: &Call) -> Vec<Reading> {
+        let session = self.policy(&self.session);
+        let nearest = |directory: &str| {
+            (self.policies(directory).pop().unwrap_or_else(|| Rc::clone(&session)), 0)
+        };
+        let mut readings = vec![self.reading(call, &nearest, None)];
+        for policy in self.used() {
+            for table in 1..policy.root().tables {
+                let held = (Rc::clone(&policy), table);
+                readings.push(self.reading(call, &|_| held.clone(), Some(held.clone())));
+            }
+        }
+        readings
+    }
+
+    fn reading(
+        &self,
+        call: &Call,
+        tables: understand::Tables<'_>,
+        held: Option<(Rc<Policy>, u8)>,
+    ) -> Reading {
+        let actions = understand::actions(call, self.disk, tables).into_iter();
+        Reading { held, actions: actions.map(|action| (self.governing(&action), action)).collect() }
+    }
+
+    fn governing(&self, action: &Action) -> Policies {
+        let cwd = action.command.as_ref().map_or(self.disk.cwd.as_str(), |command| &command.cwd);
+        let Some(target) = action.file().map(|file| &file.target) else {
+            return self.policies(cwd);
+        };
+        let mut policies = self.policies(target.known_part(self.disk).unwrap_or(cwd));
+        // A link does not take a path out from under the policy of the folder that it is in.
+        if target.local(self.disk).is_some_and(|resolved| resolved != target.written)
+            && let Some(parent) = paths::parent(&target.written)
+        {
+            policies.extend(self.policies(&self.disk.resolve(parent, false)));
+            policies.dedup_by(|one, other| Rc::ptr_eq(one, other));
+        }
+        policies
+    }
+
+    /// An action takes the layers down to its path. Outside the project it keeps the session's too.
+    fn policies(&self, path: &str) -> Policies {
+        let directory = self.fixed.is_none().then(|| self.disk.nearest_directory(path)).flatten();
+        let Some(directory) = directory else { return vec![self.policy(&self.session)] };
+        if let Some(policies) = self.by_directory.borrow().get(directory) {
+            return policies.clone();
+        }
+        let own = self.library.project_homes(directory);
+        let policies =
+            if own == self.session || paths::below(directory, self.disk.project()).is_some() {
+                vec![self.policy(&own)]
+            } else if self.session.starts_with(&own) {
+                vec![self.policy(&self.session)]
+            } else {
+                vec![self.policy(&self.session), self.policy(&own)]
+            };
+        self.by_directory.borrow_mut().insert(directory.to_owned(), policies.clone());
+        policies
+    }
+
+    fn policy(&self, homes: &[Home]) -> Rc<Policy> {
+        let policy = self.fixed.cloned().unwrap_or_else(|| self.library.policy(homes));
+        let mut used = self.used.borrow_mut();
+        if !used.iter().any(|other| Rc::ptr_eq(other, &policy)) {
+            used.push(Rc::clone(&policy));
+        }
+        policy
+    }
+}
+
+/// Each action of each reading under each of its policies.
+pub fn cases<'c>(
+    readings: &'c [Reading],
+    call: &'c Call,
+    disk: &'c Disk<'c>,
+    stated: &'c Stated,
+) -> Vec<Case<'c>> {
+    let mut cases = Vec::new();
+    for reading in readings {
+        for (position, (policies, action)) in reading.actions.iter().enumerate() {
+            cases.extend(policies.iter().map(|policy| {
+                let (table, position) = match &reading.held {
+                    None => (Some(0), Some(position)),
+                    // An action that the main reading hid may fall under a policy with no reading of its own.
+                    Some((holder, table)) => (Rc::ptr_eq(holder, policy).then_some(*table), None),
+                };
+                Case {
+                    subject: Subject::of_action(
+                        action,
+                        call,
+                        disk,
+                        policy,
+                        table.unwrap_or(0),
+                        stated,
+                    ),
+                    table,
+                    position,
+                }
+            }));
+        }
+    }
+    cases
+}
