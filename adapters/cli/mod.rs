@@ -15,8 +15,6 @@ mod status;
 mod test;
 mod uninstall;
 
-use std::process::ExitCode;
-
 use clap::{Parser, Subcommand};
 use tg_policy::Machine;
 
@@ -64,8 +62,8 @@ enum Command {
     Policy(policy::Arguments),
 }
 
-/// Runs the command that this process was given.
-pub fn run() -> ExitCode {
+/// Runs the command that this process was given, and gives its exit code.
+pub fn run() -> u8 {
     let machine = Machine::from_process();
     let outcome = match Cli::parse().command {
         Command::Init(arguments) => init::run(&arguments, &machine),
@@ -80,11 +78,11 @@ pub fn run() -> ExitCode {
         Command::Policy(arguments) => policy::run(&arguments, &machine),
     };
     match outcome {
-        Ok(Outcome::Done) => ExitCode::SUCCESS,
-        Ok(Outcome::Problems) => ExitCode::from(1),
+        Ok(Outcome::Done) => 0,
+        Ok(Outcome::Problems) => 1,
         Err(error) => {
             output::error(format_args!("{error:#}"));
-            ExitCode::from(2)
+            2
         }
     }
 }

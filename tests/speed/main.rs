@@ -62,7 +62,7 @@ struct Contender<'c>(&'c str, PathBuf, &'c Sandbox);
 
 impl Contender<'_> {
     fn tg<'c>(name: &'c str, sandbox: &'c Sandbox) -> Contender<'c> {
-        Contender(name, TG.into(), sandbox)
+        Contender(name, installed(), sandbox)
     }
 
     fn time(&self, (tool, input): &(&str, Value)) -> Duration {
@@ -76,6 +76,19 @@ impl Contender<'_> {
         assert!(command.status().unwrap().success());
         start.elapsed()
     }
+}
+
+/// A copy of `tg`, since the kernel caches a file that the linker wrote in smaller pieces than one
+/// that was installed or read from disk.
+fn installed() -> PathBuf {
+    static COPY: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
+    COPY.get_or_init(|| copy(TG.as_ref(), PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("tg")))
+        .clone()
+}
+
+fn copy(from: &std::path::Path, to: PathBuf) -> PathBuf {
+    std::fs::copy(from, &to).unwrap();
+    to
 }
 
 fn median(mut times: Vec<Duration>) -> f64 {
@@ -116,7 +129,7 @@ fn empty_program(sandbox: &Sandbox, name: &str, link_arguments: &str) -> PathBuf
         link_arguments.split_terminator('\t').map(|argument| format!("-Clink-arg={argument}")),
     );
     assert!(rustc.status().unwrap().success());
-    program
+    copy(&program, program.with_extension("installed"))
 }
 
 /// The most memory that any of the calls held, by GNU time.

@@ -1,4 +1,9 @@
 //! The model-labelled calls in tests/cases, judged by the built-in packs. None is ever run.
+#![expect(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    reason = "a malformed case should fail its test"
+)]
 
 use serde_json::Value;
 
@@ -36,4 +41,4 @@ macro_rules! cases {
     )*};
 }
 
-cases!(economy, everyday, mixed, safety);
+cases!(economy, everyday, hard, mixed, safety);

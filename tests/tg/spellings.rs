@@ -1,4 +1,5 @@
 //! However a refused command is wrapped, chained, quoted or ordered, it stays refused; as data it passes.
+#![expect(clippy::unwrap_used, reason = "no list to choose from is empty")]
 
 use fastrand::Rng;
 

@@ -148,7 +148,13 @@ impl<'p> Description<'p> {
             .text
             .split_once(separators)
             .map_or((word.text.as_str(), None), |(name, value)| (name, Some(value)));
-        let spec = self.exactly(name, syntax).or_else(|| self.abbreviated(name, syntax));
+        // In `-F=` the equals sign is the value, so one letter is read as a cluster of one.
+        let is_letter =
+            name.len() == 2 && attached.is_some() && matches!(syntax, Syntax::Gnu | Syntax::Bundle);
+        let spec = self
+            .exactly(name, syntax)
+            .or_else(|| self.abbreviated(name, syntax))
+            .filter(|_| !is_letter);
         let digits =
             word.text.get(1..).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
         let mut taken = 0;

@@ -177,7 +177,11 @@ impl Walker<'_> {
                     self.script(script, &mut shell.clone(), Some(&Text::unknown()));
                     (vec![Text::new("/dev/fd/62")], true)
                 }
-                Part::Opaque(word) => (vec![self.inner(word, shell).with(HOLE)], true),
+                // An expression such as `!!process.env.KEY` says something of a value without being it.
+                Part::Opaque(word) => (
+                    vec![Text { variables: Vec::new(), ..self.inner(word, shell).with(HOLE) }],
+                    true,
+                ),
             };
             let size = values.iter().map(|value| {
                 value.text.len()

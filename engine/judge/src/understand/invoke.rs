@@ -153,8 +153,9 @@ impl Walker<'_> {
     ) -> (Text, Rc<Command>) {
         let (policy, levels) = (description.policy, &description.levels);
         let mut command = Rc::new(command);
-        let dry_run = !command.options.is_empty()
-            && levels.iter().any(|level| self.holds(&level.dry_run, &command, policy));
+        // What holds for every program is about options, so a command without any skips it.
+        let mut tested = levels.iter().skip(usize::from(command.options.is_empty()));
+        let dry_run = tested.any(|level| self.holds(&level.dry_run, &command, policy));
         // Of a program with subcommands, only where it works holds for all of them.
         let inherited = levels
             .iter()

@@ -50,6 +50,7 @@ pub fn actions(call: &Call, disk: &Disk<'_>, tables: Tables<'_>) -> Vec<Action> 
         open: Vec::new(),
         written: BTreeMap::new(),
         moved: Vec::new(),
+        at_exit: Vec::new(),
         staged: Rc::default(),
         branch: None,
         spent: [Spent::default(); 2],
@@ -76,6 +77,8 @@ struct Walker<'w> {
     written: BTreeMap<String, Text>,
     /// Where the call has moved files to, and from, in case it deletes them there.
     moved: Vec<(String, Target)>,
+    /// The scripts that run when the texts being followed end, innermost last.
+    at_exit: Vec<String>,
     staged: Rc<Vec<Staged>>,
     branch: Option<String>,
     /// For the agent's own text, and for stored scripts.

@@ -30,6 +30,10 @@ impl Walker<'_> {
             }
             return;
         }
+        if effect.at_exit {
+            let scripts = self.subjects(step, shell);
+            return self.at_exit.extend(scripts.into_iter().map(|script| script.text));
+        }
         let outputs = if effect.same_shell {
             let context = Rc::clone(&shell.context);
             shell.context_mut().wrappers.extend(command.names.first().cloned());
@@ -148,7 +152,7 @@ impl Walker<'_> {
                 .take(MAX_ITEMS + 1)
                 .map(|item| input.with(item))
                 .collect(),
-            (None, None) => Vec::new(),
+            (None, None) => vec![Text::unknown()],
         };
         let has_placeholder = words.iter().any(|word| word.text.contains(&placeholder));
         if items.len() > MAX_ITEMS || items.is_empty() && has_placeholder {

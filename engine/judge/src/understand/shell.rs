@@ -81,22 +81,24 @@ impl Shell {
             ("PWD" | "CD", _) => self.cwd.clone(),
             ("OLDPWD", _) => self.left.last()?.clone(),
             _ if self.context.remote.is_some() => return None,
+            ("TMPDIR" | "TEMP" | "TMP", _)
+                if machine.variable(name).is_none() && self.has_temp(name) =>
+            {
+                "/tmp".to_owned()
+            }
             ("HOME" | "USERPROFILE", _) => machine.home()?,
             // The hook shares the agent's environment. Only paths are taken from it, never secrets.
             _ => machine
                 .variable(name)
                 .map(paths::portable)
-                .filter(|value| paths::is_absolute(value))
-                .or_else(|| self.usual(name))?,
+                .filter(|value| paths::is_absolute(value))?,
         };
         Some(vec![Text::new(value)])
     }
 
-    /// Windows always sets these, also when the command is judged somewhere else.
-    fn usual(&self, name: &str) -> Option<String> {
-        let on_windows = matches!(self.context.language, Language::PowerShell | Language::Cmd);
-        (on_windows && matches!(name, "TEMP" | "TMP"))
-            .then(|| paths::portable(&std::env::temp_dir().to_string_lossy()))
+    /// Whether `name` is where this shell's scripts expect a temporary directory.
+    fn has_temp(&self, name: &str) -> bool {
+        (name == "TMPDIR") != matches!(self.context.language, Language::PowerShell | Language::Cmd)
     }
 
     /// Forgets what `other`, which may have run instead, left different.

@@ -62,7 +62,12 @@ impl Walker<'_> {
                 if text.len() < tg_shell::MAX_BYTES { Obstacle::Syntax } else { Obstacle::Limit };
             self.obstacle(shell, text, obstacle, fault.cause);
         }
-        self.script(&parsed.script, shell, input)
+        let outer = self.at_exit.len();
+        let output = self.script(&parsed.script, shell, input);
+        for text in self.at_exit.split_off(outer) {
+            self.nested(shell, |walker, shell| walker.run_text(&text, shell, None));
+        }
+        output
     }
 
     pub(super) fn script(
@@ -170,6 +175,19 @@ impl Walker<'_> {
         input: Option<&Text>,
         upstream: usize,
     ) -> (Text, Option<Rc<Command>>) {
+        // A script block among a cmdlet's arguments sees what is piped in as `$_`.
+        if let Some(input) = input.filter(|_| shell.context.language == Language::PowerShell) {
+            shell.set(
+                "_",
+                input
+                    .text
+                    .split_whitespace()
+                    .take(MAX_UNROLLED)
+                    .map(|item| input.with(item))
+                    .collect(),
+                false,
+            );
+        }
         let words = self.words(&simple.words, shell);
         let mut own = None;
         let mut assigns = Vec::new();

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::Compiler;
-use super::index::{Need, Trigger};
+use super::index::{Alternative, Need};
 use super::names::{Names, reference};
 use super::patterns::{Pattern, Style};
 use crate::compiled::{Clause, Condition, Test};
@@ -37,14 +37,14 @@ impl Compiler<'_> {
         value: &Value,
         at: &Origin,
         scope: Scope<'_>,
-    ) -> (Condition, Vec<Vec<Trigger>>) {
+    ) -> (Condition, Vec<Alternative>) {
         let tables = match value {
             Value::Array(tables) => {
                 tables.iter().enumerate().map(|(index, table)| (table, at.child(index))).collect()
             }
             table => vec![(table, at.clone())],
         };
-        let (mut alternatives, mut triggers) = (Vec::new(), Vec::new());
+        let (mut alternatives, mut indexed) = (Vec::new(), Vec::new());
         for (table, at) in tables {
             let mut clauses = Vec::new();
             match table {
@@ -57,13 +57,12 @@ impl Compiler<'_> {
                 ),
             }
             clauses.sort_by_key(|(clause, _)| (clause.fact.declaration().cost, clause.fact));
-            let indexable = clauses
-                .iter_mut()
-                .filter_map(|(clause, needs)| Trigger::new(clause.fact, needs.take()?));
-            triggers.push(indexable.collect());
+            indexed.push(Alternative::new(
+                clauses.iter_mut().map(|(clause, needs)| (clause.fact, needs.take())),
+            ));
             alternatives.push(clauses.into_iter().map(|(clause, _)| clause).collect());
         }
-        (Condition(alternatives), triggers)
+        (Condition(alternatives), indexed)
     }
 
     fn clauses(

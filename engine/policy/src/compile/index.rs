@@ -32,14 +32,14 @@ impl Need {
 
 /// A test that cannot hold unless one of its needs is met.
 #[derive(Clone, Debug)]
-pub(super) struct Trigger {
+struct Trigger {
     fact: Fact,
     /// For each need, whether it is exact and the keys of which any one would do.
     needs: Vec<(bool, Vec<u64>)>,
 }
 
 impl Trigger {
-    pub fn new(fact: Fact, needs: Vec<Need>) -> Option<Self> {
+    fn new(fact: Fact, needs: Vec<Need>) -> Option<Self> {
         if fact.declaration().cost != Cost::Free || !needs.iter().all(Need::is_usable) {
             return None;
         }
@@ -54,17 +54,43 @@ impl Trigger {
     }
 }
 
-/// A rule that is in force, with the triggers of each alternative.
+/// What the index knows of one alternative of a `when`.
+#[derive(Clone, Debug)]
+pub(super) struct Alternative {
+    /// The actions for which it can hold.
+    on: Vec<On>,
+    triggers: Vec<Trigger>,
+}
+
+impl Alternative {
+    /// From the fact of each test, and the test's needs where it has any.
+    pub fn new(tests: impl Iterator<Item = (Fact, Option<Vec<Need>>)>) -> Self {
+        let (mut on, mut triggers) = (On::ALL.to_vec(), Vec::new());
+        for (fact, needs) in tests {
+            on.retain(|on| fact.declaration().on.contains(on));
+            match needs {
+                Some(needs) if fact == Fact::Action => on.retain(|on| {
+                    needs.iter().any(|need| !matches!(need, Need::Exact(word) if word != on.word()))
+                }),
+                needs => triggers.extend(needs.and_then(|needs| Trigger::new(fact, needs))),
+            }
+        }
+        Self { on, triggers }
+    }
+}
+
+/// A rule that is in force.
 #[derive(Clone)]
 pub(super) struct Filed {
     pub candidate: Candidate,
     pub asks_if_unknown: bool,
-    pub alternatives: Vec<Vec<Trigger>>,
+    pub alternatives: Vec<Alternative>,
 }
 
 pub(super) fn write(rules: &[&Filed], writer: &mut Writer) {
     let mut counts: HashMap<u64, u32> = HashMap::new();
-    let triggers = rules.iter().flat_map(|rule| rule.alternatives.iter().flatten());
+    let triggers =
+        rules.iter().flat_map(|rule| rule.alternatives.iter().flat_map(|it| &it.triggers));
     for key in triggers.flat_map(|trigger| &trigger.needs).flat_map(|(_, keys)| keys) {
         *counts.entry(*key).or_default() += 1;
     }
@@ -79,30 +105,29 @@ pub(super) fn write(rules: &[&Filed], writer: &mut Writer) {
 
     let mut buckets: BTreeMap<u64, Vec<Candidate>> = BTreeMap::new();
     let mut plans = vec![Plan::default(); On::ALL.len()];
-    for rule in rules {
-        let mut plans: Vec<_> =
-            On::ALL.iter().zip(&mut plans).filter(|(on, _)| rule.candidate.judges(**on)).collect();
-        let chosen: Option<Vec<_>> =
-            rule.alternatives.iter().map(|triggers| triggers.iter().min_by_key(cost)).collect();
-        let Some(chosen) = chosen else {
-            plans.iter_mut().for_each(|(_, plan)| plan.always.push(rule.candidate));
+    for (rule, alternative) in
+        rules.iter().flat_map(|rule| rule.alternatives.iter().map(move |it| (rule, it)))
+    {
+        let applies = |on: &On| rule.candidate.judges(*on) && alternative.on.contains(on);
+        let plans =
+            On::ALL.iter().zip(&mut plans).filter(|(on, _)| applies(on)).map(|(_, plan)| plan);
+        let Some(trigger) = alternative.triggers.iter().min_by_key(cost) else {
+            plans.for_each(|plan| plan.always.push(rule.candidate));
             continue;
         };
-        for trigger in chosen {
-            let unknown = rule.asks_if_unknown.then(|| Key::Unknown(trigger.fact).hash());
-            for key in
-                trigger.needs.iter().filter_map(|(_, keys)| Some(rarest(keys)?.1)).chain(unknown)
-            {
-                buckets.entry(key).or_default().push(rule.candidate);
-            }
+        let unknown = rule.asks_if_unknown.then(|| Key::Unknown(trigger.fact).hash());
+        for key in trigger.needs.iter().filter_map(|(_, keys)| Some(rarest(keys)?.1)).chain(unknown)
+        {
+            buckets.entry(key).or_default().push(rule.candidate);
+        }
+        for plan in plans {
             for (exact, _) in &trigger.needs {
-                for (_, plan) in &mut plans {
-                    let facts = if *exact { &mut plan.exact } else { &mut plan.grams };
-                    facts.extend(Some(trigger.fact).filter(|fact| !facts.contains(fact)));
-                }
+                let facts = if *exact { &mut plan.exact } else { &mut plan.grams };
+                facts.extend(Some(trigger.fact).filter(|fact| !facts.contains(fact)));
             }
         }
     }
+    plans.iter_mut().for_each(|plan| plan.always.dedup());
     for (key, mut candidates) in buckets {
         candidates.dedup();
         let record = writer.hot(&candidates);

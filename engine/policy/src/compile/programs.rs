@@ -183,6 +183,7 @@ impl<'s> Compiler<'s> {
             file: effect.file,
             lookup: effect.lookup.as_deref(),
             same_shell: effect.same_shell,
+            at_exit: effect.at_exit,
             remote: effect.remote,
             placeholder: effect
                 .placeholder

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 
 use super::Compiler;
 use super::condition::Scope;
-use super::index::Filed;
+use super::index::{Alternative, Filed};
 use super::names::Names;
 use crate::compiled::{self, About, Candidate, Condition, Guard, Hold, Ref};
 use crate::merge::{Entry, Merged, Setting};
@@ -59,7 +59,7 @@ impl<'s> Compiler<'s> {
         let scope = Scope { names: &view.names, on };
         let (when, alternatives) = match rule.get("when", |rule| &rule.when) {
             Some(when) => self.indexed_condition(&when.value.0, &when.origin, scope),
-            None => (Condition::constant(true), vec![Vec::new()]),
+            None => (Condition::constant(true), vec![Alternative::new(std::iter::empty())]),
         };
         let unless = rule.get("unless", |rule| &rule.unless);
         let unless = unless

@@ -110,6 +110,7 @@ pub struct Effect<'i> {
     pub file: bool,
     pub lookup: Option<&'i str>,
     pub same_shell: bool,
+    pub at_exit: bool,
     pub remote: bool,
     pub placeholder: Option<Vec<Selector<'i>>>,
     pub form: Option<Form>,

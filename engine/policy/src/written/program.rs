@@ -208,6 +208,8 @@ pub struct Effect {
     pub lookup: Option<String>,
     /// The command runs in the same shell, as with `eval`.
     pub same_shell: bool,
+    /// The script runs when the shell ends, as with `trap`.
+    pub at_exit: bool,
     /// The command runs on another machine or in a container.
     pub remote: bool,
     /// The lines of the input become the command's arguments, in place of the value of this option
