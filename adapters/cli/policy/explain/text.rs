@@ -204,7 +204,13 @@ fn nearest<'t>(mut misses: Vec<Judged<'t>>, shown: &[Judged<'t>]) -> Vec<Judged<
         rule.when.iter().any(|test| test.held == Some(true) && test.fact != Fact::Program)
             || rule.when.iter().all(|test| test.fact != Fact::Program && test.held.is_some())
     };
-    misses.retain(|(_, rule)| !is_builtin(rule) || shares_more(rule));
+    // Nor is one that is about another file or another subcommand.
+    let is_about_another = |rule: &RuleTrace| {
+        let names_it =
+            |fact| matches!(fact, Fact::Path | Fact::FileName | Fact::Subcommand | Fact::CanRange);
+        rule.when.iter().any(|test| test.held == Some(false) && names_it(test.fact))
+    };
+    misses.retain(|(_, rule)| !is_builtin(rule) || shares_more(rule) && !is_about_another(rule));
     misses.sort_by_key(|(_, rule)| (is_builtin(rule), std::cmp::Reverse(passed(rule))));
     let mut seen: std::collections::HashSet<_> = shown.iter().map(|(_, rule)| &rule.id).collect();
     misses.into_iter().filter(|(_, rule)| seen.insert(&rule.id)).take(MAX_NEAR_MISSES).collect()

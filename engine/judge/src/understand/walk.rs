@@ -189,23 +189,26 @@ impl Walker<'_> {
             );
         }
         let words = self.words(&simple.words, shell);
-        let mut own = None;
+        // Before a program, an assignment holds for that program alone.
+        let outer = (!words.is_empty() && !simple.assignments.is_empty())
+            .then(|| Rc::clone(&shell.variables));
         let mut assigns = Vec::new();
         for assignment in &simple.assignments {
-            // Before a program, an assignment holds for that program alone.
-            let scope = if words.is_empty() {
-                &mut *shell
-            } else {
-                own.get_or_insert_with(|| shell.clone())
-            };
-            let values = self.assigned_values(assignment, scope);
+            let values = self.assigned_values(assignment, shell);
             assigns.push(format!("{}={}", assignment.name, Text::join(&values, " ").text));
-            scope.set(&assignment.name, values, !words.is_empty());
+            shell.set(&assignment.name, values, outer.is_some());
         }
-        let invocation = Invocation { words, assigns, source: &simple.source, input, upstream };
-        let result = self.invoke(invocation, own.as_mut().unwrap_or(shell));
-        if let Some(own) = own {
-            (shell.cwd, shell.left) = (own.cwd, own.left);
+        let result = self
+            .invoke(Invocation { words, assigns, source: &simple.source, input, upstream }, shell);
+        for (outer, name) in outer
+            .iter()
+            .flat_map(|outer| simple.assignments.iter().map(move |it| (outer, &it.name)))
+        {
+            let variables = Rc::make_mut(&mut shell.variables);
+            match outer.get(name) {
+                Some(variable) => variables.insert(name.clone(), variable.clone()),
+                None => variables.remove(name),
+            };
         }
         result
     }
