@@ -1,4 +1,4 @@
-//! Places the hook's code and data side by side in a release build on Linux.
+//! Places the hook's code side by side in a release build on Linux.
 //!
 //! The kernel maps a binary in 64 KiB windows as they are touched, and each window costs a
 //! page fault. Scattered among the megabytes that only other commands use, the hook
@@ -20,18 +20,20 @@ pub fn gather_hook_code(out_dir: &Path) -> io::Result<()> {
     {
         return Ok(());
     }
-    let functions = FUNCTIONS.lines().filter(|line| !line.starts_with('#'));
-    let sections = |kinds: &[&str]| -> String {
-        functions
-            .clone()
-            .flat_map(|name| kinds.iter().flat_map(move |kind| [*kind, name, "\n"]))
-            .collect()
+    // A generic function's name also matches its copies for other commands, so those go last.
+    let is_specific = |name: &&str| {
+        name.starts_with("_R")
+            || ["tg_", "2tg", "tg..", "serde_json"].iter().any(|own| name.contains(own))
+    };
+    let (specific, generic): (Vec<_>, Vec<_>) =
+        FUNCTIONS.lines().filter(|line| !line.starts_with('#')).partition(is_specific);
+    let sections = |names: &[&str]| {
+        names.iter().map(|name| format!(".text.{name} .text.unlikely.{name}\n")).collect::<String>()
     };
     let script = format!(
-        "SECTIONS {{ .text.hook : {{ *({}) }} }} INSERT BEFORE .text;\n\
-         SECTIONS {{ .rodata.hook : {{ *({}) }} }} INSERT BEFORE .rodata;\n",
-        sections(&[".text.", ".text.unlikely."]),
-        sections(&[".rodata.", ".rodata..Lswitch.table."]),
+        "SECTIONS {{ .text.hook : {{ *({}) *({}) }} }} INSERT BEFORE .text;\n",
+        sections(&specific),
+        sections(&generic)
     );
     let path = out_dir.join("hook.ld");
     fs::write(&path, script)?;

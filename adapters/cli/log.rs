@@ -14,7 +14,7 @@ use crate::log::{Entry, Match, Status, store};
 const EXAMPLES: &str = "\
 Examples:
   tg log --decision deny
-  tg log --rule blind-read --limit 100 --json";
+  tg log --rule RULE --limit 100 --json";
 const SUBJECT_WIDTH: usize = 100;
 
 /// List the calls that rules refused, approved or observed

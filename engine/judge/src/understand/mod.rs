@@ -12,8 +12,10 @@ mod invoke;
 mod network;
 mod prints;
 mod ranges;
+mod redirects;
 mod runs;
 mod shell;
+mod stored;
 mod tools;
 mod walk;
 

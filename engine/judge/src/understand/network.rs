@@ -8,7 +8,7 @@ use super::invoke::{Progress, Step};
 use super::{Shell, Walker};
 use crate::action::{Command, Detail, FileAction, Target};
 use crate::facts::is_loopback;
-use crate::text::Text;
+use crate::text::{HOLE, Text, is_blank_hole};
 
 impl Walker<'_> {
     pub(super) fn fetch(&mut self, step: Step<'_>, shell: &Shell, progress: &mut Progress) {
@@ -86,14 +86,17 @@ impl Walker<'_> {
         }
     }
 
-    /// An option names the host; an operand does so only as a URL, a `host=` setting or a variable.
+    /// The first selector gives a host's name. The others may give a database's instead, so they
+    /// count only as a URL, a `host=` setting or a variable.
     fn database_host(&self, step: Step<'_>, shell: &Shell) -> String {
-        let named = step.effect.host.iter().flat_map(|selector| {
-            let is_option = matches!(selector, tg_policy::compiled::Selector::Option(name) if name.contains("host") || name.len() == 2 && *name != "-d");
-            step.texts(std::slice::from_ref(selector)).into_iter().filter_map(move |word| {
-                let setting = word.split_whitespace().find_map(|setting| setting.strip_prefix("host="));
-                setting.or((is_option || word.contains("://") || crate::text::is_blank_hole(&word)).then_some(&word)).map(host_of)
-            })
+        let selected = step.effect.host.chunks(1).enumerate();
+        let words = selected.flat_map(|(index, selector)| {
+            step.texts(selector).into_iter().map(move |word| (index, word))
+        });
+        let named = words.filter_map(|(index, word)| {
+            let setting = word.split_whitespace().find_map(|setting| setting.strip_prefix("host="));
+            let is_host = index == 0 || word.contains("://") || is_blank_hole(&word);
+            setting.or(is_host.then_some(&word)).map(host_of)
         });
         let assigned = step
             .command
@@ -103,7 +106,7 @@ impl Walker<'_> {
             .map(|(_, host)| host_of(host));
         let host = named.chain(assigned).find(|host| !is_loopback(host));
         // A server that an MCP tool talks to is wherever that tool was set up to reach.
-        let unknown = shell.context.mcp.as_ref().map(|_| crate::text::HOLE.to_string());
+        let unknown = shell.context.mcp.as_ref().map(|_| HOLE.to_string());
         host.or_else(|| shell.context.remote.clone().filter(|host| !host.is_empty()))
             .or(unknown)
             .unwrap_or_else(|| "localhost".to_owned())

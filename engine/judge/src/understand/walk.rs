@@ -1,19 +1,17 @@
-//! Following a syntax tree: lists, pipelines, branches, loops and redirections.
+//! Following a syntax tree: lists, pipelines, branches and loops.
 //!
 //! Every step gives back what it would print, as far as that is known.
 
 use std::rc::Rc;
 
 use tg_policy::compiled::stars_match;
-use tg_policy::{Change, Language, Obstacle, On, Output};
+use tg_policy::{Language, Obstacle, Output};
 use tg_shell::Dialect;
-use tg_shell::ast::{
-    self, Branch, CommandKind, Join, Redirect, RedirectKind, Script, Simple, Statement, Word,
-};
+use tg_shell::ast::{self, Branch, CommandKind, Join, Script, Simple, Statement, Word};
 
 use super::invoke::Invocation;
 use super::{Shell, Walker};
-use crate::action::{Command, Detail, FileAction};
+use crate::action::Command;
 use crate::text::{HOLE, Text};
 
 /// A loop over more items than this is followed once, with an unknown item.
@@ -323,83 +321,6 @@ impl Walker<'_> {
         })?;
         let value = Text::join(&shell.get(name, self.disk.machine)?, " ");
         (word.len() == 1 && value.is_known() && !value.text.is_empty()).then_some(value.text)
-    }
-
-    fn redirect_word(&mut self, redirect: &Redirect, shell: &mut Shell) -> Text {
-        match redirect.kind {
-            RedirectKind::Text => self.joined(&redirect.target, shell),
-            _ => Text::join(&self.words(std::slice::from_ref(&redirect.target), shell), " "),
-        }
-    }
-
-    fn redirect_input(
-        &mut self,
-        redirects: &[(&Redirect, Text)],
-        shell: &Shell,
-        source: &str,
-    ) -> Option<Text> {
-        let mut input = None;
-        for (redirect, word) in redirects {
-            match redirect.kind {
-                RedirectKind::Text => input = Some(word.clone()),
-                RedirectKind::Read => {
-                    let command =
-                        Rc::new(Command::new(&shell.context, &shell.cwd, source, Vec::new()));
-                    for target in self.targets(word, &shell.cwd, shell) {
-                        input = Some(self.content_of(&target));
-                        let file = FileAction { target, can_range: true, ..FileAction::default() };
-                        self.emit(
-                            On::Read,
-                            Some(&command),
-                            Output::Shown,
-                            Detail::File(Box::new(file)),
-                        );
-                    }
-                }
-                _ => {}
-            }
-        }
-        input
-    }
-
-    fn redirect_output(
-        &mut self,
-        redirects: &[(&Redirect, Text)],
-        mut output: Text,
-        ran: &Rc<Command>,
-        shell: &Shell,
-        upstream: usize,
-    ) -> Text {
-        for (redirect, word) in redirects {
-            let change = match redirect.kind {
-                RedirectKind::Replace => Change::Replace,
-                RedirectKind::Append => Change::Append,
-                _ => continue,
-            };
-            if matches!(
-                word.text.as_str(),
-                "/dev/stdout" | "/dev/stderr" | "/dev/tty" | "/dev/fd/1" | "/dev/fd/2"
-            ) {
-                continue;
-            }
-            let is_discarded = word.text == "/dev/null";
-            let content = if redirect.descriptor == 1 {
-                self.route(upstream, if is_discarded { Output::Discarded } else { Output::File });
-                std::mem::take(&mut output)
-            } else {
-                Text::unknown()
-            };
-            for target in
-                self.targets(word, &shell.cwd, shell).into_iter().filter(|_| !is_discarded)
-            {
-                self.write(
-                    ran,
-                    FileAction { target, change: Some(change), ..FileAction::default() },
-                    &content,
-                );
-            }
-        }
-        output
     }
 }
 

@@ -187,7 +187,7 @@ pub struct Effect {
     pub filters: Selectors,
     /// It acts on the files below the path that have these names, as `find` does.
     pub names: Option<Selectors>,
-    /// The host that it talks to or runs on.
+    /// The host that it talks to or runs on. For SQL, later selectors count only if they give a URL.
     pub host: Selectors,
     /// The number of lines that is read.
     pub lines: Selectors,

@@ -1,0 +1,175 @@
+//! Scripts that a command starts by name: files, a package's scripts and git aliases.
+
+use std::rc::Rc;
+
+use tg_policy::{Language, Obstacle, paths};
+
+use super::invoke::{Progress, Step};
+use super::runs::PLACEHOLDER;
+use super::{Shell, Walker};
+use crate::action::Command;
+use crate::text::{Text, is_blank_hole};
+
+/// A larger script is a program in its own right, and is not read.
+const MAX_SCRIPT_BYTES: u64 = 64 << 10;
+const MAX_MANIFEST_BYTES: u64 = 1 << 20;
+
+impl Walker<'_> {
+    /// The text that `word` is or names, and the stored file that it was read from.
+    pub(super) fn load(
+        &self,
+        word: &Text,
+        step: Step<'_>,
+        shell: &Shell,
+    ) -> (Text, Option<String>) {
+        let text = match step.input {
+            Some(input) if step.effect.file && matches!(word.text.as_str(), "-" | "/dev/stdin") => {
+                input.clone()
+            }
+            _ if step.effect.file => self.content_of(&shell.target(&step.command.cwd, &word.text)),
+            _ => word.clone(),
+        };
+        let Some(path) = text.file.clone().filter(|_| is_blank_hole(&text.text)) else {
+            return (text, None);
+        };
+        (
+            self.disk
+                .text(&path, MAX_SCRIPT_BYTES)
+                .map_or_else(Text::unknown, |stored| text.with(stored)),
+            Some(path),
+        )
+    }
+
+    /// A program that the table lacks and that is named by its path may be a script.
+    pub(super) fn run_own_file(
+        &mut self,
+        command: &Command,
+        shell: &Shell,
+        input: Option<&Text>,
+        progress: &mut Progress,
+    ) {
+        let Some(word) = command.words.first().filter(|word| word.text.contains(['/', '\\']))
+        else {
+            return;
+        };
+        let content = self.content_of(&shell.target(&command.cwd, &word.text));
+        if content.downloaded {
+            return self.obstacle(
+                shell,
+                &command.source,
+                Obstacle::Download,
+                "it runs a file that it downloads",
+            );
+        }
+        let text = content
+            .file
+            .as_ref()
+            .map_or(Some(content.text), |path| self.disk.text(path, MAX_SCRIPT_BYTES));
+        let Some(text) = text.filter(|text| !text.contains('\0') && !is_blank_hole(text)) else {
+            return;
+        };
+        // The table knows interpreters by name, and a file's ending stands in for a missing `#!`.
+        let ending = paths::name(&word.text).rsplit_once('.').map_or("", |(_, ending)| ending);
+        let by_ending = format!("script:{}", ending.to_lowercase());
+        let interpreter =
+            text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or(&by_ending);
+        let words = interpreter
+            .split_whitespace()
+            .map(Text::new)
+            .chain(command.words.iter().cloned())
+            .collect();
+        let mut child = shell.clone();
+        child.context_mut().wrappers.extend(command.names.first().cloned());
+        let first = self.actions.len();
+        progress.printed = Some(self.run_words(words, &mut child, input));
+        // Starting the interpreter is this same command over again, and no action of its own.
+        for action in
+            self.actions.iter_mut().skip(first).filter_map(|action| action.command.as_mut())
+        {
+            if action.context.scripts.len() == shell.context.scripts.len() && content.file.is_some()
+            {
+                Rc::make_mut(&mut Rc::make_mut(action).context)
+                    .scripts
+                    .extend(content.file.clone());
+            }
+        }
+    }
+
+    /// Runs a package's script or a git alias, with the operands that follow its name.
+    pub(super) fn run_named(&mut self, lookup: &str, step: Step<'_>, shell: &Shell) -> Vec<Text> {
+        let command = step.command;
+        let Some(((store, keys), name)) =
+            lookup.split_once('#').zip(self.subjects(step, shell).into_iter().next())
+        else {
+            return Vec::new();
+        };
+        let keys =
+            keys.split(',').map(|key| (key.ends_with(".{}"), key.replace(PLACEHOLDER, &name.text)));
+        let mut shell = shell.clone();
+        let scripts: Vec<_> = if store == "git" {
+            shell.arguments = Some(command.tail(0).into());
+            keys.filter_map(|(is_main, key)| Some((is_main, self.git_alias(&key, command)?, key)))
+                .collect()
+        } else {
+            let Some((directory, manifest)) = self.manifest(store, &shell) else {
+                return Vec::new();
+            };
+            let operands = command.operands().skip(usize::from(!step.effect.from.is_empty()));
+            (shell.cwd, shell.arguments) =
+                (directory, Some([&name].into_iter().chain(operands).cloned().collect()));
+            let script = |key: &str| {
+                key.split_once('.')
+                    .and_then(|(table, name)| manifest.get(table)?.get(name)?.as_str())
+                    .map(str::to_owned)
+            };
+            keys.filter_map(|(is_main, key)| Some((is_main, script(&key)?, key))).collect()
+        };
+        let mut outputs = Vec::new();
+        for (is_main, text, key) in scripts {
+            let (mut shell, label) = (shell.clone(), format!("{}/{store}#{key}", shell.cwd));
+            if !shell.context.scripts.contains(&label) {
+                shell.context_mut().language = Language::Bash;
+                shell.context_mut().scripts.push(label);
+                let has_arguments = is_main
+                    && shell.arguments.as_ref().is_some_and(|arguments| arguments.len() > 1);
+                outputs.push(self.run_text(
+                    &if has_arguments { text + " \"$@\"" } else { text },
+                    &mut shell,
+                    None,
+                ));
+            }
+        }
+        outputs
+    }
+
+    fn git_alias(&self, key: &str, command: &Command) -> Option<String> {
+        let values = command.options.iter().flat_map(|flag| &flag.values);
+        let given = values
+            .filter_map(|value| value.text.strip_prefix(key)?.strip_prefix('='))
+            .next_back()
+            .map(str::to_owned);
+        let machine = self.disk.machine;
+        let stored = || match self.disk.repo(&command.cwd) {
+            Some(repo) => repo.config(key),
+            None => tg_repo::global_config(
+                key,
+                machine.home().as_deref(),
+                machine.variable("XDG_CONFIG_HOME"),
+            ),
+        };
+        let alias = given.or_else(|| command.context.remote.is_none().then(stored)?)?;
+        Some(alias.strip_prefix('!').map_or_else(|| format!("git {alias}"), str::to_owned))
+    }
+
+    /// The nearest JSON file called `name`, and its directory.
+    fn manifest(&self, name: &str, shell: &Shell) -> Option<(String, serde_json::Value)> {
+        let directories = paths::ancestors(&shell.cwd).filter(|_| shell.context.remote.is_none());
+        directories.into_iter().find_map(|directory| {
+            let text = self.disk.text(
+                &self.disk.resolve(&paths::join(directory, name), false),
+                MAX_MANIFEST_BYTES,
+            )?;
+            Some((directory.to_owned(), serde_json::from_str(&text).unwrap_or_default()))
+        })
+    }
+}
