@@ -26,6 +26,14 @@ fn drive(path: &str) -> Option<&str> {
 
 /// `path` as seen from `directory`, with `.` and `..` folded.
 pub fn join(directory: &str, path: &str) -> String {
+    // Policies are looked for by joining a few names to every directory above the call's.
+    if directory.starts_with('/')
+        && is_folded(directory.get(1..).unwrap_or_default())
+        && is_folded(path)
+        && !is_absolute(path)
+    {
+        return [directory, "/", path].concat();
+    }
     let (start, rest) = if is_absolute(path) { (path, "") } else { (directory, path) };
     let drive = drive(start).unwrap_or_default();
     let mut joined = String::with_capacity(start.len() + rest.len() + 1);
@@ -42,6 +50,13 @@ pub fn join(directory: &str, path: &str) -> String {
         joined.push('/');
     }
     joined
+}
+
+fn is_folded(relative: &str) -> bool {
+    relative
+        .as_bytes()
+        .split(|byte| *byte == b'/')
+        .all(|segment| !matches!(segment, b"" | b"." | b".."))
 }
 
 /// The directory that holds `path`, unless it is a root.
