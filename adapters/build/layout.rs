@@ -5,7 +5,6 @@
 //! would touch some sixty. A function that the list lacks still works, and only costs its window.
 
 use std::path::Path;
-use std::process::Command;
 use std::{env, fs, io};
 
 const FUNCTIONS: &str = include_str!("hook-functions.txt");
@@ -39,21 +38,5 @@ pub fn gather_hook_code(out_dir: &Path) -> io::Result<()> {
     let path = out_dir.join("hook.ld");
     fs::write(&path, script)?;
     println!("cargo::rustc-link-arg-bins=-T{}", path.display());
-    // A file that the linker writes through a mapping stays cached in small pieces, which take
-    // longer to map until the machine restarts.
-    if links_with_bundled_lld() {
-        println!("cargo::rustc-link-arg-bins=-Wl,--no-mmap-output-file");
-    }
     Ok(())
-}
-
-/// Rust's own builds bring lld along, and use it for this one target.
-fn links_with_bundled_lld() -> bool {
-    const TARGET: &str = "x86_64-unknown-linux-gnu";
-    let sysroot = || Command::new(env::var_os("RUSTC")?).args(["--print", "sysroot"]).output().ok();
-    let has_lld = |sysroot: &str| {
-        Path::new(sysroot).join(format!("lib/rustlib/{TARGET}/bin/gcc-ld")).is_dir()
-    };
-    env::var("TARGET").is_ok_and(|target| target == TARGET)
-        && sysroot().is_some_and(|printed| has_lld(String::from_utf8_lossy(&printed.stdout).trim()))
 }
