@@ -1,0 +1,1 @@
+//! Notices an agent going in circles, and takes its edits back safely.

@@ -1,0 +1,1 @@
+//! Measures what every request of a coding agent pays before work starts.

@@ -1,0 +1,1 @@
+//! Measures what a repository and its MCP servers cost a coding agent.

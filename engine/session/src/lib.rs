@@ -1,0 +1,1 @@
+//! The ledger of what a coding agent's session has taken in.

@@ -1,0 +1,1 @@
+//! Distils logs and cuts long results down to what matters in them.
