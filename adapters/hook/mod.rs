@@ -14,7 +14,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
 use serde_json::Value;
-use tg_judge::{Call, Finding, Judge, Verdict};
+use tg_judge::{Call, Finding, Heard, Judge, Verdict, Witness};
 use tg_policy::text::printable;
 use tg_policy::{Class, Decision, Machine, OnError, paths};
 
@@ -33,7 +33,7 @@ pub fn run(arguments: impl Iterator<Item = OsString>) -> ! {
     let judge = crate::builtin::judge(Machine::from_process());
     let mut hook = Hook::new(arguments, judge.library().machine());
     let payload = hook.attempt(|_| stdin::payload());
-    let envelope = hook.answer(payload.as_ref(), &judge, Judge::judge);
+    let envelope = hook.answer(payload.as_ref(), &judge, Judge::judge_with);
     // A harness that has stopped listening cannot be told so.
     if !envelope.stdout.is_empty() {
         _ = io::stdout().write_all(envelope.stdout.as_bytes());
@@ -100,7 +100,7 @@ impl<'a> Hook<'a> {
         &mut self,
         payload: Option<&Value>,
         judge: &Judge,
-        decide: impl FnOnce(&Judge, &Call) -> Verdict,
+        decide: impl FnOnce(&Judge, &Call, &[&dyn Witness]) -> Heard,
     ) -> Envelope {
         let scope = Scope::new(payload.unwrap_or(&Value::Null), self.machine);
         let known = payload.and_then(|_| {
@@ -115,7 +115,8 @@ impl<'a> Hook<'a> {
         let mut verdict = Verdict::default();
         if is_known {
             self.faults.extend(fault);
-            verdict = self.attempt(|_| Ok(decide(judge, &call))).unwrap_or_default();
+            let heard = self.attempt(|_| Ok(decide(judge, &call, &[])));
+            verdict = heard.map(|heard| heard.verdict).unwrap_or_default();
         }
         let is_quiet =
             verdict.finding.is_none() && verdict.effects.is_empty() && verdict.warnings.is_empty();
@@ -193,7 +194,7 @@ impl<'a> Hook<'a> {
                     brief(&self.faults.join("; "))
                 ),
                 instead: Some("Tell the user, who can run `tg doctor`.".to_owned()),
-                once: false,
+                once: None,
                 with: serde_json::Map::new(),
             });
         }
@@ -202,11 +203,12 @@ impl<'a> Hook<'a> {
 
 /// Takes out what the session was told before, and notes that another hook gave on this call.
 fn drop_repeats(verdict: &mut Verdict, call: &Call, memory: &Memory, route: &str) {
-    let is_due =
-        |finding: &Finding| !finding.once || memory.is_new(&format!("rule {}", finding.rule));
+    let is_due = |finding: &Finding| {
+        finding.once.is_none() || memory.is_new(&format!("rule {}", finding.rule))
+    };
     verdict.finding = verdict.finding.take().filter(is_due);
     verdict.effects.retain(|effect| match effect.decision {
-        Decision::Note if effect.once => is_due(effect),
+        Decision::Note if effect.once.is_some() => is_due(effect),
         Decision::Note => !memory.is_echo(&format!("{} {}", effect.rule, fingerprint(call)), route),
         _ => true,
     });
@@ -236,7 +238,7 @@ mod tests {
         let payload =
             serde_json::from_str(include_str!("../../tests/payloads/gemini/BeforeTool-shell.json"));
         let mut hook = Hook::new(["gemini".into()].into_iter(), &machine);
-        let envelope = hook.answer(Some(&payload.unwrap()), &judge, |_, _| panic!("a bug"));
+        let envelope = hook.answer(Some(&payload.unwrap()), &judge, |_, _, _| panic!("a bug"));
         assert_eq!((envelope.stdout.as_str(), envelope.exit_code), ("{}\n", 0));
         assert!(envelope.stderr.contains("tg failed inside"), "{}", envelope.stderr);
     }

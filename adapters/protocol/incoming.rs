@@ -5,7 +5,7 @@ use tg_judge::Call;
 use tg_policy::{Event, paths};
 
 use super::field::{Scope, wildcard};
-use super::{json, requests, tables};
+use super::{json, outcome, requests, tables};
 use crate::table::packed::Harness;
 use crate::table::{EventRow, Field, Fields, Moment};
 
@@ -103,7 +103,10 @@ impl Incoming {
         match occasion.row.is {
             Moment::Call => fault = read_tool(&mut call, occasion, &fields, scope).err().or(fault),
             // A result is judged by its text, whatever tool gave it.
-            Moment::Result => drop(read_tool(&mut call, occasion, &fields, scope)),
+            Moment::Result => {
+                drop(read_tool(&mut call, occasion, &fields, scope));
+                call.outcome = outcome::read(&occasion.row, &call, scope);
+            }
             Moment::Prompt => call.text = scope.text(&fields.prompt).map(str::to_owned),
             Moment::SessionStart | Moment::Compact => {}
         }

@@ -10,6 +10,7 @@ pub mod json;
 pub mod requests;
 pub mod tables;
 
+mod outcome;
 mod patch;
 
 use serde_json::Value;

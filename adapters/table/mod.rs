@@ -90,6 +90,12 @@ pub struct Fields {
     pub event: Field,
     /// The session's id.
     pub session: Field,
+    /// The id of the sub-agent that acts, where it shares the session's id.
+    pub agent: Field,
+    /// The file in which the harness records the session, for its own count of tokens.
+    pub transcript: Field,
+    /// How many tokens the model's context holds.
+    pub window: Field,
     /// The working directory.
     pub cwd: Field,
     /// The directory that the session was started in.
@@ -100,6 +106,8 @@ pub struct Fields {
     pub input: Field,
     /// The text of a tool's result, or of its failure.
     pub result: Field,
+    /// A file that holds the whole result, where the harness has cut it short itself.
+    pub spilled: Field,
     /// The user's prompt.
     pub prompt: Field,
 }
@@ -117,6 +125,9 @@ pub struct EventRow {
     pub when: Condition,
     /// The tool, for an event that implies one.
     pub tool: Option<String>,
+    /// For a result, how to tell how the call ended.
+    #[serde(default)]
+    pub outcome: Ending,
     /// What is printed when there is nothing to say. It must grant nothing.
     pub silence: Option<Template>,
     /// Refuses. Without it, a refusal becomes a note.
@@ -129,6 +140,26 @@ pub struct EventRow {
     pub note: Option<Answer>,
     /// Tells the user.
     pub warn: Option<Answer>,
+    /// Gives the model another result. `{message}` is its text. A string that is only `{shape}`
+    /// stands for the value at `shape` with that text in the place of the old.
+    pub replace: Option<Answer>,
+    /// The part of the payload whose shape a replaced result must keep.
+    #[serde(default)]
+    pub shape: Field,
+}
+
+/// How to tell how a call ended. An exit code outranks `failed`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ending {
+    /// Whether this event means that the call failed. Leave it out if it does not tell.
+    pub failed: Option<bool>,
+    /// A command's exit code.
+    pub code: Field,
+    /// The words before the exit code, if the result starts with them.
+    pub code_at_start: Option<String>,
+    /// The words before the exit code, if they are near the result's end.
+    pub code_at_end: Option<String>,
 }
 
 /// What an event reports.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use tg_policy::{Change, Language, Obstacle, On, Output, Via, paths};
 
 use crate::call::Range;
+use crate::deed::Deed;
 use crate::disk::Disk;
 use crate::text::{HOLE, Text};
 
@@ -40,7 +41,8 @@ pub enum Detail {
         force: bool,
         delete: bool,
     },
-    Event(Option<String>),
+    /// An event. For a result, it holds what the call did.
+    Event(Vec<Deed>),
     /// One line of a commit message.
     Line(Line),
 }
@@ -242,6 +244,14 @@ impl Action {
     pub fn file(&self) -> Option<&FileAction> {
         match &self.detail {
             Detail::File(file) => Some(file),
+            _ => None,
+        }
+    }
+
+    /// The host that it fetches from, if that is wholly known.
+    pub fn host(&self) -> Option<&str> {
+        match &self.detail {
+            Detail::Fetch { host, .. } if !host.contains(HOLE) => Some(host),
             _ => None,
         }
     }

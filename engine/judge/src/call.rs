@@ -20,12 +20,25 @@ pub struct Call {
     pub requests: Vec<Request>,
     /// The event's text: a prompt, a result or a commit message.
     pub text: Option<String>,
+    /// For a result, how the call ended.
+    pub outcome: Outcome,
     /// The files of the commit that git is about to make, from [`Call::cwd`].
     pub staged: Vec<crate::StagedFile>,
 }
 
+/// How a call ended, as far as the harness says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    /// Whether the tool failed, or the command's exit code was not 0.
+    pub failed: Option<bool>,
+    /// The command's exit code.
+    pub exit_code: Option<i32>,
+    /// Whether the harness lets a hook replace the result.
+    pub is_replaceable: bool,
+}
+
 /// One thing that a tool was asked to do. Paths may be relative to [`Call::cwd`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub enum Request {
     /// Run a command line.
     Shell {
@@ -98,7 +111,7 @@ pub enum Request {
 }
 
 /// A part of a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Range {
     /// Lines, after skipping some, up to a count or the end.
     Lines {

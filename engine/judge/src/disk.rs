@@ -13,6 +13,7 @@ use tg_repo::{Change, Repo};
 
 use crate::call::Call;
 use crate::text::HOLE;
+use crate::witness::Witness;
 
 /// Harnesses give a hook five seconds at the least. Git gets part of that, for the whole call.
 const GIT_TIME: Duration = Duration::from_secs(3);
@@ -35,6 +36,7 @@ pub enum Entry {
 
 pub struct Disk<'m> {
     pub machine: &'m Machine,
+    pub witnesses: &'m [&'m dyn Witness],
     /// The call's working directory, resolved.
     pub cwd: String,
     /// The directory that the session was started in, resolved.
@@ -53,6 +55,7 @@ impl<'m> Disk<'m> {
     pub fn new(machine: &'m Machine, call: &Call) -> Self {
         let mut disk = Self {
             machine,
+            witnesses: &[],
             cwd: String::new(),
             start: String::new(),
             commit_tests: RefCell::default(),

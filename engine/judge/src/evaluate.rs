@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use tg_policy::compiled::{
-    Candidate, Clause, Condition, Exception, GRAM, Guard, Key, Patterns, Plan, Ref, Rule, Test,
+    About, Candidate, Clause, Condition, Exception, GRAM, Guard, Key, Patterns, Plan, Ref, Rule,
+    Test,
 };
 use tg_policy::facts::Type;
 use tg_policy::{Decision, Fact, paths};
@@ -119,6 +120,18 @@ impl Subject<'_> {
             _ => return None,
         };
         (!self.exceptions(&rule, lean).any(|(_, expired)| !expired)).then_some(decision)
+    }
+
+    /// The rule's id, if it may have spoken and every way for it to match has a number out of bounds.
+    pub fn lapsed(&self, candidate: &Candidate) -> Option<String> {
+        self.disk.witnesses.iter().find(|witness| witness.has_crossed())?;
+        let rule: Rule = self.policy.get(candidate.rule)?;
+        let is_out_of_bounds = |clause: &Clause| {
+            matches!(*self.value(clause.fact, clause.test.enough()), Value::Number(_))
+                && self.clause(clause, Lean::Refusing) == Truth::No
+        };
+        let has_lapsed = rule.guard.when.0.iter().all(|all| all.iter().any(is_out_of_bounds));
+        has_lapsed.then(|| Some(self.policy.get::<About>(candidate.about)?.id))?
     }
 
     /// The exceptions whose conditions hold, and whether each has expired.

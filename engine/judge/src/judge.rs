@@ -3,14 +3,16 @@
 use std::rc::Rc;
 
 use tg_policy::compiled::Candidate;
-use tg_policy::{Builtin, Decision, Library, Machine, Mode, OnError, Policy};
+use tg_policy::{Builtin, Decision, Library, Machine, Mode, On, OnError, Policy};
 
 use crate::action::Detail;
 use crate::call::Call;
+use crate::deed::Deed;
 use crate::disk::Disk;
 use crate::hearing::{Case, Hearing, cases};
 use crate::trace::{Stated, Trace};
-use crate::verdict::{Finding, Verdict};
+use crate::verdict::{Finding, Heard, Verdict};
+use crate::witness::Witness;
 
 /// Judges calls against the policies in force where they act.
 pub struct Judge {
@@ -41,19 +43,38 @@ impl Judge {
 
     /// The verdict on `call`.
     pub fn judge(&self, call: &Call) -> Verdict {
-        self.hear(call, &Stated::new(), |cases, policies, _| verdict(cases, policies))
+        self.hear(call, &Stated::new(), &[], |cases, policies, _| verdict(cases, policies))
+    }
+
+    /// The verdict on `call` given what `witnesses` know, with what the call does.
+    pub fn judge_with(&self, call: &Call, witnesses: &[&dyn Witness]) -> Heard {
+        self.hear(call, &Stated::new(), witnesses, |cases, policies, disk| {
+            let deeds = deeds(cases, disk);
+            let project = (call.event.is_some() || !deeds.is_empty()).then(|| disk.project());
+            Heard {
+                verdict: verdict(cases, policies),
+                project: project.map(str::to_owned),
+                deeds,
+                policy: policies.first().cloned().unwrap_or_else(|| self.policy_in(&call.cwd)),
+            }
+        })
     }
 
     /// The verdict on `call` and how it was reached, with some facts taken as `stated`.
     pub fn explain(&self, call: &Call, stated: &Stated) -> Trace {
-        self.hear(call, stated, |cases, policies, disk| {
+        self.explain_with(call, stated, &[])
+    }
+
+    /// As [`Judge::explain`], given what `witnesses` know.
+    pub fn explain_with(&self, call: &Call, stated: &Stated, witnesses: &[&dyn Witness]) -> Trace {
+        self.hear(call, stated, witnesses, |cases, policies, disk| {
             crate::explain::trace(verdict(cases, policies), cases, policies, disk, None)
         })
     }
 
     /// As [`Judge::explain`], with only the rule `id` traced. The verdict is still that of all rules.
     pub fn explain_rule(&self, call: &Call, stated: &Stated, id: &str) -> Trace {
-        self.hear(call, stated, |cases, policies, disk| {
+        self.hear(call, stated, &[], |cases, policies, disk| {
             crate::explain::trace(verdict(cases, policies), cases, policies, disk, Some(id))
         })
     }
@@ -78,9 +99,11 @@ impl Judge {
         &self,
         call: &Call,
         stated: &Stated,
+        witnesses: &[&dyn Witness],
         conclude: impl Fn(&[Case<'_>], &[Rc<Policy>], &Disk<'_>) -> T,
     ) -> T {
-        let disk = Disk::new(self.library.machine(), call);
+        let mut disk = Disk::new(self.library.machine(), call);
+        disk.witnesses = witnesses;
         loop {
             let damaged = self.library.damaged();
             let hearing = Hearing::new(&self.library, self.fixed.as_ref(), &disk);
@@ -126,25 +149,34 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
         if is_verdict && lasts && is_beaten(candidate.decision) {
             continue;
         }
-        let Some(decision) = case.subject.decide(candidate) else { continue };
+        let Some(decision) = case.subject.decide(candidate) else {
+            verdict
+                .lapsed
+                .extend(candidate.is_crossing.then(|| case.subject.lapsed(candidate)).flatten());
+            continue;
+        };
         if is_verdict && decision == Decision::Allow {
             approvals.push((candidate, *index));
         } else if is_verdict {
             let finding = case.subject.finding(candidate, decision);
-            lasts |= finding.as_ref().is_some_and(|finding| !finding.once);
+            lasts |= finding.as_ref().is_some_and(|finding| finding.once.is_none());
             if !is_beaten(decision) {
                 refusal = finding;
             }
         } else if let Some(finding) = case.subject.finding(candidate, decision) {
             let findings = if is_observed { &mut verdict.observed } else { &mut verdict.effects };
-            findings.extend(
-                Some(finding)
-                    .filter(|finding| findings.iter().all(|other| other.rule != finding.rule)),
-            );
+            // A notice is given for each file that it is about. Any other rule speaks once a call.
+            let is_notice = finding.action == On::SessionStart;
+            let repeats = |other: &Finding| {
+                other.rule == finding.rule && (!is_notice || other.reason == finding.reason)
+            };
+            if !findings.iter().any(repeats) {
+                findings.push(finding);
+            }
         }
     }
     verdict.finding = match refusal {
-        Some(finding) => Some(Finding { once: !lasts, ..finding }),
+        Some(finding) => Some(Finding { once: finding.once.filter(|_| !lasts), ..finding }),
         None => approval(cases, &approvals),
     };
     for root in policies.iter().map(|policy| policy.root()) {
@@ -159,6 +191,18 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
     verdict.on_error =
         policies.iter().map(|policy| policy.root().on_error).min().unwrap_or_default();
     verdict
+}
+
+fn deeds(cases: &[Case<'_>], disk: &Disk<'_>) -> Vec<Deed> {
+    if let Some(deeds) = cases.first().and_then(|case| case.subject.deeds()) {
+        return deeds.to_vec();
+    }
+    let mut last = None;
+    let main =
+        cases.iter().filter(|case| case.position.is_some_and(|it| last.replace(it) != Some(it)));
+    let actions = main.filter_map(|case| case.subject.action);
+    let kept = actions.filter(|it| matches!(it.on, On::Read | On::Write | On::Delete | On::Fetch));
+    kept.map(|action| Deed::of(action, disk)).collect()
 }
 
 /// A call is approved when all of it is understood and every action of the agent's own is approved.

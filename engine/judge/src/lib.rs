@@ -7,6 +7,7 @@ pub mod trace;
 
 mod action;
 mod call;
+mod deed;
 mod disk;
 mod evaluate;
 mod explain;
@@ -18,9 +19,12 @@ mod review;
 mod text;
 mod understand;
 mod verdict;
+mod witness;
 
-pub use call::{Call, Range, Request};
+pub use call::{Call, Outcome, Range, Request};
+pub use deed::Deed;
 pub use judge::Judge;
 pub use review::Review;
 pub use tg_repo::staged::StagedFile;
-pub use verdict::{Finding, Verdict};
+pub use verdict::{Finding, Heard, Verdict};
+pub use witness::{Question, Testimony, Witness};

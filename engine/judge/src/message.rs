@@ -30,7 +30,7 @@ impl Subject<'_> {
             subject: self.describe(),
             reason: self.render(&about.reason).unwrap_or_default(),
             instead: self.render(&about.instead),
-            once: about.once.is_some(),
+            once: about.once,
             with: if about.with.is_empty() {
                 serde_json::Map::new()
             } else {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tg_policy::{Decision, Mode};
 
 use crate::trace::Stated;
-use crate::{Call, Finding, Judge};
+use crate::{Call, Finding, Judge, Witness};
 
 /// All that the policy says about one call.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +21,12 @@ pub struct Review {
 impl Judge {
     /// As [`Judge::judge`], but it does not stop at the first refusal.
     pub fn review(&self, call: &Call) -> Review {
-        self.hear(call, &Stated::new(), |cases, policies, _| {
+        self.review_with(call, &[])
+    }
+
+    /// As [`Judge::review`], given what `witnesses` know.
+    pub fn review_with(&self, call: &Call, witnesses: &[&dyn Witness]) -> Review {
+        self.hear(call, &Stated::new(), witnesses, |cases, policies, _| {
             let mut matches = Vec::new();
             for case in cases {
                 let mut candidates = case.subject.candidates();

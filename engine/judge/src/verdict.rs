@@ -1,6 +1,10 @@
 //! The answer to a call.
 
-use tg_policy::{Class, Decision, On, OnError};
+use std::rc::Rc;
+
+use tg_policy::{Class, Decision, On, OnError, Once, Policy};
+
+use crate::deed::Deed;
 
 /// What the policy says about one call.
 #[derive(Clone, Debug, Default)]
@@ -12,10 +16,24 @@ pub struct Verdict {
     pub effects: Vec<Finding>,
     /// The matches of rules in `observe` mode, which change nothing.
     pub observed: Vec<Finding>,
+    /// The rules with `once = "crossing"` that are back under their thresholds.
+    pub lapsed: Vec<String>,
     /// What the user should be told about the policy itself, such as a broken file.
     pub warnings: Vec<String>,
     /// What the policy wants done if the answer cannot be delivered.
     pub on_error: OnError,
+}
+
+/// A verdict, and what it takes to act on it and to keep a record of the session.
+pub struct Heard {
+    /// The verdict.
+    pub verdict: Verdict,
+    /// Before a call, what it reads, changes or fetches. For a result, all that the call did.
+    pub deeds: Vec<Deed>,
+    /// The policy of the session's own directory.
+    pub policy: Rc<Policy>,
+    /// The root of the session's project, if there is a deed or an event.
+    pub project: Option<String>,
 }
 
 /// One rule's answer about one action.
@@ -35,8 +53,8 @@ pub struct Finding {
     pub reason: String,
     /// What to do instead.
     pub instead: Option<String>,
-    /// Whether the rule speaks only once in a session.
-    pub once: bool,
+    /// How rarely the rule speaks, if not every time.
+    pub once: Option<Once>,
     /// The rule's parameters.
     pub with: serde_json::Map<String, serde_json::Value>,
 }

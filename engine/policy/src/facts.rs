@@ -72,13 +72,16 @@ const ACTS: &[On] = &[
     On::Push,
 ];
 const FILES: &[On] = &[On::Read, On::Write, On::Delete, On::List, On::Search];
-const STAGED: &[On] = &[On::Read, On::Write, On::Delete, On::List, On::Search, On::PreCommit];
+const FOUND: &[On] = &[On::Read, On::Write, On::Delete, On::List, On::Search, On::SessionStart];
+const STAGED: &[On] =
+    &[On::Read, On::Write, On::Delete, On::List, On::Search, On::SessionStart, On::PreCommit];
 const COMMITS: &[On] = &[On::PreCommit, On::CommitMsg];
 const SCANS: &[On] = &[On::List, On::Search];
 const HOSTS: &[On] = &[On::Fetch, On::Sql, On::Push];
 const TEXTS: &[On] = &[On::Write, On::Result, On::Prompt, On::PreCommit, On::CommitMsg];
 const READ: &[On] = &[On::Read];
 const RUN: &[On] = &[On::Run];
+const RESULT: &[On] = &[On::Result];
 
 macro_rules! facts {
     (@many one) => { false };
@@ -148,13 +151,14 @@ facts! {
     FileBinary "file.binary" one Bool, STAGED, Read, "Whether the file starts with bytes that are not text.";
     FileLineBytes "file.line_bytes" one Size, FILES, Read, "The average length of the file's first lines.";
     FileText "file.text" one Text, STAGED, Read, "The first MiB of the file as it is now.";
+    FileSecrets "file.secrets" many Text, FOUND, Read, "The kinds of secret, from `[secrets]`, in the first MiB of the file as it is now.";
     FileEntries "file.entries" many Name, FILES, Read, "The names of the files directly in a directory.";
     FileCount "file.count" one Number, FILES, Walk, "The files at or below the path, counted only as far as the rule needs. Ignored files count unless the action skips them.";
-    FileIgnored "file.ignored" one Bool, FILES, Read, "Whether git ignores the path.";
-    FileTracked "file.tracked" one Bool, FILES, Read, "Whether git tracks the path, or anything below it.";
+    FileIgnored "file.ignored" one Bool, FOUND, Read, "Whether git ignores the path.";
+    FileTracked "file.tracked" one Bool, FOUND, Read, "Whether git tracks the path, or anything below it.";
     FileAmongTracked "file.among_tracked" one Bool, FILES, Read, "Whether git tracks anything in the directory that holds the path.";
     FileOwn "file.own" one Bool, FILES, Stat, "Whether the path is `tg` itself, or lies in its configuration, state or cache directory.";
-    FileInRepo "file.in_repo" one Bool, FILES, Stat, "Whether the path lies below the root of a git repository.";
+    FileInRepo "file.in_repo" one Bool, FOUND, Stat, "Whether the path lies below the root of a git repository.";
     FileChanges "file.changes" many Word(&["modified", "staged", "untracked"]), FILES, Git, "The kinds of uncommitted work at or below the path.";
     FileChanged "file.changed" many Text, FILES, Git, "The files at or below the path that hold uncommitted work.";
     Recursive "recursive" one Bool, FILES, Free, "Whether the action descends into directories.";
@@ -196,6 +200,29 @@ facts! {
     LineText "line.text" one Text, COMMITS, Free, "One line of the commit message, or one added line that holds a secret.";
     LineNumber "line.number" one Number, COMMITS, Free, "The number of that line.";
 
+    ResultChars "result.chars" one Number, RESULT, Free, "The characters of the result that the model would see.";
+    ResultTokens "result.tokens" one Number, RESULT, Read, "An estimate of their tokens.";
+    ResultFailed "result.failed" one Bool, RESULT, Free, "Whether the tool failed or the command's exit code was not 0. Unknown where the harness does not say.";
+    ResultReplaceable "result.replaceable" one Bool, RESULT, Free, "Whether the harness lets a hook replace this result.";
+    ResultOf "result.of" many Word(On::WORDS), RESULT, Free, "The kinds of action that the call took.";
+    ResultVia "result.via" one Word(Via::WORDS), RESULT, Free, "The route that they took.";
+    ResultPaths "result.paths" many Path, RESULT, Free, "The paths that the call acted on.";
+    ResultRanged "result.ranged" one Bool, RESULT, Free, "Whether the call shows files, and only a range of each.";
+    ResultCommands "result.commands" many Text, RESULT, Free, "Each command that ran, as the program's name and its arguments. Those in scripts count too.";
+    ResultRepeats "result.repeats" one Bool, RESULT, Read, "Whether it shows the same part of an unchanged file as a read that is still in this agent's context, and was not just replaced by a pointer to that.";
+
+    SessionTokens "session.tokens" one Number, ANY, Read, "The tokens in this agent's context: the harness's last count, where it keeps one, and an estimate of what has come in since.";
+    SessionProjected "session.projected" one Number, &[On::Read, On::Result], Read, "The same, with this read or result added.";
+    SessionWindow "session.window" one Number, ANY, Read, "The tokens that the model's context holds: the harness's figure, else the limit `context_window`.";
+    SessionPercent "session.percent" one Number, ANY, Read, "How full that window is, from 0 to 100.";
+    SessionCalls "session.calls" one Number, ANY, Read, "The results that this agent has had, over the whole session.";
+    SessionLooks "session.looks" one Number, ANY, Read, "The reads, listings and searches since this agent last changed a file or was prompted, this result included.";
+    SessionTouched "session.touched" many Path, ANY, Read, "The last 50 files that this agent read or changed.";
+    SessionChanged "session.changed" many Path, ANY, Read, "Those of them that it changed.";
+    SessionSubAgent "session.sub_agent" one Bool, ANY, Free, "Whether the harness says that a sub-agent is acting.";
+    SessionHasScout "session.has_scout" one Bool, ANY, Read, "Whether the scout sub-agent is installed for this harness.";
+    SessionApprovedHost "session.approved_host" one Bool, &[On::Fetch], Read, "Whether the user, when asked, has let a fetch from this very host run in this session.";
+
     Action "action" one Word(On::WORDS), ANY, Free, "The kind of action or event.";
     Via "via" one Word(Via::WORDS), ACTS, Free, "The route that the action takes.";
     Tool "tool" one Text, ANY, Free, "The harness's name for the tool.";
@@ -208,6 +235,7 @@ facts! {
     GitMerging "git.merging" one Bool, ANY, Stat, "Whether a merge, rebase, cherry-pick or revert is in progress.";
     GitUnstaged "git.unstaged" many Text, ANY, Git, "The unstaged and untracked files, less those that the command has staged so far.";
     GitUnmerged "git.unmerged" many Text, RUN, Git, "The operands that name a branch with commits that no other ref holds.";
+    PolicyWaiting "policy.waiting" many Text, ANY, Read, "The rules and descriptions that the repository's files change in a way that waits for `tg policy trust`.";
     PolicyUnavailable "policy.unavailable" many Text, ANY, Free, "For each managed or pinned source that cannot be loaded, why not and how to mend it.";
 }
 

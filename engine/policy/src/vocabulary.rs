@@ -305,7 +305,9 @@ words! {
     Once {
         /// Once in a session.
         Session = "session",
-        /// Once each time that its threshold is crossed.
+        /// Once to each agent, and again after its context is compacted or cleared.
+        Context = "context",
+        /// As `context`, and again after one of its numbers has been back under its threshold.
         Crossing = "crossing",
     }
 }

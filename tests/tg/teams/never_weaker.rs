@@ -235,7 +235,7 @@ impl World {
             match judge.judge(&Call { cwd: cwd.clone(), requests, ..Call::default() }).finding {
                 Some(finding) if finding.decision == Decision::Allow => -1,
                 // The hook lets a call through when it has refused it once before.
-                Some(finding) if finding.once => 0,
+                Some(finding) if finding.once.is_some() => 0,
                 Some(finding) if finding.decision == Decision::Deny => 3,
                 // Where a harness cannot ask, only a safety rule's question stops the call.
                 Some(finding) => 1 + i8::from(finding.class == Class::Safety),

@@ -173,7 +173,7 @@ fn apply_on_error(on_error: OnError, fault: &str, verdict: &mut Verdict) {
             subject: String::new(),
             reason: format!("This call could not be judged: {}.", printable(fault)),
             instead: Some("Tell the user, who can run `tg doctor`.".to_owned()),
-            once: false,
+            once: None,
             with: serde_json::Map::new(),
         });
     }

@@ -52,6 +52,7 @@ impl<'s> Subject<'s> {
             | Fact::FileBinary
             | Fact::FileLineBytes
             | Fact::FileText
+            | Fact::FileSecrets
             | Fact::ReadBytes
             | Fact::ReadTokens
             | Fact::SearchHits => target.local(self.disk).map_or(Value::Unknown, |path| {

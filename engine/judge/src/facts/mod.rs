@@ -5,6 +5,7 @@ mod commit;
 mod file;
 mod git;
 mod reading;
+mod result;
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -141,6 +142,22 @@ impl<'s> Subject<'s> {
         }
     }
 
+    /// The same subject with no fact worked out, which can be lent for a shorter time.
+    fn afresh(&self) -> Subject<'_> {
+        let Self { on, action, command, call, disk, policy, table, stated, .. } = *self;
+        Subject {
+            on,
+            action,
+            command,
+            call,
+            disk,
+            policy,
+            table,
+            stated,
+            known: RefCell::default(),
+        }
+    }
+
     /// The value of `fact`. A count need go no further than `enough`.
     pub fn value(&self, fact: Fact, enough: u64) -> Rc<Value<'s>> {
         let is_enough =
@@ -175,10 +192,11 @@ impl<'s> Subject<'s> {
             (Fact::Cwd, _) => Value::one(self.cwd()),
             (Fact::Output, _) => Value::one(self.action?.output.word()),
             (Fact::PolicyUnavailable, _) => Value::many(&self.policy.root().unavailable),
+            (Fact::PolicyWaiting, _) => Value::many(self.policy.overview().waiting),
             (Fact::SecretKind | Fact::SecretLine, _) => self.secret(fact)?,
             (Fact::Obstacle, Some(Detail::Obstacle(obstacle, _))) => Value::one(obstacle.word()),
             (Fact::Cause, Some(Detail::Obstacle(_, cause))) => Value::one(cause),
-            (Fact::Content, Some(Detail::Event(text))) => Value::optional(text.as_ref()),
+            (Fact::Content, Some(Detail::Event(_))) => Value::optional(self.call.text.as_ref()),
             (Fact::Url, Some(Detail::Fetch { url, .. })) => Value::one(url),
             (Fact::Sends, Some(Detail::Fetch { sends, .. })) => Value::Bool(*sends),
             (Fact::SqlKind, Some(Detail::Sql { statement, .. })) => Value::one(&statement.kind),
@@ -195,7 +213,9 @@ impl<'s> Subject<'s> {
                 .commit_fact(fact)
                 .or_else(|| self.command_fact(fact))
                 .or_else(|| self.file_fact(fact, enough))
-                .or_else(|| self.git_fact(fact, enough))?,
+                .or_else(|| self.git_fact(fact, enough))
+                .or_else(|| self.result_fact(fact))
+                .or_else(|| self.witnessed(fact))?,
         })
     }
 

@@ -1,8 +1,10 @@
 //! The facts that need a file's content, and the secrets in an action's text.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
+use tg_policy::compiled::Secret;
 use tg_policy::{Fact, On};
 
 use super::{Subject, Value};
@@ -49,6 +51,12 @@ impl<'s> Subject<'s> {
                     (sample.len() / memchr::memchr_iter(b'\n', &sample).count().max(1)) as u64,
                 )
             }),
+            Fact::FileSecrets => match &*self.value(Fact::FileText, 0) {
+                Value::Texts(texts) => Value::many(kinds(
+                    &self.policy.secrets(self.table, texts.first()?.first()?.as_bytes()),
+                )),
+                _ => Value::Unknown,
+            },
             Fact::FileText => self.disk.head(path, MAX_TEXT_BYTES).map_or(Value::Unknown, |head| {
                 Value::one(
                     tg_policy::text::decode(&head)
@@ -114,10 +122,7 @@ impl<'s> Subject<'s> {
                     + tg_policy::text::line_of(&text, secrets.first()?.bytes.start) as u64,
             )
         } else {
-            let mut kinds: Vec<_> = secrets.iter().map(|secret| secret.kind).collect();
-            kinds.sort_unstable();
-            kinds.dedup();
-            Value::many(kinds)
+            Value::many(kinds(&secrets))
         })
     }
 
@@ -143,7 +148,7 @@ impl<'s> Subject<'s> {
             }
             (Detail::File(file), _) => file.content.as_ref()?,
             (Detail::Fetch { url, .. }, _) => url,
-            (Detail::Event(text), _) => text.as_ref()?,
+            (Detail::Event(_), _) => self.call.text.as_ref()?,
             (_, On::Mcp) => {
                 let values = self
                     .command?
@@ -157,6 +162,10 @@ impl<'s> Subject<'s> {
         };
         Some((text.as_bytes().into(), Some(1)))
     }
+}
+
+fn kinds<'p>(secrets: &[Secret<'p>]) -> BTreeSet<&'p str> {
+    secrets.iter().map(|secret| secret.kind).collect()
 }
 
 fn is_utf16(bytes: &[u8]) -> bool {

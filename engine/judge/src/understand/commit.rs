@@ -32,7 +32,7 @@ impl Walker<'_> {
             }
         }
         if self.actions.is_empty() {
-            self.emit(on, None, Output::File, Detail::Event(call.text.clone()));
+            self.emit(on, None, Output::File, Detail::Event(Vec::new()));
         }
     }
 

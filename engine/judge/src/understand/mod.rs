@@ -5,6 +5,7 @@
 
 mod arguments;
 mod commit;
+mod events;
 mod expand;
 mod files;
 mod globs;
@@ -60,9 +61,9 @@ pub fn actions(call: &Call, disk: &Disk<'_>, tables: Tables<'_>) -> Vec<Action> 
     };
     match call.event {
         Some(event @ (Event::PreCommit | Event::CommitMsg)) => walker.commit(event.into()),
-        Some(event) => {
-            walker.emit(event.into(), None, Output::Shown, Detail::Event(call.text.clone()))
-        }
+        Some(Event::Result) => walker.result(),
+        Some(Event::SessionStart) => walker.session_start(),
+        Some(event) => walker.emit(event.into(), None, Output::Shown, Detail::Event(Vec::new())),
         None => call.requests.iter().for_each(|request| walker.request(request)),
     }
     walker.actions

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use tg_policy::layers::Tier;
 use tg_policy::problem::{Code, Mark, reach, suggest};
 use tg_policy::written::ListEdit;
 
@@ -31,9 +32,15 @@ pub(super) fn check(policy: &Layered<'_>, mentioned: &HashSet<&str>, found: &mut
         let first = list.0.first().filter(|it| matches!(it.value, ListEdit::Replace(_)))?;
         Some(("list", *name, &first.origin))
     });
-    let (used, unused): (Vec<_>, Vec<_>) = limits
-        .chain(lists)
-        .partition(|(_, name, _)| mentioned.contains(name) || !name.chars().all(is_in_name));
+    // Commands read the built-in ones by name.
+    let built_in =
+        || policy.subject.stack.layers.iter().filter(|layer| layer.tier == Tier::Builtin);
+    let is_built_in = |name: &str| {
+        built_in().any(|it| it.file.limits.contains_key(name) || it.file.lists.contains_key(name))
+    };
+    let (used, unused): (Vec<_>, Vec<_>) = limits.chain(lists).partition(|(_, name, _)| {
+        mentioned.contains(name) || !name.chars().all(is_in_name) || is_built_in(name)
+    });
     for (reported, (kind, name, origin)) in unused.into_iter().enumerate() {
         let known = used.iter().take(reach(reported)).filter(|it| it.0 == kind).map(|it| it.1);
         let help = suggest(name, known, &format!("refer to it as `${name}`, or take it out"));

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use tg_judge::trace::Stated;
-use tg_judge::{Call, Range, Request, StagedFile};
+use tg_judge::{Call, Outcome, Range, Request, StagedFile};
 use tg_policy::compile::Names;
 use tg_policy::facts::Type;
 use tg_policy::problem::{Code, Mark, Origin, Problem, nearest, suggest};
@@ -97,6 +97,12 @@ impl Reader<'_> {
                 self.payload(&payload, &at)
             }
             (1, _, Some(payload)) => self.payload(payload, &at.child("payload")),
+            // For a rule about results, the call is the one that gave `content`.
+            (1, ..) if self.on == [On::Result] => {
+                let outcome = Outcome { is_replaceable: true, ..Outcome::default() };
+                let (event, text) = (Some(Event::Result), example.content.clone());
+                Ok(Call { event, text, outcome, ..self.call(requests.pop()) })
+            }
             (1, ..) => Ok(self.call(requests.pop())),
             (0, ..)
                 if let Some(path) = &example.path

@@ -15,6 +15,7 @@ mod programs;
 mod regex;
 mod rules;
 mod secrets;
+mod settings;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -81,6 +82,7 @@ impl<'s> Compiler<'s> {
         self.problems.extend(merged.problems.iter().cloned());
         self.check_packs(&merged);
         let mut rules = self.whole(&merged, &order);
+        self.settings(&merged);
 
         let mut seen = HashSet::new();
         let mut problems = std::mem::take(&mut self.problems);

@@ -11,7 +11,7 @@ use super::names::Names;
 use crate::compiled::{self, About, Candidate, Condition, Guard, Hold, Ref};
 use crate::merge::{Entry, Merged, Setting};
 use crate::problem::{Code, Mark, Origin, reach, suggest};
-use crate::vocabulary::{Decision, Mode, OnUnknown};
+use crate::vocabulary::{Decision, Mode, OnUnknown, Once};
 use crate::written::{self, Exception, Rule};
 
 /// The exceptions that name each rule, and each pack.
@@ -109,6 +109,7 @@ impl<'s> Compiler<'s> {
             class: view.merged.class_of(rule),
             position: position as u32,
             mode,
+            is_crossing: about.once == Some(Once::Crossing),
             table: view.table,
             on: on.iter().fold(0, |bits, on| bits | 1 << *on as u32),
             rule: self.writer.hot(&compiled::Rule {

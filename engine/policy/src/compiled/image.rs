@@ -51,6 +51,12 @@ pub enum Key<'k> {
     Secrets(u8),
     /// The candidates with this id, also those that are off.
     Rule(&'k str),
+    /// The value of a limit.
+    Limit(&'k str),
+    /// The value, if any, that a limit has without the untrusted files that set it.
+    TrustedLimit(&'k str),
+    /// The entries of a list.
+    List(&'k str),
     /// The matcher for a regular expression, unanchored or anchored, kept for later compilations.
     Regex(bool, &'k str),
 }
@@ -67,6 +73,9 @@ impl Key<'_> {
             Self::Program(table, name) => (5, table.into(), name.as_bytes()),
             Self::Secrets(table) => (6, table.into(), b""),
             Self::Rule(id) => (20, 0, id.as_bytes()),
+            Self::Limit(name) => (21, 0, name.as_bytes()),
+            Self::TrustedLimit(name) => (22, 0, name.as_bytes()),
+            Self::List(name) => (23, 0, name.as_bytes()),
             Self::Regex(anchored, regex) => (7, anchored.into(), regex.as_bytes()),
         };
         xxh3_64_with_seed(bytes, kind << 32 | detail).max(1)

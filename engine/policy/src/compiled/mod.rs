@@ -8,6 +8,7 @@ pub(crate) mod image;
 mod patterns;
 mod program;
 mod secrets;
+mod settings;
 
 use serde::{Deserialize, Serialize};
 
@@ -92,6 +93,8 @@ pub struct Candidate {
     pub position: u32,
     /// Its mode.
     pub mode: Mode,
+    /// Whether it speaks once each time that its threshold is crossed.
+    pub is_crossing: bool,
     /// The table of programs and secrets that it is judged with.
     pub table: u8,
     /// The actions that it judges, a bit for each.

@@ -105,14 +105,16 @@ impl Policy {
 
     /// `text` with each secret replaced by `[REDACTED:kind]`.
     pub fn mask(&self, text: &str) -> String {
-        let (mut masked, mut kept) = (Vec::new(), 0);
-        for Secret { kind, bytes } in self.secrets(0, text.as_bytes()) {
+        let secrets = self.secrets(0, text.as_bytes());
+        let (mut masked, mut kept) = (Vec::with_capacity(text.len() + 32 * secrets.len()), 0);
+        for Secret { kind, bytes } in secrets {
             if let Some(before) = text.as_bytes().get(kept..bytes.start) {
                 masked.extend([before, b"[REDACTED:", kind.as_bytes(), b"]"].concat());
             }
             kept = kept.max(bytes.end);
         }
         masked.extend(text.as_bytes().get(kept..).unwrap_or_default());
-        String::from_utf8_lossy(&masked).into_owned()
+        String::from_utf8(masked)
+            .unwrap_or_else(|torn| String::from_utf8_lossy(torn.as_bytes()).into_owned())
     }
 }

@@ -1,0 +1,63 @@
+//! Actions as the rest of the program sees them, to keep a record of a session.
+
+use tg_policy::{Change, On, Output, Via};
+
+use crate::action::{Action, Detail};
+use crate::call::Range;
+use crate::disk::Disk;
+use crate::text::HOLE;
+
+/// One thing that a call does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Deed {
+    /// Its kind.
+    pub on: On,
+    /// The route that it takes.
+    pub via: Via,
+    /// Where its output goes.
+    pub output: Output,
+    /// Whether it stands in a script file, a package script or an alias.
+    pub is_stored: bool,
+    /// The resolved path that it acts on, if that is known and on this machine.
+    pub path: Option<String>,
+    /// The part of the file that it reads.
+    pub range: Option<Range>,
+    /// What it does to the file.
+    pub change: Option<Change>,
+    /// The host that it fetches from.
+    pub host: Option<String>,
+    /// For `run`, the program's own name and then its arguments, with `*` for what is not known.
+    pub words: Vec<String>,
+}
+
+impl Deed {
+    pub(crate) fn of(action: &Action, disk: &Disk<'_>) -> Self {
+        let (file, command) = (action.file(), action.command.as_deref());
+        let run = command.filter(|_| action.on == On::Run && matches!(action.detail, Detail::None));
+        let words = run.into_iter().flat_map(|command| {
+            let arguments = command.words.iter().skip(1).map(|word| word.text.replace(HOLE, "*"));
+            command.names.first().cloned().into_iter().chain(arguments)
+        });
+        Self {
+            on: action.on,
+            via: action.via(),
+            output: action.output,
+            is_stored: command.is_some_and(|command| !command.context.scripts.is_empty()),
+            path: file.and_then(|file| file.target.local(disk)).map(str::to_owned),
+            range: file.and_then(|file| file.range),
+            change: file.and_then(|file| file.change),
+            host: action.host().map(str::to_owned),
+            words: words.collect(),
+        }
+    }
+
+    /// Whether it writes or deletes.
+    pub fn changes(&self) -> bool {
+        matches!(self.on, On::Write | On::Delete)
+    }
+
+    /// Whether the agent asked for it and sees its output, whole or cut.
+    pub fn is_shown(&self) -> bool {
+        !self.is_stored && matches!(self.output, Output::Shown | Output::Cut)
+    }
+}

@@ -1,0 +1,34 @@
+//! The actions of the events of a session.
+
+use tg_policy::{On, Output, paths};
+
+use super::Walker;
+use crate::action::{Detail, FileAction, Target};
+use crate::deed::Deed;
+use crate::disk::Entry;
+
+/// A project's root with more entries than this is not looked through.
+const MAX_ENTRIES: usize = 2000;
+
+impl Walker<'_> {
+    /// One action for the result. What the call did was judged before it ran, and is now only a fact.
+    pub(super) fn result(&mut self) {
+        self.call.requests.iter().for_each(|request| self.request(request));
+        let deeds = self.actions.drain(..).map(|action| Deed::of(&action, self.disk)).collect();
+        self.emit(On::Result, None, Output::Shown, Detail::Event(deeds));
+    }
+
+    /// One action for the event, and one for each hidden file in the project's root and git's settings.
+    pub(super) fn session_start(&mut self) {
+        self.emit(On::SessionStart, None, Output::Shown, Detail::Event(Vec::new()));
+        let project = self.disk.project();
+        let names = self.disk.names(project, MAX_ENTRIES).into_iter().flatten();
+        for name in names.filter(|name| name.starts_with('.')).chain([".git/config".to_owned()]) {
+            if matches!(self.disk.entry(&paths::join(project, &name)), Entry::File(_)) {
+                let file =
+                    FileAction { target: Target::new(project, &name), ..FileAction::default() };
+                self.emit(On::SessionStart, None, Output::Shown, Detail::File(Box::new(file)));
+            }
+        }
+    }
+}

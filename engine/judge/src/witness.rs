@@ -1,0 +1,74 @@
+//! Facts that neither the call nor the disk can give, such as what a session has read.
+
+use tg_policy::{Fact, Policy};
+
+use crate::call::Call;
+use crate::deed::Deed;
+use crate::facts::{Subject, Value};
+
+/// Knows some facts from outside the call. It is asked only when a rule still needs one.
+pub trait Witness {
+    /// The value of `fact`, or `None` if this witness has none, in which case tests of it are false.
+    fn testify(&self, fact: Fact, question: &Question<'_>) -> Option<Testimony>;
+
+    /// Whether a rule with `once = "crossing"` has spoken, and so may need to be made ready again.
+    fn has_crossed(&self) -> bool {
+        false
+    }
+}
+
+/// The value of a fact.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Testimony {
+    /// It could not be found out.
+    Unknown,
+    /// True or false.
+    Bool(bool),
+    /// A count or a size.
+    Number(u64),
+    /// One text or many. Paths are absolute.
+    Texts(Vec<String>),
+}
+
+/// The action that a witness is asked about.
+pub struct Question<'q>(pub(crate) &'q Subject<'q>);
+
+impl Question<'_> {
+    /// The call that the action is part of.
+    pub fn call(&self) -> &Call {
+        self.0.call
+    }
+
+    /// The policy that governs it.
+    pub fn policy(&self) -> &Policy {
+        self.0.policy
+    }
+
+    /// The root of the session's project.
+    pub fn project(&self) -> &str {
+        self.0.disk.project()
+    }
+
+    /// The resolved path that it acts on, if that is known and on this machine.
+    pub fn path(&self) -> Option<&str> {
+        self.0.action?.file()?.target.local(self.0.disk)
+    }
+
+    /// The host that it reaches.
+    pub fn host(&self) -> Option<&str> {
+        self.0.action?.host()
+    }
+
+    /// For a result, what the call did.
+    pub fn deeds(&self) -> &[Deed] {
+        self.0.deeds().unwrap_or_default()
+    }
+
+    /// The value of another fact, which is a count or a size.
+    pub fn number(&self, fact: Fact) -> Option<u64> {
+        match *self.0.value(fact, u64::MAX) {
+            Value::Number(number) | Value::AtLeast(number) => Some(number),
+            _ => None,
+        }
+    }
+}
