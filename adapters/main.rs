@@ -8,6 +8,8 @@ mod hook;
 mod install;
 mod log;
 mod mcp;
+#[allow(dead_code, clippy::allow_attributes, reason = "its parts land before their users")]
+mod page;
 mod protocol;
 mod table;
 mod transcripts;

@@ -1,0 +1,38 @@
+//! Numbers as people read them, on a page or in a terminal.
+
+/// Every digit, in groups: `-1,234,567`.
+pub fn grouped(number: impl Into<i128>) -> String {
+    let number = number.into();
+    let digits = number.unsigned_abs().to_string();
+    let mut text = String::from(if number < 0 { "-" } else { "" });
+    for (index, digit) in digits.chars().enumerate() {
+        text.extend((index > 0 && (digits.len() - index).is_multiple_of(3)).then_some(','));
+        text.push(digit);
+    }
+    text
+}
+
+/// At most three digits, which is all that an estimate deserves: `950`, `1.2k`, `340k`, `1.5M`.
+pub fn rounded(number: impl Into<i128>) -> String {
+    let number = number.into();
+    let units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")];
+    let fits = |(size, _): &(f64, &str)| number.unsigned_abs() as f64 >= size * 0.9995;
+    let Some((size, unit)) = units.into_iter().find(fits) else { return number.to_string() };
+    let scaled = number as f64 / size;
+    let digits = format!("{scaled:.*}", usize::from(scaled.abs() < 99.95));
+    format!("{}{unit}", digits.trim_end_matches(".0"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_their_sign_and_roll_over() {
+        assert_eq!([0, 999, -1000, 1_234_567].map(grouped), ["0", "999", "-1,000", "1,234,567"]);
+        assert_eq!(
+            [0, 999, 1000, -1260, 99_960, 999_499, 999_500].map(rounded),
+            ["0", "999", "1k", "-1.3k", "100k", "999k", "1M"]
+        );
+    }
+}
