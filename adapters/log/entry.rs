@@ -25,13 +25,13 @@ pub struct Entry {
     pub time: String,
     pub harness: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    session: Option<String>,
+    pub session: Option<String>,
     pub cwd: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    project: Option<String>,
+    pub project: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub event: Option<Event>,
-    tool: String,
+    pub tool: String,
     /// The match that decided the call, or else the first that was observed.
     #[serde(flatten)]
     first: Match,
@@ -64,6 +64,16 @@ pub enum Status {
     Observed,
     /// The user had let the call through with `tg approve`.
     Approved,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Enforced => "enforced",
+            Self::Observed => "observed",
+            Self::Approved => "approved",
+        }
+    }
 }
 
 impl Entry {
@@ -108,6 +118,15 @@ impl Entry {
         read(line).or_else(after_tear).filter(|entry| entry.version == VERSION)
     }
 
+    /// As the log has it, without the line's end.
+    pub fn line(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    pub fn timestamp(&self) -> Option<jiff::Timestamp> {
+        self.time.parse().ok()
+    }
+
     pub fn matches(&self) -> impl Iterator<Item = &Match> {
         [&self.first].into_iter().chain(&self.also)
     }
@@ -127,6 +146,15 @@ impl Entry {
 }
 
 impl Match {
+    /// What came of it, in a word or two.
+    pub fn outcome(&self) -> String {
+        match self.status {
+            Status::Enforced => self.decision.to_string(),
+            Status::Observed => format!("would {}", self.decision),
+            Status::Approved => self.status.word().to_owned(),
+        }
+    }
+
     fn new(finding: &Finding, status: Status, scrubber: &Scrubber<'_>) -> Self {
         Self {
             rule: finding.rule.clone(),

@@ -2,6 +2,9 @@
 //!
 //! Any other call costs nothing here, and a log that cannot be written changes no verdict.
 
+pub mod filter;
+pub mod follow;
+pub mod otlp;
 pub mod store;
 
 mod entry;

@@ -8,6 +8,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use same_file::Handle;
 use tg_change::lines::{Line, Lines};
 use tg_policy::text::printable;
 use tg_policy::{Machine, private};
@@ -27,6 +28,22 @@ fn folder(machine: &Machine) -> Option<PathBuf> {
 pub fn files(machine: &Machine) -> Vec<PathBuf> {
     let all = folder(machine).map(|folder| [PREVIOUS, CURRENT].map(|name| folder.join(name)));
     all.into_iter().flatten().filter(|file| file.is_file()).collect()
+}
+
+/// The log's files, open and oldest first. The current one is opened first, so that a rotation in
+/// between cannot hide it.
+pub(super) fn open(machine: &Machine) -> anyhow::Result<Vec<(PathBuf, Handle)>> {
+    let mut opened: Vec<(PathBuf, Handle)> = Vec::new();
+    let paths = folder(machine).map(|folder| [CURRENT, PREVIOUS].map(|name| folder.join(name)));
+    for path in paths.into_iter().flatten().filter(|path| path.is_file()) {
+        match Handle::from_path(&path) {
+            Ok(file) if opened.iter().any(|(_, other)| *other == file) => {}
+            Ok(file) => opened.insert(0, (path, file)),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => {}
+            Err(cause) => return Err(cause).context(format!("{} cannot be read", path.display())),
+        }
+    }
+    Ok(opened)
 }
 
 pub(super) fn append(entry: &Entry, machine: &Machine) -> io::Result<()> {
@@ -69,9 +86,9 @@ fn rotate(folder: &Path) -> io::Result<()> {
 /// Gives each entry to `visit`, oldest first, and counts the lines that are not entries.
 pub fn read(machine: &Machine, mut visit: impl FnMut(Entry)) -> anyhow::Result<u64> {
     let mut damaged = 0;
-    for path in files(machine) {
+    for (path, file) in open(machine)? {
         let cannot = || format!("{} cannot be read", path.display());
-        let mut lines = File::open(&path).and_then(Lines::new).with_context(cannot)?;
+        let mut lines = Lines::new(file.as_file()).with_context(cannot)?;
         while let Some(line) = lines.next_line().with_context(cannot)? {
             match line {
                 Line::Text([]) => {}

@@ -1,10 +1,14 @@
 //! The decision log, through the hook and `tg log`.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, TG};
 
 pub const LOG: &str = "~/.local/state/token-guard/log/decisions.jsonl";
 const POLICY: &str = r#"
@@ -137,4 +141,97 @@ fn a_log_that_cannot_be_written_changes_no_verdict() {
     assert_eq!(run.reason(), "token-guard [no-zap]: No zapping. Do without.");
     assert_eq!((run.decision().as_str(), run.stderr.as_str()), ("deny", ""));
     assert_eq!(sandbox.shell("peek").verdict(), "pass");
+}
+
+#[test]
+fn each_filter_keeps_its_own_entries() {
+    let sandbox = guarded();
+    sandbox.shell("zap old");
+    let mut old: Value = serde_json::from_str(&sandbox.read(LOG)).unwrap();
+    (old["time"], old["harness"]) = (json!("2020-01-02T03:04:05.000Z"), json!("codex"));
+    sandbox.write(LOG, format!("{old}\n")).write("~/app-two/file", "").shell("peek here");
+    let mut elsewhere = sandbox.payload("Bash", json!({ "command": "zap there" }));
+    (elsewhere["cwd"], elsewhere["session_id"]) = (json!(sandbox.path("~/app-two")), json!("b7e1"));
+    sandbox.hook("claude", &elsewhere);
+
+    for (filters, kept) in [
+        ("--rule watched,fine", "peek here"),
+        ("--decision deny --since 1d", "zap there"),
+        ("--since 2020-01-02 --harness codex", "zap old"),
+        ("--since 2020-01-03", "peek here, zap there"),
+        ("--session b7", "zap there"),
+        ("--project .", "zap old, peek here"),
+        ("--project ../app-two/", "zap there"),
+    ] {
+        let found = entries(&sandbox, &Vec::from_iter(filters.split(' ')));
+        let subjects = Vec::from_iter(found.iter().map(|it| it["subject"].as_str().unwrap()));
+        assert_eq!(subjects.join(", "), kept, "{filters}");
+    }
+    assert!(sandbox.tg(&["log", "--harness", "none"]).stdout.contains("of 3 in the log"));
+    let wrong = sandbox.tg(&["log", "--since", "soon"]);
+    assert!(wrong.code == 2 && wrong.stderr.contains("such as 90m"), "{wrong:?}");
+}
+
+#[cfg(unix)]
+#[test]
+fn following_gives_each_entry_once_across_a_rotation_and_ends_with_its_reader() {
+    let sandbox = guarded();
+    sandbox.shell("zap skipped");
+    sandbox.shell("zap 0");
+    let mut command = sandbox.command(TG);
+    command.args(["log", "--follow", "--json", "--limit=1", "--rule=no-zap"]);
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    let (lines, (sender, printed)) =
+        (BufReader::new(child.stdout.take().unwrap()).lines(), mpsc::channel());
+    std::thread::spawn(move || lines.take(5).try_for_each(|line| sender.send(line.unwrap())));
+    let expect = |subject: &str| {
+        let line = printed.recv_timeout(Duration::from_secs(60)).unwrap();
+        assert_eq!(serde_json::from_str::<Value>(&line).unwrap()["subject"], subject);
+        line + "\n"
+    };
+    let late = expect("zap 0").replace("zap 0", "zap late");
+
+    let mut held = fs::OpenOptions::new().append(true).open(sandbox.path(LOG)).unwrap();
+    writeln!(held, "{}", " ".repeat(8 << 20)).unwrap();
+    sandbox.shell("zap rotates");
+    assert!(!sandbox.path(LOG).exists());
+    let (start, rest) = late.split_at(50);
+    held.write_all(start.as_bytes()).unwrap();
+    sandbox.shell("peek");
+    sandbox.shell("zap after");
+    expect("zap rotates");
+    expect("zap after");
+    held.write_all(rest.as_bytes()).unwrap();
+    expect("zap late");
+    sandbox.shell("zap last");
+    expect("zap last");
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn an_export_has_a_record_for_each_match_in_requests_that_a_collector_reads_whole() {
+    let sandbox = guarded().env("OTEL_RESOURCE_ATTRIBUTES", "team=a%2Cb, host.name=desk");
+    assert_eq!(sandbox.tg(&["log", "export", "--format", "otlp"]).stdout, "");
+    sandbox.shell("peek && zap acme_0123456789ab");
+    let line = sandbox.read(LOG);
+    assert_eq!(sandbox.tg(&["log", "export", "--format", "jsonl"]).stdout, line);
+
+    sandbox.write(LOG, line.repeat(600) + "torn\n");
+    let run = sandbox.tg(&["log", "export", "--format", "otlp"]);
+    assert!(run.stderr.contains("damaged") && !run.stdout.contains("acme_0"), "{}", run.stderr);
+    assert!(run.stdout.len() > 1 << 20 && run.stdout.lines().all(|line| line.len() < 1 << 20));
+    let requests = run.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let logs = Vec::from_iter(requests.map(|request| request["resourceLogs"][0].clone()));
+    let records = logs.iter().flat_map(|it| it["scopeLogs"][0]["logRecords"].as_array().unwrap());
+    let records = Vec::from_iter(records);
+    assert_eq!(records.len(), 1200);
+
+    let text = |of: &Value, key: &str| {
+        let mut attributes = of["attributes"].as_array().unwrap().iter();
+        attributes.find(|it| it["key"] == key).unwrap()["value"]["stringValue"].clone()
+    };
+    assert_eq!(["team", "host.name"].map(|key| text(&logs[0]["resource"], key)), ["a,b", "desk"]);
+    assert_eq!(text(records[0], "token_guard.rule"), "no-zap");
+    assert_eq!(text(records[1], "token_guard.status"), "observed");
+    assert_eq!([&records[0]["severityText"], &records[1]["severityText"]], ["WARN", "INFO"]);
 }
