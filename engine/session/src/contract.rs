@@ -1,0 +1,217 @@
+//! The output contract: style rules for what the agent writes.
+//!
+//! A built-in section is a `note` rule whose `with.section` lists the headings that it answers to.
+//! A project's `contract.md` replaces the text of those, and the rule whose section is `*` carries
+//! the sections that the file adds.
+
+use std::fs;
+
+use serde_json::{Map, Value};
+use tg_judge::Finding;
+use tg_policy::compiled::{About, Piece, stars_match};
+use tg_policy::{Mode, Policy, paths, text};
+
+const NAME: &str = "contract.md";
+const MAX_BYTES: u64 = 64 << 10;
+/// The key of `with` that makes a rule a section.
+pub const SECTION: &str = "section";
+const ADDED: &str = "*";
+/// The list of the sections that are left out.
+const SKIPPED: &str = "contract_skip";
+/// The list of the words that start the heading of a section with a trigger.
+const TRIGGER_WORDS: &str = "contract_trigger_words";
+
+/// One section.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Section {
+    /// The rule that injects it.
+    pub rule: String,
+    /// Its heading.
+    pub heading: String,
+    /// What is injected. A section with no rules in it has none.
+    pub text: String,
+    /// Whether the text comes from the project's file.
+    pub is_own: bool,
+    /// For an added section, what follows the trigger word: globs for the files that bring it in.
+    pub trigger: Option<String>,
+}
+
+/// The contract in force in one directory.
+#[derive(Clone, Debug, Default)]
+pub struct Contract {
+    /// The project's file.
+    pub file: Option<String>,
+    /// Why a file that was found is not used.
+    pub problem: Option<String>,
+    /// The sections that are switched on.
+    pub sections: Vec<Section>,
+}
+
+impl Contract {
+    /// The sections of `policy`, with those of the nearest `contract.md` at or above `directory`.
+    pub fn load(policy: &Policy, directory: &str) -> Self {
+        let names = Names(policy.list(TRIGGER_WORDS));
+        let rules = rules(policy);
+        let is_known = |heading: &str| rules.iter().any(|rule| names.has(&rule.headings, heading));
+        let mut contract = Self::default();
+        let own = contract.find(directory, |it| is_known(it) || names.trigger(it).is_some());
+        let skipped: Vec<_> = policy.list(SKIPPED).into_iter().map(str::to_owned).collect();
+        for Rule { id, headings, text, .. } in rules.iter().filter(|rule| rule.is_on) {
+            let section = |heading: &str, text: &str, is_own| Section {
+                rule: id.clone(),
+                heading: heading.to_owned(),
+                text: text.to_owned(),
+                is_own,
+                trigger: None,
+            };
+            if headings == &[ADDED] {
+                let added = own.iter().filter(|(it, _)| !is_known(it) && !names.has(&skipped, it));
+                contract.sections.extend(added.map(|(heading, text)| Section {
+                    trigger: names.trigger(heading).map(str::to_owned),
+                    ..section(heading, text, true)
+                }));
+            } else if !headings.iter().any(|heading| names.has(&skipped, heading)) {
+                let replacement = own.iter().rfind(|(heading, _)| names.has(headings, heading));
+                let built_in = || section(headings.first().map_or("", |it| it), text, false);
+                let replaced = replacement.map(|(heading, text)| section(heading, text, true));
+                contract.sections.push(replaced.unwrap_or_else(built_in));
+            }
+        }
+        contract.sections.retain(|section| !section.text.is_empty());
+        contract
+    }
+
+    /// Other projects have a `contract.md` about something else. Outside the policy's folder, a
+    /// file counts only if it has a heading that `is_ours`.
+    fn find(&mut self, directory: &str, is_ours: impl Fn(&str) -> bool) -> Vec<(String, String)> {
+        let folder = format!("{}/{NAME}", tg_policy::layers::FOLDER);
+        for directory in paths::ancestors(directory) {
+            for (name, is_meant) in [(folder.as_str(), true), (NAME, false)] {
+                let path = paths::join(directory, name);
+                match read(&path).map(|text| text.map(|text| parse(&text))) {
+                    Some(Ok(own)) if is_meant || own.iter().any(|(it, _)| is_ours(it)) => {
+                        self.file = Some(path);
+                        return own;
+                    }
+                    Some(Err(cause)) => _ = self.problem.get_or_insert(format!("{path} {cause}")),
+                    _ => {}
+                }
+            }
+        }
+        Vec::new()
+    }
+
+    /// What `finding`, the match of a section's rule, injects given the files that were `touched`.
+    pub fn expand(&self, finding: &Finding, touched: &[String]) -> Vec<Finding> {
+        let is_due = |section: &&Section| {
+            let globs = section.trigger.iter().flat_map(|it| it.split([',', ' ']));
+            let mut globs = globs.filter(|glob| !glob.is_empty()).map(|glob| format!("*/{glob}"));
+            section.trigger.is_none()
+                || globs.any(|glob| touched.iter().any(|path| stars_match(&glob, '*', path)))
+        };
+        let sections = self.sections.iter().filter(|it| it.rule == finding.rule).filter(is_due);
+        let inject = |section: &Section| {
+            let mut finding = finding.clone();
+            if section.is_own {
+                (finding.reason, finding.instead) = (section.text.clone(), None);
+            }
+            finding.with.insert(SECTION.to_owned(), section.heading.clone().into());
+            finding
+        };
+        sections.map(inject).collect()
+    }
+}
+
+struct Rule {
+    id: String,
+    headings: Vec<String>,
+    text: String,
+    is_on: bool,
+}
+
+fn rules(policy: &Policy) -> Vec<Rule> {
+    let notes = policy.overview().rules.into_iter();
+    let notes = notes.filter(|candidate| candidate.decision == tg_policy::Decision::Note);
+    let rule = |candidate: tg_policy::compiled::Candidate| {
+        let about: About = policy.get(candidate.about)?;
+        let with: Map<String, Value> = serde_json::from_str(&about.with).ok()?;
+        let section = with.get(SECTION).filter(|_| about.held.is_none())?;
+        let headings = section.as_array().map_or(std::slice::from_ref(section), Vec::as_slice);
+        let text = about.reason.last()?.pieces.iter().filter_map(|piece| match piece {
+            Piece::Text(text) => Some(text.as_str()),
+            _ => None,
+        });
+        Some(Rule {
+            headings: headings.iter().filter_map(|it| Some(it.as_str()?.to_owned())).collect(),
+            text: text.collect(),
+            is_on: candidate.mode <= Mode::Warn,
+            id: about.id,
+        })
+    };
+    notes.filter_map(rule).collect()
+}
+
+/// Compares headings, whatever their case and trigger word.
+struct Names<'p>(Vec<&'p str>);
+
+impl Names<'_> {
+    fn trigger<'h>(&self, heading: &'h str) -> Option<&'h str> {
+        let (word, rest) = heading.split_once(':')?;
+        self.0.iter().any(|it| it.eq_ignore_ascii_case(word.trim())).then(|| rest.trim())
+    }
+
+    fn has(&self, headings: &[String], heading: &str) -> bool {
+        let plain = |heading| self.trigger(heading).unwrap_or(heading).to_lowercase();
+        headings.iter().any(|other| plain(other) == plain(heading))
+    }
+}
+
+fn read(path: &str) -> Option<Result<String, String>> {
+    let metadata = fs::metadata(path).ok().filter(|it| it.is_file())?;
+    if metadata.len() > MAX_BYTES {
+        return Some(Err(format!("is larger than {} KiB", MAX_BYTES >> 10)));
+    }
+    let bytes = fs::read(path).map_err(|cause| format!("cannot be read: {cause}"));
+    Some(bytes.and_then(|bytes| {
+        text::decode(&bytes).map_err(|line| format!("is neither UTF-8 nor UTF-16, at line {line}"))
+    }))
+}
+
+/// Each `##` heading, with its list items on a line each.
+fn parse(markdown: &str) -> Vec<(String, String)> {
+    let mut sections: Vec<(String, String)> = Vec::new();
+    let (mut is_in_item, mut closer) = (false, None);
+    for line in markdown.lines() {
+        let bare = line.trim();
+        let opened = [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")]
+            .into_iter()
+            .find_map(|(open, close)| Some((bare.strip_prefix(open)?, close)));
+        if let Some((rest, close)) = closer.map(|close| (bare, close)).or(opened) {
+            closer = (!rest.contains(close)).then_some(close);
+        } else if let Some(heading) = line.strip_prefix("## ") {
+            sections.push((heading.trim_end_matches(['#', ' ']).trim().to_owned(), String::new()));
+            is_in_item = false;
+        } else if let Some((_, rules)) = sections.last_mut().filter(|_| !bare.is_empty()) {
+            let item = line.strip_prefix("- ").or_else(|| line.strip_prefix("* "));
+            is_in_item = item.is_some() || is_in_item && line.starts_with([' ', '\t']);
+            if is_in_item {
+                let words = text::printable(&item.unwrap_or(bare).trim().replace('\t', " "));
+                rules.extend([if item.is_some() { "\n- " } else { " " }, &words]);
+            }
+        }
+    }
+    sections
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_list_items_of_sections_are_rules() {
+        let markdown = "# Title\n- no\n## One ##\nProse.\n- a\n  b\n\n* c\n<!--\n- no\n-->\n\
+                        ```\n## no\n```\n## Two\n";
+        let expected = [("One", "\n- a b\n- c"), ("Two", "")];
+        assert_eq!(parse(markdown), expected.map(|(it, text)| (it.to_owned(), text.to_owned())));
+    }
+}

@@ -1,0 +1,213 @@
+//! What a journal adds up to. Every list is bounded, so a long session costs what a short one does.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{Delivery, Happening, Record, Sight};
+
+const MAX_SIGHTS: usize = 32;
+const MAX_TOUCHED: usize = 50;
+const MAX_OPEN: usize = 16;
+/// Hooks that are started for one call all run within this time.
+const SAME_CALL_MS: u64 = 10_000;
+/// A session that has been idle for longer is taken up with nothing remembered.
+const IDLE_MS: u64 = 7 * 24 * 60 * 60 * 1000;
+
+/// One agent's context, as far as `tg` can tell.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct State {
+    /// How often the context has been compacted or cleared.
+    pub epoch: u32,
+    /// The results so far.
+    pub calls: u64,
+    /// The reads, listings and searches since the last change or prompt.
+    pub looks: u64,
+    /// The harness's last count of the context.
+    pub measured: Option<u64>,
+    /// The estimated tokens since that count, or since the context was empty.
+    pub estimated: u64,
+    /// How many tokens the model's context holds, if the harness has said.
+    pub window: Option<u64>,
+    /// Whether a rule with `once = "crossing"` has spoken in this epoch.
+    pub has_crossed: bool,
+    /// The latest files that were read or changed, and whether each was changed.
+    pub touched: Vec<(String, bool)>,
+    time: u64,
+    /// The reads whose results have not come, by call.
+    expected: Vec<(u32, u64)>,
+    /// The refusals that the user may yet override, by call.
+    refusals: Vec<(u32, Refusal)>,
+    sights: Vec<Sight>,
+    /// Hashes of the files that were refused or cut.
+    withheld: Vec<u32>,
+    /// The latest records' events, routes and times.
+    heard: Vec<(u32, u32, u64)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Refusal {
+    rule: String,
+    id: Option<String>,
+    avoided: Option<u64>,
+    asked: bool,
+}
+
+impl State {
+    /// A short hash, as records hold them.
+    pub fn hash(value: impl Hash) -> u32 {
+        let mut hasher = DefaultHasher::new();
+        value.hash(&mut hasher);
+        hasher.finish() as u32
+    }
+
+    /// The tokens in the context, with those of reads that are under way other than `call`.
+    pub fn tokens(&self, call: Option<u32>) -> u64 {
+        let others = self.expected.iter().filter(|(other, _)| Some(*other) != call);
+        let counted = self.measured.unwrap_or(0).saturating_add(self.estimated);
+        others.fold(counted, |sum, (_, tokens)| sum.saturating_add(*tokens))
+    }
+
+    /// Whether `sight` is in the context, and its last repeat was not already given a pointer.
+    pub fn has_seen(&self, sight: Sight) -> bool {
+        self.sights.contains(&Sight { pointed: false, ..sight })
+    }
+
+    /// Whether a read of the file at `path` was refused or cut.
+    pub fn has_withheld(&self, path: &str) -> bool {
+        self.withheld.contains(&Self::hash(path))
+    }
+
+    /// What to record if `call` has now run in spite of a rule. `by_question` limits it to a rule
+    /// whose question the user was put.
+    pub fn consent(&self, call: u32, by_question: bool) -> Option<Happening> {
+        let (_, refusal) = self.refusals.iter().rfind(|(other, _)| *other == call)?;
+        let Refusal { rule, id, avoided, asked } = refusal.clone();
+        (asked || !by_question).then_some(Happening::Approved { rule, id, avoided })
+    }
+
+    /// Whether another installation has just recorded the same event.
+    pub fn is_echo(&self, record: &Record) -> bool {
+        let event = event_of(record);
+        self.heard.iter().any(|(other, route, time)| {
+            *other == event && *route != record.route && time.abs_diff(record.time) < SAME_CALL_MS
+        })
+    }
+
+    /// Forgets the context if nothing has happened for a week before `now`.
+    pub fn expire(&mut self, now: u64) {
+        if self.time > 0 && now.saturating_sub(self.time) > IDLE_MS {
+            *self = Self { epoch: self.epoch.wrapping_add(1), ..Self::default() };
+        }
+    }
+
+    /// Adds `record`, and says whether it counted, which an echo does not.
+    pub fn add(&mut self, record: &Record) -> bool {
+        if self.is_echo(record) {
+            return false;
+        }
+        self.expire(record.time);
+        self.time = record.time;
+        push(&mut self.heard, (event_of(record), record.route, record.time), MAX_OPEN);
+        match &record.what {
+            Happening::Started => {
+                self.touched.clear();
+                self.empty();
+            }
+            Happening::Compacted => self.empty(),
+            Happening::Resumed => self.sights.clear(),
+            Happening::Prompt { tokens } => {
+                self.take_in(*tokens);
+                self.looks = 0;
+                self.refusals.iter_mut().for_each(|(_, refusal)| refusal.asked = false);
+            }
+            Happening::Measured { tokens, window } => self.measure(*tokens, *window),
+            Happening::Expected { tokens } => {
+                // A harness that reports no results leaves these open, and they did come in.
+                let oldest = push(&mut self.expected, (record.call, *tokens), MAX_OPEN);
+                self.take_in(oldest.map_or(0, |(_, tokens)| tokens));
+            }
+            Happening::Result(delivery) => self.deliver(record.call, delivery),
+            Happening::Refused { rule, id, asked, tokens, avoided, files, .. } => {
+                self.take_in(*tokens);
+                let (rule, id) = (rule.clone(), id.clone());
+                let refusal = Refusal { rule, id, avoided: *avoided, asked: *asked };
+                push(&mut self.refusals, (record.call, refusal), MAX_OPEN);
+                files.iter().for_each(|file| _ = push(&mut self.withheld, *file, MAX_SIGHTS));
+            }
+            Happening::Approved { .. } => self.refusals.retain(|(call, _)| *call != record.call),
+            Happening::Note { tokens, .. } => self.take_in(*tokens),
+            Happening::Crossed => self.has_crossed = true,
+            Happening::Opened { .. } | Happening::Other => {}
+        }
+        true
+    }
+
+    fn take_in(&mut self, tokens: u64) {
+        self.estimated = self.estimated.saturating_add(tokens);
+    }
+
+    fn empty(&mut self) {
+        *self = Self {
+            epoch: self.epoch.wrapping_add(1),
+            calls: self.calls,
+            window: self.window,
+            time: self.time,
+            touched: std::mem::take(&mut self.touched),
+            heard: std::mem::take(&mut self.heard),
+            ..Self::default()
+        };
+    }
+
+    /// Takes the harness's count in the place of the estimate.
+    pub fn measure(&mut self, tokens: u64, window: Option<u64>) {
+        self.window = window.or(self.window);
+        // The same count again is that of the same turn, whose results it does not hold yet.
+        if self.measured == Some(tokens) {
+            return;
+        }
+        // Harnesses also drop old results without telling any hook.
+        if self.measured.is_some_and(|before| tokens < before - before / 10) {
+            self.sights.clear();
+        }
+        (self.measured, self.estimated) = (Some(tokens), 0);
+        self.expected.clear();
+    }
+
+    fn deliver(&mut self, call: u32, delivery: &Delivery) {
+        self.expected.retain(|(other, _)| *other != call);
+        self.take_in(delivery.tokens);
+        self.calls += 1;
+        self.looks =
+            if delivery.changed.is_empty() { self.looks + u64::from(delivery.looked) } else { 0 };
+        let reads = delivery.read.iter().map(|path| (path, false));
+        for (path, is_changed) in reads.chain(delivery.changed.iter().map(|path| (path, true))) {
+            let earlier = self.touched.iter().position(|(other, _)| other == path);
+            let was_changed = earlier.is_some_and(|index| self.touched.remove(index).1);
+            push(&mut self.touched, (path.clone(), is_changed || was_changed), MAX_TOUCHED);
+        }
+        if delivery.trimmed.is_some() {
+            for path in &delivery.read {
+                push(&mut self.withheld, Self::hash(path), MAX_SIGHTS);
+            }
+        }
+        if let Some(sight) = delivery.sight {
+            self.sights.retain(|other| other.place != sight.place);
+            push(&mut self.sights, sight, MAX_SIGHTS);
+        }
+    }
+}
+
+fn event_of(record: &Record) -> u32 {
+    let rule = match &record.what {
+        Happening::Note { rule, .. } => rule.as_str(),
+        _ => "",
+    };
+    State::hash((record.call, std::mem::discriminant(&record.what), rule))
+}
+
+/// Adds `item`, and gives the oldest one if that makes more than `most`.
+fn push<T>(items: &mut Vec<T>, item: T, most: usize) -> Option<T> {
+    items.push(item);
+    (items.len() > most).then(|| items.remove(0))
+}
