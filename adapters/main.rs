@@ -10,6 +10,7 @@ mod log;
 mod mcp;
 #[allow(dead_code, clippy::allow_attributes, reason = "its parts land before their users")]
 mod page;
+mod measure;
 mod protocol;
 mod table;
 mod transcripts;

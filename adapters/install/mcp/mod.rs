@@ -142,6 +142,11 @@ impl Plan<'_> {
     }
 }
 
+/// The user's file of MCP servers that the harness at `site` reads.
+pub fn user_file(site: Site) -> Option<String> {
+    Place::all_of(site).into_iter().next().map(|place| place.path)
+}
+
 /// Where the server is registered.
 #[derive(Default, Serialize)]
 pub struct Registration {

@@ -1,1 +1,7 @@
 //! Measures what a repository and its MCP servers cost a coding agent.
+//!
+//! This crate knows no harness: where configs are and how they are spelt comes in as data.
+
+pub mod audit;
+pub mod config;
+pub mod mcp;

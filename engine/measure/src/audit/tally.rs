@@ -1,0 +1,160 @@
+//! What a walk adds up. Each thread keeps its own, and the sum does not depend on who saw what.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+/// Some files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Amount {
+    /// How many.
+    pub files: u64,
+    /// Their size together.
+    pub bytes: u64,
+}
+
+impl AddAssign for Amount {
+    fn add_assign(&mut self, other: Self) {
+        self.files += other.files;
+        // Sparse files can claim any size.
+        self.bytes = self.bytes.saturating_add(other.bytes);
+    }
+}
+
+/// Everything at or below a directory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Folder {
+    /// Its files.
+    pub all: Amount,
+    /// Those in dependencies, build output, logs and version-control data.
+    pub noise: Amount,
+    /// Those outside noise that have a source extension.
+    pub source: Amount,
+    /// The size of a list of their paths from the root, one a line.
+    pub listing_bytes: u64,
+}
+
+impl AddAssign for Folder {
+    fn add_assign(&mut self, other: Self) {
+        self.all += other.all;
+        self.noise += other.noise;
+        self.source += other.source;
+        self.listing_bytes += other.listing_bytes;
+    }
+}
+
+/// One file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
+    /// Its path from the root.
+    pub path: String,
+    /// Its size.
+    pub bytes: u64,
+}
+
+/// The entries that are not ordinary files or directories.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Oddities {
+    /// Symbolic links, which are not followed.
+    pub links: u64,
+    /// Directories and files that could not be read.
+    pub unreadable: u64,
+    /// Names that are not UTF-8. These files are counted with the rest.
+    pub not_utf8: u64,
+    /// Pipes, sockets and devices.
+    pub special: u64,
+}
+
+/// What a walk found.
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    /// Each directory down to [`super::FOLDER_DEPTH`], by its path from the root, which is `""`.
+    pub folders: BTreeMap<String, Folder>,
+    /// The source files of each extension.
+    pub extensions: BTreeMap<String, Amount>,
+    /// The heaviest files outside noise, heaviest first.
+    pub heaviest: Vec<File>,
+    /// The heaviest in it.
+    pub heaviest_noise: Vec<File>,
+    /// The heaviest source file that is not large, if there is any.
+    pub ordinary: Vec<File>,
+    /// The large files outside noise.
+    pub large: Amount,
+    /// What else there was.
+    pub oddities: Oddities,
+    /// The tokens and the bytes of a sample of the listing.
+    pub(super) sample: (u64, u64),
+}
+
+impl Survey {
+    /// The whole tree.
+    pub fn total(&self) -> Folder {
+        self.folders.get("").copied().unwrap_or_default()
+    }
+
+    /// An estimate of the tokens in `bytes` of this tree's paths.
+    pub fn listing_tokens(&self, bytes: u64) -> u64 {
+        match self.sample {
+            (_, 0) => bytes.div_ceil(4),
+            (tokens, of) => (bytes as f64 * tokens as f64 / of as f64).ceil() as u64,
+        }
+    }
+
+    /// The directories directly in `parent`, heaviest first.
+    pub fn children(&self, parent: &str) -> Vec<(&str, Folder)> {
+        let prefix = if parent.is_empty() { String::new() } else { format!("{parent}/") };
+        let below = self.folders.range(prefix.clone()..).map_while(|(path, folder)| {
+            Some((path.strip_prefix(&prefix)?, path.as_str(), *folder))
+        });
+        let direct = below.filter(|(rest, ..)| !rest.is_empty() && !rest.contains('/'));
+        let mut children: Vec<_> = direct.map(|(_, path, folder)| (path, folder)).collect();
+        children.sort_by_key(|(_, folder)| std::cmp::Reverse(folder.all.bytes));
+        children
+    }
+
+    /// Adds another thread's findings, in which each folder holds only its own files.
+    pub(super) fn absorb(&mut self, other: Self, top: usize) {
+        for (path, folder) in other.folders {
+            let above = path.match_indices('/').filter_map(|(at, _)| path.get(..at));
+            let root = Some("").filter(|_| !path.is_empty());
+            for path in above.chain(root).chain([path.as_str()]) {
+                add(&mut self.folders, path, folder);
+            }
+        }
+        other.extensions.iter().for_each(|(name, it)| add(&mut self.extensions, name, *it));
+        for (all, more, top) in [
+            (&mut self.heaviest, other.heaviest, top),
+            (&mut self.heaviest_noise, other.heaviest_noise, top),
+            (&mut self.ordinary, other.ordinary, 1),
+        ] {
+            more.iter().for_each(|file| rank(all, top, file.bytes, ["", &file.path]));
+        }
+        self.large += other.large;
+        self.oddities.links += other.oddities.links;
+        self.oddities.unreadable += other.oddities.unreadable;
+        self.oddities.not_utf8 += other.oddities.not_utf8;
+        self.oddities.special += other.oddities.special;
+        self.sample = (self.sample.0 + other.sample.0, self.sample.1 + other.sample.1);
+    }
+}
+
+pub(super) fn add<T: AddAssign>(table: &mut BTreeMap<String, T>, key: &str, more: T) {
+    match table.get_mut(key) {
+        Some(sum) => *sum += more,
+        None => _ = table.insert(key.to_owned(), more),
+    }
+}
+
+/// Puts a file among the `top` heaviest if it belongs there. Only then is its path joined.
+pub(super) fn rank(heaviest: &mut Vec<File>, top: usize, bytes: u64, [prefix, name]: [&str; 2]) {
+    let is_ahead = |file: &File| {
+        file.bytes > bytes
+            || file.bytes == bytes && file.path.bytes().lt(prefix.bytes().chain(name.bytes()))
+    };
+    if heaviest.len() < top || heaviest.last().is_some_and(|last| !is_ahead(last)) {
+        let position = heaviest.partition_point(is_ahead);
+        heaviest.insert(position, File { path: [prefix, name].concat(), bytes });
+        heaviest.truncate(top);
+    }
+}

@@ -1,0 +1,181 @@
+//! Another program's settings file, in JSON, TOML or YAML as people save them.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use serde_json::Value;
+use tg_policy::document::{Document, Format, Spans};
+use tg_policy::layers::older::JsonFile;
+use tg_policy::problem::{Mark, Origin};
+use tg_policy::text;
+
+/// Claude Code keeps its history beside its servers, so this is generous.
+const MAX_BYTES: u64 = 64 << 20;
+/// The key that a YAML file's top-level list is put under, since a document is a table.
+pub const ROWS: &str = "rows";
+
+/// A file that parses.
+#[derive(Debug, Default)]
+pub struct Config {
+    /// Its top-level table.
+    pub value: Value,
+    text: String,
+    /// JSON has none, and is parsed again when places are wanted.
+    spans: Option<Spans>,
+    /// Whether a line was put before the file's own.
+    is_shifted: bool,
+}
+
+/// Why a file cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Damage {
+    /// The cause, as a clause.
+    pub cause: String,
+    /// The line, from 1, where that is known.
+    pub line: Option<u64>,
+}
+
+/// A text that a file holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Leaf {
+    /// The keys that lead to it. A position in an array is a key too.
+    pub keys: Vec<String>,
+    /// The text.
+    pub text: String,
+    /// Its line, from 1.
+    pub line: u64,
+}
+
+impl Config {
+    /// Reads the file at `path`, in the format that its name says. `None` if there is none.
+    pub fn read(path: &str) -> Option<Result<Self, Damage>> {
+        match bytes_of(path, MAX_BYTES) {
+            Ok(bytes) => Some(Self::parse(path, bytes)),
+            Err(it) if matches!(it.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+            Err(it) => Some(Err(Damage { cause: format!("it cannot be read: {it}"), line: None })),
+        }
+    }
+
+    fn parse(path: &str, bytes: Vec<u8>) -> Result<Self, Damage> {
+        let format = Format::of(path);
+        if format == Format::Toml && !path.to_ascii_lowercase().ends_with(".toml") {
+            let JsonFile { text, value, corrupt, .. } = JsonFile::parse(Ok(bytes));
+            return match corrupt {
+                None => Ok(Self { value, text, ..Self::default() }),
+                Some((cause, at)) => {
+                    let line = (at.end > 0).then(|| line_of(&text, at.start));
+                    Err(Damage { cause, line })
+                }
+            };
+        }
+        let mut text = text::decode(&bytes).map_err(|line| Damage {
+            cause: "it is neither UTF-8 nor UTF-16".to_owned(),
+            line: Some(line as u64),
+        })?;
+        let is_shifted = format == Format::Yaml && put_list_under_key(&mut text);
+        let mut problems = Vec::new();
+        let Document { table, spans } = Document::parse(&text, format, 0, &mut problems);
+        let config = Self { value: table.into(), text, spans: Some(spans), is_shifted };
+        let Some(problem) = problems.first() else { return Ok(config) };
+        let name = if format == Format::Yaml { "YAML" } else { "TOML" };
+        let line = config.spans.as_ref().map(|it| config.line(it.find("", &problem.mark).start));
+        Err(Damage { cause: format!("it is not valid {name} ({})", problem.message), line })
+    }
+
+    fn line(&self, offset: usize) -> u64 {
+        (line_of(&self.text, offset) - u64::from(self.is_shifted)).max(1)
+    }
+
+    /// Every text in the file, in order.
+    pub fn leaves(&self) -> Vec<Leaf> {
+        let mut leaves = Vec::new();
+        if let Some(spans) = &self.spans {
+            self.gather(&self.value, &mut Vec::new(), spans, &mut leaves);
+        } else if let Ok(parsed) = jsonc_parser::parse_to_ast(
+            &self.text,
+            &CollectOptions::default(),
+            &ParseOptions::default(),
+        ) {
+            parsed.value.iter().for_each(|top| self.gather_json(top, &mut Vec::new(), &mut leaves));
+        }
+        leaves
+    }
+
+    fn gather(&self, value: &Value, keys: &mut Vec<String>, spans: &Spans, out: &mut Vec<Leaf>) {
+        let children: Vec<(String, &Value)> = match value {
+            Value::Object(table) => table.iter().map(|(key, it)| (key.clone(), it)).collect(),
+            Value::Array(items) => (0..).map(|index: u64| index.to_string()).zip(items).collect(),
+            Value::String(text) => {
+                let origin = keys.iter().fold(Origin::default(), |above, key| above.child(key));
+                let line = self.line(spans.find(&origin.key, &Mark::Value).start);
+                return out.push(Leaf { keys: keys.clone(), text: text.clone(), line });
+            }
+            _ => return,
+        };
+        for (key, child) in children {
+            keys.push(key);
+            self.gather(child, keys, spans, out);
+            keys.pop();
+        }
+    }
+
+    fn gather_json(&self, value: &ast::Value<'_>, keys: &mut Vec<String>, out: &mut Vec<Leaf>) {
+        let children: Vec<(String, &ast::Value<'_>)> = match value {
+            ast::Value::Object(table) => {
+                table.properties.iter().map(|it| (it.name.as_str().to_owned(), &it.value)).collect()
+            }
+            ast::Value::Array(items) => {
+                (0..).map(|index: u64| index.to_string()).zip(&items.elements).collect()
+            }
+            ast::Value::StringLit(text) => {
+                let line = self.line(text.start());
+                return out.push(Leaf { keys: keys.clone(), text: text.value.to_string(), line });
+            }
+            _ => return,
+        };
+        for (key, child) in children {
+            keys.push(key);
+            self.gather_json(child, keys, out);
+            keys.pop();
+        }
+    }
+}
+
+/// Puts [`ROWS`] above YAML that is a list, and says whether it was one.
+fn put_list_under_key(text: &mut String) -> bool {
+    let is_content = |line: &&str| !matches!(line.trim().as_bytes(), [] | [b'#', ..] | b"---");
+    let is_list = text.lines().find(is_content).is_some_and(|it| it.trim().starts_with(['-', '[']));
+    if is_list {
+        let lines = text.lines().map(|it| if it == "---" { "" } else { it });
+        *text = lines.fold(format!("{ROWS}:\n"), |all, line| all + " " + line + "\n");
+    }
+    is_list
+}
+
+fn line_of(text: &str, offset: usize) -> u64 {
+    text::line_of(text.as_bytes(), offset) as u64
+}
+
+/// The bytes of a regular file of at most `limit`. Opening a pipe would wait for ever.
+///
+/// # Errors
+/// It is no such file, or cannot be read.
+pub fn bytes_of(path: &str, limit: u64) -> io::Result<Vec<u8>> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > limit {
+        return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len().try_into().unwrap_or_default());
+    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The value at a dotted `path`. Each segment goes through `fill`, so it may hold dots after all.
+pub fn at<'v>(value: &'v Value, path: &str, fill: impl Fn(&str) -> String) -> Option<&'v Value> {
+    path.split('.').try_fold(value, |value, key| value.get(fill(key)))
+}

@@ -1,0 +1,82 @@
+//! How a harness writes its MCP servers down. The values come from data.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+/// What is particular to one harness's configs.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dialect {
+    /// The dotted keys that servers are under, the strongest first. `{project}` is the project's
+    /// path. A list there holds entries that carry their own names.
+    pub under: Vec<String>,
+    /// The dotted keys of lists that name servers which are switched off.
+    pub off_lists: Vec<String>,
+    /// What the harness replaces in values. A `*` stands for a name.
+    pub placeholders: BTreeMap<String, Meaning>,
+    /// Whether a variable that is not set stays as written, rather than becoming empty.
+    pub keeps_unset: bool,
+}
+
+/// What a placeholder stands for.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Meaning {
+    /// An environment variable, with a fallback after `:-`.
+    Variable,
+    /// The content of a file.
+    File,
+    /// Something that the harness asks the user for.
+    Input,
+    /// The project's path.
+    Project,
+    /// The last segment of that.
+    ProjectName,
+    /// The user's home directory.
+    Home,
+    /// This system's path separator.
+    Separator,
+}
+
+/// Every spelling of each key of a server's entry. The first that is present counts.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Keys {
+    /// Its name, in a list of entries.
+    pub name: Vec<String>,
+    /// What another entry of such a list amends it by.
+    pub id: Vec<String>,
+    /// More entries, inside an entry of such a list.
+    pub nested: Vec<String>,
+    /// The table that holds its other keys.
+    pub body: Vec<String>,
+    /// The program, or an array of the program and its arguments.
+    pub command: Vec<String>,
+    /// The arguments.
+    pub arguments: Vec<String>,
+    /// The variables that it is given.
+    pub environment: Vec<String>,
+    /// A file of more variables.
+    pub environment_file: Vec<String>,
+    /// Where it starts.
+    pub directory: Vec<String>,
+    /// Its address.
+    pub url: Vec<String>,
+    /// The headers that it is sent.
+    pub headers: Vec<String>,
+    /// Headers, each with the variable that holds its value.
+    pub header_variables: Vec<String>,
+    /// The variable that holds its bearer token.
+    pub bearer_variable: Vec<String>,
+    /// The name of its transport.
+    pub transport: Vec<String>,
+    /// False if it is switched off.
+    pub enabled: Vec<String>,
+    /// True if it is switched off.
+    pub disabled: Vec<String>,
+    /// The only tools that the model is shown.
+    pub only_tools: Vec<String>,
+    /// The tools that it is not shown.
+    pub hidden_tools: Vec<String>,
+}
