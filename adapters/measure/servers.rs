@@ -56,7 +56,12 @@ impl Configs {
 
     /// A file that the user named.
     pub fn other(&self, path: String) -> Source {
-        Source { harness: "other".to_owned(), path, scope: Scope::User, dialect: self.other.clone() }
+        Source {
+            harness: "other".to_owned(),
+            path,
+            scope: Scope::User,
+            dialect: self.other.clone(),
+        }
     }
 
     /// Whether `relative` is where a repository declares servers.

@@ -95,7 +95,8 @@ impl<'w> Worker<'w> {
                 changed.notify_all();
             }
             work.waiting += 1;
-            let mut work = changed.wait_while(work, |it| it.stack.is_empty() && it.reading > 0).ok()?;
+            let mut work =
+                changed.wait_while(work, |it| it.stack.is_empty() && it.reading > 0).ok()?;
             work.waiting -= 1;
             let directory = work.stack.pop()?;
             work.reading += 1;
@@ -128,7 +129,12 @@ impl<'w> Worker<'w> {
                 Entry::Directory => {
                     let prefix = [prefix, &*name, "/"].concat();
                     let is_noise = *is_noise || (self.walk.is_noise)(prefix.trim_end_matches('/'));
-                    found.push(Directory { path: path.join(raw), prefix, depth: depth + 1, is_noise });
+                    found.push(Directory {
+                        path: path.join(raw),
+                        prefix,
+                        depth: depth + 1,
+                        is_noise,
+                    });
                 }
                 Entry::Link => oddities.links += 1,
                 Entry::Special => oddities.special += 1,
@@ -138,7 +144,8 @@ impl<'w> Worker<'w> {
         self.survey.oddities.unreadable += u64::from(read.is_err());
         if !self.sample.is_empty() {
             let bytes = folder.listing_bytes * weight;
-            self.survey.sample.0 += tg_tokens::estimate(&self.sample) * bytes / self.sample.len() as u64;
+            self.survey.sample.0 +=
+                tg_tokens::estimate(&self.sample) * bytes / self.sample.len() as u64;
             self.survey.sample.1 += bytes;
             self.sample.clear();
         }

@@ -67,7 +67,8 @@ impl<'l> Link<'l> {
     /// Gives `visit` each of the server's tools, and returns its instructions for the model.
     pub fn list_tools(&mut self, mut visit: impl FnMut(&Value)) -> Result<String, String> {
         let client = json!({ "name": "token-guard", "version": env!("CARGO_PKG_VERSION") });
-        let hello = json!({ "protocolVersion": REVISION, "capabilities": {}, "clientInfo": client });
+        let hello =
+            json!({ "protocolVersion": REVISION, "capabilities": {}, "clientInfo": client });
         let greeting = self.request("initialize", hello)?;
         let mut parameters = serde_json::Map::new();
         if greeting.is_ok() {
@@ -181,10 +182,11 @@ fn refusal(method: &str, error: &Value) -> String {
 
 /// The messages in `text`, which may be a batch. `None` if it is not the protocol.
 pub(super) fn messages(text: &[u8]) -> Option<Vec<Value>> {
-    let all = match serde_json::from_slice(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text)).ok()? {
-        Value::Array(batch) => batch,
-        one => vec![one],
-    };
+    let all =
+        match serde_json::from_slice(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text)).ok()? {
+            Value::Array(batch) => batch,
+            one => vec![one],
+        };
     let is_message = |it: &Value| ["jsonrpc", "result"].iter().any(|key| it.get(key).is_some());
     all.iter().all(is_message).then_some(all)
 }

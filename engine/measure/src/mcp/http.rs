@@ -36,9 +36,11 @@ impl Client {
         let uri = url.trim().parse::<Uri>().ok();
         let uri = uri.filter(|it| matches!(it.scheme_str(), Some("http" | "https")));
         let uri = uri.ok_or("its address is not an http or https URL")?;
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
             .provider(TlsProvider::Rustls)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+            .unversioned_rustls_crypto_provider(provider);
         let config = Agent::config_builder()
             .tls_config(tls.build())
             .proxy(Proxy::try_from_env().filter(|_| !is_loopback(uri.host().unwrap_or_default())))
@@ -47,7 +49,8 @@ impl Client {
             // The handshake gives up first, and says what it was waiting for.
             .timeout_global(Some(timeout + Duration::from_secs(1)))
             .user_agent(concat!("token-guard/", env!("CARGO_PKG_VERSION")));
-        let mut client = Self { agent: config.build().new_agent(), uri, headers: Default::default() };
+        let mut client =
+            Self { agent: config.build().new_agent(), uri, headers: Default::default() };
         headers.iter().try_for_each(|(name, value)| client.set(name, value))?;
         client.set("accept", &format!("application/json, {EVENT_STREAM}"))?;
         client.set("content-type", "application/json")?;
@@ -139,7 +142,8 @@ impl Client {
             _ => format!("{origin}{folder}/{reference}"),
         };
         let uri: Uri = whole.parse().ok()?;
-        ((uri.scheme(), uri.authority()) == (self.uri.scheme(), self.uri.authority())).then_some(uri)
+        ((uri.scheme(), uri.authority()) == (self.uri.scheme(), self.uri.authority()))
+            .then_some(uri)
     }
 
     /// Replies come on one stream, whose first event says where to post.
@@ -208,7 +212,9 @@ fn next_data(stream: &mut impl BufRead) -> Result<Option<Vec<u8>>, String> {
     while let Some(line) = bounded(stream, |stream, line| stream.read_until(b'\n', line))? {
         match line.trim_ascii_end() {
             [] if !data.trim_ascii().is_empty() => break,
-            line => data.extend(line.strip_prefix(b"data:").iter().flat_map(|it| [it, &b"\n"[..]].concat())),
+            line => data.extend(
+                line.strip_prefix(b"data:").iter().flat_map(|it| [it, &b"\n"[..]].concat()),
+            ),
         }
         if data.len() as u64 > MAX_MESSAGE_BYTES {
             return Err(too_long());
@@ -233,7 +239,7 @@ fn bounded<R: BufRead>(
 fn unwelcome(status: StatusCode) -> String {
     match status.as_u16() {
         401 | 403 => format!("it needs a login (HTTP {status})"),
-        300..400 => format!("it redirects elsewhere (HTTP {status}), which is not followed"),
+        300..=399 => format!("it redirects elsewhere (HTTP {status}), which is not followed"),
         _ => format!("it answered HTTP {status}"),
     }
 }

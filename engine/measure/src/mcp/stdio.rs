@@ -26,7 +26,8 @@ impl Process {
         std::os::unix::process::CommandExt::process_group(command, 0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn()?;
-        let (input, output, errors) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (input, output, errors) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
         thread::spawn(move || {
             let mut input = input?;
             outgoing.iter().try_for_each(|it| input.write_all(format!("{it}\n").as_bytes())).ok()

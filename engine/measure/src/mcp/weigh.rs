@@ -132,7 +132,8 @@ impl Scales<'_> {
                     Some((name.clone(), format!("{prefix}{}", filler.variable(variable)?)))
                 }));
                 let url = filler.fill(url);
-                for (_, value) in url.split(['?', '&']).skip(1).filter_map(|it| it.split_once('=')) {
+                for (_, value) in url.split(['?', '&']).skip(1).filter_map(|it| it.split_once('='))
+                {
                     filler.keep_secret(value.to_owned());
                 }
                 Client::new(&url, &headers, self.timeout)?.start(*is_older, wire);
