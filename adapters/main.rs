@@ -8,9 +8,9 @@ mod hook;
 mod install;
 mod log;
 mod mcp;
+mod measure;
 #[allow(dead_code, clippy::allow_attributes, reason = "its parts land before their users")]
 mod page;
-mod measure;
 mod protocol;
 mod table;
 mod transcripts;
