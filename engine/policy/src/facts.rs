@@ -147,7 +147,7 @@ facts! {
     FileExists "file.exists" one Bool, FILES, Stat, "Whether there is something at the path.";
     FileIsDirectory "file.is_directory" one Bool, FILES, Stat, "Whether the path is a directory.";
     FileBytes "file.bytes" one Size, STAGED, Stat, "The size of a regular file.";
-    FileTokens "file.tokens" one Number, FILES, Stat, "An estimate of the tokens in a regular file, from its size.";
+    FileTokens "file.tokens" one Number, FILES, Read, "An estimate of the tokens in a regular file, from samples of it. If it is binary or the limit `chars_per_token` is set, from its size.";
     FileBinary "file.binary" one Bool, STAGED, Read, "Whether the file starts with bytes that are not text.";
     FileLineBytes "file.line_bytes" one Size, FILES, Read, "The average length of the file's first lines.";
     FileText "file.text" one Text, STAGED, Read, "The first MiB of the file as it is now.";
@@ -168,7 +168,7 @@ facts! {
     Ranged "ranged" one Bool, READ, Free, "Whether only a part of the file is asked for.";
     CanRange "can_range" one Bool, READ, Free, "Whether the tool could have been given a range.";
     ReadBytes "read.bytes" one Size, READ, Read, "The bytes that the read selects: its range, or the whole file.";
-    ReadTokens "read.tokens" one Number, READ, Read, "An estimate of the tokens that the read selects, from their size.";
+    ReadTokens "read.tokens" one Number, READ, Read, "An estimate of the tokens that the read selects, made in the same way as `file.tokens`.";
     Pattern "pattern" many Text, SCANS, Free, "What is searched for, or the glob that a listing tool was given, less its leading directories.";
     Filters "filters" many Text, SCANS, Free, "The names, globs and file types that narrow a listing or a search.";
     Capped "capped" one Bool, SCANS, Free, "Whether a depth, a count or another test bounds it.";

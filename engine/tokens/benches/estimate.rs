@@ -24,7 +24,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (o200k, cl100k) = (tiktoken_rs::o200k_base()?, tiktoken_rs::cl100k_base()?);
     let texts = texts::all()?;
     println!("Error of the estimate (target: within 10% of o200k_base), and that of bytes / 4\n");
-    println!("{:16}{:>8}{:>9}{:>9}{:>11}{:>7}", "", "tokens", "o200k", "cl100k", "bytes / 4", "MB/s");
+    println!(
+        "{:16}{:>8}{:>9}{:>9}{:>11}{:>7}",
+        "", "tokens", "o200k", "cl100k", "bytes / 4", "MB/s"
+    );
     for (name, text) in &texts {
         let real = o200k.encode_ordinary(text).len();
         println!(

@@ -43,7 +43,8 @@ pub fn estimate_file(file: &File, part: Range<u64>) -> io::Result<Option<u64>> {
 fn samples(part: Range<u64>, most: u64) -> impl Iterator<Item = Range<u64>> {
     let length = part.end.saturating_sub(part.start);
     let count = length.div_ceil(SAMPLE_BYTES as u64).min(most);
-    let edge = move |index: u64| part.start + length / count * index + length % count * index / count;
+    let edge =
+        move |index: u64| part.start + length / count * index + length % count * index / count;
     (0..count).map(move |index| {
         let (start, end) = (edge(index), edge(index + 1));
         let slack = (end - start).saturating_sub(SAMPLE_BYTES as u64);

@@ -98,7 +98,8 @@ impl Context {
     /// The bytes so far of the latest character, three at the most.
     #[inline(always)]
     fn character(&self) -> u32 {
-        let is_trail = |back: u32| self.classes >> (back * CLASS_BITS) & 0b111 == Class::Trail as u32;
+        let is_trail =
+            |back: u32| self.classes >> (back * CLASS_BITS) & 0b111 == Class::Trail as u32;
         self.bytes
             & match (is_trail(1), is_trail(0)) {
                 (_, false) => 0xFF,

@@ -16,7 +16,6 @@ const MAX_TEXT_BYTES: u64 = 1 << 20;
 /// A range that starts further into a file than this is not measured.
 const MAX_SKIPPED_BYTES: u64 = 256 << 20;
 const SAMPLE_BYTES: u64 = 8 << 10;
-const BYTES_PER_TOKEN: u64 = 4;
 
 impl<'s> Subject<'s> {
     pub(super) fn reading_fact(
@@ -28,21 +27,17 @@ impl<'s> Subject<'s> {
         enough: u64,
     ) -> Option<Value<'s>> {
         let sample = || self.disk.head(path, SAMPLE_BYTES);
-        let selected = |per_unit: u64| {
-            let enough = enough.saturating_mul(per_unit);
-            match self.selection(path, bytes, range, enough) {
-                Some((selected, true)) => Value::Number((selected.end - selected.start) / per_unit),
-                Some((selected, false)) => {
-                    Value::AtLeast((selected.end - selected.start) / per_unit)
-                }
-                None => Value::Unknown,
-            }
-        };
         Some(match fact {
             Fact::FileBytes => Value::Number(bytes),
-            Fact::FileTokens => Value::Number(bytes / BYTES_PER_TOKEN),
-            Fact::ReadBytes => selected(1),
-            Fact::ReadTokens => selected(BYTES_PER_TOKEN),
+            Fact::FileTokens => Value::Number(self.tokens_in(path, 0..bytes)),
+            Fact::ReadBytes => match self.selection(path, bytes, range, enough) {
+                Some((part, true)) => Value::Number(part.end - part.start),
+                Some((part, false)) => Value::AtLeast(part.end - part.start),
+                None => Value::Unknown,
+            },
+            Fact::ReadTokens => {
+                self.selected_tokens(path, bytes, range, enough).unwrap_or(Value::Unknown)
+            }
             Fact::FileBinary => {
                 Value::maybe(sample().map(|sample| sample.contains(&0) && !is_utf16(&sample)))
             }
@@ -65,6 +60,41 @@ impl<'s> Subject<'s> {
             }),
             _ => return None,
         })
+    }
+
+    fn selected_tokens(
+        &self,
+        path: &str,
+        bytes: u64,
+        range: Option<Range>,
+        enough: u64,
+    ) -> Option<Value<'s>> {
+        // How many bytes make `enough` tokens is not known until some have been seen.
+        let mut reach = enough.max(SAMPLE_BYTES);
+        loop {
+            reach = reach.saturating_mul(4);
+            let (part, is_whole) = self.selection(path, bytes, range, reach)?;
+            let tokens = self.tokens_in(path, part);
+            if is_whole {
+                return Some(Value::Number(tokens));
+            }
+            if tokens >= enough || reach >= MAX_SKIPPED_BYTES {
+                return Some(Value::AtLeast(tokens));
+            }
+        }
+    }
+
+    /// From samples, unless the user has set a rate or the file is not text.
+    fn tokens_in(&self, path: &str, part: std::ops::Range<u64>) -> u64 {
+        let (rate, bytes) = (self.policy.limit("chars_per_token"), part.end - part.start);
+        let sampled = || tg_tokens::estimate_file(&self.disk.open(path)?.0, part).ok()?;
+        let decoded = || {
+            let head = self.disk.head(path, SAMPLE_BYTES).filter(|head| is_utf16(head))?;
+            let tokens = tg_tokens::estimate(tg_policy::text::decode(&head).ok()?);
+            Some(bytes.saturating_mul(tokens) / head.len() as u64)
+        };
+        let measured = rate.is_none().then(|| sampled().or_else(decoded)).flatten();
+        measured.unwrap_or_else(|| tg_tokens::estimate_size(bytes, rate))
     }
 
     /// The bytes that `range` selects, and whether that is all of them rather than `enough`.

@@ -36,7 +36,10 @@ pub fn all() -> std::io::Result<Vec<(&'static str, String)>> {
         ("base64", base64::prelude::BASE64_STANDARD.encode(noise)),
         ("hashes", (0..100).map(|_| format!("{:032x}\n", random.u128(..))).collect()),
         ("code, no spaces", script.split_whitespace().collect()),
-        ("paths", paths.map(|name| format!("vendor/{}/src/lib.rs\n", name.trim_matches('"'))).collect()),
+        (
+            "paths",
+            paths.map(|name| format!("vendor/{}/src/lib.rs\n", name.trim_matches('"'))).collect(),
+        ),
     ])
 }
 
