@@ -12,6 +12,8 @@ mod measure;
 #[allow(dead_code, clippy::allow_attributes, reason = "its parts land before their users")]
 mod page;
 mod protocol;
+mod prune;
+mod reader;
 mod table;
 mod transcripts;
 

@@ -11,6 +11,7 @@ mod init;
 mod log;
 mod mcp;
 mod policy;
+mod prune;
 mod status;
 mod test;
 mod uninstall;
@@ -57,6 +58,7 @@ enum Command {
     Log(log::Arguments),
     Approve(approve::Arguments),
     Uninstall(uninstall::Arguments),
+    Prune(prune::Arguments),
     Hook(hook::Arguments),
     Mcp(mcp::Arguments),
     Policy(policy::Arguments),
@@ -73,6 +75,7 @@ pub fn run() -> u8 {
         Command::Uninstall(arguments) => uninstall::run(&arguments, &machine),
         Command::Log(arguments) => log::run(&arguments, &machine),
         Command::Approve(arguments) => approve::run(&arguments, &machine),
+        Command::Prune(arguments) => prune::run(&arguments, &machine),
         Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),
         Command::Mcp(_) => mcp::run(&machine),
         Command::Policy(arguments) => policy::run(&arguments, &machine),

@@ -1,1 +1,67 @@
-//! Shows the parts of a source file that a symbol needs.
+//! Shows the parts of a source file that a symbol needs, or an outline of the whole.
+//!
+//! A grammar, or else the file's braces and indentation, gives a structure of definitions, imports
+//! and references. All that follows is the same for every language.
+
+mod language;
+mod lookup;
+mod outline;
+mod parsed;
+mod plain;
+mod select;
+mod structure;
+mod text;
+mod view;
+
+use std::ops::Range;
+
+use self::language::Languages;
+pub use self::outline::Symbol;
+pub use self::structure::Kind;
+use self::structure::Structure;
+use self::text::Text;
+pub use self::view::{Missing, View};
+
+/// A source file, read for its structure.
+pub struct Source<'s> {
+    text: Text<'s>,
+    structure: Structure<'s>,
+    language: String,
+    comment: String,
+}
+
+impl<'s> Source<'s> {
+    /// Reads `text`, whose lines end in `\n`, in the language that `file_name` or its `#!` line tells.
+    ///
+    /// # Errors
+    /// Only if the language tables that are built in are faulty.
+    pub fn new(file_name: &str, text: &'s str) -> Result<Self, String> {
+        let languages = Languages::built_in()?;
+        let language = languages.of(file_name, text);
+        let text = Text::new(text);
+        let by_layout = || plain::read(&text, &languages.plain, &language.comment);
+        let (found, name) = match parsed::read(text.whole, &language)? {
+            // A grammar can lose everything after an unclosed bracket.
+            Some(found) if found.has_errors => (found.completed_by(by_layout()), language.name),
+            Some(found) => (found, language.name),
+            None => (by_layout(), language::PLAIN.to_owned()),
+        };
+        let structure = Structure::new(found, &text, &language.comment);
+        Ok(Self { text, structure, language: name, comment: language.comment })
+    }
+
+    /// Shows `label` in place of `bytes`, which follow all that were hidden before. Lines keep their numbers.
+    pub fn hide(&mut self, bytes: Range<usize>, label: String) {
+        self.text.hide(bytes, label);
+    }
+
+    /// The definitions that are not local to a function, each with its lines and its signature.
+    pub fn outline(&self) -> View {
+        outline::view(self)
+    }
+
+    /// The `symbols`, with the imports and types that they use, and the rest folded.
+    pub fn prune(&self, symbols: &[String], line_numbers: bool) -> View {
+        view::pruned(self, symbols, line_numbers)
+    }
+}

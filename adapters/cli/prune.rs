@@ -1,0 +1,51 @@
+//! `tg prune`.
+
+use anyhow::Context;
+use tg_policy::{Machine, paths};
+
+use super::Outcome;
+use super::output::{self, say};
+use super::style::{DIM, WARN, paint};
+use crate::prune::Pruned;
+use crate::reader::Reader;
+
+const EXAMPLES: &str = "\
+Examples:
+  tg prune src/cart.ts                    An outline, with each definition's lines
+  tg prune src/cart.ts Cart.total load    Two symbols, with the types and imports that they use
+  tg prune src/cart.ts 212                The definition that holds line 212";
+
+/// Show some symbols of a source file with what they use, or its outline
+///
+/// TypeScript, JavaScript, Python, Rust, Go and Java are parsed, and other files are read by their
+/// braces and indentation. Secrets are masked. Exits 1 if a symbol is not found.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The source file
+    file: String,
+    /// A name, a path such as `Class.method`, or a line's number
+    #[arg(value_name = "SYMBOL")]
+    symbols: Vec<String>,
+    /// Leave out the original line numbers
+    #[arg(long)]
+    no_line_numbers: bool,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let cwd = std::env::current_dir().context("the working directory is gone")?;
+    let reader = Reader::new("cli", &paths::portable(&cwd.to_string_lossy()), machine);
+    let pruned =
+        Pruned::of(&arguments.file, &arguments.symbols, !arguments.no_line_numbers, &reader)?;
+    let found_all = pruned.view.not_found.is_empty();
+    if arguments.json {
+        output::json(&pruned)?;
+    } else {
+        say!("{}", paint(if found_all { DIM } else { WARN }, pruned.summary()));
+        output::print(pruned.text());
+    }
+    Ok(Outcome::of(found_all))
+}
