@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use crate::layers::Stack;
 use crate::problem::{Code, Mark, Origin, Problem, reach, suggest};
 use crate::vocabulary::{Class, Decision, Mode, OnError};
-use crate::written::{Exception, ListEdit, Pack, Program, Quantity, Rule, Signature};
+use crate::written::{Exception, ListEdit, Log, Pack, Program, Quantity, Rule, Signature};
 
 /// A value and where it was written.
 #[derive(Clone, Debug)]
@@ -77,6 +77,8 @@ pub struct Merged<'s> {
     pub programs: IndexMap<String, Entry<'s, Program>>,
     /// The signatures of secrets.
     pub secrets: IndexMap<&'s str, Setting<&'s Signature>>,
+    /// How each tool's output is read.
+    pub logs: IndexMap<&'s str, Entry<'s, Log>>,
     /// Tunings of rules that are not defined.
     pub problems: Vec<Problem>,
 }
@@ -102,6 +104,9 @@ impl<'s> Merged<'s> {
             }
             for (name, pack) in settings(&file.packs, top.child("packs")) {
                 merged.packs.entry(name).or_default().0.push(pack);
+            }
+            for (name, log) in settings(&file.logs, top.child("logs")) {
+                merged.logs.entry(name).or_default().0.push(log);
             }
             for (id, rule) in settings(&file.rules, top.child("rules")) {
                 merged.add_rule(id, rule, stack);

@@ -8,6 +8,7 @@ mod condition;
 mod held;
 pub mod holds;
 mod index;
+mod logs;
 mod message;
 mod names;
 mod patterns;
@@ -81,6 +82,7 @@ impl<'s> Compiler<'s> {
         let merged = Merged::new(self.stack, &order);
         self.problems.extend(merged.problems.iter().cloned());
         self.check_packs(&merged);
+        self.logs(&merged);
         let mut rules = self.whole(&merged, &order);
         self.settings(&merged);
 

@@ -47,6 +47,10 @@ pub enum Key<'k> {
     Unknown(Fact),
     /// The [`Named`](super::Named) program or subcommand of a table.
     Program(u8, &'k str),
+    /// Every [`LogFormat`](super::LogFormat).
+    Logs,
+    /// The records for one key of a `[logs]` table, kept for later compilations.
+    LogPatterns(&'k str),
     /// The signatures of a table's secrets.
     Secrets(u8),
     /// The candidates with this id, also those that are off.
@@ -71,6 +75,8 @@ impl Key<'_> {
             Self::Gram(fact, bytes) => (3, fact as u64, bytes),
             Self::Unknown(fact) => (4, fact as u64, b""),
             Self::Program(table, name) => (5, table.into(), name.as_bytes()),
+            Self::Logs => (30, 0, b""),
+            Self::LogPatterns(written) => (31, 0, written.as_bytes()),
             Self::Secrets(table) => (6, table.into(), b""),
             Self::Rule(id) => (20, 0, id.as_bytes()),
             Self::Limit(name) => (21, 0, name.as_bytes()),

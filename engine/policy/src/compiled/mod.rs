@@ -5,6 +5,7 @@
 
 mod automaton;
 pub(crate) mod image;
+mod logs;
 mod patterns;
 mod program;
 mod secrets;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::automaton::{Automaton, Matcher, syntax};
 pub use self::image::{Key, Policy, Ref};
+pub use self::logs::{LogFormat, LogPatterns, Role};
 pub(crate) use self::patterns::{Anchor, Glob, PathPattern, PatternSet};
 pub use self::patterns::{Patterns, Roots, stars_match};
 pub use self::program::{Effect, Named, OptionSpec, Program, Selector, Takes};

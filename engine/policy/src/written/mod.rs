@@ -4,6 +4,7 @@
 //! become the schema's descriptions, which editors show to users.
 
 pub mod older;
+mod log;
 mod program;
 pub(crate) mod read;
 mod schema;
@@ -14,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::log::Log;
 pub use self::program::{Effect, Effects, Form, Program, Syntax, Verb};
 pub use self::read::normalise;
 pub use self::schema::schema;
@@ -58,6 +60,8 @@ pub struct PolicyFile {
     pub programs: IndexMap<String, Program>,
     /// What secrets look like, by kind.
     pub secrets: IndexMap<String, Signature>,
+    /// How the output of test runners, compilers and linters is read, by tool.
+    pub logs: IndexMap<String, Log>,
     /// How older tools' settings map onto a policy. It is read from the built-in packs only.
     pub older: Option<older::Older>,
 }

@@ -38,6 +38,7 @@ impl Reader<'_> {
             rules: self.section(&mut table, top, "rules"),
             programs: self.section(&mut table, top, "programs"),
             secrets: self.section(&mut table, top, "secrets"),
+            logs: self.section(&mut table, top, "logs"),
             exceptions: exceptions
                 .map(|(index, item)| self.entry(item, &at.child(index)).unwrap_or_default())
                 .collect(),

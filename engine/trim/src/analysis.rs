@@ -1,0 +1,165 @@
+//! What a log says about its run.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use tg_policy::compiled::Role;
+
+use crate::fingerprint::{Normaliser, fingerprint};
+use crate::input::{clipped, first, read_chunks, shown};
+use crate::scan::{Kind, Scanner};
+use crate::{Failure, Profiles};
+
+/// How many failures are read in full, which keeps a log of millions quick.
+const THOROUGHNESS: usize = 5000;
+/// The tokens of a long log are estimated from this much of each chunk after the first.
+const SAMPLE_BYTES: usize = 8 << 10;
+const SHOWN_TAIL_LINES: usize = 5;
+const LINE_CHARACTERS: usize = 300;
+const NAME_CHARACTERS: usize = 60;
+
+/// How a run ended, going by its output alone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// It tells of failures or errors.
+    Failed,
+    /// A tool sums it up as a success.
+    Passed,
+    /// It says neither.
+    #[default]
+    Unknown,
+}
+
+/// A log, reduced to what matters. Secrets are masked and its size is bounded, so it can be stored.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Analysis {
+    /// The version of this format.
+    pub version: u32,
+    /// How the run seems to have ended.
+    pub outcome: Outcome,
+    /// The `[logs]` table that found the first failure, or empty.
+    pub profile: String,
+    /// How many tests failed or errors there are.
+    pub count: u64,
+    /// A short name for the first error, such as `TypeError` or `E0308`, or else its first words.
+    pub error: String,
+    /// SHA-256 in hex, the same for two runs of one failure.
+    pub fingerprint: String,
+    /// The first failure and the most distinct of the others, in the log's order.
+    pub failures: Vec<Failure>,
+    /// Whether those are a tool's own reports, rather than lines that look like errors.
+    pub recognised: bool,
+    /// The line in which the tool sums up the run, or empty.
+    pub summary: String,
+    /// The log's last lines.
+    pub tail: Vec<String>,
+    /// How many lines the log has.
+    pub lines: u64,
+    /// About how many tokens it has.
+    pub tokens: u64,
+}
+
+/// Reads `log` once, in bounded memory. `root` is the project's absolute directory.
+///
+/// # Errors
+/// Only those of reading.
+pub fn analyse(log: impl Read, profiles: &Profiles<'_>, root: &Path) -> io::Result<Analysis> {
+    let (scanner, tokens) = scan(log, profiles, root)?;
+    Ok(Analysis { tokens, ..scanner.conclude() })
+}
+
+pub(crate) fn scan<'a, 'p>(
+    log: impl Read,
+    profiles: &'a Profiles<'p>,
+    root: &Path,
+) -> io::Result<(Scanner<'a, 'p>, u64)> {
+    let (mut scanner, mut tokens) = (Scanner::new(profiles, root, THOROUGHNESS), 0);
+    read_chunks(log, |chunk| {
+        let sample = if tokens == 0 { chunk } else { first(chunk, SAMPLE_BYTES) };
+        tokens += tg_tokens::estimate(sample) * chunk.len() as u64 / sample.len().max(1) as u64;
+        scanner.feed(chunk);
+        true
+    })?;
+    scanner.close();
+    Ok((scanner, tokens))
+}
+
+impl Scanner<'_, '_> {
+    /// The position of the tally that counts, if any does.
+    pub fn surest(&self) -> Option<usize> {
+        self.tallies.iter().position(|(tally, _)| tally.count > 0)
+    }
+
+    fn outcome(&self) -> Outcome {
+        let last_error = self.tallies.iter().map(|(tally, _)| tally.last_line).max().unwrap_or(0);
+        if self.surest() == Some(Kind::Failure as usize) || self.failed.number > 0 {
+            Outcome::Failed
+        } else if self.passed.number > last_error {
+            // Tests that pass log errors too.
+            Outcome::Passed
+        } else if last_error > 0 {
+            Outcome::Failed
+        } else {
+            Outcome::Unknown
+        }
+    }
+
+    pub fn conclude(self) -> Analysis {
+        let (outcome, surest) = (self.outcome(), self.surest());
+        let normaliser = Normaliser { places: &self.places, in_use: &self.in_use };
+        let tidy = |text: &str| clipped(&normaliser.with_short_paths(text), LINE_CHARACTERS);
+        let tail = self.tail.iter().map(|line| line.text.as_slice());
+        let tail = tail.filter(|line| self.in_use.find_general(Role::Noise, line).is_none());
+        let tail: Vec<_> = tail.map(shown).collect();
+        let masked_tail = self.profiles.mask(&tail.join("\n"));
+        let mut last: Vec<_> = masked_tail.lines().map(tidy).collect();
+        last.dedup();
+        let summary = if outcome == Outcome::Passed { &self.passed } else { &self.failed };
+        let mut analysis = Analysis {
+            version: 1,
+            outcome,
+            summary: tidy(&self.profiles.mask(&shown(summary.text.trim_ascii()))),
+            tail: last.split_off(last.len().saturating_sub(SHOWN_TAIL_LINES)),
+            lines: self.line - u64::from(!self.is_mid_line),
+            count: self.stated_count,
+            ..Analysis::default()
+        };
+        let Some((tally, profile)) = surest.and_then(|kind| self.tallies.into_iter().nth(kind)) else {
+            let mut digests: Vec<_> = tail.iter().map(|it| normaliser.digest_of_line(it)).collect();
+            digests.sort_unstable();
+            digests.dedup();
+            analysis.fingerprint = fingerprint(digests, 0);
+            analysis.error = clipped(analysis.tail.last().map_or("", |it| it.trim()), NAME_CHARACTERS);
+            return analysis;
+        };
+        analysis.fingerprint = fingerprint(tally.digests, tally.count);
+        // They are kept for a caller whose exit code says otherwise.
+        for (_, mut failure) in tally.kept.items {
+            for text in [&mut failure.message, &mut failure.test].into_iter().chain(&mut failure.details) {
+                *text = normaliser.with_short_paths(text);
+            }
+            failure.finish(self.profiles, &self.in_use);
+            analysis.failures.push(failure);
+        }
+        analysis.error = analysis.lead().map_or_else(String::new, |lead| {
+            let name = [&lead.name, &lead.message, &lead.test].into_iter().find(|it| !it.is_empty());
+            clipped(name.map_or("", String::as_str), NAME_CHARACTERS)
+        });
+        if outcome != Outcome::Passed {
+            analysis.count = analysis.count.max(tally.count);
+        }
+        analysis.recognised = surest != Some(Kind::ErrorLine as usize);
+        profile.clone_into(&mut analysis.profile);
+        analysis
+    }
+}
+
+impl Analysis {
+    /// The first failure that has an error. Tests that share one are listed before it.
+    pub fn lead(&self) -> Option<&Failure> {
+        self.failures.iter().find(|failure| !failure.error().is_empty()).or(self.failures.first())
+    }
+}

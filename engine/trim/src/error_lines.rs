@@ -1,0 +1,120 @@
+//! The error lines of the part of a result that is cut, within a number of characters.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+
+use crate::input::{clipped, first, shown};
+use crate::novelty::{MostNovel, Vocabulary, shape};
+
+const LINE_CHARACTERS: usize = 300;
+const KEPT_SHAPES: usize = 100;
+/// How many lines of one shape may be listed rather than folded.
+const KEPT_OF_A_SHAPE: usize = 50;
+
+/// Lines that differ only in their numbers.
+struct Group {
+    /// The first that differ at all, each with its number and how often it came.
+    lines: Vec<(u64, Vec<u8>, u64)>,
+    count: u64,
+    last: u64,
+}
+
+impl Group {
+    fn folded(&self) -> Vec<(u64, String)> {
+        let fold = match (self.count - 1, self.lines.len()) {
+            (0, _) => String::new(),
+            (_, 1) => format!(" [×{}, last on line {}]", self.count, self.last),
+            (more, _) => format!(" [and {more} similar, last on line {}]", self.last),
+        };
+        self.lines.iter().take(1).map(|(number, text, _)| numbered(*number, text, &fold)).collect()
+    }
+
+    fn listed(&self) -> Option<Vec<(u64, String)>> {
+        let is_whole = self.lines.iter().map(|(.., count)| count).sum::<u64>() == self.count;
+        let lines = self.lines.iter().map(|(number, text, count)| {
+            numbered(*number, text, &if *count > 1 { format!(" [×{count}]") } else { String::new() })
+        });
+        (is_whole && self.lines.len() > 1).then(|| lines.collect())
+    }
+}
+
+fn numbered(number: u64, text: &[u8], note: &str) -> (u64, String) {
+    (number, format!("{number}: {}{note}", clipped(&shown(text), LINE_CHARACTERS)))
+}
+
+fn size(lines: &[(u64, String)]) -> usize {
+    lines.iter().map(|(_, line)| line.chars().count() + 1).sum()
+}
+
+pub(crate) struct ErrorLines {
+    within: RangeInclusive<u64>,
+    groups: HashMap<u64, Group>,
+    shapes: MostNovel<u64>,
+    vocabulary: Vocabulary,
+    /// The last is often the one that ended the run, however like the others it looks.
+    last: (u64, Vec<u8>),
+    pub count: u64,
+}
+
+impl ErrorLines {
+    pub fn new(within: RangeInclusive<u64>) -> Self {
+        let (groups, vocabulary, last) = Default::default();
+        Self { within, groups, shapes: MostNovel::new(KEPT_SHAPES), vocabulary, last, count: 0 }
+    }
+
+    pub fn add(&mut self, line: &[u8], number: u64) {
+        if !self.within.contains(&number) {
+            return;
+        }
+        self.count += 1;
+        let line = line.trim_ascii();
+        let shape = shape(line);
+        if let Some(group) = self.groups.get_mut(&shape) {
+            let has_room = group.count < KEPT_OF_A_SHAPE as u64;
+            (group.count, group.last) = (group.count + 1, number);
+            let searched = if has_room { KEPT_OF_A_SHAPE } else { 1 };
+            match group.lines.iter_mut().take(searched).find(|(_, text, _)| text == line) {
+                Some((.., count)) => *count += 1,
+                None if has_room || group.lines.len() == 1 => group.lines.push((number, line.into(), 1)),
+                None => {}
+            }
+        } else if self.shapes.offer(self.vocabulary.novelty(first(line, LINE_CHARACTERS)), || shape) {
+            self.groups.retain(|kept, _| self.shapes.items.iter().any(|(_, shape)| shape == kept));
+            let lines = vec![(number, line.into(), 1)];
+            self.groups.insert(shape, Group { lines, count: 1, last: number });
+        } else {
+            self.last.0 = number;
+            line.clone_into(&mut self.last.1);
+        }
+    }
+
+    /// The lines that fit in `room` characters, in order, and how many they do not account for.
+    pub fn within(mut self, mut room: usize) -> (Vec<String>, u64) {
+        self.shapes.items.sort_by_key(|(novelty, _)| std::cmp::Reverse(*novelty));
+        let mut groups: Vec<_> =
+            self.shapes.items.iter().filter_map(|(_, shape)| self.groups.remove(shape)).collect();
+        if let (last @ 1.., text) = self.last {
+            let group = Group { lines: vec![(last, text, 1)], count: 1, last };
+            groups.insert(groups.len().min(2), group);
+        }
+        let mut chosen = Vec::new();
+        for group in &groups {
+            let lines = group.folded();
+            // One error is shown whatever the room.
+            if size(&lines) <= room || chosen.is_empty() {
+                room = room.saturating_sub(size(&lines));
+                chosen.push((group, lines));
+            }
+        }
+        for (group, lines) in &mut chosen {
+            if let Some(listed) = group.listed().filter(|it| size(it) <= room + size(lines)) {
+                room = room + size(lines) - size(&listed);
+                *lines = listed;
+            }
+        }
+        let left_out = self.count - chosen.iter().map(|(group, _)| group.count).sum::<u64>();
+        let mut lines: Vec<_> = chosen.into_iter().flat_map(|(_, lines)| lines).collect();
+        lines.sort_by_key(|(number, _)| *number);
+        (lines.into_iter().map(|(_, line)| line).collect(), left_out)
+    }
+}

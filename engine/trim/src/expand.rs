@@ -1,0 +1,199 @@
+//! More of a saved log: one failure, the lines that match, or a range.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use memchr::memchr_iter;
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
+use tg_tokens::estimate;
+
+use crate::Profiles;
+use crate::analysis::scan;
+use crate::input::{clipped, last_drawn, read_chunks, shown, without_escapes};
+
+/// How much of a line is masked, and how much of that is shown.
+const LINE_BYTES: usize = 8 << 10;
+const LINE_CHARACTERS: usize = 500;
+/// How much is shown before a match that is far into a line.
+const BYTES_BEFORE_MATCH: usize = 100;
+const MAX_CONTEXT: u64 = 1000;
+/// What the header and the closing note take.
+const FRAME_TOKENS: u64 = 40;
+
+/// What to show of a log. `failure` beats `grep`, which beats the range.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Query {
+    /// A failure's number, from 1.
+    pub failure: Option<u64>,
+    /// A regular expression, whose case is ignored.
+    pub grep: Option<String>,
+    /// Lines on each side of a failure or a match.
+    pub context: u64,
+    /// The first line, from 1.
+    pub from: Option<u64>,
+    /// The last line.
+    pub to: Option<u64>,
+    /// The most tokens to show.
+    pub max_tokens: u64,
+}
+
+impl Default for Query {
+    fn default() -> Self {
+        Self { failure: None, grep: None, context: 2, from: None, to: None, max_tokens: 2000 }
+    }
+}
+
+fn invalid(message: String) -> io::Error {
+    io::Error::new(ErrorKind::InvalidInput, message)
+}
+
+/// A header and numbered lines of the file `log`, with secrets masked.
+///
+/// # Errors
+/// Those of reading, and `InvalidInput` for a bad regular expression, range or failure number.
+pub fn expand(log: &Path, query: &Query, profiles: &Profiles<'_>) -> io::Result<String> {
+    let context = query.context.min(MAX_CONTEXT);
+    let (mut range, mut regex) = (1..=u64::MAX, None);
+    let subject = if let Some(number) = query.failure {
+        let (scanner, _) = scan(File::open(log)?, profiles, Path::new(""))?;
+        let tally = scanner.surest().and_then(|kind| scanner.tallies.get(kind));
+        let spans = tally.map(|(tally, _)| tally.spans.as_slice()).unwrap_or_default();
+        let span = number.checked_sub(1).and_then(|index| spans.get(index as usize));
+        let missing = || invalid(format!("there is no failure {number}: the log has {}", spans.len()));
+        let (first, last) = span.ok_or_else(missing)?;
+        range = first.saturating_sub(context)..=last + context;
+        format!("Failure {number} of {}", spans.len())
+    } else if let Some(pattern) = &query.grep {
+        regex = Some(compile(pattern)?);
+        format!("Lines that match /{}/", clipped(&shown(pattern.as_bytes()), 60))
+    } else {
+        range = query.from.unwrap_or(1)..=query.to.unwrap_or(u64::MAX);
+        if range.is_empty() {
+            return Err(invalid(format!("the range ends at {}, before it starts", range.end())));
+        }
+        query.to.map_or(format!("From line {}", range.start()), |to| format!("Lines {}-{to}", range.start()))
+    };
+    let room = query.max_tokens.saturating_sub(FRAME_TOKENS);
+    let mut view = View { profiles, range, regex, context, room, ..View::empty(profiles) };
+    let lines = view.read(File::open(log)?)?;
+    let matches = view.regex.map(|_| format!(": {}", view.matches)).unwrap_or_default();
+    let mut text = vec![format!("{subject}{matches} (the log has {lines} lines)")];
+    text.extend(view.shown);
+    text.extend(view.stopped_at.map(|line| format!("[stopped at the token limit; go on from line {line}]")));
+    Ok(text.join("\n"))
+}
+
+fn compile(pattern: &str) -> io::Result<Regex> {
+    let syntax = syntax::Config::new().case_insensitive(true).utf8(false);
+    Regex::builder().syntax(syntax).build(pattern).map_err(|error| {
+        let cause = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
+        let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        invalid(format!("`{}` is not a regular expression: {cause}", shown(pattern.as_bytes())))
+    })
+}
+
+struct View<'a, 'p> {
+    profiles: &'a Profiles<'p>,
+    range: RangeInclusive<u64>,
+    regex: Option<Regex>,
+    context: u64,
+    room: u64,
+    before: VecDeque<(u64, Vec<u8>)>,
+    /// The last line of the latest match's context.
+    until: u64,
+    last_shown: u64,
+    matches: u64,
+    shown: Vec<String>,
+    stopped_at: Option<u64>,
+}
+
+impl<'a, 'p> View<'a, 'p> {
+    fn empty(profiles: &'a Profiles<'p>) -> Self {
+        Self {
+            profiles,
+            range: 0..=0,
+            regex: None,
+            context: 0,
+            room: 0,
+            before: VecDeque::new(),
+            until: 0,
+            last_shown: 0,
+            matches: 0,
+            shown: Vec::new(),
+            stopped_at: None,
+        }
+    }
+
+    /// Returns how many lines the log has.
+    fn read(&mut self, log: File) -> io::Result<u64> {
+        let (mut spare, mut number, mut last) = (Vec::new(), 1, 0);
+        read_chunks(log, |raw| {
+            let (chunk, mut start) = (without_escapes(raw, &mut spare), 0);
+            for end in memchr_iter(b'\n', chunk).map(|at| at + 1).chain([chunk.len()]) {
+                if let Some(line) = chunk.get(start..end).filter(|line| !line.is_empty()) {
+                    self.take(number, last_drawn(line));
+                    last = number;
+                    number += u64::from(line.ends_with(b"\n"));
+                }
+                start = end;
+            }
+            true
+        })?;
+        Ok(last)
+    }
+
+    fn take(&mut self, number: u64, line: &[u8]) {
+        let Some(regex) = &self.regex else {
+            return if self.range.contains(&number) { self.show(number, line, 0) };
+        };
+        if let Some(found) = regex.find(line) {
+            self.matches += 1;
+            while let Some((number, line)) = self.before.pop_front() {
+                self.show(number, &line, 0);
+            }
+            self.show(number, line, found.start());
+            self.until = number + self.context;
+        } else if number <= self.until {
+            self.show(number, line, 0);
+        } else if self.context > 0 {
+            let oldest = (self.before.len() as u64 >= self.context).then(|| self.before.pop_front());
+            let (_, mut kept) = oldest.flatten().unwrap_or_default();
+            crate::input::first(line, LINE_BYTES).clone_into(&mut kept);
+            self.before.push_back((number, kept));
+        }
+    }
+
+    /// Shows the part of `line` around the byte `focus`.
+    fn show(&mut self, number: u64, line: &[u8], focus: usize) {
+        if self.stopped_at.is_some() || number == self.last_shown {
+            return;
+        }
+        let text = if focus < LINE_CHARACTERS - BYTES_BEFORE_MATCH {
+            self.profiles.mask(&shown(crate::input::first(line, LINE_BYTES)))
+        } else {
+            // Starting inside a secret would hide it from the mask, so the cut comes after masking.
+            let start = focus.saturating_sub(LINE_BYTES / 2);
+            let around = crate::input::first(line.get(start..).unwrap_or_default(), LINE_BYTES);
+            let masked = self.profiles.mask(&shown(around));
+            let found = self.regex.as_ref().and_then(|regex| regex.find(&masked));
+            let from = found.map_or(focus - start, |found| found.start());
+            let from = masked.floor_char_boundary(from.saturating_sub(BYTES_BEFORE_MATCH));
+            format!("…{}", masked.get(from..).unwrap_or_default())
+        };
+        let gap = if self.last_shown > 0 && number > self.last_shown + 1 { "--\n" } else { "" };
+        let width = if self.shown.is_empty() { LINE_CHARACTERS.min(2 * self.room as usize) } else { LINE_CHARACTERS };
+        let text = format!("{gap}{number}: {}", clipped(&text, width));
+        let cost = estimate(&text) + 1;
+        if cost > self.room && !self.shown.is_empty() {
+            self.stopped_at = Some(number);
+        } else {
+            self.room = self.room.saturating_sub(cost);
+            self.last_shown = number;
+            self.shown.push(text.trim_end().to_owned());
+        }
+    }
+}

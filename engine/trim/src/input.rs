@@ -1,0 +1,104 @@
+//! A log's bytes to chunks of UTF-8 without terminal escapes, in bounded memory.
+
+use std::io::{self, Read};
+
+use encoding_rs::{UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::{memchr, memrchr2};
+
+/// Markers are looked for a chunk ahead, so in an ordinary log they count wherever they are.
+const CHUNK_BYTES: usize = 512 << 10;
+const ESCAPE: u8 = 0x1B;
+
+/// Gives `take` the log in chunks, each of which ends with a line unless one line fills it, until
+/// `take` returns false.
+pub(crate) fn read_chunks(mut log: impl Read, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+    let mut start = Vec::new();
+    log.by_ref().take(4).read_to_end(&mut start)?;
+    let unmarked = match start.as_slice() {
+        [1..=0x7F, 0, _, 0] => Some(UTF_16LE),
+        [0, 1..=0x7F, 0, _] => Some(UTF_16BE),
+        _ => None,
+    };
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(unmarked).utf8_passthru(true).strip_bom(true);
+    let mut log = decoder.build(start.as_slice().chain(log));
+    let mut buffer = Vec::new();
+    loop {
+        let room = CHUNK_BYTES - buffer.len();
+        let is_last = log.by_ref().take(room as u64).read_to_end(&mut buffer)? < room;
+        let end = if is_last { buffer.len() } else { chunk_end(&buffer) };
+        if !take(buffer.get(..end).unwrap_or_default()) || is_last {
+            return Ok(());
+        }
+        buffer.drain(..end);
+    }
+}
+
+/// The chunks of a text that is in memory already.
+pub(crate) fn chunks(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (chunk, rest) = text.split_at(text.get(..CHUNK_BYTES).map_or(text.len(), chunk_end));
+        text = rest;
+        (!chunk.is_empty()).then_some(chunk)
+    })
+}
+
+fn chunk_end(full: &[u8]) -> usize {
+    // The last byte may be the first half of a CRLF.
+    let whole = full.strip_suffix(b"\r").unwrap_or(full);
+    memrchr2(b'\n', b'\r', whole).map_or(full.len(), |end| end + 1)
+}
+
+/// `bytes` without colours, cursor moves and links. `spare` holds the copy, if one is needed.
+pub(crate) fn without_escapes<'b>(mut bytes: &'b [u8], spare: &'b mut Vec<u8>) -> &'b [u8] {
+    if memchr(ESCAPE, bytes).is_none() {
+        return bytes;
+    }
+    spare.clear();
+    while let Some(at) = memchr(ESCAPE, bytes) {
+        let (text, escape) = bytes.split_at(at);
+        spare.extend_from_slice(text);
+        bytes = escape.get(escape_length(escape)..).unwrap_or_default();
+    }
+    spare.extend_from_slice(bytes);
+    spare
+}
+
+/// An escape never takes a line's end with it, so that a broken one cannot shift line numbers.
+fn escape_length(escape: &[u8]) -> usize {
+    let ended = |start: usize, is_inside: fn(&u8) -> bool| {
+        let end = start + escape.iter().skip(start).take_while(|byte| is_inside(byte)).count();
+        end + usize::from(matches!(escape.get(end), Some(0x07 | 0x30..=0x7E)))
+    };
+    match escape.get(1) {
+        Some(b'[') => ended(2, |byte| matches!(byte, 0x20..=0x3F)),
+        Some(b']') => ended(2, |byte| *byte >= 0x20),
+        _ => ended(1, |byte| matches!(byte, 0x20..=0x2F)),
+    }
+}
+
+/// What a terminal would show of a line that was redrawn.
+pub(crate) fn last_drawn(line: &[u8]) -> &[u8] {
+    let line = line.trim_ascii_end();
+    memchr::memrchr(b'\r', line).and_then(|at| line.get(at + 1..)).unwrap_or(line)
+}
+
+/// `bytes` as text that cannot steer a terminal.
+pub(crate) fn shown(bytes: &[u8]) -> String {
+    tg_policy::text::printable(&String::from_utf8_lossy(bytes).replace('\t', "  "))
+}
+
+/// `text` within `limit` characters.
+pub(crate) fn clipped(text: &str, limit: usize) -> String {
+    let mut starts = text.char_indices().map(|(at, _)| at).skip(limit.saturating_sub(1));
+    match (starts.next(), starts.next()) {
+        (Some(end), Some(_)) => format!("{}…", text.get(..end).unwrap_or_default()),
+        _ => text.to_owned(),
+    }
+}
+
+/// At most the first `limit` bytes.
+pub(crate) fn first(bytes: &[u8], limit: usize) -> &[u8] {
+    bytes.get(..limit).unwrap_or(bytes)
+}

@@ -1,0 +1,312 @@
+//! One pass over a log, which sorts its lines into failures.
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use memchr::memchr2_iter;
+use tg_policy::compiled::Role;
+
+use crate::Failure;
+use crate::error_lines::ErrorLines;
+use crate::failure::number;
+use crate::fingerprint::Normaliser;
+use crate::input::{shown, without_escapes};
+use crate::places::{Places, plain};
+use crate::profiles::{Captured, Found, InUse, Profile, Profiles};
+use crate::tally::Tally;
+
+/// Patterns see this much of a line. The rest is searched for error words only.
+const MAX_LINE_BYTES: usize = 4096;
+/// What is read around an error word that is further in.
+const AROUND_WORD: (usize, usize) = (60, 240);
+const MAX_FAILURE_LINES: u64 = 5000;
+/// How many lines of tests' output wait for a verdict.
+const MAX_OUTPUT_LINES: usize = 1000;
+const TAIL_LINES: usize = 20;
+
+/// How sure it is that lines tell of a failure. Only a log's surest kind counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Failure,
+    Fallback,
+    ErrorLine,
+}
+
+struct Open<'a, 'p> {
+    kind: Kind,
+    profile: &'a Profile<'p>,
+    /// `None` if it is only counted.
+    failure: Option<Failure>,
+    first_line: u64,
+}
+
+/// A line that is kept unparsed, since it is seldom needed.
+#[derive(Default)]
+pub(crate) struct Kept {
+    pub text: Vec<u8>,
+    pub number: u64,
+}
+
+impl Kept {
+    fn set(&mut self, text: &[u8], number: u64) {
+        text.clone_into(&mut self.text);
+        self.number = number;
+    }
+}
+
+pub(crate) struct Scanner<'a, 'p> {
+    pub profiles: &'a Profiles<'p>,
+    pub in_use: InUse<'a, 'p>,
+    pub places: Places,
+    /// By [`Kind`], each with the profile that found its first failure.
+    pub tallies: [(Tally, &'p str); 3],
+    /// The last line that sums up a failed run, and one that passed.
+    pub failed: Kept,
+    pub passed: Kept,
+    /// The most failures that such a line counted.
+    pub stated_count: u64,
+    pub tail: VecDeque<Kept>,
+    pub error_lines: Option<ErrorLines>,
+    /// The number of the line being read.
+    pub line: u64,
+    /// Whether the last chunk ended inside that line.
+    pub is_mid_line: bool,
+    open: Option<Open<'a, 'p>>,
+    heading: (Option<Found<'a, 'p>>, Kept),
+    /// Lines of output, each after its heading.
+    output: VecDeque<(Kept, Kept)>,
+    spare: Vec<u8>,
+}
+
+impl<'a, 'p> Scanner<'a, 'p> {
+    pub fn new(profiles: &'a Profiles<'p>, root: &Path, thoroughness: usize) -> Self {
+        Self {
+            profiles,
+            in_use: InUse::new(profiles),
+            places: Places::new(root),
+            tallies: std::array::from_fn(|_| (Tally::new(thoroughness), "")),
+            failed: Kept::default(),
+            passed: Kept::default(),
+            stated_count: 0,
+            tail: VecDeque::new(),
+            error_lines: None,
+            line: 1,
+            is_mid_line: false,
+            open: None,
+            heading: Default::default(),
+            output: VecDeque::new(),
+            spare: Vec::new(),
+        }
+    }
+
+    /// A carriage return ends a line without counting as one, so nothing redrawn is missed.
+    pub fn feed(&mut self, raw: &[u8]) {
+        let mut spare = std::mem::take(&mut self.spare);
+        let chunk = without_escapes(raw, &mut spare);
+        self.in_use.notice(chunk);
+        let (mut start, mut word) = (0, self.error_word(chunk, 0));
+        let mut recent = VecDeque::with_capacity(TAIL_LINES + 1);
+        for end in memchr2_iter(b'\n', b'\r', chunk).chain([chunk.len()]) {
+            let seen = if self.is_mid_line && start == 0 { 0 } else { end.min(start + MAX_LINE_BYTES) };
+            let line = self.in_use.bare(chunk.get(start..seen).unwrap_or_default()).trim_ascii_end();
+            if !line.is_empty() {
+                self.take(line, word < seen);
+                if recent.len() == TAIL_LINES {
+                    recent.pop_front();
+                }
+                // A progress bar is one line, but a log whose lines end in CR has only one.
+                let is_redraw = self.line > 1 && recent.back().is_some_and(|(_, at)| *at == self.line);
+                recent.truncate(recent.len() - usize::from(is_redraw));
+                recent.push_back((line, self.line));
+            }
+            if word < seen {
+                word = self.error_word(chunk, seen);
+            }
+            while word < end {
+                let around = word.saturating_sub(AROUND_WORD.0).max(start)..end.min(word + AROUND_WORD.1);
+                let piece = chunk.get(around.clone()).unwrap_or_default();
+                if let Some(found) = self.error_line(piece) {
+                    self.begin(Kind::ErrorLine, found, piece);
+                }
+                word = self.error_word(chunk, around.end);
+            }
+            self.line += u64::from(chunk.get(end) == Some(&b'\n'));
+            start = end + 1;
+        }
+        self.tail.extend(recent.into_iter().map(|(text, number)| Kept { text: text.into(), number }));
+        self.tail.drain(..self.tail.len().saturating_sub(TAIL_LINES));
+        self.is_mid_line = raw.last().map_or(self.is_mid_line, |last| !b"\r\n".contains(last));
+        self.spare = spare;
+    }
+
+    fn error_word(&self, chunk: &[u8], from: usize) -> usize {
+        let words = self.in_use.error_words.as_ref();
+        words.and_then(|words| words.find(chunk, from)).unwrap_or(usize::MAX)
+    }
+
+    fn error_line(&mut self, line: &[u8]) -> Option<Found<'a, 'p>> {
+        let found = self.in_use.find(Role::Error, line);
+        let found = found.filter(|_| self.in_use.find_general(Role::Noise, line).is_none())?;
+        if let Some(error_lines) = &mut self.error_lines {
+            error_lines.add(line, self.line);
+        }
+        Some(found)
+    }
+
+    fn take(&mut self, line: &[u8], has_error_word: bool) {
+        let error = has_error_word.then(|| self.error_line(line)).flatten();
+        if let Some(found) = self.in_use.find(Role::Failure, line)
+            && found.0.matching(Role::Noise, line).is_none()
+        {
+            return self.begin(Kind::Failure, found, line);
+        }
+        let is_sure = self.open.as_ref().is_some_and(|open| open.kind == Kind::Failure);
+        if self.take_summary(line) || self.take_heading(line) || is_sure && self.take_detail(line) {
+            return;
+        }
+        if let Some(found) = self.in_use.find(Role::Fallback, line) {
+            self.begin(Kind::Fallback, found, line);
+        } else if self.take_detail(line) || self.take_output(line) {
+        } else if let Some(found) = error {
+            self.begin(Kind::ErrorLine, found, line);
+        }
+    }
+
+    fn take_summary(&mut self, line: &[u8]) -> bool {
+        if let Some((_, patterns)) = self.in_use.find(Role::Failed, line) {
+            let count = (self.failed.text != line).then(|| number(patterns.capture(line).count));
+            // A tool's own totals say more than the last word of whatever ran it.
+            if count.flatten().is_some() || self.stated_count == 0 {
+                self.failed.set(line, self.line);
+            }
+            self.stated_count = self.stated_count.max(count.flatten().unwrap_or(0));
+        } else if self.in_use.find(Role::Passed, line).is_some() {
+            self.passed.set(line, self.line);
+        } else {
+            return false;
+        }
+        self.close();
+        true
+    }
+
+    fn take_heading(&mut self, line: &[u8]) -> bool {
+        let Some(found) = self.in_use.find(Role::Heading, line) else { return false };
+        self.close();
+        self.heading.0 = Some(found);
+        self.heading.1.set(line, self.line);
+        true
+    }
+
+    fn take_output(&mut self, line: &[u8]) -> bool {
+        let (Some((profile, _)), heading) = &self.heading else { return false };
+        if profile.matching(Role::Output, line).is_none() {
+            return false;
+        }
+        let oldest = (self.output.len() >= MAX_OUTPUT_LINES).then(|| self.output.pop_front());
+        let mut kept = oldest.flatten().unwrap_or_default();
+        kept.0.set(&heading.text, heading.number);
+        kept.1.set(line, self.line);
+        self.output.push_back(kept);
+        true
+    }
+
+    /// Whether `line` belongs to the failure that is open.
+    fn take_detail(&mut self, line: &[u8]) -> bool {
+        let Some(Open { kind, profile, first_line, .. }) = self.open else { return false };
+        if let Some(end) = profile.matching(Role::End, line) {
+            let is_read = self.open.as_ref().is_some_and(|open| open.failure.is_some());
+            let captured = if is_read { end.capture(line) } else { Captured::default() };
+            let is_last_word = !captured.name.is_empty();
+            if is_last_word {
+                self.absorb(&captured, self.line);
+            }
+            self.close();
+            return is_last_word;
+        }
+        let is_part = self.line - first_line < MAX_FAILURE_LINES
+            && (self.read_detail(line, self.line) || kind != Kind::ErrorLine);
+        if !is_part {
+            self.close();
+        }
+        is_part
+    }
+
+    fn read_detail(&mut self, line: &[u8], number: u64) -> bool {
+        let Some(Open { profile, failure: Some(_), .. }) = self.open else { return false };
+        let patterns = |role| profile.matching(role, line).or_else(|| self.in_use.find_general(role, line));
+        if patterns(Role::Noise).is_some() {
+            return true;
+        }
+        let detail = profile.matching(Role::Detail, line);
+        let captured = detail.map(|patterns| patterns.capture(line));
+        captured.inspect(|captured| self.absorb(captured, number)).is_some()
+    }
+
+    fn absorb(&mut self, captured: &Captured<'_>, number: u64) {
+        if let Some(Open { profile, failure: Some(failure), .. }) = &mut self.open {
+            let innermost_last = profile.format.innermost_last;
+            failure.absorb(captured, innermost_last);
+            failure.locate(captured, innermost_last, &self.places, &self.in_use);
+            failure.lines = (failure.lines.0.min(number), failure.lines.1.max(number));
+        }
+    }
+
+    fn begin(&mut self, kind: Kind, (profile, patterns): Found<'a, 'p>, line: &[u8]) {
+        let is_outranked = self.tallies.iter().take(kind as usize).any(|(tally, _)| tally.count > 0);
+        let Some((tally, finder)) = self.tallies.get_mut(kind as usize) else { return };
+        if finder.is_empty() {
+            *finder = profile.format.name;
+        }
+        tally.last_line = self.line;
+        let is_read = !is_outranked && tally.admits(line, self.line);
+        let captured = is_read.then(|| match kind {
+            Kind::ErrorLine => Captured { message: line.trim_ascii(), ..patterns.capture(line) },
+            _ => patterns.capture(line),
+        });
+        let failure = captured.map(|captured| Failure {
+            test: shown(captured.test),
+            lines: (self.line, self.line),
+            ..Failure::default()
+        });
+        let before = self.open.as_ref().and_then(|open| open.failure.as_ref());
+        if before.zip(failure.as_ref()).is_some_and(|(before, next)| before.only_holds(next)) {
+            self.open = None;
+        }
+        self.close();
+        self.open = Some(Open { kind, profile, failure, first_line: self.line });
+        if let Some(captured) = captured {
+            self.inherit(profile, captured.test);
+            self.absorb(&captured, self.line);
+        }
+    }
+
+    /// Takes in what was said before the failure's first line.
+    fn inherit(&mut self, profile: &Profile<'p>, test: &[u8]) {
+        let Some((_, patterns)) = self.heading.0.filter(|(of, _)| std::ptr::eq(*of, profile)) else {
+            return;
+        };
+        let heading = self.heading.1.text.clone();
+        let captured = patterns.capture(&heading);
+        if !captured.root.is_empty() {
+            self.places.stated_root = plain(captured.root);
+        }
+        self.absorb(&captured, self.line);
+        let is_its = |(heading, _): &(Kept, Kept)| {
+            heading.text.ends_with(test) && patterns.capture(&heading.text).test == test
+        };
+        let (its, others): (VecDeque<_>, _) = self.output.drain(..).partition(is_its);
+        self.output = others;
+        for (_, line) in its {
+            self.read_detail(&line.text, line.number);
+        }
+    }
+
+    pub fn close(&mut self) {
+        if let Some(Open { kind, failure: Some(failure), .. }) = self.open.take()
+            && let Some((tally, _)) = self.tallies.get_mut(kind as usize)
+        {
+            let digest = Normaliser { places: &self.places, in_use: &self.in_use }.digest(&failure);
+            tally.add(failure, digest);
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The failures of one kind in a log: counted, fingerprinted, and the telling ones kept.
+
+use std::collections::HashSet;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::Failure;
+use crate::fingerprint::Digest;
+use crate::novelty::{MostNovel, Vocabulary, shape};
+
+const KEPT_FAILURES: usize = 30;
+/// How many of the lines that are only counted are remembered, so that a repeat counts once.
+const MAX_REMEMBERED: usize = 100_000;
+
+pub(crate) struct Tally {
+    /// How many failures are read in full. After that only new shapes are, as many again.
+    thoroughness: usize,
+    opened: usize,
+    shapes: HashSet<u64>,
+    first_lines: HashSet<u64>,
+    distinct: HashSet<(Digest, Option<u64>)>,
+    vocabulary: Vocabulary,
+    pub count: u64,
+    pub digests: Vec<Digest>,
+    pub kept: MostNovel<Failure>,
+    /// Where each failure that was read is in the log.
+    pub spans: Vec<(u64, u64)>,
+    pub last_line: u64,
+}
+
+impl Tally {
+    pub fn new(thoroughness: usize) -> Self {
+        Self {
+            thoroughness,
+            opened: 0,
+            shapes: HashSet::new(),
+            first_lines: HashSet::new(),
+            distinct: HashSet::new(),
+            vocabulary: Vocabulary::default(),
+            count: 0,
+            digests: Vec::new(),
+            kept: MostNovel::new(KEPT_FAILURES),
+            spans: Vec::new(),
+            last_line: 0,
+        }
+    }
+
+    /// Whether the failure that starts with `line` is to be read. If not, it has been counted.
+    pub fn admits(&mut self, line: &[u8], number: u64) -> bool {
+        self.opened += 1;
+        self.last_line = number;
+        let is_new = if self.first_lines.len() < MAX_REMEMBERED {
+            self.first_lines.insert(xxh3_64(line))
+        } else {
+            !self.first_lines.contains(&xxh3_64(line))
+        };
+        let has_room = self.shapes.len() < 2 * self.thoroughness;
+        let has_new_shape = is_new && has_room && self.shapes.insert(shape(line));
+        let admitted = has_new_shape || self.opened <= self.thoroughness;
+        self.count += u64::from(is_new && !admitted);
+        admitted
+    }
+
+    /// Tools print some failures twice, but the same error on another line is another failure.
+    pub fn add(&mut self, mut failure: Failure, digest: Digest) {
+        if self.distinct.insert((digest, failure.frames.first().and_then(|frame| frame.line))) {
+            self.count += 1;
+            self.digests.push(digest);
+            self.spans.push(failure.lines);
+            failure.number = self.spans.len() as u64;
+            self.kept.offer(self.vocabulary.novelty(failure.error().as_bytes()), || failure);
+        }
+    }
+}
