@@ -10,7 +10,7 @@ use tg_policy::compile::compile_builtin;
 use tg_policy::{Machine, Stack};
 
 /// Packs come before program tables, and each folder is read by name. That fixes the order of rules.
-const FOLDERS: [&str; 2] = ["", "programs"];
+const FOLDERS: [&str; 3] = ["", "programs", "logs"];
 
 pub fn compile(out_dir: &Path) -> Result<(), Box<dyn Error>> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("policies");

@@ -88,14 +88,9 @@ pub(crate) fn scan<'a, 'p>(
 }
 
 impl Scanner<'_, '_> {
-    /// The position of the tally that counts, if any does.
-    pub fn surest(&self) -> Option<usize> {
-        self.tallies.iter().position(|(tally, _)| tally.count > 0)
-    }
-
     fn outcome(&self) -> Outcome {
         let last_error = self.tallies.iter().map(|(tally, _)| tally.last_line).max().unwrap_or(0);
-        if self.surest() == Some(Kind::Failure as usize) || self.failed.number > 0 {
+        if self.has_failures() || self.failed.number > 0 {
             Outcome::Failed
         } else if self.passed.number > last_error {
             // Tests that pass log errors too.
@@ -107,8 +102,8 @@ impl Scanner<'_, '_> {
         }
     }
 
-    pub fn conclude(self) -> Analysis {
-        let (outcome, surest) = (self.outcome(), self.surest());
+    pub fn conclude(&self) -> Analysis {
+        let outcome = self.outcome();
         let normaliser = Normaliser { places: &self.places, in_use: &self.in_use };
         let tidy = |text: &str| clipped(&normaliser.with_short_paths(text), LINE_CHARACTERS);
         let tail = self.tail.iter().map(|line| line.text.as_slice());
@@ -127,32 +122,37 @@ impl Scanner<'_, '_> {
             count: self.stated_count,
             ..Analysis::default()
         };
-        let Some((tally, profile)) = surest.and_then(|kind| self.tallies.into_iter().nth(kind)) else {
-            let mut digests: Vec<_> = tail.iter().map(|it| normaliser.digest_of_line(it)).collect();
+        let (mut digests, mut count, mut numbered) = (Vec::new(), 0, 0);
+        for (tally, _) in self.counted() {
+            for (_, failure) in &tally.kept.items {
+                let mut failure = Failure { number: failure.number + numbered, ..failure.clone() };
+                let texts = [&mut failure.message, &mut failure.test];
+                for text in texts.into_iter().chain(&mut failure.details) {
+                    *text = normaliser.with_short_paths(text);
+                }
+                failure.finish(self.profiles, &self.in_use);
+                analysis.failures.push(failure);
+            }
+            digests.extend(&tally.digests);
+            count += tally.count;
+            numbered += tally.spans.len() as u64;
+        }
+        if count == 0 {
+            digests.extend(tail.iter().map(|line| normaliser.digest_of_line(line)));
             digests.sort_unstable();
             digests.dedup();
-            analysis.fingerprint = fingerprint(digests, 0);
-            analysis.error = clipped(analysis.tail.last().map_or("", |it| it.trim()), NAME_CHARACTERS);
-            return analysis;
-        };
-        analysis.fingerprint = fingerprint(tally.digests, tally.count);
-        // They are kept for a caller whose exit code says otherwise.
-        for (_, mut failure) in tally.kept.items {
-            for text in [&mut failure.message, &mut failure.test].into_iter().chain(&mut failure.details) {
-                *text = normaliser.with_short_paths(text);
-            }
-            failure.finish(self.profiles, &self.in_use);
-            analysis.failures.push(failure);
         }
-        analysis.error = analysis.lead().map_or_else(String::new, |lead| {
-            let name = [&lead.name, &lead.message, &lead.test].into_iter().find(|it| !it.is_empty());
-            clipped(name.map_or("", String::as_str), NAME_CHARACTERS)
-        });
+        analysis.fingerprint = fingerprint(digests, count);
+        // A log that passed keeps its error lines, for a caller whose exit code says otherwise.
         if outcome != Outcome::Passed {
-            analysis.count = analysis.count.max(tally.count);
+            analysis.count = analysis.count.max(count);
         }
-        analysis.recognised = surest != Some(Kind::ErrorLine as usize);
-        profile.clone_into(&mut analysis.profile);
+        let names = analysis.lead().into_iter().flat_map(|it| [&it.name, &it.message, &it.test]);
+        let name = names.chain(analysis.tail.last()).find(|name| !name.is_empty());
+        analysis.error = clipped(name.map_or("", |name| name.trim()), NAME_CHARACTERS);
+        let mut reports = self.tallies.iter().take(Kind::ErrorLine as usize);
+        analysis.recognised = reports.any(|(tally, _)| tally.count > 0);
+        analysis.profile = self.counted().next().map_or("", |(_, profile)| profile).to_owned();
         analysis
     }
 }

@@ -60,8 +60,7 @@ pub fn expand(log: &Path, query: &Query, profiles: &Profiles<'_>) -> io::Result<
     let (mut range, mut regex) = (1..=u64::MAX, None);
     let subject = if let Some(number) = query.failure {
         let (scanner, _) = scan(File::open(log)?, profiles, Path::new(""))?;
-        let tally = scanner.surest().and_then(|kind| scanner.tallies.get(kind));
-        let spans = tally.map(|(tally, _)| tally.spans.as_slice()).unwrap_or_default();
+        let spans: Vec<_> = scanner.counted().flat_map(|(tally, _)| &tally.spans).collect();
         let span = number.checked_sub(1).and_then(|index| spans.get(index as usize));
         let missing = || invalid(format!("there is no failure {number}: the log has {}", spans.len()));
         let (first, last) = span.ok_or_else(missing)?;
@@ -78,7 +77,7 @@ pub fn expand(log: &Path, query: &Query, profiles: &Profiles<'_>) -> io::Result<
         query.to.map_or(format!("From line {}", range.start()), |to| format!("Lines {}-{to}", range.start()))
     };
     let room = query.max_tokens.saturating_sub(FRAME_TOKENS);
-    let mut view = View { profiles, range, regex, context, room, ..View::empty(profiles) };
+    let mut view = View { range, regex, context, room, ..View::empty(profiles) };
     let lines = view.read(File::open(log)?)?;
     let matches = view.regex.map(|_| format!(": {}", view.matches)).unwrap_or_default();
     let mut text = vec![format!("{subject}{matches} (the log has {lines} lines)")];

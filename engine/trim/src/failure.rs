@@ -33,6 +33,8 @@ pub struct Failure {
     pub details: Vec<String>,
     /// The places in the project, innermost first.
     pub frames: Vec<Frame>,
+    /// The project's functions that it went through.
+    pub functions: Vec<String>,
     /// The failing line of source, if the log quotes it.
     pub source: String,
     /// The first and the last of its lines in the log, from 1.
@@ -86,10 +88,16 @@ impl Failure {
         if names_it {
             self.name = name;
         }
+        let test = shown(captured.test);
         if self.test.is_empty() {
-            self.test = shown(captured.test);
+            self.test = test;
+        } else if self.message.is_empty() && self.test.len() < KEPT_CHARACTERS && !self.test.contains(&test) {
+            self.test = format!("{} > {test}", self.test);
         }
-        if !captured.source.is_empty() && (innermost_last || self.source.is_empty()) {
+        // A numbered quotation has the failing line among others.
+        let failing = self.frames.first().and_then(|frame| frame.line);
+        let is_failing = captured.line.is_empty() || number(captured.line) == failing;
+        if is_failing && !captured.source.is_empty() && (innermost_last || self.source.is_empty()) {
             self.source = shown(captured.source);
         }
         let values = [(&mut self.expected, captured.expected), (&mut self.received, captured.received)];
@@ -115,12 +123,16 @@ impl Failure {
         in_use: &InUse<'_, '_>,
     ) {
         let line = number(captured.line);
-        if captured.file.is_empty() {
+        let file = (!captured.file.is_empty()).then(|| places.own(captured.file, in_use));
+        if !captured.function.is_empty() && file != Some(None) && self.functions.len() < MAX_FRAMES {
+            self.functions.push(clipped(&shown(captured.function), KEPT_CHARACTERS));
+        }
+        if file.is_none() && captured.source.is_empty() {
             // A linter names the file in a heading, and only the line with each error.
             if let Some(frame) = self.frames.first_mut().filter(|frame| frame.line.is_none()) {
                 frame.line = line;
             }
-        } else if let Some(file) = places.own(captured.file, in_use) {
+        } else if let Some(file) = file.flatten() {
             let frame = Frame { file, line };
             if line.is_some() {
                 self.frames.retain(|known| known.line.is_some() || known.file != frame.file);
@@ -144,9 +156,9 @@ impl Failure {
         let details = profiles.mask(&self.details.join("\n"));
         let details = details.lines().take(KEPT_DETAILS);
         self.details = details.map(|detail| clipped(detail, KEPT_CHARACTERS)).collect();
-        let Self { test, name, message, expected, received, source, frames, .. } = self;
+        let Self { test, name, message, expected, received, source, frames, functions, .. } = self;
         let files = frames.iter_mut().map(|frame| &mut frame.file);
-        for text in [test, name, message, expected, received, source].into_iter().chain(files) {
+        for text in [test, name, message, expected, received, source].into_iter().chain(files).chain(functions) {
             *text = clipped(&profiles.mask(text), KEPT_CHARACTERS);
         }
         let message = self.message.as_bytes();

@@ -20,7 +20,11 @@ impl Normaliser<'_, '_, '_> {
     pub fn digest(&self, failure: &Failure) -> Digest {
         let Failure { test, name, message, expected, received, source, .. } = failure;
         let files = failure.frames.iter().map(|frame| &frame.file);
-        let texts = [name, message, expected, received, source].into_iter().chain(&failure.details);
+        // Two assertions in a test can fail with one message. Elsewhere the failing line is what
+        // gets edited, and an edit that changes nothing must not look like progress.
+        let assertion = (failure.frames.len() == 1 && !test.is_empty()).then_some(source);
+        let texts = [name, message, expected, received].into_iter().chain(assertion);
+        let texts = texts.chain(&failure.details).chain(&failure.functions);
         // Tests that differ only in a duration or an id are different tests.
         let mut normal = self.rewritten(test, false);
         for text in texts.chain(files) {

@@ -24,7 +24,7 @@ const MAX_FAILURE_LINES: u64 = 5000;
 const MAX_OUTPUT_LINES: usize = 1000;
 const TAIL_LINES: usize = 20;
 
-/// How sure it is that lines tell of a failure. Only a log's surest kind counts.
+/// How sure it is that lines tell of a failure. The others count only in a log without a `Failure`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     Failure,
@@ -137,6 +137,16 @@ impl<'a, 'p> Scanner<'a, 'p> {
         self.tail.drain(..self.tail.len().saturating_sub(TAIL_LINES));
         self.is_mid_line = raw.last().map_or(self.is_mid_line, |last| !b"\r\n".contains(last));
         self.spare = spare;
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.tallies.first().is_some_and(|(tally, _)| tally.count > 0)
+    }
+
+    /// The tallies that count, surest first.
+    pub fn counted(&self) -> impl Iterator<Item = &(Tally, &'p str)> {
+        let kinds = if self.has_failures() { 1 } else { self.tallies.len() };
+        self.tallies.iter().take(kinds).filter(|(tally, _)| tally.count > 0)
     }
 
     fn error_word(&self, chunk: &[u8], from: usize) -> usize {
@@ -252,7 +262,7 @@ impl<'a, 'p> Scanner<'a, 'p> {
     }
 
     fn begin(&mut self, kind: Kind, (profile, patterns): Found<'a, 'p>, line: &[u8]) {
-        let is_outranked = self.tallies.iter().take(kind as usize).any(|(tally, _)| tally.count > 0);
+        let is_outranked = kind != Kind::Failure && self.has_failures();
         let Some((tally, finder)) = self.tallies.get_mut(kind as usize) else { return };
         if finder.is_empty() {
             *finder = profile.format.name;
@@ -260,7 +270,11 @@ impl<'a, 'p> Scanner<'a, 'p> {
         tally.last_line = self.line;
         let is_read = !is_outranked && tally.admits(line, self.line);
         let captured = is_read.then(|| match kind {
-            Kind::ErrorLine => Captured { message: line.trim_ascii(), ..patterns.capture(line) },
+            Kind::ErrorLine => {
+                let detail = profile.matching(Role::Detail, line).map(|it| it.capture(line));
+                let Captured { file, line: number, .. } = detail.unwrap_or_default();
+                Captured { message: line.trim_ascii(), file, line: number, ..Captured::default() }
+            }
             _ => patterns.capture(line),
         });
         let failure = captured.map(|captured| Failure {
@@ -290,7 +304,8 @@ impl<'a, 'p> Scanner<'a, 'p> {
         if !captured.root.is_empty() {
             self.places.stated_root = plain(captured.root);
         }
-        self.absorb(&captured, self.line);
+        let inherited = if test.is_empty() { captured.test } else { b"" };
+        self.absorb(&Captured { test: inherited, ..captured }, self.line);
         let is_its = |(heading, _): &(Kept, Kept)| {
             heading.text.ends_with(test) && patterns.capture(&heading.text).test == test
         };

@@ -30,8 +30,8 @@ const PATTERNS: [(Role, &str, Field); Role::COUNT] = [
     (Role::Volatile, "volatile", |log| &log.volatile),
     (Role::Stable, "stable", |log| &log.stable),
 ];
-const CAPTURES: [&str; 10] =
-    ["test", "name", "message", "expected", "received", "file", "line", "source", "root", "count"];
+const CAPTURES: [&str; 11] =
+    ["function", "test", "name", "message", "expected", "received", "file", "line", "source", "root", "count"];
 
 impl<'s> Compiler<'s> {
     pub(super) fn logs(&mut self, merged: &Merged<'s>) {

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::ListEdit;
 
 /// How to read one tool's output. Regular expressions match from the start of a line, and may
-/// capture `test`, `name`, `message`, `expected`, `received`, `file`, `line` and `source`.
+/// capture `test`, `name`, `message`, `expected`, `received`, `file`, `line`, `function` and
+/// `source`.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Log {
