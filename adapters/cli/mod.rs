@@ -5,6 +5,7 @@ pub mod style;
 
 mod approve;
 mod changes;
+mod distill;
 mod doctor;
 mod hook;
 mod init;
@@ -56,6 +57,7 @@ enum Command {
     Doctor(doctor::Arguments),
     Test(test::Arguments),
     Log(log::Arguments),
+    Distill(distill::Arguments),
     Approve(approve::Arguments),
     Uninstall(uninstall::Arguments),
     Prune(prune::Arguments),
@@ -74,6 +76,7 @@ pub fn run() -> u8 {
         Command::Test(arguments) => test::run(&arguments, &machine),
         Command::Uninstall(arguments) => uninstall::run(&arguments, &machine),
         Command::Log(arguments) => log::run(&arguments, &machine),
+        Command::Distill(arguments) => distill::run(&arguments, &machine),
         Command::Approve(arguments) => approve::run(&arguments, &machine),
         Command::Prune(arguments) => prune::run(&arguments, &machine),
         Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),

@@ -32,7 +32,11 @@ impl Group {
     fn listed(&self) -> Option<Vec<(u64, String)>> {
         let is_whole = self.lines.iter().map(|(.., count)| count).sum::<u64>() == self.count;
         let lines = self.lines.iter().map(|(number, text, count)| {
-            numbered(*number, text, &if *count > 1 { format!(" [×{count}]") } else { String::new() })
+            numbered(
+                *number,
+                text,
+                &if *count > 1 { format!(" [×{count}]") } else { String::new() },
+            )
         });
         (is_whole && self.lines.len() > 1).then(|| lines.collect())
     }
@@ -70,15 +74,16 @@ impl ErrorLines {
         let line = line.trim_ascii();
         let shape = shape(line);
         if let Some(group) = self.groups.get_mut(&shape) {
-            let has_room = group.count < KEPT_OF_A_SHAPE as u64;
+            let has_room = group.count < KEPT_OF_A_SHAPE as u64 || group.lines.len() == 1;
             (group.count, group.last) = (group.count + 1, number);
             let searched = if has_room { KEPT_OF_A_SHAPE } else { 1 };
             match group.lines.iter_mut().take(searched).find(|(_, text, _)| text == line) {
                 Some((.., count)) => *count += 1,
-                None if has_room || group.lines.len() == 1 => group.lines.push((number, line.into(), 1)),
+                None if has_room => group.lines.push((number, line.into(), 1)),
                 None => {}
             }
-        } else if self.shapes.offer(self.vocabulary.novelty(first(line, LINE_CHARACTERS)), || shape) {
+        } else if self.shapes.offer(self.vocabulary.novelty(first(line, LINE_CHARACTERS)), || shape)
+        {
             self.groups.retain(|kept, _| self.shapes.items.iter().any(|(_, shape)| shape == kept));
             let lines = vec![(number, line.into(), 1)];
             self.groups.insert(shape, Group { lines, count: 1, last: number });

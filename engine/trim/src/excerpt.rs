@@ -24,7 +24,12 @@ const MARK_CHARACTERS: usize = 100;
 /// `text` in about `keep_chars` characters, with the numbers of the lines that are left out.
 ///
 /// Head and tail are kept as they are, so secrets are to be masked first.
-pub fn excerpt(text: &str, keep_chars: usize, is_shell_output: bool, profiles: &Profiles<'_>) -> String {
+pub fn excerpt(
+    text: &str,
+    keep_chars: usize,
+    is_shell_output: bool,
+    profiles: &Profiles<'_>,
+) -> String {
     if text.chars().nth(keep_chars).is_none() {
         return text.to_owned();
     }
@@ -62,7 +67,8 @@ impl<'t> Cut<'t> {
         let end = text.char_indices().nth(head_chars).map_or(text.len(), |(at, _)| at);
         let between = text.get(..end).and_then(|head| head.rfind('\n')).filter(|at| *at >= end / 2);
         let (head, rest) = text.split_at(between.map_or(end, |at| at + 1));
-        let start = rest.char_indices().rev().take(tail_chars).last().map_or(rest.len(), |(at, _)| at);
+        let start =
+            rest.char_indices().rev().take(tail_chars).last().map_or(rest.len(), |(at, _)| at);
         let between = rest.get(start..).and_then(|tail| tail.find('\n'));
         let between = between.filter(|at| *at <= (rest.len() - start) / 2);
         let (gap, tail) = rest.split_at(between.map_or(start, |at| start + at + 1));
@@ -74,9 +80,14 @@ impl<'t> Cut<'t> {
 
     fn mark(&self) -> String {
         let (first, last) = self.lines;
-        let lines = if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
+        let lines =
+            if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
         if self.splits_a_line {
-            format!("[… {} bytes of {lines} omitted, from byte {} …]", self.bytes, self.head.len() + 1)
+            format!(
+                "[… {} bytes of {lines} omitted, from byte {} …]",
+                self.bytes,
+                self.head.len() + 1
+            )
         } else {
             format!("[… {lines} omitted …]")
         }

@@ -62,7 +62,8 @@ pub fn expand(log: &Path, query: &Query, profiles: &Profiles<'_>) -> io::Result<
         let (scanner, _) = scan(File::open(log)?, profiles, Path::new(""))?;
         let spans: Vec<_> = scanner.counted().flat_map(|(tally, _)| &tally.spans).collect();
         let span = number.checked_sub(1).and_then(|index| spans.get(index as usize));
-        let missing = || invalid(format!("there is no failure {number}: the log has {}", spans.len()));
+        let missing =
+            || invalid(format!("there is no failure {number}: the log has {}", spans.len()));
         let (first, last) = span.ok_or_else(missing)?;
         range = first.saturating_sub(context)..=last + context;
         format!("Failure {number} of {}", spans.len())
@@ -74,7 +75,9 @@ pub fn expand(log: &Path, query: &Query, profiles: &Profiles<'_>) -> io::Result<
         if range.is_empty() {
             return Err(invalid(format!("the range ends at {}, before it starts", range.end())));
         }
-        query.to.map_or(format!("From line {}", range.start()), |to| format!("Lines {}-{to}", range.start()))
+        query.to.map_or(format!("From line {}", range.start()), |to| {
+            format!("Lines {}-{to}", range.start())
+        })
     };
     let room = query.max_tokens.saturating_sub(FRAME_TOKENS);
     let mut view = View { range, regex, context, room, ..View::empty(profiles) };
@@ -82,7 +85,9 @@ pub fn expand(log: &Path, query: &Query, profiles: &Profiles<'_>) -> io::Result<
     let matches = view.regex.map(|_| format!(": {}", view.matches)).unwrap_or_default();
     let mut text = vec![format!("{subject}{matches} (the log has {lines} lines)")];
     text.extend(view.shown);
-    text.extend(view.stopped_at.map(|line| format!("[stopped at the token limit; go on from line {line}]")));
+    text.extend(
+        view.stopped_at.map(|line| format!("[stopped at the token limit; go on from line {line}]")),
+    );
     Ok(text.join("\n"))
 }
 
@@ -147,7 +152,9 @@ impl<'a, 'p> View<'a, 'p> {
 
     fn take(&mut self, number: u64, line: &[u8]) {
         let Some(regex) = &self.regex else {
-            return if self.range.contains(&number) { self.show(number, line, 0) };
+            return if self.range.contains(&number) {
+                self.show(number, line, 0)
+            };
         };
         if let Some(found) = regex.find(line) {
             self.matches += 1;
@@ -159,7 +166,8 @@ impl<'a, 'p> View<'a, 'p> {
         } else if number <= self.until {
             self.show(number, line, 0);
         } else if self.context > 0 {
-            let oldest = (self.before.len() as u64 >= self.context).then(|| self.before.pop_front());
+            let oldest =
+                (self.before.len() as u64 >= self.context).then(|| self.before.pop_front());
             let (_, mut kept) = oldest.flatten().unwrap_or_default();
             crate::input::first(line, LINE_BYTES).clone_into(&mut kept);
             self.before.push_back((number, kept));
@@ -184,7 +192,11 @@ impl<'a, 'p> View<'a, 'p> {
             format!("…{}", masked.get(from..).unwrap_or_default())
         };
         let gap = if self.last_shown > 0 && number > self.last_shown + 1 { "--\n" } else { "" };
-        let width = if self.shown.is_empty() { LINE_CHARACTERS.min(2 * self.room as usize) } else { LINE_CHARACTERS };
+        let width = if self.shown.is_empty() {
+            LINE_CHARACTERS.min(2 * self.room as usize)
+        } else {
+            LINE_CHARACTERS
+        };
         let text = format!("{gap}{number}: {}", clipped(&text, width));
         let cost = estimate(&text) + 1;
         if cost > self.room && !self.shown.is_empty() {

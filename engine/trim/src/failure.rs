@@ -91,7 +91,10 @@ impl Failure {
         let test = shown(captured.test);
         if self.test.is_empty() {
             self.test = test;
-        } else if self.message.is_empty() && self.test.len() < KEPT_CHARACTERS && !self.test.contains(&test) {
+        } else if self.message.is_empty()
+            && self.test.len() < KEPT_CHARACTERS
+            && !self.test.contains(&test)
+        {
             self.test = format!("{} > {test}", self.test);
         }
         // A numbered quotation has the failing line among others.
@@ -100,7 +103,8 @@ impl Failure {
         if is_failing && !captured.source.is_empty() && (innermost_last || self.source.is_empty()) {
             self.source = shown(captured.source);
         }
-        let values = [(&mut self.expected, captured.expected), (&mut self.received, captured.received)];
+        let values =
+            [(&mut self.expected, captured.expected), (&mut self.received, captured.received)];
         let mut further = Vec::new();
         for (field, value) in values.into_iter().filter(|(_, value)| !value.is_empty()) {
             if field.is_empty() { *field = shown(value) } else { further.push(shown(value)) }
@@ -124,7 +128,8 @@ impl Failure {
     ) {
         let line = number(captured.line);
         let file = (!captured.file.is_empty()).then(|| places.own(captured.file, in_use));
-        if !captured.function.is_empty() && file != Some(None) && self.functions.len() < MAX_FRAMES {
+        if !captured.function.is_empty() && file != Some(None) && self.functions.len() < MAX_FRAMES
+        {
             self.functions.push(clipped(&shown(captured.function), KEPT_CHARACTERS));
         }
         if file.is_none() && captured.source.is_empty() {
@@ -158,7 +163,11 @@ impl Failure {
         self.details = details.map(|detail| clipped(detail, KEPT_CHARACTERS)).collect();
         let Self { test, name, message, expected, received, source, frames, functions, .. } = self;
         let files = frames.iter_mut().map(|frame| &mut frame.file);
-        for text in [test, name, message, expected, received, source].into_iter().chain(files).chain(functions) {
+        for text in [test, name, message, expected, received, source]
+            .into_iter()
+            .chain(files)
+            .chain(functions)
+        {
             *text = clipped(&profiles.mask(text), KEPT_CHARACTERS);
         }
         let message = self.message.as_bytes();

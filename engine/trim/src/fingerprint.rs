@@ -79,6 +79,7 @@ impl Normaliser<'_, '_, '_> {
 /// Tests that run in parallel fail in any order, so the order does not count.
 pub(crate) fn fingerprint(mut digests: Vec<Digest>, count: u64) -> String {
     digests.sort_unstable();
-    let whole = Sha256::new().chain_update(digests.as_flattened()).chain_update(count.to_le_bytes());
+    let whole =
+        Sha256::new().chain_update(digests.as_flattened()).chain_update(count.to_le_bytes());
     whole.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -12,7 +12,10 @@ const ESCAPE: u8 = 0x1B;
 
 /// Gives `take` the log in chunks, each of which ends with a line unless one line fills it, until
 /// `take` returns false.
-pub(crate) fn read_chunks(mut log: impl Read, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+pub(crate) fn read_chunks(
+    mut log: impl Read,
+    mut take: impl FnMut(&[u8]) -> bool,
+) -> io::Result<()> {
     let mut start = Vec::new();
     log.by_ref().take(4).read_to_end(&mut start)?;
     let unmarked = match start.as_slice() {

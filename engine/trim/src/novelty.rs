@@ -29,7 +29,8 @@ impl Vocabulary {
         for word in line.split(|byte| *byte == b' ').filter(|word| !word.is_empty()) {
             words += 1;
             // Paths, numbers, ids and quoted names vary within a kind.
-            let letters = word.iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte > 0x7F);
+            let letters =
+                word.iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte > 0x7F);
             let is_plain = letters.count() >= (word.len() - 1).max(1);
             let is_plain = is_plain && !word.last().is_some_and(u8::is_ascii_digit);
             new += usize::from(is_plain && self.insert(xxh3_64(word)));

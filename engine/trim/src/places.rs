@@ -71,7 +71,8 @@ fn is_absolute(path: &str) -> bool {
 
 pub(crate) fn plain(file: &[u8]) -> String {
     let file = crate::input::shown(file).replace("\\\\", "/").replace('\\', "/");
-    let file = file.strip_prefix("file://").map_or_else(|| file.clone(), |it| it.replace("%20", " "));
+    let file =
+        file.strip_prefix("file://").map_or_else(|| file.clone(), |it| it.replace("%20", " "));
     let drive = file.strip_prefix('/').filter(|rest| is_absolute(rest));
     drive.unwrap_or(&file).trim_start_matches("./").to_owned()
 }

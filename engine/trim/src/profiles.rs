@@ -89,7 +89,9 @@ impl Patterns<'_> {
     /// The captures of the first pattern that matches `line`.
     pub fn capture<'l>(&self, line: &'l [u8]) -> Captured<'l> {
         let mut captured = Captured::default();
-        let Some(extractor) = self.extractor.get_or_init(|| self.compile()) else { return captured };
+        let Some(extractor) = self.extractor.get_or_init(|| self.compile()) else {
+            return captured;
+        };
         let (cache, groups) = &mut *extractor.scratch.borrow_mut();
         let input = Input::new(line).anchored(Anchored::Yes);
         let searched = extractor.regex.try_search(cache, &input, groups);
@@ -147,7 +149,8 @@ impl<'a, 'p> InUse<'a, 'p> {
         let all = profiles.all();
         let waiting = all.iter().filter(|profile| profile.format.markers.is_some()).collect();
         let (by_role, source_dirs) = Default::default();
-        let mut in_use = Self { all, waiting, markers: None, by_role, error_words: None, source_dirs };
+        let mut in_use =
+            Self { all, waiting, markers: None, by_role, error_words: None, source_dirs };
         in_use.arrange();
         in_use
     }
@@ -168,13 +171,15 @@ impl<'a, 'p> InUse<'a, 'p> {
     }
 
     fn look_for_waiting(&mut self) {
-        let markers = self.waiting.iter().flat_map(|profile| profile.format.markers.iter().flatten());
+        let markers =
+            self.waiting.iter().flat_map(|profile| profile.format.markers.iter().flatten());
         self.markers = Literals::new(&markers.copied().collect::<Vec<_>>());
     }
 
     /// Profiles that were called for come before those that are always used.
     fn arrange(&mut self) {
-        let waits = |profile: &Profile<'p>| self.waiting.iter().any(|it| std::ptr::eq(*it, profile));
+        let waits =
+            |profile: &Profile<'p>| self.waiting.iter().any(|it| std::ptr::eq(*it, profile));
         let mut used: Vec<_> = self.all.iter().filter(|profile| !waits(profile)).collect();
         used.sort_by_key(|profile| profile.format.markers.is_none());
         for (role, found) in Role::ALL.into_iter().zip(&mut self.by_role) {

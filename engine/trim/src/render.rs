@@ -176,7 +176,8 @@ impl Analysis {
         let source = frame.and_then(|frame| source::around(frame, budget.context(), setting));
         let room = tokens.saturating_sub(cost(&footer(tokens)));
         let body = self.body(room, budget.max_failures as usize, source.as_ref());
-        let whole = |after| format!("{body}\n{}", footer(after)).trim_start_matches('\n').to_owned();
+        let whole =
+            |after| format!("{body}\n{}", footer(after)).trim_start_matches('\n').to_owned();
         let tokens_after = estimate(whole(estimate(whole(tokens))));
         Distilled { text: whole(tokens_after), tokens_before: self.tokens, tokens_after }
     }
@@ -192,7 +193,9 @@ impl Analysis {
                 let mut lines: Vec<_> = tail.collect();
                 lines.extend((is_news && !self.summary.is_empty()).then_some(summary));
                 page.insist(&lines, 0);
-                while page.lines.len() > 1 && page.lines.iter().map(|it| cost(&it.1)).sum::<u64>() > room {
+                while page.lines.len() > 1
+                    && page.lines.iter().map(|it| cost(&it.1)).sum::<u64>() > room
+                {
                     page.lines.remove(0);
                 }
             }
@@ -240,7 +243,8 @@ impl Analysis {
         let mut vocabulary = crate::novelty::Vocabulary::default();
         vocabulary.novelty(lead.error().as_bytes());
         let mut names = HashSet::from([&lead.name]);
-        let mut others: Vec<_> = self.failures.iter().filter(|it| it.number != lead.number).collect();
+        let mut others: Vec<_> =
+            self.failures.iter().filter(|it| it.number != lead.number).collect();
         let mut ranked: Vec<_> = (others.drain(..))
             .map(|it| {
                 let is_new = usize::from(names.insert(&it.name));
@@ -251,8 +255,11 @@ impl Analysis {
         ranked.truncate(limit);
         let total = |width| ranked.iter().map(|(_, it)| cost(&one_line(it, width))).sum::<u64>();
         let widths = [2 * OTHER_WIDTH, OTHER_WIDTH];
-        let width = widths.into_iter().find(|it| total(*it) <= page.room).unwrap_or(OTHER_WIDTH * 2 / 3);
-        let listed = ranked.iter().filter(|(_, it)| page.offer(Part::Others, it.number, one_line(it, width)));
+        let width =
+            widths.into_iter().find(|it| total(*it) <= page.room).unwrap_or(OTHER_WIDTH * 2 / 3);
+        let listed = ranked
+            .iter()
+            .filter(|(_, it)| page.offer(Part::Others, it.number, one_line(it, width)));
         listed.count() as u64
     }
 }
@@ -302,9 +309,12 @@ struct Quote(std::vec::IntoIter<Vec<(u64, String)>>);
 impl Quote {
     fn new(lead: &Failure, source: Option<&Source>) -> Self {
         let failing = lead.frames.first().and_then(|frame| frame.line).unwrap_or(0);
-        let Some(source) = source.filter(|source| source.lines.iter().any(|it| it.0 == failing)) else {
+        let Some(source) = source.filter(|source| source.lines.iter().any(|it| it.0 == failing))
+        else {
             let quoted = (0, format!("> {}", clipped(&lead.source, SOURCE_WIDTH)));
-            return Self(Vec::from_iter((!lead.source.is_empty()).then(|| vec![quoted])).into_iter());
+            return Self(
+                Vec::from_iter((!lead.source.is_empty()).then(|| vec![quoted])).into_iter(),
+            );
         };
         let mut lines: Vec<_> = source.lines.iter().filter(|it| !it.1.trim().is_empty()).collect();
         let indent = lines.iter().map(|(_, text)| text.len() - text.trim_start_matches(' ').len());

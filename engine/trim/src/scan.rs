@@ -107,15 +107,18 @@ impl<'a, 'p> Scanner<'a, 'p> {
         let (mut start, mut word) = (0, self.error_word(chunk, 0));
         let mut recent = VecDeque::with_capacity(TAIL_LINES + 1);
         for end in memchr2_iter(b'\n', b'\r', chunk).chain([chunk.len()]) {
-            let seen = if self.is_mid_line && start == 0 { 0 } else { end.min(start + MAX_LINE_BYTES) };
-            let line = self.in_use.bare(chunk.get(start..seen).unwrap_or_default()).trim_ascii_end();
+            let seen =
+                if self.is_mid_line && start == 0 { 0 } else { end.min(start + MAX_LINE_BYTES) };
+            let line =
+                self.in_use.bare(chunk.get(start..seen).unwrap_or_default()).trim_ascii_end();
             if !line.is_empty() {
                 self.take(line, word < seen);
                 if recent.len() == TAIL_LINES {
                     recent.pop_front();
                 }
                 // A progress bar is one line, but a log whose lines end in CR has only one.
-                let is_redraw = self.line > 1 && recent.back().is_some_and(|(_, at)| *at == self.line);
+                let is_redraw =
+                    self.line > 1 && recent.back().is_some_and(|(_, at)| *at == self.line);
                 recent.truncate(recent.len() - usize::from(is_redraw));
                 recent.push_back((line, self.line));
             }
@@ -123,7 +126,8 @@ impl<'a, 'p> Scanner<'a, 'p> {
                 word = self.error_word(chunk, seen);
             }
             while word < end {
-                let around = word.saturating_sub(AROUND_WORD.0).max(start)..end.min(word + AROUND_WORD.1);
+                let around =
+                    word.saturating_sub(AROUND_WORD.0).max(start)..end.min(word + AROUND_WORD.1);
                 let piece = chunk.get(around.clone()).unwrap_or_default();
                 if let Some(found) = self.error_line(piece) {
                     self.begin(Kind::ErrorLine, found, piece);
@@ -133,7 +137,8 @@ impl<'a, 'p> Scanner<'a, 'p> {
             self.line += u64::from(chunk.get(end) == Some(&b'\n'));
             start = end + 1;
         }
-        self.tail.extend(recent.into_iter().map(|(text, number)| Kept { text: text.into(), number }));
+        self.tail
+            .extend(recent.into_iter().map(|(text, number)| Kept { text: text.into(), number }));
         self.tail.drain(..self.tail.len().saturating_sub(TAIL_LINES));
         self.is_mid_line = raw.last().map_or(self.is_mid_line, |last| !b"\r\n".contains(last));
         self.spare = spare;
@@ -243,7 +248,8 @@ impl<'a, 'p> Scanner<'a, 'p> {
 
     fn read_detail(&mut self, line: &[u8], number: u64) -> bool {
         let Some(Open { profile, failure: Some(_), .. }) = self.open else { return false };
-        let patterns = |role| profile.matching(role, line).or_else(|| self.in_use.find_general(role, line));
+        let patterns =
+            |role| profile.matching(role, line).or_else(|| self.in_use.find_general(role, line));
         if patterns(Role::Noise).is_some() {
             return true;
         }
@@ -296,7 +302,8 @@ impl<'a, 'p> Scanner<'a, 'p> {
 
     /// Takes in what was said before the failure's first line.
     fn inherit(&mut self, profile: &Profile<'p>, test: &[u8]) {
-        let Some((_, patterns)) = self.heading.0.filter(|(of, _)| std::ptr::eq(*of, profile)) else {
+        let Some((_, patterns)) = self.heading.0.filter(|(of, _)| std::ptr::eq(*of, profile))
+        else {
             return;
         };
         let heading = self.heading.1.text.clone();

@@ -30,8 +30,10 @@ const PATTERNS: [(Role, &str, Field); Role::COUNT] = [
     (Role::Volatile, "volatile", |log| &log.volatile),
     (Role::Stable, "stable", |log| &log.stable),
 ];
-const CAPTURES: [&str; 11] =
-    ["function", "test", "name", "message", "expected", "received", "file", "line", "source", "root", "count"];
+const CAPTURES: [&str; 11] = [
+    "function", "test", "name", "message", "expected", "received", "file", "line", "source",
+    "root", "count",
+];
 
 impl<'s> Compiler<'s> {
     pub(super) fn logs(&mut self, merged: &Merged<'s>) {
@@ -81,7 +83,8 @@ impl<'s> Compiler<'s> {
             }
         }
         for (_, at) in entries.extract_if(.., |(text, _)| text.is_empty()) {
-            let problem = at.problem(Code::BadValue, "empty text matches every line", "take it out");
+            let problem =
+                at.problem(Code::BadValue, "empty text matches every line", "take it out");
             self.problems.push(problem);
         }
         entries
@@ -123,29 +126,29 @@ impl<'s> Compiler<'s> {
     }
 }
 
-    /// The pattern's source, and its meaning without its captures.
-    fn log_pattern(text: &str, at: &Origin) -> Result<(String, Hir), Problem> {
-        // Over bytes, `.` also passes what is not UTF-8, and automata are several times smaller.
-        let over_bytes = format!("(?-u){text}");
-        let (source, hir) = match regex::parse(&over_bytes) {
-            Ok(hir) => (over_bytes, hir),
-            Err(_) => {
-                let source = regex::with_ascii_classes(text);
-                let hir = regex::parse(&source).map_err(|cause| bad_regex(text, &cause, at))?;
-                (source, hir)
-            }
-        };
-        let mut names = Vec::new();
-        let hir = without_captures(hir, &mut names);
-        match names.iter().find(|name| !CAPTURES.contains(&name.as_ref())) {
-            Some(name) => Err(at.problem(
-                Code::BadRegex,
-                format!("nothing reads a capture named `{name}`"),
-                suggest_word(name, &CAPTURES),
-            )),
-            None => Ok((source, hir)),
+/// The pattern's source, and its meaning without its captures.
+fn log_pattern(text: &str, at: &Origin) -> Result<(String, Hir), Problem> {
+    // Over bytes, `.` also passes what is not UTF-8, and automata are several times smaller.
+    let over_bytes = format!("(?-u){text}");
+    let (source, hir) = match regex::parse(&over_bytes) {
+        Ok(hir) => (over_bytes, hir),
+        Err(_) => {
+            let source = regex::with_ascii_classes(text);
+            let hir = regex::parse(&source).map_err(|cause| bad_regex(text, &cause, at))?;
+            (source, hir)
         }
+    };
+    let mut names = Vec::new();
+    let hir = without_captures(hir, &mut names);
+    match names.iter().find(|name| !CAPTURES.contains(&name.as_ref())) {
+        Some(name) => Err(at.problem(
+            Code::BadRegex,
+            format!("nothing reads a capture named `{name}`"),
+            suggest_word(name, &CAPTURES),
+        )),
+        None => Ok((source, hir)),
     }
+}
 
 fn bad_regex(text: &str, cause: &str, at: &Origin) -> Problem {
     let help = if ["(?=", "(?!", "(?<=", "(?<!"].iter().any(|look| text.contains(look)) {
@@ -158,7 +161,8 @@ fn bad_regex(text: &str, cause: &str, at: &Origin) -> Problem {
 
 /// Alternatives may not share a capture's name, so the names are moved to `names`.
 fn without_captures(hir: Hir, names: &mut Vec<Box<str>>) -> Hir {
-    let mut each = |parts: Vec<Hir>| parts.into_iter().map(|it| without_captures(it, names)).collect();
+    let mut each =
+        |parts: Vec<Hir>| parts.into_iter().map(|it| without_captures(it, names)).collect();
     match hir.into_kind() {
         HirKind::Concat(parts) => Hir::concat(each(parts)),
         HirKind::Alternation(parts) => Hir::alternation(each(parts)),

@@ -34,7 +34,24 @@ impl Role {
     /// How many there are.
     pub const COUNT: usize = Self::Stable as usize + 1;
     /// Every one, in the order declared.
-    pub const ALL: [Self; Self::COUNT] = [Self::Failure, Self::Fallback, Self::Detail, Self::End, Self::Noise, Self::Heading, Self::Output, Self::Failed, Self::Passed, Self::Error, Self::Prefix, Self::Comparison, Self::Foreign, Self::Path, Self::Volatile, Self::Stable];
+    pub const ALL: [Self; Self::COUNT] = [
+        Self::Failure,
+        Self::Fallback,
+        Self::Detail,
+        Self::End,
+        Self::Noise,
+        Self::Heading,
+        Self::Output,
+        Self::Failed,
+        Self::Passed,
+        Self::Error,
+        Self::Prefix,
+        Self::Comparison,
+        Self::Foreign,
+        Self::Path,
+        Self::Volatile,
+        Self::Stable,
+    ];
 }
 
 /// One `[logs]` table.

@@ -3,8 +3,8 @@
 //! Nothing here has a default, so that "unset" survives layering. Doc comments on these types
 //! become the schema's descriptions, which editors show to users.
 
-pub mod older;
 mod log;
+pub mod older;
 mod program;
 pub(crate) mod read;
 mod schema;
