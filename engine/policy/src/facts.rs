@@ -147,7 +147,7 @@ facts! {
     FileExists "file.exists" one Bool, FILES, Stat, "Whether there is something at the path.";
     FileIsDirectory "file.is_directory" one Bool, FILES, Stat, "Whether the path is a directory.";
     FileBytes "file.bytes" one Size, STAGED, Stat, "The size of a regular file.";
-    FileTokens "file.tokens" one Number, FILES, Read, "An estimate of the tokens in a regular file, from samples of it. If it is binary or the limit `chars_per_token` is set, from its size.";
+    FileTokens "file.tokens" one Number, FILES, Read, "An estimate of the tokens in a regular file, from samples of it. If it is binary or the limit `chars_per_token` is changed, from its size.";
     FileBinary "file.binary" one Bool, STAGED, Read, "Whether the file starts with bytes that are not text.";
     FileLineBytes "file.line_bytes" one Size, FILES, Read, "The average length of the file's first lines.";
     FileText "file.text" one Text, STAGED, Read, "The first MiB of the file as it is now.";

@@ -1,6 +1,6 @@
 //! Reads a file's structure from its braces and indentation, where there is no grammar.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::language::Words;
 use crate::structure::{Definition, Found, Kind, Reference};
@@ -15,8 +15,8 @@ pub fn read<'s>(text: &Text<'s>, vocabulary: &Words, comment: &str) -> Found<'s>
     for line in 0..text.line_count() {
         let (bytes, content) = (text.bytes_of(line), text.line(line).trim());
         let starts = |marks: &[String]| marks.iter().any(|mark| content.starts_with(mark));
-        let is_comment = content.starts_with(comment) || content == "*";
-        if starts(&vocabulary.imports) && !content.ends_with('{') {
+        let is_comment = content.starts_with(comment) || layout.commented.contains(&line);
+        if !is_comment && starts(&vocabulary.imports) && !content.ends_with('{') {
             found.imports.push(bytes);
             continue;
         }
@@ -40,6 +40,8 @@ struct Layout<'t, 's> {
     vocabulary: &'t Words,
     /// For a line that leaves a brace open: where that is, and the line that closes it.
     braces: BTreeMap<usize, (usize, usize)>,
+    /// The lines that start inside a block comment.
+    commented: BTreeSet<usize>,
     /// For a line that deeper ones follow, the last of them.
     indented: BTreeMap<usize, usize>,
 }
@@ -53,7 +55,9 @@ struct Block {
 
 impl<'t, 's> Layout<'t, 's> {
     fn new(text: &'t Text<'s>, vocabulary: &'t Words, comment: &str) -> Self {
-        Self { text, vocabulary, braces: braces(text, comment), indented: indented(text) }
+        let mut commented = BTreeSet::new();
+        let braces = braces(text, comment, &mut commented);
+        Self { text, vocabulary, braces, commented, indented: indented(text) }
     }
 
     fn definition(&self, line: usize) -> Option<Definition<'s>> {
@@ -71,6 +75,9 @@ impl<'t, 's> Layout<'t, 's> {
         let block = self.block(line);
         let last_line = block.as_ref().map_or(line, |block| block.last_line);
         let is_call = rest.starts_with('(');
+        let has_closer = block.as_ref().is_some_and(|block| block.has_closer);
+        let is_prototype =
+            indent(content) == 0 && names.len() > 1 && rest.trim_end().ends_with(");");
         let by_keyword =
             names.iter().zip(names.iter().skip(1)).find_map(|((at, keyword), next)| {
                 let kinds = [
@@ -89,18 +96,23 @@ impl<'t, 's> Layout<'t, 's> {
             });
         let (kind, (offset, name), name_line) = match by_keyword {
             _ if is(&vocabulary.aliases, first) => {
-                (Kind::Type, words(text.line(last_line)).last()?, last_line)
+                // `typedef void (*handler)(int);`
+                let pointer = content.find("(*").filter(|_| block.is_none());
+                match pointer.and_then(|pointer| words(content).find(|(at, _)| *at > pointer)) {
+                    Some(name) => (Kind::Type, name, line),
+                    None => (Kind::Type, words(text.line(last_line)).last()?, last_line),
+                }
             }
             // `def self.parse` and `function M.parse`
             Some((Kind::Function, (at, word))) if head.get(at + word.len()..)?.starts_with('.') => {
                 (Kind::Function, *names.iter().find(|(later, _)| *later > at)?, line)
             }
             Some((kind, name)) => (kind, name, line),
-            None if is_call && block.as_ref()?.has_closer && !head.contains('.') => {
+            None if is_call && (has_closer || is_prototype) && !head.contains('.') => {
                 (Kind::Function, *names.last()?, line)
             }
             None if !is_call
-                && block.is_some()
+                && last_line > line
                 && (rest.starts_with(['=', '{']) || head.trim_end().ends_with(':')) =>
             {
                 (Kind::Value, key(head)?, line)
@@ -117,8 +129,20 @@ impl<'t, 's> Layout<'t, 's> {
             owner: owner.and_then(|it| words(it).last()).map(|it| it.1).filter(|it| *it != "self"),
             bytes: start..text.bytes_of(last_line).end,
             body: block.as_ref().map(|block| block.body),
-            has_closer: block.is_some_and(|block| block.has_closer),
+            has_closer,
         })
+    }
+
+    /// The brace of a header that goes on after its parameters, or has it on a line of its own.
+    fn brace_below(&self, line: usize, header: usize) -> Option<&(usize, usize)> {
+        let (text, depth) = (self.text, indent(self.text.line(line)));
+        let is_continued = |next: &usize| {
+            let content = text.line(*next);
+            indent(content) > depth && !content.ends_with(';') || content.trim() == "{"
+        };
+        let mut rest = (header + 1..line + MAX_HEADER_LINES).take_while(is_continued);
+        let brace = rest.find_map(|next| self.braces.get(&next));
+        brace.filter(|(_, closer)| indent(text.line(*closer)) == depth)
     }
 
     fn block(&self, line: usize) -> Option<Block> {
@@ -131,10 +155,11 @@ impl<'t, 's> Layout<'t, 's> {
         });
         let header = header.filter(|header| *header < text.line_count()).unwrap_or(line);
         let content = text.line(header).trim_end();
-        let opens_below =
-            !content.ends_with([';', ',', '}', '[']) && text.line(header + 1).trim() == "{";
-        let braces =
-            self.braces.get(&header).or(self.braces.get(&(header + 1)).filter(|_| opens_below));
+        let is_whole = content.ends_with([';', '}', '[', ':']);
+        let braces = self
+            .braces
+            .get(&header)
+            .or_else(|| self.brace_below(line, header).filter(|_| !is_whole));
         if let Some((body, last_line)) = braces.copied() {
             return Some(Block { body, last_line, has_closer: true });
         }
@@ -148,7 +173,7 @@ impl<'t, 's> Layout<'t, 's> {
             .indented
             .get(&header)
             .max(self.indented.get(&line))
-            .filter(|_| !content.ends_with(';'))?;
+            .filter(|_| !content.ends_with([';', '\\']))?;
         let next = (last + 1..text.line_count()).find(|next| !text.line(*next).trim().is_empty());
         let closer = next.filter(|next| {
             let content = text.line(*next);
@@ -169,10 +194,15 @@ fn key(head: &str) -> Option<(usize, &str)> {
     Some((head.len() - key.len(), key))
 }
 
-fn braces(text: &Text<'_>, comment: &str) -> BTreeMap<usize, (usize, usize)> {
+fn braces(
+    text: &Text<'_>,
+    comment: &str,
+    commented: &mut BTreeSet<usize>,
+) -> BTreeMap<usize, (usize, usize)> {
     let (mut pairs, mut open, mut in_comment) = (BTreeMap::new(), Vec::new(), false);
     for line in 0..text.line_count() {
         let (content, start) = (text.line(line), text.bytes_of(line).start);
+        commented.extend(in_comment.then_some(line));
         // A quote ends with its line, so that a stray apostrophe spoils no more than that.
         let (mut quote, mut previous) = (None, ' ');
         for (offset, letter) in content.char_indices() {

@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
 use tg_policy::compiled::Secret;
 use tg_policy::{Fact, On};
+use tg_tokens::BYTES_PER_TOKEN;
 
 use super::{Subject, Value};
 use crate::action::Detail;
@@ -84,9 +85,10 @@ impl<'s> Subject<'s> {
         }
     }
 
-    /// From samples, unless the user has set a rate or the file is not text.
+    /// From samples, unless the user has set a rate of their own or the file is not text.
     fn tokens_in(&self, path: &str, part: std::ops::Range<u64>) -> u64 {
-        let (rate, bytes) = (self.policy.limit("chars_per_token"), part.end - part.start);
+        let rate = self.policy.limit("chars_per_token").filter(|rate| *rate != BYTES_PER_TOKEN);
+        let bytes = part.end - part.start;
         let sampled = || tg_tokens::estimate_file(&self.disk.open(path)?.0, part).ok()?;
         let decoded = || {
             let head = self.disk.head(path, SAMPLE_BYTES).filter(|head| is_utf16(head))?;

@@ -98,6 +98,10 @@ fn an_outline_names_what_is_not_local() {
         outline.contains("44-49 | export const load = async (path: string): Promise<string> =>\n")
     );
     assert_eq!(names("ci.yml", "jobs:\n  build-docs:\n    run: make\n"), "jobs jobs.build-docs");
+    let wrapped =
+        "class A\n    : B {\n  /*\n  class C {\n  */\n  int f() { return 1; }\n}\nint g(void);\n";
+    assert_eq!(names("a.cs", wrapped), "A A.f g");
+    assert_eq!(names("a.sh", "a=${b}\nrun -x=1 \\\n  -y\nmain() {\n  ls\n}\n"), "main");
     assert_eq!(names("tool", "#!/usr/bin/env python3\nLIMIT = 1\n"), "LIMIT");
 }
 
