@@ -14,6 +14,7 @@ mod page;
 mod protocol;
 mod prune;
 mod reader;
+mod session;
 mod table;
 mod transcripts;
 

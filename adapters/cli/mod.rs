@@ -5,6 +5,7 @@ pub mod style;
 
 mod approve;
 mod changes;
+mod contract;
 mod distill;
 mod doctor;
 mod hook;
@@ -58,6 +59,7 @@ enum Command {
     Test(test::Arguments),
     Log(log::Arguments),
     Distill(distill::Arguments),
+    Contract(contract::Arguments),
     Approve(approve::Arguments),
     Uninstall(uninstall::Arguments),
     Prune(prune::Arguments),
@@ -77,6 +79,7 @@ pub fn run() -> u8 {
         Command::Uninstall(arguments) => uninstall::run(&arguments, &machine),
         Command::Log(arguments) => log::run(&arguments, &machine),
         Command::Distill(arguments) => distill::run(&arguments, &machine),
+        Command::Contract(arguments) => contract::run(&arguments, &machine),
         Command::Approve(arguments) => approve::run(&arguments, &machine),
         Command::Prune(arguments) => prune::run(&arguments, &machine),
         Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),

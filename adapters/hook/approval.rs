@@ -14,8 +14,8 @@ use tg_judge::{Call, Finding};
 use tg_policy::Machine;
 use tg_policy::private::create_folder;
 
-use super::memory::{SAME_CALL, age, file_name, prune};
 use crate::protocol::envelope::{approval_id, fingerprint};
+use crate::session::memory::{SAME_CALL, age, file_name, prune};
 
 /// How long a refused call can be approved.
 const REQUEST_LASTS: Duration = Duration::from_secs(24 * 60 * 60);

@@ -4,27 +4,26 @@
 //! Whatever goes wrong becomes a fault: it is named on stderr, and the policy's `on_error` decides.
 
 pub mod approval;
-pub mod memory;
 
 mod stdin;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
 use serde_json::Value;
 use tg_judge::{Call, Finding, Heard, Judge, Verdict, Witness};
-use tg_policy::text::printable;
-use tg_policy::{Class, Decision, Machine, OnError, paths};
+use tg_policy::{Machine, paths};
 
 use crate::log::{self, Judged};
-use crate::protocol::envelope::{fingerprint, needs_approval};
+use crate::protocol::envelope::needs_approval;
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{Incoming, Occasion};
-use crate::protocol::{Envelope, tables};
+use crate::protocol::{Envelope, fault, tables};
+use crate::session::{Answered, Session};
 use crate::table::packed::Harness;
-use memory::Memory;
 
 const USAGE: &str = "the usage is `tg hook HARNESS [--event NAME]`";
 
@@ -110,48 +109,55 @@ impl<'a> Hook<'a> {
         let Some(occasion) = known.or_else(|| self.presumed(scope)) else {
             return Envelope::default();
         };
-        let incoming = self.attempt(|_| Ok(Incoming::read(&occasion, scope, current_directory)));
-        let Incoming { call, session, fault } = incoming.unwrap_or_default();
-        let mut verdict = Verdict::default();
+        let read = self.attempt(|_| Ok(Incoming::with_slots(&occasion, scope, current_directory)));
+        let (mut incoming, slots) = read.unwrap_or_default();
+        let session = Session::new(&occasion, scope, &incoming, self.route(&occasion));
+        let mut heard = None;
         if is_known {
-            self.faults.extend(fault);
-            let heard = self.attempt(|_| Ok(decide(judge, &call, &[])));
-            verdict = heard.map(|heard| heard.verdict).unwrap_or_default();
+            self.faults.extend(incoming.fault.take());
+            session.begin(&incoming.call);
+            heard = self.attempt(|_| Ok(decide(judge, &incoming.call, &[&session])));
         }
-        let is_quiet =
-            verdict.finding.is_none() && verdict.effects.is_empty() && verdict.warnings.is_empty();
-        if !is_quiet {
-            let memory = Memory::of(session.as_ref().unwrap_or(&call.cwd), self.machine);
-            drop_repeats(&mut verdict, &call, &memory, &self.route(&occasion));
+        let Incoming { mut call, session: session_id, .. } = incoming;
+        let mut verdict = Verdict::default();
+        if let Some(heard) = &mut heard {
+            session.apply_contract(&call, heard);
+            verdict = mem::take(&mut heard.verdict);
+            session.drop_repeats(&call, &mut verdict);
         }
-        if !self.faults.is_empty() {
-            let on_error = self.attempt(|_| Ok(judge.on_error(&call.cwd))).unwrap_or_default();
-            // To refuse a prompt or a result would shut out the user who has to mend the fault.
-            if call.event.is_none() && occasion.row.deny.is_some() {
-                self.apply(on_error, &mut verdict);
-            }
-        }
-        let mut approved = None;
-        if let Some(finding) = verdict.finding.as_ref().filter(|it| needs_approval(&occasion, it)) {
-            match approval::redeem(&call, finding, &self.route(&occasion), self.machine) {
-                Ok(true) => approved = verdict.finding.take(),
-                Ok(false) => {}
-                Err(cause) => self.faults.push(format!("`tg approve` will not work: {cause}")),
-            }
-        }
-        let (session, approved) = (session.as_deref(), approved.as_ref());
-        let id = log::record(&Judged { call: &call, session, verdict: &verdict, approved }, judge);
-        // A plea for approval names the same id itself.
-        if let Some((id, finding)) = id.zip(verdict.finding.as_mut())
-            && !needs_approval(&occasion, finding)
-        {
-            log::cite(finding, &id);
-        }
+        self.apply_on_error(judge, &occasion, &call, &mut verdict);
+        let approved = self.redeem(&occasion, &call, &mut verdict);
+        let (session_id, approved) = (session_id.as_deref(), approved.as_ref());
+        let judged = Judged { call: &call, session: session_id, verdict: &verdict, approved };
+        let id = log::record(&judged, judge);
+        id.iter().for_each(|id| log::cite(&mut verdict, id, &occasion));
         let mut envelope = Envelope::new(&occasion, &call, &verdict);
+        if let Some(heard) = heard.map(|heard| Heard { verdict, ..heard }) {
+            let mut shaped = session.shape(&mut call, &heard, &slots);
+            shaped.replacement.take().into_iter().for_each(|it| envelope.replace(&occasion, it));
+            let is_approved = approved.is_some();
+            session.record(Answered { call: &call, heard: &heard, shaped, id, is_approved });
+        }
         for fault in &self.faults {
-            envelope.stderr.extend(["token-guard: ", &brief(fault), "\n"]);
+            envelope.stderr.extend(["token-guard: ", &fault::brief(fault), "\n"]);
         }
         envelope
+    }
+
+    fn apply_on_error(&mut self, judge: &Judge, on: &Occasion, call: &Call, verdict: &mut Verdict) {
+        // To refuse a prompt or a result would shut out the user who has to mend the fault.
+        if !self.faults.is_empty() && call.event.is_none() && on.row.deny.is_some() {
+            let on_error = self.attempt(|_| Ok(judge.on_error(&call.cwd))).unwrap_or_default();
+            fault::apply(on_error, &self.faults.join("; "), verdict);
+        }
+    }
+
+    /// Takes the question out of `verdict` if the user has answered it with `tg approve`.
+    fn redeem(&mut self, on: &Occasion, call: &Call, verdict: &mut Verdict) -> Option<Finding> {
+        let finding = verdict.finding.as_ref().filter(|it| needs_approval(on, it))?;
+        let redeemed = approval::redeem(call, finding, &self.route(on), self.machine);
+        let failure = |cause| self.faults.push(format!("`tg approve` will not work: {cause}"));
+        redeemed.map_err(failure).ok()?.then(|| verdict.finding.take())?
     }
 
     /// The occasion to answer on when the payload's own is not known.
@@ -170,54 +176,6 @@ impl<'a> Hook<'a> {
         let addressed = self.addressed.unwrap_or(occasion.harness).name;
         format!("{addressed} {} {}", occasion.name, self.scope.as_deref().unwrap_or_default())
     }
-
-    /// Makes `verdict` at least as strict as `on_error`.
-    fn apply(&self, on_error: OnError, verdict: &mut Verdict) {
-        let decision = match on_error {
-            OnError::Deny => Decision::Deny,
-            OnError::Ask => Decision::Ask,
-            OnError::Allow => return,
-        };
-        if verdict
-            .finding
-            .as_ref()
-            .is_none_or(|it| (decision, Class::Safety) < (it.decision, it.class))
-        {
-            verdict.finding = Some(Finding {
-                rule: "on_error".to_owned(),
-                class: Class::Safety,
-                action: tg_policy::On::Run,
-                subject: String::new(),
-                decision,
-                reason: format!(
-                    "This call could not be judged: {}.",
-                    brief(&self.faults.join("; "))
-                ),
-                instead: Some("Tell the user, who can run `tg doctor`.".to_owned()),
-                once: None,
-                with: serde_json::Map::new(),
-            });
-        }
-    }
-}
-
-/// Takes out what the session was told before, and notes that another hook gave on this call.
-fn drop_repeats(verdict: &mut Verdict, call: &Call, memory: &Memory, route: &str) {
-    let is_due = |finding: &Finding| {
-        finding.once.is_none() || memory.is_new(&format!("rule {}", finding.rule))
-    };
-    verdict.finding = verdict.finding.take().filter(is_due);
-    verdict.effects.retain(|effect| match effect.decision {
-        Decision::Note if effect.once.is_some() => is_due(effect),
-        Decision::Note => !memory.is_echo(&format!("{} {}", effect.rule, fingerprint(call)), route),
-        _ => true,
-    });
-    verdict.warnings.retain(|warning| memory.is_new(&format!("warning {warning}")));
-}
-
-/// A fault may quote the payload, which can be huge and can hold control characters.
-fn brief(fault: &str) -> String {
-    printable(&fault.chars().take(500).collect::<String>())
 }
 
 /// This process's working directory, as the engine writes paths.
@@ -245,14 +203,13 @@ mod tests {
 
     #[test]
     fn only_a_refusal_waits_and_only_for_cursor() {
-        let machine = Machine::default();
         for harness in tables::built_in() {
             let mut verdict = Verdict::default();
             let occasion = Occasion::usual(harness, None).unwrap();
             let waits =
                 |verdict: &Verdict| Envelope::new(&occasion, &Call::default(), verdict).wait_ms > 0;
             assert!(!waits(&verdict));
-            Hook::new([].into_iter(), &machine).apply(OnError::Deny, &mut verdict);
+            fault::apply(tg_policy::OnError::Deny, "a fault", &mut verdict);
             assert_eq!(waits(&verdict), harness.name == "cursor");
         }
     }

@@ -33,7 +33,7 @@ pub fn payload() -> Result<Value, String> {
         // Only UTF-16 has zero bytes, and its nesting cannot be followed byte by byte.
         let start = if received.is_empty() { chunk } else { &received };
         let is_wide = start.iter().take(4).any(|&byte| byte == 0);
-        let is_complete = !is_wide && chunk.iter().any(|&byte| nesting.closes(byte));
+        let is_complete = !is_wide && nesting.closes_in(chunk);
         if is_complete && received.is_empty() {
             return json::parse(chunk);
         }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use tg_policy::{Machine, private};
 
 use super::file::Content;
-use crate::hook::memory::file_name;
 use crate::protocol::envelope::digest;
+use crate::session::memory::file_name;
 
 /// The record of one file. It is private to the user, since settings may hold keys.
 #[derive(Clone, Default, Serialize, Deserialize)]

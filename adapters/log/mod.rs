@@ -17,6 +17,8 @@ use tg_judge::{Call, Finding, Judge, Verdict};
 
 pub use self::entry::{Entry, Match, Status};
 use self::scrub::Scrubber;
+use crate::protocol::envelope::needs_approval;
+use crate::protocol::incoming::Occasion;
 
 /// A call, and what came of it.
 pub struct Judged<'a> {
@@ -44,9 +46,10 @@ fn write(judged: &Judged<'_>, judge: &Judge) -> Option<String> {
     Some(entry.id)
 }
 
-/// Ends a refusal with its entry's id, in as few tokens as will do.
-pub fn cite(finding: &mut Finding, id: &str) {
-    if finding.decision.refuses() {
+/// Ends a refusal with its entry's id, in as few tokens as will do. A plea for approval names it itself.
+pub fn cite(verdict: &mut Verdict, id: &str, occasion: &Occasion) {
+    let refusal = verdict.finding.as_mut().filter(|finding| finding.decision.refuses());
+    if let Some(finding) = refusal.filter(|finding| !needs_approval(occasion, finding)) {
         finding.instead.as_mut().unwrap_or(&mut finding.reason).extend([" (id ", id, ")"]);
     }
 }

@@ -3,10 +3,12 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tg_judge::{Call, Finding, Request, Verdict};
-use tg_policy::{Class, Decision};
+use tg_policy::{Class, Decision, Event};
 
 use super::incoming::Occasion;
+use super::replace::Replacement;
 use crate::table::Answer;
+use crate::table::template::fill;
 
 /// All that a harness sees of the hook.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -29,7 +31,9 @@ pub fn needs_approval(occasion: &Occasion, finding: &Finding) -> bool {
 
 /// A digest of what `call` would do and where, which is the same each time that it is tried.
 pub fn fingerprint(call: &Call) -> String {
-    let mut parts = vec![call.cwd.clone(), call.text.clone().unwrap_or_default()];
+    // A result may be huge, and its call tells it from the next.
+    let text = call.text.as_ref().filter(|_| call.event != Some(Event::Result));
+    let mut parts = vec![call.cwd.clone(), text.cloned().unwrap_or_default()];
     parts.extend(call.requests.iter().map(|request| match request {
         // A harness that reports one call twice may name the server only once.
         Request::Mcp { tool, arguments, .. } => format!("{tool} {arguments}"),
@@ -51,7 +55,39 @@ pub fn approval_id(fingerprint: &str) -> &str {
     fingerprint.get(..10).unwrap_or(fingerprint)
 }
 
+/// Whom a note is for. By default it goes to the model, or to the user if the model cannot be told.
+fn audience(note: &Finding) -> &str {
+    note.with.get("to").and_then(Value::as_str).unwrap_or_default()
+}
+
+/// Whether `note` goes to the model, where that can be told.
+pub fn reaches_model(note: &Finding) -> bool {
+    audience(note) != "user"
+}
+
 impl Envelope {
+    /// Adds the answer that gives the model `replacement` in the place of the result.
+    pub fn replace(&mut self, occasion: &Occasion, replacement: Replacement) {
+        let Some(answer) = &occasion.row.replace else { return };
+        let Replacement { text, shape } = replacement;
+        if let Some(template) = &answer.stdout {
+            let mut object = template.fill(&[("event", &occasion.name)]);
+            put(&mut object, &text, &mut Some(shape));
+            self.add(object);
+        }
+        if answer.stderr {
+            self.stderr.extend([&text, "\n"]);
+        }
+        self.exit_code = self.exit_code.max(answer.exit);
+    }
+
+    /// Adds `object` to what is printed.
+    pub fn add(&mut self, object: Value) {
+        let mut whole = serde_json::from_str(&self.stdout).unwrap_or_default();
+        merge(&mut whole, object);
+        self.stdout = format!("{whole}\n");
+    }
+
     /// What is said on `occasion` about `call`.
     pub fn new(occasion: &Occasion, call: &Call, verdict: &Verdict) -> Self {
         let row = &occasion.row;
@@ -72,9 +108,18 @@ impl Envelope {
             }
         }
         let effects = verdict.effects.iter().filter(|effect| effect.decision == Decision::Note);
-        notes.extend(effects.map(Finding::message));
         let mut for_user: Vec<_> =
             verdict.warnings.iter().map(|warning| format!("token-guard: {warning}")).collect();
+        for effect in effects {
+            let (to_model, to_user) = match (audience(effect), row.note.is_some()) {
+                ("model", can_tell) => (can_tell, false),
+                ("user", _) => (false, true),
+                ("both", can_tell) => (can_tell, true),
+                _ => (true, false),
+            };
+            notes.extend(to_model.then(|| effect.message()));
+            for_user.extend(to_user.then(|| effect.message()));
+        }
         match &row.note {
             Some(answer) if !notes.is_empty() => draft.say(answer, &notes.join("\n")),
             _ => for_user.append(&mut notes),
@@ -86,6 +131,17 @@ impl Envelope {
         let silence = || row.silence.as_ref().map(|template| format!("{}\n", template.text()));
         let stdout = draft.stdout.map(|object| format!("{object}\n")).or_else(silence);
         Self { stdout: stdout.unwrap_or_default(), ..draft.envelope }
+    }
+}
+
+/// Fills the placeholders of `value`, and never looks into what fills them.
+fn put(value: &mut Value, message: &str, shape: &mut Option<Value>) {
+    match value {
+        Value::String(text) if text == "{shape}" => *value = shape.take().unwrap_or_default(),
+        Value::String(text) => *text = fill(text, &[("message", message)]),
+        Value::Array(items) => items.iter_mut().for_each(|item| put(item, message, shape)),
+        Value::Object(object) => object.values_mut().for_each(|item| put(item, message, shape)),
+        _ => {}
     }
 }
 

@@ -1,10 +1,11 @@
 //! A payload, read by its sender's table.
 
 use serde_json::Value;
-use tg_judge::Call;
+use tg_judge::{Call, Request};
 use tg_policy::{Event, paths};
 
 use super::field::{Scope, wildcard};
+use super::replace::Slots;
 use super::{json, outcome, requests, tables};
 use crate::table::packed::Harness;
 use crate::table::{EventRow, Field, Fields, Moment};
@@ -74,6 +75,10 @@ pub struct Incoming {
     pub call: Call,
     /// The session's id.
     pub session: Option<String>,
+    /// The id of the sub-agent that acts.
+    pub agent: Option<String>,
+    /// How many tokens the model's context holds.
+    pub window: Option<u64>,
     /// Why the call, or part of it, cannot be judged.
     pub fault: Option<String>,
 }
@@ -85,6 +90,15 @@ impl Incoming {
         scope: Scope,
         here: impl FnOnce() -> Result<String, String>,
     ) -> Self {
+        Self::with_slots(occasion, scope, here).0
+    }
+
+    /// The same, and where the text of a result is.
+    pub fn with_slots<'p>(
+        occasion: &Occasion,
+        scope: Scope<'p>,
+        here: impl FnOnce() -> Result<String, String>,
+    ) -> (Self, Slots<'p>) {
         let fields = occasion.harness.fields();
         let directory = |field: &Field| {
             let mut places = scope.texts(field).into_iter().map(|it| requests::locate(it, scope));
@@ -100,22 +114,32 @@ impl Incoming {
             project,
             ..Call::default()
         };
+        let (mut slots, mut result) = (Slots::default(), None);
         match occasion.row.is {
-            Moment::Call => fault = read_tool(&mut call, occasion, &fields, scope).err().or(fault),
+            Moment::Call => {
+                fault = read_tool(&mut call, &mut result, occasion, &fields, scope).err().or(fault);
+            }
             // A result is judged by its text, whatever tool gave it.
             Moment::Result => {
-                drop(read_tool(&mut call, occasion, &fields, scope));
-                call.outcome = outcome::read(&occasion.row, &call, scope);
+                drop(read_tool(&mut call, &mut result, occasion, &fields, scope));
+                let is_command = call.requests.iter().any(|it| matches!(it, Request::Shell { .. }));
+                slots = Slots::find(occasion, &result.unwrap_or(fields.result), is_command, scope);
+                call.text = Some(slots.text());
+                call.outcome = outcome::read(&occasion.row, &call, is_command, scope);
             }
             Moment::Prompt => call.text = scope.text(&fields.prompt).map(str::to_owned),
             Moment::SessionStart | Moment::Compact => {}
         }
-        Self { call, session: scope.text(&fields.session).map(str::to_owned), fault }
+        let text = |field| scope.text(field).map(str::to_owned);
+        let (session, agent) = (text(&fields.session), text(&fields.agent));
+        (Self { call, session, agent, window: scope.positive(&fields.window), fault }, slots)
     }
 }
 
+/// Fills in the tool and its requests, and `result` if the tool keeps its text in a place of its own.
 fn read_tool(
     call: &mut Call,
+    result: &mut Option<Field>,
     occasion: &Occasion,
     fields: &Fields,
     scope: Scope,
@@ -126,10 +150,7 @@ fn read_tool(
     let arguments = scope.at(&input);
     let tool = occasion.harness.tools(|it| wildcard(it, name)).find(|it| arguments.holds(&it.when));
     call.tool = name.to_owned();
-    if occasion.row.is == Moment::Result {
-        let field = tool.as_ref().and_then(|tool| tool.result.as_ref()).unwrap_or(&fields.result);
-        call.text = Some(scope.texts(field).join("\n"));
-    }
+    *result = tool.as_ref().and_then(|tool| tool.result.clone());
     if let Some(tool) = &tool {
         call.requests = requests::of_tool(tool, name, arguments);
         if !tool.guess && (!call.requests.is_empty() || !tool.acts()) {

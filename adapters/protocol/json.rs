@@ -8,6 +8,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::large;
+
 /// The largest payload that is read, in bytes.
 pub const MAX_BYTES: usize = 64 << 20;
 /// What is nested deeper reads as `null`.
@@ -18,17 +20,22 @@ pub fn parse(bytes: &[u8]) -> Result<Value, String> {
     if bytes.len() > MAX_BYTES {
         return Err(format!("the payload is larger than {} MiB", MAX_BYTES >> 20));
     }
-    let first = |bytes: &[u8]| serde_json::Deserializer::from_slice(bytes).into_iter().next();
-    let parsed = match first(bytes) {
-        Some(Err(_)) => first(mended(bytes).as_bytes()),
-        parsed => parsed,
-    };
-    match parsed {
+    let is_large = bytes.len() > 4 * large::PIECE_BYTES && !bytes.iter().take(4).any(|it| *it == 0);
+    let in_parts = is_large.then(|| large::parse(bytes, |part| first(part)?.ok())).flatten();
+    match in_parts.map(Ok).or_else(|| first(bytes)) {
         Some(Ok(object @ Value::Object(_))) => Ok(object),
         Some(Ok(_)) => Err("the payload is not a JSON object".to_owned()),
         Some(Err(error)) if error.is_eof() => Err(format!("the payload is cut short ({error})")),
         Some(Err(error)) => Err(format!("the payload is not JSON ({error})")),
         None => Err("the payload is empty".to_owned()),
+    }
+}
+
+fn first(bytes: &[u8]) -> Option<serde_json::Result<Value>> {
+    let strict = |bytes: &[u8]| serde_json::Deserializer::from_slice(bytes).into_iter().next();
+    match strict(bytes) {
+        Some(Err(_)) => strict(mended(bytes).as_bytes()),
+        parsed => parsed,
     }
 }
 
@@ -47,8 +54,24 @@ pub struct Nesting {
 }
 
 impl Nesting {
+    /// Takes the next bytes, and says whether one of them closes the outermost object or array.
+    pub fn closes_in(&mut self, mut bytes: &[u8]) -> bool {
+        loop {
+            // Long strings are passed over. For a short payload, the search would cost more than it saves.
+            if self.in_string && !self.escaped && bytes.len() > 2048 {
+                let plain = memchr::memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len());
+                bytes = bytes.get(plain..).unwrap_or_default();
+            }
+            let Some((byte, rest)) = bytes.split_first() else { return false };
+            if self.closes(*byte) {
+                return true;
+            }
+            bytes = rest;
+        }
+    }
+
     /// Takes the next byte, and says whether it closes the outermost object or array.
-    pub fn closes(&mut self, byte: u8) -> bool {
+    fn closes(&mut self, byte: u8) -> bool {
         match byte {
             _ if self.escaped => self.escaped = false,
             b'"' => self.in_string = !self.in_string,

@@ -4,12 +4,16 @@
 //! together for commands that explain or replay.
 
 pub mod envelope;
+pub mod fault;
 pub mod field;
 pub mod incoming;
 pub mod json;
+pub mod replace;
 pub mod requests;
 pub mod tables;
+pub mod usage;
 
+mod large;
 mod outcome;
 mod patch;
 
@@ -35,8 +39,7 @@ pub fn call(
     Ok(Incoming::read(&occasion, scope, || Ok(cwd.to_owned())))
 }
 
-/// What `tg hook HARNESS` answers when `call` gets `verdict`, the first time in a session. With no
-/// `payload`, it is the answer to the harness's usual event for such a call.
+/// What `tg hook HARNESS` answers when `call` gets `verdict`, the first time in a session.
 pub fn envelope(
     harness: &str,
     payload: Option<&Value>,
@@ -44,11 +47,20 @@ pub fn envelope(
     verdict: &Verdict,
     machine: &Machine,
 ) -> Result<Envelope, String> {
-    let table = tables::named(harness, machine)?;
-    let occasion = match payload {
-        Some(payload) => Occasion::of(Scope::new(payload, machine), Some(table), None)?,
-        None => Occasion::usual(table, call.event)
-            .ok_or_else(|| format!("{harness} does not report this event"))?,
-    };
-    Ok(Envelope::new(&occasion, call, verdict))
+    Ok(Envelope::new(&occasion(Some(harness), payload, call, machine)?, call, verdict))
+}
+
+/// The occasion on which `tg hook HARNESS` would hear `call`: that of `payload`, or else the usual one.
+pub fn occasion(
+    harness: Option<&str>,
+    payload: Option<&Value>,
+    call: &Call,
+    machine: &Machine,
+) -> Result<Occasion, String> {
+    let table = harness.map(|name| tables::named(name, machine)).transpose()?;
+    match payload {
+        Some(payload) => Occasion::of(Scope::new(payload, machine), table, None),
+        None => Occasion::usual(table.unwrap_or_else(tables::default), call.event)
+            .ok_or_else(|| format!("{} does not report this event", harness.unwrap_or_default())),
+    }
 }

@@ -37,12 +37,24 @@ fn problems(table: &Table) -> Vec<String> {
             found.push("an event has no `names`".to_owned());
             continue;
         };
-        let EventRow { deny, ask, approve, note, warn, .. } = event;
-        let answers =
-            [("deny", deny), ("ask", ask), ("approve", approve), ("note", note), ("warn", warn)];
+        let EventRow { deny, ask, approve, note, warn, replace, .. } = event;
+        let answers = [
+            ("deny", deny),
+            ("ask", ask),
+            ("approve", approve),
+            ("note", note),
+            ("warn", warn),
+            ("replace", replace),
+        ];
         for (key, answer) in answers {
             let problems = answer.iter().flat_map(|answer| answer_problems(key, answer));
             found.extend(problems.map(|problem| format!("event `{name}`: `{key}` {problem}")));
+        }
+    }
+    for event in table.events.iter().filter(|event| event.shape.0.is_empty()) {
+        let template = event.replace.as_ref().and_then(|answer| answer.stdout.as_ref());
+        if template.is_some_and(|template| template.text().contains("{shape}")) {
+            found.push(format!("event `{}`: `replace` needs `shape`", event.names.join("`, `")));
         }
     }
     for tool in &table.tools {
@@ -85,11 +97,12 @@ fn install_problems(install: &Install, table: &Table) -> Vec<String> {
 
 fn answer_problems(key: &str, answer: &Answer) -> Vec<String> {
     let text = answer.stdout.as_ref().map_or("", |template| template.text());
+    let has_shape = key == "replace" && text.contains(r#""{shape}""#);
     let mut found: Vec<_> = placeholders(text)
-        .filter(|name| !["message", "event"].contains(name))
+        .filter(|name| !(["message", "event"].contains(name) || has_shape && *name == "shape"))
         .map(|name| format!("has `{{{name}}}`, and only `{{message}}` and `{{event}}` exist"))
         .collect();
-    if key != "approve" && !answer.stderr && !text.contains("{message}") {
+    if key != "approve" && !has_shape && !answer.stderr && !text.contains("{message}") {
         found.push("loses the message: put `{message}` in `stdout`, or set `stderr`".to_owned());
     }
     if key == "deny" && answer.stdout.is_none() && answer.exit == 0 {

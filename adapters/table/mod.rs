@@ -42,6 +42,8 @@ pub struct Table {
     /// What each tool does. The first row that fits a call is used.
     #[serde(default)]
     pub tools: Vec<Tool>,
+    /// Where the harness's own count of its context is.
+    pub usage: Option<Usage>,
     /// What `tg init` does for this harness.
     pub install: Option<Install>,
 }
@@ -92,8 +94,6 @@ pub struct Fields {
     pub session: Field,
     /// The id of the sub-agent that acts, where it shares the session's id.
     pub agent: Field,
-    /// The file in which the harness records the session, for its own count of tokens.
-    pub transcript: Field,
     /// How many tokens the model's context holds.
     pub window: Field,
     /// The working directory.
@@ -106,8 +106,6 @@ pub struct Fields {
     pub input: Field,
     /// The text of a tool's result, or of its failure.
     pub result: Field,
-    /// A file that holds the whole result, where the harness has cut it short itself.
-    pub spilled: Field,
     /// The user's prompt.
     pub prompt: Field,
 }
@@ -146,6 +144,46 @@ pub struct EventRow {
     /// The part of the payload whose shape a replaced result must keep.
     #[serde(default)]
     pub shape: Field,
+    /// How the harness says that it has cut a command's result short itself.
+    pub spill: Option<Spill>,
+    /// For a session's start, what holds if it goes on with the context that it had.
+    pub resumes: Option<Condition>,
+    /// For a compaction, whether it is also reported when none follows.
+    #[serde(default)]
+    pub tentative: bool,
+}
+
+/// A result that the harness has put in a file, and of which it shows only the start.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Spill {
+    /// The file.
+    pub file: Field,
+    /// The other fields that a replacement leaves out with it.
+    #[serde(default)]
+    pub also: Field,
+    /// How many bytes the harness shows.
+    pub shown_bytes: u32,
+}
+
+/// The lines of a transcript that count the tokens of a request. Fields start at the line.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Usage {
+    /// Where a payload names the transcript, which is JSON Lines.
+    pub transcript: Field,
+    /// Text that such a line has.
+    pub marker: String,
+    /// What else holds of it.
+    #[serde(default)]
+    pub when: Condition,
+    /// The numbers that add up to the size of the context.
+    pub tokens: Field,
+    /// How many tokens the model's context holds.
+    #[serde(default)]
+    pub window: Field,
+    /// Text which shows, on a later line, that the context has been compacted since.
+    pub voided_by: Option<String>,
 }
 
 /// How to tell how a call ended. An exit code outranks `failed`.

@@ -4,8 +4,9 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::install::Install;
 use super::tools::Tool;
-use super::{Condition, EventRow, Fields, Table};
+use super::{Condition, EventRow, Fields, Table, Usage};
 
 /// One harness's table. Opening it copies nothing.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -17,6 +18,8 @@ pub struct Harness<'a> {
     fields: &'a [u8],
     events: &'a [u8],
     tools: &'a [u8],
+    usage: &'a [u8],
+    scouts: &'a str,
 }
 
 impl<'a> Harness<'a> {
@@ -38,6 +41,16 @@ impl<'a> Harness<'a> {
     /// Where the parts of a payload are.
     pub fn fields(self) -> Fields {
         postcard::from_bytes(self.fields).unwrap_or_default()
+    }
+
+    /// Where its own count of its context is.
+    pub fn usage(self) -> Option<Usage> {
+        postcard::from_bytes(self.usage).ok()?
+    }
+
+    /// The paths at which `tg init` may have put the scout sub-agent.
+    pub fn scouts(self) -> impl Iterator<Item = &'a str> {
+        self.scouts.lines()
     }
 
     /// The events that have a name which is `wanted`.
@@ -79,6 +92,14 @@ pub fn pack(name: &str, table: &Table) -> postcard::Result<Vec<u8>> {
         fields: &postcard::to_stdvec(&table.fields)?,
         events: &pack_rows(&table.events, |event| &event.names)?,
         tools: &pack_rows(&table.tools, |tool| &tool.names)?,
+        usage: &postcard::to_stdvec(&table.usage)?,
+        scouts: &table.install.iter().flat_map(scouts).collect::<Vec<_>>().join("\n"),
+    })
+}
+
+fn scouts(install: &Install) -> impl Iterator<Item = String> {
+    install.files.iter().filter(|file| file.text.contains("{scout}")).flat_map(|file| {
+        install.home.iter().map(|home| file.user.replace("{home}", home)).chain(file.repo.clone())
     })
 }
 

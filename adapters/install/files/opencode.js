@@ -3,7 +3,7 @@
 
 import { execFile } from "node:child_process";
 
-/** @typedef {{ decision?: string, reason?: string, note?: string }} Answer */
+/** @typedef {{ decision?: string, reason?: string, note?: string, output?: string }} Answer */
 /** @typedef {{ type: string, text?: string }} Part */
 /** @typedef {{ tool: string, sessionID: string }} ToolCall */
 
@@ -50,12 +50,12 @@ class Guard {
    * Throws if `payload` is refused, which is how a plugin stops a call.
    * @param {string} event
    * @param {object} payload
-   * @returns {Promise<string | undefined>} A note for the model.
+   * @returns {Promise<Answer>}
    */
   async judge(event, payload) {
     const answer = await hook({ ...this.base, event, ...payload });
     if (answer.decision === "deny") throw new Error(answer.reason);
-    return answer.note;
+    return answer;
   }
 
   /**
@@ -65,7 +65,7 @@ class Guard {
    * @returns {Promise<void>}
    */
   async before({ tool, sessionID }, id, args) {
-    const note = await this.judge("tool.execute.before", { tool, sessionID, args });
+    const { note } = await this.judge("tool.execute.before", { tool, sessionID, args });
     if (note) this.notes.set(id, note);
   }
 
@@ -74,15 +74,28 @@ class Guard {
    * @param {string} id
    * @param {unknown} args
    * @param {string | Part[]} output
-   * @returns {Promise<string | Part[]>} The output, with any notes after it.
+   * @param {unknown} [exit] A command's exit code.
+   * @returns {Promise<string | Part[]>} The output or its replacement, with any notes after it.
    */
-  async after({ tool, sessionID }, id, args, output) {
-    const later = await this.judge("tool.execute.after", { tool, sessionID, args, output });
-    const text = [this.notes.get(id), later].filter(Boolean).join("\n");
+  async after({ tool, sessionID }, id, args, output, exit) {
+    const answer = await this.judge("tool.execute.after", { tool, sessionID, args, output, exit });
+    const kept = answer.output === undefined ? output : replaced(output, answer.output);
+    const text = [this.notes.get(id), answer.note].filter(Boolean).join("\n");
     this.notes.delete(id);
-    if (!text) return output;
-    return typeof output === "string" ? `${output}\n\n${text}` : [...output, { type: "text", text }];
+    if (!text) return kept;
+    return typeof kept === "string" ? `${kept}\n\n${text}` : [...kept, { type: "text", text }];
   }
+}
+
+/**
+ * `output` with `text` in the place of all its text.
+ * @param {string | Part[]} output
+ * @param {string} text
+ * @returns {string | Part[]}
+ */
+function replaced(output, text) {
+  if (typeof output === "string") return text;
+  return [{ type: "text", text }, ...output.filter((part) => part.text === undefined)];
 }
 
 /**
@@ -96,13 +109,15 @@ async function server({ directory }) {
     "tool.execute.before": (call, { args }) => guard.before(call, call.callID, args),
     /**
      * @param {ToolCall & { callID: string, args: unknown }} call
-     * @param {{ output?: string | Part[], content?: string | Part[] } | undefined} result
+     * @param {{ output?: string | Part[], content?: string | Part[], metadata?: { exit?: unknown } } | undefined} result
      */
     "tool.execute.after": async (call, result) => {
       if (!result) return;
       const key = result.output === undefined ? "content" : "output";
-      result[key] = await guard.after(call, call.callID, call.args, result[key] ?? []);
+      result[key] = await guard.after(call, call.callID, call.args, result[key] ?? [], result.metadata?.exit);
     },
+    /** @type {(input: { sessionID: string }) => Promise<unknown>} */
+    "experimental.session.compacting": ({ sessionID }) => guard.judge("compact", { sessionID }),
     /** @type {(input: { sessionID: string }, message: { parts: Part[] }) => Promise<void>} */
     "chat.message": async ({ sessionID }, { parts }) => {
       await guard.judge("prompt", { sessionID, prompt: parts.map((part) => part.text).join("\n") });

@@ -209,6 +209,7 @@ facts! {
     ResultPaths "result.paths" many Path, RESULT, Free, "The paths that the call acted on.";
     ResultRanged "result.ranged" one Bool, RESULT, Free, "Whether the call shows files, and only a range of each.";
     ResultCommands "result.commands" many Text, RESULT, Free, "Each command that ran, as the program's name and its arguments. Those in scripts count too.";
+    ResultSavedAt "result.saved_at" one Text, RESULT, Stat, "Where the whole result is saved if it is cut.";
     ResultRepeats "result.repeats" one Bool, RESULT, Read, "Whether it shows the same part of an unchanged file as a read that is still in this agent's context, and was not just replaced by a pointer to that.";
 
     SessionTokens "session.tokens" one Number, ANY, Read, "The tokens in this agent's context: the harness's last count, where it keeps one, and an estimate of what has come in since.";

@@ -73,6 +73,11 @@ impl State {
         self.sights.contains(&Sight { pointed: false, ..sight })
     }
 
+    /// Whether the last read of `sight` was given a pointer.
+    pub fn has_pointed(&self, sight: Sight) -> bool {
+        self.sights.contains(&Sight { pointed: true, ..sight })
+    }
+
     /// Whether a read of the file at `path` was refused or cut.
     pub fn has_withheld(&self, path: &str) -> bool {
         self.withheld.contains(&Self::hash(path))
@@ -159,16 +164,17 @@ impl State {
         };
     }
 
-    /// Takes the harness's count in the place of the estimate.
-    pub fn measure(&mut self, tokens: u64, window: Option<u64>) {
+    fn measure(&mut self, tokens: u64, window: Option<u64>) {
         self.window = window.or(self.window);
         // The same count again is that of the same turn, whose results it does not hold yet.
         if self.measured == Some(tokens) {
             return;
         }
-        // Harnesses also drop old results without telling any hook.
-        if self.measured.is_some_and(|before| tokens < before - before / 10) {
-            self.sights.clear();
+        // Harnesses also compact, or drop old results, without telling any hook.
+        match self.measured {
+            Some(before) if tokens < before / 2 => self.empty(),
+            Some(before) if tokens < before - before / 10 => self.sights.clear(),
+            _ => {}
         }
         (self.measured, self.estimated) = (Some(tokens), 0);
         self.expected.clear();
@@ -186,7 +192,7 @@ impl State {
             let was_changed = earlier.is_some_and(|index| self.touched.remove(index).1);
             push(&mut self.touched, (path.clone(), is_changed || was_changed), MAX_TOUCHED);
         }
-        if delivery.trimmed.is_some() {
+        if delivery.trimmed.is_some() && delivery.sight.is_none() {
             for path in &delivery.read {
                 push(&mut self.withheld, Self::hash(path), MAX_SIGHTS);
             }

@@ -10,16 +10,19 @@ use anyhow::{Context, anyhow, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
 use tg_judge::trace::{Stated, Trace};
-use tg_judge::{Call, Finding, Request, Verdict};
+use tg_judge::{Call, Request, Verdict, Witness};
 use tg_policy::text::printable;
-use tg_policy::{Class, Decision, Language, Machine, On, OnError, paths};
+use tg_policy::{Language, Machine, paths};
 
 pub(super) use self::text::{heading, layers};
 use super::setup::{here, setup, tool_for};
 use crate::cli::{Outcome, output};
 use crate::log::store;
 use crate::protocol::envelope::{approval_id, fingerprint};
+use crate::protocol::field::Scope;
+use crate::protocol::incoming::{Incoming, Occasion};
 use crate::protocol::{self, Envelope, tables};
+use crate::session::Session;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -102,19 +105,27 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             let payload = read_payload(arguments.payload.as_deref())?;
             let read =
                 protocol::call(&payload, harness, &here, machine).map_err(|it| anyhow!(it))?;
-            (read.call, Some(payload), read.fault)
+            let Incoming { call, fault, .. } = read;
+            (call, Some(payload), fault)
         }
     };
     if let Some(cwd) = cwd {
         (call.cwd, call.project) = (cwd, None);
     }
     let judge = crate::builtin::judge(machine.clone());
-    let mut trace = judge.explain(&call, &Stated::new());
+    let scope = Scope::new(payload.as_ref().unwrap_or(&Value::Null), machine);
+    let occasion = protocol::occasion(harness, payload.as_ref(), &call, machine);
+    let session = payload.as_ref().and(occasion.as_ref().ok()).map(|occasion| {
+        let incoming = Incoming::read(occasion, scope, || Ok(here.clone()));
+        Session::new(occasion, scope, &incoming, String::new())
+    });
+    let witnesses: Vec<&dyn Witness> = session.iter().map(|it| it as _).collect();
+    let mut trace = judge.explain_with(&call, &Stated::new(), &witnesses);
     if let Some(fault) = fault.as_ref().filter(|_| call.event.is_none()) {
-        apply_on_error(judge.on_error(&call.cwd), fault, &mut trace.verdict);
+        protocol::fault::apply(judge.on_error(&call.cwd), fault, &mut trace.verdict);
     }
-    let envelope = harness.map(|it| answer(it, payload.as_ref(), &call, &trace.verdict, machine));
-    let envelope = envelope.transpose().map_err(|cause| anyhow!(cause))?;
+    let occasion = harness.map(|_| occasion.as_ref()).transpose().map_err(|it| anyhow!("{it}"))?;
+    let envelope = occasion.map(|occasion| answer(occasion, &call, &trace.verdict));
     let explanation = Explanation { call, trace, fault, envelope };
     if arguments.json {
         output::json(&json::report(&explanation))?;
@@ -139,44 +150,11 @@ impl Arguments {
     }
 }
 
-/// What the hook answers, with the id that its log would give a refusal.
-fn answer(
-    harness: &str,
-    payload: Option<&Value>,
-    call: &Call,
-    verdict: &Verdict,
-    machine: &Machine,
-) -> Result<Envelope, String> {
-    let plain = protocol::envelope(harness, payload, call, verdict, machine)?;
-    let (fingerprint, mut verdict) = (fingerprint(call), verdict.clone());
-    let id = approval_id(&fingerprint);
-    // A plea for approval names the id itself.
-    if plain.stdout.contains(id) || plain.stderr.contains(id) {
-        return Ok(plain);
-    }
-    verdict.finding.iter_mut().for_each(|finding| crate::log::cite(finding, id));
-    protocol::envelope(harness, payload, call, &verdict, machine)
-}
-
-/// Makes `verdict` at least as strict as `on_error`, as the hook does when it meets a fault.
-fn apply_on_error(on_error: OnError, fault: &str, verdict: &mut Verdict) {
-    let Some(decision) = Decision::from_word(on_error.word()).filter(|it| it.refuses()) else {
-        return;
-    };
-    let class = Class::Safety;
-    if verdict.finding.as_ref().is_none_or(|it| (decision, class) < (it.decision, it.class)) {
-        verdict.finding = Some(Finding {
-            rule: "on_error".to_owned(),
-            class,
-            decision,
-            action: On::Run,
-            subject: String::new(),
-            reason: format!("This call could not be judged: {}.", printable(fault)),
-            instead: Some("Tell the user, who can run `tg doctor`.".to_owned()),
-            once: None,
-            with: serde_json::Map::new(),
-        });
-    }
+/// What the hook answers the first time in a session, with the id that its log would give a refusal.
+fn answer(occasion: &Occasion, call: &Call, verdict: &Verdict) -> Envelope {
+    let mut verdict = verdict.clone();
+    crate::log::cite(&mut verdict, approval_id(&fingerprint(call)), occasion);
+    Envelope::new(occasion, call, &verdict)
 }
 
 fn read_payload(source: Option<&str>) -> anyhow::Result<Value> {

@@ -161,7 +161,7 @@ fn inert(policy: &Layered<'_>, found: &mut Found<'_>) {
         "it is valid and changes nothing; keep it for a later release, or take it out";
     for rule in policy.merged.rules.values() {
         if let Some(Setting { value, origin }) = rule.get("decision", |rule| &rule.decision)
-            && matches!(value, Decision::Mask | Decision::Trim | Decision::Trip)
+            && matches!(value, Decision::Trip)
         {
             let message = format!("this release does not act on the decision `{value}`");
             found.warn(origin.problem(Code::Inert, message, HELP));

@@ -33,6 +33,16 @@ impl Memory {
         self.mark(topic, "").is_none()
     }
 
+    /// Whether `topic` has come up.
+    pub fn has(&self, topic: &str) -> bool {
+        self.directory.as_ref().is_some_and(|it| it.join(file_name(topic)).exists())
+    }
+
+    /// Lets `topic` come up as new again.
+    pub fn forget(&self, topic: &str) {
+        self.directory.iter().for_each(|it| _ = fs::remove_file(it.join(file_name(topic))));
+    }
+
     /// Whether a hook other than `route` spoke of `topic` a moment ago.
     pub fn is_echo(&self, topic: &str, route: &str) -> bool {
         let Some(marker) = self.mark(topic, route) else { return false };

@@ -1,0 +1,145 @@
+//! Another result, in the shape that the harness gave the first.
+
+use std::cell::OnceCell;
+
+use serde_json::Value;
+use tg_policy::Policy;
+
+use super::field::Scope;
+use super::incoming::Occasion;
+use super::json::MAX_BYTES;
+use crate::table::Field;
+
+/// What the model gets in the place of a result.
+pub struct Replacement {
+    pub text: String,
+    /// The same, in the result's own shape.
+    pub shape: Value,
+}
+
+/// Where a result's text is in its payload.
+#[derive(Default)]
+pub struct Slots<'p> {
+    /// The strings that make up the text.
+    pub texts: Vec<&'p str>,
+    /// The value that holds them, if the harness wants it back.
+    pub shape: Option<&'p Value>,
+    /// The values which say that the harness has cut the result short, and where the whole is.
+    pub spill: Vec<&'p Value>,
+    /// How much of such a result the harness shows.
+    pub shown_bytes: Option<usize>,
+    /// The address of each text and its index, sorted. A listing has thousands.
+    places: OnceCell<Vec<(*const u8, usize)>>,
+}
+
+impl<'p> Slots<'p> {
+    /// The slots that `result` names in the payload. `is_command` is whether a shell made it.
+    pub fn find(occasion: &Occasion, result: &Field, is_command: bool, scope: Scope<'p>) -> Self {
+        let row = &occasion.row;
+        // Any other tool could name a file of its own choosing.
+        let spill = row.spill.as_ref().filter(|spill| is_command && scope.has(&spill.file));
+        Self {
+            texts: scope.texts(result),
+            shape: scope.values(&row.shape).first().copied(),
+            spill: Vec::from_iter(
+                spill.iter().flat_map(|it| [&it.file, &it.also]).flat_map(|it| scope.values(it)),
+            ),
+            shown_bytes: spill.map(|spill| spill.shown_bytes as usize),
+            places: OnceCell::new(),
+        }
+    }
+
+    /// The whole text, which is in a file if the harness has cut it short.
+    pub fn text(&mut self) -> String {
+        let whole = || {
+            let path = self.spill.first()?.as_str()?;
+            std::fs::metadata(path)
+                .ok()
+                .filter(|it| it.is_file() && it.len() <= MAX_BYTES as u64)?;
+            let text = String::from_utf8(std::fs::read(path).ok()?);
+            Some(text.unwrap_or_else(|torn| String::from_utf8_lossy(torn.as_bytes()).into_owned()))
+        };
+        whole().unwrap_or_else(|| {
+            // With only a part at hand, the harness's own pointer to the whole must stay.
+            self.spill.clear();
+            self.texts.join("\n")
+        })
+    }
+
+    /// `text` in the first slot, and the others empty.
+    pub fn replaced_by(&self, text: String) -> Replacement {
+        let fill = |index, _: &str| if index == 0 { text.clone() } else { String::new() };
+        let shape = self.shape.and_then(|shape| self.rebuilt(shape, &fill, &self.spill));
+        Replacement { shape: shape.unwrap_or_default(), text }
+    }
+
+    /// Each slot as it was, less its secrets.
+    pub fn each_masked(&self, policy: &Policy) -> Replacement {
+        match self.shape {
+            Some(shape) => {
+                let shape = self.rebuilt(shape, &|_, text| policy.mask(text), &[]);
+                Replacement { shape: shape.unwrap_or_default(), text: String::new() }
+            }
+            None => Replacement { text: self.joined_masked(policy), shape: Value::Null },
+        }
+    }
+
+    /// The result's whole `text` less its secrets, without holding a third copy of it.
+    pub fn masked(&self, text: String, policy: &Policy) -> String {
+        if !self.spill.is_empty() {
+            return policy.mask(&text);
+        }
+        drop(text);
+        self.joined_masked(policy)
+    }
+
+    fn joined_masked(&self, policy: &Policy) -> String {
+        let masked = self.texts.iter().map(|text| policy.mask(text));
+        masked.reduce(|all, next| all + "\n" + &next).unwrap_or_default()
+    }
+
+    /// `value` with each slot filled. An array loses the elements whose text is gone, since models
+    /// refuse an empty block.
+    fn rebuilt(
+        &self,
+        value: &Value,
+        fill: &dyn Fn(usize, &str) -> String,
+        dropped: &[&Value],
+    ) -> Option<Value> {
+        let child = |value: &Value| self.rebuilt(value, fill, dropped);
+        Some(match value {
+            _ if dropped.iter().any(|it| std::ptr::eq(*it, value)) => return None,
+            Value::String(text) => {
+                self.index_of(text).map_or_else(|| text.clone(), |it| fill(it, text)).into()
+            }
+            Value::Object(object) => {
+                object.iter().filter_map(|(key, it)| Some((key.clone(), child(it)?))).collect()
+            }
+            Value::Array(items) => {
+                let rebuilt = items.iter().filter_map(|item| Some((item, child(item)?)));
+                rebuilt.filter(|(old, new)| !is_emptied(old, new)).map(|(_, new)| new).collect()
+            }
+            other => other.clone(),
+        })
+    }
+
+    fn index_of(&self, text: &str) -> Option<usize> {
+        let places = self.places.get_or_init(|| {
+            let mut places: Vec<_> = self.texts.iter().map(|it| it.as_ptr()).zip(0..).collect();
+            places.sort_unstable();
+            places
+        });
+        let at = places.binary_search_by_key(&text.as_ptr(), |(place, _)| *place).ok()?;
+        Some(places.get(at)?.1)
+    }
+}
+
+fn is_emptied(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::String(old), Value::String(new)) => new.is_empty() && !old.is_empty(),
+        (Value::Object(old), Value::Object(new)) => {
+            old.iter().any(|(key, old)| new.get(key).is_some_and(|new| is_emptied(old, new)))
+        }
+        _ => false,
+    }
+}

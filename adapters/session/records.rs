@@ -1,0 +1,202 @@
+//! What each event adds to the ledger.
+
+use tg_judge::{Call, Deed, Finding, Heard};
+use tg_policy::{Class, Decision, Event, On, Once, Via};
+use tg_session::{Delivery, Happening, Record, State, saved};
+
+use super::facts::{host_topic, is_edit, is_look};
+use super::{Session, Shaped, quietly};
+use crate::protocol::envelope::reaches_model;
+
+/// A smaller read is counted when its result comes, which spares most calls a write.
+const MIN_EXPECTED_TOKENS: u64 = 2000;
+/// The transcript is read again for a result once this much has been estimated since its last count.
+const MAX_UNMEASURED_TOKENS: u64 = 5000;
+/// And after this many results, however small.
+const MEASURE_EVERY: u64 = 16;
+const MAX_FILES: usize = 8;
+const MAX_TEXT_BYTES: usize = 512;
+/// The limits on what a harness would have shown of a refused read.
+const MOST_SHOWN_BY_TOOL: &str = "tool_result_cap_tokens";
+const MOST_SHOWN_BY_SHELL: &str = "shell_result_cap_tokens";
+
+/// A call, and all that came of it.
+pub struct Answered<'a> {
+    pub call: &'a Call,
+    pub heard: &'a Heard,
+    pub shaped: Shaped,
+    /// The id of its entry in the decision log.
+    pub id: Option<String>,
+    /// Whether the user had let it through with `tg approve`.
+    pub is_approved: bool,
+}
+
+impl Session<'_> {
+    /// Records a start or a compaction. It comes before judging, so that rules see the new context.
+    pub fn begin(&self, call: &Call) {
+        let resumes = self.occasion.row.resumes.as_ref();
+        let what = match call.event {
+            Some(Event::SessionStart) if resumes.is_some_and(|it| self.scope.holds(it)) => {
+                Happening::Resumed
+            }
+            Some(Event::SessionStart) => Happening::Started,
+            Some(Event::Compact) if self.occasion.row.tentative && self.has_transcript() => return,
+            Some(Event::Compact) => Happening::Compacted,
+            _ => return,
+        };
+        quietly(|| self.append(call, None, vec![what]));
+    }
+
+    /// Whether the harness's own counts will show a compaction.
+    fn has_transcript(&self) -> bool {
+        let path = self.occasion.harness.usage().and_then(|it| self.scope.text(&it.transcript));
+        path.is_some_and(|path| std::path::Path::new(path).is_file())
+    }
+
+    /// Records the rest.
+    pub fn record(&self, answered: Answered<'_>) {
+        let Answered { call, heard, .. } = answered;
+        let is_quiet = heard.verdict.finding.is_none() && heard.verdict.effects.is_empty();
+        if self.id.is_some() && !(is_quiet && call.event.is_none() && heard.deeds.is_empty()) {
+            quietly(|| self.append(call, heard.project.as_deref(), self.happenings(answered)));
+        }
+    }
+
+    fn happenings(&self, answered: Answered<'_>) -> Vec<Happening> {
+        let Answered { call, heard, shaped, id, is_approved } = answered;
+        let (row, verdict) = (&self.occasion.row, &heard.verdict);
+        let mut all = Vec::new();
+        let refusal = verdict.finding.as_ref().filter(|it| it.decision.refuses());
+        let stops = |it: &&Finding| match it.decision {
+            Decision::Ask if it.class != Class::Safety => row.ask.is_some(),
+            _ => row.deny.is_some(),
+        };
+        // A question counts as consent only if the call ran: some harnesses report a no as a failure.
+        let has_run = call.outcome.failed != Some(true) || call.outcome.exit_code.is_some();
+        if is_approved || call.event == Some(Event::Result) && has_run {
+            let consent = self.with_state(|it| it.consent(self.call_hash(call), !is_approved));
+            all.extend(consent.flatten());
+            if is_approved || !all.is_empty() {
+                let hosts = heard.deeds.iter().filter_map(|deed| deed.host.as_deref());
+                hosts.for_each(|host| _ = self.memory(call).is_new(&host_topic(host)));
+            }
+        }
+        let expected: u64 = self.expected.borrow().iter().map(|(_, tokens)| tokens).sum();
+        match (call.event, refusal.filter(stops)) {
+            (_, Some(refusal)) => all.push(self.refused(refusal, heard, id)),
+            (None, None) if expected >= MIN_EXPECTED_TOKENS => {
+                all.extend(self.measurement());
+                all.push(Happening::Expected { tokens: expected });
+            }
+            (Some(Event::Prompt), None) => {
+                all.extend(self.measurement());
+                let tokens = tg_tokens::estimate(call.text.as_deref().unwrap_or_default());
+                all.push(Happening::Prompt { tokens });
+            }
+            (Some(Event::Result), None) => {
+                let is_due = |it: &State| {
+                    it.estimated >= MAX_UNMEASURED_TOKENS || it.calls.is_multiple_of(MEASURE_EVERY)
+                };
+                all.extend(
+                    self.with_state(is_due).filter(|it| *it).and_then(|_| self.measurement()),
+                );
+                all.push(Happening::Result(self.delivery(call, &heard.deeds, shaped)));
+            }
+            _ => {}
+        }
+        let notes = verdict.effects.iter().filter(|it| it.decision == Decision::Note);
+        let notes = notes.chain(refusal.filter(|it| !stops(it)));
+        all.extend(notes.filter(|note| row.note.is_some() && reaches_model(note)).map(|note| {
+            Happening::Note { rule: note.rule.clone(), tokens: tg_tokens::estimate(note.message()) }
+        }));
+        let mut findings = verdict.finding.iter().chain(&verdict.effects);
+        all.extend(
+            findings.any(|it| it.once == Some(Once::Crossing)).then_some(Happening::Crossed),
+        );
+        all
+    }
+
+    fn measurement(&self) -> Option<Happening> {
+        let (tokens, window) = self.measured()?;
+        let is_new = self.with_state(|state| state.measured != Some(tokens))?;
+        is_new.then_some(Happening::Measured { tokens, window: self.window.or(window) })
+    }
+
+    fn refused(&self, finding: &Finding, heard: &Heard, id: Option<String>) -> Happening {
+        let reads: Vec<_> = shown_reads(&heard.deeds).take(MAX_FILES).collect();
+        let is_waste = finding.class == Class::Economy && finding.action == On::Read;
+        let avoided = is_waste.then(|| {
+            let is_shell = reads.iter().any(|(deed, _)| deed.via == Via::Shell);
+            let most =
+                heard.policy.limit(if is_shell { MOST_SHOWN_BY_SHELL } else { MOST_SHOWN_BY_TOOL });
+            let sizes = reads.iter().map(|(deed, path)| {
+                let file = std::fs::metadata(path)
+                    .ok()
+                    .filter(|it| it.is_file() && deed.range.is_none())?;
+                tg_tokens::estimate_file(&std::fs::File::open(path).ok()?, 0..file.len()).ok()?
+            });
+            Some(sizes.flatten().reduce(u64::saturating_add)?.min(most? as u64))
+        });
+        let asked = finding.decision == Decision::Ask && self.occasion.row.ask.is_some();
+        Happening::Refused {
+            rule: finding.rule.clone(),
+            decision: finding.decision,
+            id,
+            asked,
+            tokens: if asked { 0 } else { tg_tokens::estimate(finding.message()) },
+            avoided: avoided.flatten(),
+            files: reads.iter().filter(|_| is_waste).map(|(_, path)| State::hash(path)).collect(),
+        }
+    }
+
+    fn delivery(&self, call: &Call, deeds: &[Deed], shaped: Shaped) -> Delivery {
+        let Shaped { tokens, trimmed, masked, sight, .. } = shaped;
+        let is_back = |state: &State| {
+            let mut looked_at =
+                deeds.iter().filter(|it| is_look(it)).filter_map(|it| it.path.as_ref());
+            looked_at.any(|path| saved::holds(path) || state.has_withheld(path))
+                || sight.is_some_and(|sight| state.has_pointed(sight))
+        };
+        let has_worked = call.outcome.failed != Some(true) || call.outcome.exit_code.is_some();
+        let kept = |paths: &mut dyn Iterator<Item = &str>| {
+            let short = paths.filter(|path| has_worked && path.len() <= MAX_TEXT_BYTES);
+            short.filter(|path| !saved::holds(path)).take(MAX_FILES).map(str::to_owned).collect()
+        };
+        Delivery {
+            tool: brief(&call.tool),
+            read_back: self.with_state(is_back) == Some(true),
+            looked: deeds.iter().any(is_look),
+            read: kept(&mut shown_reads(deeds).map(|(_, path)| path)),
+            changed: kept(
+                &mut deeds.iter().filter(|it| is_edit(it)).filter_map(|it| it.path.as_deref()),
+            ),
+            tokens,
+            trimmed,
+            masked,
+            sight,
+        }
+    }
+
+    fn append(&self, call: &Call, project: Option<&str>, all: Vec<Happening>) -> Option<()> {
+        all.first()?;
+        let record = |what| Record::now(self.call_hash(call), State::hash(&self.route), what);
+        let opened = || {
+            record(Happening::Opened {
+                session: brief(self.id.as_deref().unwrap_or_default()),
+                agent: self.agent.as_deref().map(brief),
+                harness: call.harness.clone(),
+                project: brief(project.or(call.project.as_deref()).unwrap_or(&call.cwd)),
+            })
+        };
+        self.ledger()?.borrow_mut().append(all.into_iter().map(record).collect(), opened).ok()
+    }
+}
+
+fn shown_reads(deeds: &[Deed]) -> impl Iterator<Item = (&Deed, &str)> {
+    let reads = deeds.iter().filter(|deed| deed.on == On::Read && deed.is_shown());
+    reads.filter_map(|deed| Some((deed, deed.path.as_deref()?)))
+}
+
+fn brief(text: &str) -> String {
+    text.get(..text.floor_char_boundary(MAX_TEXT_BYTES)).unwrap_or(text).to_owned()
+}
