@@ -16,7 +16,7 @@ pub const BYTES_PER_TOKEN: f64 = 4.0;
 /// No token is longer.
 const MAX_TOKEN_BYTES: u64 = 128;
 
-/// An estimate of the tokens in `text`, which need not be valid UTF-8. Over 1 MiB, it is sampled.
+/// An estimate of the tokens in `text`, which need not be valid UTF-8. Over 512 KiB, it is sampled.
 pub fn estimate(text: impl AsRef<[u8]>) -> u64 {
     sample::estimate_text(text.as_ref())
 }

@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use crate::Counter;
 
-const SAMPLE_BYTES: usize = 1 << 10;
+const SAMPLE_BYTES: usize = 512;
 /// A text in memory is counted in full up to this many samples' worth.
-const TEXT_SAMPLES: u64 = 1 << 10;
+const TEXT_SAMPLES: u64 = 1024;
 /// Each is a system call on the hook's path.
-const FILE_SAMPLES: u64 = 12;
+const FILE_SAMPLES: u64 = 24;
 
 pub fn estimate_text(text: &[u8]) -> u64 {
     let mut counter = Counter::default();
