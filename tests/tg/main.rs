@@ -24,6 +24,7 @@ mod reference;
 mod replay;
 mod rule_examples;
 mod sandbox;
+mod session;
 mod spellings;
 mod teams;
 mod tokens;
