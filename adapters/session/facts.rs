@@ -103,7 +103,9 @@ impl Session<'_> {
     fn is_echo(&self, call: &Call) -> bool {
         let what = Happening::Result(Delivery::default());
         let record = Record::now(self.call_hash(call), State::hash(&self.route), what);
-        call.event == Some(Event::Result) && self.with_state(|it| it.is_echo(&record)) == Some(true)
+        !self.route.is_empty()
+            && call.event == Some(Event::Result)
+            && self.with_state(|it| it.is_echo(&record)) == Some(true)
     }
 
     pub(super) fn saved_at(&self, call: &Call) -> Option<&str> {

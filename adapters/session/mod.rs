@@ -31,7 +31,7 @@ pub struct Session<'a> {
     id: Option<String>,
     agent: Option<String>,
     window: Option<u64>,
-    /// The installation that hears the call.
+    /// The installation that hears the call, which is empty if the call is only explained.
     route: String,
     ledger: OnceCell<Option<RefCell<Ledger>>>,
     /// The harness's own count of the context, and of its window.

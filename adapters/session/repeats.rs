@@ -54,7 +54,9 @@ impl Session<'_> {
         effects.retain(|effect| match effect.decision {
             _ if effect.once.is_some() => is_due(effect),
             Decision::Note => {
-                !memory.is_echo(&format!("{} {}", name(effect), fingerprint(call)), &self.route)
+                let topic =
+                    format!("{} {} {:?}", name(effect), fingerprint(call), call.outcome.failed);
+                !memory.is_echo(&topic, &self.route)
             }
             _ => true,
         });

@@ -47,8 +47,9 @@ impl Session<'_> {
             }
             // The excerpt takes the place of the harness's own preview, and should cost no more.
             let keep = slots.shown_bytes.map_or(keep, |most| keep.min(most));
-            let is_shell = heard.deeds.iter().any(|deed| deed.via == Via::Shell);
-            if let Some(short) = quietly(|| self.cut(call, &text, (keep, trim), is_shell, policy)) {
+            // In a file, a listing or search hits, the word "error" is no error.
+            let is_log = heard.deeds.is_empty() || heard.deeds.iter().any(|it| it.via != Via::Tool);
+            if let Some(short) = quietly(|| self.cut(call, &text, (keep, trim), is_log, policy)) {
                 shaped.trimmed = Some((trim.rule.clone(), shaped.tokens));
                 shaped.tokens = tg_tokens::estimate(&short);
                 shaped.sight = sight.filter(|_| keep == 0).map(|it| Sight { pointed: true, ..it });
@@ -67,13 +68,13 @@ impl Session<'_> {
         call: &Call,
         text: &str,
         (keep, trim): (usize, &Finding),
-        is_shell: bool,
+        is_log: bool,
         policy: &Policy,
     ) -> Option<String> {
         if keep == 0 {
             return Some(trim.message()).filter(|message| message.len() < text.len());
         }
-        let kept = excerpt(text, keep, is_shell, &Profiles::of(policy));
+        let kept = excerpt(text, keep, is_log, &Profiles::of(policy));
         // The message goes last, so that the lines of the head keep their numbers.
         let short = format!("{}\n{}", kept.trim_end(), trim.message());
         (short.len() < text.len()).then_some(())?;

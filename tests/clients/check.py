@@ -131,8 +131,38 @@ def big_repository(session: Session) -> Checks:
     yield "the alternative runs", "src" in listing and "token-guard [" not in listing, listing
 
 
+def results(session: Session) -> Checks:
+    """What the built-in packs do to results, and what they add to a prompt."""
+    key, error = "AKIA" + "Q2W3E4R5T6Y7U8I9", "error: cannot find module left-pad"
+    lines = [f"compiled part {number} of the project\n" for number in range(800)]
+    session.write("build.sh", "cat part1 part2\n")
+    session.write("part1", "".join(lines[:400]) + error + "\n")
+    session.write("part2", "".join(lines[400:]))
+    session.write("key.sh", f"echo using {key[:4]}''{key[4:]}\n")
+    session.write("notes.txt", "".join(f"note {number} is worth reading once\n" for number in range(90)))
+    yield from install(session, session.client.harness)
+
+    def read_back(result: str) -> Json:
+        found = re.search(r"The whole is in `([^`]+)`", result)
+        return shell(f"sed -n 300p {found[1]}" if found else "false")
+
+    read: Json = {"tool": "read", "path": str(session.repo / "notes.txt")}
+    run = session.play([shell("sh build.sh"), read_back, shell("sh key.sh"), read, read, read])
+    built, back, _, first, second, third = run.results
+    # Copilot puts a long output in a file before any hook sees it.
+    if session.client.harness != "copilot":
+        yield "a big result is cut, and keeps its error", len(built) < 10_000 and error in built, built
+        yield "the whole can be read back", "compiled part 29" in back, back
+    yield "a secret is masked", run.saw("using [REDACTED:aws-key]") and not run.saw(key), run.results[2]
+    yield "a repeated read is a pointer", "note 89" in first and "note 89" not in second, second
+    yield "an insistent repeat gets the text", "note 89" in third, third
+    if session.client.harness != "opencode":
+        yield "the model receives the contract", run.saw("lead with the result"), run.process
+
+
 SCENARIOS: list[tuple[Callable[[Session], Checks], tuple[str, ...]]] = [
     (guarded, tuple(CLIENTS)),
+    (results, tuple(CLIENTS)),
     (broken_policy, ("claude", "codex", "gemini")),
     (missing_binary, ("copilot", "gemini")),
     (cloned, ("claude", "copilot")),

@@ -11,10 +11,11 @@ const HEADER: &str =
 
 pub fn record(sandboxes: &[&Sandbox], calls: &Calls) {
     let mut functions = BTreeSet::new();
-    for (sandbox, (tool, input)) in
+    for (sandbox, call) in
         sandboxes.iter().flat_map(|sandbox| calls.iter().map(move |call| (sandbox, call)))
     {
-        sandbox.tool(tool, input.clone());
+        let payload = crate::payload(sandbox, call);
+        sandbox.hook("claude", &payload);
         let mut valgrind = sandbox.command("valgrind");
         valgrind.args([
             "--tool=callgrind",
@@ -25,10 +26,7 @@ pub fn record(sandboxes: &[&Sandbox], calls: &Calls) {
         valgrind
             .arg(format!("--callgrind-out-file={}", sandbox.path("~/profile").display()))
             .args([TG, "hook", "claude"]);
-        assert_eq!(
-            sandbox.run(&mut valgrind, sandbox.payload(tool, input.clone()).to_string()).code,
-            0
-        );
+        assert_eq!(sandbox.run(&mut valgrind, payload.to_string()).code, 0);
         functions.extend(
             sandbox.read("~/profile").lines().filter_map(|line| pattern(line.strip_prefix("fn=")?)),
         );

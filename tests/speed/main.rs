@@ -12,8 +12,10 @@
 
 mod layout;
 mod policies;
+mod rival;
 #[path = "../tg/sandbox.rs"]
 mod sandbox;
+mod session;
 #[path = "../tg/workspace.rs"]
 mod workspace;
 
@@ -33,6 +35,15 @@ type Calls = Vec<(&'static str, Value)>;
 
 fn shell(command: &str) -> (&'static str, Value) {
     ("Bash", json!({ "command": command }))
+}
+
+/// Claude Code's payload. A call with no tool holds the fields of another event.
+fn payload(sandbox: &Sandbox, (tool, input): &(&str, Value)) -> Value {
+    let mut payload = sandbox.payload(tool, input.clone());
+    if tool.is_empty() {
+        payload.as_object_mut().unwrap().extend(input.as_object().unwrap().clone());
+    }
+    payload
 }
 
 /// Ordinary and refused calls that neither count files nor consult git.
@@ -65,13 +76,13 @@ impl Contender<'_> {
         Contender(name, installed(), sandbox)
     }
 
-    fn time(&self, (tool, input): &(&str, Value)) -> Duration {
-        let payload = self.2.payload(tool, input.clone()).to_string();
+    fn time(&self, call: &(&str, Value)) -> Duration {
+        let payload = payload(self.2, call).to_string();
         let (reader, mut writer) = std::io::pipe().unwrap();
         writer.write_all(payload.as_bytes()).unwrap();
         drop(writer);
         let mut command = self.2.command(&self.1);
-        command.args(["hook", "claude"]).stdin(reader).stdout(Stdio::null());
+        command.args(rival::arguments(&self.1)).stdin(reader).stdout(Stdio::null());
         let start = Instant::now();
         assert!(command.status().unwrap().success());
         start.elapsed()
@@ -255,10 +266,16 @@ fn main() {
         ];
         return layout::record(
             &[&plain, &layered],
-            &[usual_calls(), more.map(shell).to_vec()].concat(),
+            &[usual_calls(), more.map(shell).to_vec(), session::usual_results()].concat(),
         );
     }
-    for (name, part) in [("hook", hook as fn()), ("replay", replay), ("size", repository_size)] {
+    for (name, part) in [
+        ("hook", hook as fn()),
+        ("session", session::run),
+        ("rival", rival::run),
+        ("replay", replay),
+        ("size", repository_size),
+    ] {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             part();
         }

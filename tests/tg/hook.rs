@@ -45,6 +45,7 @@ fn the_same_call_gets_the_same_verdict_through_every_harness() {
 #[test]
 fn every_recorded_payload_is_understood() {
     let sandbox = Sandbox::new();
+    sandbox.user_policy("lists.contract_skip = ['always']");
     for harness in [Claude, Codex, Copilot, CopilotPascal, Gemini] {
         let folder =
             if harness == CopilotPascal { "copilot-pascal".into() } else { harness.name() };
@@ -280,7 +281,8 @@ fn a_path_may_be_an_address_or_start_at_home() {
 fn prompts_and_results_are_judged_by_their_text() {
     let sandbox = Sandbox::new();
     sandbox.user_policy(
-        r#"rules.word = { on = ["prompt", "result"], when.content = "*zebra*", decision = "note", reason = "A zebra." }"#,
+        r#"lists.contract_skip = ["always"]
+        rules.word = { on = ["prompt", "result"], when.content = "*zebra*", decision = "note", reason = "A zebra." }"#,
     );
     for (event, key, value) in [
         ("UserPromptSubmit", "prompt", json!("a zebra")),

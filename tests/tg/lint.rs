@@ -207,7 +207,6 @@ fn repeats_and_settings_that_change_nothing_are_warned_of() {
         "unused spare",
         "duplicate two",
         "inert scan",
-        "inert trim",
         "unused [[exceptions]]",
         "unused [[exceptions]]",
         "no-reason [[exceptions]]",

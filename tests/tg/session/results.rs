@@ -105,9 +105,10 @@ fn each_harness_gets_its_own_kind_of_replacement() {
         let run = sandbox.hook(harness, &payload);
         let text = run.json().pointer(&to).and_then(Value::as_str).unwrap_or_default().to_owned();
         assert!(
-            text.starts_with("{event} {message} {shape}\n") && text.contains(ERROR),
+            text.starts_with("{event} {message} {shape}\n") && text.contains("Done in 4s"),
             "{harness} {run:?}"
         );
+        assert_eq!(text.contains(ERROR), !to.ends_with("/content"), "{harness} {to}");
         assert!(run.stdout.len() < 10_000 && !run.stdout.contains(&key()), "{harness}");
     }
 }
@@ -157,6 +158,7 @@ fn what_cannot_be_replaced_or_saved_is_never_said_to_be_cut() {
         "{run:?}"
     );
 
+    let sandbox = Sandbox::new();
     sandbox.write(".tg-results", "a file").write("~/.local/state", "a file");
     assert_eq!(sandbox.hook("claude", &sandbox.output_payload("./x", &lines(900))).stdout, "");
 }

@@ -11,7 +11,7 @@ const CONFIG: &str = "token-guard.config.json";
 fn project() -> Sandbox {
     let sandbox = Sandbox::new();
     let config = json!({
-        "mode": "warn", "limits": { "readBytesWithoutRange": 100, "scoutBurst": 3 },
+        "mode": "warn", "limits": { "readBytesWithoutRange": 100, "scoutBurst": 3 }, "ui": { "tray": false },
         "noiseDirsExtra": ["made"], "allowlist": ["made/ours"], "rules": { "shellDump": false },
     });
     let permissions = json!({
@@ -34,7 +34,7 @@ fn the_imported_policy_lints_clean_and_stands_in_for_its_sources() {
     sandbox.write("big.txt", "text\n".repeat(50)).write("made/a.js", "").write("made/ours.js", "");
     let said = policy(&sandbox, &["import"], 0);
     let left = [
-        "limits.scoutBurst",
+        "ui.tray",
         "permissions.defaultMode",
         "acme a && acme b",
         "Write(src/**)",
