@@ -1,0 +1,196 @@
+//! Finding and reading a user's files, whatever state they are in.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::{self, ErrorKind};
+
+use globset::Glob;
+use serde::Serialize;
+use serde_json::Value;
+use tg_policy::document::{Document, Format};
+use tg_policy::layers::older::JsonFile;
+use tg_policy::problem::Mark;
+use tg_policy::{paths, text};
+
+/// The largest file that is read whole.
+const MAX_BYTES: u64 = 64 << 20;
+
+/// A file that was skipped.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Damaged {
+    /// Its path.
+    pub path: String,
+    /// What is wrong with it, as a clause.
+    pub cause: String,
+}
+
+impl Damaged {
+    /// The file at `path`, skipped for `cause`.
+    pub fn new(path: &str, cause: impl ToString) -> Self {
+        Self { path: path.to_owned(), cause: cause.to_string() }
+    }
+}
+
+/// The value of `result`, or none once its damage is noted.
+pub fn noting<T>(result: Result<T, Damaged>, damaged: &mut Vec<Damaged>) -> Option<T> {
+    match result {
+        Ok(value) => return Some(value),
+        Err(damage) if damaged.contains(&damage) => {}
+        Err(damage) => damaged.push(damage),
+    }
+    None
+}
+
+fn bytes(path: &str) -> Result<Vec<u8>, Damaged> {
+    let unreadable = |error: io::Error| Damaged::new(path, format!("it cannot be read: {error}"));
+    let metadata = fs::metadata(path).map_err(unreadable)?;
+    if !metadata.is_file() {
+        return Err(Damaged::new(path, "it is not a regular file"));
+    }
+    if metadata.len() > MAX_BYTES {
+        return Err(Damaged::new(path, format!("it is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    fs::read(path).map_err(unreadable)
+}
+
+/// The text of `path`, with `\n` line ends.
+pub fn read(path: &str) -> Result<String, Damaged> {
+    let wrong = |line| Damaged::new(path, format!("line {line} is neither UTF-8 nor UTF-16"));
+    let text = text::decode(&bytes(path)?).map_err(wrong)?;
+    if text.contains('\0') { Err(Damaged::new(path, "it is not text")) } else { Ok(text) }
+}
+
+/// The same, but a stray byte costs only itself, as it does when a harness loads prose.
+pub fn read_prose(path: &str) -> Result<String, Damaged> {
+    read(path).or_else(|damage| {
+        let text = text::decode(String::from_utf8_lossy(&bytes(path)?).as_bytes());
+        text.ok().filter(|text| !text.contains('\0')).ok_or(damage)
+    })
+}
+
+/// The text of a JSON file and its object, which is null if the file is empty.
+pub fn read_json(path: &str) -> Result<(String, Value), Damaged> {
+    let file = JsonFile::parse(Ok(bytes(path)?));
+    match file.corrupt {
+        None => Ok((file.text, file.value)),
+        Some((cause, place)) if place.end == 0 => Err(Damaged::new(path, cause)),
+        Some((cause, place)) => {
+            let line = text::line_of(file.text.as_bytes(), place.start);
+            Err(Damaged::new(path, format!("{cause} at line {line}")))
+        }
+    }
+}
+
+/// The table in TOML or YAML `text`, or the line and the cause of its first mistake.
+pub fn parse(text: &str, format: Format) -> Result<Value, (usize, String)> {
+    let mut problems = Vec::new();
+    let document = Document::parse(text, format, 0, &mut problems);
+    match problems.into_iter().next() {
+        None => Ok(document.table.into()),
+        Some(problem) => {
+            let start = if let Mark::Bytes(bytes) = &problem.mark { bytes.start } else { 0 };
+            Err((text::line_of(text.as_bytes(), start), problem.message))
+        }
+    }
+}
+
+/// The table in a JSON or TOML file.
+pub fn read_settings(path: &str) -> Result<Value, Damaged> {
+    if !path.ends_with(".toml") {
+        return Ok(read_json(path)?.1);
+    }
+    parse(&read(path)?, Format::Toml).map_err(|(line, cause)| {
+        Damaged::new(path, format!("it is not valid TOML ({cause}) at line {line}"))
+    })
+}
+
+/// `path` with every link followed, if that can be done.
+pub fn real(path: &str) -> String {
+    let real = fs::canonicalize(path).ok();
+    real.as_deref().and_then(|it| it.to_str()).map_or_else(|| path.to_owned(), paths::portable)
+}
+
+pub fn exists(path: &str) -> bool {
+    fs::metadata(path).is_ok()
+}
+
+pub fn is_folder(path: &str) -> bool {
+    fs::metadata(path).is_ok_and(|it| it.is_dir())
+}
+
+/// The paths that `pattern` matches from `folder`, by name. Links are followed, each once.
+pub fn glob(folder: &str, pattern: &str, damaged: &mut Vec<Damaged>) -> Vec<String> {
+    let mut walk = Walk { found: Vec::new(), entered: HashSet::new(), damaged };
+    walk.descend(folder, &Vec::from_iter(pattern.split('/').map(Segment::new)));
+    walk.found
+}
+
+/// A pattern for one name.
+pub enum Segment<'p> {
+    Name(&'p str),
+    Glob(globset::GlobMatcher),
+    AnyFolders,
+}
+
+impl<'p> Segment<'p> {
+    pub fn new(pattern: &'p str) -> Self {
+        match pattern {
+            "**" => Self::AnyFolders,
+            _ if !pattern.contains('*') => Self::Name(pattern),
+            _ => Glob::new(pattern).map_or(Self::Name(pattern), |it| Self::Glob(it.compile_matcher())),
+        }
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        match self {
+            Self::Name(wanted) => *wanted == name,
+            Self::Glob(glob) => glob.is_match(name) && !name.starts_with('.'),
+            Self::AnyFolders => !name.starts_with('.') && name != "node_modules",
+        }
+    }
+}
+
+struct Walk<'d> {
+    found: Vec<String>,
+    entered: HashSet<String>,
+    damaged: &'d mut Vec<Damaged>,
+}
+
+impl Walk<'_> {
+    fn descend(&mut self, path: &str, pattern: &[Segment<'_>]) {
+        match pattern {
+            // A dangling link is found, so that reading it names it.
+            [] if fs::symlink_metadata(path).is_ok() => self.found.push(path.to_owned()),
+            [] => {}
+            [Segment::Name(name), rest @ ..] => self.descend(&paths::join(path, name), rest),
+            [glob @ Segment::Glob(_), rest @ ..] => {
+                self.children(path, glob).iter().for_each(|child| self.descend(child, rest));
+            }
+            [any @ Segment::AnyFolders, rest @ ..] => {
+                if is_folder(path) && self.entered.insert(real(path)) {
+                    self.descend(path, rest);
+                    self.children(path, any).iter().for_each(|child| self.descend(child, pattern));
+                }
+            }
+        }
+    }
+
+    fn children(&mut self, folder: &str, segment: &Segment<'_>) -> Vec<String> {
+        let entries = match fs::read_dir(folder) {
+            Ok(entries) => entries,
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Vec::new();
+            }
+            Err(error) => {
+                let damage = Damaged::new(folder, format!("it cannot be listed: {error}"));
+                return noting(Err(damage), self.damaged).unwrap_or_default();
+            }
+        };
+        let names = entries.flatten().map(|it| it.file_name().to_string_lossy().into_owned());
+        let mut children = Vec::from_iter(
+            names.filter(|name| segment.matches(name)).map(|name| paths::join(folder, &name)),
+        );
+        children.sort();
+        children
+    }
+}

@@ -1,0 +1,244 @@
+//! The table that says where a harness keeps its files, and how it loads them.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+/// Fields, each with the values that it may have. `*` is any value, and an empty one is none.
+pub type Condition = BTreeMap<String, Vec<String>>;
+
+/// One harness's files.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Layout {
+    /// Its name on the command line.
+    pub name: String,
+    /// Its name for people.
+    pub title: String,
+    /// Its home, below the user's.
+    pub home: String,
+    /// The variable that moves its home.
+    pub variable: Option<String>,
+    /// Whether that variable names the folder above the home.
+    pub variable_is_parent: bool,
+    /// Files that show that a project is used with it.
+    pub marks: Vec<String>,
+    /// What `{project}` stands for in a source.
+    pub project_id: Option<ProjectId>,
+    /// How far it follows `@path` imports from an instruction file.
+    pub import_depth: usize,
+    /// Whether it leaves HTML comments out of instructions.
+    pub drops_comments: bool,
+    /// Its JSON or TOML settings, the strongest last.
+    pub settings: Vec<Source>,
+    /// Its instruction files.
+    pub rules: Vec<Source>,
+    /// Its JSON or Markdown memory.
+    pub memory: Vec<Source>,
+    /// Files whose name and description it lists for the model.
+    pub skills: Vec<Source>,
+    /// Plugins that its settings switch on.
+    pub plugins: Option<Plugins>,
+    /// Plugins that patch files mount.
+    pub patches: Option<Patches>,
+    /// Where its memory is archived.
+    pub archive: Option<Archive>,
+    /// Its record of spending.
+    pub ledger: Option<Ledger>,
+    /// Its session logs.
+    pub logs: Option<Logs>,
+}
+
+/// How a harness names a project's folder in its home.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProjectId {
+    /// The main working tree's path, with a dash for all but letters and digits.
+    DashedPath,
+    /// By the workspace's path, in a table in a JSON file.
+    Listed {
+        /// The file, in the home.
+        file: String,
+        /// The table.
+        at: String,
+    },
+}
+
+/// Some files, and how much of them is loaded.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Source {
+    /// Where to look.
+    #[serde(rename = "in")]
+    pub places: Vec<Place>,
+    /// Globs from each place.
+    pub files: Vec<String>,
+    /// A setting that names more of them.
+    pub more_files_setting: Option<String>,
+    /// Whether only the first file in a folder counts.
+    pub first: bool,
+    /// Whether it counts only if the source before it has no file.
+    pub fallback: bool,
+    /// What the front matter of a file says if it is in every request.
+    pub when: Condition,
+    /// Whether the files are read only when the agent wants them.
+    pub on_demand: bool,
+    /// Whether an installer owns the files, so that an edit would be lost.
+    pub installed: bool,
+    /// Whether `@path` is plain text in them.
+    pub no_imports: bool,
+    /// The heading of the only part that counts.
+    pub section: Option<String>,
+    /// The most lines that are loaded of each file.
+    pub max_lines: Option<usize>,
+    /// The most bytes that are loaded of all the files together.
+    pub max_bytes: Option<usize>,
+    /// A setting that replaces `max_bytes`.
+    pub max_bytes_setting: Option<String>,
+}
+
+/// Where globs start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Place {
+    /// The file system's root.
+    Machine,
+    /// The user's home directory.
+    User,
+    /// The harness's home.
+    Home,
+    /// Each enabled plugin's folder.
+    Plugins,
+    /// The workspace and every folder above it.
+    Above,
+    /// The top of the repository.
+    Root,
+    /// Each folder from the root down to the workspace.
+    Project,
+    /// Where the agent starts.
+    Workspace,
+}
+
+/// Plugins named `name@market`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plugins {
+    /// The setting that says of each whether it is on.
+    pub switches: String,
+    /// A glob for a plugin's installed versions, in the home.
+    pub folder: String,
+}
+
+/// YAML lists of rows that insert, change or disable plugins by id.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Patches {
+    /// The files in the home, the strongest last.
+    pub files: Vec<String>,
+    /// How the id of an MCP server starts.
+    pub server_prefix: String,
+    /// The plugin that connects an MCP server, whatever its id.
+    pub server_package: String,
+}
+
+/// Folders in the home.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Archive {
+    /// The stores that may be archived.
+    pub stores: String,
+    /// What is backed up first.
+    pub all: String,
+    /// Where entries move to.
+    pub moved: String,
+    /// Where backups go.
+    pub backups: String,
+}
+
+/// A JSON file in the home, and its fields.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ledger {
+    /// The file.
+    pub file: String,
+    /// The account's balance.
+    pub balance: String,
+    /// The last day with spending.
+    pub day: String,
+    /// What was spent on that day.
+    pub spent: String,
+    /// The array of turns.
+    pub turns: String,
+    /// A turn's tokens.
+    pub turn_tokens: String,
+    /// A turn's cost.
+    pub turn_cost: String,
+}
+
+/// Session logs, as JSON Lines that may be compressed with zstd.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Logs {
+    /// Globs in the home.
+    pub files: Vec<String>,
+    /// Whether `NAME.v2.*` supersedes `NAME.v1.*` and `NAME.*` beside it.
+    #[serde(default)]
+    pub generations: bool,
+    /// Where the records are in a log that is one `.json` document.
+    pub document: Option<String>,
+    /// What the user typed. The first row that a log has counts.
+    pub messages: Vec<Field>,
+    /// The array of tools that a request offered.
+    #[serde(default)]
+    pub tools: Vec<Field>,
+    /// What some record of a subagent's log says.
+    pub subagent: Option<Condition>,
+    /// The model's replies.
+    pub reply: Reply,
+}
+
+/// A field of some records.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Field {
+    /// Which records.
+    pub when: Condition,
+    /// The field.
+    pub at: String,
+    /// How text starts that the harness wrote in the user's name.
+    pub unless_it_starts: Option<String>,
+}
+
+/// The record of a reply, and where its usage is.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reply {
+    /// Which records.
+    pub when: Condition,
+    /// Which of those are not the model's.
+    pub unless: Option<Condition>,
+    /// What the records of one reply share.
+    pub id: Option<String>,
+    /// When it came. With the id, this shows a reply that was copied into another log.
+    pub time: Option<String>,
+    /// Input tokens.
+    pub input: String,
+    /// Whether those include the two below.
+    #[serde(default)]
+    pub input_includes_cache: bool,
+    /// Tokens read from the cache.
+    pub cache_read: String,
+    /// Tokens written to the cache.
+    pub cache_write: Option<String>,
+    /// The parts of the output.
+    pub output: Vec<String>,
+}
+
+/// Whether `condition` holds, given each field's value as text.
+pub(crate) fn holds<T: AsRef<str>>(condition: &Condition, value: impl Fn(&str) -> Option<T>) -> bool {
+    condition.iter().all(|(field, allowed)| {
+        let value = value(field);
+        let value = value.as_ref().map_or("", T::as_ref);
+        allowed.iter().any(|it| it == value || it == "*" && !value.is_empty())
+    })
+}

@@ -1,0 +1,79 @@
+//! Skills, of which only the name and the description are in every request.
+
+pub mod shorten;
+
+use serde::Serialize;
+use tg_policy::paths;
+
+use crate::Site;
+use crate::files::{self, Damaged, noting};
+use crate::front_matter::FrontMatter;
+use crate::layout::Source;
+
+const FILE_NAME: &str = "SKILL.md";
+const DESCRIPTION: &str = "description";
+
+/// The skills that a harness finds.
+#[derive(Debug, Serialize)]
+pub struct Skills {
+    /// How many it lists for the model.
+    pub count: usize,
+    /// The estimated tokens of that list.
+    pub tokens: u64,
+    /// Each skill, listed or not.
+    pub skills: Vec<Skill>,
+}
+
+/// A skill, or a command or subagent that is listed like one.
+#[derive(Debug, Serialize)]
+pub struct Skill {
+    /// Its name.
+    pub name: String,
+    /// Its file.
+    pub path: String,
+    /// The estimated tokens of its name and description.
+    pub tokens: u64,
+    /// Whether the model is told of it.
+    pub listed: bool,
+    #[serde(skip)]
+    description: Option<String>,
+}
+
+impl Skills {
+    /// The skills of `site`.
+    pub fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
+        let found = site.find(&site.layout.skills, damaged).into_iter();
+        let skills = Vec::from_iter(found.filter_map(|(path, source)| noting(Skill::read(path, source), damaged)));
+        let listed = || skills.iter().filter(|skill| skill.listed);
+        Self { count: listed().count(), tokens: listed().map(|it| it.tokens).sum(), skills }
+    }
+}
+
+impl Skill {
+    fn read(path: String, source: &Source) -> Result<Self, Damaged> {
+        let header = FrontMatter::parse(&files::read(&path)?).map_err(|it| Damaged::new(&path, it))?;
+        let name = header.text("name").unwrap_or_else(|| match paths::name(&path) {
+            FILE_NAME => paths::parent(&path).map(paths::name).unwrap_or_default().to_owned(),
+            other => other.trim_end_matches(".md").to_owned(),
+        });
+        let description = header.text(DESCRIPTION).filter(|text| !text.is_empty());
+        let tokens = tokens(&name, description.as_deref().unwrap_or_default());
+        Ok(Self { name, path, tokens, listed: header.holds(&source.when), description })
+    }
+}
+
+fn tokens(name: &str, description: &str) -> u64 {
+    tg_tokens::estimate(format!("{name} {description}").trim_end())
+}
+
+/// The skill files of `site` that are the user's to edit.
+pub fn editable(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Vec<String> {
+    let found = site.find(&site.layout.skills, damaged).into_iter();
+    let own = found.filter(|(path, source)| !source.installed && paths::name(path) == FILE_NAME);
+    own.map(|(path, _)| path).collect()
+}
+
+/// The skill files in and below `folder`.
+pub fn below(folder: &str, damaged: &mut Vec<Damaged>) -> Vec<String> {
+    files::glob(folder, &format!("**/{FILE_NAME}"), damaged)
+}
