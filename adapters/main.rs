@@ -6,6 +6,7 @@ mod cli;
 mod git_hook;
 mod hook;
 mod install;
+mod layouts;
 mod log;
 mod mcp;
 mod measure;

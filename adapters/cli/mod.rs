@@ -6,6 +6,7 @@ pub mod style;
 mod approve;
 mod changes;
 mod contract;
+pub mod context;
 mod distill;
 mod doctor;
 mod hook;
@@ -63,6 +64,7 @@ enum Command {
     Approve(approve::Arguments),
     Uninstall(uninstall::Arguments),
     Prune(prune::Arguments),
+    Context(context::Arguments),
     Hook(hook::Arguments),
     Mcp(mcp::Arguments),
     Policy(policy::Arguments),
@@ -82,6 +84,7 @@ pub fn run() -> u8 {
         Command::Contract(arguments) => contract::run(&arguments, &machine),
         Command::Approve(arguments) => approve::run(&arguments, &machine),
         Command::Prune(arguments) => prune::run(&arguments, &machine),
+        Command::Context(arguments) => context::run(&arguments, &machine),
         Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),
         Command::Mcp(_) => mcp::run(&machine),
         Command::Policy(arguments) => policy::run(&arguments, &machine),

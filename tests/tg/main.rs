@@ -4,6 +4,7 @@ mod allow;
 mod approve;
 mod bad_input;
 mod cases;
+mod context;
 mod diff;
 mod doctor;
 mod examples;

@@ -21,11 +21,11 @@ impl Tuning<'_> {
     }
 
     /// The list `name`.
-    pub fn list(self, name: &str) -> anyhow::Result<Vec<String>> {
-        self.0.list(name).with_context(|| format!("the list `{name}` has a mistake: run `tg policy lint`"))
+    pub fn list(self, name: &str) -> Vec<String> {
+        self.0.list(name).into_iter().map(str::to_owned).collect()
     }
 
-    pub(crate) fn wording(self, name: &str) -> anyhow::Result<Wording> {
-        self.list(name).map(|phrases| Wording::new(&phrases))
+    pub(crate) fn wording(self, name: &str) -> Wording {
+        Wording::new(&self.list(name))
     }
 }

@@ -86,7 +86,7 @@ impl<'p> Planner<'p> {
         let ceiling = tuning.count("memory_keep_ceiling")?;
         let keep = keep.map_or_else(|| tuning.count("memory_keep"), Ok)?.min(ceiling);
         let most = tuning.count("memory_file_entries")?;
-        Ok(Self { tuning, scorer: Scorer::new(tuning, now)?, most, keep, ceiling })
+        Ok(Self { tuning, scorer: Scorer::new(tuning, now), most, keep, ceiling })
     }
 
     /// The plan for the store at `path`, unless it is small enough or damaged.

@@ -99,8 +99,9 @@ impl Store {
     fn markdown(path: String, source: &Source) -> Result<Option<Self>, Damaged> {
         let mut text = files::read_prose(&path)?;
         if let Some(heading) = &source.section {
-            let Some((_, section)) = text.split_once(&format!("# {heading}")) else { return Ok(None) };
-            text = section.split("\n#").next().unwrap_or_default().to_owned();
+            let Some((before, section)) = text.split_once(&format!("# {heading}")) else { return Ok(None) };
+            // Blank lines keep the entries' line numbers true.
+            text = "\n".repeat(before.matches('\n').count()) + section.split("\n#").next().unwrap_or_default();
         }
         let loaded = head(&text, source.max_lines, source.max_bytes.unwrap_or(usize::MAX));
         let loaded_tokens = if source.on_demand { 0 } else { tg_tokens::estimate(loaded) };

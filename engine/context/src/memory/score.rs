@@ -19,9 +19,9 @@ pub struct Scorer<'p> {
 }
 
 impl<'p> Scorer<'p> {
-    pub fn new(tuning: Tuning<'p>, now: Timestamp) -> anyhow::Result<Self> {
-        let normative = tuning.wording("memory_normative_wording")?;
-        Ok(Self { tuning, normative, time_bound: tuning.wording("memory_time_bound_wording")?, now })
+    pub fn new(tuning: Tuning<'p>, now: Timestamp) -> Self {
+        let normative = tuning.wording("memory_normative_wording");
+        Self { tuning, normative, time_bound: tuning.wording("memory_time_bound_wording"), now }
     }
 
     /// Whether `entry` stays whatever its score.

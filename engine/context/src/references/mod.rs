@@ -90,16 +90,16 @@ pub struct Checker<'c> {
 
 impl<'c> Checker<'c> {
     /// A checker for which relative paths start at `base`.
-    pub fn new(base: &'c Workspace, machine: &'c Machine, runners: &'c [Runner], tuning: Tuning<'_>) -> anyhow::Result<Self> {
-        Ok(Self {
+    pub fn new(base: &'c Workspace, machine: &'c Machine, runners: &'c [Runner], tuning: Tuning<'_>) -> Self {
+        Self {
             machine,
-            tree: Tree::new(base, tuning.list("reference_generated_dirs")?),
-            paths: Paths::new(base, tuning)?,
+            tree: Tree::new(base, tuning.list("reference_generated_dirs")),
+            paths: Paths::new(base, tuning),
             tasks: Tasks::new(runners),
-            examples: tuning.wording("reference_example_wording")?,
-            interpreters: tuning.list("reference_interpreters")?,
-            wrappers: tuning.list("reference_wrappers")?,
-        })
+            examples: tuning.wording("reference_example_wording"),
+            interpreters: tuning.list("reference_interpreters"),
+            wrappers: tuning.list("reference_wrappers"),
+        }
     }
 
     /// The distinct references in `doc`. With `fenced`, commands in shell blocks count too.

@@ -22,14 +22,14 @@ pub struct Paths<'p> {
 }
 
 impl<'p> Paths<'p> {
-    pub fn new(base: &'p Workspace, tuning: Tuning<'_>) -> anyhow::Result<Self> {
-        Ok(Self {
+    pub fn new(base: &'p Workspace, tuning: Tuning<'_>) -> Self {
+        Self {
             base,
-            placeholders: tuning.wording("reference_placeholders")?,
-            non_file_wording: tuning.wording("reference_non_file_wording")?,
-            non_file_roots: tuning.list("reference_non_file_roots")?,
-            source_dirs: tuning.list("reference_source_dirs")?,
-        })
+            placeholders: tuning.wording("reference_placeholders"),
+            non_file_wording: tuning.wording("reference_non_file_wording"),
+            non_file_roots: tuning.list("reference_non_file_roots"),
+            source_dirs: tuning.list("reference_source_dirs"),
+        }
     }
 
     /// `path`, if it exists just as it is written.

@@ -1,0 +1,214 @@
+//! `tg context baseline`.
+
+use std::cmp::Reverse;
+
+use anyhow::bail;
+use jiff::Timestamp;
+use serde::Serialize;
+use tg_context::FORMAT_VERSION;
+use tg_context::baseline::{Excess, Snapshot};
+use tg_context::knowledge::KnowledgeBase;
+use tg_context::ledger::Cost;
+use tg_policy::text::printable;
+
+use super::save::Saved;
+use super::sheet::{Sheet, counted, number, size};
+use super::{Report, Scope};
+use crate::cli::style::{BAD, DIM, GOOD, paint};
+use crate::page::figures::grouped;
+
+const EXAMPLES: &str = "\
+Examples:
+  tg context baseline
+  tg context baseline --check --project-only
+  tg context baseline --dsh-home ~/.dsh --kb ~/kb --cost --out reports";
+const HEAVIEST_SKILLS: usize = 3;
+
+/// Show what each harness puts into every request: rules, memory, skills and tools
+///
+/// Session logs and a knowledge base are sized too, but are in no request and so in no total.
+#[derive(clap::Args, Default)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// Exit 1 if the policy's `static_context_tokens`, or a layer's limit, is passed
+    #[arg(long)]
+    pub check: bool,
+    /// A SQLite knowledge base, or a directory with index/kb.sqlite
+    #[arg(long, value_name = "PATH")]
+    pub kb: Option<String>,
+    /// Add the balance, the day's spending and the smallest turn, where they are recorded
+    #[arg(long)]
+    pub cost: bool,
+    /// Also write the JSON to this .json file, or to baseline-STAMP.json in this directory
+    #[arg(long, value_name = "PATH")]
+    pub out: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Baseline {
+    version: u32,
+    taken_at: String,
+    workspace: String,
+    /// Every count of tokens is an estimate.
+    estimated: bool,
+    harnesses: Vec<Snapshot>,
+    knowledge_base: Option<KnowledgeBase>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check: Option<Check>,
+    #[serde(flatten)]
+    saved: Saved,
+}
+
+#[derive(Serialize)]
+struct Check {
+    ok: bool,
+    static_context_tokens: usize,
+    exceeded: Vec<Excess>,
+}
+
+pub(super) fn run(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Baseline> {
+    let mut baseline = report(arguments, scope)?;
+    if let Some(out) = &arguments.out {
+        baseline.saved = Saved::json(&baseline, out, "baseline", scope)?;
+    }
+    Ok(baseline)
+}
+
+/// The baseline. It writes nothing, whatever `out` says.
+pub fn report(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Baseline> {
+    let mut harnesses = Vec::new();
+    for site in scope.sound_sites()? {
+        harnesses.push(Snapshot::of(&site, scope.declared(&site)?, arguments.cost));
+    }
+    let counted = scope.tuning().list("knowledge_base_tables");
+    Ok(Baseline {
+        version: FORMAT_VERSION,
+        taken_at: format!("{:.0}", Timestamp::now()),
+        workspace: scope.workspace.directory.clone(),
+        estimated: true,
+        check: arguments.check.then(|| Check::of(&harnesses, scope)).transpose()?,
+        harnesses,
+        knowledge_base: arguments.kb.as_ref().map(|it| KnowledgeBase::at(&scope.resolve(it), &counted)),
+        saved: Saved::default(),
+    })
+}
+
+impl Check {
+    fn of(harnesses: &[Snapshot], scope: &Scope) -> anyhow::Result<Self> {
+        // The budget may be what was lost of a broken file.
+        if let Some(layer) = scope.policy.overview().layers.iter().find(|layer| layer.broken) {
+            bail!("{} has mistakes, so its budget is unknown: run `tg policy lint`", printable(&layer.name));
+        }
+        let mut exceeded = Vec::new();
+        for snapshot in harnesses {
+            exceeded.extend(snapshot.excesses(scope.tuning())?);
+        }
+        let static_context_tokens = scope.tuning().count("static_context_tokens")?;
+        Ok(Self { ok: exceeded.is_empty(), static_context_tokens, exceeded })
+    }
+}
+
+impl Report for Baseline {
+    fn is_fine(&self) -> bool {
+        self.saved.failed.is_empty() && self.check.as_ref().is_none_or(|check| check.ok)
+    }
+
+    fn write(&self, sheet: &mut Sheet<'_>) {
+        if self.harnesses.is_empty() {
+            sheet.line("No harness has files here. `tg context doctor` says where they are looked for.");
+        }
+        self.harnesses.iter().for_each(|snapshot| write_snapshot(snapshot, sheet));
+        self.knowledge_base.iter().for_each(|base| write_knowledge_base(base, sheet));
+        if !self.harnesses.is_empty() {
+            sheet.note(
+                "Tokens are estimates, without the harness's own prompt and its tool schemas.\n\
+                 `tg mcp-cost` measures MCP schemas, and `tg context probe` reads the real total.",
+            );
+        }
+        if let Some(check) = &self.check {
+            sheet.line("");
+            for Excess { harness, limit, allowed, tokens } in &check.exceeded {
+                let (tokens, allowed) = (grouped(*tokens), grouped(*allowed));
+                sheet.line(format!("{} {harness}: about {tokens} tokens, and `{limit}` is {allowed}.", paint(BAD, "Over budget")));
+            }
+            if check.ok {
+                let allowed = number(check.static_context_tokens);
+                sheet.line(format!("{} `static_context_tokens` is {allowed}.", paint(GOOD, "Within budget:")));
+            }
+        }
+        sheet.saved(&self.saved);
+    }
+}
+
+fn write_snapshot(snapshot: &Snapshot, sheet: &mut Sheet<'_>) {
+    let Snapshot { rules, memory, skills, tools, sessions, .. } = snapshot;
+    let layer = |name: &str, tokens: String, detail: String| format!("  {name:<9}{tokens:>9}  {detail}");
+    let part = |tokens: u64, name: String, remark: &str| format!("{}  {name}{}", paint(DIM, format!("{:>9}", grouped(tokens))), paint(DIM, remark));
+    sheet.heading(&snapshot.title, format!("about {} tokens in every request", grouped(snapshot.total_tokens)));
+
+    let (mut always, others): (Vec<_>, Vec<_>) = rules.files.iter().partition(|file| file.always);
+    always.sort_by_key(|file| Reverse(file.tokens));
+    let more = if others.is_empty() { String::new() } else { format!(", and {} more on demand", others.len()) };
+    sheet.line(layer("Rules", grouped(rules.tokens), format!("{}, {}{more}", counted(always.len(), "file"), size(rules.bytes as u64))));
+    let rows = always.iter().map(|file| {
+        let remark = match (&file.imported_by, file.cut_short) {
+            (_, true) => " (cut short by the harness)".to_owned(),
+            (Some(importer), _) => format!(" (from {})", sheet.path(importer)),
+            (None, _) => String::new(),
+        };
+        part(file.tokens, sheet.path(&file.path), &remark)
+    });
+    sheet.rows(13, rows.collect());
+
+    let detail = format!("{} in {}, {}", counted(memory.entries, "entry"), counted(memory.files, "file"), counted(memory.chars, "character"));
+    sheet.line(layer("Memory", grouped(memory.tokens), detail));
+    let rows = memory.largest.iter().map(|file| {
+        let remark = match file.loaded_tokens {
+            loaded if loaded == file.tokens => String::new(),
+            0 => " (on demand)".to_owned(),
+            loaded => format!(" ({} of them loaded)", grouped(loaded)),
+        };
+        part(file.tokens, sheet.path(&file.path), &remark)
+    });
+    sheet.rows(13, rows.collect());
+
+    sheet.line(layer("Skills", grouped(skills.tokens), format!("{} listed", number(skills.count))));
+    let mut listed = Vec::from_iter(skills.skills.iter().filter(|skill| skill.listed));
+    listed.sort_by_key(|skill| Reverse(skill.tokens));
+    sheet.rows(13, listed.iter().take(HEAVIEST_SKILLS).map(|it| part(it.tokens, printable(&it.name), "")).collect());
+
+    let mut detail = counted(tools.mcp_servers.len(), "MCP server");
+    if !tools.mcp_servers.is_empty() {
+        detail += &format!(" ({})", printable(&tools.mcp_servers.join(", ")));
+    }
+    detail += &format!(", {}, {} disabled", counted(tools.plugins.len(), "plugin"), tools.disabled.len());
+    sheet.line(layer("Tools", "unknown".to_owned(), detail));
+
+    let detail = match sessions.count.zip(sessions.bytes) {
+        Some((count, bytes)) => format!("{}, {}", counted(count, "log"), size(bytes)),
+        None => format!("unknown: {}", sessions.reason.unwrap_or_default()),
+    };
+    sheet.line(layer("Sessions", String::new(), detail));
+    snapshot.cost.iter().for_each(|cost| sheet.line(layer("Cost", String::new(), spending(cost))));
+    sheet.damaged(&snapshot.damaged);
+}
+
+fn spending(cost: &Cost) -> String {
+    if let Some(reason) = cost.reason {
+        return format!("unknown: {reason}");
+    }
+    let known = |figure: Option<String>| figure.unwrap_or_else(|| "unknown".to_owned());
+    let money = |amount: Option<f64>| amount.map(|it| ((it * 1e4).round() / 1e4).to_string());
+    let day = cost.day.as_ref().map_or("today".to_owned(), |day| format!("on {}", printable(day)));
+    let turn = cost.smallest_turn_tokens.map(|it| format!("{} tokens", grouped(it))).or(money(cost.smallest_turn_cost));
+    format!("balance {}, spent {day} {}, smallest turn {}", known(money(cost.balance)), known(money(cost.day_usage)), known(turn))
+}
+
+fn write_knowledge_base(base: &KnowledgeBase, sheet: &mut Sheet<'_>) {
+    sheet.heading("Knowledge base", sheet.path(&base.path));
+    let tables = base.tables.as_ref().map(|tables| counted(tables.len(), "table"));
+    let rows = base.rows.iter().filter_map(|(table, rows)| Some(format!("{} {}", grouped((*rows)?), printable(table))));
+    let unknown = base.reason.as_ref().map(|reason| format!("unknown: {}", printable(reason)));
+    let facts = base.bytes.map(size).into_iter().chain(tables).chain(rows).chain(unknown);
+    sheet.line(format!("  {}", Vec::from_iter(facts).join(", ")));
+}
