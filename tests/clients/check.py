@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import isolation
+import probe
 from clients import CLIENTS
 from session import Session, Transcript, shell
 from wire import Json
@@ -167,6 +168,7 @@ SCENARIOS: list[tuple[Callable[[Session], Checks], tuple[str, ...]]] = [
     (missing_binary, ("copilot", "gemini")),
     (cloned, ("claude", "copilot")),
     (big_repository, ("claude",)),
+    (probe.context, ("claude", "codex", "gemini", "copilot")),
 ]
 
 

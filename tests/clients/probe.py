@@ -61,7 +61,11 @@ def add_usage(event: Json, prompt: int, cached: int) -> None:
             "candidatesTokenCount": OUTPUT_TOKENS,
         }
     elif "choices" in event and event["choices"][0]["finish_reason"]:
-        event["usage"] = {"prompt_tokens": prompt, "prompt_tokens_details": details, "completion_tokens": OUTPUT_TOKENS} | total
+        event["usage"] = {
+            "prompt_tokens": prompt,
+            "prompt_tokens_details": details,
+            "completion_tokens": OUTPUT_TOKENS,
+        } | total
 
 
 def plant(session: Session) -> dict[str, str]:

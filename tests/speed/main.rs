@@ -12,6 +12,7 @@
 
 mod layout;
 mod policies;
+mod probe;
 mod rival;
 #[path = "../tg/sandbox.rs"]
 mod sandbox;
@@ -275,6 +276,7 @@ fn main() {
         ("rival", rival::run),
         ("replay", replay),
         ("size", repository_size),
+        ("probe", probe::run),
     ] {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             part();

@@ -18,10 +18,14 @@ fn turns(first: usize) -> Vec<u8> {
     let result = "  let answer = \"forty-two\";\n".repeat(150);
     let turn = |id: usize| {
         let usage = json!({ "input_tokens": 7, "output_tokens": 1 });
-        let message = json!({ "id": id, "content": [{ "type": "text", "text": "Done." }], "usage": usage });
+        let message =
+            json!({ "id": id, "content": [{ "type": "text", "text": "Done." }], "usage": usage });
         let reply = json!({ "type": "assistant", "timestamp": id, "message": message });
         let content = json!([{ "type": "tool_result", "content": result }]);
-        format!("{reply}\n{reply}\n{}\n", json!({ "type": "user", "message": { "content": content } }))
+        format!(
+            "{reply}\n{reply}\n{}\n",
+            json!({ "type": "user", "message": { "content": content } })
+        )
     };
     (first..first + TURNS_IN_A_PIECE).map(turn).collect::<String>().into_bytes()
 }
@@ -52,10 +56,15 @@ pub fn run() {
     measure("plain", all, count * TURNS_IN_A_PIECE);
 
     let line = std::iter::repeat_n(vec![b'x'; 1 << 20], BYTES >> 20);
-    let around = [turns(0)].into_iter().chain(line).chain([b"\n".to_vec(), turns(TURNS_IN_A_PIECE)]);
+    let around =
+        [turns(0)].into_iter().chain(line).chain([b"\n".to_vec(), turns(TURNS_IN_A_PIECE)]);
     measure("nearly all of it one line", around, 2 * TURNS_IN_A_PIECE);
 
     // Compressing each piece afresh would take far longer than reading it.
     let frame = compress_to_vec(turns(0).as_slice(), CompressionLevel::Fastest);
-    measure(&format!("zstd, in {count} frames"), std::iter::repeat_n(frame, count), count * TURNS_IN_A_PIECE);
+    measure(
+        &format!("zstd, in {count} frames"),
+        std::iter::repeat_n(frame, count),
+        count * TURNS_IN_A_PIECE,
+    );
 }

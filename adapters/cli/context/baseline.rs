@@ -88,7 +88,10 @@ pub fn report(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Baseline> 
         estimated: true,
         check: arguments.check.then(|| Check::of(&harnesses, scope)).transpose()?,
         harnesses,
-        knowledge_base: arguments.kb.as_ref().map(|it| KnowledgeBase::at(&scope.resolve(it), &counted)),
+        knowledge_base: arguments
+            .kb
+            .as_ref()
+            .map(|it| KnowledgeBase::at(&scope.resolve(it), &counted)),
         saved: Saved::default(),
     })
 }
@@ -97,7 +100,10 @@ impl Check {
     fn of(harnesses: &[Snapshot], scope: &Scope) -> anyhow::Result<Self> {
         // The budget may be what was lost of a broken file.
         if let Some(layer) = scope.policy.overview().layers.iter().find(|layer| layer.broken) {
-            bail!("{} has mistakes, so its budget is unknown: run `tg policy lint`", printable(&layer.name));
+            bail!(
+                "{} has mistakes, so its budget is unknown: run `tg policy lint`",
+                printable(&layer.name)
+            );
         }
         let mut exceeded = Vec::new();
         for snapshot in harnesses {
@@ -115,7 +121,9 @@ impl Report for Baseline {
 
     fn write(&self, sheet: &mut Sheet<'_>) {
         if self.harnesses.is_empty() {
-            sheet.line("No harness has files here. `tg context doctor` says where they are looked for.");
+            sheet.line(
+                "No harness has files here. `tg context doctor` says where they are looked for.",
+            );
         }
         self.harnesses.iter().for_each(|snapshot| write_snapshot(snapshot, sheet));
         self.knowledge_base.iter().for_each(|base| write_knowledge_base(base, sheet));
@@ -129,11 +137,17 @@ impl Report for Baseline {
             sheet.line("");
             for Excess { harness, limit, allowed, tokens } in &check.exceeded {
                 let (tokens, allowed) = (grouped(*tokens), grouped(*allowed));
-                sheet.line(format!("{} {harness}: about {tokens} tokens, and `{limit}` is {allowed}.", paint(BAD, "Over budget")));
+                sheet.line(format!(
+                    "{} {harness}: about {tokens} tokens, and `{limit}` is {allowed}.",
+                    paint(BAD, "Over budget")
+                ));
             }
             if check.ok {
                 let allowed = number(check.static_context_tokens);
-                sheet.line(format!("{} `static_context_tokens` is {allowed}.", paint(GOOD, "Within budget:")));
+                sheet.line(format!(
+                    "{} `static_context_tokens` is {allowed}.",
+                    paint(GOOD, "Within budget:")
+                ));
             }
         }
         sheet.saved(&self.saved);
@@ -142,14 +156,28 @@ impl Report for Baseline {
 
 fn write_snapshot(snapshot: &Snapshot, sheet: &mut Sheet<'_>) {
     let Snapshot { rules, memory, skills, tools, sessions, .. } = snapshot;
-    let layer = |name: &str, tokens: String, detail: String| format!("  {name:<9}{tokens:>9}  {detail}");
-    let part = |tokens: u64, name: String, remark: &str| format!("{}  {name}{}", paint(DIM, format!("{:>9}", grouped(tokens))), paint(DIM, remark));
-    sheet.heading(&snapshot.title, format!("about {} tokens in every request", grouped(snapshot.total_tokens)));
+    let layer =
+        |name: &str, tokens: String, detail: String| format!("  {name:<9}{tokens:>9}  {detail}");
+    let part = |tokens: u64, name: String, remark: &str| {
+        format!("{}  {name}{}", paint(DIM, format!("{:>9}", grouped(tokens))), paint(DIM, remark))
+    };
+    sheet.heading(
+        &snapshot.title,
+        format!("about {} tokens in every request", grouped(snapshot.total_tokens)),
+    );
 
     let (mut always, others): (Vec<_>, Vec<_>) = rules.files.iter().partition(|file| file.always);
     always.sort_by_key(|file| Reverse(file.tokens));
-    let more = if others.is_empty() { String::new() } else { format!(", and {} more on demand", others.len()) };
-    sheet.line(layer("Rules", grouped(rules.tokens), format!("{}, {}{more}", counted(always.len(), "file"), size(rules.bytes as u64))));
+    let more = if others.is_empty() {
+        String::new()
+    } else {
+        format!(", and {} more on demand", others.len())
+    };
+    sheet.line(layer(
+        "Rules",
+        grouped(rules.tokens),
+        format!("{}, {}{more}", counted(always.len(), "file"), size(rules.bytes as u64)),
+    ));
     let rows = always.iter().map(|file| {
         let remark = match (&file.imported_by, file.cut_short) {
             (_, true) => " (cut short by the harness)".to_owned(),
@@ -160,7 +188,12 @@ fn write_snapshot(snapshot: &Snapshot, sheet: &mut Sheet<'_>) {
     });
     sheet.rows(13, rows.collect());
 
-    let detail = format!("{} in {}, {}", counted(memory.entries, "entry"), counted(memory.files, "file"), counted(memory.chars, "character"));
+    let detail = format!(
+        "{} in {}, {}",
+        counted(memory.entries, "entry"),
+        counted(memory.files, "file"),
+        counted(memory.chars, "character")
+    );
     sheet.line(layer("Memory", grouped(memory.tokens), detail));
     let rows = memory.largest.iter().map(|file| {
         let remark = match file.loaded_tokens {
@@ -175,13 +208,21 @@ fn write_snapshot(snapshot: &Snapshot, sheet: &mut Sheet<'_>) {
     sheet.line(layer("Skills", grouped(skills.tokens), format!("{} listed", number(skills.count))));
     let mut listed = Vec::from_iter(skills.skills.iter().filter(|skill| skill.listed));
     listed.sort_by_key(|skill| Reverse(skill.tokens));
-    sheet.rows(13, listed.iter().take(HEAVIEST_SKILLS).map(|it| part(it.tokens, printable(&it.name), "")).collect());
+    sheet.rows(
+        13,
+        listed
+            .iter()
+            .take(HEAVIEST_SKILLS)
+            .map(|it| part(it.tokens, printable(&it.name), ""))
+            .collect(),
+    );
 
     let mut detail = counted(tools.mcp_servers.len(), "MCP server");
     if !tools.mcp_servers.is_empty() {
         detail += &format!(" ({})", printable(&tools.mcp_servers.join(", ")));
     }
-    detail += &format!(", {}, {} disabled", counted(tools.plugins.len(), "plugin"), tools.disabled.len());
+    detail +=
+        &format!(", {}, {} disabled", counted(tools.plugins.len(), "plugin"), tools.disabled.len());
     sheet.line(layer("Tools", "unknown".to_owned(), detail));
 
     let detail = match sessions.count.zip(sessions.bytes) {
@@ -200,14 +241,25 @@ fn spending(cost: &Cost) -> String {
     let known = |figure: Option<String>| figure.unwrap_or_else(|| "unknown".to_owned());
     let money = |amount: Option<f64>| amount.map(|it| ((it * 1e4).round() / 1e4).to_string());
     let day = cost.day.as_ref().map_or("today".to_owned(), |day| format!("on {}", printable(day)));
-    let turn = cost.smallest_turn_tokens.map(|it| format!("{} tokens", grouped(it))).or(money(cost.smallest_turn_cost));
-    format!("balance {}, spent {day} {}, smallest turn {}", known(money(cost.balance)), known(money(cost.day_usage)), known(turn))
+    let turn = cost
+        .smallest_turn_tokens
+        .map(|it| format!("{} tokens", grouped(it)))
+        .or(money(cost.smallest_turn_cost));
+    format!(
+        "balance {}, spent {day} {}, smallest turn {}",
+        known(money(cost.balance)),
+        known(money(cost.day_usage)),
+        known(turn)
+    )
 }
 
 fn write_knowledge_base(base: &KnowledgeBase, sheet: &mut Sheet<'_>) {
     sheet.heading("Knowledge base", sheet.path(&base.path));
     let tables = base.tables.as_ref().map(|tables| counted(tables.len(), "table"));
-    let rows = base.rows.iter().filter_map(|(table, rows)| Some(format!("{} {}", grouped((*rows)?), printable(table))));
+    let rows = base
+        .rows
+        .iter()
+        .filter_map(|(table, rows)| Some(format!("{} {}", grouped((*rows)?), printable(table))));
     let unknown = base.reason.as_ref().map(|reason| format!("unknown: {}", printable(reason)));
     let facts = base.bytes.map(size).into_iter().chain(tables).chain(rows).chain(unknown);
     sheet.line(format!("  {}", Vec::from_iter(facts).join(", ")));

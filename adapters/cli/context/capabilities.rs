@@ -61,7 +61,8 @@ pub struct Capabilities {
 
 pub fn report(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Capabilities> {
     let directory = arguments.base.as_ref().map(|it| scope.folder(it)).transpose()?;
-    let mut base = Workspace::new(directory.as_ref().unwrap_or(&scope.workspace.directory), &scope.machine);
+    let mut base =
+        Workspace::new(directory.as_ref().unwrap_or(&scope.workspace.directory), &scope.machine);
     base.is_alone = true;
     let mut damaged = Vec::new();
     let docs = match arguments.doc.as_slice() {
@@ -73,6 +74,7 @@ pub fn report(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Capabiliti
         "{} has no {USUAL_DOC} and no instruction file: name a file with `--doc`",
         printable(&base.directory)
     );
+    base.is_alone = scope.workspace.is_alone;
     let runners = toml::from_str::<Table>(include_str!("runners.toml"))?.runners;
     let checker = Checker::new(&base, &scope.machine, &runners, scope.tuning());
     let mut references = Vec::new();
@@ -85,17 +87,35 @@ pub fn report(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Capabiliti
     }
     let mut those = |status| references.extract_if(.., |it| it.finding.status == status).collect();
     let (broken, unchecked) = (those(Status::Broken), those(Status::Unchecked));
-    Ok(Capabilities { version: FORMAT_VERSION, base: base.directory.clone(), docs, ok: references.len(), broken, unchecked, damaged })
+    Ok(Capabilities {
+        version: FORMAT_VERSION,
+        base: base.directory.clone(),
+        docs,
+        ok: references.len(),
+        broken,
+        unchecked,
+        damaged,
+    })
 }
 
 /// The project's own, for any harness. The user's are about no one project.
 fn instruction_files(base: &Workspace, scope: &Scope, damaged: &mut Vec<Damaged>) -> Vec<String> {
-    let rules = scope.layouts.iter().flat_map(|layout| Rules::of(&Site::new(layout, base, None), damaged).files);
-    let all = [paths::join(&base.directory, USUAL_DOC)].into_iter().chain(rules.map(|file| file.path));
+    let rules = scope
+        .layouts
+        .iter()
+        .flat_map(|layout| Rules::of(&Site::new(layout, base, None), damaged).files);
+    let all =
+        [paths::join(&base.directory, USUAL_DOC)].into_iter().chain(rules.map(|file| file.path));
     let mut seen = HashSet::new();
     // An import may be a manifest or source.
-    let is_prose = |path: &String| paths::name(path).rsplit_once('.').is_none_or(|(stem, it)| stem.is_empty() || it.starts_with("md"));
-    all.filter(is_prose).filter(|path| fs::canonicalize(path).is_ok_and(|real| seen.insert(real))).collect()
+    let is_prose = |path: &String| {
+        paths::name(path)
+            .rsplit_once('.')
+            .is_none_or(|(stem, it)| stem.is_empty() || it.starts_with("md"))
+    };
+    all.filter(is_prose)
+        .filter(|path| fs::canonicalize(path).is_ok_and(|real| seen.insert(real)))
+        .collect()
 }
 
 impl Report for Capabilities {
@@ -105,17 +125,29 @@ impl Report for Capabilities {
 
     fn write(&self, sheet: &mut Sheet<'_>) {
         for Reference { doc, line, text, finding } in &self.broken {
-            sheet.line(format!("{}:{line}: {} {}", sheet.path(doc), paint(BAD, "broken"), paint(LITERAL, printable(text))));
+            sheet.line(format!(
+                "{}:{line}: {} {}",
+                sheet.path(doc),
+                paint(BAD, "broken"),
+                paint(LITERAL, printable(text))
+            ));
             let reason = printable(finding.reason.as_deref().unwrap_or_default());
             sheet.line(format!("  {reason}: {}", paint(DIM, printable(&finding.resolved))));
         }
         sheet.damaged(&self.damaged);
         let style = if self.broken.is_empty() { GOOD } else { BAD };
         let broken = paint(style, format!("{} broken", number(self.broken.len())));
-        sheet.line(format!("\n{} ok, {broken}, in {}.", number(self.ok), counted(self.docs.len(), "file")));
+        sheet.line(format!(
+            "\n{} ok, {broken}, in {}.",
+            number(self.ok),
+            counted(self.docs.len(), "file")
+        ));
         if !self.unchecked.is_empty() {
             let count = number(self.unchecked.len());
-            sheet.line(paint(DIM, format!("Unchecked, as examples or build output: {count}. `--json` lists them.")));
+            sheet.line(paint(
+                DIM,
+                format!("Unchecked, as examples or build output: {count}. `--json` lists them."),
+            ));
         }
     }
 }

@@ -13,7 +13,9 @@ use crate::cli::style::{BAD, DIM, GOOD, WARN, paint};
 ///
 /// An absent layer is fine. It exits 1 if a file is damaged, or if no harness has a home.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  tg context doctor\n  tg context doctor --harness codex --json")]
+#[command(
+    after_help = "Examples:\n  tg context doctor\n  tg context doctor --harness codex --json"
+)]
 pub struct Arguments {}
 
 #[derive(Serialize)]
@@ -43,7 +45,9 @@ pub fn report(scope: &Scope) -> anyhow::Result<Diagnosis> {
         harnesses.push(Harness { harness: name.clone(), title: title.clone(), checks });
     }
     let has_none = !scope.workspace.is_alone && !sites.iter().any(|site| site.has_home());
-    let missing = scope.all_sites().filter(|site| site.home.is_some() && !site.has_home() && (has_none || site.is_moved));
+    let missing = scope
+        .all_sites()
+        .filter(|site| site.home.is_some() && !site.has_home() && (has_none || site.is_moved));
     let advice = Vec::from_iter(missing.map(|site| {
         let Layout { title, home, variable, .. } = site.layout;
         match variable {
@@ -51,8 +55,15 @@ pub fn report(scope: &Scope) -> anyhow::Result<Diagnosis> {
             None => format!("{title} is looked for in ~/{home}."),
         }
     }));
-    let is_sound = harnesses.iter().flat_map(|it| &it.checks).all(|check| check.status != Status::Warn);
-    Ok(Diagnosis { version: FORMAT_VERSION, ok: is_sound && !has_none, harnesses, zstd: Status::Ok, advice })
+    let is_sound =
+        harnesses.iter().flat_map(|it| &it.checks).all(|check| check.status != Status::Warn);
+    Ok(Diagnosis {
+        version: FORMAT_VERSION,
+        ok: is_sound && !has_none,
+        harnesses,
+        zstd: Status::Ok,
+        advice,
+    })
 }
 
 impl Report for Diagnosis {
@@ -70,14 +81,21 @@ impl Report for Diagnosis {
                     Status::Warn => paint(WARN, "warn"),
                 };
                 let first = paths.first().map(|path| sheet.path(path)).unwrap_or_default();
-                let more = if paths.len() > 1 { format!(" and {} more", paths.len() - 1) } else { String::new() };
+                let more = if paths.len() > 1 {
+                    format!(" and {} more", paths.len() - 1)
+                } else {
+                    String::new()
+                };
                 sheet.line(format!("  {label:<8}{name:<10}{first}{more}").trim_end());
                 sheet.damaged(damaged);
             }
         }
         sheet.heading("zstd", format!("{}, built in", paint(GOOD, "ok")));
         if !self.advice.is_empty() {
-            sheet.line(format!("\n{} Set its variable, or give `--dsh-home DIR`.", paint(BAD, "A home is missing.")));
+            sheet.line(format!(
+                "\n{} Set its variable, or give `--dsh-home DIR`.",
+                paint(BAD, "A home is missing.")
+            ));
             sheet.rows(2, self.advice.clone());
         }
     }

@@ -73,9 +73,16 @@ pub fn run(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Archiving> {
         ..Archiving::default()
     };
     for site in scope.sound_sites()? {
-        let Some((folders, home)) = site.layout.archive.as_ref().zip(site.home.as_ref()) else { continue };
+        let Some((folders, home)) = site.layout.archive.as_ref().zip(site.home.as_ref()) else {
+            continue;
+        };
         let mut stores = archive::stores(&paths::join(home, &folders.stores), &mut done.damaged);
-        stores.retain(|(key, _)| arguments.key.as_ref().is_none_or(|it| it == key || it.strip_suffix(".json") == Some(key)));
+        stores.retain(|(key, _)| {
+            arguments
+                .key
+                .as_ref()
+                .is_none_or(|it| it == key || it.strip_suffix(".json") == Some(key))
+        });
         done.stores += stores.len();
         let mut plans = Vec::new();
         for (key, path) in stores {
@@ -87,28 +94,46 @@ pub fn run(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Archiving> {
         done.plans.extend(plans);
     }
     if let Some(key) = &arguments.key {
-        ensure!(done.stores > 0, "there is no store `{}`: `tg context memory-audit` lists them", printable(key));
+        ensure!(
+            done.stores > 0,
+            "there is no store `{}`: `tg context memory-audit` lists them",
+            printable(key)
+        );
     }
     if let Some(out) = &arguments.out {
         let json = serde_json::to_string_pretty(&done)? + "\n";
-        done.saved.add(&format!("{}/memory-archive-{}", scope.resolve(out), save::stamp(now)), ".json", &json);
+        done.saved.add(
+            &format!("{}/memory-archive-{}", scope.resolve(out), save::stamp(now)),
+            ".json",
+            &json,
+        );
     }
     Ok(done)
 }
 
 impl Archiving {
     fn apply(&mut self, plans: &mut [Plan], home: &str, folders: &Archive, now: Timestamp) {
-        let stem = format!("{}/{}-{}", paths::join(home, &folders.backups), paths::name(&folders.all), now.strftime("%F"));
+        let stem = format!(
+            "{}/{}-{}",
+            paths::join(home, &folders.backups),
+            paths::name(&folders.all),
+            now.strftime("%F")
+        );
         match save::back_up(&paths::join(home, &folders.all), &stem) {
             Ok(backup) => self.backups.push(backup),
             Err(cause) => {
-                return self.saved.failed.push(Damaged::new(&stem, format!("{cause}, so no store was changed")));
+                return self
+                    .saved
+                    .failed
+                    .push(Damaged::new(&stem, format!("{cause}, so no store was changed")));
             }
         }
         for plan in plans.iter_mut().filter(|plan| plan.moved > 0) {
             match move_entries(plan, &paths::join(home, &folders.moved), now) {
                 Ok(archive) => plan.archive = Some(archive),
-                Err(cause) => self.saved.failed.push(Damaged::new(&plan.path, format!("{cause:#}"))),
+                Err(cause) => {
+                    self.saved.failed.push(Damaged::new(&plan.path, format!("{cause:#}")))
+                }
             }
         }
     }
@@ -120,9 +145,12 @@ fn move_entries(plan: &Plan, folder: &str, now: Timestamp) -> anyhow::Result<Str
     let stem = format!("{folder}/{}-{}", plan.key, save::stamp(now));
     let moved = plan.rewrite(&old.text, &stem, now)?.archive;
     let write = |path: &Path| save::create(path, moved.as_bytes(), Some(&plan.path));
-    let archive = save::first_free(&stem, ".json", write).context("its archive cannot be written")?;
+    let archive =
+        save::first_free(&stem, ".json", write).context("its archive cannot be written")?;
     // Pointers name the archive, whose name is known only now.
-    let replaced = plan.rewrite(&old.text, &archive, now).and_then(|new| save::replace(&plan.path, &old, new.store));
+    let replaced = plan
+        .rewrite(&old.text, &archive, now)
+        .and_then(|new| save::replace(&plan.path, &old, new.store));
     replaced.inspect_err(|_| _ = fs::remove_file(&archive))?;
     Ok(archive)
 }
@@ -135,21 +163,32 @@ impl Report for Archiving {
     fn write(&self, sheet: &mut Sheet<'_>) {
         for plan in &self.plans {
             sheet.heading(&printable(&plan.key), sheet.path(&plan.path));
-            let [before, kept, pointers, moved] = [plan.before, plan.kept, plan.pointers, plan.moved].map(number);
+            let [before, kept, pointers, moved] =
+                [plan.before, plan.kept, plan.pointers, plan.moved].map(number);
             sheet.line(format!("  before {before}, kept {kept}, pointers {pointers}, moved {moved} (about {} tokens)", grouped(plan.moved_tokens)));
-            plan.warning.iter().for_each(|warning| sheet.line(format!("  {} {warning}", paint(WARN, "warning:"))));
-            plan.archive.iter().for_each(|archive| sheet.line(format!("  archive: {}", sheet.path(archive))));
+            plan.warning
+                .iter()
+                .for_each(|warning| sheet.line(format!("  {} {warning}", paint(WARN, "warning:"))));
+            plan.archive
+                .iter()
+                .for_each(|archive| sheet.line(format!("  archive: {}", sheet.path(archive))));
         }
         sheet.line("");
         sheet.damaged(&self.damaged);
         if self.is_capped {
             sheet.line(format!("`--keep` is held to {}, to leave room for pointers.", self.keep));
         }
-        self.backups.iter().for_each(|backup| sheet.line(format!("Backup: {}", sheet.path(backup))));
+        self.backups
+            .iter()
+            .for_each(|backup| sheet.line(format!("Backup: {}", sheet.path(backup))));
         if self.stores == 0 {
             sheet.line("No JSON memory store was found. Markdown memory is never archived.");
         } else if self.plans.is_empty() {
-            sheet.line(format!("Nothing to archive in {}: none has over {} entries.", counted(self.stores, "store"), self.threshold));
+            sheet.line(format!(
+                "Nothing to archive in {}: none has over {} entries.",
+                counted(self.stores, "store"),
+                self.threshold
+            ));
         } else if !self.applied {
             sheet.line("Nothing was changed. `--apply` moves them.");
         }

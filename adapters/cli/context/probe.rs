@@ -54,11 +54,16 @@ pub fn run(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Probed> {
     }
     if arguments.logs.is_empty() {
         for site in scope.sound_sites()? {
-            found.extend(logs::of(&site, &mut unreadable).into_iter().map(|log| (site.layout, log)));
+            found
+                .extend(logs::of(&site, &mut unreadable).into_iter().map(|log| (site.layout, log)));
         }
     }
     found.retain(|(_, log)| arguments.since.is_none_or(|since| log.modified >= since));
-    let mut probed = Probed { version: FORMAT_VERSION, probe: Probe::of(found, unreadable), saved: Saved::default() };
+    let mut probed = Probed {
+        version: FORMAT_VERSION,
+        probe: Probe::of(found, unreadable),
+        saved: Saved::default(),
+    };
     if let Some(out) = &arguments.out {
         probed.saved = Saved::json(&probed, out, "probe", scope)?;
     }
@@ -67,10 +72,11 @@ pub fn run(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Probed> {
 
 fn named<'s>(path: &str, scope: &'s Scope) -> anyhow::Result<(&'s Layout, Log)> {
     let log = Log::at(path).map_err(|Damaged { cause, .. }| anyhow!(cause))?;
-    let layout = match Vec::from_iter(scope.layouts.iter().filter(|it| it.logs.is_some())).as_slice() {
-        [only] => Some(*only),
-        several => probe::recognise(several, &log),
-    };
+    let layout =
+        match Vec::from_iter(scope.layouts.iter().filter(|it| it.logs.is_some())).as_slice() {
+            [only] => Some(*only),
+            several => probe::recognise(several, &log),
+        };
     Ok((layout.context("it is no known harness's log: name one with `--harness`")?, log))
 }
 
@@ -81,22 +87,58 @@ impl Report for Probed {
 
     fn write(&self, sheet: &mut Sheet<'_>) {
         let probe = &self.probe;
-        let skipped = [(probe.bad_lines as usize, "bad line"), (probe.long_lines as usize, "overlong line"), (probe.unreadable.len(), "unreadable log")];
-        let skipped = skipped.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| format!(", {}", counted(*count, noun)));
-        sheet.line(format!("Scanned {}{}.", counted(probe.sessions_scanned, "session"), String::from_iter(skipped)));
-        sheet.rows(2, probe.unreadable.iter().map(|it| format!("{}: {}", sheet.path(&it.path), printable(&it.cause))).collect());
+        let skipped = [
+            (probe.bad_lines as usize, "bad line"),
+            (probe.long_lines as usize, "overlong line"),
+            (probe.unreadable.len(), "unreadable log"),
+        ];
+        let skipped = skipped
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, noun)| format!(", {}", counted(*count, noun)));
+        sheet.line(format!(
+            "Scanned {}{}.",
+            counted(probe.sessions_scanned, "session"),
+            String::from_iter(skipped)
+        ));
+        sheet.rows(
+            2,
+            probe
+                .unreadable
+                .iter()
+                .map(|it| format!("{}: {}", sheet.path(&it.path), printable(&it.cause)))
+                .collect(),
+        );
         probe.harnesses.iter().for_each(|totals| write_totals(totals, sheet));
         if let Some(latest) = probe.sessions.last().filter(|_| probe.cold_starts.is_empty()) {
             let reason = latest.reason.unwrap_or_default();
-            sheet.heading("Static context", format!("unknown, as no session started cold. Of the latest, {reason}."));
-            latest.first_prompt_tokens.iter().for_each(|it| sheet.line(format!("  Its first prompt had {} tokens.", grouped(*it))));
+            sheet.heading(
+                "Static context",
+                format!("unknown, as no session started cold. Of the latest, {reason}."),
+            );
+            latest.first_prompt_tokens.iter().for_each(|it| {
+                sheet.line(format!("  Its first prompt had {} tokens.", grouped(*it)))
+            });
         } else if !probe.cold_starts.is_empty() {
-            sheet.heading("Cold starts", "the static context is the first prompt, less an estimate of the user's message");
-            sheet.line(paint(DIM, format!("  {:<22}{:<9}{:>13}{:>9}", "last written", "harness", "first prompt", "static")));
+            sheet.heading(
+                "Cold starts",
+                "the static context is the first prompt, less an estimate of the user's message",
+            );
+            sheet.line(paint(
+                DIM,
+                format!(
+                    "  {:<22}{:<9}{:>13}{:>9}",
+                    "last written", "harness", "first prompt", "static"
+                ),
+            ));
         }
         for session in &probe.cold_starts {
-            let [first, fixed] = [session.first_prompt_tokens, session.static_tokens].map(|it| it.map(grouped).unwrap_or_default());
-            sheet.line(format!("  {:<22}{:<9}{first:>13}{fixed:>9}", session.modified, session.harness));
+            let [first, fixed] = [session.first_prompt_tokens, session.static_tokens]
+                .map(|it| it.map(grouped).unwrap_or_default());
+            sheet.line(format!(
+                "  {:<22}{:<9}{first:>13}{fixed:>9}",
+                session.modified, session.harness
+            ));
         }
         sheet.saved(&self.saved);
     }

@@ -25,13 +25,23 @@ pub struct Saved {
 
 impl Saved {
     /// Writes `report` to `out` if that names a file, or else to `NAME-STAMP.json` in that folder.
-    pub fn json(report: &impl Serialize, out: &str, name: &str, scope: &Scope) -> anyhow::Result<Self> {
+    pub fn json(
+        report: &impl Serialize,
+        out: &str,
+        name: &str,
+        scope: &Scope,
+    ) -> anyhow::Result<Self> {
         let (text, path) = (serde_json::to_string_pretty(report)? + "\n", scope.resolve(out));
         let place = Path::new(&path);
-        let is_file = !place.is_dir() && !out.ends_with('/') && (place.exists() || place.extension().is_some_and(|it| it == "json"));
+        let is_file = !place.is_dir()
+            && !out.ends_with('/')
+            && (place.exists() || place.extension().is_some_and(|it| it == "json"));
         let mut saved = Self::default();
         if is_file {
-            saved.note(&path, file::write(&path, &Content::default().with(text)).map(|()| path.clone()));
+            saved.note(
+                &path,
+                file::write(&path, &Content::default().with(text)).map(|()| path.clone()),
+            );
         } else {
             saved.add(&format!("{path}/{name}-{}", stamp(Timestamp::now())), ".json", &text);
         }
@@ -57,12 +67,25 @@ pub fn stamp(now: Timestamp) -> String {
 }
 
 /// The first of `STEM.EXT`, `STEM-2.EXT` and so on at which `make` finds nothing in its way.
-pub fn first_free(stem: &str, extension: &str, make: impl Fn(&Path) -> io::Result<()>) -> io::Result<String> {
+pub fn first_free(
+    stem: &str,
+    extension: &str,
+    make: impl Fn(&Path) -> io::Result<()>,
+) -> io::Result<String> {
     let mut attempt = 1_u64;
     loop {
-        let path = if attempt == 1 { format!("{stem}{extension}") } else { format!("{stem}-{attempt}{extension}") };
+        let path = if attempt == 1 {
+            format!("{stem}{extension}")
+        } else {
+            format!("{stem}-{attempt}{extension}")
+        };
         match make(Path::new(&path)) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists && fs::symlink_metadata(&path).is_ok() => attempt += 1,
+            Err(error)
+                if error.kind() == ErrorKind::AlreadyExists
+                    && fs::symlink_metadata(&path).is_ok() =>
+            {
+                attempt += 1
+            }
             other => return other.map(|()| path),
         }
     }
@@ -126,7 +149,10 @@ mod tests {
         let path = file.path().to_str().unwrap();
         let old = current(path).unwrap();
         fs::write(path, "theirs").unwrap();
-        assert_eq!(replace(path, &old, "ours".into()).unwrap_err().to_string(), "it changed meanwhile");
+        assert_eq!(
+            replace(path, &old, "ours".into()).unwrap_err().to_string(),
+            "it changed meanwhile"
+        );
         assert_eq!(fs::read_to_string(path).unwrap(), "theirs");
     }
 }

@@ -58,16 +58,25 @@ impl Scope {
         layouts.retain(|layout| named.is_empty() || named.contains(&layout.name));
 
         // The first value of a variable counts, also for those who look for MCP configs.
-        let flagged = layouts.iter().find(|it| it.name == FLAGGED_HARNESS).and_then(|it| it.variable.clone());
+        let flagged =
+            layouts.iter().find(|it| it.name == FLAGGED_HARNESS).and_then(|it| it.variable.clone());
         let flagged = flagged.zip(place.dsh_home.as_ref().map(|home| resolve(home, here, machine)));
-        let inherited = machine.variables().map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let inherited =
+            machine.variables().map(|(name, value)| (name.to_owned(), value.to_owned()));
         let machine = Machine::new(flagged.into_iter().chain(inherited));
 
         let directory = folder(resolve(place.workspace.as_deref().unwrap_or("."), here, &machine))?;
         let mut workspace = Workspace::new(&directory, &machine);
         workspace.is_alone = place.project_only;
         let policy = crate::builtin::judge(machine.clone()).policy_in(&workspace.directory);
-        Ok(Self { machine, workspace, policy, here: here.to_owned(), layouts, are_named: !named.is_empty() })
+        Ok(Self {
+            machine,
+            workspace,
+            policy,
+            here: here.to_owned(),
+            layouts,
+            are_named: !named.is_empty(),
+        })
     }
 
     pub fn tuning(&self) -> Tuning<'_> {
@@ -86,7 +95,13 @@ impl Scope {
 
     /// Every harness in the scope, used or not.
     pub fn all_sites(&self) -> impl Iterator<Item = Site<'_>> {
-        let site = |layout| Site::new(layout, &self.workspace, Layout::moved_home(layout, &self.machine, &self.here));
+        let site = |layout| {
+            Site::new(
+                layout,
+                &self.workspace,
+                Layout::moved_home(layout, &self.machine, &self.here),
+            )
+        };
         self.layouts.iter().map(site)
     }
 
@@ -113,7 +128,8 @@ impl Scope {
         let (configs, project) = (Configs::load()?, &self.workspace.root);
         let mut sources = configs.sources(&self.machine, project);
         sources.retain(|source| {
-            let is_wanted = !self.workspace.is_alone || paths::below(&source.path, project).is_some();
+            let is_wanted =
+                !self.workspace.is_alone || paths::below(&source.path, project).is_some();
             source.harness == site.layout.name && is_wanted && Path::new(&source.path).exists()
         });
         let mcp::Declared { servers, damaged } = configs.declared(&sources, project);
@@ -126,7 +142,12 @@ impl Scope {
             None => Damaged::new(&file, cause),
         });
         let files = sources.into_iter().map(|source| source.path).collect();
-        Ok(Declared { files, enabled: names(true), disabled: names(false), damaged: damaged.collect() })
+        Ok(Declared {
+            files,
+            enabled: names(true),
+            disabled: names(false),
+            damaged: damaged.collect(),
+        })
     }
 }
 

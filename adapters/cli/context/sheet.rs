@@ -53,13 +53,23 @@ impl<'s> Sheet<'s> {
 
     pub(super) fn damaged(&mut self, damaged: &[Damaged]) {
         for Damaged { path, cause } in damaged {
-            self.line(format!("  {} {}: {}", paint(WARN, "skipped"), self.path(path), printable(cause)));
+            self.line(format!(
+                "  {} {}: {}",
+                paint(WARN, "skipped"),
+                self.path(path),
+                printable(cause)
+            ));
         }
     }
 
     pub(super) fn failures(&mut self, failures: &[Damaged]) {
         for Damaged { path, cause } in failures {
-            self.line(format!("{} {}: {}", paint(BAD, "not written"), self.path(path), printable(cause)));
+            self.line(format!(
+                "{} {}: {}",
+                paint(BAD, "not written"),
+                self.path(path),
+                printable(cause)
+            ));
         }
     }
 
@@ -71,7 +81,8 @@ impl<'s> Sheet<'s> {
     /// `path` from the workspace or from the user's home, whichever is nearer.
     pub(super) fn path(&self, path: &str) -> String {
         let workspace = &self.scope.workspace;
-        let is_project = workspace.directory != "/" && Some(&workspace.directory) != workspace.user.as_ref();
+        let is_project =
+            workspace.directory != "/" && Some(&workspace.directory) != workspace.user.as_ref();
         match paths::below(path, &workspace.directory) {
             Some(rest) if is_project && !rest.is_empty() => printable(rest),
             _ => short_path(path, &self.scope.machine),

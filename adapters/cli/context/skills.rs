@@ -15,7 +15,8 @@ use super::{Report, Scope, save};
 use crate::cli::style::{DIM, GOOD, WARN, paint};
 use crate::page::figures::grouped;
 
-const WARNING: &str = "A model picks a skill by its description: one that loses its trigger words may stop loading.";
+const WARNING: &str =
+    "A model picks a skill by its description: one that loses its trigger words may stop loading.";
 const EXAMPLES: &str = "\
 Examples:
   tg context skills
@@ -52,10 +53,20 @@ pub fn run(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Shortening> {
     let (tuning, mut damaged) = (scope.tuning(), Vec::new());
     let paths = match &arguments.root {
         Some(root) => skills::below(&scope.folder(root)?, &mut damaged),
-        None => scope.sound_sites()?.iter().flat_map(|site| skills::editable(site, &mut damaged)).collect(),
+        None => scope
+            .sound_sites()?
+            .iter()
+            .flat_map(|site| skills::editable(site, &mut damaged))
+            .collect(),
     };
-    let most = arguments.max_len.map_or_else(|| tuning.count("skill_description_chars"), |it| Ok(it.get()))?;
-    let mut plan = Plan::new(paths, Length { most, least: tuning.count("skill_description_min_chars")? }, damaged);
+    let most = arguments
+        .max_len
+        .map_or_else(|| tuning.count("skill_description_chars"), |it| Ok(it.get()))?;
+    let mut plan = Plan::new(
+        paths,
+        Length { most, least: tuning.count("skill_description_min_chars")? },
+        damaged,
+    );
     let (stamp, mut failed) = (save::stamp(Timestamp::now()), Vec::new());
     for change in plan.changes.iter_mut().filter(|_| arguments.apply) {
         if let Err(cause) = apply(change, &stamp) {
@@ -71,7 +82,9 @@ fn apply(change: &mut Change, stamp: &str) -> anyhow::Result<()> {
     let old = save::current(&path)?;
     let new = change.applied_to(&old.text)?;
     let bytes = fs::read(&path)?;
-    let backup = save::first_free(&format!("{path}.bak-{stamp}"), "", |it| save::create(it, &bytes, Some(&path)));
+    let backup = save::first_free(&format!("{path}.bak-{stamp}"), "", |it| {
+        save::create(it, &bytes, Some(&path))
+    });
     change.backup = Some(backup.context("it cannot be backed up")?);
     save::replace(&path, &old, new)
 }
@@ -87,16 +100,22 @@ impl Report for Shortening {
             sheet.heading(&printable(name), sheet.path(path));
             sheet.line(paint(DIM, format!("  - {}", printable(&old.replace('\n', " ")))));
             sheet.line(paint(GOOD, format!("  + {}", printable(new))));
-            backup.iter().for_each(|backup| sheet.line(format!("  backup: {}", sheet.path(backup))));
+            backup
+                .iter()
+                .for_each(|backup| sheet.line(format!("  backup: {}", sheet.path(backup))));
         }
         sheet.line("");
-        sheet.damaged(&Vec::from_iter(self.plan.skipped.iter().map(|path| Damaged::new(path, "it has no description"))));
+        sheet.damaged(&Vec::from_iter(
+            self.plan.skipped.iter().map(|path| Damaged::new(path, "it has no description")),
+        ));
         sheet.damaged(&self.plan.damaged);
         sheet.failures(&self.failed);
         let (before, after) = (grouped(self.plan.tokens_before), grouped(self.plan.tokens_after));
         let skills = counted(*skills, "skill");
         let Some(warning) = self.warning else {
-            return sheet.line(format!("{skills}, about {before} tokens. No description is over {max_len} characters."));
+            return sheet.line(format!(
+                "{skills}, about {before} tokens. No description is over {max_len} characters."
+            ));
         };
         sheet.line(format!("{} of {skills} over {max_len} characters: about {before} tokens, or {after} once shortened.", changes.len()));
         sheet.line(paint(WARN, warning));

@@ -142,9 +142,17 @@ impl Memory {
 impl Sessions {
     fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
         if site.layout.logs.is_none() {
-            return Self { count: None, bytes: None, reason: Some("it keeps no logs that are known") };
+            return Self {
+                count: None,
+                bytes: None,
+                reason: Some("it keeps no logs that are known"),
+            };
         }
         let logs = logs::of(site, damaged);
-        Self { count: Some(logs.len()), bytes: Some(logs.iter().map(|it| it.bytes).sum()), reason: None }
+        Self {
+            count: Some(logs.len()),
+            bytes: Some(logs.iter().map(|it| it.bytes).sum()),
+            reason: None,
+        }
     }
 }

@@ -39,7 +39,8 @@ pub struct Check {
 pub fn checks(site: &Site<'_>, declared: Declared) -> Vec<Check> {
     let layout = site.layout;
     let patches = layout.patches.as_ref().and_then(|it| site.in_home(it.files.first()?));
-    let sessions = layout.logs.as_ref().and_then(|it| site.in_home(it.files.first()?.split('/').next()?));
+    let sessions =
+        layout.logs.as_ref().and_then(|it| site.in_home(it.files.first()?.split('/').next()?));
     vec![
         Check::of("home", site.home.clone(), |damaged| {
             let missing = site.home.iter().filter(|_| site.is_moved && !site.has_home());
@@ -66,11 +67,17 @@ pub fn checks(site: &Site<'_>, declared: Declared) -> Vec<Check> {
 }
 
 impl Check {
-    fn of(name: &'static str, expected: Option<String>, find: impl FnOnce(&mut Vec<Damaged>) -> Vec<String>) -> Self {
+    fn of(
+        name: &'static str,
+        expected: Option<String>,
+        find: impl FnOnce(&mut Vec<Damaged>) -> Vec<String>,
+    ) -> Self {
         let mut damaged = Vec::new();
         let paths = find(&mut damaged);
         match (paths.is_empty(), damaged.is_empty()) {
-            (true, true) => Self { name, status: Status::Absent, paths: Vec::from_iter(expected), damaged },
+            (true, true) => {
+                Self { name, status: Status::Absent, paths: Vec::from_iter(expected), damaged }
+            }
             (false, true) => Self { name, status: Status::Ok, paths, damaged },
             (_, false) => Self { name, status: Status::Warn, paths, damaged },
         }

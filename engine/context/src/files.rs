@@ -137,7 +137,8 @@ impl<'p> Segment<'p> {
         match pattern {
             "**" => Self::AnyFolders,
             _ if !pattern.contains('*') => Self::Name(pattern),
-            _ => Glob::new(pattern).map_or(Self::Name(pattern), |it| Self::Glob(it.compile_matcher())),
+            _ => Glob::new(pattern)
+                .map_or(Self::Name(pattern), |it| Self::Glob(it.compile_matcher())),
         }
     }
 
@@ -178,7 +179,9 @@ impl Walk<'_> {
     fn children(&mut self, folder: &str, segment: &Segment<'_>) -> Vec<String> {
         let entries = match fs::read_dir(folder) {
             Ok(entries) => entries,
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
                 return Vec::new();
             }
             Err(error) => {

@@ -134,7 +134,8 @@ mod tests {
 
     #[test]
     fn damage_is_named() {
-        for text in ["---\na: 1\n", "---\na: \"b\n---\n", "---\na: [b\n---\n", "---\nprose\n---\n"] {
+        for text in ["---\na: 1\n", "---\na: \"b\n---\n", "---\na: [b\n---\n", "---\nprose\n---\n"]
+        {
             assert!(FrontMatter::parse(text).is_err(), "{text}");
         }
     }

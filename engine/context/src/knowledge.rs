@@ -32,7 +32,8 @@ pub struct KnowledgeBase {
 impl KnowledgeBase {
     /// The database at `path` or in that folder, with the rows of the tables `counted`.
     pub fn at(path: &str, counted: &[String]) -> Self {
-        let path = if files::is_folder(path) { paths::join(path, IN_A_FOLDER) } else { path.to_owned() };
+        let path =
+            if files::is_folder(path) { paths::join(path, IN_A_FOLDER) } else { path.to_owned() };
         let mut base = Self { path, ..Self::default() };
         if let Err(cause) = base.read(counted) {
             base.reason = Some(format!("it cannot be read: {cause}"));
@@ -45,12 +46,15 @@ impl KnowledgeBase {
         ensure!(metadata.is_file(), "it is not a regular file");
         self.bytes = Some(metadata.len());
         let database = open(&files::real(&self.path))?;
-        let mut names = database.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name")?;
+        let mut names = database
+            .prepare("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name")?;
         let tables = names.query_map([], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?;
         for table in counted.iter().filter(|table| tables.contains(table)) {
             let query = format!("SELECT count(*) FROM \"{}\"", table.replace('"', "\"\""));
             let rows = database.query_row(&query, [], |row| row.get::<_, i64>(0));
-            let rows = rows.map_err(|cause| self.reason = Some(format!("`{table}` cannot be counted: {cause}")));
+            let rows = rows.map_err(|cause| {
+                self.reason = Some(format!("`{table}` cannot be counted: {cause}"))
+            });
             self.rows.insert(table.clone(), rows.ok().map(i64::unsigned_abs));
         }
         self.tables = Some(tables);
@@ -64,7 +68,10 @@ fn open(path: &str) -> rusqlite::Result<Connection> {
     let is_idle = ["-wal", "-journal"].iter().all(|side| !files::exists(&format!("{path}{side}")));
     let escaped = path.replace('%', "%25").replace('?', "%3F").replace('#', "%23");
     let uri = format!("file:{escaped}?immutable={}", u8::from(is_idle));
-    let database = Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
+    let database = Connection::open_with_flags(
+        uri,
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+    )?;
     database.busy_timeout(LOCK_WAIT)?;
     Ok(database)
 }

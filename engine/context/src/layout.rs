@@ -235,7 +235,10 @@ pub struct Reply {
 }
 
 /// Whether `condition` holds, given each field's value as text.
-pub(crate) fn holds<T: AsRef<str>>(condition: &Condition, value: impl Fn(&str) -> Option<T>) -> bool {
+pub(crate) fn holds<T: AsRef<str>>(
+    condition: &Condition,
+    value: impl Fn(&str) -> Option<T>,
+) -> bool {
     condition.iter().all(|(field, allowed)| {
         let value = value(field);
         let value = value.as_ref().map_or("", T::as_ref);

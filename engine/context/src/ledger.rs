@@ -27,7 +27,9 @@ impl Cost {
     /// The spending of `site`.
     pub fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
         let unknown = |reason| Self { reason: Some(reason), ..Self::default() };
-        let Some(fields) = &site.layout.ledger else { return unknown("this harness keeps no ledger") };
+        let Some(fields) = &site.layout.ledger else {
+            return unknown("this harness keeps no ledger");
+        };
         let Some(path) = site.in_home(&fields.file).filter(|path| files::exists(path)) else {
             return unknown("no usage is recorded");
         };

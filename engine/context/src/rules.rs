@@ -49,14 +49,17 @@ impl Rules {
         for same_source in found.chunk_by(|left, right| std::ptr::eq(left.1, right.1)) {
             for (position, (path, source)) in same_source.iter().enumerate() {
                 if position == 0 {
-                    let set = site.setting(source.max_bytes_setting.as_deref()).and_then(Value::as_u64);
-                    loader.room = set.map(|it| it as usize).or(source.max_bytes).unwrap_or(usize::MAX);
+                    let set =
+                        site.setting(source.max_bytes_setting.as_deref()).and_then(Value::as_u64);
+                    loader.room =
+                        set.map(|it| it as usize).or(source.max_bytes).unwrap_or(usize::MAX);
                 }
                 loader.load(path, source, None, 0);
             }
         }
         let always = || loader.files.iter().filter(|file| file.always);
-        let (bytes, tokens) = (always().map(|it| it.bytes).sum(), always().map(|it| it.tokens).sum());
+        let (bytes, tokens) =
+            (always().map(|it| it.bytes).sum(), always().map(|it| it.tokens).sum());
         Self { bytes, tokens, files: loader.files }
     }
 }
@@ -79,7 +82,8 @@ impl Loader<'_> {
             always = header.holds(&source.when);
             text = text.get(header.body..).unwrap_or_default().trim_start();
         }
-        let text = if self.site.layout.drops_comments { without_comments(text) } else { text.to_owned() };
+        let text =
+            if self.site.layout.drops_comments { without_comments(text) } else { text.to_owned() };
         let loaded = head(&text, source.max_lines, self.room);
         self.room -= loaded.len();
         self.files.push(RuleFile {
@@ -96,7 +100,8 @@ impl Loader<'_> {
         let workspace = self.site.workspace;
         for import in imports(loaded) {
             let target = workspace.resolve(paths::parent(path).unwrap_or(path), &import);
-            let is_left_out = workspace.is_alone && paths::below(&target, &workspace.root).is_none();
+            let is_left_out =
+                workspace.is_alone && paths::below(&target, &workspace.root).is_none();
             let is_file = files::exists(&target) && !files::is_folder(&target);
             if is_file && !is_left_out && self.seen.insert(files::real(&target)) {
                 self.load(&target, source, Some(path), depth + 1);
@@ -107,7 +112,8 @@ impl Loader<'_> {
 
 /// The start of `text`, within both limits.
 pub(crate) fn head(text: &str, lines: Option<usize>, bytes: usize) -> &str {
-    let end: usize = text.split_inclusive('\n').take(lines.unwrap_or(usize::MAX)).map(str::len).sum();
+    let end: usize =
+        text.split_inclusive('\n').take(lines.unwrap_or(usize::MAX)).map(str::len).sum();
     text.get(..text.floor_char_boundary(end.min(bytes))).unwrap_or_default()
 }
 
@@ -139,6 +145,7 @@ fn imports(text: &str) -> Vec<String> {
 }
 
 pub(crate) fn imports_in(prose: &str) -> impl Iterator<Item = &str> {
-    let words = prose.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split('#').next());
+    let words =
+        prose.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split('#').next());
     words.map(|word| word.trim_end_matches(['.', ',', ';', ':', ')'])).filter(|it| !it.is_empty())
 }

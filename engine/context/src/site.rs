@@ -93,7 +93,15 @@ impl<'a> Site<'a> {
         let home = moved.or_else(|| Some(paths::join(workspace.user.as_ref()?, &layout.home)));
         let home = home.filter(|_| !workspace.is_alone);
         let (mut damaged, settings) = (Vec::new(), Vec::new());
-        let mut site = Self { layout, workspace, home, is_moved, damaged: Vec::new(), settings, project_id: None };
+        let mut site = Self {
+            layout,
+            workspace,
+            home,
+            is_moved,
+            damaged: Vec::new(),
+            settings,
+            project_id: None,
+        };
         for (path, _) in site.find(&layout.settings, &mut damaged) {
             site.settings.extend(noting(files::read_settings(&path), &mut damaged));
         }
@@ -132,13 +140,18 @@ impl<'a> Site<'a> {
     }
 
     /// The files of `sources` in order, each with the first source that has it.
-    pub(crate) fn find(&self, sources: &'a [Source], damaged: &mut Vec<Damaged>) -> Vec<(String, &'a Source)> {
+    pub(crate) fn find(
+        &self,
+        sources: &'a [Source],
+        damaged: &mut Vec<Damaged>,
+    ) -> Vec<(String, &'a Source)> {
         let (mut found, mut seen, mut last_was_empty) = (Vec::new(), HashSet::new(), true);
         for source in sources {
             let before = found.len();
             if !source.fallback || last_was_empty {
                 let paths = self.files_of(source, damaged).into_iter();
-                found.extend(paths.filter(|it| seen.insert(files::real(it))).map(|it| (it, source)));
+                found
+                    .extend(paths.filter(|it| seen.insert(files::real(it))).map(|it| (it, source)));
             }
             last_was_empty = found.len() == before;
         }
@@ -159,7 +172,9 @@ impl<'a> Site<'a> {
             let found = patterns.iter().flat_map(|pattern| files::glob(&folder, pattern, damaged));
             let mut found = found.filter(|path| !files::is_folder(path));
             if source.first {
-                all.extend(found.find(|path| !files::read(path).is_ok_and(|it| it.trim().is_empty())));
+                all.extend(
+                    found.find(|path| !files::read(path).is_ok_and(|it| it.trim().is_empty())),
+                );
             } else {
                 all.extend(found);
             }
@@ -200,7 +215,13 @@ impl<'a> Site<'a> {
     /// The version that was installed last.
     fn plugin_folder(&self, plugin: &str) -> Option<String> {
         let (name, market) = plugin.rsplit_once('@')?;
-        let pattern = self.layout.plugins.as_ref()?.folder.replace("{name}", name).replace("{market}", market);
+        let pattern = self
+            .layout
+            .plugins
+            .as_ref()?
+            .folder
+            .replace("{name}", name)
+            .replace("{market}", market);
         let versions = files::glob(self.home.as_ref()?, &pattern, &mut Vec::new());
         versions.into_iter().max_by_key(|path| fs::metadata(path).and_then(|it| it.modified()).ok())
     }

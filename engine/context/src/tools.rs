@@ -42,7 +42,12 @@ pub struct Tools {
 impl Tools {
     /// The tools of `site`.
     pub fn of(site: &Site<'_>, declared: Declared, damaged: &mut Vec<Damaged>) -> Self {
-        damaged.extend(declared.damaged.into_iter().filter(|new| !site.damaged.iter().any(|it| it.path == new.path)));
+        damaged.extend(
+            declared
+                .damaged
+                .into_iter()
+                .filter(|new| !site.damaged.iter().any(|it| it.path == new.path)),
+        );
         let mut tools = Self {
             files: declared.files,
             disabled: declared.disabled,
@@ -91,7 +96,10 @@ fn rows(path: &str) -> Result<Value, Damaged> {
     let lines = text.lines().map(|line| if is_marker(line) { "" } else { line });
     let nested = lines.fold("rows:".to_owned(), |text, line| text + "\n " + line);
     let mut table = files::parse(&nested, Format::Yaml).map_err(|(line, cause)| {
-        Damaged::new(path, format!("it is not valid YAML ({cause}) at line {}", line.saturating_sub(1)))
+        Damaged::new(
+            path,
+            format!("it is not valid YAML ({cause}) at line {}", line.saturating_sub(1)),
+        )
     })?;
     match table.get_mut("rows").map(Value::take).unwrap_or_default() {
         rows @ (Value::Array(_) | Value::Null | Value::Object(_)) => Ok(rows),
@@ -108,7 +116,8 @@ fn apply(rows: &Value, patches: &Patches, plugins: &mut IndexMap<String, Plugin>
                 let plugin = plugins.entry(id.to_owned()).or_default();
                 plugin.is_server |= id.starts_with(&patches.server_prefix)
                     || row.get("name").is_some_and(|name| *name == patches.server_package);
-                plugin.is_disabled = row.get("disabled").map_or(plugin.is_disabled, |it| it == true);
+                plugin.is_disabled =
+                    row.get("disabled").map_or(plugin.is_disabled, |it| it == true);
             }
             let lists = row.values().filter(|value| value.is_array());
             lists.for_each(|rows| apply(rows, patches, plugins));

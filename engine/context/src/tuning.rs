@@ -12,7 +12,9 @@ pub struct Tuning<'p>(pub &'p Policy);
 impl Tuning<'_> {
     /// The limit `name`.
     pub fn number(self, name: &str) -> anyhow::Result<f64> {
-        self.0.limit(name).with_context(|| format!("the limit `{name}` has a mistake: run `tg policy lint`"))
+        self.0
+            .limit(name)
+            .with_context(|| format!("the limit `{name}` has a mistake: run `tg policy lint`"))
     }
 
     /// The limit `name`, as a count.

@@ -19,7 +19,8 @@ const SKILL: &str = "---\nname: deploy\ndescription: >\n  Ships a\n  release.\n-
 
 /// The files that `harness` always loads, when it starts in `workspace`.
 fn loaded(sandbox: &Sandbox, harness: &str, workspace: &str) -> Value {
-    let baseline = report(sandbox, &format!("baseline --harness {harness} --workspace {workspace}"), 0);
+    let baseline =
+        report(sandbox, &format!("baseline --harness {harness} --workspace {workspace}"), 0);
     let files = baseline["harnesses"][0]["rules"]["files"].as_array().unwrap();
     files.iter().filter(|file| file["always"] == true).map(|file| file["path"].clone()).collect()
 }
@@ -33,7 +34,10 @@ fn the_layers_are_the_same_however_they_are_saved() {
             ("~/dsh/memory/global.json", STORE),
             ("~/dsh/skills/deploy/SKILL.md", SKILL),
             ("~/dsh/profiles/web/cordis.patch.yml", PATCH),
-            ("~/dsh/.dshw-usage.json", r#"{"lastBalance": 3.5, "events": [{"tokens": 900}, {"tokens": 700}]}"#),
+            (
+                "~/dsh/.dshw-usage.json",
+                r#"{"lastBalance": 3.5, "events": [{"tokens": 900}, {"tokens": 700}]}"#,
+            ),
         ] {
             sandbox.write(path, &encodings(text)[encoding]);
         }
@@ -68,7 +72,14 @@ fn claude_follows_imports_and_leaves_out_scoped_rules() {
         .write(".claude/rules/deep/all.md", "Always.")
         .write(".claude/rules/rust.md", "---\npaths:\n  - '*.rs'\n---\nSometimes.")
         .write("sub/CLAUDE.local.md", "Below.");
-    let expected = ["~/.claude/CLAUDE.md", "~/app/CLAUDE.md", "~/app/docs/a.md", "~/b.md", "~/app/sub/CLAUDE.local.md", "~/app/.claude/rules/deep/all.md"];
+    let expected = [
+        "~/.claude/CLAUDE.md",
+        "~/app/CLAUDE.md",
+        "~/app/docs/a.md",
+        "~/b.md",
+        "~/app/sub/CLAUDE.local.md",
+        "~/app/.claude/rules/deep/all.md",
+    ];
     assert_eq!(loaded(&sandbox, "claude", "sub"), json!(expected));
     let alone = json!(["~/app/CLAUDE.md", "~/app/docs/a.md", "~/app/.claude/rules/deep/all.md"]);
     assert_eq!(loaded(&sandbox, "claude", ". --project-only"), alone);
@@ -79,7 +90,10 @@ fn only_the_head_of_claudes_memory_index_is_paid_for() {
     let sandbox = Sandbox::new();
     let id = sandbox.project.to_str().unwrap().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
     sandbox.write(&format!("~/.claude/projects/{id}/memory/MEMORY.md"), "- A fact\n".repeat(300));
-    sandbox.write(&format!("~/.claude/projects/{id}/memory/topic.md"), "---\nname: t\n---\n- a\n- b\n");
+    sandbox.write(
+        &format!("~/.claude/projects/{id}/memory/topic.md"),
+        "---\nname: t\n---\n- a\n- b\n",
+    );
     sandbox.write("~/.claude/projects/other/memory/MEMORY.md", "- Elsewhere\n");
     sandbox.commit().git(&["worktree", "add", "--quiet", "../second"]);
     let baseline = report(&sandbox, "baseline --workspace ../second", 0);
@@ -93,7 +107,10 @@ fn codex_takes_one_file_a_folder_within_its_limit() {
     sandbox
         .write("~/moved/AGENTS.override.md", " \n")
         .write("~/moved/AGENTS.md", "Mine.")
-        .write("~/moved/config.toml", "project_doc_max_bytes = 12\nproject_doc_fallback_filenames = ['TEAM.md']")
+        .write(
+            "~/moved/config.toml",
+            "project_doc_max_bytes = 12\nproject_doc_fallback_filenames = ['TEAM.md']",
+        )
         .write("~/AGENTS.md", "Above the repository.")
         .write("AGENTS.md", "Overridden.")
         .write("AGENTS.override.md", "0123456789")
@@ -111,17 +128,32 @@ fn the_other_harnesses_load_their_own_files() {
         .write("AGENTS.md", "Shared.")
         .write(".cursor/rules/all.mdc", "---\nglobs: *.ts\nalwaysApply: true\n---\nAlways.")
         .write(".cursor/rules/some.mdc", "---\nglobs: *.ts\nalwaysApply: false\n---\nSometimes.")
-        .write(".cursor/mcp.json", r#"{"mcpServers": {"a": {"command": "a"}, "b": {"command": "b", "disabled": true}}}"#)
+        .write(
+            ".cursor/mcp.json",
+            r#"{"mcpServers": {"a": {"command": "a"}, "b": {"command": "b", "disabled": true}}}"#,
+        )
         .write(".github/instructions/some.instructions.md", "---\napplyTo: '*.rs'\n---\nSometimes.")
         .write(".github/copilot-instructions.md", "Always.")
         .write(".gemini/settings.json", r#"{"context": {"fileName": "AGENTS.md"}}"#);
-    assert_eq!(loaded(&sandbox, "cursor", "."), json!(["~/app/AGENTS.md", "~/app/.cursor/rules/all.mdc"]));
-    assert_eq!(loaded(&sandbox, "copilot", "."), json!(["~/app/.github/copilot-instructions.md", "~/app/AGENTS.md"]));
+    assert_eq!(
+        loaded(&sandbox, "cursor", "."),
+        json!(["~/app/AGENTS.md", "~/app/.cursor/rules/all.mdc"])
+    );
+    assert_eq!(
+        loaded(&sandbox, "copilot", "."),
+        json!(["~/app/.github/copilot-instructions.md", "~/app/AGENTS.md"])
+    );
     assert_eq!(loaded(&sandbox, "gemini", "."), json!(["~/app/AGENTS.md"]));
     let baseline = report(&sandbox, "baseline", 0);
-    assert_eq!(each(&baseline["harnesses"], "harness"), json!(["codex", "cursor", "gemini", "copilot"]));
+    assert_eq!(
+        each(&baseline["harnesses"], "harness"),
+        json!(["codex", "cursor", "gemini", "copilot"])
+    );
     let cursor = &baseline["harnesses"][1];
-    assert_eq!(json!([cursor["tools"]["mcp_servers"], cursor["tools"]["disabled"]]), json!([["a"], ["b"]]));
+    assert_eq!(
+        json!([cursor["tools"]["mcp_servers"], cursor["tools"]["disabled"]]),
+        json!([["a"], ["b"]])
+    );
     assert!(cursor["sessions"]["count"].is_null());
 }
 
@@ -145,17 +177,24 @@ fn check_holds_the_context_to_the_policys_budget() {
 #[test]
 fn a_knowledge_base_is_counted_and_left_as_it_is() {
     let sandbox = Sandbox::new();
-    sandbox.write("kb?#/index/kb.sqlite", "").write("junk.sqlite", "This is not a database at all.");
+    sandbox
+        .write("kb?#/index/kb.sqlite", "")
+        .write("junk.sqlite", "This is not a database at all.");
     let database = rusqlite::Connection::open(sandbox.path("kb?#/index/kb.sqlite")).unwrap();
     let tables = "PRAGMA journal_mode = WAL; CREATE TABLE pages (a); CREATE TABLE more (a); INSERT INTO pages VALUES (1), (2)";
     database.execute_batch(tables).unwrap();
-    assert_eq!(report(&sandbox, "baseline --kb kb?#", 0)["knowledge_base"]["rows"], json!({ "pages": 2 }));
+    assert_eq!(
+        report(&sandbox, "baseline --kb kb?#", 0)["knowledge_base"]["rows"],
+        json!({ "pages": 2 })
+    );
     drop(database);
     let base = &report(&sandbox, "baseline --kb kb?#", 0)["knowledge_base"];
     assert_eq!(json!([base["tables"], base["rows"]]), json!([["more", "pages"], { "pages": 2 }]));
     assert_eq!(names_in(&sandbox, "kb?#/index"), ["kb.sqlite"]);
     let junk = &report(&sandbox, "baseline --kb junk.sqlite", 0)["knowledge_base"];
-    assert!(junk["tables"].is_null() && junk["reason"].as_str().unwrap().contains("not a database"));
+    assert!(
+        junk["tables"].is_null() && junk["reason"].as_str().unwrap().contains("not a database")
+    );
 }
 
 #[test]
@@ -165,7 +204,10 @@ fn out_takes_a_file_or_a_folder() {
         report(&sandbox, &format!("baseline --out {out}"), 0);
     }
     assert!(sandbox.read("a/one.json").contains("\"version\": 1"));
-    assert_eq!(names_in(&sandbox, "reports").iter().filter(|it| it.starts_with("baseline-")).count(), 2);
+    assert_eq!(
+        names_in(&sandbox, "reports").iter().filter(|it| it.starts_with("baseline-")).count(),
+        2
+    );
     report(&sandbox, "baseline --out a/one.json/two.json", 1);
     report(&sandbox, "baseline --dsh-home nowhere", 2);
     report(&sandbox, "baseline --harness nobody", 2);
@@ -177,10 +219,16 @@ fn doctor_tells_absent_from_damaged() {
     let homeless = sandbox.tg(&["context", "doctor"]);
     assert!(homeless.code == 1 && homeless.stdout.contains("$DSH_HOME"), "{homeless:?}");
     sandbox.write("~/.dsh/AGENTS.md", "Be brief.");
-    let statuses = |code| each(&report(&sandbox, "doctor", code)["harnesses"][0]["checks"], "status");
+    let statuses =
+        |code| each(&report(&sandbox, "doctor", code)["harnesses"][0]["checks"], "status");
     assert_eq!(statuses(0), json!(["ok", "ok", "absent", "absent", "absent", "absent"]));
-    sandbox.write("~/.dsh/memory/global.json", "{\"items\": [").write("~/.dsh/profiles/web/cordis.patch.yml", "- id: [");
+    sandbox
+        .write("~/.dsh/memory/global.json", "{\"items\": [")
+        .write("~/.dsh/profiles/web/cordis.patch.yml", "- id: [");
     assert_eq!(statuses(1), json!(["ok", "ok", "warn", "absent", "absent", "warn"]));
     let damaged = each(&report(&sandbox, "baseline", 0)["harnesses"][0]["damaged"], "path");
-    assert_eq!(damaged, json!(["~/.dsh/memory/global.json", "~/.dsh/profiles/web/cordis.patch.yml"]));
+    assert_eq!(
+        damaged,
+        json!(["~/.dsh/memory/global.json", "~/.dsh/profiles/web/cordis.patch.yml"])
+    );
 }

@@ -10,7 +10,10 @@ fn project() -> Sandbox {
         .write("package.json", r#"{"scripts": {"build": "x", "test:unit": "x"}}"#)
         .write("packages/web/package.json", r#"{"scripts": {"dev": "x"}}"#)
         .write("packages/web/app/page.tsx", "")
-        .write("Makefile", "OS := linux mac\n.PHONY: gone\nall check: a\n\tnot: this\ndist-%:\n$(OS):\n")
+        .write(
+            "Makefile",
+            "OS := linux mac\n.PHONY: gone\nall check: a\n\tnot: this\ndist-%:\n$(OS):\n",
+        )
         .write("justfile", "set quiet\n@fmt *args:\n  x\nalias f := fmt\n")
         .write("scripts/run.sh", "")
         .write("src/lib/util.ts", "")
@@ -22,24 +25,52 @@ fn project() -> Sandbox {
 #[test]
 fn stale_paths_and_commands_are_broken() {
     let stale = [
-        "src/gone.ts", "src/lib/gone", "old/thing.py:12", "./gone.sh --all", "~/tools/gone.sh", "/no/such/tool",
-        "npm run lint", "CI=1 pnpm run -s lint -- --fix", "yarn test:e2e", "cd x && make -j4 gone", "just lint",
-        "uv run python scripts/gone.py", "bash deploy.sh <target>",
+        "src/gone.ts",
+        "src/lib/gone",
+        "old/thing.py:12",
+        "./gone.sh --all",
+        "~/tools/gone.sh",
+        "/no/such/tool",
+        "npm run lint",
+        "CI=1 pnpm run -s lint -- --fix",
+        "yarn test:e2e",
+        "npm test",
+        "pnpm lint",
+        "cd x && make -j4 gone",
+        "just lint",
+        "uv run python scripts/gone.py",
+        "bash deploy.sh <target>",
     ];
-    let doc = String::from_iter(stale.map(|it| format!("- Use `{it}`.\n"))) + "\nSee [this](docs/gone.md#top), `src/gone.ts`.\n";
+    let doc = String::from_iter(stale.map(|it| format!("- Use `{it}`.\n")))
+        + "\nSee [this](docs/gone.md#top), `src/gone.ts`.\n";
     let sandbox = project();
     for saved in encodings(&doc) {
         let broken = &report(sandbox.write("CLAUDE.md", saved), "capabilities", 1)["broken"];
         assert_eq!(each(broken, "text"), json!([&stale[..], &["docs/gone.md#top"]].concat()));
-        assert_eq!(json!([broken[4]["line"], broken[4]["resolved"]]), json!([5, "~/tools/gone.sh"]));
+        assert_eq!(
+            json!([broken[4]["line"], broken[4]["resolved"]]),
+            json!([5, "~/tools/gone.sh"])
+        );
     }
 }
 
 #[test]
 fn what_exists_is_ok() {
     let sound = [
-        "scripts/run.sh --fast", "src/lib/", "src/lib/util", "src/lib/util.ts:3:1", "app/page.tsx", "docs/My Notes.md",
-        "~/tools/x.sh", "npm run dev", "yarn test:unit", "make check", "make dist-zip", "make mac", "just f", "git status",
+        "scripts/run.sh --fast",
+        "src/lib/",
+        "src/lib/util",
+        "src/lib/util.ts:3:1",
+        "app/page.tsx",
+        "docs/My Notes.md",
+        "~/tools/x.sh",
+        "npm run dev",
+        "yarn test:unit",
+        "make check",
+        "make dist-zip",
+        "make mac",
+        "just f",
+        "git status",
     ];
     let sandbox = project();
     sandbox.write("CAPABILITIES.md", String::from_iter(sound.map(|it| format!("`{it}` "))));
@@ -53,7 +84,7 @@ Use `/compact`, `origin/main`, `feat/login`, `owner/repo`, `application/json`, `
 `@scope/pkg/index.js`, `@/lib/x.ts`, `github.com/a/b.js`, `https://example.com/a.md`, `net/http.Client`, `src/**/*.rs`,
 `src/<name>/mod.rs`, `src/{a,b}.ts`, `$HOME/x.sh`, `./...`, `10.0.0.0/8`, `/api/users`, `/users/:id`, `--out=a/b.txt`,
 `path/to/file.py`, `tests/test_foo.py`, `dist/index.js`, `config/local.json`, `C:\\Tools\\x.exe`, `/dev/tty9x`,
-`npm run <script>`, `npm run test:*`, `npm install`, `yarn tsc`, `make`, `make -C other all2`, `python -m pytest`, `setup.py`.
+`npm run <script>`, `npm run test:*`, `npm install`, `yarn tsc`, `bun test`, `~/.app/config.toml`, `make`, `make -C other all2`, `python -m pytest`, `setup.py`.
 
 The route is `/settings/profile`. Name the branch `docs/typo`. Add a module, e.g. `src/billing.ts`.
 [A site](https://example.com/gone.md), [a heading](#gone), [`lib/theirs.rs`](https://example.com).
@@ -72,7 +103,17 @@ make gone
 fn a_makefile_that_cannot_be_read_whole_accuses_nothing() {
     let sandbox = project();
     sandbox.write("Makefile", "include $(SDK)/rules\n").write("AGENTS.md", "`make flash`");
-    assert_eq!(each(&report(&sandbox, "capabilities", 0)["unchecked"], "text"), json!(["make flash"]));
+    assert_eq!(
+        each(&report(&sandbox, "capabilities", 0)["unchecked"], "text"),
+        json!(["make flash"])
+    );
+}
+
+#[test]
+fn project_only_leaves_this_machine_out() {
+    let sandbox = project();
+    report(sandbox.write("AGENTS.md", "`/opt/no/such/tool`"), "capabilities", 1);
+    report(&sandbox, "capabilities --project-only", 0);
 }
 
 #[test]

@@ -37,14 +37,20 @@ fn the_audit_finds_duplicates_across_files_and_old_entries() {
     assert_eq!(audit["stale"].as_array().unwrap().len(), 301);
     assert_eq!(audit["oversized"], json!([STORE]));
     let written = names_in(&sandbox, "reports");
-    assert!(written[0].ends_with(".json") && sandbox.read(&format!("reports/{}", written[1])).contains("Duplicates: 1"));
+    assert!(
+        written[0].ends_with(".json")
+            && sandbox.read(&format!("reports/{}", written[1])).contains("Duplicates: 1")
+    );
 }
 
 #[test]
 fn markdown_memory_has_neither_tags_nor_dates() {
-    for saved in encodings("# Rules\n- Use tabs\n\n## Gemini Added Memories\n- Use tabs\n- Other\n  - nested\n1. use  TABS\n") {
+    for saved in encodings(
+        "# Rules\n- Use tabs\n\n## Gemini Added Memories\n- Use tabs\n- Other\n  - nested\n1. use  TABS\n",
+    ) {
         let sandbox = Sandbox::new();
-        let audit = &report(sandbox.write("~/.gemini/GEMINI.md", saved), "memory-audit", 0)["harnesses"][0];
+        let audit =
+            &report(sandbox.write("~/.gemini/GEMINI.md", saved), "memory-audit", 0)["harnesses"][0];
         assert_eq!(audit["entries"], 3);
         assert_eq!(each(&audit["duplicates"][0]["entries"], "id"), json!(["line 5", "line 8"]));
         assert!(audit["untagged"].is_null() && audit["stale"].is_null());
@@ -64,9 +70,14 @@ fn archiving_keeps_what_matters_and_loses_nothing() {
     all[0]["content"] = json!("The certificate has 12 days left, so renew it in good time");
     all[1]["content"] = json!("Mustard");
     let sandbox = Sandbox::new();
-    sandbox.write(STORE, store(&all)).write("~/.dsh/memory/projects/small.json", store(&entries(300)));
+    sandbox
+        .write(STORE, store(&all))
+        .write("~/.dsh/memory/projects/small.json", store(&entries(300)));
     let plans = &report(&sandbox, "memory-archive", 0)["plans"];
-    assert_eq!(["before", "kept", "pointers", "moved"].map(|key| each(plans, key)), [340, 280, 1, 60].map(|it| json!([it])));
+    assert_eq!(
+        ["before", "kept", "pointers", "moved"].map(|key| each(plans, key)),
+        [340, 280, 1, 60].map(|it| json!([it]))
+    );
     assert_eq!(names_in(&sandbox, "~/.dsh"), ["memory"]);
 
     let done = report(&sandbox, "memory-archive --apply", 0);
@@ -77,7 +88,10 @@ fn archiving_keeps_what_matters_and_loses_nothing() {
     assert_eq!(kept, [&all[2..276], &all[334..]].concat());
     assert_eq!(items(&sandbox, archive), [&all[..2], &all[276..334]].concat());
     assert!(sandbox.read(STORE).starts_with("{\n  \"schema\": 7,\n"));
-    assert_eq!(sandbox.read(&format!("{}/projects/app.json", done["backups"][0].as_str().unwrap())), store(&all));
+    assert_eq!(
+        sandbox.read(&format!("{}/projects/app.json", done["backups"][0].as_str().unwrap())),
+        store(&all)
+    );
 
     report(sandbox.write(STORE, store(&all)), "memory-archive --apply --key app", 0);
     assert_eq!(names_in(&sandbox, "~/.dsh/backup").len(), 2);
@@ -90,10 +104,12 @@ fn protected_entries_stay_past_the_ceiling() {
     let mut all = entries(310);
     all.iter_mut().skip(10).for_each(|entry| entry["pinned"] = json!(true));
     let sandbox = Sandbox::new();
-    let plan = &report(sandbox.write(STORE, store(&all)), "memory-archive --keep 10", 0)["plans"][0];
+    let plan =
+        &report(sandbox.write(STORE, store(&all)), "memory-archive --keep 10", 0)["plans"][0];
     assert_eq!([&plan["kept"], &plan["pointers"], &plan["moved"]], [300, 0, 10]);
     assert!(plan["warning"].is_string());
-    let plan = &report(sandbox.write(STORE, store(&entries(310))), "memory-archive --keep 999", 0)["plans"][0];
+    let plan = &report(sandbox.write(STORE, store(&entries(310))), "memory-archive --keep 999", 0)
+        ["plans"][0];
     assert_eq!(plan["kept"], 288);
 }
 
@@ -119,9 +135,17 @@ fn nothing_is_rewritten_if_it_is_damaged_or_cannot_be_backed_up() {
     let whole = store(&entries(320));
     let cut = whole.trim_end().trim_end_matches('}');
     for verb in ["memory-audit", "memory-archive --apply"] {
-        assert!(report(sandbox.write(STORE, cut), verb, 1).to_string().contains("app.json\",\"cause\":\"it is not valid JSON"));
+        assert!(
+            report(sandbox.write(STORE, cut), verb, 1)
+                .to_string()
+                .contains("app.json\",\"cause\":\"it is not valid JSON")
+        );
         assert_eq!(sandbox.read(STORE), cut);
     }
-    report(sandbox.write(STORE, &whole).write("~/.dsh/backup", "in the way"), "memory-archive --apply", 1);
+    report(
+        sandbox.write(STORE, &whole).write("~/.dsh/backup", "in the way"),
+        "memory-archive --apply",
+        1,
+    );
     assert_eq!(sandbox.read(STORE), whole);
 }

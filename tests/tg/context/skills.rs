@@ -5,18 +5,25 @@ use serde_json::json;
 use super::{each, encodings, names_in, report};
 use crate::sandbox::Sandbox;
 
-const KEPT: &str = "Reviews a pull request for mistakes: logic, tests and style. It then posts comments.";
+const KEPT: &str =
+    "Reviews a pull request for mistakes: logic, tests and style. It then posts comments.";
 
 fn long() -> String {
-    format!("---\nname: review\ndescription: |\n  {KEPT}\n  {}\nmodel: é\n---\n\ndescription: body\n", "More words ".repeat(20))
+    format!(
+        "---\nname: review\ndescription: |\n  {KEPT}\n  {}\nmodel: é\n---\n\ndescription: body\n",
+        "More words ".repeat(20)
+    )
 }
 
 #[test]
 fn apply_changes_only_the_description_and_keeps_a_backup() {
-    let short = format!("---\nname: review\ndescription: \"{KEPT}\"\nmodel: é\n---\n\ndescription: body\n");
+    let short =
+        format!("---\nname: review\ndescription: \"{KEPT}\"\nmodel: é\n---\n\ndescription: body\n");
     for (before, after) in encodings(&long()).into_iter().zip(encodings(&short)) {
         let sandbox = Sandbox::new();
-        let path = sandbox.write("~/.claude/skills/review/SKILL.md", &before).path("~/.claude/skills/review/SKILL.md");
+        let path = sandbox
+            .write("~/.claude/skills/review/SKILL.md", &before)
+            .path("~/.claude/skills/review/SKILL.md");
         let plan = report(&sandbox, "skills", 0);
         assert_eq!(each(&plan["changes"], "new"), json!([KEPT]));
         assert!(plan["tokens_after"].as_u64() < plan["tokens_before"].as_u64());
@@ -34,7 +41,11 @@ fn apply_changes_only_the_description_and_keeps_a_backup() {
 #[test]
 fn damaged_skills_are_named_and_left_alone() {
     let sandbox = Sandbox::new();
-    let damaged = [long().replace("é\n---", "é").into_bytes(), long().replace("review\n", "\"review\n").into_bytes(), [long().as_bytes(), b"\xE9"].concat()];
+    let damaged = [
+        long().replace("é\n---", "é").into_bytes(),
+        long().replace("review\n", "\"review\n").into_bytes(),
+        [long().as_bytes(), b"\xE9"].concat(),
+    ];
     for (number, content) in damaged.iter().enumerate() {
         sandbox.write(&format!("all/{number}/SKILL.md"), content);
     }
@@ -56,7 +67,10 @@ fn links_and_modes_survive() {
     use std::os::unix::fs::{PermissionsExt, symlink};
 
     let sandbox = Sandbox::new();
-    let real = sandbox.write("~/dotfiles/review.md", long()).write("all/a/notes", "").path("~/dotfiles/review.md");
+    let real = sandbox
+        .write("~/dotfiles/review.md", long())
+        .write("all/a/notes", "")
+        .path("~/dotfiles/review.md");
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
     symlink(&real, sandbox.path("all/a/SKILL.md")).unwrap();
     symlink("a", sandbox.path("all/b")).unwrap();

@@ -90,11 +90,19 @@ impl<'p> Planner<'p> {
     }
 
     /// The plan for the store at `path`, unless it is small enough or damaged.
-    pub fn plan(&self, key: String, path: String, damaged: &mut Vec<Damaged>) -> anyhow::Result<Option<Plan>> {
+    pub fn plan(
+        &self,
+        key: String,
+        path: String,
+        damaged: &mut Vec<Damaged>,
+    ) -> anyhow::Result<Option<Plan>> {
         let store = noting(Store::json(path), damaged).filter(|it| it.entries.len() > self.most);
         let Some(Store { path, entries, text, .. }) = store else { return Ok(None) };
         let mut frequencies = Frequencies::new();
-        entries.iter().flat_map(Entry::tags).for_each(|tag| *frequencies.entry(tag).or_default() += 1);
+        entries
+            .iter()
+            .flat_map(Entry::tags)
+            .for_each(|tag| *frequencies.entry(tag).or_default() += 1);
         let mut commonest = Vec::from_iter(frequencies.clone());
         commonest.sort_by_key(|(_, count)| Reverse(*count));
 
@@ -103,7 +111,9 @@ impl<'p> Planner<'p> {
             let score = self.scorer.score(entry, &frequencies)?;
             ranked.push(Ranked { entry, position, score, stays: self.scorer.protects(entry) });
         }
-        ranked.sort_by(|left, right| right.score.total_cmp(&left.score).then(left.entry.id.cmp(&right.entry.id)));
+        ranked.sort_by(|left, right| {
+            right.score.total_cmp(&left.score).then(left.entry.id.cmp(&right.entry.id))
+        });
         let protected = ranked.iter().filter(|it| it.stays).count();
         let kept = self.choose(&mut ranked, &commonest, protected)?;
 
@@ -132,7 +142,12 @@ impl<'p> Planner<'p> {
     }
 
     /// Keeps the best of each common tag, then the best of all. Gives the number that stay.
-    fn choose(&self, ranked: &mut [Ranked<'_>], commonest: &[(&str, usize)], mut kept: usize) -> anyhow::Result<usize> {
+    fn choose(
+        &self,
+        ranked: &mut [Ranked<'_>],
+        commonest: &[(&str, usize)],
+        mut kept: usize,
+    ) -> anyhow::Result<usize> {
         let count = |name| self.tuning.count(name);
         let mut keep_within = |candidate: &mut Ranked<'_>, most: usize| {
             if !candidate.stays && kept < most {
@@ -142,7 +157,11 @@ impl<'p> Planner<'p> {
         };
         for (tag, frequency) in commonest.iter().take(count("memory_covered_tags")?) {
             let is_rare = *frequency < count("memory_rare_tag_entries")?;
-            let best = count(if is_rare { "memory_entries_per_rare_tag" } else { "memory_entries_per_tag" })?;
+            let best = count(if is_rare {
+                "memory_entries_per_rare_tag"
+            } else {
+                "memory_entries_per_tag"
+            })?;
             let tagged = ranked.iter_mut().filter(|it| it.entry.tags().iter().any(|it| it == tag));
             tagged.take(best).for_each(|candidate| keep_within(candidate, self.ceiling));
         }
@@ -171,11 +190,20 @@ struct Ranked<'e> {
 
 impl Plan {
     /// Splits `current`, the store's text with its own line ends. `archive` is where pointers lead.
-    pub fn rewrite(&self, current: &str, archive: &str, now: Timestamp) -> anyhow::Result<Rewritten> {
-        ensure!(text::decode(current.as_bytes()).is_ok_and(|it| it == self.text), "it changed meanwhile");
+    pub fn rewrite(
+        &self,
+        current: &str,
+        archive: &str,
+        now: Timestamp,
+    ) -> anyhow::Result<Rewritten> {
+        ensure!(
+            text::decode(current.as_bytes()).is_ok_and(|it| it == self.text),
+            "it changed meanwhile"
+        );
         let pointers = Vec::from_iter(self.losses.iter().map(|loss| loss.pointer(archive, now)));
         let spliced = splice(current, &self.stays, &pointers)?;
-        let (source, time, items) = (json!(self.path), now.as_millisecond(), spliced.removed.join(",\n    "));
+        let (source, time, items) =
+            (json!(self.path), now.as_millisecond(), spliced.removed.join(",\n    "));
         let archive = format!(
             "{{\n  \"version\": {FORMAT_VERSION},\n  \"source\": {source},\n  \"archivedAt\": {time},\n  \"{ITEMS}\": [\n    {items}\n  ]\n}}\n"
         );

@@ -61,12 +61,14 @@ pub struct Duplicate {
 impl Audit {
     /// The audit of `site` at the time `now`.
     pub fn of(site: &Site<'_>, tuning: Tuning<'_>, now: Timestamp) -> anyhow::Result<Self> {
-        let (most_entries, most_tokens) = (tuning.count("memory_file_entries")?, tuning.count("memory_file_tokens")?);
+        let (most_entries, most_tokens) =
+            (tuning.count("memory_file_entries")?, tuning.count("memory_file_tokens")?);
         let stale_days = tuning.count("memory_stale_days")?;
         let mut damaged = Vec::new();
         let stores = Store::all(site, &mut damaged);
         let files = Vec::from_iter(stores.iter().map(Store::size));
-        let oversized = files.iter().filter(|it| it.entries > most_entries || it.tokens > most_tokens as u64);
+        let oversized =
+            files.iter().filter(|it| it.entries > most_entries || it.tokens > most_tokens as u64);
         Ok(Self {
             harness: site.layout.name.clone(),
             title: site.layout.title.clone(),
@@ -76,7 +78,9 @@ impl Audit {
             files,
             duplicates: duplicates(&stores),
             untagged: those(&stores, |entry| entry.tags.as_ref().map(Vec::is_empty)),
-            stale: those(&stores, |entry| Some(days_since(entry.created?, now) > stale_days as f64)),
+            stale: those(&stores, |entry| {
+                Some(days_since(entry.created?, now) > stale_days as f64)
+            }),
             stale_days,
             damaged,
         })
@@ -85,13 +89,17 @@ impl Audit {
 
 fn entries(stores: &[Store]) -> impl Iterator<Item = (&Entry, Mention)> {
     stores.iter().flat_map(|store| {
-        store.entries.iter().map(|entry| (entry, Mention { path: store.path.clone(), id: entry.id.clone() }))
+        store
+            .entries
+            .iter()
+            .map(|entry| (entry, Mention { path: store.path.clone(), id: entry.id.clone() }))
     })
 }
 
 /// The entries that pass `test`, or none if it can be told of no entry.
 fn those(stores: &[Store], test: impl Fn(&Entry) -> Option<bool>) -> Option<Vec<Mention>> {
-    let mut judged = entries(stores).filter_map(|(entry, mention)| Some((test(entry)?, mention))).peekable();
+    let mut judged =
+        entries(stores).filter_map(|(entry, mention)| Some((test(entry)?, mention))).peekable();
     judged.peek()?;
     Some(judged.filter_map(|(passes, mention)| passes.then_some(mention)).collect())
 }
@@ -102,7 +110,8 @@ fn duplicates(stores: &[Store]) -> Vec<Duplicate> {
         let key = String::from_iter(entry.content.to_lowercase().split_whitespace());
         groups.entry(key).or_insert((&entry.content, Vec::new())).1.push(mention);
     }
-    let repeated = groups.into_iter().filter(|(key, (_, entries))| !key.is_empty() && entries.len() > 1);
+    let repeated =
+        groups.into_iter().filter(|(key, (_, entries))| !key.is_empty() && entries.len() > 1);
     let mut found = Vec::from_iter(repeated.map(|(_, (content, entries))| Duplicate {
         excerpt: collapsed(content).chars().take(EXCERPT_CHARS).collect(),
         wasted_tokens: tg_tokens::estimate(content) * (entries.len() as u64 - 1),

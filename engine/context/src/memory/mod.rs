@@ -67,7 +67,11 @@ impl Store {
     pub fn all(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Vec<Self> {
         let found = site.find(&site.layout.memory, damaged).into_iter();
         let read = |path: String, source| {
-            if path.ends_with(".json") { Self::json(path).map(Some) } else { Self::markdown(path, source) }
+            if path.ends_with(".json") {
+                Self::json(path).map(Some)
+            } else {
+                Self::markdown(path, source)
+            }
         };
         found.filter_map(|(path, source)| noting(read(path, source), damaged).flatten()).collect()
     }
@@ -86,9 +90,11 @@ impl Store {
     fn json(path: String) -> Result<Self, Damaged> {
         let (text, store) = files::read_json(&path)?;
         let items = store.get(ITEMS).and_then(Value::as_array);
-        let items = items.ok_or_else(|| Damaged::new(&path, format!("it has no `{ITEMS}` array")))?;
+        let items =
+            items.ok_or_else(|| Damaged::new(&path, format!("it has no `{ITEMS}` array")))?;
         let entries = items.iter().zip(1..).map(|(item, number)| {
-            Entry::json(item, number).ok_or_else(|| Damaged::new(&path, format!("entry {number} is not an object")))
+            Entry::json(item, number)
+                .ok_or_else(|| Damaged::new(&path, format!("entry {number} is not an object")))
         });
         let entries = entries.collect::<Result<Vec<_>, _>>()?;
         let tokens = entries.iter().map(|it| tg_tokens::estimate(&it.content)).sum();
@@ -99,13 +105,22 @@ impl Store {
     fn markdown(path: String, source: &Source) -> Result<Option<Self>, Damaged> {
         let mut text = files::read_prose(&path)?;
         if let Some(heading) = &source.section {
-            let Some((before, section)) = text.split_once(&format!("# {heading}")) else { return Ok(None) };
+            let Some((before, section)) = text.split_once(&format!("# {heading}")) else {
+                return Ok(None);
+            };
             // Blank lines keep the entries' line numbers true.
-            text = "\n".repeat(before.matches('\n').count()) + section.split("\n#").next().unwrap_or_default();
+            text = "\n".repeat(before.matches('\n').count())
+                + section.split("\n#").next().unwrap_or_default();
         }
         let loaded = head(&text, source.max_lines, source.max_bytes.unwrap_or(usize::MAX));
         let loaded_tokens = if source.on_demand { 0 } else { tg_tokens::estimate(loaded) };
-        Ok(Some(Self { path, entries: Entry::markdown(&text), tokens: tg_tokens::estimate(&text), loaded_tokens, text }))
+        Ok(Some(Self {
+            path,
+            entries: Entry::markdown(&text),
+            tokens: tg_tokens::estimate(&text),
+            loaded_tokens,
+            text,
+        }))
     }
 }
 
@@ -144,7 +159,11 @@ impl Entry {
 
     /// Each outermost list item. A file with front matter or without a list is about one topic.
     fn markdown(text: &str) -> Vec<Self> {
-        let entry = |line: usize, content: &str| Self { id: format!("line {line}"), content: content.trim().to_owned(), ..Self::default() };
+        let entry = |line: usize, content: &str| Self {
+            id: format!("line {line}"),
+            content: content.trim().to_owned(),
+            ..Self::default()
+        };
         let body = FrontMatter::parse(text).map_or(0, |header| header.body);
         let (mut entries, mut counted, mut line, mut end) = (Vec::new(), 0, 1, 0);
         for (event, span) in Parser::new(text).into_offset_iter().filter(|_| body == 0) {
@@ -152,7 +171,10 @@ impl Entry {
                 line += text.get(counted..span.start).unwrap_or_default().matches('\n').count();
                 (counted, end) = (span.start, span.end);
                 let item = text.get(span).unwrap_or_default().trim_start();
-                entries.push(entry(line, item.split_once(char::is_whitespace).map_or("", |(_marker, it)| it)));
+                entries.push(entry(
+                    line,
+                    item.split_once(char::is_whitespace).map_or("", |(_marker, it)| it),
+                ));
             }
         }
         if entries.is_empty() {

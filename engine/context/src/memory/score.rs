@@ -29,7 +29,11 @@ impl<'p> Scorer<'p> {
         entry.uses > 0.0 || entry.is_pinned || self.normative.is_in(&entry.content)
     }
 
-    pub(super) fn score(&self, entry: &Entry, frequencies: &Frequencies<'_>) -> anyhow::Result<f64> {
+    pub(super) fn score(
+        &self,
+        entry: &Entry,
+        frequencies: &Frequencies<'_>,
+    ) -> anyhow::Result<f64> {
         let limit = |name: &str| self.tuning.number(name);
         let chars = entry.content.chars().count() as f64;
         let is_updated = entry.created.is_some() && entry.updated > entry.created;
@@ -50,7 +54,8 @@ impl<'p> Scorer<'p> {
             score += limit(weight)? * times;
         }
         if let Some(changed) = entry.updated.max(entry.created) {
-            let age = days_since(changed, self.now).max(0.0) / limit("memory_fresh_days_per_point")?;
+            let age =
+                days_since(changed, self.now).max(0.0) / limit("memory_fresh_days_per_point")?;
             score += (limit("memory_score_fresh")? - age).max(0.0);
         }
         Ok(score)

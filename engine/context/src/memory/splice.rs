@@ -18,10 +18,13 @@ pub struct Spliced {
 
 /// `text` with only the entries for which `kept` is true, and with `added` after them.
 pub fn splice(text: &str, kept: &[bool], added: &[Value]) -> anyhow::Result<Spliced> {
-    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &ParseOptions::default())?;
+    let parsed =
+        jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &ParseOptions::default())?;
     let store = parsed.value.as_ref().and_then(ast::Value::as_object);
-    let items = store.and_then(|store| store.properties.iter().rfind(|it| it.name.as_str() == ITEMS));
-    let items = items.and_then(|it| it.value.as_array()).filter(|it| it.elements.len() == kept.len());
+    let items =
+        store.and_then(|store| store.properties.iter().rfind(|it| it.name.as_str() == ITEMS));
+    let items =
+        items.and_then(|it| it.value.as_array()).filter(|it| it.elements.len() == kept.len());
     let items = items.context("its entries are not those that were planned for")?;
     let slice = |range: Range<usize>| text.get(range).unwrap_or_default();
 
@@ -47,7 +50,11 @@ pub fn splice(text: &str, kept: &[bool], added: &[Value]) -> anyhow::Result<Spli
             new.text.push_str(&gap);
         }
         let is_plain = serde_json::from_str::<IgnoredAny>(entry).is_ok();
-        new.removed.push(if is_plain { entry.to_owned() } else { Value::from(element.clone()).to_string() });
+        new.removed.push(if is_plain {
+            entry.to_owned()
+        } else {
+            Value::from(element.clone()).to_string()
+        });
     }
     added.iter().for_each(|entry| push(&mut new.text, indent, &entry.to_string()));
     let end = items.range.end - 1;
@@ -78,7 +85,10 @@ mod tests {
     fn comments_and_spelling_stay() {
         let text = "{\"v\": 1.0, \"items\": [\r\n {\"a\": 1}, // one, two\r\n {\"b\": 1e3},\r\n {\"c\": 3,},\r\n]}";
         let spliced = splice(text, &[false, true, false], &[json!({"d": 4})]).unwrap();
-        assert_eq!(spliced.text, "{\"v\": 1.0, \"items\": [ // one, two\r\n {\"b\": 1e3},\r\n {\"d\":4}\r\n]}");
+        assert_eq!(
+            spliced.text,
+            "{\"v\": 1.0, \"items\": [ // one, two\r\n {\"b\": 1e3},\r\n {\"d\":4}\r\n]}"
+        );
         assert_eq!(spliced.removed, ["{\"a\": 1}", "{\"c\":3}"]);
     }
 

@@ -128,7 +128,12 @@ impl Probe {
         keep_last(&mut self.sessions, session, SESSIONS_KEPT);
     }
 
-    fn read_lines(&mut self, log: &Log, reader: &mut Reader<'_>, records: &mut u64) -> Result<(), Damaged> {
+    fn read_lines(
+        &mut self,
+        log: &Log,
+        reader: &mut Reader<'_>,
+        records: &mut u64,
+    ) -> Result<(), Damaged> {
         let unreadable = |cause| Damaged::new(&log.path, cause);
         let mut lines = log.open().and_then(Lines::new).map_err(unreadable)?;
         let bad_before = self.bad_lines;
@@ -156,7 +161,12 @@ impl Probe {
     }
 }
 
-fn read_document(log: &Log, pointer: &str, reader: &mut Reader<'_>, records: &mut u64) -> Result<(), Damaged> {
+fn read_document(
+    log: &Log,
+    pointer: &str,
+    reader: &mut Reader<'_>,
+    records: &mut u64,
+) -> Result<(), Damaged> {
     let (_, document) = files::read_json(&log.path)?;
     for record in document.pointer(pointer).and_then(Value::as_array).into_iter().flatten() {
         *records += 1;
@@ -175,10 +185,13 @@ pub fn recognise<'l>(layouts: &[&'l Layout], log: &Log) -> Option<&'l Layout> {
     let mut lines = log.open().and_then(Lines::new).ok()?;
     let mut seen = vec![HashSet::new(); layouts.len()];
     let readers = layouts.iter().zip(&mut seen);
-    let readers = Vec::from_iter(readers.filter_map(|(it, seen)| Some((*it, Reader::new(it.logs.as_ref()?, seen)))));
+    let readers = Vec::from_iter(
+        readers.filter_map(|(it, seen)| Some((*it, Reader::new(it.logs.as_ref()?, seen)))),
+    );
     for _ in 0..LINES_TO_RECOGNISE {
         let Line::Text(line) = lines.next_line().ok()?? else { continue };
-        let mut knowing = readers.iter().filter(|(_, it)| it.parse(line).is_some_and(|record| it.knows(&record)));
+        let mut knowing =
+            readers.iter().filter(|(_, it)| it.parse(line).is_some_and(|record| it.knows(&record)));
         if let Some((layout, _)) = knowing.next() {
             return Some(layout);
         }

@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use crate::layout::{self, Condition};
@@ -46,7 +46,11 @@ impl Wanted {
 
 /// The field of `record` at `pointer`, unless it is null. No key of a table needs escaping.
 pub fn field<'r>(record: &'r Value, pointer: &str) -> Option<&'r Value> {
-    pointer.split('/').skip(1).try_fold(record, |value, key| value.get(key)).filter(|it| !it.is_null())
+    pointer
+        .split('/')
+        .skip(1)
+        .try_fold(record, |value, key| value.get(key))
+        .filter(|it| !it.is_null())
 }
 
 pub fn holds(condition: &Condition, record: &Value) -> bool {
@@ -61,13 +65,17 @@ pub fn holds(condition: &Condition, record: &Value) -> bool {
 }
 
 #[derive(Deserialize)]
-struct Key<'de>(#[serde(borrow)] Cow<'de, str>);
+struct Key<'k>(#[serde(borrow)] Cow<'k, str>);
 
 impl<'de> DeserializeSeed<'de> for &Wanted {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        if self.is_whole { Value::deserialize(deserializer) } else { deserializer.deserialize_any(self) }
+        if self.is_whole {
+            Value::deserialize(deserializer)
+        } else {
+            deserializer.deserialize_any(self)
+        }
     }
 }
 
@@ -91,7 +99,9 @@ impl<'de> Visitor<'de> for &Wanted {
         let mut kept = Map::new();
         while let Some(Key(key)) = entries.next_key()? {
             match self.fields.iter().find(|(name, _)| *name == key) {
-                Some((name, wanted)) => _ = kept.insert(name.clone(), entries.next_value_seed(wanted)?),
+                Some((name, wanted)) => {
+                    _ = kept.insert(name.clone(), entries.next_value_seed(wanted)?)
+                }
                 None => _ = entries.next_value::<IgnoredAny>()?,
             }
         }

@@ -32,12 +32,21 @@ pub struct Usage {
 impl Usage {
     /// None if the reply has no usage. A prompt of no tokens was not counted.
     fn of(record: &Value, reply: &Reply) -> Option<Self> {
-        let count = |pointer: &String| field(record, pointer).and_then(Value::as_f64).map_or(0, |it| it as u64);
-        let (read, written) = (count(&reply.cache_read), reply.cache_write.as_ref().map_or(0, count));
+        let count = |pointer: &String| {
+            field(record, pointer).and_then(Value::as_f64).map_or(0, |it| it as u64)
+        };
+        let (read, written) =
+            (count(&reply.cache_read), reply.cache_write.as_ref().map_or(0, count));
         let cached = if reply.input_includes_cache { 0 } else { read.saturating_add(written) };
         let prompt_tokens = count(&reply.input).saturating_add(cached);
         let output_tokens = reply.output.iter().map(count).fold(0, u64::saturating_add);
-        (prompt_tokens > 0).then_some(Self { requests: 1, prompt_tokens, cache_read_tokens: read, cache_write_tokens: written, output_tokens })
+        (prompt_tokens > 0).then_some(Self {
+            requests: 1,
+            prompt_tokens,
+            cache_read_tokens: read,
+            cache_write_tokens: written,
+            output_tokens,
+        })
     }
 
     pub(super) fn add(&mut self, other: Self) {
@@ -103,19 +112,31 @@ pub struct Reader<'r> {
 impl<'r> Reader<'r> {
     pub fn new(format: &'r Logs, seen: &'r mut HashSet<u64>) -> Self {
         let reply = &format.reply;
-        let pointers = |fields: &'r [Field]| fields.iter().flat_map(|it| it.when.keys().chain([&it.at]));
+        let pointers =
+            |fields: &'r [Field]| fields.iter().flat_map(|it| it.when.keys().chain([&it.at]));
         let always = Vec::from_iter(
-            reply.when.keys().chain(reply.unless.iter().flat_map(|it| it.keys()))
+            reply
+                .when
+                .keys()
+                .chain(reply.unless.iter().flat_map(|it| it.keys()))
                 .chain([&reply.input, &reply.cache_read])
                 .chain([&reply.id, &reply.time, &reply.cache_write].into_iter().flatten())
                 .chain(&reply.output)
                 .chain(pointers(&format.tools)),
         );
-        let opening = pointers(&format.messages).chain(format.subagent.iter().flat_map(|it| it.keys()));
+        let opening =
+            pointers(&format.messages).chain(format.subagent.iter().flat_map(|it| it.keys()));
         let mut tally = Tally::default();
         tally.opening.messages.resize(format.messages.len(), Vec::new());
         let at_the_start = Wanted::new(opening.chain(always.iter().copied()));
-        Self { format, at_the_start, later: Wanted::new(always), recent: VecDeque::new(), seen, tally }
+        Self {
+            format,
+            at_the_start,
+            later: Wanted::new(always),
+            recent: VecDeque::new(),
+            seen,
+            tally,
+        }
     }
 
     /// The part of `line` that [`Self::add`] needs.
@@ -139,14 +160,21 @@ impl<'r> Reader<'r> {
         if self.tally.first.is_none() {
             self.tally.opening.add(record, self.format);
         }
-        let offered = tools.iter().filter(|it| holds(&it.when, record)).find_map(|it| field(record, &it.at));
+        let offered =
+            tools.iter().filter(|it| holds(&it.when, record)).find_map(|it| field(record, &it.at));
         if let Some(offered @ Value::Array(tools)) = offered {
             let json = offered.to_string();
-            let surface = ToolSurface { count: tools.len(), bytes: json.len(), tokens: tg_tokens::estimate(&json) };
+            let surface = ToolSurface {
+                count: tools.len(),
+                bytes: json.len(),
+                tokens: tg_tokens::estimate(&json),
+            };
             // A side request, as for a title, offers none.
-            self.tally.tools = Some(surface).filter(|it| it.count > 0).or(self.tally.tools).or(Some(surface));
+            self.tally.tools =
+                Some(surface).filter(|it| it.count > 0).or(self.tally.tools).or(Some(surface));
         }
-        if holds(&reply.when, record) && !reply.unless.as_ref().is_some_and(|it| holds(it, record)) {
+        if holds(&reply.when, record) && !reply.unless.as_ref().is_some_and(|it| holds(it, record))
+        {
             self.add_reply(record);
         }
     }
@@ -154,12 +182,16 @@ impl<'r> Reader<'r> {
     fn add_reply(&mut self, record: &Value) {
         let reply = &self.format.reply;
         let hashed = |pointer: &Option<String>| {
-            Some(BuildHasherDefault::<DefaultHasher>::default().hash_one(field(record, pointer.as_ref()?)?))
+            Some(
+                BuildHasherDefault::<DefaultHasher>::default()
+                    .hash_one(field(record, pointer.as_ref()?)?),
+            )
         };
         let (id, usage) = (hashed(&reply.id), Usage::of(record, reply));
         if self.tally.first.is_none() {
             let opening = &mut self.tally.opening;
-            opening.has_replies |= opening.silent_reply.replace(id).is_some_and(|last| last.is_none() || last != id);
+            opening.has_replies |=
+                opening.silent_reply.replace(id).is_some_and(|last| last.is_none() || last != id);
             self.tally.first = usage;
         }
         let Some(usage) = usage else { return };
@@ -170,7 +202,11 @@ impl<'r> Reader<'r> {
         }
         let everywhere = id.zip(hashed(&reply.time)).map(|(id, time)| id ^ time.rotate_left(1));
         let is_copy = everywhere.is_some_and(|key| {
-            if self.seen.len() < MAX_REMEMBERED { !self.seen.insert(key) } else { self.seen.contains(&key) }
+            if self.seen.len() < MAX_REMEMBERED {
+                !self.seen.insert(key)
+            } else {
+                self.seen.contains(&key)
+            }
         });
         self.recent.push_back(Recent { id, usage, is_copy });
         self.settle(RECENT_REPLIES);
@@ -226,7 +262,10 @@ impl Tally {
             _ if first.cache_read_tokens > 0 => Err("its first request read the cache"),
             _ if opening.has_replies => Err("earlier replies have no usage"),
             _ if opening.has_gap => Err("a line before its first request is too long to read"),
-            [Some(message)] => first.prompt_tokens.checked_sub(*message).ok_or("its first message is estimated at more than the prompt"),
+            [Some(message)] => first
+                .prompt_tokens
+                .checked_sub(*message)
+                .ok_or("its first message is estimated at more than the prompt"),
             [None] => Err("its first message is not only text"),
             _ => Err("several messages came before its first request"),
         }

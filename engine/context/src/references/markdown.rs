@@ -31,7 +31,8 @@ pub fn mentions(text: &str) -> Vec<Mention> {
     let line_ends = Vec::from_iter(text.match_indices('\n').map(|(at, _)| at));
     let mut reader = Reader::default();
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
-    for (event, span) in TextMergeWithOffset::new(Parser::new_ext(text, options).into_offset_iter()) {
+    for (event, span) in TextMergeWithOffset::new(Parser::new_ext(text, options).into_offset_iter())
+    {
         reader.take(event, 1 + line_ends.partition_point(|end| *end < span.start));
     }
     reader.found.sort_by_key(|mention| mention.line);
@@ -52,33 +53,51 @@ struct Reader {
 
 impl Reader {
     fn take(&mut self, event: Event<'_>, line: usize) {
-        let mention = |kind, text: &str, line| Mention { kind, text: text.to_owned(), line, sentence: String::new() };
+        let mention = |kind, text: &str, line| Mention {
+            kind,
+            text: text.to_owned(),
+            line,
+            sentence: String::new(),
+        };
         match event {
             Event::Code(code) if !self.is_in_link => {
                 self.prose.push(SPAN);
                 self.spans.push(mention(Kind::Span, &code, line));
             }
             Event::Text(code) if self.code_block == Some(true) => {
-                self.found.extend(code.lines().zip(line..).map(|(it, line)| mention(Kind::Fenced, it.trim(), line)));
+                self.found.extend(
+                    code.lines()
+                        .zip(line..)
+                        .map(|(it, line)| mention(Kind::Fenced, it.trim(), line)),
+                );
             }
             Event::Text(prose) if self.code_block.is_none() => {
                 let imports = imports_in(&prose).filter(|path| path.ends_with(".md"));
                 self.found.extend(imports.map(|path| mention(Kind::Link, path, line)));
                 self.prose.extend(prose.chars().filter(|it| *it != SPAN));
             }
-            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::TableCell) => self.prose.push(' '),
+            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::TableCell) => {
+                self.prose.push(' ')
+            }
             Event::Start(Tag::Link { dest_url, .. }) => {
                 self.is_in_link = true;
                 self.found.push(mention(Kind::Link, &dest_url, line));
             }
             Event::End(TagEnd::Link) => self.is_in_link = false,
             Event::Start(Tag::CodeBlock(kind)) => {
-                self.code_block = Some(matches!(kind, CodeBlockKind::Fenced(it) if SHELLS.contains(&&*it)));
+                self.code_block =
+                    Some(matches!(kind, CodeBlockKind::Fenced(it) if SHELLS.contains(&&*it)));
             }
             Event::Start(Tag::MetadataBlock(_)) => self.code_block = Some(false),
             Event::End(TagEnd::CodeBlock | TagEnd::MetadataBlock(_)) => self.code_block = None,
             Event::Start(Tag::Item)
-            | Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::Heading(_) | TagEnd::TableRow | TagEnd::TableHead) => {
+            | Event::End(
+                TagEnd::Paragraph
+                | TagEnd::Item
+                | TagEnd::Heading(_)
+                | TagEnd::TableRow
+                | TagEnd::TableHead,
+            ) => {
                 self.end_block();
             }
             _ => {}
@@ -88,11 +107,13 @@ impl Reader {
     fn end_block(&mut self) {
         /// Enough for any sentence, and a bound on copying one that never ends.
         const MAX_CHARS: usize = 600;
-        let prose = std::mem::take(&mut self.prose).replace("e.g. ", "e.g., ").replace("i.e. ", "i.e., ");
+        let prose =
+            std::mem::take(&mut self.prose).replace("e.g. ", "e.g., ").replace("i.e. ", "i.e., ");
         let sentences = prose.split(". ").flat_map(|it| it.split('。'));
         let around = sentences.flat_map(|it| std::iter::repeat_n(it, it.matches(SPAN).count()));
         for (span, sentence) in self.spans.drain(..).zip(around) {
-            self.found.push(Mention { sentence: sentence.chars().take(MAX_CHARS).collect(), ..span });
+            self.found
+                .push(Mention { sentence: sentence.chars().take(MAX_CHARS).collect(), ..span });
         }
     }
 }

@@ -90,7 +90,12 @@ pub struct Checker<'c> {
 
 impl<'c> Checker<'c> {
     /// A checker for which relative paths start at `base`.
-    pub fn new(base: &'c Workspace, machine: &'c Machine, runners: &'c [Runner], tuning: Tuning<'_>) -> Self {
+    pub fn new(
+        base: &'c Workspace,
+        machine: &'c Machine,
+        runners: &'c [Runner],
+        tuning: Tuning<'_>,
+    ) -> Self {
         Self {
             machine,
             tree: Tree::new(base, tuning.list("reference_generated_dirs")),
@@ -106,23 +111,38 @@ impl<'c> Checker<'c> {
     pub fn check(&self, doc: &str, fenced: bool) -> Result<Vec<Reference>, Damaged> {
         let text = files::read_prose(doc)?;
         let folder = tg_policy::paths::parent(doc).unwrap_or(doc);
-        let (mut references, mut settled, mut unchecked) = (Vec::new(), HashSet::new(), HashSet::new());
+        let (mut references, mut settled, mut unchecked) =
+            (Vec::new(), HashSet::new(), HashSet::new());
         for mention in markdown::mentions(&text) {
-            let is_wanted = SPAN_CHARS.contains(&mention.text.chars().count()) && (fenced || mention.kind != Kind::Fenced);
+            let is_wanted = SPAN_CHARS.contains(&mention.text.chars().count())
+                && (fenced || mention.kind != Kind::Fenced);
             if !is_wanted || settled.contains(&mention.text) {
                 continue;
             }
             let Some(mut finding) = self.find(&mention, folder) else { continue };
-            if finding.status == Status::Broken && mention.kind == Kind::Span && self.examples.is_in(&mention.sentence) {
-                finding = Finding::unchecked(finding.resolved, "its sentence does not say that it exists");
+            if finding.status == Status::Broken
+                && mention.kind == Kind::Span
+                && self.examples.is_in(&mention.sentence)
+            {
+                finding = Finding::unchecked(
+                    finding.resolved,
+                    "its sentence does not say that it exists",
+                );
             }
             // Another sentence may yet say that it exists.
-            let seen = if finding.status == Status::Unchecked { &mut unchecked } else { &mut settled };
+            let seen =
+                if finding.status == Status::Unchecked { &mut unchecked } else { &mut settled };
             if seen.insert(mention.text.clone()) {
-                references.push(Reference { doc: doc.to_owned(), line: mention.line, text: mention.text, finding });
+                references.push(Reference {
+                    doc: doc.to_owned(),
+                    line: mention.line,
+                    text: mention.text,
+                    finding,
+                });
             }
         }
-        references.retain(|it| it.finding.status != Status::Unchecked || !settled.contains(&it.text));
+        references
+            .retain(|it| it.finding.status != Status::Unchecked || !settled.contains(&it.text));
         Ok(references)
     }
 
@@ -136,14 +156,20 @@ impl<'c> Checker<'c> {
             return Some(whole);
         }
         let first = text.split_whitespace().next()?.trim_matches(['"', '\'']);
-        let as_path = self.paths.check(first, folder, sentence, &self.tree).or_else(|| self.on_path(first));
+        let as_path =
+            self.paths.check(first, folder, sentence, &self.tree).or_else(|| self.on_path(first));
         let findings = commands(text).into_iter().filter_map(|words| self.command(&words, folder));
         findings.chain(as_path).max_by_key(|finding| finding.status as u8)
     }
 
     fn command(&self, words: &[String], folder: &str) -> Option<Finding> {
         let mut words = Vec::from_iter(words.iter().map(String::as_str));
-        while let Some(wrapper) = self.wrappers.iter().map(|it| Vec::from_iter(it.split(' '))).find(|it| words.starts_with(it)) {
+        while let Some(wrapper) = self
+            .wrappers
+            .iter()
+            .map(|it| Vec::from_iter(it.split(' ')))
+            .find(|it| words.starts_with(it))
+        {
             words.drain(..wrapper.len());
         }
         let script = match words.as_slice() {
@@ -161,7 +187,9 @@ impl<'c> Checker<'c> {
 
     fn on_path(&self, word: &str) -> Option<Finding> {
         let word = word.trim_end_matches(paths::PUNCTUATION);
-        let folders = std::env::split_paths(self.machine.variable("PATH").filter(|_| !word.contains(['/', '\\']))?);
+        let folders = std::env::split_paths(
+            self.machine.variable("PATH").filter(|_| !word.contains(['/', '\\']))?,
+        );
         let names = [word.to_owned(), format!("{word}{}", std::env::consts::EXE_SUFFIX)];
         let mut candidates = folders.flat_map(|folder| names.clone().map(|name| folder.join(name)));
         candidates.find(|path| path.is_file()).map(|path| Finding::ok(path.display().to_string()))

@@ -39,19 +39,21 @@ impl<'p> Paths<'p> {
 
     /// The first word of a span in a file in `folder`, if it is meant as a path.
     pub fn check(&self, word: &str, folder: &str, sentence: &str, tree: &Tree) -> Option<Finding> {
-        let path = plain(word).filter(|path| path.trim_matches('/').contains('/') || self.existing(path).is_some() && path.contains('/'))?;
+        let path = plain(word).filter(|path| {
+            path.trim_matches('/').contains('/')
+                || self.existing(path).is_some() && path.contains('/')
+        })?;
         if let Some(found) = self.existing(&path) {
             return Some(found);
         }
         let first = path.trim_start_matches('/').split('/').next().unwrap_or_default();
         let is_in = |names: &[String]| names.iter().any(|name| name == first);
         let has_file_shape = has_extension(&path) || path.ends_with('/');
+        let is_anchored = ["~", ".", ".."].contains(&first) || paths::is_absolute(&path);
         let is_meant = if path.starts_with('/') {
             let is_on_disk = is_folder(&format!("/{first}"));
             !is_in(&self.non_file_roots) && (is_on_disk || !self.non_file_wording.is_in(sentence))
-        } else if ["~", ".", ".."].contains(&first) || paths::is_absolute(&path) {
-            has_file_shape || !self.non_file_wording.is_in(sentence)
-        } else if is_in(&self.source_dirs) || is_folder(&self.resolve(first)) {
+        } else if is_anchored || is_in(&self.source_dirs) || is_folder(&self.resolve(first)) {
             has_file_shape || !self.non_file_wording.is_in(sentence)
         } else {
             // `example.com/a.html` and `a.js/b.ts` have a dot too soon.
@@ -62,7 +64,8 @@ impl<'p> Paths<'p> {
 
     /// A file that a command runs.
     pub fn script(&self, word: &str, folder: &str, tree: &Tree) -> Option<Finding> {
-        plain(word).map(|path| self.existing(&path).unwrap_or_else(|| self.look_for(&path, folder, tree)))
+        plain(word)
+            .map(|path| self.existing(&path).unwrap_or_else(|| self.look_for(&path, folder, tree)))
     }
 
     /// A link from a file in `folder`, unless it leads to a site.
@@ -83,7 +86,11 @@ impl<'p> Paths<'p> {
 
     /// Documents name files from their own folder, or from a package's.
     fn look_for(&self, path: &str, folder: &str, tree: &Tree) -> Finding {
-        let tail = path.trim_start_matches("./").trim_start_matches("../").trim_start_matches("~/").trim_matches('/');
+        let tail = path
+            .trim_start_matches("./")
+            .trim_start_matches("../")
+            .trim_start_matches("~/")
+            .trim_matches('/');
         let beside = Some(self.base.resolve(folder, path)).filter(|it| exists(it));
         match beside.or_else(|| tree.ending_with(tail).cloned()) {
             Some(found) => Finding::ok(found),
@@ -95,12 +102,18 @@ impl<'p> Paths<'p> {
         // Only a name that does not exist can stand for another.
         let known = paths::ancestors(&resolved).find(|it| exists(it)).unwrap_or_default();
         let unknown = paths::below(&resolved, known).unwrap_or(path);
+        // `~/.app/config` says where a program keeps things, once it has run.
+        let is_program_here = !unknown.contains('/') && has_extension(unknown);
         if self.placeholders.is_in(unknown) {
             Finding::unchecked(resolved, "it looks like a placeholder")
         } else if tree.is_generated(&resolved) {
             Finding::unchecked(resolved, "it is generated or ignored by git")
         } else if paths::is_absolute(path) && path.starts_with('/') == cfg!(windows) {
             Finding::unchecked(resolved, "it is a path of another system")
+        } else if self.base.is_alone && paths::below(&resolved, &tree.root).is_none() {
+            Finding::unchecked(resolved, "it is outside the project")
+        } else if path.starts_with("~/.") && !path.contains("/bin/") && !is_program_here {
+            Finding::unchecked(resolved, "its program has no folder on this machine")
         } else {
             Finding::broken(resolved, MISSING)
         }
@@ -114,14 +127,17 @@ fn plain(word: &str) -> Option<String> {
     }
     let word = word.trim_end_matches(PUNCTUATION);
     let portable = word.replace('\\', "/");
-    let is_windows = paths::is_absolute(&portable) && !portable.starts_with('/') || word.starts_with(".\\");
+    let is_windows =
+        paths::is_absolute(&portable) && !portable.starts_with('/') || word.starts_with(".\\");
     let (drive, rest) = match portable.split_at_checked(2).filter(|_| is_windows) {
         Some(parts) => parts,
         None => ("", word),
     };
     let rest = rest.split('#').next()?;
-    let rest = rest.split_once(':').filter(|(file, _)| has_extension(file)).map_or(rest, |(file, _)| file);
-    (!rest.is_empty() && !rest.contains(|it| NOT_IN_A_PATH.contains(it))).then(|| format!("{drive}{rest}"))
+    let rest =
+        rest.split_once(':').filter(|(file, _)| has_extension(file)).map_or(rest, |(file, _)| file);
+    (!rest.is_empty() && !rest.contains(|it| NOT_IN_A_PATH.contains(it)))
+        .then(|| format!("{drive}{rest}"))
 }
 
 /// Whether `path` ends like `.rs` or `.ps1`, and not like `1.2` or `http.Client`.

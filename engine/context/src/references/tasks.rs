@@ -30,7 +30,10 @@ pub struct Runner {
     switches: Vec<String>,
     /// Text that shows a word to be a task even without a verb.
     shorthand: Option<String>,
-    /// The programs that run other things too, so that only a word with `shorthand` is a task.
+    /// Words that are tasks even without a verb.
+    #[serde(default)]
+    usual: Vec<String>,
+    /// The programs that run other things too, so that only the two kinds above are tasks.
     #[serde(default)]
     lenient: Vec<String>,
 }
@@ -72,9 +75,16 @@ impl<'r> Tasks<'r> {
         }
         let noun = &runner.noun;
         Some(match (manifests.first(), manifests.iter().find(|it| it.is_open)) {
-            (None, _) => Finding::unchecked(tree.root.clone(), format!("no file here defines a {noun}")),
-            (_, Some(open)) => Finding::unchecked(open.path.clone(), format!("not every {noun} can be read from the file")),
-            (Some(top), None) => Finding::broken(top.path.clone(), format!("there is no {noun} `{task}`")),
+            (None, _) => {
+                Finding::unchecked(tree.root.clone(), format!("no file here defines a {noun}"))
+            }
+            (_, Some(open)) => Finding::unchecked(
+                open.path.clone(),
+                format!("not every {noun} can be read from the file"),
+            ),
+            (Some(top), None) => {
+                Finding::broken(top.path.clone(), format!("there is no {noun} `{task}`"))
+            }
         })
     }
 }
@@ -87,15 +97,23 @@ impl Runner {
     fn task<'w>(&self, program: &str, arguments: &[&'w str]) -> Option<&'w str> {
         let is_switch = |word: &str| {
             let bare = word.trim_end_matches(|it: char| it.is_ascii_digit());
-            bare.is_empty() || has(&self.switches, bare) || word.contains('=') && !word.starts_with('-')
+            bare.is_empty()
+                || has(&self.switches, bare)
+                || word.contains('=') && !word.starts_with('-')
         };
         let own = arguments.iter().copied().take_while(|word| *word != "--");
         let words = Vec::from_iter(own.filter(|word| !is_switch(word)));
-        let is_marked = |word: &str| self.shorthand.as_ref().is_some_and(|it| word.contains(it));
+        let is_marked = |word: &str| {
+            has(&self.usual, word) || self.shorthand.as_ref().is_some_and(|it| word.contains(it))
+        };
         let task = match words.as_slice() {
             _ if words.contains(&"--if-present") => None,
             [task, ..] if self.verbs.is_empty() || is_marked(task) => Some(*task),
-            [verb, task, ..] if has(&self.verbs, verb) && (!has(&self.lenient, program) || is_marked(task)) => Some(*task),
+            [verb, task, ..]
+                if has(&self.verbs, verb) && (!has(&self.lenient, program) || is_marked(task)) =>
+            {
+                Some(*task)
+            }
             _ => None,
         };
         let is_name = |task: &&str| {
@@ -111,12 +129,17 @@ impl Runner {
     /// The topmost first.
     fn manifests(&self, tree: &Tree) -> Vec<Manifest> {
         let names = Vec::from_iter(self.manifests.iter().map(|it| Segment::new(it)));
-        let mut found = Vec::from_iter(tree.paths().filter(|path| names.iter().any(|it| it.matches(paths::name(path)))));
+        let mut found = Vec::from_iter(
+            tree.paths().filter(|path| names.iter().any(|it| it.matches(paths::name(path)))),
+        );
         found.sort_by_key(|path| path.matches('/').count());
         let read = |path: &str| match &self.syntax {
             Syntax::Json(pointer) => files::read_json(path).map(|(_, manifest)| {
                 let tasks = manifest.pointer(pointer).and_then(Value::as_object);
-                Manifest { tasks: tasks.into_iter().flat_map(|it| it.keys().cloned()).collect(), ..Manifest::default() }
+                Manifest {
+                    tasks: tasks.into_iter().flat_map(|it| it.keys().cloned()).collect(),
+                    ..Manifest::default()
+                }
             }),
             Syntax::Make => files::read_prose(path).map(|text| makefile(&text, tree)),
             Syntax::Just => files::read_prose(path).map(|text| justfile(&text)),
@@ -144,11 +167,14 @@ fn makefile(text: &str, tree: &Tree) -> Manifest {
     let text = text.replace("\\\n", " ");
     let lines = text.lines().filter(|line| !line.starts_with('\t'));
     for line in lines.filter_map(|line| line.split('#').next()).map(str::trim) {
-        let rule = line.split_once(':').filter(|(targets, rest)| !targets.contains('=') && !rest.trim_start_matches(':').starts_with('='));
+        let rule = line.split_once(':').filter(|(targets, rest)| {
+            !targets.contains('=') && !rest.trim_start_matches(':').starts_with('=')
+        });
         if let Some(included) = line.trim_start_matches(['-', 's']).strip_prefix("include ") {
             let is_read = |file: &str| {
                 let is_makefile = file.ends_with(".mk") || file.contains("Makefile");
-                file.contains(".env") || is_makefile && tree.ending_with(paths::name(file)).is_some()
+                file.contains(".env")
+                    || is_makefile && tree.ending_with(paths::name(file)).is_some()
             };
             manifest.is_open |= !included.split_whitespace().all(is_read);
         } else if line.contains("$(eval") {
@@ -171,14 +197,21 @@ fn makefile(text: &str, tree: &Tree) -> Manifest {
 }
 
 fn assigned_words(makefile: &str) -> impl Iterator<Item = String> {
-    let values = makefile.lines().filter(|it| !it.starts_with('\t')).filter_map(|line| Some(line.split_once('=')?.1));
-    values.flat_map(|value| value.split([' ', ',', ')'])).filter(|word| *word != "%").map(str::to_owned)
+    let values = makefile
+        .lines()
+        .filter(|it| !it.starts_with('\t'))
+        .filter_map(|line| Some(line.split_once('=')?.1));
+    values
+        .flat_map(|value| value.split([' ', ',', ')']))
+        .filter(|word| *word != "%")
+        .map(str::to_owned)
 }
 
 fn justfile(text: &str) -> Manifest {
     let lines = text.lines().filter(|line| !line.starts_with([' ', '\t', '#', '[']));
     let names = lines.filter_map(|line| {
-        let mut words = line.trim_start_matches('@').split([' ', ':', '?']).filter(|it| !it.is_empty());
+        let mut words =
+            line.trim_start_matches('@').split([' ', ':', '?']).filter(|it| !it.is_empty());
         words.find(|word| !["alias", "mod"].contains(word)).map(str::to_owned)
     });
     Manifest { tasks: names.collect(), ..Manifest::default() }

@@ -35,15 +35,18 @@ impl Tree {
     pub fn ending_with(&self, relative: &str) -> Option<&String> {
         let wanted = format!("/{relative}");
         self.by_stem().get(stem(relative))?.iter().find(|path| {
-            path.ends_with(&wanted) || path.rsplit_once('.').is_some_and(|(module, _)| module.ends_with(&wanted))
+            path.ends_with(&wanted)
+                || path.rsplit_once('.').is_some_and(|(module, _)| module.ends_with(&wanted))
         })
     }
 
     /// Whether a clone would lack `path` until something builds, installs or configures it.
     pub fn is_generated(&self, path: &str) -> bool {
         let Some(relative) = paths::below(path, &self.root) else { return false };
-        let is_ignored = |repo: &Repo| repo.is_ignored(relative, false) || repo.is_ignored(relative, true);
-        relative.split('/').any(|name| self.generated.iter().any(|it| it == name)) || self.repo.as_ref().is_some_and(is_ignored)
+        let is_ignored =
+            |repo: &Repo| repo.is_ignored(relative, false) || repo.is_ignored(relative, true);
+        relative.split('/').any(|name| self.generated.iter().any(|it| it == name))
+            || self.repo.as_ref().is_some_and(is_ignored)
     }
 
     fn by_stem(&self) -> &BTreeMap<String, Vec<String>> {
@@ -51,12 +54,15 @@ impl Tree {
             let (mut found, mut count) = (BTreeMap::<_, Vec<_>>::new(), 0);
             let mut folders = VecDeque::from([self.root.clone()]);
             while let Some(folder) = folders.pop_front().filter(|_| count < MAX_ENTRIES) {
-                let mut entries = Vec::from_iter(fs::read_dir(&folder).into_iter().flatten().flatten());
+                let mut entries =
+                    Vec::from_iter(fs::read_dir(&folder).into_iter().flatten().flatten());
                 entries.sort_by_cached_key(fs::DirEntry::file_name);
                 for entry in entries {
                     let name = entry.file_name().to_string_lossy().into_owned();
                     let path = paths::join(&folder, &name);
-                    if entry.file_type().is_ok_and(|it| it.is_dir()) && !self.generated.contains(&name) {
+                    if entry.file_type().is_ok_and(|it| it.is_dir())
+                        && !self.generated.contains(&name)
+                    {
                         folders.push_back(path.clone());
                     }
                     found.entry(stem(&name).to_owned()).or_default().push(path);

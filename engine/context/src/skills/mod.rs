@@ -43,7 +43,9 @@ impl Skills {
     /// The skills of `site`.
     pub fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
         let found = site.find(&site.layout.skills, damaged).into_iter();
-        let skills = Vec::from_iter(found.filter_map(|(path, source)| noting(Skill::read(path, source), damaged)));
+        let skills = Vec::from_iter(
+            found.filter_map(|(path, source)| noting(Skill::read(path, source), damaged)),
+        );
         let listed = || skills.iter().filter(|skill| skill.listed);
         Self { count: listed().count(), tokens: listed().map(|it| it.tokens).sum(), skills }
     }
@@ -51,7 +53,8 @@ impl Skills {
 
 impl Skill {
     fn read(path: String, source: &Source) -> Result<Self, Damaged> {
-        let header = FrontMatter::parse(&files::read(&path)?).map_err(|it| Damaged::new(&path, it))?;
+        let header =
+            FrontMatter::parse(&files::read(&path)?).map_err(|it| Damaged::new(&path, it))?;
         let name = header.text("name").unwrap_or_else(|| match paths::name(&path) {
             FILE_NAME => paths::parent(&path).map(paths::name).unwrap_or_default().to_owned(),
             other => other.trim_end_matches(".md").to_owned(),

@@ -68,7 +68,10 @@ impl Plan {
         let mut seen = HashSet::new();
         paths.retain(|path| seen.insert(files::real(path)));
         for path in paths {
-            let Some(skill) = noting(Skill::read(path, &Source::default()), &mut plan.damaged) else { continue };
+            let Some(skill) = noting(Skill::read(path, &Source::default()), &mut plan.damaged)
+            else {
+                continue;
+            };
             let Skill { name, path, description, tokens: before, .. } = skill;
             plan.skills += 1;
             plan.tokens_before += before;
@@ -77,7 +80,8 @@ impl Plan {
                 plan.skipped.push(path);
                 continue;
             };
-            let new = Some(shorter(&old, length)).filter(|new| old.chars().count() > length.most && !new.is_empty());
+            let new = Some(shorter(&old, length))
+                .filter(|new| old.chars().count() > length.most && !new.is_empty());
             plan.tokens_after += new.as_ref().map_or(before, |new| tokens(&name, new));
             plan.changes.extend(new.map(|new| Change { name, path, old, new, backup: None }));
         }
@@ -94,14 +98,18 @@ impl Change {
         ensure!(entry.value.is_string(), "its description is not text");
         let written = text.get(entry.span.clone()).unwrap_or_default();
         let mut new = text.to_owned();
-        new.replace_range(entry.span.clone(), &format!(" {}{}", scalar(&self.new, written), comment(written, &entry.value)));
+        new.replace_range(
+            entry.span.clone(),
+            &format!(" {}{}", scalar(&self.new, written), comment(written, &entry.value)),
+        );
 
         let after = FrontMatter::parse(&new).map_err(|cause| anyhow!(cause))?;
         let others = |header: &FrontMatter| {
             let others = header.entries.iter().filter(|it| it.key != DESCRIPTION);
             Vec::from_iter(others.map(|it| (it.key.clone(), it.value.clone())))
         };
-        let is_sound = after.text(DESCRIPTION).as_ref() == Some(&self.new) && others(&after) == others(&before);
+        let is_sound = after.text(DESCRIPTION).as_ref() == Some(&self.new)
+            && others(&after) == others(&before);
         ensure!(is_sound, "the new front matter would not read back");
         Ok(new)
     }
@@ -139,7 +147,8 @@ fn shorter(description: &str, length: Length) -> String {
         let offsets = text.char_indices().map(|(at, _)| at).take_while(|at| *at <= limit);
         offsets.filter_map(|at| text.split_at_checked(at))
     };
-    let sentence = cuts().skip(length.least + 1).filter(|(kept, rest)| ends_sentence(kept, rest)).last();
+    let sentence =
+        cuts().skip(length.least + 1).filter(|(kept, rest)| ends_sentence(kept, rest)).last();
     let words = || cuts().skip(1).filter(|(kept, rest)| !splits_word(kept, rest)).last();
     let kept = sentence.or_else(words).or_else(|| cuts().last()).map_or("", |(kept, _)| kept);
     kept.trim_end_matches(|it| DANGLING.contains(it)).to_owned()
@@ -147,7 +156,8 @@ fn shorter(description: &str, length: Length) -> String {
 
 fn ends_sentence(kept: &str, rest: &str) -> bool {
     let is_abbreviated = ABBREVIATIONS.iter().any(|it| kept.ends_with(it));
-    kept.ends_with(CJK_SENTENCE_ENDS) || kept.ends_with(['.', ';', '!', '?']) && rest.starts_with(' ') && !is_abbreviated
+    kept.ends_with(CJK_SENTENCE_ENDS)
+        || kept.ends_with(['.', ';', '!', '?']) && rest.starts_with(' ') && !is_abbreviated
 }
 
 /// `don't`, `read-only` and `Node.js` are one word each.
@@ -183,9 +193,14 @@ mod tests {
             (">-\r\n  old\r\n  text", "use: #1", "\"use: #1\""),
             ("old\r\n  text", "true", "\"true\""),
         ] {
-            let file = |value| format!("---\r\ndescription: {value}\r\n\r\n# note\r\nname: x\r\n---\r\ndescription: body");
+            let file = |value| {
+                format!(
+                    "---\r\ndescription: {value}\r\n\r\n# note\r\nname: x\r\n---\r\ndescription: body"
+                )
+            };
             let (name, path) = Default::default();
-            let change = Change { name, path, old: "old text".into(), new: new.into(), backup: None };
+            let change =
+                Change { name, path, old: "old text".into(), new: new.into(), backup: None };
             assert_eq!(change.applied_to(&file(written)).unwrap(), file(rewritten));
         }
     }
