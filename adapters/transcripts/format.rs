@@ -22,10 +22,6 @@ struct Table {
 #[serde(deny_unknown_fields)]
 pub struct Format {
     pub harness: String,
-    /// Where the harness keeps its files. The first that is set counts.
-    homes: Vec<String>,
-    /// The folders of transcripts there.
-    folders: Vec<String>,
     /// Text that nearly every line has.
     pub marker: Marker,
     /// What holds of such a line, and of no payload.
@@ -68,13 +64,10 @@ impl Format {
 
     /// Where this machine's transcripts would be.
     pub fn folders(&self, machine: &Machine) -> Vec<String> {
-        let home = self.homes.iter().find_map(|home| match home.strip_prefix('$') {
-            Some(variable) => machine.variable(variable).map(paths::portable),
-            None => Some(locate(home, Scope::new(&Value::Null, machine))),
-        });
-        let below =
-            |home: &str| Vec::from_iter(self.folders.iter().map(|it| format!("{home}/{it}")));
-        home.as_deref().map(below).unwrap_or_default()
+        let layouts = crate::layouts::all().unwrap_or_default();
+        let own = layouts.iter().filter(|layout| layout.name == self.harness);
+        let here = crate::hook::current_directory().unwrap_or_default();
+        own.flat_map(|layout| layout.log_folders(machine, &here)).collect()
     }
 
     /// Whether some row may fit `line`.

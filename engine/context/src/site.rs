@@ -68,6 +68,18 @@ impl Layout {
         };
         Some(if self.variable_is_parent { paths::join(&folder, &self.home) } else { folder })
     }
+
+    /// The folders that its logs would be in.
+    pub fn log_folders(&self, machine: &Machine, directory: &str) -> Vec<String> {
+        let usual = || Some(paths::join(&machine.home()?, &self.home));
+        let home = self.moved_home(machine, directory).or_else(usual);
+        let globs = self.logs.iter().flat_map(|logs| &logs.files);
+        let mut folders = Vec::from_iter(
+            globs.filter_map(|glob| Some(paths::join(home.as_ref()?, glob.split('/').next()?))),
+        );
+        folders.dedup();
+        folders
+    }
 }
 
 /// A harness's files, as they apply to a workspace.
