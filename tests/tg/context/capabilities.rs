@@ -92,6 +92,18 @@ The route is `/settings/profile`. Name the branch `docs/typo`. Add a module, e.g
 ```sh
 make gone
 ```
+
+The back end is in `../backend`. On the server, see `/opt/shop/config.toml`. Users land on `/web/welcome`.
+
+## Routes
+
+- `/billing/plans`
+
+## More
+
+| Page | Who |
+|---|---|
+| `/team/invite` | Owners |
 ";
     let sandbox = project();
     sandbox.write("AGENTS.md", doc);

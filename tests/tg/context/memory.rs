@@ -29,7 +29,7 @@ fn items(sandbox: &Sandbox, path: &str) -> Vec<Value> {
 fn the_audit_finds_duplicates_across_files_and_old_entries() {
     let sandbox = Sandbox::new();
     let now = jiff::Timestamp::now().as_millisecond();
-    let again = json!({ "id": "g", "content": " service 7 IS configured by the\nfile of the same name, É", "createdAt": now });
+    let again = json!({ "id": "g", "content": " service 7 IS configured by the\nfile of the same name, É", "createdAt": now / 1000 });
     sandbox.write("~/.dsh/memory/global.json", store(&[again])).write(STORE, store(&entries(301)));
     let audit = &report(&sandbox, "memory-audit --out reports", 0)["harnesses"][0];
     assert_eq!(each(&audit["duplicates"][0]["entries"], "id"), json!(["g", "m007"]));

@@ -136,7 +136,7 @@ impl Entry {
         let number_in = |key| field(key).as_f64().or_else(|| field(key).as_str()?.parse().ok());
         let time = |key| {
             let written = || Some(field(key).as_str()?.parse::<Timestamp>().ok()?.as_millisecond());
-            number_in(key).map(|it| it as i64).or_else(written).filter(|it| *it > 0)
+            number_in(key).map(milliseconds).or_else(written).filter(|it| *it > 0)
         };
         let mut tags: Vec<_> = match field("tags") {
             Value::Array(tags) => tags.iter().filter_map(text).collect(),
@@ -187,6 +187,11 @@ impl Entry {
     fn tags(&self) -> &[String] {
         self.tags.as_deref().unwrap_or_default()
     }
+}
+
+/// No memory dates from before 1974, so a smaller number counts seconds.
+fn milliseconds(time: f64) -> i64 {
+    (if time < 1e11 { time * 1e3 } else { time }) as i64
 }
 
 fn days_since(milliseconds: i64, now: Timestamp) -> f64 {

@@ -25,6 +25,8 @@ pub struct Mention {
     pub line: usize,
     /// The prose around a span, within its sentence.
     pub sentence: String,
+    /// The headings of its section and of its table.
+    pub headings: String,
 }
 
 pub fn mentions(text: &str) -> Vec<Mention> {
@@ -45,6 +47,8 @@ struct Reader {
     /// The current block's prose, and its spans.
     prose: String,
     spans: Vec<Mention>,
+    heading: String,
+    table_head: String,
     /// Inside a code block, whether it is a shell's.
     code_block: Option<bool>,
     /// Inside a link, whose text may name a file of another project.
@@ -58,6 +62,7 @@ impl Reader {
             text: text.to_owned(),
             line,
             sentence: String::new(),
+            headings: String::new(),
         };
         match event {
             Event::Code(code) if !self.is_in_link => {
@@ -90,30 +95,30 @@ impl Reader {
             }
             Event::Start(Tag::MetadataBlock(_)) => self.code_block = Some(false),
             Event::End(TagEnd::CodeBlock | TagEnd::MetadataBlock(_)) => self.code_block = None,
+            Event::End(TagEnd::Heading(_)) => self.heading = self.end_block(),
+            Event::End(TagEnd::TableHead) => self.table_head = self.end_block(),
+            Event::End(TagEnd::Table) => self.table_head.clear(),
             Event::Start(Tag::Item)
-            | Event::End(
-                TagEnd::Paragraph
-                | TagEnd::Item
-                | TagEnd::Heading(_)
-                | TagEnd::TableRow
-                | TagEnd::TableHead,
-            ) => {
+            | Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableRow) => {
                 self.end_block();
             }
             _ => {}
         }
     }
 
-    fn end_block(&mut self) {
+    /// Gives the start of its prose.
+    fn end_block(&mut self) -> String {
         /// Enough for any sentence, and a bound on copying one that never ends.
         const MAX_CHARS: usize = 600;
         let prose =
             std::mem::take(&mut self.prose).replace("e.g. ", "e.g., ").replace("i.e. ", "i.e., ");
         let sentences = prose.split(". ").flat_map(|it| it.split('。'));
         let around = sentences.flat_map(|it| std::iter::repeat_n(it, it.matches(SPAN).count()));
+        let start = |text: &str| String::from_iter(text.chars().take(MAX_CHARS));
         for (span, sentence) in self.spans.drain(..).zip(around) {
-            self.found
-                .push(Mention { sentence: sentence.chars().take(MAX_CHARS).collect(), ..span });
+            let headings = format!("{} {}", self.heading, self.table_head);
+            self.found.push(Mention { sentence: start(sentence), headings, ..span });
         }
+        start(&prose)
     }
 }

@@ -147,7 +147,7 @@ impl<'c> Checker<'c> {
     }
 
     fn find(&self, mention: &Mention, folder: &str) -> Option<Finding> {
-        let Mention { text, sentence, kind, .. } = mention;
+        let Mention { text, sentence, headings, kind, .. } = mention;
         if *kind == Kind::Link {
             return self.paths.link(text, folder, &self.tree);
         }
@@ -156,8 +156,10 @@ impl<'c> Checker<'c> {
             return Some(whole);
         }
         let first = text.split_whitespace().next()?.trim_matches(['"', '\'']);
-        let as_path =
-            self.paths.check(first, folder, sentence, &self.tree).or_else(|| self.on_path(first));
+        let as_path = self
+            .paths
+            .check(first, folder, &format!("{headings} {sentence}"), &self.tree)
+            .or_else(|| self.on_path(first));
         let findings = commands(text).into_iter().filter_map(|words| self.command(&words, folder));
         findings.chain(as_path).max_by_key(|finding| finding.status as u8)
     }

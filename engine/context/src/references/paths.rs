@@ -2,8 +2,8 @@
 
 use tg_policy::paths;
 
-use super::Finding;
 use super::tree::Tree;
+use super::{Finding, Status};
 use crate::files::{exists, is_folder};
 use crate::wording::Wording;
 use crate::{Tuning, Workspace};
@@ -17,6 +17,7 @@ pub struct Paths<'p> {
     base: &'p Workspace,
     placeholders: Wording,
     non_file_wording: Wording,
+    remote_wording: Wording,
     non_file_roots: Vec<String>,
     source_dirs: Vec<String>,
 }
@@ -27,6 +28,7 @@ impl<'p> Paths<'p> {
             base,
             placeholders: tuning.wording("reference_placeholders"),
             non_file_wording: tuning.wording("reference_non_file_wording"),
+            remote_wording: tuning.wording("reference_remote_wording"),
             non_file_roots: tuning.list("reference_non_file_roots"),
             source_dirs: tuning.list("reference_source_dirs"),
         }
@@ -52,14 +54,24 @@ impl<'p> Paths<'p> {
         let is_anchored = ["~", ".", ".."].contains(&first) || paths::is_absolute(&path);
         let is_meant = if path.starts_with('/') {
             let is_on_disk = is_folder(&format!("/{first}"));
-            !is_in(&self.non_file_roots) && (is_on_disk || !self.non_file_wording.is_in(sentence))
+            // A framework serves the folder `app/users` at `/users`.
+            let is_route = || {
+                self.non_file_wording.is_in(sentence)
+                    || !has_file_shape && tree.ending_with(first).is_some()
+            };
+            !is_in(&self.non_file_roots) && (is_on_disk || !is_route())
         } else if is_anchored || is_in(&self.source_dirs) || is_folder(&self.resolve(first)) {
             has_file_shape || !self.non_file_wording.is_in(sentence)
         } else {
             // `example.com/a.html` and `a.js/b.ts` have a dot too soon.
             has_file_shape && !has_extension(first)
         };
-        is_meant.then(|| self.look_for(&path, folder, tree))
+        let finding = is_meant.then(|| self.look_for(&path, folder, tree))?;
+        let is_outside = paths::below(&finding.resolved, &tree.root).is_none();
+        if finding.status == Status::Broken && is_outside && self.remote_wording.is_in(sentence) {
+            return Some(Finding::unchecked(finding.resolved, "it may be on another machine"));
+        }
+        Some(finding)
     }
 
     /// A file that a command runs.
@@ -112,6 +124,11 @@ impl<'p> Paths<'p> {
             Finding::unchecked(resolved, "it is a path of another system")
         } else if self.base.is_alone && paths::below(&resolved, &tree.root).is_none() {
             Finding::unchecked(resolved, "it is outside the project")
+        } else if path.starts_with("../")
+            && !has_extension(path)
+            && paths::parent(&tree.root) == Some(known)
+        {
+            Finding::unchecked(resolved, "it may be another checkout")
         } else if path.starts_with("~/.") && !path.contains("/bin/") && !is_program_here {
             Finding::unchecked(resolved, "its program has no folder on this machine")
         } else {
