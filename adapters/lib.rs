@@ -1,5 +1,4 @@
 //! `tg`, the token-guard command.
-#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
 
 mod builtin;
 mod cli;
@@ -19,25 +18,13 @@ mod session;
 mod table;
 mod transcripts;
 
+/// Runs the command that the process was started with, and gives its exit code.
+///
 /// Rust's own start-up parses `/proc/self/maps` and maps a signal stack, only to name a stack
 /// overflow, which our limits on depth rule out. That is a dozen system calls and 45,000
 /// instructions of every hook call, so where arguments are to be had without it, it is skipped.
-#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
-#[expect(unsafe_code, reason = "measured, see above")]
-#[unsafe(no_mangle)]
-extern "C" fn main() -> std::ffi::c_int {
-    // SAFETY: ignoring a signal installs no handler. It makes a closed pipe an error, as usual.
-    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-    // Unlike returning, `exit` flushes stdout.
-    std::process::exit(std::panic::catch_unwind(run).map_or(101, i32::from))
-}
-
-#[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
-fn main() -> std::process::ExitCode {
-    run().into()
-}
-
-fn run() -> u8 {
+#[doc(hidden)]
+pub fn run() -> u8 {
     // The hook goes before clap, which takes longer to start than a call takes to judge, and whose
     // exit code for wrong usage would read as a refusal.
     let mut arguments = std::env::args_os().skip(1).peekable();

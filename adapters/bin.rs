@@ -1,0 +1,17 @@
+//! Starts `tg`. The rest is a library only so that it can be fuzzed.
+#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
+
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+#[expect(unsafe_code, reason = "measured, see `tg::run`")]
+#[unsafe(no_mangle)]
+extern "C" fn main() -> std::ffi::c_int {
+    // SAFETY: ignoring a signal installs no handler. It makes a closed pipe an error, as usual.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    // Unlike returning, `exit` flushes stdout.
+    std::process::exit(std::panic::catch_unwind(tg::run).map_or(101, i32::from))
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
+fn main() -> std::process::ExitCode {
+    tg::run().into()
+}
