@@ -6,6 +6,7 @@ mod bad_input;
 mod cases;
 mod context;
 mod diff;
+mod distill;
 mod doctor;
 mod examples;
 mod explain;

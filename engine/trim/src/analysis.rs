@@ -7,14 +7,16 @@ use serde::{Deserialize, Serialize};
 use tg_policy::compiled::Role;
 
 use crate::fingerprint::{Normaliser, fingerprint};
-use crate::input::{clipped, first, read_chunks, shown};
-use crate::scan::{Kind, Scanner};
+use crate::input::{clipped, first, last_drawn, read_chunks, shown};
+use crate::scan::{ENDING_BYTES, Kind, Scanner};
 use crate::{Failure, Profiles};
 
 /// How many failures are read in full, which keeps a log of millions quick.
 const THOROUGHNESS: usize = 5000;
 /// The tokens of a long log are estimated from this much of each chunk after the first.
 const SAMPLE_BYTES: usize = 8 << 10;
+/// A log without an error line is known by this many of its last lines.
+const TAIL_LINES: usize = 20;
 const SHOWN_TAIL_LINES: usize = 5;
 const LINE_CHARACTERS: usize = 300;
 const NAME_CHARACTERS: usize = 60;
@@ -102,15 +104,28 @@ impl Scanner<'_, '_> {
         }
     }
 
+    fn tail(&self) -> Vec<String> {
+        let ending = self.profiles.mask_lines(&self.ending);
+        let line_end = if ending.contains(&b'\n') { b'\n' } else { b'\r' };
+        let mut lines: Vec<_> = ending.trim_ascii_end().split(|byte| *byte == line_end).collect();
+        if self.ending.len() == ENDING_BYTES && lines.len() > 1 {
+            lines.remove(0);
+        }
+        let lines = lines.into_iter().rev().map(|line| self.in_use.bare(last_drawn(line)));
+        let says_something = |line: &&[u8]| {
+            !line.is_empty() && self.in_use.find_general(Role::Noise, line).is_none()
+        };
+        let mut tail: Vec<_> = lines.filter(says_something).take(TAIL_LINES).map(shown).collect();
+        tail.reverse();
+        tail
+    }
+
     pub fn conclude(&self) -> Analysis {
         let outcome = self.outcome();
         let normaliser = Normaliser { places: &self.places, in_use: &self.in_use };
         let tidy = |text: &str| clipped(&normaliser.with_short_paths(text), LINE_CHARACTERS);
-        let tail = self.tail.iter().map(|line| line.text.as_slice());
-        let tail = tail.filter(|line| self.in_use.find_general(Role::Noise, line).is_none());
-        let tail: Vec<_> = tail.map(shown).collect();
-        let masked_tail = self.profiles.mask(&tail.join("\n"));
-        let mut last: Vec<_> = masked_tail.lines().map(tidy).collect();
+        let tail = self.tail();
+        let mut last: Vec<_> = tail.iter().map(|line| tidy(line)).collect();
         last.dedup();
         let summary = if outcome == Outcome::Passed { &self.passed } else { &self.failed };
         let mut analysis = Analysis {

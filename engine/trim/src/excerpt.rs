@@ -19,7 +19,7 @@ const LISTED_FAILURES: usize = 10;
 /// Logs are dense, so this keeps distilled failures within their share of the characters.
 const CHARACTERS_PER_TOKEN: usize = 4;
 /// What the marks of a gap take.
-const MARK_CHARACTERS: usize = 100;
+const MARK_CHARACTERS: usize = 150;
 
 /// `text` in about `keep_chars` characters, with the numbers of the lines that are left out.
 ///
@@ -117,7 +117,7 @@ fn errors(text: &str, cut: &Cut<'_>, room: usize, profiles: &Profiles<'_>) -> St
         said.extend((left_out > 0).then(|| format!("[{left_out} more error lines do not fit]")));
     }
     if !said.is_empty() {
-        said.push(format!("[… line {} on …]", cut.lines.1 + u64::from(!cut.splits_a_line)));
+        said.push(format!("[… from line {} …]", cut.lines.1 + u64::from(!cut.splits_a_line)));
     }
     said.join("\n")
 }

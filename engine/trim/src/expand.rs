@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::ops::RangeInclusive;
+
 use std::path::Path;
 
 use memchr::memchr_iter;
@@ -13,11 +13,10 @@ use tg_tokens::estimate;
 
 use crate::Profiles;
 use crate::analysis::scan;
-use crate::input::{clipped, last_drawn, read_chunks, shown, without_escapes};
+use crate::input::{clipped, first, last_drawn, read_chunks, shown, without_escapes};
 
-/// How much of a line is masked, and how much of that is shown.
-const LINE_BYTES: usize = 8 << 10;
 const LINE_CHARACTERS: usize = 500;
+const LINE_BYTES: usize = 4 * (LINE_CHARACTERS + 1);
 /// How much is shown before a match that is far into a line.
 const BYTES_BEFORE_MATCH: usize = 100;
 const MAX_CONTEXT: u64 = 1000;
@@ -80,8 +79,8 @@ pub fn expand(log: &Path, query: &Query, profiles: &Profiles<'_>) -> io::Result<
         })
     };
     let room = query.max_tokens.saturating_sub(FRAME_TOKENS);
-    let mut view = View { range, regex, context, room, ..View::empty(profiles) };
-    let lines = view.read(File::open(log)?)?;
+    let mut view = View { range: range.into_inner(), regex, context, room, ..View::default() };
+    let lines = view.read(File::open(log)?, profiles)?;
     let matches = view.regex.map(|_| format!(": {}", view.matches)).unwrap_or_default();
     let mut text = vec![format!("{subject}{matches} (the log has {lines} lines)")];
     text.extend(view.shown);
@@ -100,9 +99,10 @@ fn compile(pattern: &str) -> io::Result<Regex> {
     })
 }
 
-struct View<'a, 'p> {
-    profiles: &'a Profiles<'p>,
-    range: RangeInclusive<u64>,
+#[derive(Default)]
+struct View {
+    /// The first and the last line to show, if there is no `regex`.
+    range: (u64, u64),
     regex: Option<Regex>,
     context: u64,
     room: u64,
@@ -115,28 +115,12 @@ struct View<'a, 'p> {
     stopped_at: Option<u64>,
 }
 
-impl<'a, 'p> View<'a, 'p> {
-    fn empty(profiles: &'a Profiles<'p>) -> Self {
-        Self {
-            profiles,
-            range: 0..=0,
-            regex: None,
-            context: 0,
-            room: 0,
-            before: VecDeque::new(),
-            until: 0,
-            last_shown: 0,
-            matches: 0,
-            shown: Vec::new(),
-            stopped_at: None,
-        }
-    }
-
+impl View {
     /// Returns how many lines the log has.
-    fn read(&mut self, log: File) -> io::Result<u64> {
+    fn read(&mut self, log: File, profiles: &Profiles<'_>) -> io::Result<u64> {
         let (mut spare, mut number, mut last) = (Vec::new(), 1, 0);
         read_chunks(log, |raw| {
-            let (chunk, mut start) = (without_escapes(raw, &mut spare), 0);
+            let (chunk, mut start) = (&profiles.mask_lines(without_escapes(raw, &mut spare)), 0);
             for end in memchr_iter(b'\n', chunk).map(|at| at + 1).chain([chunk.len()]) {
                 if let Some(line) = chunk.get(start..end).filter(|line| !line.is_empty()) {
                     self.take(number, last_drawn(line));
@@ -152,9 +136,10 @@ impl<'a, 'p> View<'a, 'p> {
 
     fn take(&mut self, number: u64, line: &[u8]) {
         let Some(regex) = &self.regex else {
-            return if self.range.contains(&number) {
-                self.show(number, line, 0)
-            };
+            if (self.range.0..=self.range.1).contains(&number) {
+                self.show(number, line, 0);
+            }
+            return;
         };
         if let Some(found) = regex.find(line) {
             self.matches += 1;
@@ -169,7 +154,7 @@ impl<'a, 'p> View<'a, 'p> {
             let oldest =
                 (self.before.len() as u64 >= self.context).then(|| self.before.pop_front());
             let (_, mut kept) = oldest.flatten().unwrap_or_default();
-            crate::input::first(line, LINE_BYTES).clone_into(&mut kept);
+            first(line, LINE_BYTES).clone_into(&mut kept);
             self.before.push_back((number, kept));
         }
     }
@@ -180,16 +165,10 @@ impl<'a, 'p> View<'a, 'p> {
             return;
         }
         let text = if focus < LINE_CHARACTERS - BYTES_BEFORE_MATCH {
-            self.profiles.mask(&shown(crate::input::first(line, LINE_BYTES)))
+            shown(first(line, LINE_BYTES))
         } else {
-            // Starting inside a secret would hide it from the mask, so the cut comes after masking.
-            let start = focus.saturating_sub(LINE_BYTES / 2);
-            let around = crate::input::first(line.get(start..).unwrap_or_default(), LINE_BYTES);
-            let masked = self.profiles.mask(&shown(around));
-            let found = self.regex.as_ref().and_then(|regex| regex.find(&masked));
-            let from = found.map_or(focus - start, |found| found.start());
-            let from = masked.floor_char_boundary(from.saturating_sub(BYTES_BEFORE_MATCH));
-            format!("…{}", masked.get(from..).unwrap_or_default())
+            let around = line.get(focus - BYTES_BEFORE_MATCH..).unwrap_or_default();
+            format!("…{}", shown(first(around, LINE_BYTES)).trim_start_matches('\u{FFFD}'))
         };
         let gap = if self.last_shown > 0 && number > self.last_shown + 1 { "--\n" } else { "" };
         let width = if self.shown.is_empty() {

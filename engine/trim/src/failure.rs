@@ -158,18 +158,16 @@ impl Failure {
 
     /// Makes it fit to be stored and shown. Half a secret is not recognised, so masking is first.
     pub(crate) fn finish(&mut self, profiles: &Profiles<'_>, in_use: &InUse<'_, '_>) {
-        let details = profiles.mask(&self.details.join("\n"));
-        let details = details.lines().take(KEPT_DETAILS);
-        self.details = details.map(|detail| clipped(detail, KEPT_CHARACTERS)).collect();
-        let Self { test, name, message, expected, received, source, frames, functions, .. } = self;
-        let files = frames.iter_mut().map(|frame| &mut frame.file);
-        for text in [test, name, message, expected, received, source]
-            .into_iter()
-            .chain(files)
-            .chain(functions)
-        {
-            *text = clipped(&profiles.mask(text), KEPT_CHARACTERS);
+        let Self { test, name, message, expected, received, source, details, .. } = self;
+        let files = self.frames.iter_mut().map(|frame| &mut frame.file);
+        let texts = [test, name, source, expected, received, message].into_iter().chain(details);
+        let mut texts: Vec<_> = texts.chain(files).chain(&mut self.functions).collect();
+        let whole = texts.iter().map(|text| text.as_str()).collect::<Vec<_>>().join("\n");
+        for (text, masked) in texts.iter_mut().zip(profiles.mask(&whole).split('\n')) {
+            **text = clipped(masked, KEPT_CHARACTERS);
         }
+        self.details.retain(|detail| !detail.is_empty());
+        self.details.truncate(KEPT_DETAILS);
         let message = self.message.as_bytes();
         if let Some((_, patterns)) = in_use.find(Role::Comparison, message)
             && self.expected.is_empty()

@@ -26,54 +26,61 @@ impl Normaliser<'_, '_, '_> {
         let texts = [name, message, expected, received].into_iter().chain(assertion);
         let texts = texts.chain(&failure.details).chain(&failure.functions);
         // Tests that differ only in a duration or an id are different tests.
-        let mut normal = self.rewritten(test, false);
+        let mut normal = self.with_short_paths(test).into_bytes();
         for text in texts.chain(files) {
             normal.push(b'\n');
-            normal.extend(self.rewritten(text, true));
+            normal.extend(self.steady(text));
         }
         Sha256::digest(normal).into()
     }
 
     pub fn digest_of_line(&self, line: &str) -> Digest {
-        Sha256::digest(self.rewritten(line, true)).into()
+        Sha256::digest(self.steady(line)).into()
     }
 
     /// `text` with its absolute paths as the project knows them.
     pub fn with_short_paths(&self, text: &str) -> String {
-        String::from_utf8_lossy(&self.rewritten(text, false)).into_owned()
+        let short = rewritten(text.as_bytes(), |rest, short| {
+            let continues =
+                |last: &u8| last.is_ascii_alphanumeric() || b"./:_-~*<\\".contains(last);
+            let path =
+                (!short.last().is_some_and(continues)).then(|| self.in_use.split(Role::Path, rest));
+            let (path, after) = path.flatten()?;
+            let path = self.places.short(path, self.in_use);
+            short.extend(if path.is_empty() { "." } else { &path }.bytes());
+            Some(after)
+        });
+        String::from_utf8_lossy(&short).into_owned()
     }
 
-    fn rewritten(&self, text: &str, drops_volatile: bool) -> Vec<u8> {
-        let (mut rest, mut normal) = (text.as_bytes(), Vec::with_capacity(text.len()));
-        let split = |role, rest| self.in_use.split(role, rest).filter(|_| drops_volatile);
-        while let Some((&byte, after)) = rest.split_first() {
-            let last = normal.last().copied().unwrap_or(b' ');
-            let may_start_path = !last.is_ascii_alphanumeric() && !b"./:_-~*<\\".contains(&last);
-            rest = if byte == b' ' {
-                // Columns are padded to the widest duration or to the terminal.
-                normal.extend((last != b' ' || !drops_volatile).then_some(byte));
-                after
-            } else if let Some((path, after)) =
-                may_start_path.then(|| self.in_use.split(Role::Path, rest)).flatten()
-            {
-                let short = self.places.short(path, self.in_use);
-                normal.extend(if short.is_empty() { "." } else { &short }.bytes());
-                after
-            } else if let Some((stable, after)) = split(Role::Stable, rest) {
-                normal.extend(stable);
-                after
-            } else if let Some((_, after)) = split(Role::Volatile, rest) {
-                normal.push(b'#');
-                after
-            } else {
-                let word = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
-                let (word, after) = rest.split_at(word.max(1));
-                normal.extend(word);
-                after
-            };
-        }
-        normal
+    fn steady(&self, text: &str) -> Vec<u8> {
+        let mut steady = rewritten(self.with_short_paths(text).as_bytes(), |rest, steady| {
+            let volatile = || Some((&b"#"[..], self.in_use.split(Role::Volatile, rest)?.1));
+            let (kept, after) = self.in_use.split(Role::Stable, rest).or_else(volatile)?;
+            steady.extend(kept);
+            Some(after)
+        });
+        // Columns are padded to the widest duration or to the terminal.
+        steady.dedup_by(|next, last| *next == b' ' && *last == b' ');
+        steady
     }
+}
+
+/// `text`, with each word and sign offered to `replace`, which returns what follows what it took.
+fn rewritten(
+    mut text: &[u8],
+    replace: impl for<'t> Fn(&'t [u8], &mut Vec<u8>) -> Option<&'t [u8]>,
+) -> Vec<u8> {
+    let mut written = Vec::with_capacity(text.len());
+    while !text.is_empty() {
+        text = replace(text, &mut written).unwrap_or_else(|| {
+            let length = text.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+            let (word, after) = text.split_at(length.max(1));
+            written.extend(word);
+            after
+        });
+    }
+    written
 }
 
 /// Tests that run in parallel fail in any order, so the order does not count.

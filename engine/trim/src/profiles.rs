@@ -6,7 +6,7 @@ use regex_automata::nfa::thompson::backtrack::{BoundedBacktracker, Cache};
 use regex_automata::util::{captures::Captures, syntax};
 use regex_automata::{Anchored, Input, nfa::thompson};
 use tg_policy::Policy;
-use tg_policy::compiled::{LogFormat, LogPatterns, Role};
+use tg_policy::compiled::{LogFormat, LogPatterns, Role, Secret};
 
 use crate::literals::Literals;
 
@@ -31,8 +31,28 @@ impl<'p> Profiles<'p> {
         self.all.get_or_init(|| policy.log_formats().into_iter().map(open).collect())
     }
 
+    /// `text` without secrets. A key may span lines, and every line keeps its number.
+    pub(crate) fn mask_lines(&self, text: &[u8]) -> Vec<u8> {
+        // Further tables hold the signatures that a file which may not loosen anything replaced.
+        let tables = 0..self.policy.root().tables.max(1);
+        let mut secrets: Vec<_> =
+            tables.flat_map(|table| self.policy.secrets(table, text)).collect();
+        secrets.sort_by_key(|secret| secret.bytes.start);
+        let (mut masked, mut kept) = (Vec::with_capacity(text.len()), 0);
+        for Secret { kind, bytes } in secrets {
+            if let Some(before) = text.get(kept..bytes.start) {
+                masked.extend([before, b"[REDACTED:", kind.as_bytes(), b"]"].concat());
+            }
+            let hidden = text.get(kept.max(bytes.start)..bytes.end).unwrap_or_default();
+            masked.extend(hidden.iter().filter(|byte| **byte == b'\n'));
+            kept = kept.max(bytes.end);
+        }
+        masked.extend(text.get(kept..).unwrap_or_default());
+        masked
+    }
+
     pub(crate) fn mask(&self, text: &str) -> String {
-        self.policy.mask_strictly(text)
+        String::from_utf8_lossy(&self.mask_lines(text.as_bytes())).into_owned()
     }
 }
 

@@ -10,6 +10,7 @@ use tg_policy::Policy;
 use tg_tokens::estimate;
 
 use crate::input::clipped;
+use crate::novelty::Vocabulary;
 use crate::source::{self, Source};
 use crate::{Analysis, Failure, Outcome, Profiles};
 
@@ -208,7 +209,7 @@ impl Analysis {
         let rest = |count: u64| format!("… and {count} {noun}");
         let reserved = if self.count > 1 { cost(&rest(self.count)) } else { 0 };
         page.room = page.room.saturating_sub(reserved);
-        page.insist(&essentials(lead, source), page.room / 5);
+        page.insist(&essentials(lead, self.recognised, source), page.room / 5);
 
         let mut quote = Quote::new(lead, source);
         quote.widen(page);
@@ -240,12 +241,11 @@ impl Analysis {
 
     /// Each kind of error gets a line before any gets a second. Returns how many were listed.
     fn list_others(&self, page: &mut Page, lead: &Failure, limit: usize) -> u64 {
-        let mut vocabulary = crate::novelty::Vocabulary::default();
+        let mut vocabulary = Vocabulary::default();
         vocabulary.novelty(lead.error().as_bytes());
         let mut names = HashSet::from([&lead.name]);
-        let mut others: Vec<_> =
-            self.failures.iter().filter(|it| it.number != lead.number).collect();
-        let mut ranked: Vec<_> = (others.drain(..))
+        let others = self.failures.iter().filter(|it| it.number != lead.number);
+        let mut ranked: Vec<_> = others
             .map(|it| {
                 let is_new = usize::from(names.insert(&it.name));
                 (vocabulary.novelty(it.error().as_bytes()) + is_new, it)
@@ -268,8 +268,9 @@ fn squeezed(line: &str) -> String {
     line.trim_matches(['=', ' ']).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn essentials(lead: &Failure, source: Option<&Source>) -> Vec<(Part, String)> {
-    let error = lead.error();
+fn essentials(lead: &Failure, is_report: bool, source: Option<&Source>) -> Vec<(Part, String)> {
+    let is_bare = is_report && lead.name.is_empty() && lead.test.is_empty();
+    let error = if is_bare { format!("error: {}", lead.message) } else { lead.error() };
     let mut lines = Vec::new();
     lines.extend((!lead.test.is_empty()).then(|| (Part::Error, format!("FAIL {}", lead.test))));
     lines.extend((!error.is_empty()).then(|| (Part::Error, error.clone())));

@@ -22,7 +22,8 @@ const AROUND_WORD: (usize, usize) = (60, 240);
 const MAX_FAILURE_LINES: u64 = 5000;
 /// How many lines of tests' output wait for a verdict.
 const MAX_OUTPUT_LINES: usize = 1000;
-const TAIL_LINES: usize = 20;
+/// How much of the end of a log is kept.
+pub(crate) const ENDING_BYTES: usize = 16 << 10;
 
 /// How sure it is that lines tell of a failure. The others count only in a log without a `Failure`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,7 +66,7 @@ pub(crate) struct Scanner<'a, 'p> {
     pub passed: Kept,
     /// The most failures that such a line counted.
     pub stated_count: u64,
-    pub tail: VecDeque<Kept>,
+    pub ending: Vec<u8>,
     pub error_lines: Option<ErrorLines>,
     /// The number of the line being read.
     pub line: u64,
@@ -88,7 +89,7 @@ impl<'a, 'p> Scanner<'a, 'p> {
             failed: Kept::default(),
             passed: Kept::default(),
             stated_count: 0,
-            tail: VecDeque::new(),
+            ending: Vec::new(),
             error_lines: None,
             line: 1,
             is_mid_line: false,
@@ -105,7 +106,7 @@ impl<'a, 'p> Scanner<'a, 'p> {
         let chunk = without_escapes(raw, &mut spare);
         self.in_use.notice(chunk);
         let (mut start, mut word) = (0, self.error_word(chunk, 0));
-        let mut recent = VecDeque::with_capacity(TAIL_LINES + 1);
+
         for end in memchr2_iter(b'\n', b'\r', chunk).chain([chunk.len()]) {
             let seen =
                 if self.is_mid_line && start == 0 { 0 } else { end.min(start + MAX_LINE_BYTES) };
@@ -113,14 +114,6 @@ impl<'a, 'p> Scanner<'a, 'p> {
                 self.in_use.bare(chunk.get(start..seen).unwrap_or_default()).trim_ascii_end();
             if !line.is_empty() {
                 self.take(line, word < seen);
-                if recent.len() == TAIL_LINES {
-                    recent.pop_front();
-                }
-                // A progress bar is one line, but a log whose lines end in CR has only one.
-                let is_redraw =
-                    self.line > 1 && recent.back().is_some_and(|(_, at)| *at == self.line);
-                recent.truncate(recent.len() - usize::from(is_redraw));
-                recent.push_back((line, self.line));
             }
             if word < seen {
                 word = self.error_word(chunk, seen);
@@ -137,9 +130,8 @@ impl<'a, 'p> Scanner<'a, 'p> {
             self.line += u64::from(chunk.get(end) == Some(&b'\n'));
             start = end + 1;
         }
-        self.tail
-            .extend(recent.into_iter().map(|(text, number)| Kept { text: text.into(), number }));
-        self.tail.drain(..self.tail.len().saturating_sub(TAIL_LINES));
+        self.ending.extend(chunk.rchunks(ENDING_BYTES).next().unwrap_or_default());
+        self.ending.drain(..self.ending.len().saturating_sub(ENDING_BYTES));
         self.is_mid_line = raw.last().map_or(self.is_mid_line, |last| !b"\r\n".contains(last));
         self.spare = spare;
     }

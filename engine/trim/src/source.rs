@@ -40,9 +40,10 @@ pub(crate) fn around(frame: &Frame, context: u64, setting: &Setting<'_, '_>) -> 
     }
     let bytes = fs::read(&resolved).ok()?;
     let content = text::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+    let content = setting.profiles.mask(&content);
     let wanted = line.saturating_sub(context)..=line.saturating_add(context);
     let lines = (1..).zip(content.lines()).filter(|(number, _)| wanted.contains(number));
-    let lines = lines.map(|(number, text)| (number, shown(setting.profiles.mask(text).as_bytes())));
+    let lines = lines.map(|(number, text)| (number, shown(text.as_bytes())));
     let file = shown(file.to_string_lossy().replace('\\', "/").as_bytes());
     Some(Source { file, lines: lines.collect() })
 }

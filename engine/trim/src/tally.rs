@@ -13,11 +13,13 @@ const KEPT_FAILURES: usize = 30;
 const MAX_REMEMBERED: usize = 100_000;
 
 pub(crate) struct Tally {
-    /// How many failures are read in full. After that only new shapes are, as many again.
+    /// How many failures are read in full. As many again are if their shape is new, and as many
+    /// again if their words are.
     thoroughness: usize,
-    opened: usize,
+    read: usize,
     shapes: HashSet<u64>,
     first_lines: HashSet<u64>,
+    first_words: Vocabulary,
     distinct: HashSet<(Digest, Option<u64>)>,
     vocabulary: Vocabulary,
     pub count: u64,
@@ -32,7 +34,8 @@ impl Tally {
     pub fn new(thoroughness: usize) -> Self {
         Self {
             thoroughness,
-            opened: 0,
+            read: 0,
+            first_words: Vocabulary::default(),
             shapes: HashSet::new(),
             first_lines: HashSet::new(),
             distinct: HashSet::new(),
@@ -47,16 +50,18 @@ impl Tally {
 
     /// Whether the failure that starts with `line` is to be read. If not, it has been counted.
     pub fn admits(&mut self, line: &[u8], number: u64) -> bool {
-        self.opened += 1;
         self.last_line = number;
         let is_new = if self.first_lines.len() < MAX_REMEMBERED {
             self.first_lines.insert(xxh3_64(line))
         } else {
             !self.first_lines.contains(&xxh3_64(line))
         };
-        let has_room = self.shapes.len() < 2 * self.thoroughness;
+        let (has_room, has_reserve) =
+            (self.read < 2 * self.thoroughness, self.read < 3 * self.thoroughness);
         let has_new_shape = is_new && has_room && self.shapes.insert(shape(line));
-        let admitted = has_new_shape || self.opened <= self.thoroughness;
+        let is_new_kind = is_new && has_reserve && self.first_words.novelty(line) > 1;
+        let admitted = self.read < self.thoroughness || has_new_shape || is_new_kind;
+        self.read += usize::from(admitted);
         self.count += u64::from(is_new && !admitted);
         admitted
     }

@@ -88,6 +88,7 @@ fn change(Scoped { scope: directory, found }: &Scoped<Change>) -> Vec<Piece> {
         Kind::List => "list ",
         Kind::Program => "program ",
         Kind::Secret => "secret ",
+        Kind::Log => "log ",
     }));
     line.extend((*kind != Kind::Policy).then(|| Piece::Name(name.clone())));
     line.push(prose(": "));

@@ -41,6 +41,8 @@ pub enum Kind {
     Program,
     /// A secret's signature.
     Secret,
+    /// How a tool's output is read.
+    Log,
 }
 
 /// One difference.

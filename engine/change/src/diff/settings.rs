@@ -1,4 +1,4 @@
-//! Changes to limits, lists, programs, secrets and `on_error`.
+//! Changes to limits, lists, programs, secrets, logs and `on_error`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,6 +22,7 @@ impl<'s> Comparison<'s> {
         changes.extend(self.lists(&polarities));
         changes.extend(self.programs());
         changes.extend(self.secrets());
+        changes.extend(self.logs());
         changes
     }
 
@@ -105,6 +106,23 @@ impl<'s> Comparison<'s> {
             let (from, to) = (json!(before.map(|it| &it.0)), json!(after.map(|it| &it.0)));
             let change = Change::new(Kind::Program, &key.0, Direction::Either).of(&key.1);
             (from != to).then(|| change.from(from).to(to).at(place))
+        });
+        changes.collect()
+    }
+
+    fn logs(&self) -> Vec<Change> {
+        let names = self.new.merged.logs.keys().chain(self.old.merged.logs.keys());
+        let changes = names.collect::<IndexSet<_>>().into_iter().filter_map(|name| {
+            let tables = |side: &Side<'_>| -> Vec<Value> {
+                let parts = side.merged.logs.get(name).into_iter().flat_map(|entry| &entry.0);
+                parts.map(|part| without_defaults(json!(part.value))).collect()
+            };
+            let (old, new) = (tables(&self.old), tables(&self.new));
+            let shared = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+            let own = |tables: &[Value]| json!(tables.get(shared..).filter(|own| !own.is_empty()));
+            let place = self.place(|side| Some(side.merged.logs.get(name)?.0.get(shared)?.origin.clone()));
+            let change = Change::new(Kind::Log, name, Direction::Either);
+            (old != new).then(|| change.from(own(&old)).to(own(&new)).at(place))
         });
         changes.collect()
     }
