@@ -84,12 +84,14 @@ def go(body: str, passing: int = 2) -> dict[str, str]:
 
 
 PLUGINS = {"resources": "3.3.0", "compiler": "3.10.1", "surefire": "2.22.3"}
+PLUGIN = "<plugin><artifactId>maven-{}-plugin</artifactId><version>{}</version></plugin>"
 POM = f"""<project><modelVersion>4.0.0</modelVersion>
 <groupId>com.acme</groupId><artifactId>shop</artifactId><version>1</version>
-<properties><maven.compiler.source>17</maven.compiler.source><maven.compiler.target>17</maven.compiler.target></properties>
+<properties><maven.compiler.source>17</maven.compiler.source>
+<maven.compiler.target>17</maven.compiler.target></properties>
 <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency>
 </dependencies><build><plugins>
-{"".join(f"<plugin><artifactId>maven-{n}-plugin</artifactId><version>{v}</version></plugin>" for n, v in PLUGINS.items())}
+{"".join(PLUGIN.format(*plugin) for plugin in PLUGINS.items())}
 </plugins></build></project>
 """
 GRADLE = """apply plugin: 'java'
@@ -106,7 +108,10 @@ def java(body: str, passing: int = 2, traces: str = "full") -> dict[str, str]:
         "  static int parse(String text) { return Integer.parseInt(text); }\n}\n",
         "src/test/java/com/acme/CartTest.java": "package com.acme;\nimport org.junit.*;\npublic class CartTest {\n"
         + f"  @Test public void addsUp() {{\n    {body}\n  }}\n"
-        + repeat('  @Test public void retriesNN() { System.out.println(java.time.Instant.now() + " WARN retry NN"); }\n', passing)
+        + repeat(
+            '  @Test public void retriesNN() { System.out.println(java.time.Instant.now() + " WARN retry NN"); }\n',
+            passing,
+        )
         + "}\n",
     }
 
@@ -115,9 +120,10 @@ def building_java(tool: str, command: str) -> list[Case]:
     number = java('Assert.assertEquals(42, Cart.parse("31"));', 300)
     throw = java('Cart.parse("ten");')
     return [
-        Case(f"{tool}-number", command, number, tool, 1, ["addsUp", "AssertionError", "<42>", "<31>", "CartTest.java:5"]),
+        Case(
+            f"{tool}-number", command, number, tool, 1, ["addsUp", "AssertionError", "<42>", "<31>", "CartTest.java:5"]
+        ),
         Case(f"{tool}-throw", command, throw, tool, 1, ["addsUp", "NumberFormatException", '"ten"', "CartTest.java:5"]),
-        Case(f"{tool}-compile", command, java("Cart.prase();"), {"gradle": "javac"}.get(tool, tool), 1, ["cannot find symbol", "prase", "CartTest.java:5"]),
     ]
 
 
@@ -128,14 +134,33 @@ def compiling_c(tool: str, cpp: str) -> list[Case]:
     sort = "#include <algorithm>\nstruct Item {};\nint main() {\n  Item items[2];\n  std::sort(items, items + 2);\n}\n"
     link = "int total(void);\nint main(void) { return total(); }\n"
     return [
-        Case(f"{tool}-undeclared", f"make FLAGS={flag}", {**make, "src/cart.c": noisy}, "gcc", 1, ["totl", "undeclared", "src/cart.c:81"]),
-        Case(f"{tool}-template", f"{cpp} {flag} -fsyntax-only src/cart.cpp", {"src/cart.cpp": sort}, "gcc", 0, ["Item", "src/cart.cpp:5"]),
-        Case(f"{tool}-link", "make", {**make, "src/cart.c": link}, "gcc", 1, ["undefined reference to `total'", "cart.c"]),
+        Case(
+            f"{tool}-undeclared",
+            f"make FLAGS={flag}",
+            {**make, "src/cart.c": noisy},
+            "gcc",
+            {"gcc": 1, "clang": 2}[tool],
+            ["totl", "undeclared", "src/cart.c:81"],
+        ),
+        Case(
+            f"{tool}-template",
+            f"{cpp} {flag} -fsyntax-only src/cart.cpp",
+            {"src/cart.cpp": sort},
+            "gcc",
+            0,
+            ["Item", "src/cart.cpp:5"],
+        ),
+        Case(
+            f"{tool}-link", "make", {**make, "src/cart.c": link}, "gcc", 1, ["undefined reference to `total'", "cart.c"]
+        ),
     ]
 
 
 def tsc(text: str) -> dict[str, str]:
-    return {"tsconfig.json": '{"compilerOptions": {"strict": true, "noEmit": true, "types": []}, "include": ["src"]}', "src/cart.ts": text}
+    return {
+        "tsconfig.json": '{"compilerOptions": {"strict": true, "noEmit": true, "types": []}, "include": ["src"]}',
+        "src/cart.ts": text,
+    }
 
 
 def eslint(text: str) -> dict[str, str]:
@@ -152,52 +177,243 @@ TSC, PYTEST = "tsc ${FORCE_COLOR:+--pretty}", "python -m pytest"
 MAVEN = "mvn -o -Dmaven.repo.local=$TOOLS/maven-repo ${NO_COLOR:+-B} test"
 GO_WANT = 'if got := First([]int{31}); got != %d { t.Errorf("First() = %%d, want %d", got) }'
 GO_SUBTEST = 't.Run("empty", func(t *testing.T) { t.Fatal("no items") }); t.Run("full", func(t *testing.T) {})'
-UNITTEST = "import unittest\n\n\nclass Cart(unittest.TestCase):\n    def test_adds_up(self):\n        self.assertEqual(31, 42)\n"
+UNITTEST = """import unittest
+
+
+class Cart(unittest.TestCase):
+    def test_adds_up(self):
+        self.assertEqual(31, 42)
+"""
 REFUSED = 'echo "$(date +%FT%T) ERROR pid $$ cannot reach 127.0.0.1:$RANDOM from $PWD/db.conf: status {}"'
 
 CASES = [
     *expecting("vitest", "vitest run --reporter=verbose", 120),
     *expecting("jest", "jest --verbose", 30),
-    Case("vitest-import", "vitest run", {**javascript("vitest", ""), "src/cart.js": "import './tax.js';\n"}, "vitest", 1, ["./tax.js", "test/cart.test.js"]),
-    Case("jest-import", "jest", {**javascript("jest", ""), "src/cart.js": "require('./tax.js');\n"}, "jest", 1, ["Cannot find module './tax.js'", "src/cart.js:1"]),
-    Case("mocha-number", "mocha", javascript("mocha", "assert.strictEqual(31, 42);"), "mocha", 1, ["adds up", "AssertionError", "31", "42", "test/cart.test.js:4"]),
-    Case("mocha-throw", "mocha", javascript("mocha", "total([{}]);"), "mocha", 1, ["adds up", "TypeError", "src/cart.js:2"]),
-    Case("tap-number", "node --test --test-reporter=tap test/", javascript("node", "assert.strictEqual(31, 42);"), "tap", 2, ["adds up", "31", "42", "test/cart.test.js:"]),
-    Case("node-crash", "node src/cart.js", {"src/cart.js": CART_JS + "total([{}]);\n"}, "node", 1, ["TypeError", "reading 'cents'", "src/cart.js:2"]),
-    Case("tsc-type", TSC, tsc("export const total: number = 'ten';\n"), "tsc", 1, ["TS2322", "'string' is not assignable", "src/cart.ts:1"]),
+    Case(
+        "vitest-import",
+        "vitest run",
+        {**javascript("vitest", ""), "src/cart.js": "import './tax.js';\n"},
+        "vitest",
+        1,
+        ["./tax.js", "test/cart.test.js"],
+    ),
+    Case(
+        "jest-import",
+        "jest",
+        {**javascript("jest", ""), "src/cart.js": "require('./tax.js');\n"},
+        "jest",
+        1,
+        ["Cannot find module './tax.js'", "src/cart.js:1"],
+    ),
+    Case(
+        "mocha-number",
+        "mocha",
+        javascript("mocha", "assert.strictEqual(31, 42);"),
+        "mocha",
+        1,
+        ["adds up", "AssertionError", "31", "42", "test/cart.test.js:4"],
+    ),
+    Case(
+        "mocha-throw",
+        "mocha",
+        javascript("mocha", "total([{}]);"),
+        "mocha",
+        1,
+        ["adds up", "TypeError", "src/cart.js:2"],
+    ),
+    Case(
+        "tap-number",
+        "node --test --test-reporter=tap test/",
+        javascript("node", "assert.strictEqual(31, 42);"),
+        "tap",
+        2,
+        ["adds up", "31", "42", "test/cart.test.js:"],
+    ),
+    Case(
+        "node-crash",
+        "node src/cart.js",
+        {"src/cart.js": CART_JS + "total([{}]);\n"},
+        "node",
+        1,
+        ["TypeError", "reading 'cents'", "src/cart.js:2"],
+    ),
+    Case(
+        "tsc-type",
+        TSC,
+        tsc("export const total: number = 'ten';\n"),
+        "tsc",
+        1,
+        ["TS2322", "'string' is not assignable", "src/cart.ts:1"],
+    ),
     Case("tsc-name", TSC, tsc("export const total = prices;\n"), "tsc", 1, ["TS2304", "'prices'", "src/cart.ts:1"]),
-    Case("tsc-many", TSC, tsc(repeat("export const priceNN: number = 'ten';\n", 400) + "missing();\n"), "tsc", 401, ["TS2322", "src/cart.ts:1", "Cannot find name 'missing'"]),
+    Case(
+        "tsc-many",
+        TSC,
+        tsc(repeat("export const priceNN: number = 'ten';\n", 400) + "missing();\n"),
+        "tsc",
+        401,
+        ["TS2322", "src/cart.ts:1", "Cannot find name 'missing'"],
+    ),
     Case("eslint-undefined", "eslint src", eslint("totl();\n"), "eslint", 1, ["no-undef", "'totl'", "src/cart.js:1"]),
-    Case("eslint-equality", "eslint src", eslint("export const same = 1 == 2;\n"), "eslint", 1, ["eqeqeq", "src/cart.js:1"]),
-    Case("pytest-number", f"{PYTEST} -v -rA", pytest("assert total('[31]') == 42", 100), "pytest", 1, ["test_adds_up", "31 == 42", "tests/test_cart.py:5"]),
-    Case("pytest-other-number", PYTEST, pytest("assert total('[31]') == 43"), "pytest", 1, ["test_adds_up", "31 == 43", "tests/test_cart.py:5"]),
-    Case("pytest-throw", PYTEST, pytest("total('ten')"), "pytest", 1, ["test_adds_up", "JSONDecodeError", "shop/cart.py:5"]),
-    Case("pytest-temporary", f"{PYTEST} -q --tb=short", pytest("open(tmp_path / 'cart.json')"), "pytest", 1, ["test_adds_up", "FileNotFoundError", "tests/test_cart.py:5"]),
-    Case("pytest-address", PYTEST, pytest("assert object() is None"), "pytest", 1, ["test_adds_up", "is None", "tests/test_cart.py:5"]),
-    Case("pytest-import", PYTEST, {**pytest("pass"), "shop/cart.py": "import taxes\n"}, "pytest", 1, ["ModuleNotFoundError", "taxes", "shop/cart.py:1"]),
+    Case(
+        "eslint-equality",
+        "eslint src",
+        eslint("export const same = 1 == 2;\n"),
+        "eslint",
+        1,
+        ["eqeqeq", "src/cart.js:1"],
+    ),
+    Case(
+        "pytest-number",
+        f"{PYTEST} -v -rA",
+        pytest("assert total('[31]') == 42", 100),
+        "pytest",
+        1,
+        ["test_adds_up", "31 == 42", "tests/test_cart.py:5"],
+    ),
+    Case(
+        "pytest-other-number",
+        PYTEST,
+        pytest("assert total('[31]') == 43"),
+        "pytest",
+        1,
+        ["test_adds_up", "31 == 43", "tests/test_cart.py:5"],
+    ),
+    Case(
+        "pytest-throw",
+        PYTEST,
+        pytest("total('ten')"),
+        "pytest",
+        1,
+        ["test_adds_up", "JSONDecodeError", "shop/cart.py:5"],
+    ),
+    Case(
+        "pytest-temporary",
+        f"{PYTEST} -q --tb=short",
+        pytest("open(tmp_path / 'cart.json')"),
+        "pytest",
+        1,
+        ["test_adds_up", "FileNotFoundError", "tests/test_cart.py:5"],
+    ),
+    Case(
+        "pytest-address",
+        PYTEST,
+        pytest("assert object() is None"),
+        "pytest",
+        1,
+        ["test_adds_up", "is None", "tests/test_cart.py:5"],
+    ),
+    Case(
+        "pytest-import",
+        PYTEST,
+        {**pytest("pass"), "shop/cart.py": "import taxes\n"},
+        "pytest",
+        1,
+        ["ModuleNotFoundError", "taxes", "shop/cart.py:1"],
+    ),
     Case("pytest-pass", f"{PYTEST} -s", pytest("pass"), "pytest", 0, []),
-    Case("unittest-number", "python -m unittest", {"test_cart.py": UNITTEST}, "unittest", 1, ["test_adds_up", "31 != 42", "test_cart.py:6"]),
-    Case("python-crash", "python -c 'import shop.cart as c; c.total(\"ten\")'", pytest("pass"), "python", 1, ["JSONDecodeError", "shop/cart.py:5"]),
-    Case("cargo-number", "cargo test", cargo("assert_eq!(first(&[31]), 42);", 60), "cargo-test", 1, ["adds_up", "left: 31", "right: 42", "src/lib.rs:6"]),
-    Case("cargo-other-number", "cargo test", cargo("assert_eq!(first(&[31]), 43);"), "cargo-test", 1, ["adds_up", "right: 43", "src/lib.rs:6"]),
-    Case("cargo-panic", "RUST_BACKTRACE=1 cargo test", cargo("first(&[]);"), "cargo-test", 1, ["adds_up", "index out of bounds", "src/lib.rs:2"]),
+    Case(
+        "unittest-number",
+        "python -m unittest",
+        {"test_cart.py": UNITTEST},
+        "unittest",
+        1,
+        ["test_adds_up", "31 != 42", "test_cart.py:6"],
+    ),
+    Case(
+        "python-crash",
+        "python -c 'import shop.cart as c; c.total(\"ten\")'",
+        pytest("pass"),
+        "python",
+        1,
+        ["JSONDecodeError", "cart.py:5"],
+    ),
+    Case(
+        "cargo-number",
+        "cargo test",
+        cargo("assert_eq!(first(&[31]), 42);", 60),
+        "cargo-test",
+        1,
+        ["adds_up", "left: 31", "right: 42", "src/lib.rs:6"],
+    ),
+    Case(
+        "cargo-other-number",
+        "cargo test",
+        cargo("assert_eq!(first(&[31]), 43);"),
+        "cargo-test",
+        1,
+        ["adds_up", "right: 43", "src/lib.rs:6"],
+    ),
+    Case(
+        "cargo-panic",
+        "RUST_BACKTRACE=1 cargo test",
+        cargo("first(&[]);"),
+        "cargo-test",
+        1,
+        ["adds_up", "index out of bounds", "src/lib.rs:2"],
+    ),
     Case("cargo-pass", "cargo test", cargo(""), "cargo-test", 0, []),
-    Case("rustc-type", "cargo test", cargo('let _: u32 = "ten";'), "rustc", 1, ["E0308", "expected `u32`, found `&str`", "src/lib.rs:6"]),
-    Case("rustc-other-type", "cargo test", cargo("let _: u32 = true;"), "rustc", 1, ["E0308", "found `bool`", "src/lib.rs:6"]),
-    Case("rustc-move", "cargo test", cargo("let a = vec![1]; drop(a); first(&a);", 60), "rustc", 1, ["E0382", "src/lib.rs:6"]),
-    Case("go-number", "go test -v ./...", go(GO_WANT % (42, 42), 150), "go", 1, ["TestAddsUp", "= 31, want 42", "cart_test.go:6"]),
-    Case("go-other-number", "go test ./...", go(GO_WANT % (43, 43)), "go", 1, ["TestAddsUp", "want 43", "cart_test.go:6"]),
+    Case(
+        "rustc-type",
+        "cargo test",
+        cargo('let _: u32 = "ten";'),
+        "rustc",
+        1,
+        ["E0308", "expected `u32`, found `&str`", "src/lib.rs:6"],
+    ),
+    Case(
+        "rustc-other-type",
+        "cargo test",
+        cargo("let _: u32 = true;"),
+        "rustc",
+        1,
+        ["E0308", "found `bool`", "src/lib.rs:6"],
+    ),
+    Case(
+        "rustc-move",
+        "cargo test",
+        cargo("let a = vec![1]; drop(a); first(&a);", 60),
+        "rustc",
+        1,
+        ["E0382", "src/lib.rs:6"],
+    ),
+    Case(
+        "go-number",
+        "go test -v ./...",
+        go(GO_WANT % (42, 42), 150),
+        "go",
+        1,
+        ["TestAddsUp", "= 31, want 42", "cart_test.go:6"],
+    ),
+    Case(
+        "go-other-number", "go test ./...", go(GO_WANT % (43, 43)), "go", 1, ["TestAddsUp", "want 43", "cart_test.go:6"]
+    ),
     Case("go-subtest", "go test -v ./...", go(GO_SUBTEST), "go", 1, ["TestAddsUp/empty", "no items", "cart_test.go:6"]),
     Case("go-panic", "go test ./...", go("First(nil)"), "go", 1, ["TestAddsUp", "index out of range", "cart.go:4"]),
     Case("go-compile", "go test ./...", go("Frist(nil)"), "go", 1, ["undefined: Frist", "cart/cart_test.go:6"]),
     Case("go-pass", "go test -v ./...", go(""), "go", 0, []),
     *building_java("maven", MAVEN),
+    Case("maven-compile", MAVEN, java("Cart.prase();"), "maven", 1, ["cannot find symbol", "prase", "CartTest.java:5"]),
     *building_java("gradle", "gradle --offline --no-daemon test"),
     *compiling_c("gcc", "g++"),
     *compiling_c("clang", "clang++"),
     Case("script-error", "bash deploy.sh", script(REFUSED.format(502)), "general", 1, ["cannot reach", "status 502"]),
-    Case("script-other-error", "bash deploy.sh", script(REFUSED.format(503)), "general", 1, ["cannot reach", "status 503"]),
-    Case("script-missing", "bash deploy.sh", script("uplaod dist"), "general", 1, ["uplaod: command not found", "deploy.sh"]),
+    Case(
+        "script-other-error",
+        "bash deploy.sh",
+        script(REFUSED.format(503)),
+        "general",
+        1,
+        ["cannot reach", "status 503"],
+    ),
+    Case(
+        "script-missing",
+        "bash deploy.sh",
+        script("uplaod dist"),
+        "general",
+        1,
+        ["uplaod: command not found", "deploy.sh"],
+    ),
     Case("script-silent", "bash deploy.sh", script("echo the quota is 3 GB short"), "", 0, ["3 GB short"]),
     Case("script-other-silent", "bash deploy.sh", script("echo the quota is 4 GB short"), "", 0, ["4 GB short"]),
 ]

@@ -23,7 +23,8 @@ fn recorded(name: &str) -> String {
 
 /// About a megabyte of each kind of log, to be repeated.
 fn kinds() -> [(&'static str, String); 5] {
-    let build = |n| format!("2026-03-01T10:00:00Z INFO compiled src/module{n}/index.ts in {}ms\n", n % 97);
+    let build =
+        |n| format!("2026-03-01T10:00:00Z INFO compiled src/module{n}/index.ts in {}ms\n", n % 97);
     let repeated = |text: String| text.repeat((1 << 20) / text.len());
     [
         ("a build's progress", (0..16_000).map(build).collect()),
@@ -37,7 +38,8 @@ fn kinds() -> [(&'static str, String); 5] {
 /// The most memory that `tg distill` has used once it was sent a gigabyte, where Linux tells.
 fn peak_memory(sandbox: &Sandbox, block: &str) -> String {
     let mut command = sandbox.command(TG);
-    let mut tg = command.arg("distill").stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let mut tg =
+        command.arg("distill").stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
     let mut stdin = tg.stdin.take().unwrap();
     (0..GIGABYTE / block.len()).for_each(|_| stdin.write_all(block.as_bytes()).unwrap());
     let status = fs::read_to_string(format!("/proc/{}/status", tg.id())).unwrap_or_default();
@@ -48,7 +50,9 @@ fn peak_memory(sandbox: &Sandbox, block: &str) -> String {
 
 pub fn run() {
     let (sandbox, policy) = (Sandbox::new(), BUILTIN.policy());
-    println!("\nDistilling (target: 200 MB/s, in bounded memory) and cutting 50 MiB (target: 100 ms)");
+    println!(
+        "\nDistilling (target: 200 MB/s, in bounded memory) and cutting 50 MiB (target: 100 ms)"
+    );
     for (name, block) in kinds() {
         let result = block.repeat(BIG_RESULT / block.len());
         let mut file = File::create(sandbox.path("big.log")).unwrap();
@@ -57,7 +61,8 @@ pub fn run() {
         let cut = seconds(3, |_| {
             assert!(tg_trim::excerpt(&result, 8000, true, &Profiles::of(&policy)).len() < 10_000);
         });
-        let (rate, memory) = (4.0 * result.len() as f64 / taken / 1e6, peak_memory(&sandbox, &block));
+        let (rate, memory) =
+            (4.0 * result.len() as f64 / taken / 1e6, peak_memory(&sandbox, &block));
         println!("  {name:34}{rate:6.0} MB/s, {memory:>9} on 1 GB; cut in {:4.0} ms", cut * 1e3);
     }
     let log = recorded("jest-throw.1");
@@ -65,5 +70,8 @@ pub fn run() {
         let analysis = tg_trim::analyse(log.as_bytes(), &Profiles::of(&policy), &sandbox.project);
         assert_eq!(analysis.unwrap().count, 1);
     });
-    println!("  An ordinary log, with its patterns compiled afresh: {:.2} ms (target: 2)", taken * 1e3);
+    println!(
+        "  An ordinary log, with its patterns compiled afresh: {:.2} ms (target: 2)",
+        taken * 1e3
+    );
 }

@@ -10,6 +10,7 @@
     reason = "a benchmark prints, and stops at a fault"
 )]
 
+mod distill;
 mod layout;
 mod policies;
 mod probe;
@@ -276,6 +277,7 @@ fn main() {
         ("rival", rival::run),
         ("replay", replay),
         ("size", repository_size),
+        ("distill", distill::run),
         ("probe", probe::run),
     ] {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {

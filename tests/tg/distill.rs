@@ -15,8 +15,12 @@ fn a_log_from_another_machine_is_shown_with_the_projects_source() {
     let sandbox = Sandbox::new();
     sandbox.write("src/cart.js", "function total(items) {\n  return sum(items);\n}\n");
     let shown = distill(&sandbox, JEST);
-    let source = "at src/cart.js:2\n  1| function total(items) {\n> 2|   return sum(items);\n  3| }\n";
-    assert!(shown.starts_with("FAIL cart › adds up\nTypeError: ") && shown.contains(source), "{shown}");
+    let source =
+        "at src/cart.js:2\n  1| function total(items) {\n> 2|   return sum(items);\n  3| }\n";
+    assert!(
+        shown.starts_with("FAIL cart › adds up\nTypeError: ") && shown.contains(source),
+        "{shown}"
+    );
 }
 
 #[test]
@@ -24,7 +28,10 @@ fn a_file_that_is_named_without_its_directory_is_found() {
     let sandbox = Sandbox::new();
     sandbox.write("cart/cart_test.go", "package cart\nfunc TestSum() {}\n");
     let shown = distill(&sandbox, "--- FAIL: TestSum (0.00s)\n    cart_test.go:2: no items\n");
-    assert!(shown.contains("at cart/cart_test.go:2\n") && shown.contains("> 2| func TestSum"), "{shown}");
+    assert!(
+        shown.contains("at cart/cart_test.go:2\n") && shown.contains("> 2| func TestSum"),
+        "{shown}"
+    );
 }
 
 #[test]
@@ -50,9 +57,12 @@ fn a_frame_shows_nothing_that_an_agent_may_not_read() {
 fn the_budget_comes_from_the_flag_or_the_policy() {
     let sandbox = Sandbox::new();
     sandbox.write("run.log", JEST);
-    let report = |more: &[&str]| sandbox.tg(&[&["distill", "run.log", "--json"], more].concat()).json();
+    let report =
+        |more: &[&str]| sandbox.tg(&[&["distill", "run.log", "--json"], more].concat()).json();
     let (usual, small) = (report(&[]), report(&["--budget", "70"]));
-    assert!(small["tokens_after"].as_u64() <= Some(70) && usual["tokens_after"].as_u64() > Some(70));
+    assert!(
+        small["tokens_after"].as_u64() <= Some(70) && usual["tokens_after"].as_u64() > Some(70)
+    );
     assert_eq!((&usual["outcome"], &usual["error"]), (&"failed".into(), &"TypeError".into()));
     sandbox.policy("limits.distill_token_budget = 70");
     assert_eq!(report(&[])["text"], small["text"]);
@@ -73,7 +83,9 @@ volatile = { add = ['ticket-\w+'] }
 "#,
     );
     assert_eq!(sandbox.tg(&["policy", "lint", "--strict"]).code, 0);
-    let log = |id| format!("schemacheck 2\nBROKEN users (S12): no key, ticket-{id}\n  in db.sql, row 4\n");
+    let log = |id| {
+        format!("schemacheck 2\nBROKEN users (S12): no key, ticket-{id}\n  in db.sql, row 4\n")
+    };
     let shown = distill(&sandbox, &log("x"));
     assert!(shown.starts_with("FAIL users\nS12: no key, ticket-x\nat db.sql:4\n"), "{shown}");
     let report = |id| sandbox.tg_with(&["distill", "-", "--json"], log(id)).json();

@@ -164,7 +164,10 @@ impl Scanner<'_, '_> {
         }
         let names = analysis.lead().into_iter().flat_map(|it| [&it.name, &it.message, &it.test]);
         let name = names.chain(analysis.tail.last()).find(|name| !name.is_empty());
-        analysis.error = clipped(name.map_or("", |name| name.trim()), NAME_CHARACTERS);
+        if let Some(name) = name.filter(|_| outcome != Outcome::Passed) {
+            let name = shown(&normaliser.steady(name));
+            analysis.error = clipped(name.trim_start_matches(['#', ' ']), NAME_CHARACTERS);
+        }
         let mut reports = self.tallies.iter().take(Kind::ErrorLine as usize);
         analysis.recognised = reports.any(|(tally, _)| tally.count > 0);
         analysis.profile = self.counted().next().map_or("", |(_, profile)| profile).to_owned();

@@ -132,7 +132,10 @@ impl Failure {
         {
             self.functions.push(clipped(&shown(captured.function), KEPT_CHARACTERS));
         }
-        if file.is_none() && captured.source.is_empty() {
+        if file == Some(None) && innermost_last {
+            // What was just quoted is a dependency's.
+            self.source.clear();
+        } else if file.is_none() && captured.source.is_empty() {
             // A linter names the file in a heading, and only the line with each error.
             if let Some(frame) = self.frames.first_mut().filter(|frame| frame.line.is_none()) {
                 frame.line = line;
@@ -150,10 +153,9 @@ impl Failure {
         }
     }
 
-    /// Whether it is only the heading of `next`, as a test is of its failing subtest.
-    pub(crate) fn only_holds(&self, next: &Self) -> bool {
-        let inner = next.test.strip_prefix(&self.test).filter(|_| !self.test.is_empty());
-        self.error().is_empty() && inner.is_some_and(|inner| inner.starts_with('/'))
+    /// Whether the log gives only its name, as of a test whose subtest failed or whose output is listed.
+    pub(crate) fn says_nothing(&self) -> bool {
+        self.error().is_empty() && self.expected.is_empty() && self.frames.is_empty()
     }
 
     /// Makes it fit to be stored and shown. Half a secret is not recognised, so masking is first.

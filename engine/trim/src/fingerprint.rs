@@ -53,7 +53,7 @@ impl Normaliser<'_, '_, '_> {
         String::from_utf8_lossy(&short).into_owned()
     }
 
-    fn steady(&self, text: &str) -> Vec<u8> {
+    pub fn steady(&self, text: &str) -> Vec<u8> {
         let mut steady = rewritten(self.with_short_paths(text).as_bytes(), |rest, steady| {
             let volatile = || Some((&b"#"[..], self.in_use.split(Role::Volatile, rest)?.1));
             let (kept, after) = self.in_use.split(Role::Stable, rest).or_else(volatile)?;

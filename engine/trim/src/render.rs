@@ -253,13 +253,14 @@ impl Analysis {
             .collect();
         ranked.sort_by_key(|(novelty, _)| std::cmp::Reverse(*novelty));
         ranked.truncate(limit);
-        let total = |width| ranked.iter().map(|(_, it)| cost(&one_line(it, width))).sum::<u64>();
+        let total =
+            |width| ranked.iter().map(|(_, it)| cost(&one_line(it, lead, width))).sum::<u64>();
         let widths = [2 * OTHER_WIDTH, OTHER_WIDTH];
         let width =
             widths.into_iter().find(|it| total(*it) <= page.room).unwrap_or(OTHER_WIDTH * 2 / 3);
         let listed = ranked
             .iter()
-            .filter(|(_, it)| page.offer(Part::Others, it.number, one_line(it, width)));
+            .filter(|(_, it)| page.offer(Part::Others, it.number, one_line(it, lead, width)));
         listed.count() as u64
     }
 }
@@ -292,10 +293,12 @@ fn essentials(lead: &Failure, is_report: bool, source: Option<&Source>) -> Vec<(
     lines
 }
 
-fn one_line(failure: &Failure, width: usize) -> String {
+fn one_line(failure: &Failure, lead: &Failure, width: usize) -> String {
     let mut error = failure.error();
     if !failure.expected.is_empty() && !error.contains(&failure.expected) {
         error = format!("expected {}, received {}", failure.expected, failure.received);
+    } else if error == lead.error() && !error.is_empty() && failure.details == lead.details {
+        "the same".clone_into(&mut error);
     }
     let place = failure.frames.first().map(|frame| format!("({frame})")).unwrap_or_default();
     let test = clipped(&failure.test, width);

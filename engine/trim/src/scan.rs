@@ -137,23 +137,27 @@ impl<'a, 'p> Scanner<'a, 'p> {
     }
 
     pub fn has_failures(&self) -> bool {
-        self.tallies.first().is_some_and(|(tally, _)| tally.count > 0)
+        self.tallies.first().is_some_and(|(tally, _)| !tally.spans.is_empty())
     }
 
     /// The tallies that count, surest first.
     pub fn counted(&self) -> impl Iterator<Item = &(Tally, &'p str)> {
         let kinds = if self.has_failures() { 1 } else { self.tallies.len() };
-        self.tallies.iter().take(kinds).filter(|(tally, _)| tally.count > 0)
+        self.tallies.iter().take(kinds).filter(|(tally, _)| !tally.spans.is_empty())
     }
 
     fn error_word(&self, chunk: &[u8], from: usize) -> usize {
-        let words = self.in_use.error_words.as_ref();
+        // Beside a tool's own reports, error lines count only for an excerpt.
+        let is_wanted = self.error_lines.is_some() || !self.has_failures();
+        let words = self.in_use.error_words.as_ref().filter(|_| is_wanted);
         words.and_then(|words| words.find(chunk, from)).unwrap_or(usize::MAX)
     }
 
     fn error_line(&mut self, line: &[u8]) -> Option<Found<'a, 'p>> {
-        let found = self.in_use.find(Role::Error, line);
-        let found = found.filter(|_| self.in_use.find_general(Role::Noise, line).is_none())?;
+        if self.in_use.find_general(Role::Noise, line).is_some() {
+            return None;
+        }
+        let found = self.in_use.find(Role::Error, line)?;
         if let Some(error_lines) = &mut self.error_lines {
             error_lines.add(line, self.line);
         }
@@ -171,7 +175,9 @@ impl<'a, 'p> Scanner<'a, 'p> {
         if self.take_summary(line) || self.take_heading(line) || is_sure && self.take_detail(line) {
             return;
         }
-        if let Some(found) = self.in_use.find(Role::Fallback, line) {
+        if self.has_failures() {
+            self.take_output(line);
+        } else if let Some(found) = self.in_use.find(Role::Fallback, line) {
             self.begin(Kind::Fallback, found, line);
         } else if self.take_detail(line) || self.take_output(line) {
         } else if let Some(found) = error {
@@ -261,10 +267,7 @@ impl<'a, 'p> Scanner<'a, 'p> {
 
     fn begin(&mut self, kind: Kind, (profile, patterns): Found<'a, 'p>, line: &[u8]) {
         let is_outranked = kind != Kind::Failure && self.has_failures();
-        let Some((tally, finder)) = self.tallies.get_mut(kind as usize) else { return };
-        if finder.is_empty() {
-            *finder = profile.format.name;
-        }
+        let Some((tally, _)) = self.tallies.get_mut(kind as usize) else { return };
         tally.last_line = self.line;
         let is_read = !is_outranked && tally.admits(line, self.line);
         let captured = is_read.then(|| match kind {
@@ -280,10 +283,6 @@ impl<'a, 'p> Scanner<'a, 'p> {
             lines: (self.line, self.line),
             ..Failure::default()
         });
-        let before = self.open.as_ref().and_then(|open| open.failure.as_ref());
-        if before.zip(failure.as_ref()).is_some_and(|(before, next)| before.only_holds(next)) {
-            self.open = None;
-        }
         self.close();
         self.open = Some(Open { kind, profile, failure, first_line: self.line });
         if let Some(captured) = captured {
@@ -316,11 +315,15 @@ impl<'a, 'p> Scanner<'a, 'p> {
     }
 
     pub fn close(&mut self) {
-        if let Some(Open { kind, failure: Some(failure), .. }) = self.open.take()
-            && let Some((tally, _)) = self.tallies.get_mut(kind as usize)
-        {
-            let digest = Normaliser { places: &self.places, in_use: &self.in_use }.digest(&failure);
-            tally.add(failure, digest);
+        let Some(Open { kind, profile, failure: Some(failure), .. }) = self.open.take() else {
+            return;
+        };
+        let kind = if failure.says_nothing() { Kind::Fallback } else { kind };
+        let Some((tally, finder)) = self.tallies.get_mut(kind as usize) else { return };
+        if finder.is_empty() {
+            *finder = profile.format.name;
         }
+        let digest = Normaliser { places: &self.places, in_use: &self.in_use }.digest(&failure);
+        tally.add(failure, digest);
     }
 }

@@ -120,7 +120,8 @@ impl<'s> Comparison<'s> {
             let (old, new) = (tables(&self.old), tables(&self.new));
             let shared = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
             let own = |tables: &[Value]| json!(tables.get(shared..).filter(|own| !own.is_empty()));
-            let place = self.place(|side| Some(side.merged.logs.get(name)?.0.get(shared)?.origin.clone()));
+            let place =
+                self.place(|side| Some(side.merged.logs.get(name)?.0.get(shared)?.origin.clone()));
             let change = Change::new(Kind::Log, name, Direction::Either);
             (old != new).then(|| change.from(own(&old)).to(own(&new)).at(place))
         });

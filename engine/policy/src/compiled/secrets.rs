@@ -105,16 +105,7 @@ impl Policy {
 
     /// `text` with each secret replaced by `[REDACTED:kind]`.
     pub fn mask(&self, text: &str) -> String {
-        self.mask_by(0, text)
-    }
-
-    /// The same, also by the signatures that a file which may not loosen anything has replaced.
-    pub fn mask_strictly(&self, text: &str) -> String {
-        (1..self.root().tables).fold(self.mask(text), |text, table| self.mask_by(table, &text))
-    }
-
-    fn mask_by(&self, table: u8, text: &str) -> String {
-        let secrets = self.secrets(table, text.as_bytes());
+        let secrets = self.secrets(0, text.as_bytes());
         let (mut masked, mut kept) = (Vec::with_capacity(text.len() + 32 * secrets.len()), 0);
         for Secret { kind, bytes } in secrets {
             if let Some(before) = text.as_bytes().get(kept..bytes.start) {

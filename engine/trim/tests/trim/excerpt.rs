@@ -33,9 +33,12 @@ fn the_gap_names_exactly_the_lines_that_are_left_out() {
 
 #[test]
 fn errors_in_the_middle_keep_their_line_numbers_and_repeats_are_folded() {
-    let errors = format!("{}not ok 7 sums\nFAIL case 1\nFAIL case 2\n", "fatal: no route\n".repeat(900));
+    let errors =
+        format!("{}not ok 7 sums\nFAIL case 1\nFAIL case 2\n", "fatal: no route\n".repeat(900));
     let excerpt = excerpt(&[filler(2000), errors, filler(2000)].concat(), true);
-    for wanted in ["2001: fatal: no route [×900, last on line 2900]", "2901: not ok 7", "2903: FAIL case 2"] {
+    for wanted in
+        ["2001: fatal: no route [×900, last on line 2900]", "2901: not ok 7", "2903: FAIL case 2"]
+    {
         assert!(excerpt.contains(wanted), "{wanted}:\n{excerpt}");
     }
 }
@@ -73,6 +76,8 @@ fn one_huge_line_is_cut_between_characters_and_keeps_its_error() {
 fn no_size_is_too_small() {
     let (policy, text) = (policy(), format!("é\n{0}error: lost\n{0}", filler(20)));
     for keep in 0..300 {
-        assert!(tg_trim::excerpt(&text, keep, true, &Profiles::of(&policy)).contains("22: error: lost"));
+        assert!(
+            tg_trim::excerpt(&text, keep, true, &Profiles::of(&policy)).contains("22: error: lost")
+        );
     }
 }

@@ -7,7 +7,8 @@ use crate::{lines, policy, recorded, secret};
 fn expand(log: &str, query: Query) -> Result<String, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, log).unwrap();
-    tg_trim::expand(file.path(), &query, &Profiles::of(&policy())).map_err(|error| error.to_string())
+    tg_trim::expand(file.path(), &query, &Profiles::of(&policy()))
+        .map_err(|error| error.to_string())
 }
 
 fn grep(pattern: &str) -> Query {
@@ -16,8 +17,12 @@ fn grep(pattern: &str) -> Query {
 
 #[test]
 fn a_failure_beats_a_search_and_has_the_number_that_distilling_gave_it() {
-    let shown = expand(&recorded("tsc-many.1"), Query { failure: Some(401), ..grep("TS2322") }).unwrap();
-    assert!(shown.starts_with("Failure 401 of 401") && shown.contains("401: src/cart.ts(401,1)"), "{shown}");
+    let shown =
+        expand(&recorded("tsc-many.1"), Query { failure: Some(401), ..grep("TS2322") }).unwrap();
+    assert!(
+        shown.starts_with("Failure 401 of 401") && shown.contains("401: src/cart.ts(401,1)"),
+        "{shown}"
+    );
 }
 
 #[test]
@@ -55,6 +60,12 @@ fn no_line_of_a_key_is_shown_wherever_the_view_starts() {
 fn a_bad_query_is_named() {
     let error = |query| expand("error: one\n", query).unwrap_err();
     assert_eq!(error(grep("(")), "`(` is not a regular expression: unclosed group");
-    assert_eq!(error(Query { failure: Some(2), ..grep("") }), "there is no failure 2: the log has 1");
-    assert!(error(Query { from: Some(5), to: Some(2), ..Query::default() }).contains("before it starts"));
+    assert_eq!(
+        error(Query { failure: Some(2), ..grep("") }),
+        "there is no failure 2: the log has 1"
+    );
+    assert!(
+        error(Query { from: Some(5), to: Some(2), ..Query::default() })
+            .contains("before it starts")
+    );
 }

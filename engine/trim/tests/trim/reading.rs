@@ -64,7 +64,8 @@ fn an_edit_of_the_line_that_throws_is_not_a_new_failure() {
 
 #[test]
 fn talk_of_errors_is_not_an_error() {
-    let log = "compiled error_handler.c\n0 errors, 0 failed\nErrors: 0, Failed: 0\n✓ throws Error: bad\n";
+    let log =
+        "compiled error_handler.c\n0 errors, 0 failed\nErrors: 0, Failed: 0\n✓ throws Error: bad\n";
     assert_eq!(analysed(log).outcome, Outcome::Unknown);
     assert_eq!(analysed("").lines, 0);
 }

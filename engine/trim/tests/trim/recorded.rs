@@ -37,8 +37,14 @@ fn every_log_names_its_error_its_test_and_its_place_within_the_budget() {
         assert_eq!(analysis.profile, case.profile, "{name}");
         assert!(case.count == 0 || analysis.count == case.count, "{name}: {}", analysis.count);
         assert!(case.profile.is_empty() || analysis.outcome == Outcome::Failed, "{name}");
-        assert!(distilled.tokens_after <= Budget::of(&policy()).tokens_for(analysis.count), "{name}");
-        assert!(!text.contains("node_modules") && !text.contains("site-packages"), "{name}:\n{text}");
+        assert!(
+            distilled.tokens_after <= Budget::of(&policy()).tokens_for(analysis.count),
+            "{name}"
+        );
+        assert!(
+            !text.contains("node_modules") && !text.contains("site-packages"),
+            "{name}:\n{text}"
+        );
     }
 }
 
