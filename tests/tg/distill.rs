@@ -50,7 +50,7 @@ fn a_frame_shows_nothing_that_an_agent_may_not_read() {
         assert!(shown.contains("stray text") && !shown.contains("hidden"), "{shown}");
     }
     let shown = distill(&sandbox, "login.c:1:1: error: stray text\n");
-    assert!(shown.contains("> 1| login(\"[REDACTED:") && !shown.contains(&token), "{shown}");
+    assert!(shown.contains("at login.c:1") && !shown.contains(&token), "{shown}");
 }
 
 #[test]

@@ -105,3 +105,11 @@ pub(crate) fn clipped(text: &str, limit: usize) -> String {
 pub(crate) fn first(bytes: &[u8], limit: usize) -> &[u8] {
     bytes.get(..limit).unwrap_or(bytes)
 }
+
+/// A piece of a line without the halves of characters at its ends.
+pub(crate) fn whole_characters(piece: &[u8]) -> &[u8] {
+    let start = piece.iter().take_while(|byte| matches!(byte, 0x80..0xC0)).count();
+    let piece = piece.get(start..).unwrap_or_default();
+    let torn = piece.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+    first(piece, piece.len() - torn)
+}

@@ -10,7 +10,7 @@ use crate::Failure;
 use crate::error_lines::ErrorLines;
 use crate::failure::number;
 use crate::fingerprint::Normaliser;
-use crate::input::{shown, without_escapes};
+use crate::input::{shown, whole_characters, without_escapes};
 use crate::places::{Places, plain};
 use crate::profiles::{Captured, Found, InUse, Profile, Profiles};
 use crate::tally::Tally;
@@ -121,7 +121,7 @@ impl<'a, 'p> Scanner<'a, 'p> {
             while word < end {
                 let around =
                     word.saturating_sub(AROUND_WORD.0).max(start)..end.min(word + AROUND_WORD.1);
-                let piece = chunk.get(around.clone()).unwrap_or_default();
+                let piece = whole_characters(chunk.get(around.clone()).unwrap_or_default());
                 if let Some(found) = self.error_line(piece) {
                     self.begin(Kind::ErrorLine, found, piece);
                 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use tg_trim::{Analysis, Budget, Outcome, Profiles, analyse};
+use tg_trim::{Analysis, Budget, Outcome, Profiles, Setting, analyse};
 
 use crate::{NO_PROJECT, analysed, distilled, lines, policy, recorded, secret, word};
 
@@ -108,6 +108,20 @@ fn an_analysis_is_stored_without_secrets() {
     let stored = serde_json::to_string(&analysis).unwrap();
     assert!(stored.contains("[REDACTED:") && !stored.contains(&secret()), "{stored}");
     assert_eq!(serde_json::from_str::<Analysis>(&stored).unwrap(), analysis);
+}
+
+#[test]
+fn source_lines_are_masked_and_widen_with_repeats() {
+    let (project, policy) = (tempfile::tempdir().unwrap(), policy());
+    let source = format!("login(\"{}\");\n{}", secret(), lines(9, |n| format!("step{n}();")));
+    std::fs::write(project.path().join("a.c"), source).unwrap();
+    let profiles = &Profiles::of(&policy);
+    let setting = Setting { profiles, root: project.path(), may_read: &|_| true, more: None };
+    let analysis = analysed("a.c:1:1: error: stray text\n");
+    for (repeats, last) in [(0, "4| step3();\n["), (1, "6| step5();\n[")] {
+        let text = analysis.render(&Budget::of(&policy).repeated(repeats), &setting).text;
+        assert!(text.contains("> 1| login(\"[REDACTED:") && text.contains(last), "{text}");
+    }
 }
 
 #[test]
