@@ -5,8 +5,8 @@ pub mod style;
 
 mod approve;
 mod changes;
-mod contract;
 pub mod context;
+mod contract;
 mod distill;
 mod doctor;
 mod hook;
