@@ -1,5 +1,6 @@
 //! `tg`, the token-guard command.
 
+mod breaker;
 mod builtin;
 mod cli;
 mod git_hook;

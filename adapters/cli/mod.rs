@@ -4,6 +4,7 @@ pub mod output;
 pub mod style;
 
 mod approve;
+mod breaker;
 mod changes;
 pub mod context;
 mod contract;
@@ -15,6 +16,7 @@ mod log;
 mod mcp;
 mod policy;
 mod prune;
+mod run;
 mod status;
 mod test;
 mod uninstall;
@@ -29,6 +31,8 @@ pub enum Outcome {
     Done,
     /// It found problems, and has reported them. Exits 1.
     Problems,
+    /// It has an exit code of its own.
+    Exit(u8),
 }
 
 impl Outcome {
@@ -65,6 +69,8 @@ enum Command {
     Uninstall(uninstall::Arguments),
     Prune(prune::Arguments),
     Context(context::Arguments),
+    Run(run::Arguments),
+    Breaker(breaker::Arguments),
     Hook(hook::Arguments),
     Mcp(mcp::Arguments),
     Policy(policy::Arguments),
@@ -85,6 +91,8 @@ pub fn run() -> u8 {
         Command::Approve(arguments) => approve::run(&arguments, &machine),
         Command::Prune(arguments) => prune::run(&arguments, &machine),
         Command::Context(arguments) => context::run(&arguments, &machine),
+        Command::Run(arguments) => run::run(&arguments, &machine),
+        Command::Breaker(arguments) => breaker::run(&arguments, &machine),
         Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),
         Command::Mcp(_) => mcp::run(&machine),
         Command::Policy(arguments) => policy::run(&arguments, &machine),
@@ -92,6 +100,7 @@ pub fn run() -> u8 {
     match outcome {
         Ok(Outcome::Done) => 0,
         Ok(Outcome::Problems) => 1,
+        Ok(Outcome::Exit(code)) => code,
         Err(error) => {
             output::error(format_args!("{error:#}"));
             2

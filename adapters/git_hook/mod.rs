@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
+use tg_breaker::Watch;
 use tg_judge::{Call, Finding, Judge, Review, Verdict};
 use tg_policy::text::{decode, printable};
 use tg_policy::{Class, Decision, Event, Machine, Mode, paths};
@@ -83,7 +84,7 @@ fn accepts(event: Event, file: Option<PathBuf>, machine: &Machine) -> bool {
         }
     }
 
-    let Review { findings, observed, warnings } = judge.review(&call);
+    let Review { findings, observed, warnings } = judge.review_with(&call, &[&Watch::new(machine)]);
     warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
     let findings = check::settle(findings, &call.cwd);
     let refusal = findings.iter().find(|finding| rejects(finding)).cloned();
@@ -107,7 +108,9 @@ fn rejects(finding: &Finding) -> bool {
 /// Whether any rule is in force that could refuse `event`. With none, the hook is switched off.
 fn could_reject(judge: &Judge, directory: &str, event: Event) -> bool {
     let rules = judge.policy_in(directory).overview().rules;
-    rules.iter().any(|it| it.judges(event.into()) && it.mode <= Mode::Warn && it.decision.refuses())
+    // The circuit breaker's rule is about the commit as such, whatever is staged.
+    let mut rules = rules.iter().filter(|it| it.class != Class::Economy);
+    rules.any(|it| it.judges(event.into()) && it.mode <= Mode::Warn && it.decision.refuses())
 }
 
 fn tell(text: &str) {

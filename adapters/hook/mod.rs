@@ -14,9 +14,11 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
 use serde_json::Value;
+use tg_breaker::Watch;
 use tg_judge::{Call, Finding, Heard, Judge, Verdict, Witness};
 use tg_policy::{Machine, paths};
 
+use crate::breaker::hook::Moment;
 use crate::log::{self, Judged};
 use crate::protocol::envelope::needs_approval;
 use crate::protocol::field::Scope;
@@ -112,11 +114,11 @@ impl<'a> Hook<'a> {
         let read = self.attempt(|_| Ok(Incoming::with_slots(&occasion, scope, current_directory)));
         let (mut incoming, slots) = read.unwrap_or_default();
         let session = Session::new(&occasion, scope, &incoming, self.route(&occasion));
-        let mut heard = None;
+        let (watch, mut heard) = (Watch::new(self.machine), None);
         if is_known {
             self.faults.extend(incoming.fault.take());
             session.begin(&incoming.call);
-            heard = self.attempt(|_| Ok(decide(judge, &incoming.call, &[&session])));
+            heard = self.attempt(|_| Ok(decide(judge, &incoming.call, &[&session, &watch])));
         }
         let Incoming { mut call, session: session_id, .. } = incoming;
         let mut verdict = Verdict::default();
@@ -128,10 +130,17 @@ impl<'a> Hook<'a> {
         self.apply_on_error(judge, &occasion, &call, &mut verdict);
         let approved = self.redeem(&occasion, &call, &mut verdict);
         let (session_id, approved) = (session_id.as_deref(), approved.as_ref());
+        let mut rewrite = None;
+        if let Some(heard) = &heard {
+            let moment = Moment { judge, watch: &watch, call: &call, heard, session: session_id };
+            self.faults.extend(moment.follow(&mut verdict));
+            rewrite = moment.rewrite(&verdict, &occasion, scope);
+        }
         let judged = Judged { call: &call, session: session_id, verdict: &verdict, approved };
         let id = log::record(&judged, judge);
         id.iter().for_each(|id| log::cite(&mut verdict, id, &occasion));
         let mut envelope = Envelope::new(&occasion, &call, &verdict);
+        rewrite.into_iter().for_each(|object| envelope.add(object));
         if let Some(heard) = heard.map(|heard| Heard { verdict, ..heard }) {
             let mut shaped = session.shape(&mut call, &heard, &slots);
             shaped.replacement.take().into_iter().for_each(|it| envelope.replace(&occasion, it));

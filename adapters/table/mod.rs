@@ -151,6 +151,23 @@ pub struct EventRow {
     /// For a compaction, whether it is also reported when none follows.
     #[serde(default)]
     pub tentative: bool,
+    /// Runs another command in the place of the agent's, and grants nothing.
+    pub rewrite: Option<Rewrite>,
+}
+
+/// How to change a shell call's command.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rewrite {
+    /// What must hold of the payload.
+    #[serde(default)]
+    pub when: Condition,
+    /// The key of the command among the tool's arguments.
+    pub command: String,
+    /// The JSON object to print. `{event}` is filled in.
+    pub stdout: Template,
+    /// The JSON pointer to the value in that object which the new arguments replace.
+    pub input: String,
 }
 
 /// A result that the harness has put in a file, and of which it shows only the start.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import isolation
 import probe
+from breaker import breaker_loop, wrapped_runs
 from clients import CLIENTS
 from session import Session, Transcript, shell
 from wire import Json
@@ -169,6 +170,8 @@ SCENARIOS: list[tuple[Callable[[Session], Checks], tuple[str, ...]]] = [
     (cloned, ("claude", "copilot")),
     (big_repository, ("claude",)),
     (probe.context, ("claude", "codex", "gemini", "copilot")),
+    (breaker_loop, ("claude",)),
+    (wrapped_runs, ("claude",)),
 ]
 
 

@@ -3,6 +3,7 @@
 mod allow;
 mod approve;
 mod bad_input;
+mod breaker;
 mod cases;
 mod context;
 mod diff;

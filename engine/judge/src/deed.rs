@@ -20,12 +20,16 @@ pub struct Deed {
     pub is_stored: bool,
     /// The resolved path that it acts on, if that is known and on this machine.
     pub path: Option<String>,
+    /// The symbolic link that leads there, which a command may replace instead.
+    pub link: Option<String>,
     /// The part of the file that it reads.
     pub range: Option<Range>,
     /// What it does to the file.
     pub change: Option<Change>,
     /// The host that it fetches from.
     pub host: Option<String>,
+    /// For `run`, the directory that it runs in.
+    pub directory: Option<String>,
     /// For `run`, the program's own name and then its arguments, with `*` for what is not known.
     pub words: Vec<String>,
 }
@@ -38,15 +42,21 @@ impl Deed {
             let arguments = command.words.iter().skip(1).map(|word| word.text.replace(HOLE, "*"));
             command.names.first().cloned().into_iter().chain(arguments)
         });
+        let path = file.and_then(|file| file.target.local(disk));
+        let written =
+            file.map(|file| &file.target.written).filter(|it| path.is_some_and(|path| path != *it));
+        let link = written.map(|it| disk.resolve(it, true)).filter(|it| Some(it.as_str()) != path);
         Self {
             on: action.on,
             via: action.via(),
             output: action.output,
             is_stored: command.is_some_and(|command| !command.context.scripts.is_empty()),
-            path: file.and_then(|file| file.target.local(disk)).map(str::to_owned),
+            path: path.map(str::to_owned),
+            link,
             range: file.and_then(|file| file.range),
             change: file.and_then(|file| file.change),
             host: action.host().map(str::to_owned),
+            directory: run.map(|command| command.cwd.replace(HOLE, "*")),
             words: words.collect(),
         }
     }

@@ -224,6 +224,20 @@ facts! {
     SessionHasScout "session.has_scout" one Bool, ANY, Read, "Whether the scout sub-agent is installed for this harness.";
     SessionApprovedHost "session.approved_host" one Bool, &[On::Fetch], Read, "Whether the user, when asked, has let a fetch from this very host run in this session.";
 
+    BreakerState "breaker.state" one Word(&["closed", "open", "half-open"]), ANY, Read, "The state of the project's circuit breaker. Absent for a path outside the project, as are the facts below.";
+    BreakerCause "breaker.cause" one Text, ANY, Read, "Why it opened.";
+    BreakerCommand "breaker.command" one Text, ANY, Read, "The command that failed last and has not passed since.";
+    BreakerRisk "breaker.risk" one Word(&["low", "medium", "high", "critical"]), ANY, Read, "Critical while it is open, high with a flip-flop or a hot spot, and medium from a streak of 2.";
+    BreakerWarned "breaker.warned" one Bool, ANY, Read, "Whether a write has gone through since the risk became high or the cooldown ended.";
+    BreakerFlipFlop "breaker.flip_flop" one Text, ANY, Read, "The file in whose last `$oscillation_window` edits more than `$reciprocity_threshold` of one edit's removed lines came back within two edits.";
+    BreakerHotspot "breaker.hotspot" one Text, ANY, Read, "The function, as `file#name`, that was edited in the last `$hotspot_rounds` failing rounds.";
+    BreakerAfter "breaker.after" one Word(&["run", "edit"]), RESULT, Free, "What was just recorded: a failing run, or an edit after one. It and the facts below are there only for `trip` rules.";
+    BreakerStuck "breaker.stuck" one Bool, RESULT, Free, "For a run, whether it follows an edit and shows neither a new failure nor fewer than ever. For an edit, whether the last run got no further than an earlier one.";
+    BreakerStreak "breaker.streak" one Number, RESULT, Free, "The command's failures since it last made progress, that one included.";
+    BreakerRepeats "breaker.repeats" one Number, RESULT, Free, "How many of the last of those share a fingerprint.";
+    BreakerStalled "breaker.stalled" one Number, RESULT, Free, "The command's failures since the number of failing tests or errors last fell.";
+    BreakerPattern "breaker.pattern" one Word(&["none", "repeat", "cycle", "ping-pong"]), RESULT, Free, "How the last fingerprints follow each other: A A, A B A, or A B A B.";
+
     Action "action" one Word(On::WORDS), ANY, Free, "The kind of action or event.";
     Via "via" one Word(Via::WORDS), ACTS, Free, "The route that the action takes.";
     Tool "tool" one Text, ANY, Free, "The harness's name for the tool.";

@@ -34,7 +34,8 @@ impl Repo {
         output.filter(|_| succeeded)
     }
 
-    fn git_command(&self) -> Command {
+    /// Git in this working tree, whatever the environment names, with no hook and no network.
+    pub fn git_command(&self) -> Command {
         let mut command = Command::new("git");
         for (name, _) in env::vars_os() {
             let kept = KEPT_VARIABLES.iter().any(|kept| name == *kept);

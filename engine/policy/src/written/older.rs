@@ -38,7 +38,7 @@ pub struct OlderFile {
 }
 
 /// What one key or variable means. It has one of `words`, `switch`, `flag`, `number`, `names`,
-/// `substrings` and `not_carried`. In their policy, the text `{value}` stands for the value.
+/// `substrings`, `regex` and `not_carried`. In their policy, the text `{value}` stands for the value.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OlderKey {
@@ -60,6 +60,8 @@ pub struct OlderKey {
     pub names: Option<Map<String, Value>>,
     /// The policy for an array of pieces of paths, each given as a case-blind regular expression.
     pub substrings: Option<Map<String, Value>>,
+    /// The policy for one regular expression.
+    pub regex: Option<Map<String, Value>>,
     /// Why it has no effect.
     pub not_carried: Option<String>,
     /// Its value in a file that gives none.

@@ -31,6 +31,11 @@ pub(super) fn policy_for(key: &OlderKey, value: &Value) -> Result<Map<String, Va
             |piece: &str| format!("(?i){}", regex_syntax::escape(&piece.replace('\\', "/")));
         let pieces: Vec<_> = texts(value)?.into_iter().map(regex).collect();
         Ok(if pieces.is_empty() { Map::new() } else { filled(policy, &pieces.into()) })
+    } else if let Some(policy) = &key.regex {
+        let is_sound = |regex: &&str| !regex.is_empty() && regex_syntax::parse(regex).is_ok();
+        let regex =
+            value.as_str().filter(is_sound).ok_or("a regular expression without look-around")?;
+        Ok(filled(policy, &regex.into()))
     } else {
         Ok(Map::new())
     }

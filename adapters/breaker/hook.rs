@@ -1,0 +1,187 @@
+//! What the breaker does about a call or an event once it is judged.
+//!
+//! Nothing here refuses anything, and a fault changes no verdict.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tg_breaker::{Breaker, DeadEnd, Error, Run, Watch, root_of};
+use tg_judge::{Call, Finding, Heard, Judge, Request, Verdict};
+use tg_policy::{Class, Decision, Event, On, Via};
+
+use super::words::MORE;
+use super::wrap;
+use crate::protocol::field::Scope;
+use crate::protocol::incoming::Occasion;
+
+/// With the three seconds that judging may take, this stays well within a hook's ten.
+const PATIENCE: Duration = Duration::from_secs(4);
+/// The key, in a note's `with`, that adds what was tried to its text.
+const HISTORY: &str = "history";
+/// The codes of a command that could not start or was interrupted, which say nothing of the code.
+const UNTELLING: [i32; 5] = [126, 127, 130, 137, 143];
+
+/// One judged call.
+pub struct Moment<'m> {
+    pub judge: &'m Judge,
+    pub watch: &'m Watch<'m>,
+    pub call: &'m Call,
+    /// What the call does, and its policy and project.
+    pub heard: &'m Heard,
+    pub session: Option<&'m str>,
+}
+
+/// The files that a call changes in one project.
+struct Writes<'w> {
+    breaker: Breaker<'w>,
+    files: Vec<&'w str>,
+    by_shell: bool,
+}
+
+impl Moment<'_> {
+    /// Keeps the record, and adds to `verdict` what the agent should hear. Gives any fault.
+    pub fn follow(&self, verdict: &mut Verdict) -> Option<String> {
+        let trips = verdict.effects.iter().any(|effect| effect.decision == Decision::Trip);
+        if !trips && !self.watch.was_asked() {
+            return None;
+        }
+        match panic::catch_unwind(AssertUnwindSafe(|| self.act(verdict, trips))) {
+            Ok(outcome) => outcome.err().map(|cause| format!("circuit breaker: {cause}")),
+            Err(_) => Some("the circuit breaker failed inside; please report this".to_owned()),
+        }
+    }
+
+    /// The part of the answer that sends a run through `tg run`, if the policy wants that.
+    pub fn rewrite(&self, verdict: &Verdict, occasion: &Occasion, scope: Scope) -> Option<Value> {
+        let goes_on = verdict.finding.as_ref().is_none_or(|it| !it.decision.refuses());
+        goes_on.then(|| wrap::answer(occasion, scope, self.call, self.judge, &self.heard.policy))?
+    }
+
+    fn breaker(&self, path: Option<&str>) -> Result<Option<Breaker<'_>>, Error> {
+        let (machine, project) =
+            (self.judge.library().machine(), self.heard.project.as_ref().unwrap_or(&self.call.cwd));
+        let open = |root: String| Breaker::new(self.judge, Rc::clone(&self.heard.policy), &root);
+        let breaker = root_of(self.call, project, path, machine).map(open).transpose()?;
+        Ok(breaker.map(|breaker| breaker.within(PATIENCE)))
+    }
+
+    fn act(&self, verdict: &mut Verdict, trips: bool) -> Result<(), Error> {
+        if trips && let Some(breaker) = self.breaker(None)? {
+            let dead_end = breaker.trip(&verdict.effects)?;
+            verdict.effects.extend(dead_end.map(opened));
+        }
+        match self.call.event {
+            None if verdict.finding.as_ref().is_some_and(|it| it.decision == Decision::Deny) => {}
+            None => self.before(verdict)?,
+            Some(Event::Result) => self.after(verdict)?,
+            Some(_) => self.remind(verdict)?,
+        }
+        Ok(())
+    }
+
+    fn writes(&self) -> Result<Option<Writes<'_>>, Error> {
+        let deeds = || self.heard.deeds.iter().filter(|deed| deed.changes() && !deed.is_stored);
+        let by_shell = deeds().any(|deed| deed.via == Via::Shell);
+        let paths =
+            || deeds().flat_map(|deed| deed.path.iter().chain(&deed.link)).map(String::as_str);
+        let Some(breaker) =
+            paths().find_map(|path| self.breaker(Some(path)).transpose()).transpose()?
+        else {
+            return Ok(None);
+        };
+        let mut files: Vec<_> =
+            paths().filter_map(|path| breaker.relative(path, by_shell)).collect();
+        files.sort_unstable();
+        files.dedup();
+        Ok((!files.is_empty()).then_some(Writes { breaker, files, by_shell }))
+    }
+
+    fn before(&self, verdict: &mut Verdict) -> Result<(), Error> {
+        if let Some(Writes { breaker, files, by_shell }) = self.writes()?
+            && let Some(cause) =
+                breaker.announce(&files, by_shell, self.session.unwrap_or_default())?
+        {
+            let cause = tg_policy::text::printable(&cause.to_string());
+            verdict
+                .warnings
+                .push(format!("no checkpoint was taken before the agent's edits: {cause}"));
+        }
+        Ok(())
+    }
+
+    fn after(&self, verdict: &mut Verdict) -> Result<(), Error> {
+        match self.writes()? {
+            // A tool that fails has written nothing, so any change is someone else's.
+            Some(Writes { breaker, files, by_shell: false })
+                if self.call.outcome.failed == Some(true) =>
+            {
+                breaker.withdraw(&files)
+            }
+            Some(Writes { breaker, files, .. }) => {
+                verdict
+                    .effects
+                    .extend(breaker.complete(&files)?.and_then(|it| it.dead_end).map(opened));
+            }
+            None => {}
+        }
+        verdict.effects.extend(self.record_run()?);
+        Ok(())
+    }
+
+    fn record_run(&self) -> Result<Option<Finding>, Error> {
+        let Call { requests, outcome, text, .. } = self.call;
+        let [Request::Shell { command, dialect, .. }] = requests.as_slice() else {
+            return Ok(None);
+        };
+        if Run::is_wrapped(&self.heard.deeds)
+            || outcome.exit_code.is_some_and(|code| UNTELLING.contains(&code))
+        {
+            return Ok(None);
+        }
+        let root = || {
+            root_of(self.call, self.heard.project.as_ref()?, None, self.judge.library().machine())
+        };
+        let Some(run) = Run::find(command, *dialect, &self.heard.deeds, root, &self.heard.policy)
+        else {
+            return Ok(None);
+        };
+        let Some(breaker) = self.breaker(None)? else { return Ok(None) };
+        let mut log = breaker.read_log(text.as_deref().unwrap_or_default().as_bytes())?;
+        let Some(failed) = run.has_failed(outcome.failed, log.analysis.outcome) else {
+            return Ok(None);
+        };
+        let ran = breaker.record_run(&run, failed, &mut log, MORE)?;
+        let closed = || note("The circuit breaker is closed again.".to_owned());
+        Ok(ran.dead_end.map(opened).or_else(|| ran.closed.then(closed)))
+    }
+
+    fn remind(&self, verdict: &mut Verdict) -> Result<(), Error> {
+        let wants = |it: &&mut Finding| it.with.get(HISTORY).is_some_and(|value| value == true);
+        if let Some(note) = verdict.effects.iter_mut().find(wants)
+            && let Some(breaker) = self.breaker(None)?
+        {
+            note.reason.extend(breaker.reminder()?.map(|text| format!("\n{text}")));
+        }
+        Ok(())
+    }
+}
+
+fn opened(dead_end: DeadEnd) -> Finding {
+    note(format!("The circuit breaker is OPEN: edits are refused.\n\n{}", dead_end.markdown()))
+}
+
+fn note(reason: String) -> Finding {
+    Finding {
+        rule: "breaker".to_owned(),
+        class: Class::Economy,
+        decision: Decision::Note,
+        action: On::Result,
+        subject: String::new(),
+        reason,
+        instead: None,
+        once: None,
+        with: serde_json::Map::new(),
+    }
+}

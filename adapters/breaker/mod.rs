@@ -1,0 +1,61 @@
+//! The circuit breaker as the hook, the CLI and the MCP server meet it.
+//!
+//! [`open`] gives a project's [`Breaker`], which has every operation. [`reported`] has those that an
+//! agent without hooks calls itself, and [`words`] has the text of each answer.
+
+pub mod child;
+pub mod hook;
+#[cfg_attr(not(test), expect(dead_code, reason = "for the MCP tools"))]
+pub mod reported;
+pub mod words;
+pub mod wrap;
+
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+pub use tg_breaker::Breaker;
+use tg_judge::{Call, Judge};
+use tg_policy::text::printable;
+use tg_policy::{Event, paths};
+use tg_trim::{Profiles, Query};
+
+/// The variables that name the project, for a command that is not told.
+const ROOT_VARIABLES: [&str; 2] = ["SENTINEL_ROOT", "CLAUDE_PROJECT_DIR"];
+
+/// The breaker of the project that holds `directory`, or else the one that the environment names,
+/// or else the working directory's.
+pub fn open<'j>(judge: &'j Judge, directory: Option<&Path>) -> anyhow::Result<Breaker<'j>> {
+    let machine = judge.library().machine();
+    let named = || ROOT_VARIABLES.iter().find_map(|name| machine.variable(name)).map(Path::new);
+    let start = directory.or_else(named).unwrap_or(Path::new("."));
+    let shown = || printable(&start.to_string_lossy());
+    let start = start.canonicalize().with_context(|| format!("`{}` cannot be opened", shown()))?;
+    ensure!(start.is_dir(), "`{}` is not a directory", shown());
+    let call = Call { event: Some(Event::Result), cwd: portable(&start), ..Call::default() };
+    let heard = judge.judge_with(&call, &[]);
+    let project = heard.project.unwrap_or(call.cwd);
+    let breaker = Breaker::new(judge, heard.policy.clone(), &project)?;
+    if breaker.has_state() || Path::new(&project).join(".git").exists() {
+        return Ok(breaker);
+    }
+    // Without git, only the hook knows where the session began.
+    let above = paths::ancestors(&project)
+        .take_while(|it| Some(*it) != machine.home().as_deref() && *it != "/");
+    let mut breakers =
+        above.filter_map(|root| Breaker::new(judge, heard.policy.clone(), root).ok());
+    Ok(breakers.find(Breaker::has_state).unwrap_or(breaker))
+}
+
+fn portable(path: &Path) -> String {
+    paths::join("/", &paths::portable(&path.to_string_lossy()))
+}
+
+/// The part of the log of run `id`, or of the latest, that `query` asks for.
+pub fn expand_log(
+    breaker: &Breaker<'_>,
+    id: Option<&str>,
+    query: &Query,
+) -> anyhow::Result<String> {
+    let (id, file) = breaker.log_file(id)?;
+    Ok(format!("{id}: {}", tg_trim::expand(&file, query, &Profiles::of(breaker.policy()))?))
+}

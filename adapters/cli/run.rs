@@ -1,0 +1,145 @@
+//! `tg run`.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::Command;
+
+use tg_breaker::{Breaker, Log};
+use tg_policy::Machine;
+use tg_policy::text::printable;
+
+use super::Outcome;
+use super::output::{self, say};
+use crate::breaker::child::Child;
+use crate::breaker::wrap::quoted;
+use crate::breaker::{self, words};
+use crate::hook::current_directory;
+
+const LINES_OF_A_PASS: usize = 3;
+/// What a shell exits with when it cannot start a command.
+const NOT_STARTED: u8 = 127;
+
+/// Run a test or a build, and show only what matters of its output
+///
+/// A pass shows its last lines and takes a checkpoint. A failure shows its log distilled, and
+/// counts towards the circuit breaker. The whole log is kept for `tg breaker log`.
+///
+/// Exits as the command does: 127 if it cannot start, and 128 plus the number of a signal that
+/// ends it.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tg run -- cargo test\n  tg run -- 'npm run build && npm test'\n  tg run --raw -- pytest -x"
+)]
+pub struct Arguments {
+    /// The command and its arguments. One argument alone is given to a shell
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    /// Show all of the output as it comes
+    #[arg(long, conflicts_with = "json")]
+    raw: bool,
+    /// The shell for a command of one argument
+    #[arg(long, value_name = "SHELL")]
+    shell: Option<OsString>,
+    /// The project, if not the one that holds the working directory
+    #[arg(long, value_name = "DIRECTORY")]
+    root: Option<PathBuf>,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Marks a command that a hook has rewritten
+    #[arg(long, hide = true)]
+    wrapped: bool,
+}
+
+impl Arguments {
+    /// The process to start, and the command as a line of shell.
+    fn process(&self) -> (Command, String) {
+        let (usual, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+        let words: Vec<&OsStr> = match (self.command.as_slice(), &self.shell) {
+            ([line], Some(shell)) => vec![shell, "-c".as_ref(), line],
+            ([line], None) => vec![usual.as_ref(), flag.as_ref(), line],
+            (words, _) => words.iter().map(OsString::as_os_str).collect(),
+        };
+        let mut command = Command::new(words.first().copied().unwrap_or_default());
+        command.args(words.iter().skip(1)).env("FORCE_COLOR", "0");
+        let line = match self.command.as_slice() {
+            [line] => line.to_string_lossy().into_owned(),
+            words => {
+                words.iter().map(|it| quoted(&it.to_string_lossy())).collect::<Vec<_>>().join(" ")
+            }
+        };
+        (command, line)
+    }
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let judge = crate::builtin::judge(machine.clone());
+    let breaker = match breaker::open(&judge, arguments.root.as_deref()) {
+        Err(cause) if arguments.root.is_some() => return Err(cause),
+        opened => opened.inspect_err(warn).ok(),
+    };
+    let edited =
+        breaker.as_ref().and_then(|it| it.complete_command_line().inspect_err(warn).ok()?);
+    if let Some(edited) = edited.filter(|it| it.dead_end.is_some() && !arguments.json) {
+        say!("{}\n", words::edited(&edited));
+    }
+    let (command, line) = arguments.process();
+    let program = printable(&command.get_program().to_string_lossy());
+    let mut child = match Child::start(command, arguments.raw || breaker.is_none()) {
+        Ok(child) => child,
+        Err(cause) => {
+            output::error(format_args!("`{program}` cannot be started: {cause}"));
+            return Ok(Outcome::Exit(NOT_STARTED));
+        }
+    };
+    let log = breaker.as_ref().and_then(|it| it.read_log(&mut child).inspect_err(warn).ok());
+    io::copy(&mut child, &mut io::sink())?;
+    let code = child.wait()?;
+    if let Some((breaker, log)) = breaker.zip(log) {
+        let counts = !child.was_interrupted && code != i32::from(NOT_STARTED);
+        report(arguments, &breaker, counts.then_some(&line), code, log)?;
+    }
+    Ok(Outcome::Exit(u8::try_from(code).unwrap_or(1)))
+}
+
+/// Records the run of `line`, if it counts, and shows what matters of it.
+fn report(
+    arguments: &Arguments,
+    breaker: &Breaker<'_>,
+    line: Option<&str>,
+    code: i32,
+    mut log: Log,
+) -> anyhow::Result<()> {
+    let directory = current_directory().unwrap_or_else(|_| breaker.root().to_owned());
+    let ran = line.and_then(|line| {
+        let run = breaker.reported_run(line, &directory);
+        let failed = run.has_failed(Some(code != 0), log.analysis.outcome).unwrap_or(code != 0);
+        breaker.record_run(&run, failed, &mut log, words::MORE).inspect_err(warn).ok()
+    });
+    let shown = match &ran {
+        Some(ran) if !ran.passed => ran.distilled.clone().unwrap_or_default(),
+        None if code != 0 => breaker.distil(&log.analysis, 0, None),
+        _ => {
+            let tail = &log.analysis.tail;
+            tail.split_at(tail.len().saturating_sub(LINES_OF_A_PASS)).1.join("\n")
+        }
+    };
+    if arguments.json {
+        return output::json(&serde_json::json!({ "exitCode": code, "output": shown, "run": ran }));
+    }
+    if !arguments.raw && !shown.is_empty() {
+        say!("{shown}");
+    }
+    if let Some(ran) = ran {
+        let text = words::ran(&tg_breaker::Ran { distilled: None, ..ran });
+        // Raw output stays the command's own.
+        if arguments.raw { drop(writeln!(io::stderr(), "{text}")) } else { say!("{text}") }
+    }
+    Ok(())
+}
+
+/// A fault of the breaker's keeps no command from running, and changes no exit code.
+fn warn(cause: &impl std::fmt::Display) {
+    _ = writeln!(io::stderr(), "token-guard: {cause:#}");
+}

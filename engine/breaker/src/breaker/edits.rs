@@ -1,0 +1,248 @@
+//! Recording the agent's writes: announced before they happen, and completed afterwards.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use tg_policy::compiled::stars_match;
+use tg_policy::paths;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Breaker;
+use super::checkpoints::Occasion;
+use crate::dead_end::DeadEnd;
+use crate::edit::{Churn, Edit, line_hashes, sides_of_diff};
+use crate::error::{Error, Result};
+use crate::state::{Circuit, Head, Risk, State, keep_last, now};
+use crate::watch::Measures;
+use crate::worktree::snapshot::Snapshot;
+use crate::worktree::stamp::Stamp;
+
+const MAX_SESSIONS: usize = 8;
+/// After this long a pause, the user has likely worked on the files, so an edit counts as a first.
+const PAUSE_MS: i64 = 60 * 60 * 1000;
+/// How long before `tg run` starts the command line that holds it may have been announced.
+const SAME_LINE: Duration = Duration::from_secs(30);
+
+/// What is told of a write besides its file.
+#[derive(Clone, Copy, Debug)]
+pub enum Written<'w> {
+    /// Nothing: the file is compared with its snapshot, or else with the checkpoint.
+    Disk,
+    /// A unified diff.
+    Diff(&'w str),
+    /// The text before, and the text after unless that is on disk.
+    Texts(&'w str, Option<&'w str>),
+}
+
+/// What recording some writes came to.
+#[derive(Clone, Debug)]
+pub struct Edited {
+    /// The files that did change.
+    pub edits: Vec<Edit>,
+    /// The breaker's state afterwards.
+    pub circuit: Circuit,
+    /// The risk afterwards.
+    pub risk: Risk,
+    /// The record of the trip, if they opened the breaker.
+    pub dead_end: Option<DeadEnd>,
+}
+
+impl Breaker<'_> {
+    /// `path` from the root, if it is a part of the project that is tracked. What a command writes
+    /// to ignored files and logs is its output, not an edit.
+    pub fn relative<'p>(&self, path: &'p str, by_shell: bool) -> Option<&'p str> {
+        let relative = paths::below(path, &self.root)?;
+        let is_output = || {
+            let mut globs = self.policy.list("run_outputs").into_iter();
+            globs.any(|glob| stars_match(glob, '*', paths::name(relative)))
+                || self
+                    .repo
+                    .as_ref()
+                    .is_some_and(|repo| repo.is_ignored(relative, Path::new(path).is_dir()))
+        };
+        let is_gits = relative.split('/').any(|name| name.eq_ignore_ascii_case(".git"));
+        (!(is_gits || by_shell && is_output())).then_some(relative)
+    }
+
+    /// Snapshots `files`, which the agent is about to write, after a checkpoint if this is the first
+    /// edit of `session`. Gives why that checkpoint could not be taken.
+    ///
+    /// # Errors
+    /// The state cannot be kept.
+    pub fn announce(&self, files: &[&str], by_shell: bool, session: &str) -> Result<Option<Error>> {
+        let session = xxh3_64(session.as_bytes());
+        let is_first =
+            |head: &Head| !head.sessions.contains(&session) || now() - head.active > PAUSE_MS;
+        let head = self.store.head();
+        let is_warned_now = !head.warned && (head.trip.is_some() || head.risk >= Risk::High);
+        let mut fault = None;
+        if is_first(&head) || is_warned_now {
+            self.update(|state| {
+                state.head.warned |= is_warned_now;
+                if is_first(&state.head) {
+                    fault = self
+                        .begin(state, session)
+                        .err()
+                        .filter(|it| !matches!(it, Error::NoRepository));
+                }
+                Ok(())
+            })?;
+        }
+        for snapshot in files.iter().filter_map(|file| self.snapshot(file)) {
+            self.store.announce(&Snapshot { by_shell, ..snapshot })?;
+        }
+        Ok(fault)
+    }
+
+    fn begin(&self, state: &mut State, session: u64) -> Result<()> {
+        state.head.sessions.retain(|known| *known != session);
+        state.head.sessions.push(session);
+        keep_last(&mut state.head.sessions, MAX_SESSIONS);
+        self.store.announced_within(Duration::ZERO);
+        // The edits of an open problem are still the ones to take back.
+        if state.streaks.is_empty() || state.touched().is_empty() {
+            self.take_checkpoint(state, "before the agent's first edit", Occasion::FirstEdit)?;
+        }
+        Ok(())
+    }
+
+    fn snapshot(&self, file: &str) -> Option<Snapshot> {
+        Snapshot::take(Path::new(&self.root), self.repo.as_ref(), file)
+    }
+
+    /// Forgets that `files` were announced, since the write has failed.
+    pub fn withdraw(&self, files: &[&str]) {
+        files.iter().for_each(|file| drop(self.store.redeem(file)));
+    }
+
+    /// Records what has become of those of `files` that were announced.
+    ///
+    /// # Errors
+    /// The state cannot be kept.
+    pub fn complete(&self, files: &[&str]) -> Result<Option<Edited>> {
+        let snapshots: Vec<_> = files.iter().filter_map(|file| self.store.redeem(file)).collect();
+        if snapshots.is_empty() {
+            return Ok(None);
+        }
+        self.update(|state| {
+            let changes =
+                snapshots.iter().flat_map(|it| self.compare(it, &snapshots, state)).collect();
+            self.conclude(state, changes).map(Some)
+        })
+    }
+
+    /// Records the writes of the command line that has just started `tg run`. The harness reports
+    /// them only when the line ends, after the run that they belong before.
+    ///
+    /// # Errors
+    /// The state cannot be kept.
+    pub fn complete_command_line(&self) -> Result<Option<Edited>> {
+        let mut announced = self.store.announced_within(SAME_LINE);
+        announced.retain(|it| {
+            it.by_shell && self.snapshot(&it.path).is_some_and(|now| now.files != it.files)
+        });
+        self.complete(&announced.iter().map(|it| it.path.as_str()).collect::<Vec<_>>())
+    }
+
+    /// Journals the files that differ from `before`, but for those that another of `all` is nearer to.
+    fn compare(
+        &self,
+        before: &Snapshot,
+        all: &[Snapshot],
+        state: &mut State,
+    ) -> Vec<(Edit, Churn)> {
+        let is_folder = self.path(&before.path).is_dir();
+        let Some(after) =
+            (if is_folder { self.snapshot(&before.path) } else { Some(Snapshot::default()) })
+        else {
+            return Vec::new();
+        };
+        let files: BTreeSet<_> =
+            before.files.keys().chain(after.files.keys()).chain([&before.path]).collect();
+        let is_nearer = |other: &Snapshot, file: &str| {
+            other.path.len() > before.path.len() && Path::new(file).starts_with(&other.path)
+        };
+        let mut changes = Vec::new();
+        for file in files.into_iter().filter(|file| !all.iter().any(|it| is_nearer(it, file))) {
+            let ((stamp, bytes), old) = (Stamp::read(&self.path(file)), before.stamp(file));
+            if stamp == old {
+                continue;
+            }
+            state.journal.record(file, Some(old), stamp, before.new_folders(file));
+            // The lines of the files in a directory are not known.
+            let (lines, bytes) =
+                if *file == before.path { (&*before.lines, &*bytes) } else { Default::default() };
+            changes.push(Edit::between(file, lines, bytes, self.settings()));
+        }
+        changes
+    }
+
+    /// Records a write to `file` that the agent reports itself.
+    ///
+    /// # Errors
+    /// The diff changes no line, or the state cannot be kept.
+    pub fn record_edit(&self, file: &str, written: Written<'_>) -> Result<Edited> {
+        let no_diff =
+            || Error::Refused("the diff has no line that starts with `+` or `-`".to_owned());
+        let sides = match written {
+            Written::Disk => None,
+            Written::Diff(diff) => {
+                sides_of_diff(diff).map(|(old, new)| Some((old, Some(new)))).ok_or_else(no_diff)?
+            }
+            Written::Texts(old, new) => Some((old.to_owned(), new.map(str::to_owned))),
+        };
+        let edited = self.update(|state| {
+            let (snapshot, (stamp, bytes)) =
+                (self.store.redeem(file), Stamp::read(&self.path(file)));
+            // A hook may have recorded this very write.
+            let journaled = state
+                .journal
+                .writes
+                .iter()
+                .rfind(|it| it.file == file && it.epoch >= state.baseline);
+            let before = snapshot.as_ref().map(|it| it.stamp(file));
+            let is_new = before.or(journaled.map(|it| it.after)) != Some(stamp);
+            let lines = match (&sides, &snapshot) {
+                (Some((old, _)), _) => line_hashes(old.as_bytes()),
+                (None, Some(snapshot)) => snapshot.lines.clone(),
+                (None, None) => line_hashes(&self.at_checkpoint(state, file).unwrap_or_default()),
+            };
+            if is_new {
+                state.journal.record(
+                    file,
+                    before,
+                    stamp,
+                    snapshot.map_or(0, |it| it.new_folders(file)),
+                );
+            }
+            let after =
+                sides.as_ref().and_then(|(_, new)| new.as_deref()).map_or(&*bytes, str::as_bytes);
+            let change = Edit::between(file, &lines, after, self.settings());
+            let counts = is_new || sides.is_some() && change.0.added + change.0.removed > 0;
+            self.conclude(state, counts.then_some(change).into_iter().collect())
+        })?;
+        // The next edit may come unannounced.
+        self.snapshot(file).map(|snapshot| self.store.announce(&snapshot)).transpose()?;
+        Ok(edited)
+    }
+
+    fn conclude(&self, state: &mut State, changes: Vec<(Edit, Churn)>) -> Result<Edited> {
+        let (mut edits, mut flip_flop) = (Vec::new(), None);
+        for (edit, churn) in changes {
+            state.add_edit(&edit, churn);
+            flip_flop = flip_flop.or_else(|| state.flip_flop(true, self.settings()));
+            edits.push(edit);
+        }
+        state.assess(self.settings());
+        let mut dead_end = None;
+        if !edits.is_empty() && state.last_run_failed {
+            let is_stuck = state.streaks.last().is_some_and(|streak| !streak.is_advancing);
+            // To take a bad edit back entirely is no flip-flop, unless the next run says so.
+            let flip_flop = flip_flop.filter(|file| state.touched().contains(file));
+            let head = Head { flip_flop, ..state.head.clone() };
+            dead_end = self.open(state, &self.hear(&Measures { head, streak: None, is_stuck }))?;
+        }
+        Ok(Edited { edits, circuit: state.head.circuit(), risk: state.head.risk(), dead_end })
+    }
+}

@@ -1,0 +1,235 @@
+//! Recording runs, and finding their logs again.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use tg_judge::{Call, Range, Request};
+use tg_policy::{Class, Event};
+use tg_shell::Dialect;
+use tg_trim::{Analysis, Budget, Profiles, Setting};
+
+use super::Breaker;
+use super::checkpoints::Occasion;
+use crate::dead_end::DeadEnd;
+use crate::error::{Error, Result};
+use crate::logs::{self, Log};
+use crate::run::Run;
+use crate::state::{Circuit, Risk, State, keep_last};
+use crate::streak::{Failure, Step, Streak};
+use crate::watch::Measures;
+use crate::worktree::checkpoint::Checkpoint;
+
+const MAX_STREAKS: usize = 12;
+const MAX_TESTS: usize = 10;
+const MAX_ERROR_CHARACTERS: usize = 160;
+
+/// What recording a run came to.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ran {
+    /// `run-` and its number, which names its log.
+    pub id: String,
+    /// What its streak is filed under.
+    pub command: String,
+    /// Whether it passed.
+    pub passed: bool,
+    /// Whether its pass closed the breaker.
+    pub closed: bool,
+    /// The checkpoint of a pass.
+    pub checkpoint: Option<Checkpoint>,
+    /// Why a pass in a repository has no checkpoint.
+    pub checkpoint_fault: Option<String>,
+    /// The command's failures since it last made progress.
+    pub streak: u64,
+    /// Whether this failure is a new one, or a smaller one, after an earlier failure.
+    pub progress: bool,
+    /// A failure's fingerprint.
+    pub fingerprint: Option<String>,
+    /// A failure's log, distilled.
+    pub distilled: Option<String>,
+    /// The breaker's state afterwards.
+    pub circuit: Circuit,
+    /// The risk afterwards.
+    pub risk: Risk,
+    /// The record of the trip, if it opened the breaker.
+    pub dead_end: Option<DeadEnd>,
+}
+
+impl Breaker<'_> {
+    fn logs(&self) -> PathBuf {
+        self.store.folder.join("logs")
+    }
+
+    /// The run in the shell command `line`, started in `directory`, if it holds one.
+    pub fn find_run(&self, line: &str, directory: &str) -> Option<Run> {
+        let request =
+            Request::Shell { command: line.to_owned(), dialect: Dialect::Bash, directory: None };
+        let (event, cwd) = (Some(Event::Result), directory.to_owned());
+        let call = Call { event, cwd, requests: vec![request], ..Call::default() };
+        Run::find(
+            line,
+            Dialect::Bash,
+            &self.judge.judge_with(&call, &[]).deeds,
+            || Some(self.root.clone()),
+            &self.policy,
+        )
+    }
+
+    /// The same for a command that was reported as a run, and so is one whatever its name.
+    pub fn reported_run(&self, line: &str, directory: &str) -> Run {
+        self.find_run(line, directory).unwrap_or_else(|| Run::reported(line, &self.policy))
+    }
+
+    /// Reads a command's output to its end, in bounded memory.
+    ///
+    /// # Errors
+    /// Only those of reading.
+    pub fn read_log(&self, output: impl Read) -> io::Result<Log> {
+        Log::read(output, &self.logs(), Path::new(&self.root), &self.policy)
+    }
+
+    /// `analysis` within the policy's budget for a failure that was seen `repeats` times before.
+    /// `more` tells how to see the rest.
+    pub fn distil(&self, analysis: &Analysis, repeats: u64, more: Option<&str>) -> String {
+        let may_read = |path: &Path| {
+            let (path, range) = (path.to_string_lossy().into_owned(), Some(Range::Other));
+            let request = Request::Read { path, glob: false, range, can_range: true };
+            let call = Call { cwd: self.root.clone(), requests: vec![request], ..Call::default() };
+            self.judge
+                .judge(&call)
+                .finding
+                .is_none_or(|it| !it.decision.refuses() || it.class != Class::Safety)
+        };
+        let (profiles, root) = (&Profiles::of(&self.policy), Path::new(&self.root));
+        let setting = Setting { profiles, root, may_read: &may_read, more };
+        analysis.render(&Budget::of(&self.policy).repeated(repeats), &setting).text
+    }
+
+    /// Records that `run` has passed or failed. A failure's footer has `more` and then the run's id.
+    ///
+    /// # Errors
+    /// The state cannot be kept.
+    pub fn record_run(&self, run: &Run, failed: bool, log: &mut Log, more: &str) -> Result<Ran> {
+        self.update(|state| {
+            state.runs = state.runs.max(logs::numbers(&self.logs()).pop().unwrap_or(0)) + 1;
+            let id = format!("run-{}", state.runs);
+            let is_kept = log.keep(state.runs, &self.logs(), self.settings().count("max_logs"));
+            let more = is_kept.then(|| format!("{more}{id}"));
+            let ran = if failed {
+                self.fail(state, run, &log.analysis, more.as_deref())?
+            } else {
+                self.pass(state, run)
+            };
+            state.assess(self.settings());
+            Ok(Ran {
+                id,
+                command: run.name(),
+                circuit: state.head.circuit(),
+                risk: state.head.risk(),
+                ..ran
+            })
+        })
+    }
+
+    fn pass(&self, state: &mut State, run: &Run) -> Ran {
+        let name = run.name();
+        let is_cured = |command: &String| *command == name || run.commands.contains(command);
+        let failing = state.streaks.len();
+        state.streaks.retain(|streak| !is_cured(&streak.command));
+        // That `ls` works says nothing of the tests that fail.
+        if !run.is_listed && failing > 0 && failing == state.streaks.len() {
+            return Ran { passed: true, ..Ran::default() };
+        }
+        let closed =
+            state.head.trip.take_if(|trip| trip.command.as_ref().is_none_or(is_cured)).is_some();
+        state.last_run_failed = false;
+        state.churn.clear();
+        if state.streaks.is_empty() {
+            state.edits.clear();
+        }
+        state.history.add_run(&name, None, self.settings().count("compact_every"));
+        let taken = self.take_checkpoint(state, &format!("`{name}` passed"), Occasion::Pass);
+        let fault = taken.as_ref().err().filter(|it| !matches!(it, Error::NoRepository));
+        let checkpoint_fault = fault.map(Error::to_string);
+        Ran { passed: true, closed, checkpoint: taken.ok(), checkpoint_fault, ..Ran::default() }
+    }
+
+    fn fail(
+        &self,
+        state: &mut State,
+        run: &Run,
+        analysis: &Analysis,
+        more: Option<&str>,
+    ) -> Result<Ran> {
+        let (command, failure) = (run.name(), self.failure(analysis));
+        let known = state.streaks.iter().position(|streak| streak.command == command);
+        let mut streak = known.map(|at| state.streaks.remove(at)).unwrap_or_else(|| {
+            let mut streak = Streak::of(&command);
+            state.history.edited().for_each(|place| streak.note_edit(&place));
+            streak
+        });
+        let step = streak.fail(failure.clone());
+        let distilled = self.distil(analysis, streak.repeats.saturating_sub(1), more);
+        state.history.add_run(
+            &command,
+            Some((&failure, &distilled)),
+            self.settings().count("compact_every"),
+        );
+        state.streaks.push(streak);
+        keep_last(&mut state.streaks, MAX_STREAKS);
+        state.last_run_failed = true;
+        state.assess(self.settings());
+        let measures = Measures {
+            head: state.head.clone(),
+            streak: state.streaks.last(),
+            is_stuck: step == Step::Stuck,
+        };
+        let effects = if step == Step::Rerun { Vec::new() } else { self.hear(&measures) };
+        Ok(Ran {
+            streak: state.streak(),
+            progress: step == Step::Progress,
+            fingerprint: Some(failure.fingerprint),
+            distilled: Some(distilled),
+            dead_end: self.open(state, &effects)?,
+            ..Ran::default()
+        })
+    }
+
+    fn failure(&self, analysis: &Analysis) -> Failure {
+        let brief = |text: &str| self.settings().brief(text, MAX_ERROR_CHARACTERS);
+        let errors = [
+            analysis.lead().map(|lead| lead.error()),
+            Some(analysis.error.clone()),
+            analysis.tail.last().cloned(),
+        ];
+        let error = errors.into_iter().flatten().find(|it| !it.trim().is_empty());
+        let error = brief(error.as_deref().unwrap_or("no output"));
+        let tests = analysis.failures.iter().map(|it| &it.test).filter(|test| !test.is_empty());
+        Failure {
+            fingerprint: analysis.fingerprint.clone(),
+            count: analysis.count as usize,
+            name: brief(if analysis.error.is_empty() { &error } else { &analysis.error }),
+            error,
+            tests: tests.take(MAX_TESTS).map(|test| brief(test)).collect(),
+        }
+    }
+
+    /// The id and the file of the log of run `id`, which is `run-3` or `3`, or of the latest.
+    ///
+    /// # Errors
+    /// There is no such log.
+    pub fn log_file(&self, id: Option<&str>) -> Result<(String, PathBuf)> {
+        let kept = logs::numbers(&self.logs());
+        let (Some(first), Some(last)) = (kept.first(), kept.last()) else {
+            return Err(Error::Refused("no run has been recorded in this project".to_owned()));
+        };
+        let number =
+            id.map_or(Some(*last), |id| id.strip_prefix("run-").unwrap_or(id).parse().ok());
+        let number = number.filter(|number| kept.contains(number)).ok_or_else(|| {
+            let id = self.settings().brief(id.unwrap_or_default(), 40);
+            Error::Refused(format!("there is no log `{id}`: run-{first} to run-{last} are kept"))
+        })?;
+        Ok((format!("run-{number}"), logs::path(&self.logs(), number)))
+    }
+}

@@ -1,0 +1,128 @@
+//! Which commands are runs, what their streak is filed under, and whether they passed.
+
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
+use tg_judge::Deed;
+use tg_policy::compiled::stars_match;
+use tg_policy::{On, Policy, paths};
+use tg_shell::Dialect;
+use tg_shell::ast::{CommandKind, Join, Script};
+use tg_trim::Outcome;
+
+use crate::settings::Settings;
+
+const MAX_COMMAND_CHARACTERS: usize = 300;
+
+/// A command line that builds, tests or lints.
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// Each command of it that does, without wrappers, pipes and redirections.
+    pub(crate) commands: Vec<String>,
+    /// Whether `$run_commands` says that it is one, rather than only whoever reported it.
+    pub(crate) is_listed: bool,
+    /// Whether the line's exit status is that of its one run.
+    is_last: bool,
+    /// Whether the line succeeds only if all its commands do.
+    is_chain: bool,
+}
+
+impl Run {
+    /// The run among `deeds`, which are those of `line` in the project that `root` gives.
+    pub fn find(
+        line: &str,
+        dialect: Dialect,
+        deeds: &[Deed],
+        root: impl Fn() -> Option<String>,
+        policy: &Policy,
+    ) -> Option<Self> {
+        let is_run = matcher(policy);
+        let (mut commands, mut typed, mut is_last) = (Vec::new(), None, false);
+        for deed in deeds.iter().filter(|deed| deed.on == On::Run) {
+            if !deed.is_stored {
+                (typed, is_last) = (Some(deed), false);
+            }
+            // A script that builds or tests is a run under the name that it was started by.
+            if let Some(typed) = typed.filter(|_| !is_last && is_run(&deed.words.join(" "))) {
+                let folder = typed.directory.as_deref().and_then(|it| paths::below(it, &root()?));
+                let place = folder.filter(|it| !it.is_empty()).map(|it| format!(" (in {it})"));
+                let command = typed.words.join(" ") + &place.unwrap_or_default();
+                commands.push(Settings(policy).brief(&command, MAX_COMMAND_CHARACTERS));
+                is_last = true;
+            }
+        }
+        commands.dedup();
+        commands.first()?;
+        let script = tg_shell::parse(line, dialect).script;
+        let is_awaited = script.iter().all(|statement| !statement.background);
+        let is_last = is_last && is_awaited && commands.len() == 1;
+        Some(Self { commands, is_listed: true, is_last, is_chain: is_awaited && is_chain(&script) })
+    }
+
+    /// `line` as a run, on the word of whoever reports it.
+    pub(crate) fn reported(line: &str, policy: &Policy) -> Self {
+        let script = tg_shell::parse(line, Dialect::Bash).script;
+        let firsts = script.iter().map(|statement| match &statement.pipeline.first()?.kind {
+            CommandKind::Simple(simple) => Some(simple.source.as_str()),
+            _ => None,
+        });
+        let sources = firsts.collect::<Option<Vec<_>>>().filter(|it| !it.is_empty());
+        let command = sources.map_or_else(|| line.to_owned(), |sources| sources.join("; "));
+        let command = Settings(policy).brief(&command, MAX_COMMAND_CHARACTERS);
+        let command = command.strip_prefix("tg run -- ").unwrap_or(&command).to_owned();
+        let is_last = script.last().is_none_or(|statement| statement.pipeline.len() == 1);
+        Self { commands: vec![command], is_listed: false, is_last, is_chain: false }
+    }
+
+    /// What its streak is filed under.
+    pub fn name(&self) -> String {
+        self.commands.join(" && ")
+    }
+
+    /// Whether it is the last command of its line, and the only run.
+    pub fn is_last(&self) -> bool {
+        self.is_last
+    }
+
+    /// Whether it failed, if that can be told. After `| tail` or `|| true` only the output tells.
+    pub fn has_failed(&self, line_failed: Option<bool>, output: Outcome) -> Option<bool> {
+        match (line_failed, output) {
+            (Some(failed), _) if self.is_last => Some(failed),
+            (Some(false), _) if self.is_chain => Some(false),
+            (_, Outcome::Failed) => Some(true),
+            (Some(true), _) if self.commands.len() > 1 && self.is_chain => Some(true),
+            (_, Outcome::Passed) => Some(false),
+            (failed, Outcome::Unknown) => failed.filter(|_| self.is_chain),
+        }
+    }
+
+    /// Whether `deeds` go through `tg run`, which keeps its own record.
+    pub fn is_wrapped(deeds: &[Deed]) -> bool {
+        deeds.iter().any(
+            |deed| matches!(deed.words.as_slice(), [tg, run, ..] if tg == "tg" && run == "run"),
+        )
+    }
+}
+
+fn is_chain(script: &Script) -> bool {
+    script.iter().all(|statement| statement.pipeline.len() == 1)
+        && script.iter().skip(1).all(|statement| statement.join == Join::OnSuccess)
+}
+
+/// Whether a command is a run. No regular expression is built unless the user has given one.
+fn matcher(policy: &Policy) -> impl Fn(&str) -> bool {
+    let (listed, excepted) = (policy.list("run_commands"), policy.list("not_runs"));
+    let case_blind = syntax::Config::new().case_insensitive(true);
+    let build = |pattern| Regex::builder().syntax(case_blind).build(pattern).ok();
+    let patterns: Vec<_> = policy.list("run_patterns").into_iter().filter_map(build).collect();
+    move |command| {
+        let spaced = format!("{command} ");
+        // An entry stands for whole words, which any arguments may follow.
+        let is_among = |globs: &[&str]| {
+            let mut likely =
+                globs.iter().filter(|it| it.starts_with('*') || it.get(..1) == command.get(..1));
+            likely.any(|glob| stars_match(&format!("{glob} *"), '*', &spaced))
+        };
+        (is_among(&listed) || patterns.iter().any(|it| it.is_match(command)))
+            && !is_among(&excepted)
+    }
+}

@@ -1,0 +1,151 @@
+//! A project's folder in the user's state directory.
+//!
+//! `state.jsonl` has two lines, the [`Head`] and the rest. It is replaced whole under a lock that
+//! ends with its process, so readers need no lock and a kill leaves the old state or the new.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use tg_policy::{Machine, private};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::{Error, Result};
+use crate::state::{Head, State};
+use crate::worktree::snapshot::Snapshot;
+
+pub const VERSION: u32 = 1;
+const STATE: &str = "state.jsonl";
+const ANNOUNCED: &str = "announced";
+const PROJECT_KEPT: Duration = Duration::from_secs(90 * 24 * 60 * 60);
+/// A write that was announced longer ago never happened.
+const ANNOUNCEMENT_KEPT: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub struct Store {
+    pub folder: PathBuf,
+}
+
+impl Store {
+    pub fn of(root: &str, machine: &Machine) -> Result<Self> {
+        let homeless = || Error::Refused("HOME is not set, so the breaker has no state".to_owned());
+        let state = machine.state_dir().ok_or_else(homeless)?;
+        Ok(Self {
+            folder: format!("{state}/breaker-v{VERSION}/{:016x}", xxh3_64(root.as_bytes())).into(),
+        })
+    }
+
+    /// A state that is missing or damaged is a closed breaker.
+    pub fn head(&self) -> Head {
+        let mut line = String::new();
+        _ = File::open(self.folder.join(STATE))
+            .and_then(|it| BufReader::with_capacity(1024, it).read_line(&mut line));
+        serde_json::from_str(&line).unwrap_or_default()
+    }
+
+    /// The state, or `None` if it is damaged.
+    pub fn load(&self) -> Result<Option<State>> {
+        let bytes = match fs::read(self.folder.join(STATE)) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Some(State::default())),
+            read => read?,
+        };
+        let mut lines = bytes.splitn(2, |byte| *byte == b'\n');
+        let head = lines.next().and_then(|line| serde_json::from_slice(line).ok());
+        let rest = lines.next().and_then(|line| serde_json::from_slice::<State>(line).ok());
+        Ok(head.zip(rest).map(|(head, rest)| State { head, ..rest }))
+    }
+
+    /// Only the holder of the lock may call this.
+    pub fn save(&self, state: &mut State) -> Result<()> {
+        state.head.version = VERSION;
+        let mut bytes = serde_json::to_vec(&state.head)?;
+        bytes.push(b'\n');
+        serde_json::to_writer(&mut bytes, &state)?;
+        bytes.push(b'\n');
+        let draft = self.folder.join("state.tmp");
+        put(&draft, &bytes)?;
+        Ok(fs::rename(draft, self.folder.join(STATE))?)
+    }
+
+    /// Holds the project until the file is dropped.
+    pub fn lock(&self, deadline: Instant) -> Result<File> {
+        let open = || private::options().write(true).open(self.folder.join("lock"));
+        let file = open().or_else(|_| {
+            self.forget_old_projects();
+            private::create_folder(&self.folder).and_then(|()| open())
+        })?;
+        let locked = poll(deadline, || match file.try_lock() {
+            Err(TryLockError::WouldBlock) => None,
+            other => Some(other),
+        });
+        locked.ok_or(Error::Busy)?.map_err(std::io::Error::from)?;
+        Ok(file)
+    }
+
+    fn forget_old_projects(&self) {
+        for project in self.folder.parent().into_iter().flat_map(entries) {
+            if age(&project) > PROJECT_KEPT {
+                _ = fs::remove_dir_all(project);
+            }
+        }
+    }
+
+    fn announcement(&self, path: &str) -> PathBuf {
+        self.folder.join(ANNOUNCED).join(format!("{:016x}", xxh3_64(path.as_bytes())))
+    }
+
+    /// Keeps `snapshot` until its write is reported. One that a kill cuts short is not read.
+    pub fn announce(&self, snapshot: &Snapshot) -> Result<()> {
+        put(&self.announcement(&snapshot.path), &serde_json::to_vec(snapshot)?)
+    }
+
+    /// Takes out the snapshot of `path`.
+    pub fn redeem(&self, path: &str) -> Option<Snapshot> {
+        let file = self.announcement(path);
+        let bytes = fs::read(&file).ok()?;
+        fs::remove_file(file).ok()?;
+        serde_json::from_slice(&bytes).ok()
+    }
+
+    /// The snapshots that were taken within `time`. Those long past are removed.
+    pub fn announced_within(&self, time: Duration) -> Vec<Snapshot> {
+        let recent = entries(&self.folder.join(ANNOUNCED)).filter(|file| {
+            if age(file) > ANNOUNCEMENT_KEPT {
+                _ = fs::remove_file(file);
+            }
+            age(file) < time
+        });
+        recent.filter_map(|file| serde_json::from_slice(&fs::read(file).ok()?).ok()).collect()
+    }
+}
+
+/// Writes a file for the user alone, and its folder if that is missing.
+pub fn put(path: &Path, bytes: &[u8]) -> Result<()> {
+    let open = || private::options().write(true).truncate(true).open(path);
+    let mut file = open()
+        .or_else(|_| path.parent().map_or(Ok(()), private::create_folder).and_then(|()| open()))?;
+    Ok(std::io::Write::write_all(&mut file, bytes)?)
+}
+
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+pub fn age(path: &Path) -> Duration {
+    let modified = fs::metadata(path).and_then(|it| it.modified());
+    modified.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+}
+
+/// Asks, less and less often, until there is an answer or the deadline has passed.
+pub fn poll<T>(deadline: Instant, mut ask: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    loop {
+        if let Some(answer) = ask() {
+            return Some(answer);
+        }
+        deadline.checked_duration_since(Instant::now())?;
+        let pause =
+            (start.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(20));
+        std::thread::sleep(pause);
+    }
+}
