@@ -158,12 +158,14 @@ impl Moment<'_> {
     }
 
     fn remind(&self, verdict: &mut Verdict) -> Result<(), Error> {
-        let wants = |it: &&mut Finding| it.with.get(HISTORY).is_some_and(|value| value == true);
-        if let Some(note) = verdict.effects.iter_mut().find(wants)
-            && let Some(breaker) = self.breaker(None)?
-        {
-            note.reason.extend(breaker.reminder()?.map(|text| format!("\n{text}")));
-        }
+        let wants = |it: &Finding| it.with.get(HISTORY).is_some_and(|value| value == true);
+        let Some(note) = verdict.effects.extract_if(.., |it| wants(it)).next() else {
+            return Ok(());
+        };
+        // There is nothing to tell of a problem that is old enough to be forgotten.
+        let history = self.breaker(None)?.map(|it| it.reminder()).transpose()?.flatten();
+        let told = history.map(|text| format!("{}\n{text}", note.reason));
+        verdict.effects.extend(told.map(|reason| Finding { reason, ..note }));
         Ok(())
     }
 }

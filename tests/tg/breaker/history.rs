@@ -62,4 +62,6 @@ fn a_new_context_is_told_of_an_open_problem_only() {
     }
     sandbox.ran("npm test", 0, "");
     assert!(!start("startup").contains("open-problem"));
+    sandbox.user_policy("limits.breaker_memory_ms = 0").round("b");
+    assert!(!start("startup").contains("open-problem"));
 }

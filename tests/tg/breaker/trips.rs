@@ -171,6 +171,8 @@ fn an_open_breaker_refuses_writes_and_commits_until_a_new_hypothesis() {
     ] {
         assert_eq!(sandbox.shell(command).verdict(), "pass", "{command}");
     }
+    let explained = sandbox.tg(&["policy", "explain", "--json", "--shell", "touch a.js"]);
+    assert_eq!(explained.json()["rule"], "breaker-open");
     sandbox.git(&["add", "--all"]);
     let commit = sandbox.tg(&["hook", "git", "--event", "pre-commit"]);
     assert!(commit.code == 1 && commit.stderr.contains("[breaker-open]: 1 problem"), "{commit:?}");

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
+use tg_breaker::Watch;
 use tg_judge::trace::{Stated, Trace};
 use tg_judge::{Call, Request, Verdict, Witness};
 use tg_policy::text::printable;
@@ -119,7 +120,9 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         let incoming = Incoming::read(occasion, scope, || Ok(here.clone()));
         Session::new(occasion, scope, &incoming, String::new())
     });
-    let witnesses: Vec<&dyn Witness> = session.iter().map(|it| it as _).collect();
+    let watch = Watch::new(machine);
+    let mut witnesses: Vec<&dyn Witness> = vec![&watch];
+    witnesses.extend(session.iter().map(|it| it as &dyn Witness));
     let mut trace = judge.explain_with(&call, &Stated::new(), &witnesses);
     if let Some(fault) = fault.as_ref().filter(|_| call.event.is_none()) {
         protocol::fault::apply(judge.on_error(&call.cwd), fault, &mut trace.verdict);
