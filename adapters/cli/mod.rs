@@ -4,6 +4,7 @@ pub mod output;
 pub mod style;
 
 mod approve;
+mod audit;
 mod breaker;
 mod changes;
 pub mod context;
@@ -14,9 +15,11 @@ mod hook;
 mod init;
 mod log;
 mod mcp;
+mod mcp_cost;
 mod policy;
 mod prune;
 mod run;
+mod scan;
 mod status;
 mod test;
 mod uninstall;
@@ -65,6 +68,9 @@ enum Command {
     Log(log::Arguments),
     Distill(distill::Arguments),
     Contract(contract::Arguments),
+    Audit(audit::Arguments),
+    McpCost(mcp_cost::Arguments),
+    Scan(scan::Arguments),
     Approve(approve::Arguments),
     Uninstall(uninstall::Arguments),
     Prune(prune::Arguments),
@@ -88,6 +94,9 @@ pub fn run() -> u8 {
         Command::Log(arguments) => log::run(&arguments, &machine),
         Command::Distill(arguments) => distill::run(&arguments, &machine),
         Command::Contract(arguments) => contract::run(&arguments, &machine),
+        Command::Audit(arguments) => audit::run(&arguments, &machine),
+        Command::McpCost(arguments) => mcp_cost::run(&arguments, &machine),
+        Command::Scan(arguments) => scan::run(&arguments, &machine),
         Command::Approve(arguments) => approve::run(&arguments, &machine),
         Command::Prune(arguments) => prune::run(&arguments, &machine),
         Command::Context(arguments) => context::run(&arguments, &machine),

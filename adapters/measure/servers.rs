@@ -35,12 +35,6 @@ struct Harness {
     dialect: Dialect,
 }
 
-/// Every harness's servers in `project`. Each names its harness in `source.harness`.
-pub fn declared(machine: &Machine, project: &str) -> anyhow::Result<Declared> {
-    let configs = Configs::load()?;
-    Ok(configs.declared(&configs.sources(machine, project), project))
-}
-
 impl Configs {
     pub fn load() -> anyhow::Result<Self> {
         Ok(toml::from_str(include_str!("mcp-configs.toml"))?)

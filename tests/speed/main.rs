@@ -11,6 +11,7 @@
 )]
 
 mod distill;
+mod audit;
 mod layout;
 mod policies;
 mod probe;
@@ -279,6 +280,7 @@ fn main() {
         ("size", repository_size),
         ("distill", distill::run),
         ("probe", probe::run),
+        ("audit", audit::run),
     ] {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             part();

@@ -206,7 +206,6 @@ fn repeats_and_settings_that_change_nothing_are_warned_of() {
         "duplicate a",
         "unused spare",
         "duplicate two",
-        "inert scan",
         "unused [[exceptions]]",
         "unused [[exceptions]]",
         "no-reason [[exceptions]]",

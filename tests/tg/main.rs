@@ -2,6 +2,7 @@
 
 mod allow;
 mod approve;
+mod audit;
 mod bad_input;
 mod breaker;
 mod cases;
@@ -21,6 +22,7 @@ mod limits;
 mod lint;
 mod log;
 mod mcp;
+mod mcp_cost;
 mod own_harness;
 mod prune;
 mod reference;
@@ -28,6 +30,7 @@ mod replay;
 mod rule_examples;
 mod sandbox;
 mod session;
+mod scan;
 mod spellings;
 mod teams;
 mod tokens;

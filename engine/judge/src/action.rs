@@ -65,7 +65,7 @@ pub struct FileAction {
     pub filters: Vec<String>,
     pub capped: bool,
     pub skips_ignored: bool,
-    /// Its position among the call's staged files.
+    /// Its position among the call's staged files or scanned parts.
     pub staged: Option<usize>,
     /// The line of that file which the action is about.
     pub line: Option<Line>,

@@ -24,6 +24,8 @@ pub struct Call {
     pub outcome: Outcome,
     /// The files of the commit that git is about to make, from [`Call::cwd`].
     pub staged: Vec<crate::StagedFile>,
+    /// The parts of the project that is scanned.
+    pub scanned: Vec<crate::Scanned>,
 }
 
 /// How a call ended, as far as the harness says.

@@ -1,7 +1,8 @@
-//! Measures what a repository and its MCP servers cost a coding agent.
+//! Measures what a repository and its MCP servers cost a coding agent, and checks its hygiene.
 //!
 //! This crate knows no harness: where configs are and how they are spelt comes in as data.
 
 pub mod audit;
 pub mod config;
 pub mod mcp;
+pub mod scan;

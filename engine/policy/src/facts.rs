@@ -72,10 +72,20 @@ const ACTS: &[On] = &[
     On::Push,
 ];
 const FILES: &[On] = &[On::Read, On::Write, On::Delete, On::List, On::Search];
-const FOUND: &[On] = &[On::Read, On::Write, On::Delete, On::List, On::Search, On::SessionStart];
-const STAGED: &[On] =
-    &[On::Read, On::Write, On::Delete, On::List, On::Search, On::SessionStart, On::PreCommit];
-const COMMITS: &[On] = &[On::PreCommit, On::CommitMsg];
+const FOUND: &[On] =
+    &[On::Read, On::Write, On::Delete, On::List, On::Search, On::SessionStart, On::Scan];
+const STAGED: &[On] = &[
+    On::Read,
+    On::Write,
+    On::Delete,
+    On::List,
+    On::Search,
+    On::SessionStart,
+    On::PreCommit,
+    On::Scan,
+];
+const LINES: &[On] = &[On::PreCommit, On::CommitMsg, On::Scan];
+const SCAN: &[On] = &[On::Scan];
 const SCANS: &[On] = &[On::List, On::Search];
 const HOSTS: &[On] = &[On::Fetch, On::Sql, On::Push];
 const TEXTS: &[On] = &[On::Write, On::Result, On::Prompt, On::PreCommit, On::CommitMsg];
@@ -152,7 +162,7 @@ facts! {
     FileLineBytes "file.line_bytes" one Size, FILES, Read, "The average length of the file's first lines.";
     FileText "file.text" one Text, STAGED, Read, "The first MiB of the file as it is now.";
     FileSecrets "file.secrets" many Text, FOUND, Read, "The kinds of secret, from `[secrets]`, in the first MiB of the file as it is now.";
-    FileEntries "file.entries" many Name, FILES, Read, "The names of the files directly in a directory.";
+    FileEntries "file.entries" many Name, &[On::Read, On::Write, On::Delete, On::List, On::Search, On::Scan], Read, "The names of the files directly in a directory.";
     FileCount "file.count" one Number, FILES, Walk, "The files at or below the path, counted only as far as the rule needs. Ignored files count unless the action skips them.";
     FileIgnored "file.ignored" one Bool, FOUND, Read, "Whether git ignores the path.";
     FileTracked "file.tracked" one Bool, FOUND, Read, "Whether git tracks the path, or anything below it.";
@@ -175,7 +185,7 @@ facts! {
     SkipsIgnored "skips_ignored" one Bool, SCANS, Free, "Whether it leaves out the files that git ignores.";
     SearchHits "search.hits" many Name, &[On::Search], Walk, "The hidden files directly in the searched directory that hold the pattern.";
 
-    Url "url" one Text, &[On::Fetch], Free, "The address, as written.";
+    Url "url" one Text, &[On::Fetch, On::Scan], Free, "The address, as written.";
     Host "host" one Name, HOSTS, Free, "The host. A name also matches the hosts below it: `example.com` matches `api.example.com`.";
     Local "local" one Bool, HOSTS, Free, "Whether the host is this machine.";
     OwnRemote "own_remote" one Bool, HOSTS, Read, "Whether one of the project's git remotes is on the host.";
@@ -197,8 +207,19 @@ facts! {
     CommitPaths "commit.paths" many Path, &[On::PreCommit], Read, "Every file that the commit adds or changes.";
     CommitSections "commit.sections" many Text, &[On::PreCommit], Read, "For each line that the commit adds, the last line up to it that starts with a letter, such as `mod tests {`.";
     FileUnread "file.unread" one Bool, &[On::PreCommit], Free, "Whether a staged text file is past what is read: 64 MiB of one file, or 1 GiB of a commit.";
-    LineText "line.text" one Text, COMMITS, Free, "One line of the commit message, or one added line that holds a secret.";
-    LineNumber "line.number" one Number, COMMITS, Free, "The number of that line.";
+    LineText "line.text" one Text, LINES, Free, "One line of the commit message, or one added or scanned line that holds a secret.";
+    LineNumber "line.number" one Number, LINES, Free, "The number of that line.";
+
+    ScanPart "scan.part" one Word(&["project", "file", "line", "setting", "remote"]), SCAN, Free, "What is checked: the project, one file, a line that holds a secret, a text in an MCP config, or a git remote's address.";
+    FileBeside "file.beside" many Name, SCAN, Read, "The names of the files in the same directory, and in those above it up to the project's root.";
+    FileMcpConfig "file.mcp_config" one Bool, SCAN, Free, "Whether a harness reads a repository's MCP servers from the file.";
+    FileDamage "file.damage" many Text, SCAN, Free, "Why an MCP config does not parse, if it does not.";
+    SettingKey "setting.key" one Text, SCAN, Free, "The keys that lead to the setting, with dots between them.";
+    SettingName "setting.name" one Name, SCAN, Free, "The last of them or, for an argument, the option or variable that it is the value of.";
+    SettingWords "setting.words" many Name, SCAN, Free, "The words of that name.";
+    SettingValue "setting.value" one Text, SCAN, Free, "The setting's text.";
+    ProjectLicense "project.license" one Name, SCAN, Free, "The first of the list `license_fields` that the project's manifests give, or empty.";
+    ProjectUnignored "project.unignored" many Text, SCAN, Free, "The paths of the list `must_be_ignored` that the project's own .gitignore does not cover.";
 
     ResultChars "result.chars" one Number, RESULT, Free, "The characters of the result that the model would see.";
     ResultTokens "result.tokens" one Number, RESULT, Read, "An estimate of their tokens.";

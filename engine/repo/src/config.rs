@@ -49,6 +49,11 @@ impl Repo {
         })
     }
 
+    /// The path of the repository's own config.
+    pub fn config_file(&self) -> String {
+        self.common_file("config")
+    }
+
     pub(crate) fn own_config_files(&self) -> [String; 2] {
         [self.common_file("config"), join(&self.git_dir, "config.worktree")]
     }

@@ -87,7 +87,17 @@ impl Repo {
         let dot_git = join(root, ".git");
         let is_dir = fs::metadata(&dot_git).ok()?.is_dir();
         let git_dir = if is_dir { dot_git } else { linked_git_dir(root, &dot_git)? };
-        file::exists(&join(&git_dir, "HEAD")).then(|| Repo {
+        file::exists(&join(&git_dir, "HEAD")).then(|| Self::new(root, git_dir, user))
+    }
+
+    /// The folder `root` as if it were a new repository of a user with no settings, so that only its
+    /// own `.gitignore` files count.
+    pub fn of_ignore_files(root: &str) -> Repo {
+        Self::new(root, join(root, ".git/none"), &User::new(None, None))
+    }
+
+    fn new(root: &str, git_dir: String, user: &User) -> Repo {
+        Repo {
             root: root.to_owned(),
             git_dir,
             user: user.clone(),
@@ -96,7 +106,7 @@ impl Repo {
             ignores: ignore::Cache::default(),
             index: OnceLock::new(),
             changes: Mutex::default(),
-        })
+        }
     }
 
     /// The top of the working tree.

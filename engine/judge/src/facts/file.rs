@@ -98,7 +98,7 @@ impl<'s> Subject<'s> {
             || paths::name(path).trim_end_matches(".exe") == "tg" && is_binary()
     }
 
-    fn files_in(&self, directory: &str) -> Option<Vec<String>> {
+    pub(super) fn files_in(&self, directory: &str) -> Option<Vec<String>> {
         let mut names = self.disk.names(directory, MAX_ENTRIES)?;
         names.retain(|name| self.disk.entry(&paths::join(directory, name)) != Entry::Directory);
         Some(names)

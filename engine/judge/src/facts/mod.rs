@@ -6,6 +6,7 @@ mod file;
 mod git;
 mod reading;
 mod result;
+mod scan;
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -211,6 +212,7 @@ impl<'s> Subject<'s> {
             (Fact::Host | Fact::Local | Fact::OwnRemote, _) => self.host_fact(fact)?,
             _ => self
                 .commit_fact(fact)
+                .or_else(|| self.scan_fact(fact))
                 .or_else(|| self.command_fact(fact))
                 .or_else(|| self.file_fact(fact, enough))
                 .or_else(|| self.git_fact(fact, enough))

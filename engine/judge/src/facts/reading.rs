@@ -164,6 +164,10 @@ impl<'s> Subject<'s> {
             (_, On::PreCommit | On::CommitMsg) => {
                 return self.line().map(|line| (line.text.as_bytes().into(), Some(line.number)));
             }
+            (_, On::Scan) => {
+                let number = self.scanned(Fact::LineNumber).and_then(serde_json::Value::as_u64);
+                return Some((self.scanned(Fact::LineText)?.as_str()?.as_bytes().into(), number));
+            }
             (Detail::File(file), On::Read) => {
                 let path = file.target.local(self.disk)?;
                 let crate::disk::Entry::File(bytes) = self.disk.entry(path) else { return None };

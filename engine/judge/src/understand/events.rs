@@ -18,6 +18,17 @@ impl Walker<'_> {
         self.emit(On::Result, None, Output::Shown, Detail::Event(deeds));
     }
 
+    /// One action for each part of the project.
+    pub(super) fn scan(&mut self) {
+        for (index, part) in self.call.scanned.iter().enumerate() {
+            let mut target = Target::new(&self.disk.cwd, &part.path);
+            // Git ignores and tracks a link by its own name.
+            target.keeps_link = true;
+            let file = FileAction { target, staged: Some(index), ..FileAction::default() };
+            self.emit(On::Scan, None, Output::Shown, Detail::File(Box::new(file)));
+        }
+    }
+
     /// One action for the event, and one for each hidden file in the project's root and git's settings.
     pub(super) fn session_start(&mut self) {
         self.emit(On::SessionStart, None, Output::Shown, Detail::Event(Vec::new()));

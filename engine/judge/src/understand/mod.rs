@@ -61,6 +61,7 @@ pub fn actions(call: &Call, disk: &Disk<'_>, tables: Tables<'_>) -> Vec<Action> 
     };
     match call.event {
         Some(event @ (Event::PreCommit | Event::CommitMsg)) => walker.commit(event.into()),
+        Some(Event::Scan) => walker.scan(),
         Some(Event::Result) => walker.result(),
         Some(Event::SessionStart) => walker.session_start(),
         Some(event) => walker.emit(event.into(), None, Output::Shown, Detail::Event(Vec::new())),

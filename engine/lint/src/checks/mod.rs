@@ -166,10 +166,6 @@ fn inert(policy: &Layered<'_>, found: &mut Found<'_>) {
             let message = format!("this release does not act on the decision `{value}`");
             found.warn(origin.problem(Code::Inert, message, HELP));
         }
-        if let Some(index) = actions_of(rule).iter().position(|on| *on == On::Scan) {
-            let message = "this release never reports the event `scan`";
-            found.warn(rule.origin().child("on").child(index).problem(Code::Inert, message, HELP));
-        }
     }
 }
 

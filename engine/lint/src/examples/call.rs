@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use tg_judge::trace::Stated;
-use tg_judge::{Call, Outcome, Range, Request, StagedFile};
+use tg_judge::{Call, Outcome, Range, Request, Scanned, StagedFile};
 use tg_policy::compile::Names;
 use tg_policy::facts::Type;
 use tg_policy::problem::{Code, Mark, Origin, Problem, nearest, suggest};
@@ -112,12 +112,27 @@ impl Reader<'_> {
                     StagedFile::new(path.clone(), example.content.clone().unwrap_or_default());
                 Ok(Call { event: Some(Event::PreCommit), staged: vec![file], ..self.call(None) })
             }
+            (0, ..) if self.event() == Some(Event::Scan) => {
+                Ok(self.scan(example.path.as_deref(), example.content.as_deref()))
+            }
             (0, ..) if self.event().is_some() => {
                 Ok(Call { event: self.event(), text: example.content.clone(), ..self.call(None) })
             }
             (0, ..) => Err(bad(at, "the example makes no call", format!("add {KINDS}"))),
             _ => Err(bad(at, "the example makes several calls", format!("keep one of {KINDS}"))),
         }
+    }
+
+    /// The project, the file at `path`, or a line of that file.
+    fn scan(&self, path: Option<&str>, line: Option<&str>) -> Call {
+        let part = line.map_or(path.map_or("project", |_| "file"), |_| "line");
+        let mut facts = vec![(Fact::ScanPart, part.into())];
+        if let Some(line) = line {
+            facts.extend([Fact::LineText, Fact::FileText].map(|fact| (fact, line.into())));
+            facts.push((Fact::LineNumber, 1.into()));
+        }
+        let scanned = vec![Scanned { path: path.unwrap_or_default().to_owned(), facts }];
+        Call { event: Some(Event::Scan), scanned, ..self.call(None) }
     }
 
     fn payload(&self, payload: &Value, at: &Origin) -> Result<Call, Problem> {

@@ -1,7 +1,8 @@
 //! Diagnostics for people, for programs, and for code hosts.
 
+pub mod sarif;
+
 mod github;
-mod sarif;
 mod text;
 
 use serde_json::{Value, json};

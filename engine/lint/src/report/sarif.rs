@@ -16,13 +16,18 @@ pub fn sarif(diagnostics: &[Diagnostic]) -> Value {
         let description = documented.pointer(&format!("/oneOf/{}/description", *code as usize));
         json!({ "id": code, "shortDescription": { "text": description.unwrap_or(&json!(code)) } })
     });
+    log(rules.collect(), diagnostics.iter().map(result).collect())
+}
+
+/// One run's log of `results`, which cite `rules`.
+pub fn log(rules: Vec<Value>, results: Vec<Value>) -> Value {
     let driver = json!({
         "name": "token-guard",
         "semanticVersion": env!("CARGO_PKG_VERSION"),
-        "rules": rules.collect::<Value>(),
+        "rules": rules,
     });
     let mut run = json!({ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints" });
-    set(&mut run, "results", diagnostics.iter().map(result).collect());
+    set(&mut run, "results", results.into());
     let schema = "https://json.schemastore.org/sarif-2.1.0.json";
     let mut log = json!({ "$schema": schema, "version": "2.1.0" });
     set(&mut log, "runs", vec![run].into());
@@ -62,11 +67,12 @@ fn location(Place { file, line, column, end_column, .. }: &Place) -> Value {
 }
 
 /// In SARIF's plain text, braces are placeholders and square brackets are links.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     text.replace('{', "{{").replace('}', "}}").replace("](", "\\](")
 }
 
-fn uri(path: &str) -> String {
+/// `path` as a reference to a file.
+pub fn uri(path: &str) -> String {
     let is_absolute = paths::is_absolute(path);
     let encoded = path.trim_start_matches('/').bytes().map(|byte| match byte {
         b':' if is_absolute => ":".to_owned(),

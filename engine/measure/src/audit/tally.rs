@@ -1,7 +1,7 @@
 //! What a walk adds up. Each thread keeps its own, and the sum does not depend on who saw what.
 
 use std::collections::BTreeMap;
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Sub};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,15 @@ impl AddAssign for Amount {
         self.files += other.files;
         // Sparse files can claim any size.
         self.bytes = self.bytes.saturating_add(other.bytes);
+    }
+}
+
+impl Sub for Amount {
+    type Output = Self;
+
+    fn sub(self, part: Self) -> Self {
+        let files = self.files.saturating_sub(part.files);
+        Self { files, bytes: self.bytes.saturating_sub(part.bytes) }
     }
 }
 
@@ -96,7 +105,7 @@ impl Survey {
     /// An estimate of the tokens in `bytes` of this tree's paths.
     pub fn listing_tokens(&self, bytes: u64) -> u64 {
         match self.sample {
-            (_, 0) => bytes.div_ceil(4),
+            (_, 0) => tg_tokens::estimate_size(bytes, None),
             (tokens, of) => (bytes as f64 * tokens as f64 / of as f64).ceil() as u64,
         }
     }

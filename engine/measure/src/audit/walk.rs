@@ -22,7 +22,7 @@ pub struct Walk<'w> {
     /// Whether the directory at this path from the root is noise, with all that is below it.
     pub is_noise: &'w (dyn Fn(&str) -> bool + Sync),
     /// The extensions of source files, with or without their dots.
-    pub source_extensions: &'w [String],
+    pub source_extensions: &'w [&'w str],
     /// A file of more bytes is large.
     pub large_bytes: u64,
     /// How many of the heaviest files are kept.

@@ -1,0 +1,100 @@
+//! `tg audit`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use tg_policy::Machine;
+use tg_policy::text::printable;
+
+use super::{Outcome, output};
+use crate::measure::audit::{self, Options};
+use crate::measure::sheet::counted;
+
+const EXAMPLES: &str = "\
+Examples:
+  tg audit                      What this folder costs an agent
+  tg audit --html audit.html    The same as a page, with a treemap
+  tg audit ~/work/app --md --top 5";
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Show what a repository costs an agent, and what the policy would save
+///
+/// It reads only names and sizes, follows no link, and writes nothing in the repository.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The folder
+    #[arg(default_value = ".")]
+    path: PathBuf,
+    /// How many of the heaviest folders, files and extensions to list
+    #[arg(long, value_name = "COUNT", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    top: u16,
+    /// Neither compare with the last run nor remember this one
+    #[arg(long)]
+    no_cache: bool,
+    /// Simulate the savings even if there are transcripts to replay
+    #[arg(long)]
+    simulate: bool,
+    /// Report as Markdown
+    #[arg(long, group = "format")]
+    md: bool,
+    /// Report as JSON
+    #[arg(long, group = "format")]
+    json: bool,
+    /// Write one self-contained page with a treemap, to FILE or else to stdout
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    html: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let Arguments { path, top, no_cache, simulate, md, json, html } = arguments;
+    // In `tg audit --html app`, a folder can only be what is to be audited.
+    let (path, html) = match html.as_deref() {
+        Some(folder) if folder.is_dir() && path.as_os_str() == "." => (folder, Some("-".as_ref())),
+        html => (path.as_path(), html),
+    };
+    let is_page_printed = html.is_some_and(|file| file.as_os_str() == "-");
+    anyhow::ensure!(
+        !is_page_printed || !(*md || *json),
+        "name a file for --html, or choose one format"
+    );
+    let options = Options { top: (*top).into(), uses_cache: !no_cache, simulates: *simulate };
+    let report = with_progress(|files| audit::report(path, &options, machine, files))?;
+    if is_page_printed {
+        output::print(report.page().render());
+        return Ok(Outcome::Done);
+    }
+    html.map(|file| report.page().write(file)).transpose()?;
+    match html {
+        _ if *json => output::json(&report)?,
+        _ if *md => output::print(report.markdown()),
+        Some(file) => output::say!("Wrote {}.", printable(&file.to_string_lossy())),
+        None => output::print(report.text()),
+    }
+    Ok(Outcome::Done)
+}
+
+/// Runs `work`, showing the files that it has counted on a terminal.
+fn with_progress<T>(work: impl FnOnce(&AtomicU64) -> T) -> T {
+    let files = &AtomicU64::new(0);
+    std::thread::scope(|scope| {
+        let (_running, finished) = mpsc::channel::<()>();
+        let show = move || {
+            let mut line = String::new();
+            while finished.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                line = format!("Auditing: {}", counted(files.load(Ordering::Relaxed), "file"));
+                _ = write!(io::stderr(), "\r{line}");
+            }
+            if !line.is_empty() {
+                _ = write!(io::stderr(), "\r{}\r", " ".repeat(line.len()));
+            }
+        };
+        if io::stderr().is_terminal() {
+            scope.spawn(show);
+        }
+        work(files)
+    })
+}

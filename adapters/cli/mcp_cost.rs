@@ -1,0 +1,119 @@
+//! `tg mcp-cost`.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::ensure;
+use tg_measure::mcp::Scales;
+use tg_policy::Machine;
+use tg_policy::text::printable;
+
+use super::style::{DIM, paint};
+use super::{Outcome, output};
+use crate::measure::mcp_cost::{Report, Status};
+use crate::measure::resolved;
+use crate::measure::servers::Configs;
+use crate::measure::sheet::counted;
+
+const EXAMPLES: &str = "\
+Examples:
+  tg mcp-cost --list           See what is declared, and start nothing
+  tg mcp-cost                  Measure your own servers
+  tg mcp-cost --server docs    Measure one, which may be the repository's";
+/// What a shell reports for a command that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+/// Measure the tokens that the tools of MCP servers add to every request
+///
+/// It starts or contacts each server that your harnesses declare, asks for its tools, and stops it.
+/// A server that the repository declares is started only if you name it. No config is changed.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The project [default: the one that holds this directory]
+    path: Option<PathBuf>,
+    /// Only list the servers
+    #[arg(long)]
+    list: bool,
+    /// Only this server; `repo:NAME` for the repository's, if you have one of the same name
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    server: Vec<String>,
+    /// The time that each server gets [default: the limit `mcp_timeout_ms`]
+    #[arg(long, value_name = "MILLISECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
+    /// More configs to read, whose servers are started as your own are
+    #[arg(long, value_name = "FILE,FILE", value_delimiter = ',')]
+    extra_files: Vec<PathBuf>,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let judge = crate::builtin::judge(machine.clone());
+    let project = match &arguments.path {
+        Some(path) => resolved(path)?,
+        None => judge.project_of(&resolved(".".as_ref())?),
+    };
+    ensure!(std::path::Path::new(&project).is_dir(), "{} is not a folder", printable(&project));
+    let (policy, configs) = (judge.policy_in(&project), Configs::load()?);
+    let mut sources = configs.sources(machine, &project);
+    for file in &arguments.extra_files {
+        sources.push(configs.other(resolved(file)?));
+    }
+    let declared = configs.declared(&sources, &project);
+    let mut report = Report::plan(declared, &arguments.server, &project, &policy)?;
+    if !arguments.list {
+        announce(&report);
+        let usual = policy.limit("mcp_timeout_ms").unwrap_or_default() as u32;
+        let timeout = Duration::from_millis(arguments.timeout.unwrap_or(usual).into());
+        interruptibly(|interrupted| {
+            let scales = Scales { machine, project: &project, timeout, interrupted };
+            report.measure(&scales, &configs, &policy);
+        })?;
+        report.count_calls(machine, &policy)?;
+    }
+    if arguments.json {
+        output::json(&report)?;
+    } else {
+        output::print(report.text(machine));
+    }
+    let has_failed = report.servers.iter().any(|server| server.status == Status::Failed);
+    Ok(Outcome::of(!has_failed && report.damaged.is_empty()))
+}
+
+fn announce(report: &Report) {
+    let due: Vec<_> = report.servers.iter().filter(|it| it.status == Status::Listed).collect();
+    if !due.is_empty() {
+        let each =
+            due.iter().map(|it| format!("  {}: {}\n", printable(&it.name), printable(&it.target)));
+        let (count, each) = (counted(due.len() as u64, "MCP server"), each.collect::<String>());
+        _ = writeln!(anstream::stderr(), "Starting or contacting {count}:\n{}", paint(DIM, each));
+    }
+}
+
+/// Servers have process groups of their own, which a terminal's Ctrl-C does not reach. So a signal
+/// only tells `work` to stop them, and this process exits once it has.
+fn interruptibly(work: impl FnOnce(&AtomicBool)) -> std::io::Result<()> {
+    let (interrupted, is_over) =
+        (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+    #[cfg(unix)]
+    for signal in signal_hook::consts::TERM_SIGNALS.iter().chain([&signal_hook::consts::SIGHUP]) {
+        signal_hook::flag::register_conditional_shutdown(
+            *signal,
+            INTERRUPTED,
+            Arc::clone(&is_over),
+        )?;
+        signal_hook::flag::register(*signal, Arc::clone(&interrupted))?;
+    }
+    work(&interrupted);
+    is_over.store(true, Ordering::SeqCst);
+    if interrupted.load(Ordering::SeqCst) {
+        output::error("interrupted; every server that was started has been stopped");
+        std::process::exit(INTERRUPTED);
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! A server's command, address and messages, with whatever may be a credential left out.
+
+use tg_measure::mcp::Launch;
+use tg_policy::Policy;
+
+const HIDDEN: &str = "[REDACTED]";
+
+/// The scheme and the host, since some services put a key in the path.
+pub fn origin(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return if url.starts_with(['$', '{']) { url } else { HIDDEN }.to_owned();
+    };
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    format!("{scheme}://{}", authority.rsplit('@').next().unwrap_or_default())
+}
+
+pub fn command(words: &[String], policy: &Policy) -> String {
+    let quoted = |word: String| {
+        if word.is_empty() || word.contains(' ') { format!("'{word}'") } else { word }
+    };
+    policy.mask(&masked(words, policy).map(quoted).collect::<Vec<_>>().join(" "))
+}
+
+/// What a server said, which may repeat its arguments.
+pub fn said(text: &str, launch: &Launch, policy: &Policy) -> String {
+    let Launch::Stdio { words, .. } = launch else { return policy.mask(text) };
+    let secret = words.iter().zip(masked(words, policy)).filter(|(word, shown)| *word != shown);
+    let hidden = secret.fold(text.to_owned(), |text, (word, shown)| {
+        let kept = shown.strip_suffix(HIDDEN).and_then(|name| word.strip_prefix(name));
+        match kept.map(str::trim).filter(|value| value.len() > 3) {
+            Some(value) => text.replace(value, HIDDEN),
+            None => text.replace(word, &shown),
+        }
+    });
+    policy.mask(&hidden)
+}
+
+fn masked(words: &[String], policy: &Policy) -> impl Iterator<Item = String> {
+    let credentials = policy.list("credential_words");
+    let is_credential = move |name: &str| {
+        let name = name.to_lowercase();
+        let is_name = name.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
+        is_name
+            && name.split(['-', '_']).any(|part| credentials.iter().any(|it| part.ends_with(it)))
+    };
+    let before = [""].into_iter().chain(words.iter().map(String::as_str));
+    words.iter().zip(before).map(move |(word, before)| {
+        let name = word.find(['=', ':']).and_then(|at| Some((word.get(..at)?, word.get(..=at)?)));
+        // The values of variables and headers are never shown, also when they are arguments.
+        let is_given = matches!(before, "-e" | "--env" | "-H" | "--header");
+        match name {
+            _ if before.starts_with('-') && !word.starts_with('-') && is_credential(before) => {
+                HIDDEN.to_owned()
+            }
+            Some((name, kept)) if is_given || is_credential(name) => format!("{kept}{HIDDEN}"),
+            _ if word.contains("://") && !word.contains(' ') => origin(word),
+            _ => word.clone(),
+        }
+    })
+}

@@ -1,0 +1,100 @@
+//! The event `scan`: every finding about every part of a project, and the checks that were made.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Map, Value};
+use tg_policy::compiled::{About, Candidate, Rule};
+use tg_policy::{Decision, Event, Mode, On, Policy};
+
+use crate::disk::Disk;
+use crate::evaluate::{Lean, Truth};
+use crate::trace::Stated;
+use crate::{Call, Finding, Judge};
+
+/// One part of a project: the whole, a file, or something in a file.
+#[derive(Clone, Debug, Default)]
+pub struct Scanned {
+    /// The file, from [`Call::cwd`]. It is empty for the project.
+    pub path: String,
+    /// The facts that the disk cannot give.
+    pub facts: Stated,
+}
+
+/// What the policy says about some parts.
+#[derive(Clone, Debug, Default)]
+pub struct Inspection {
+    /// Each finding, after the position of its part. One of a rule in `observe` mode is a note.
+    pub findings: Vec<(usize, Finding)>,
+    /// The rules in force, by id.
+    pub checks: BTreeMap<String, Check>,
+    /// What the user should be told about the policy itself.
+    pub warnings: BTreeSet<String>,
+}
+
+/// One rule about `scan`.
+#[derive(Clone, Debug)]
+pub struct Check {
+    /// Its position among the rules as declared.
+    pub position: u32,
+    /// Its parameters.
+    pub with: Map<String, Value>,
+    /// Whether its `when` held of some part, whatever its `unless` said.
+    pub has_applied: bool,
+}
+
+impl Judge {
+    /// The root of the project that `directory` is in.
+    pub fn project_of(&self, directory: &str) -> String {
+        let call = Call { cwd: directory.to_owned(), ..Call::default() };
+        Disk::new(self.library().machine(), &call).project().to_owned()
+    }
+
+    /// Holds each of `parts` of the project at `root` against the rules about `scan`.
+    pub fn inspect(&self, root: &str, parts: &[Scanned]) -> Inspection {
+        let (event, scanned) = (Some(Event::Scan), parts.to_vec());
+        let call = Call { event, cwd: root.to_owned(), scanned, ..Call::default() };
+        self.hear(&call, &Stated::new(), &[], |cases, policies, _| {
+            let mut inspection = Inspection::default();
+            for policy in policies {
+                inspection.warnings.extend(policy.root().warnings.iter().cloned());
+                let rules = policy.overview().rules;
+                let in_force =
+                    rules.iter().filter(|it| it.judges(On::Scan) && it.mode != Mode::Off);
+                inspection.checks.extend(in_force.filter_map(|it| check(policy, it)));
+            }
+            let mut applied = BTreeSet::new();
+            for case in cases {
+                let subject = &case.subject;
+                let Some(part) = subject.action.and_then(|it| it.file()?.staged) else { continue };
+                let candidates = subject.candidates().into_iter();
+                let own = candidates.filter(|it| case.table.is_none_or(|table| table == it.table));
+                for candidate in own.collect::<BTreeSet<_>>() {
+                    let Some(rule) = subject.policy.get::<Rule>(candidate.rule) else { continue };
+                    match subject.condition(&rule.guard.when, Lean::Refusing) {
+                        Truth::No => continue,
+                        Truth::Unknown => {}
+                        Truth::Yes => {
+                            applied.extend(check(subject.policy, &candidate).map(|it| it.0))
+                        }
+                    }
+                    let decision = subject.decide(&candidate);
+                    let decision = decision.filter(|it| it.refuses() || *it == Decision::Note);
+                    let is_observed = candidate.mode == Mode::Observe;
+                    let decision = decision.map(|it| if is_observed { Decision::Note } else { it });
+                    let finding = decision.and_then(|it| subject.finding(&candidate, it));
+                    inspection.findings.extend(finding.map(|finding| (part, finding)));
+                }
+            }
+            inspection.checks.iter_mut().for_each(|(id, it)| it.has_applied = applied.contains(id));
+            inspection.findings.sort_by_key(|(part, finding)| (*part, finding.decision));
+            inspection
+        })
+    }
+}
+
+fn check(policy: &Policy, candidate: &Candidate) -> Option<(String, Check)> {
+    let About { id, with, .. } = policy.get(candidate.about)?;
+    let with = serde_json::from_str(&with).unwrap_or_default();
+    let check = Check { position: candidate.position, with, has_applied: false };
+    Some((tg_policy::text::printable(&id), check))
+}

@@ -1,0 +1,106 @@
+//! Servers on a port of the loopback interface.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::{SECRET, declare, measure, sandbox, tools};
+
+/// Serves until the tests end. Gives its address, and the head of each request in lower case.
+fn serve() -> (String, Arc<Mutex<Vec<String>>>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    let heads = Arc::new(Mutex::new(Vec::new()));
+    let seen = Arc::clone(&heads);
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let (head, message) = request(&stream);
+            seen.lock().unwrap().push(head.clone());
+            let (status, body) = answer(&head, &message);
+            _ = write!(&stream, "HTTP/1.1 {status}\r\nconnection: close\r\n\r\n{body}");
+        }
+    });
+    (address, heads)
+}
+
+fn request(stream: &TcpStream) -> (String, Value) {
+    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    while reader.read_line(&mut head).unwrap() > 2 {}
+    let head = head.to_lowercase();
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let message = serde_json::from_reader(reader.take(length.unwrap_or(0))).unwrap_or_default();
+    (head, message)
+}
+
+fn answer(head: &str, message: &Value) -> (&'static str, String) {
+    let result = match message["params"]["cursor"].as_str() {
+        _ if message["method"] == "initialize" => json!({ "protocolVersion": "2025-06-18" }),
+        None => json!({ "tools": [{ "name": "one" }], "nextCursor": "2" }),
+        Some(_) => json!({ "tools": [{ "name": "two" }] }),
+    };
+    let reply = json!({ "jsonrpc": "2.0", "id": message["id"], "result": result });
+    match head.split(' ').nth(1).unwrap() {
+        "/login" => ("401 Unauthorized", String::new()),
+        "/page" => ("200 OK\r\ncontent-type: text/html", "<p>".to_owned()),
+        "/moved" => ("307 Moved\r\nlocation: /json", String::new()),
+        _ if message["id"].is_null() => ("202 Accepted", String::new()),
+        "/json" => ("200 OK\r\ncontent-type: application/json", reply.to_string()),
+        _ => (
+            "200 OK\r\ncontent-type: text/event-stream\r\nmcp-session-id: s1",
+            format!(": hello\r\nid: 1\r\ndata:\r\n\r\ndata: {reply:#}\r\n\r\n")
+                .replace("\n ", "\ndata: ")
+                .replace("\n}", "\ndata: }"),
+        ),
+    }
+}
+
+#[test]
+fn json_and_event_streams_are_read_in_a_session_and_past_the_proxy() {
+    let ((address, heads), (proxy, proxied)) = (serve(), serve());
+    let sandbox = sandbox().env("ALL_PROXY", &proxy).env("TOKEN", SECRET);
+    let headers = json!({ "Authorization": "Bearer ${TOKEN}" });
+    let servers = ["json", "events", "moved", "login", "page"]
+        .map(|name| (name, json!({ "url": format!("{address}/{name}"), "headers": headers })));
+    declare(&sandbox, "~/.claude.json", Value::from_iter(servers));
+    let (_, servers) = measure(&sandbox, &[]);
+    for name in ["json", "events", "moved"] {
+        let mut names = tools(&servers[name]);
+        names.sort_unstable();
+        assert_eq!(names, ["one", "two"]);
+    }
+    assert_eq!(servers["login"]["cause"], "it needs a login (HTTP 401 Unauthorized)");
+    assert_eq!(servers["page"]["cause"], "its answer (text/html) holds no MCP reply");
+    let heads = heads.lock().unwrap();
+    let session: Vec<_> = heads.iter().filter(|head| head.contains(" /events ")).collect();
+    assert!(session.iter().all(|head| head.contains(&format!("authorization: bearer {SECRET}"))));
+    assert!(
+        session[1..4].iter().all(|it| it.contains("session-id: s1") && it.contains("2025-06-18"))
+    );
+    assert!(proxied.lock().unwrap().is_empty());
+}
+
+#[test]
+fn a_repositorys_address_is_not_contacted_and_a_redirect_elsewhere_is_not_followed() {
+    let (other, heads) = serve();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let sandbox = sandbox();
+    declare(&sandbox, ".mcp.json", json!({ "theirs": { "url": format!("{other}/json") } }));
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    declare(&sandbox, "~/.claude.json", json!({ "away": { "url": url } }));
+    std::thread::spawn(move || {
+        let (stream, _) = listener.accept().unwrap();
+        request(&stream);
+        _ = write!(
+            &stream,
+            "HTTP/1.1 307 Moved\r\nlocation: {other}/json\r\ncontent-length: 0\r\n\r\n"
+        );
+    });
+    let (_, servers) = measure(&sandbox, &[]);
+    assert!(servers["away"]["cause"].as_str().unwrap().starts_with("it redirects elsewhere"));
+    assert_eq!(
+        (&servers["theirs"]["status"], heads.lock().unwrap().len()),
+        (&json!("needs_consent"), 0)
+    );
+}
