@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tg_measure::audit::{Survey, is_named};
+use tg_measure::Names;
+use tg_measure::audit::Survey;
 use tg_policy::layers::older::literal_glob;
 use tg_policy::{Policy, paths};
 
@@ -27,12 +28,12 @@ pub fn suggestions(
     subject: &Subject<'_>,
 ) -> Vec<Suggestion> {
     let least = policy.limit("suggest_folder_tokens").unwrap_or_default() as u64;
-    let generated_names = policy.list("generated_dirs");
+    let generated_names = Names::of(policy, "generated_dirs");
     let (mut ignored, mut generated, mut open) = (Vec::new(), Vec::new(), vec![""]);
     while let Some(parent) = open.pop() {
         for (path, folder) in survey.children(parent) {
             let is_tracked = || tree.tracks(path);
-            let is_generated = is_named(&generated_names, paths::name(path));
+            let is_generated = generated_names.has_name_of(path);
             let weighed = if is_generated { folder.all } else { folder.all - folder.noise };
             let tokens = rates.tokens(weighed.bytes);
             if tokens < least.max(1) {

@@ -11,8 +11,9 @@ use std::sync::atomic::AtomicU64;
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
+use tg_measure::Names;
 use tg_measure::audit::earlier::Run;
-use tg_measure::audit::{Amount, File, Oddities, Survey, Walk, is_named};
+use tg_measure::audit::{Amount, File, Oddities, Survey, Walk};
 use tg_policy::text::printable;
 use tg_policy::{Machine, paths};
 use tg_repo::Repo;
@@ -140,10 +141,9 @@ pub fn report(
         context_window: positive("context_window")?.ceil() as u64,
     };
     let tree = Tree::new(&root, machine);
-    let (noise, dependencies) = (policy.list("noise_dirs"), policy.list("dependency_dirs"));
+    let [noise, dependencies] = ["noise_dirs", "dependency_dirs"].map(|it| Names::of(&policy, it));
     let is_noise = |path: &str| {
-        let name = paths::name(path);
-        is_named(&noise, name) && (is_named(&dependencies, name) || !tree.tracks(path))
+        noise.has_name_of(path) && (dependencies.has_name_of(path) || !tree.tracks(path))
     };
     let walk = Walk {
         is_noise: &is_noise,

@@ -6,3 +6,7 @@ pub mod audit;
 pub mod config;
 pub mod mcp;
 pub mod scan;
+
+mod names;
+
+pub use names::Names;

@@ -7,6 +7,7 @@ use tg_judge::Scanned;
 use tg_policy::{Fact, Policy, paths, text};
 use tg_repo::Repo;
 
+use crate::Names;
 use crate::config::{self, Config, Leaf};
 
 /// As much as the facts of a file's text cover.
@@ -74,7 +75,7 @@ impl Project<'_> {
 
     /// Gives `visit` each file below `folder`, by name, and returns what cannot be read.
     pub fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str)) -> Vec<String> {
-        let noise = self.policy.list("noise_dirs");
+        let noise = Names::of(self.policy, "noise_dirs");
         let (mut folders, mut unreadable) = (vec![folder.to_owned()], Vec::new());
         while let Some(folder) = folders.pop() {
             let entries = fs::read_dir(paths::join(self.root, &folder));
@@ -100,9 +101,9 @@ impl Project<'_> {
     }
 
     /// An ignored folder such as `.cursor` still holds what agents load.
-    fn is_own(&self, path: &str, name: &str, noise: &[&str]) -> bool {
-        let is_foreign = crate::audit::is_named(noise, name)
-            || !name.starts_with('.') && self.repo.is_ignored(path, true);
+    fn is_own(&self, path: &str, name: &str, noise: &Names) -> bool {
+        let is_foreign =
+            noise.has_name_of(path) || !name.starts_with('.') && self.repo.is_ignored(path, true);
         let is_nested = || fs::symlink_metadata(format!("{}/{path}/.git", self.root)).is_ok();
         name != ".git" && (!is_foreign || self.repo.tracks(path) == Some(true)) && !is_nested()
     }
