@@ -37,10 +37,11 @@ pub fn said(text: &str, launch: &Launch, policy: &Policy) -> String {
 
 fn masked(words: &[String], policy: &Policy) -> impl Iterator<Item = String> {
     let credentials = policy.list("credential_words");
+    let is_name =
+        |name: &str| name.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
     let is_credential = move |name: &str| {
         let name = name.to_lowercase();
-        let is_name = name.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
-        is_name
+        is_name(&name)
             && name.split(['-', '_']).any(|part| credentials.iter().any(|it| part.ends_with(it)))
     };
     let before = [""].into_iter().chain(words.iter().map(String::as_str));
@@ -52,7 +53,9 @@ fn masked(words: &[String], policy: &Policy) -> impl Iterator<Item = String> {
             _ if before.starts_with('-') && !word.starts_with('-') && is_credential(before) => {
                 HIDDEN.to_owned()
             }
-            Some((name, kept)) if is_given || is_credential(name) => format!("{kept}{HIDDEN}"),
+            Some((name, kept)) if is_given && is_name(name) || is_credential(name) => {
+                format!("{kept}{HIDDEN}")
+            }
             _ if word.contains("://") && !word.contains(' ') => origin(word),
             _ => word.clone(),
         }

@@ -59,7 +59,7 @@ impl Report {
             Section::new("Disabled", with(Status::Disabled).map(declared)),
             Section::new("Skipped", damaged),
         ];
-        let none = if self.servers.is_empty() { "No MCP server is declared here.\n" } else { "" };
+        let none = if self.servers.is_empty() { "No MCP server was found.\n" } else { "" };
         none.to_owned() + &sheet::text(&sections)
     }
 

@@ -1,5 +1,6 @@
 //! Another program's settings file, in JSON, TOML or YAML as people save them.
 
+use std::cell::OnceCell;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 
@@ -26,6 +27,8 @@ pub struct Config {
     spans: Option<Spans>,
     /// Whether a line was put before the file's own.
     is_shifted: bool,
+    /// The offset of each line break.
+    breaks: OnceCell<Vec<usize>>,
 }
 
 /// Why a file cannot be used.
@@ -65,7 +68,8 @@ impl Config {
             return match corrupt {
                 None => Ok(Self { value, text, ..Self::default() }),
                 Some((cause, at)) => {
-                    let line = (at.end > 0).then(|| line_of(&text, at.start));
+                    let line =
+                        (at.end > 0).then(|| text::line_of(text.as_bytes(), at.start) as u64);
                     Err(Damage { cause, line })
                 }
             };
@@ -77,7 +81,8 @@ impl Config {
         let is_shifted = format == Format::Yaml && put_list_under_key(&mut text);
         let mut problems = Vec::new();
         let Document { table, spans } = Document::parse(&text, format, 0, &mut problems);
-        let config = Self { value: table.into(), text, spans: Some(spans), is_shifted };
+        let config =
+            Self { value: table.into(), text, spans: Some(spans), is_shifted, ..Self::default() };
         let Some(problem) = problems.first() else { return Ok(config) };
         let name = if format == Format::Yaml { "YAML" } else { "TOML" };
         let line = config.spans.as_ref().map(|it| config.line(it.find("", &problem.mark).start));
@@ -85,7 +90,9 @@ impl Config {
     }
 
     fn line(&self, offset: usize) -> u64 {
-        (line_of(&self.text, offset) - u64::from(self.is_shifted)).max(1)
+        let find = || memchr::memchr_iter(b'\n', self.text.as_bytes()).collect();
+        let before = self.breaks.get_or_init(find).partition_point(|at| *at < offset);
+        (before as u64 + u64::from(!self.is_shifted)).max(1)
     }
 
     /// Every text in the file, in order.
@@ -154,23 +161,21 @@ fn put_list_under_key(text: &mut String) -> bool {
     is_list
 }
 
-fn line_of(text: &str, offset: usize) -> u64 {
-    text::line_of(text.as_bytes(), offset) as u64
+/// The bytes of a regular file of at most `limit`.
+pub(crate) fn bytes_of(path: &str, limit: u64) -> io::Result<Vec<u8>> {
+    if fs::metadata(path)?.len() > limit {
+        return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
+    }
+    head_of(path, limit)
 }
 
-/// The bytes of a regular file of at most `limit`. Opening a pipe would wait for ever.
-///
-/// # Errors
-/// It is no such file, or cannot be read.
-pub fn bytes_of(path: &str, limit: u64) -> io::Result<Vec<u8>> {
+/// The first `limit` bytes of a regular file. Opening a pipe would wait for ever.
+pub(crate) fn head_of(path: &str, limit: u64) -> io::Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    if metadata.len() > limit {
-        return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
-    }
-    let mut bytes = Vec::with_capacity(metadata.len().try_into().unwrap_or_default());
+    let mut bytes = Vec::with_capacity(metadata.len().min(limit).try_into().unwrap_or_default());
     File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

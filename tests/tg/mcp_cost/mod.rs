@@ -87,7 +87,8 @@ fn every_harness_is_read_as_people_save_it_and_nothing_is_started() {
         .write("opencode.jsonc", r#"{"mcp": {"oc": {"command": ["y", "z"], "enabled": false}}}"#);
     sandbox.write(
         "~/.dsh/profiles/web/cordis.patch.yml",
-        "# Mine\n- insert:\n  - id: mcp-d\n    config: {serverName: dsh, command: d}\n  - id: skills\n\
+        "# Mine\n- insert:\n  - id: mcp-d\n    config: {serverName: dsh, command: d}\n\
+         - {id: model, name: provider, config: {url: 'https://h.example'}}\n\
          - id: mcp-d\n  disabled: true\n",
     );
     sandbox.write("~/.copilot/mcp-config.json", "{\n\"mcpServers\": ");

@@ -180,7 +180,11 @@ fn named_rows(rows: &[Value], keys: &Keys) -> Map<String, Value> {
     }
     let named = merged.into_iter().filter_map(|row| {
         let entry = Entry(&row, keys);
-        let name = entry.launch().and_then(|_| entry.text(&keys.name))?;
+        let name = if keys.body.iter().any(|key| row.get(key).is_some()) {
+            entry.text(&keys.body_name)?
+        } else {
+            entry.launch().and_then(|_| entry.text(&keys.name))?
+        };
         Some((name, row))
     });
     named.collect()

@@ -51,6 +51,8 @@ pub struct Keys {
     pub nested: Vec<String>,
     /// The table that holds its other keys.
     pub body: Vec<String>,
+    /// Its name in that table. An entry whose table has none is some other plugin.
+    pub body_name: Vec<String>,
     /// The program, or an array of the program and its arguments.
     pub command: Vec<String>,
     /// The arguments.

@@ -14,6 +14,8 @@ use self::parts::{Part, Project};
 
 /// Parts are judged this many at a time, so that memory does not grow with the project.
 const BATCH: usize = 1000;
+/// A rule may be judged in several versions, for locks and trust, and each may find the same.
+const MAX_VERSIONS: usize = 16;
 
 /// What a scan found.
 #[derive(Debug, Default, Serialize)]
@@ -140,10 +142,12 @@ impl Tally {
             let path = part.scanned.path.as_str();
             let key = (found.rule.clone(), path);
             let is_repeat = whole_files.contains(&key)
-                || all.iter().rev().take_while(|it| it.file == path || path.is_empty()).any(|it| {
-                    (it.line, &it.reason, &it.evidence)
-                        == (part.line, &found.reason, &part.evidence)
-                });
+                || all
+                    .iter()
+                    .rev()
+                    .take_while(|it| (it.file == path || path.is_empty()) && it.line == part.line)
+                    .take(MAX_VERSIONS)
+                    .any(|it| (&it.reason, &it.evidence) == (&found.reason, &part.evidence));
             if part.scanned.facts.contains(&(Fact::ScanPart, "file".into())) {
                 whole_files.insert(key);
             }

@@ -146,7 +146,7 @@ impl Project<'_> {
     }
 
     fn text_of(&self, path: &str) -> Option<String> {
-        let bytes = config::bytes_of(path, MAX_TEXT_BYTES).ok()?;
+        let bytes = config::head_of(path, MAX_TEXT_BYTES).ok()?;
         let lossy = || (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned());
         text::decode(&bytes).ok().or_else(lossy)
     }
