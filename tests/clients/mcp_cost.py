@@ -32,7 +32,12 @@ def check(tg: Path, modules: Path, home: Path) -> list[tuple[str, bool, object]]
     files, everything = (
         str(modules / f"@modelcontextprotocol/server-{name}/dist/index.js") for name in ("filesystem", "everything")
     )
-    ours = {1, os.getpid(), serve(everything, "streamableHttp", HTTP_PORT, env), serve(everything, "sse", SSE_PORT, env)}
+    ours = {
+        1,
+        os.getpid(),
+        serve(everything, "streamableHttp", HTTP_PORT, env),
+        serve(everything, "sse", SSE_PORT, env),
+    }
     servers = {
         "filesystem": ["stdio", "node", files, str(home)],
         "everything": ["stdio", "node", everything],

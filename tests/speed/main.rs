@@ -10,8 +10,8 @@
     reason = "a benchmark prints, and stops at a fault"
 )]
 
-mod distill;
 mod audit;
+mod distill;
 mod layout;
 mod policies;
 mod probe;

@@ -29,7 +29,7 @@ impl Report {
         let tile = |label, cost: Cost, tone| Tile {
             label,
             value: rounded(cost.tokens),
-            detail: format!("tokens · {} windows · {}", windows(cost), counted(cost.files, "file")),
+            detail: format!("tokens, or {} windows", windows(cost)),
             tone,
         };
         let tiles = [
