@@ -10,9 +10,10 @@ use crate::paths;
 
 /// Owned when it is compiled and borrowed when it is read; both have the same bytes.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct PatternSet<S> {
+pub(crate) struct PatternSet<S, L = S> {
     /// Literal texts, sorted, each followed by a NUL, so that a long list is searched unparsed.
-    pub literals: S,
+    /// A call reads them as bytes, which need no check.
+    pub literals: L,
     pub globs: Vec<Glob<S>>,
     /// As in gitignore, the last one that matches decides.
     pub paths: Vec<PathPattern<S>>,
@@ -38,7 +39,7 @@ pub(crate) struct PathPattern<S> {
     pub exact: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Anchor {
     /// Any depth below the base, or anywhere in a path outside it.
     Floating,
@@ -60,7 +61,7 @@ pub struct Roots<'r> {
 /// A set of patterns, ready to match.
 pub struct Patterns<'p> {
     policy: &'p Policy,
-    set: PatternSet<&'p str>,
+    set: PatternSet<&'p str, &'p [u8]>,
 }
 
 impl Policy {
@@ -73,18 +74,20 @@ impl Policy {
 impl Patterns<'_> {
     /// Whether `text` matches one of them.
     pub fn match_text(&self, text: &str) -> bool {
-        contains(self.set.literals.as_bytes(), text.as_bytes())
+        contains(self.set.literals, text.as_bytes())
             || self.set.globs.iter().any(|glob| self.match_glob(glob, text))
     }
 
     /// Whether the absolute `path` matches. A regular expression sees it whole, and also from the
     /// project's root.
     pub fn match_path(&self, path: &str, roots: Roots<'_>) -> bool {
-        let last = self.set.paths.iter().rfind(|pattern| self.match_pattern(pattern, path, roots));
+        let in_project = paths::below(path, roots.project);
+        let mut patterns = self.set.paths.iter();
+        let last = patterns.rfind(|pattern| self.match_pattern(pattern, path, in_project, roots));
         last.map_or_else(
             || {
                 !self.set.globs.is_empty()
-                    && [Some(path), paths::below(path, roots.project)]
+                    && [Some(path), in_project]
                         .into_iter()
                         .flatten()
                         .any(|text| self.match_text(text))
@@ -99,9 +102,17 @@ impl Patterns<'_> {
             && self.set.paths.iter().all(|pattern| pattern.anchor == Anchor::Floating)
     }
 
-    fn match_pattern(&self, pattern: &PathPattern<&str>, path: &str, roots: Roots<'_>) -> bool {
+    fn match_pattern(
+        &self,
+        pattern: &PathPattern<&str>,
+        path: &str,
+        in_project: Option<&str>,
+        roots: Roots<'_>,
+    ) -> bool {
         let base = pattern.base.unwrap_or(roots.project);
         let rest = match pattern.anchor {
+            Anchor::Floating if pattern.base.is_none() => in_project.or(Some(path)),
+            Anchor::Base(0) if pattern.base.is_none() => in_project,
             Anchor::Floating => paths::below(path, base).or(Some(path)),
             Anchor::Base(up) => {
                 paths::ancestors(base).nth(up.into()).and_then(|base| paths::below(path, base))
@@ -114,11 +125,10 @@ impl Patterns<'_> {
 
     /// On a mismatch, only the latest `**` needs to take one more segment.
     fn match_segments(&self, pattern: &PathPattern<&str>, mut path: &str) -> bool {
-        let split = |path| str::split_once(path, ['/']).unwrap_or((path, ""));
         let mut segments = pattern.segments.as_slice();
         let mut retry = (pattern.anchor == Anchor::Floating).then_some((segments, path));
         loop {
-            let (name, after) = split(path);
+            let (name, after) = first_segment(path);
             match segments {
                 [] if path.is_empty() || !pattern.exact => return true,
                 [None, rest @ ..] => (segments, retry) = (rest, Some((rest, path))),
@@ -127,7 +137,9 @@ impl Patterns<'_> {
                 }
                 _ => match retry {
                     Some((rest, from)) if !from.is_empty() => {
-                        (segments, path) = (rest, split(from).1);
+                        let next =
+                            if from.len() == path.len() { after } else { first_segment(from).1 };
+                        (segments, path) = (rest, next);
                         retry = Some((segments, path));
                     }
                     _ => return false,
@@ -139,6 +151,8 @@ impl Patterns<'_> {
     fn match_glob(&self, glob: &Glob<&str>, text: &str) -> bool {
         match glob {
             Glob::Literal(literal) => *literal == text,
+            // Most texts differ from a pattern in their first or last byte.
+            Glob::Stars(pattern) if !ends_agree(pattern.as_bytes(), text.as_bytes()) => false,
             Glob::Stars(pattern) => stars_match(pattern, '*', text),
             Glob::Regex(at) => {
                 let matcher = self.policy.get(*at).and_then(Matcher::start);
@@ -146,6 +160,12 @@ impl Patterns<'_> {
             }
         }
     }
+}
+
+/// The first segment of a relative path, and what follows its slash.
+fn first_segment(path: &str) -> (&str, &str) {
+    let slash = path.bytes().position(|byte| byte == b'/');
+    slash.and_then(|at| path.get(..at).zip(path.get(at + 1..))).unwrap_or((path, ""))
 }
 
 /// Whether `text` is `pattern` with any text in place of each `star`.
@@ -157,6 +177,11 @@ pub fn stars_match(pattern: &str, star: char, text: &str) -> bool {
     middle
         .and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
         .is_some()
+}
+
+fn ends_agree(pattern: &[u8], text: &[u8]) -> bool {
+    let agree = |wanted: Option<&u8>, found| wanted == Some(&b'*') || wanted == found;
+    agree(pattern.first(), text.first()) && agree(pattern.last(), text.last())
 }
 
 fn contains(mut sorted: &[u8], text: &[u8]) -> bool {
