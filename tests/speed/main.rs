@@ -211,6 +211,9 @@ fn hook() {
     println!("\nFirst call after editing a usual policy: {:.0} ms", first * 1e3);
     let lint = seconds(3, |_| assert_eq!(huge.tg(&["policy", "lint"]).code, 0));
     println!("Lint of 10,000 rules: {lint:.2} s");
+    huge.policy(&policies::with_examples(10_000));
+    let lint = seconds(3, |_| assert_eq!(huge.tg(&["policy", "lint"]).code, 0));
+    println!("With two examples each: {lint:.2} s (target 3)");
 }
 
 fn repository_size() {
@@ -251,8 +254,13 @@ fn replay() {
         .write("~/calls.jsonl", lines.collect::<String>())
         .write("~/candidate.toml", policies::usual(0));
     let arguments = ["policy", "replay", "../../calls.jsonl", "--policy", "../../candidate.toml"];
-    let taken = seconds(3, |_| assert_eq!(sandbox.tg(&arguments).stderr, ""));
-    println!("\nReplay: {:.0} calls a second", CALLS as f64 / taken);
+    let rate = || CALLS as f64 / seconds(3, |_| assert_eq!(sandbox.tg(&arguments).stderr, ""));
+    println!("\nReplay of new rules and tunings: {:.0} calls a second (target 20,000)", rate());
+    sandbox.write(
+        "~/candidate.toml",
+        policies::usual(0) + "[programs.zap]\ndeletes = { from = \"operands\" }\n",
+    );
+    println!("With a program described too, so every call is judged twice: {:.0}", rate());
 }
 
 fn main() {

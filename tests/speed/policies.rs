@@ -19,6 +19,27 @@ pub fn usual(edition: usize) -> String {
 /// Of every ten rules, four are literal, three are path globs and three are regular expressions.
 /// A quarter of the literal ones and all the regular expressions are about programs that the calls use.
 pub fn mixed(rules: usize) -> String {
+    rules_with(rules, |_| String::new())
+}
+
+/// The same rules, each with a command that it matches and one that it passes.
+pub fn with_examples(rules: usize) -> String {
+    rules_with(rules, |n| {
+        let [matched, passed] = [n.to_string(), format!("x{n}")].map(|name| match n % 10 {
+            0..=2 => format!("tool{name} deploy"),
+            3 => format!("git log branch-{name}"),
+            4 => format!("cat services/svc{name}/api/main.ts"),
+            5 => format!("touch api.gen{name}.ts"),
+            6 => format!("cat src/vault{name}_a.json"),
+            7 => format!("npm run release-{name}-web"),
+            8 => format!("git push mirror{name} topic"),
+            _ => format!("echo 'legacy{name}.call(' > main.ts"),
+        });
+        format!("examples = {{ match = [{matched:?}], pass = [{passed:?}] }}\n")
+    })
+}
+
+fn rules_with(rules: usize, more: impl Fn(usize) -> String) -> String {
     (0..rules).fold(String::new(), |mut policy, n| {
         let (kind, on, when) = match n % 10 {
             0..=2 => ("literal", "run", format!("program = \"tool{n}\", subcommand = \"deploy\"")),
@@ -42,7 +63,7 @@ pub fn mixed(rules: usize) -> String {
         };
         write!(policy, "[rules.{kind}-{n}]\non = \"{on}\"\nwhen = {{ {when} }}\n{REFUSAL}")
             .unwrap();
-        policy
+        policy + &more(n)
     })
 }
 

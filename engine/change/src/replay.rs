@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use serde::Serialize;
-use tg_judge::{Call, Finding, Judge, Verdict};
+use tg_judge::{Call, Finding, Judge, Screen, Verdict};
 use tg_policy::{Builtin, Decision, Machine, On, Policy};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -34,6 +34,9 @@ pub struct Replay<'r> {
     /// Whether the candidate is known to refuse all that the old policy does. A call that it
     /// passes is then judged only once.
     pub only_tightens: bool,
+    /// Whether both describe programs and secrets alike. A call is then judged in full only if it
+    /// meets a rule that they do not share.
+    pub describe_alike: bool,
     /// How many samples are kept for each rule.
     pub samples: usize,
 }
@@ -171,10 +174,16 @@ impl Replay<'_> {
         let [old, new] = [self.old, self.new].map(|image| {
             Judge::with_policy(self.builtin, self.machine.clone(), Policy::new(image.to_vec()))
         });
+        let screen = self.describe_alike.then(|| Screen::new(&old, &new)).flatten();
         let (mut tally, mut text) = (Tally::default(), String::new());
         let mut remembered: HashMap<u128, Differences> = HashMap::new();
         let batches = std::iter::from_fn(|| receiver.lock().ok()?.recv().ok());
         for (position, call, place) in batches.flatten() {
+            tally.calls += 1;
+            if screen.as_ref().is_some_and(|screen| screen.clears(&call)) {
+                tally.unchanged += 1;
+                continue;
+            }
             if remembered.len() >= REMEMBERED {
                 remembered.clear();
             }
@@ -189,7 +198,6 @@ impl Replay<'_> {
                     differences(&old.judge(&call), &after)
                 }
             });
-            tally.calls += 1;
             tally.unchanged += u64::from(found.is_empty());
             for (difference, action, subject) in found.iter().cloned() {
                 let seen = tally.differences.entry(difference).or_default();

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tg_policy::compiled::Candidate;
+use tg_policy::compiled::{Candidate, Key, Rule};
 use tg_policy::{Builtin, Decision, Library, Machine, Mode, On, OnError, Policy};
 
 use crate::action::Detail;
@@ -17,7 +17,7 @@ use crate::witness::Witness;
 /// Judges calls against the policies in force where they act.
 pub struct Judge {
     library: Library,
-    fixed: Option<Rc<Policy>>,
+    pub(crate) fixed: Option<Rc<Policy>>,
 }
 
 impl Judge {
@@ -76,6 +76,25 @@ impl Judge {
     pub fn explain_rule(&self, call: &Call, stated: &Stated, id: &str) -> Trace {
         self.hear(call, stated, &[], |cases, policies, disk| {
             crate::explain::trace(verdict(cases, policies), cases, policies, disk, Some(id))
+        })
+    }
+
+    /// What the rule `id` finds in `call`, whatever its mode, at a fraction of the cost of
+    /// [`Judge::explain_rule`]. There is no answer where an exception or a lock has a say in it.
+    pub fn try_rule(&self, call: &Call, stated: &Stated, id: &str) -> Option<Vec<Finding>> {
+        self.hear(call, stated, &[], |cases, _, _| {
+            let mut findings = Vec::new();
+            for Case { subject, table, .. } in cases {
+                let versions: Vec<Candidate> = subject.policy.find(Key::Rule(id))?;
+                let [candidate] = versions.as_slice() else { return None };
+                let rule: Rule = subject.policy.get(candidate.rule)?;
+                if !rule.exceptions.is_empty() || *table != Some(candidate.table) {
+                    return None;
+                }
+                let decision = candidate.judges(subject.on).then(|| subject.decide(candidate));
+                findings.extend(decision.flatten().and_then(|it| subject.finding(candidate, it)));
+            }
+            Some(findings)
         })
     }
 

@@ -22,6 +22,10 @@ use crate::disk::Disk;
 use crate::text::HOLE;
 use crate::trace::Stated;
 
+const CHARS_PER_TOKEN: &str = "chars_per_token";
+/// Every limit that the value of a fact depends on.
+pub const LIMITS: [&str; 1] = [CHARS_PER_TOKEN];
+
 /// A value in each of its spellings. The first is the one that messages show.
 pub type Spellings<'v> = Vec<Cow<'v, str>>;
 

@@ -28,6 +28,12 @@ pub enum Outcome {
     Failed(Vec<Problem>),
 }
 
+impl Outcome {
+    fn of(problems: Vec<Problem>) -> Self {
+        if problems.is_empty() { Self::Passed } else { Self::Failed(problems) }
+    }
+}
+
 /// Judges examples against one policy.
 pub struct Bench<'s> {
     subject: &'s Subject,
@@ -63,6 +69,13 @@ impl<'s> Bench<'s> {
             Ok(_) if !self.compiled.contains(&case.rule) => return Outcome::NotCompiled,
             Ok(call) => call,
         };
+        // Nearly every example passes, and only one that fails needs a trace to say why.
+        if case.decision != Some(Decision::Allow)
+            && let Some(findings) = self.judge(case).try_rule(call, stated, &case.rule)
+            && findings.is_empty() != case.should_match
+        {
+            return Outcome::of(self.refused_advice(case, call, findings.first()));
+        }
         let trace = self.explain(case, call, stated);
         let problems = match (judged(&trace, case).find(|(_, it)| matches(it)), case.should_match) {
             (None, false) => Vec::new(),
@@ -74,12 +87,15 @@ impl<'s> Bench<'s> {
             }
             (Some((_, rule)), true) => self.refused_advice(case, call, rule.finding.as_ref()),
         };
-        if problems.is_empty() { Outcome::Passed } else { Outcome::Failed(problems) }
+        Outcome::of(problems)
+    }
+
+    fn judge(&self, case: &Case) -> &Judge {
+        if case.is_builtin { &self.imagined } else { &self.real }
     }
 
     fn explain(&self, case: &Case, call: &Call, stated: &Stated) -> Trace {
-        let judge = if case.is_builtin { &self.imagined } else { &self.real };
-        judge.explain_rule(call, stated, &case.rule)
+        self.judge(case).explain_rule(call, stated, &case.rule)
     }
 
     fn refused_advice(&self, case: &Case, call: &Call, finding: Option<&Finding>) -> Vec<Problem> {

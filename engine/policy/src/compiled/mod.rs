@@ -4,6 +4,7 @@
 //! only when a call needs it.
 
 mod automaton;
+mod digest;
 pub(crate) mod image;
 mod logs;
 mod patterns;
