@@ -10,11 +10,11 @@ mod layouts;
 mod log;
 mod mcp;
 mod measure;
-#[allow(dead_code, clippy::allow_attributes, reason = "its parts land before their users")]
 mod page;
 mod protocol;
 mod prune;
 mod reader;
+mod report;
 mod session;
 mod table;
 mod transcripts;

@@ -18,6 +18,7 @@ mod mcp;
 mod mcp_cost;
 mod policy;
 mod prune;
+mod report;
 mod run;
 mod scan;
 mod status;
@@ -66,6 +67,7 @@ enum Command {
     Doctor(doctor::Arguments),
     Test(test::Arguments),
     Log(log::Arguments),
+    Report(report::Arguments),
     Distill(distill::Arguments),
     Contract(contract::Arguments),
     Audit(audit::Arguments),
@@ -91,6 +93,7 @@ pub fn run() -> u8 {
         Command::Doctor(arguments) => doctor::run(&arguments, &machine),
         Command::Test(arguments) => test::run(&arguments, &machine),
         Command::Uninstall(arguments) => uninstall::run(&arguments, &machine),
+        Command::Report(arguments) => report::run(&arguments, &machine),
         Command::Log(arguments) => log::run(&arguments, &machine),
         Command::Distill(arguments) => distill::run(&arguments, &machine),
         Command::Contract(arguments) => contract::run(&arguments, &machine),

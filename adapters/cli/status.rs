@@ -12,6 +12,8 @@ use crate::install::git::{self, GitHooks};
 use crate::install::health::{self, Health, Severity};
 use crate::install::in_force::{self, InForce};
 use crate::install::mcp::{self, Registration};
+use crate::log::filter::Filter;
+use crate::report::{SoFar, text};
 
 /// Show what is in force here, from where, and for which harness
 #[derive(clap::Args)]
@@ -30,16 +32,20 @@ struct Report {
     harnesses: Vec<Health>,
     mcp: Registration,
     git: Option<GitHooks>,
+    /// For this project, unless the log cannot be read.
+    so_far: Option<SoFar>,
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
     let setup = Setup::new(machine)?;
+    let here = Filter { project: super::report::this_project(machine)?, ..Filter::default() };
     let report = Report {
         version: env!("CARGO_PKG_VERSION"),
         policy: in_force::read(&setup),
         harnesses: health::of_harnesses(&setup),
         mcp: mcp::registration(&setup),
         git: git::health(&setup),
+        so_far: SoFar::gather(&here, machine).ok(),
     };
     if arguments.json {
         output::json(&report)?;
@@ -50,6 +56,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     say!("\n{}", paint(HEADING, "Harnesses"));
     show_harnesses(&report.harnesses, machine);
     show_others(&report, machine);
+    show_so_far(report.so_far.as_ref());
     let ailments =
         report.harnesses.iter().flat_map(|it| &it.ailments).chain(&report.policy.ailments);
     let in_git = report.git.iter().flat_map(|git| &git.ailments);
@@ -58,6 +65,16 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         say!("\n{} says what is wrong, and how to cure it.", paint(LITERAL, "tg doctor"));
     }
     Ok(Outcome::Done)
+}
+
+fn show_so_far(so_far: Option<&SoFar>) {
+    say!("\n{}", paint(HEADING, "So far in this project"));
+    let Some(SoFar { denied, asked, overridden, estimated_net_tokens }) = so_far else {
+        return say!("  {}", paint(WARN, "The log cannot be read; `tg log` says why."));
+    };
+    say!("  {:11}  {denied} denied, {asked} asked about, {overridden} overridden", "refusals");
+    let more = paint(DIM, "see `tg report --here`");
+    say!("  {:11}  {}  {more}", "tokens", text::net(*estimated_net_tokens));
 }
 
 fn show_policy(policy: &InForce, machine: &Machine) {

@@ -131,6 +131,13 @@ impl Entry {
         [&self.first].into_iter().chain(&self.also)
     }
 
+    /// The rule, action and subject of each refused write. What was written is not kept, so
+    /// judging the call again may not find these.
+    pub fn refused_writes(&self) -> Vec<(String, On, String)> {
+        let refusals = self.matches().filter(|it| it.decision.refuses() && it.action == On::Write);
+        refusals.map(|it| (it.rule.clone(), it.action, it.subject.clone())).collect()
+    }
+
     /// The call, as far as it was kept.
     pub fn into_call(self) -> Call {
         Call {

@@ -27,6 +27,7 @@ mod own_harness;
 mod prune;
 mod reference;
 mod replay;
+mod report;
 mod rule_examples;
 mod sandbox;
 mod scan;

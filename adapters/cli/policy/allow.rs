@@ -129,10 +129,7 @@ impl CallArguments {
                 "`{id}` held a secret or was too long, so the log lacks its exact text; \
                  give it with --shell, or write the exception by hand"
             );
-            let refusals =
-                entry.matches().filter(|it| it.decision.refuses() && it.action == On::Write);
-            let logged =
-                refusals.map(|it| (it.rule.clone(), it.action, it.subject.clone())).collect();
+            let logged = entry.refused_writes();
             return Ok((entry.into_call(), logged));
         }
         let shell = self.shell.clone().map(|command| Request::Shell {

@@ -87,7 +87,8 @@ impl<'s> Subject<'s> {
 
     /// From samples, unless the user has set a rate of their own or the file is not text.
     fn tokens_in(&self, path: &str, part: std::ops::Range<u64>) -> u64 {
-        let rate = self.policy.limit(super::CHARS_PER_TOKEN).filter(|rate| *rate != BYTES_PER_TOKEN);
+        let rate =
+            self.policy.limit(super::CHARS_PER_TOKEN).filter(|rate| *rate != BYTES_PER_TOKEN);
         let bytes = part.end - part.start;
         let sampled = || tg_tokens::estimate_file(&self.disk.open(path)?.0, part).ok()?;
         let decoded = || {

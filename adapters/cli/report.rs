@@ -1,0 +1,105 @@
+//! `tg report`.
+
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use jiff::Timestamp;
+use tg_policy::Machine;
+use tg_policy::text::printable;
+
+use super::Outcome;
+use super::output::{self, say, short_path};
+use super::style::{HEADING, paint};
+use crate::log::filter::{self, Filter};
+use crate::report::{Report, counted, page, text};
+
+const EXAMPLES: &str = "\
+Examples:
+  tg report
+  tg report --here --since 7d
+  tg report --html report.html
+  tg report --session 3f9a01c2 --json";
+
+/// Show what the rules decided, and the tokens that this saved or cost
+///
+/// Token figures are estimates, net of what refusals, notes and reading back cost, and may be
+/// negative.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// Only what is this recent: an age such as 12h or 7d, or a date or time in UTC
+    #[arg(long, value_name = "WHEN", value_parser = filter::since)]
+    since: Option<Timestamp>,
+    /// Only the session whose id starts so
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    session: Option<String>,
+    /// Only this project
+    #[arg(long)]
+    here: bool,
+    /// Write one self-contained page with charts
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let filter = Filter {
+        since: arguments.since,
+        session: arguments.session.clone(),
+        project: if arguments.here { this_project(machine)? } else { Vec::new() },
+        ..Filter::default()
+    };
+    let report = Report::gather(&filter, machine)?;
+    let scope = scope(&filter, &report, machine);
+    let advice = if arguments.here || filter.since.is_some() || filter.session.is_some() {
+        "Nothing that was recorded passes these filters. `tg report` by itself shows everything."
+    } else {
+        "No agent's work has been recorded yet. `tg status` shows which agents are guarded, and \
+         `tg init` guards the rest."
+    };
+    if let Some(file) = &arguments.html {
+        page::of(&report, &scope, advice, machine).write(file)?;
+    }
+    if arguments.json {
+        output::json(&report)?;
+        return Ok(Outcome::Done);
+    }
+    match &arguments.html {
+        Some(file) => say!("Wrote {}.", printable(&file.to_string_lossy())),
+        None if report.is_empty() => {}
+        None => {
+            say!("{}", paint(HEADING, &scope));
+            text::show(&report, machine);
+        }
+    }
+    if report.is_empty() {
+        say!("{advice}");
+    }
+    text::warn(&report);
+    Ok(Outcome::Done)
+}
+
+/// The spellings of the repository that holds the working directory, or else of that directory.
+pub fn this_project(machine: &Machine) -> anyhow::Result<Vec<String>> {
+    let cwd = crate::hook::current_directory().map_err(anyhow::Error::msg)?;
+    let repository = tg_repo::Repo::discover(&cwd, machine.home().as_deref(), None);
+    // A repository of dotfiles in the home directory does not make all of it one project.
+    let root = repository.as_ref().map(tg_repo::Repo::root);
+    let root = root.filter(|root| Some(*root) != machine.home().as_deref());
+    Ok(filter::spellings(root.unwrap_or(&cwd), &cwd))
+}
+
+/// What the report covers, as a title.
+fn scope(filter: &Filter, report: &Report, machine: &Machine) -> String {
+    let sessions = match &filter.session {
+        Some(id) if report.sessions <= 1 => format!("Session {}", printable(id)),
+        _ if report.sessions == 0 => "Calls".to_owned(),
+        _ => counted(report.sessions, "session"),
+    };
+    let place = filter.project.last().map(|folder| format!("in {}", short_path(folder, machine)));
+    let since = filter.since.map(|since| since.strftime(" since %Y-%m-%d %H:%M UTC").to_string());
+    let place = place.as_deref().unwrap_or("on this machine");
+    format!("{sessions} {place}{}", since.unwrap_or_default())
+}

@@ -1,0 +1,160 @@
+//! Tokens kept out of the context, less what that cost. Where in doubt, a saving is not counted.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tg_session::{Delivery, Happening, Record};
+
+/// Sums of estimates.
+#[derive(Default, Serialize)]
+pub struct Savings {
+    /// What was avoided less what was spent. It is negative if `tg` cost more than it saved.
+    pub net: i64,
+    pub avoided: Avoided,
+    pub spent: Spent,
+    /// What all results came to, as the model received them.
+    pub delivered: i64,
+    /// Refusals that the model had to answer, and read-backs.
+    pub extra_calls: u64,
+    /// Each rule's net. Read-backs belong to no rule.
+    pub rules: BTreeMap<String, i64>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Avoided {
+    refused_reads: i64,
+    trimmed_results: i64,
+    repeated_reads: i64,
+}
+
+#[derive(Default, Serialize)]
+pub struct Spent {
+    refusals: i64,
+    notes: i64,
+    read_backs: i64,
+}
+
+#[derive(Clone, Copy)]
+enum Account {
+    RefusedReads,
+    TrimmedResults,
+    RepeatedReads,
+    Refusals,
+    Notes,
+    ReadBacks,
+}
+
+/// What one agent has been refused since its context was last empty.
+#[derive(Default)]
+pub struct Refusals {
+    /// The saving that is booked for each thing withheld, and to which rule.
+    booked: BTreeMap<Withheld, (String, i64)>,
+    by_call: BTreeMap<u32, Withheld>,
+    /// The call that the user has just let through.
+    approved: Option<u32>,
+}
+
+/// Files, where they are known, so that trying one by a second route saves nothing more.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Withheld {
+    Files(Vec<u32>),
+    Call(u32),
+}
+
+impl Savings {
+    /// What was avoided, by kind.
+    pub fn gains(&self) -> [(&'static str, i64); 3] {
+        let Avoided { refused_reads, trimmed_results, repeated_reads } = self.avoided;
+        [
+            ("Reads refused", refused_reads),
+            ("Results trimmed", trimmed_results),
+            ("Repeats answered with a pointer", repeated_reads),
+        ]
+    }
+
+    /// What was spent, by kind, as negative numbers.
+    pub fn costs(&self) -> [(&'static str, i64); 3] {
+        let Spent { refusals, notes, read_backs } = self.spent;
+        [
+            ("Refusal messages", -refusals),
+            ("Notes to the agent", -notes),
+            ("Going back for what was withheld", -read_backs),
+        ]
+    }
+
+    /// The rules that moved the net, furthest first.
+    pub fn ranked(&self) -> Vec<(&str, i64)> {
+        let mut rules = Vec::from_iter(self.rules.iter().map(|(rule, net)| (rule.as_str(), *net)));
+        rules.retain(|(_, net)| *net != 0);
+        rules.sort_by_key(|(_, net)| std::cmp::Reverse(net.abs()));
+        rules
+    }
+
+    pub fn add(&mut self, record: &Record, refusals: &mut Refusals) {
+        match &record.what {
+            Happening::Refused { rule, tokens, avoided, files, .. } => {
+                self.book(Account::Refusals, Some(rule), -amount(*tokens));
+                self.extra_calls += u64::from(*tokens > 0);
+                let withheld = match files.as_slice() {
+                    [] => Withheld::Call(record.call),
+                    files => Withheld::Files(files.to_vec()),
+                };
+                refusals.by_call.insert(record.call, withheld.clone());
+                if let Some(avoided) = avoided.filter(|_| !refusals.booked.contains_key(&withheld))
+                {
+                    self.book(Account::RefusedReads, Some(rule), amount(avoided));
+                    refusals.booked.insert(withheld, (rule.clone(), amount(avoided)));
+                }
+            }
+            Happening::Approved { .. } => {
+                let withheld = refusals.by_call.remove(&record.call);
+                if let Some((rule, booked)) = withheld.and_then(|it| refusals.booked.remove(&it)) {
+                    self.book(Account::RefusedReads, Some(&rule), -booked);
+                }
+                refusals.approved = Some(record.call);
+            }
+            Happening::Note { rule, tokens } => {
+                self.book(Account::Notes, Some(rule), -amount(*tokens));
+            }
+            Happening::Result(delivery) => {
+                let was_approved = refusals.approved.take_if(|call| *call == record.call).is_some();
+                self.deliver(delivery, was_approved);
+            }
+            _ => {}
+        }
+    }
+
+    fn deliver(&mut self, delivery: &Delivery, was_approved: bool) {
+        let tokens = amount(delivery.tokens);
+        self.delivered += tokens;
+        // Without `tg` there would have been no second read, so trimming one saves nothing.
+        if delivery.read_back && !was_approved {
+            self.extra_calls += 1;
+            self.book(Account::ReadBacks, None, -tokens);
+        } else if let Some((rule, whole)) = &delivery.trimmed {
+            let is_pointer = delivery.sight.is_some_and(|sight| sight.pointed);
+            let account = if is_pointer { Account::RepeatedReads } else { Account::TrimmedResults };
+            self.book(account, Some(rule), amount(*whole) - tokens);
+        }
+    }
+
+    fn book(&mut self, account: Account, rule: Option<&str>, gain: i64) {
+        match account {
+            Account::RefusedReads => self.avoided.refused_reads += gain,
+            Account::TrimmedResults => self.avoided.trimmed_results += gain,
+            Account::RepeatedReads => self.avoided.repeated_reads += gain,
+            Account::Refusals => self.spent.refusals -= gain,
+            Account::Notes => self.spent.notes -= gain,
+            Account::ReadBacks => self.spent.read_backs -= gain,
+        }
+        self.net += gain;
+        if let Some(rule) = rule {
+            *self.rules.entry(rule.to_owned()).or_default() += gain;
+        }
+    }
+}
+
+/// Bounded, so that no figure in a damaged journal can overflow a sum.
+pub fn amount(tokens: u64) -> i64 {
+    u32::try_from(tokens).unwrap_or(u32::MAX).into()
+}
