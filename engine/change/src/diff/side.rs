@@ -157,7 +157,7 @@ impl<'s> Side<'s> {
         for (key, (value, origin)) in self.programs() {
             mentions(&value, Direction::Either, &mut |name, _| {
                 all.push(json!(self.names.limit(name)));
-                let entries = self.names.list(name).into_iter().flatten();
+                let entries = self.names.list(name).into_iter().flat_map(|list| list.iter());
                 all.extend(entries.map(|entry| json!([entry.value, base(&entry.origin)])));
             });
             all.push(json!([key, value, base(&origin)]));
