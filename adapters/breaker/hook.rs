@@ -37,7 +37,6 @@ pub struct Moment<'m> {
 struct Writes<'w> {
     breaker: Breaker<'w>,
     files: Vec<&'w str>,
-    by_shell: bool,
 }
 
 impl Moment<'_> {
@@ -81,6 +80,14 @@ impl Moment<'_> {
         Ok(())
     }
 
+    /// The command line, if the call is one.
+    fn line(&self) -> Option<&str> {
+        match self.call.requests.as_slice() {
+            [Request::Shell { command, .. }] => Some(command),
+            _ => None,
+        }
+    }
+
     fn writes(&self) -> Result<Option<Writes<'_>>, Error> {
         let deeds = || self.heard.deeds.iter().filter(|deed| deed.changes() && !deed.is_stored);
         let by_shell = deeds().any(|deed| deed.via == Via::Shell);
@@ -95,13 +102,13 @@ impl Moment<'_> {
             paths().filter_map(|path| breaker.relative(path, by_shell)).collect();
         files.sort_unstable();
         files.dedup();
-        Ok((!files.is_empty()).then_some(Writes { breaker, files, by_shell }))
+        Ok((!files.is_empty()).then_some(Writes { breaker, files }))
     }
 
     fn before(&self, verdict: &mut Verdict) -> Result<(), Error> {
-        if let Some(Writes { breaker, files, by_shell }) = self.writes()?
+        if let Some(Writes { breaker, files }) = self.writes()?
             && let Some(cause) =
-                breaker.announce(&files, by_shell, self.session.unwrap_or_default())?
+                breaker.announce(&files, self.line(), self.session.unwrap_or_default())?
         {
             let cause = tg_policy::text::printable(&cause.to_string());
             verdict
@@ -112,20 +119,21 @@ impl Moment<'_> {
     }
 
     fn after(&self, verdict: &mut Verdict) -> Result<(), Error> {
-        match self.writes()? {
+        let changes = self.heard.deeds.iter().any(|deed| deed.changes() && !deed.is_stored);
+        let edited = match (self.line().filter(|_| changes), self.writes()?) {
+            (Some(line), Some(Writes { breaker, .. })) => breaker.complete_line(line)?,
+            (Some(line), None) => {
+                self.breaker(None)?.map_or(Ok(None), |it| it.complete_line(line))?
+            }
             // A tool that fails has written nothing, so any change is someone else's.
-            Some(Writes { breaker, files, by_shell: false })
-                if self.call.outcome.failed == Some(true) =>
-            {
-                breaker.withdraw(&files)
+            (None, Some(Writes { breaker, files })) if self.call.outcome.failed == Some(true) => {
+                breaker.withdraw(&files);
+                None
             }
-            Some(Writes { breaker, files, .. }) => {
-                verdict
-                    .effects
-                    .extend(breaker.complete(&files)?.and_then(|it| it.dead_end).map(opened));
-            }
-            None => {}
-        }
+            (None, Some(Writes { breaker, files })) => breaker.complete(&files)?,
+            (None, None) => None,
+        };
+        verdict.effects.extend(edited.and_then(|it| it.dead_end).map(opened));
         verdict.effects.extend(self.record_run()?);
         Ok(())
     }

@@ -110,7 +110,7 @@ fn every_kind_of_change_is_taken_back_and_git_is_left_alone() {
         sandbox.edit("logo.png", b"\0\x01\xfe");
         for command in [
             "mv old.txt new.txt",
-            "rm gone.txt private",
+            "rm gon*.txt private",
             "chmod +x tool.sh",
             "ln -sf new.txt link",
             "ln -s nowhere dangling",

@@ -70,7 +70,12 @@ impl Breaker<'_> {
     ///
     /// # Errors
     /// The state cannot be kept.
-    pub fn announce(&self, files: &[&str], by_shell: bool, session: &str) -> Result<Option<Error>> {
+    pub fn announce(
+        &self,
+        files: &[&str],
+        line: Option<&str>,
+        session: &str,
+    ) -> Result<Option<Error>> {
         let session = xxh3_64(session.as_bytes());
         let is_first =
             |head: &Head| !head.sessions.contains(&session) || now() - head.active > PAUSE_MS;
@@ -90,7 +95,8 @@ impl Breaker<'_> {
             })?;
         }
         for snapshot in files.iter().filter_map(|file| self.snapshot(file)) {
-            self.store.announce(&Snapshot { by_shell, ..snapshot })?;
+            self.store
+                .announce(&Snapshot { line: line.map(|it| xxh3_64(it.as_bytes())), ..snapshot })?;
         }
         Ok(fault)
     }
@@ -132,6 +138,17 @@ impl Breaker<'_> {
         })
     }
 
+    /// The same for all that the command `line` announced. Its paths cannot be worked out again
+    /// once it has run: `rm *.txt` then names no file, and `mv a b` would move into `b`.
+    ///
+    /// # Errors
+    /// The state cannot be kept.
+    pub fn complete_line(&self, line: &str) -> Result<Option<Edited>> {
+        let mut announced = self.store.announced_within(Duration::MAX);
+        announced.retain(|it| it.line == Some(xxh3_64(line.as_bytes())));
+        self.complete(&announced.iter().map(|it| it.path.as_str()).collect::<Vec<_>>())
+    }
+
     /// Records the writes of the command line that has just started `tg run`. The harness reports
     /// them only when the line ends, after the run that they belong before.
     ///
@@ -140,7 +157,7 @@ impl Breaker<'_> {
     pub fn complete_command_line(&self) -> Result<Option<Edited>> {
         let mut announced = self.store.announced_within(SAME_LINE);
         announced.retain(|it| {
-            it.by_shell && self.snapshot(&it.path).is_some_and(|now| now.files != it.files)
+            it.line.is_some() && self.snapshot(&it.path).is_some_and(|now| now.files != it.files)
         });
         self.complete(&announced.iter().map(|it| it.path.as_str()).collect::<Vec<_>>())
     }

@@ -19,8 +19,8 @@ const MAX_BYTES: u64 = 64 << 20;
 pub struct Snapshot {
     /// The file or directory, from the project's root.
     pub path: String,
-    /// Whether a command line announced the write.
-    pub by_shell: bool,
+    /// The hash of the command line that announced the write, if one did.
+    pub line: Option<u64>,
     /// Each file at or below the path.
     pub files: BTreeMap<String, Stamp>,
     /// The folders there, and the nearest one above.
