@@ -5,7 +5,6 @@
 
 pub mod child;
 pub mod hook;
-#[cfg_attr(not(test), expect(dead_code, reason = "for the MCP tools"))]
 pub mod reported;
 pub mod words;
 pub mod wrap;
@@ -20,7 +19,7 @@ use tg_policy::{Event, paths};
 use tg_trim::{Profiles, Query};
 
 /// The variables that name the project, for a command that is not told.
-const ROOT_VARIABLES: [&str; 2] = ["SENTINEL_ROOT", "CLAUDE_PROJECT_DIR"];
+pub const ROOT_VARIABLES: [&str; 2] = ["SENTINEL_ROOT", "CLAUDE_PROJECT_DIR"];
 
 /// The breaker of the project that holds `directory`, or else the one that the environment names,
 /// or else the working directory's.

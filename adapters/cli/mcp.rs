@@ -1,17 +1,75 @@
 //! `tg mcp`.
 
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use serde::Serialize;
 use tg_policy::Machine;
 
 use super::Outcome;
+use super::output::{self, say};
+use super::style::{DIM, HEADING, LITERAL, paint};
+use crate::mcp::Group;
 
-/// Serve the guard's advisory tools over MCP, on stdio
+const EXAMPLES: &str = "\
+Examples:
+  tg init --target mcp       Register it with every harness found
+  tg mcp --list              The tools, and what each group costs a session
+  tg mcp --tools guard,trim  Serve only these groups";
+
+/// Serve the guard's tools over MCP, on stdio
 ///
-/// Harnesses start this once `tg init` has told them to. It offers `token_guard_check` and
-/// `token_guard_status` for the project that it is started in.
+/// Harnesses start this once `tg init` has told them to. No tool runs a command that it is given
+/// or changes a file of the project.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  tg init --target mcp    Register it with every harness found")]
-pub struct Arguments {}
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The groups of tools to serve [default: all]
+    #[arg(long, value_name = "GROUPS", value_delimiter = ',')]
+    tools: Vec<Group>,
+    /// The project [default: SENTINEL_ROOT, CLAUDE_PROJECT_DIR, or the one around this directory]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// List the tools and their tokens, and serve nothing
+    #[arg(long)]
+    list: bool,
+    /// List as JSON
+    #[arg(long, requires = "list")]
+    json: bool,
+}
 
-pub fn run(machine: &Machine) -> anyhow::Result<Outcome> {
-    crate::mcp::serve(machine).map(|()| Outcome::Done)
+#[derive(Serialize)]
+struct Listing {
+    group: Group,
+    tokens: u64,
+    tools: Vec<&'static str>,
+}
+
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+    let mut groups = Group::value_variants().to_vec();
+    groups.retain(|group| arguments.tools.is_empty() || arguments.tools.contains(group));
+    if !arguments.list {
+        return crate::mcp::serve(&groups, arguments.root.as_deref(), machine)
+            .map(|()| Outcome::Done);
+    }
+    let total: u64 = groups.iter().map(|group| group.tokens()).sum();
+    if arguments.json {
+        let listing = |group: Group| {
+            let tools = group.tools().iter().map(|tool| tool.name).collect();
+            Listing { group, tokens: group.tokens(), tools }
+        };
+        let groups: Vec<_> = groups.into_iter().map(listing).collect();
+        output::json(&serde_json::json!({ "version": 1, "tokens": total, "groups": groups }))?;
+        return Ok(Outcome::Done);
+    }
+    for group in groups {
+        let value = group.to_possible_value().unwrap_or_default();
+        let cost = format!("about {} tokens", group.tokens());
+        say!("{}  {}", paint(HEADING, value.get_name()), paint(DIM, cost));
+        for tool in group.tools() {
+            say!("  {:26}{}", paint(LITERAL, tool.name), tool.description);
+        }
+    }
+    say!("\nAbout {total} tokens in all, with the instructions. `--tools` chooses groups.");
+    Ok(Outcome::Done)
 }

@@ -106,7 +106,7 @@ pub fn run() -> u8 {
         Command::Run(arguments) => run::run(&arguments, &machine),
         Command::Breaker(arguments) => breaker::run(&arguments, &machine),
         Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),
-        Command::Mcp(_) => mcp::run(&machine),
+        Command::Mcp(arguments) => mcp::run(&arguments, &machine),
         Command::Policy(arguments) => policy::run(&arguments, &machine),
     };
     match outcome {

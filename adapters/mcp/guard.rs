@@ -4,18 +4,20 @@ use anyhow::ensure;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tg_judge::{Call, Request};
-use tg_policy::Decision;
+use tg_breaker::Watch;
+use tg_judge::trace::{Outcome, RuleTrace, Stated};
+use tg_judge::{Call, Request, Verdict};
 use tg_policy::layers::Tier;
+use tg_policy::{Decision, Mode};
 
-use super::project::Project;
+use super::project::{HARNESS, Project};
 use super::tool::Tool;
 use crate::install::{Setup, health, in_force};
 use crate::protocol::field::{Scope, wildcard};
 use crate::protocol::{requests, tables};
 
-/// The value of the fact `harness` for a call that is only asked about.
-const HARNESS: &str = "mcp";
+/// A long command line has hundreds, and the agent pays for each that is explained.
+const MAX_ACTIONS: usize = 20;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -23,6 +25,11 @@ pub fn tools() -> Vec<Tool> {
             "token_guard_check",
             "Whether the policy would allow, ask about or deny a tool call, and what to do instead. Runs nothing.",
             check,
+        ),
+        Tool::read_only(
+            "token_guard_explain",
+            "As token_guard_check, with the call's actions and each rule's tests and origin.",
+            explain,
         ),
         Tool::read_only(
             "token_guard_status",
@@ -43,25 +50,82 @@ struct Check {
     path: Option<String>,
 }
 
-fn check(Check { tool, input, path }: Check, project: &Project) -> anyhow::Result<String> {
-    let requests = requests_of(&tool, Scope::new(&input.into(), &project.machine))?;
-    let (cwd, root) = (project.directory(path.as_deref())?, Some(project.root.clone()));
-    let call =
-        Call { harness: HARNESS.to_owned(), tool, cwd, project: root, requests, ..Call::default() };
-    // A judge of its own for each call, since the policy may change while the server runs.
-    let verdict = crate::builtin::judge(project.machine.clone()).judge(&call);
-    let mut answer = match verdict.finding {
-        Some(it) => json!({
-            "decision": it.decision, "rule": it.rule, "reason": it.reason, "instead": it.instead,
-        }),
-        None => json!({ "decision": Decision::Allow }),
-    };
+impl Check {
+    fn into_call(self, project: &Project) -> anyhow::Result<Call> {
+        let Self { tool, input, path } = self;
+        let requests = requests_of(&tool, Scope::new(&input.into(), &project.machine))?;
+        let (cwd, root) = (project.directory(path.as_deref())?, Some(project.root.clone()));
+        Ok(Call {
+            harness: HARNESS.to_owned(),
+            tool,
+            cwd,
+            project: root,
+            requests,
+            ..Call::default()
+        })
+    }
+}
+
+fn check(check: Check, project: &Project) -> anyhow::Result<String> {
+    let (call, watch) = (check.into_call(project)?, Watch::new(&project.machine));
+    let heard = project.reader().judge.judge_with(&call, &[&watch]);
+    Ok(Value::from(decision(heard.verdict)).to_string())
+}
+
+fn explain(check: Check, project: &Project) -> anyhow::Result<String> {
+    let (call, watch) = (check.into_call(project)?, Watch::new(&project.machine));
+    let trace = project.reader().judge.explain_with(&call, &Stated::new(), &[&watch]);
+    let mut actions: Vec<_> = trace
+        .actions
+        .iter()
+        .map(|action| {
+            let rules: Vec<_> = action.rules.iter().filter_map(rule).collect();
+            (
+                rules.is_empty(),
+                json!({ "action": action.on, "subject": action.subject, "rules": rules }),
+            )
+        })
+        .collect();
+    let omitted = actions.len().saturating_sub(MAX_ACTIONS);
+    if omitted > 0 {
+        actions.sort_by_key(|(has_no_rule, _)| *has_no_rule);
+    }
+    let mut answer = decision(trace.verdict);
+    answer.insert("actions".into(), actions.into_iter().take(MAX_ACTIONS).map(|it| it.1).collect());
+    answer.extend((omitted > 0).then(|| ("omitted".into(), omitted.into())));
+    Ok(Value::from(answer).to_string())
+}
+
+fn decision(verdict: Verdict) -> Map<String, Value> {
+    let mut answer = Map::from_iter([("decision".into(), Decision::Allow.word().into())]);
+    if let Some(it) = verdict.finding {
+        answer.insert("decision".into(), it.decision.word().into());
+        answer.insert("rule".into(), it.rule.into());
+        answer.insert("reason".into(), it.reason.into());
+        answer.insert("instead".into(), it.instead.into());
+    }
     let notes = verdict.effects.iter().filter(|effect| effect.decision == Decision::Note);
     let notes: Vec<_> = notes.map(|note| note.message()).chain(verdict.warnings).collect();
-    if let Some(answer) = answer.as_object_mut().filter(|_| !notes.is_empty()) {
-        answer.insert("notes".to_owned(), notes.into());
-    }
-    Ok(answer.to_string())
+    answer.extend((!notes.is_empty()).then(|| ("notes".into(), notes.into())));
+    answer
+}
+
+/// What a rule made of an action, if its `when` held or could not be decided.
+fn rule(rule: &RuleTrace) -> Option<Value> {
+    let (outcome, tests) = match rule.outcome {
+        _ if rule.mode == Mode::Off => return None,
+        Outcome::NearMiss => return None,
+        Outcome::Matched => ("matched", &rule.when),
+        Outcome::Undecided => ("undecided", &rule.when),
+        Outcome::Lifted => ("lifted by an exception", &rule.when),
+        Outcome::Exempt => ("exempt", &rule.unless),
+    };
+    let tests =
+        tests.iter().map(|it| format!("{} = {} (is {})", it.fact.name(), it.test, it.value));
+    Some(json!({
+        "rule": rule.id, "outcome": outcome, "decision": rule.decision, "mode": rule.mode,
+        "origin": rule.origin, "tests": tests.collect::<Vec<_>>(),
+    }))
 }
 
 /// The host is not known, so the tool is looked for in every harness's table, and then by family.
@@ -83,7 +147,6 @@ fn requests_of(name: &str, input: Scope) -> anyhow::Result<Vec<Request>> {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Status {
-    /// A directory of the project
     path: Option<String>,
 }
 

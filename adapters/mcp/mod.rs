@@ -1,33 +1,44 @@
 //! `tg mcp`: the MCP server, on stdio.
 //!
-//! A group of tools is a module with a `tools` function, listed in [`GROUPS`]. Tools are plain
-//! functions: the SDK and its runtime appear only here, and start only in [`serve`].
+//! A [`Group`] of tools is a module with a `tools` function. Tools are plain functions, and the
+//! SDK's runtime starts only in [`serve`].
 
+mod bounded;
+mod breaker;
+mod groups;
 mod guard;
+mod measure;
 mod project;
 mod tool;
+mod trim;
+
+use std::path::Path;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
+    ReadResourceResponse, ReadResourceResult, ResourceContents, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tg_policy::Machine;
 use tg_policy::text::printable;
 
+pub use self::groups::Group;
 use self::project::Project;
-use self::tool::Tool;
+use self::tool::{Answer, Resource, Tool};
 
 /// The server's name, and that of its entry in a harness's settings.
 pub const NAME: &str = "token-guard";
 
-const GROUPS: [fn() -> Vec<Tool>; 1] = [guard::tools];
-
-/// Answers one client until it closes stdin.
-pub fn serve(machine: &Machine) -> anyhow::Result<()> {
-    let tools = GROUPS.iter().flat_map(|group| group()).collect();
-    let server = Server { project: Project::around_here(machine)?, tools };
+/// Answers one client with the tools of `groups` until it closes stdin.
+pub fn serve(groups: &[Group], root: Option<&Path>, machine: &Machine) -> anyhow::Result<()> {
+    let server = Server {
+        project: Project::find(root, machine)?,
+        tools: groups.iter().flat_map(|group| group.tools()).collect(),
+        resources: groups.iter().flat_map(|group| group.resources()).collect(),
+        instructions: groups.iter().filter_map(|group| group.instructions()).collect(),
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(async {
         match server.serve((tokio::io::stdin(), tokio::io::stdout())).await {
@@ -44,12 +55,20 @@ pub fn serve(machine: &Machine) -> anyhow::Result<()> {
 struct Server {
     project: Project,
     tools: Vec<Tool>,
+    resources: Vec<Resource>,
+    instructions: Vec<&'static str>,
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(NAME, env!("CARGO_PKG_VERSION")))
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_resources().build();
+        let info = ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new(NAME, env!("CARGO_PKG_VERSION")));
+        if self.instructions.is_empty() {
+            info
+        } else {
+            info.with_instructions(self.instructions.join(" "))
+        }
     }
 
     async fn list_tools(
@@ -57,11 +76,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let listed = self.tools.iter().map(|tool| {
-            rmcp::model::Tool::new(tool.name, tool.description, tool.schema.clone())
-                .with_annotations(ToolAnnotations::new().read_only(tool.is_read_only))
-        });
-        Ok(ListToolsResult::with_all_items(listed.collect()))
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(groups::listed).collect()))
     }
 
     async fn call_tool(
@@ -73,10 +88,39 @@ impl ServerHandler for Server {
             let message = format!("there is no tool `{}`", printable(&request.name));
             return Err(ErrorData::invalid_params(message, None));
         };
-        let result = match tool.call(request.arguments.unwrap_or_default(), &self.project) {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(cause) => CallToolResult::error(vec![ContentBlock::text(cause)]),
+        let Answer { text, is_error } =
+            tool.call(request.arguments.unwrap_or_default(), &self.project);
+        let result = if is_error { CallToolResult::error } else { CallToolResult::success };
+        Ok(CallToolResponse::Complete(result(vec![ContentBlock::text(text)])))
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        let listed =
+            self.resources.iter().map(|Resource { uri, description, media_type, .. }| {
+                rmcp::model::Resource::new(*uri, uri.rsplit('/').next().unwrap_or(uri))
+                    .with_description(*description)
+                    .with_mime_type(*media_type)
+            });
+        Ok(ListResourcesResult::with_all_items(listed.collect()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let Some(resource) = self.resources.iter().find(|it| it.uri == request.uri) else {
+            let message = format!("there is no resource `{}`", printable(&request.uri));
+            return Err(ErrorData::resource_not_found(message, None));
         };
-        Ok(CallToolResponse::Complete(result))
+        let text = tool::contained(|| (resource.read)(&self.project))
+            .map_err(|cause| ErrorData::internal_error(cause, None))?;
+        let contents =
+            ResourceContents::text(text, resource.uri).with_mime_type(resource.media_type);
+        Ok(ReadResourceResponse::Complete(ReadResourceResult::new(vec![contents])))
     }
 }

@@ -1,39 +1,78 @@
-//! The project that the server was started in, which no tool's `path` may leave.
+//! The project that the server was started in, which no tool's path may leave.
+//!
+//! Each call gets a judge of its own, since the policy may change while the server runs.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
+use tg_breaker::Breaker;
+use tg_policy::text::printable;
 use tg_policy::{Machine, paths};
 use tg_repo::Repo;
 
+use crate::breaker::ROOT_VARIABLES;
 use crate::install::file::destination;
+use crate::reader::Reader;
+
+/// The value of the fact `harness` for a call that comes through this server.
+pub const HARNESS: &str = "mcp";
 
 pub struct Project {
     pub machine: Machine,
-    /// The root of the repository, or else the directory that the server was started in.
+    /// The directory that was named, or else the repository's root, or else `start`.
     pub root: String,
-    start: PathBuf,
+    /// Where relative paths start.
+    start: String,
 }
 
 impl Project {
-    pub fn around_here(machine: &Machine) -> anyhow::Result<Self> {
-        let start = Path::new(".").canonicalize().context("the working directory is gone")?;
-        let here = portable(&start);
-        let root = Repo::discover(&here, None, None).map(|repo| repo.root().to_owned());
+    /// The one at `root`, or that the environment names, or around the working directory.
+    pub fn find(root: Option<&Path>, machine: &Machine) -> anyhow::Result<Self> {
+        let variable = || ROOT_VARIABLES.iter().find_map(|name| machine.variable(name));
+        let named = root.or_else(|| variable().map(Path::new));
+        let start = named.unwrap_or(Path::new("."));
+        let real = start.canonicalize().ok().filter(|real| real.is_dir());
+        let shown = printable(&start.to_string_lossy());
+        let start = portable(&real.with_context(|| format!("`{shown}` is not a directory"))?);
+        let repo = Repo::discover(&start, None, None).filter(|_| named.is_none());
         // A repository of dotfiles in the home directory does not make all of it one project.
-        let root = root.filter(|root| Some(root) != machine.home().as_ref()).unwrap_or(here);
-        Ok(Self { machine: machine.clone(), root, start })
+        let root = repo.map(|repo| repo.root().to_owned());
+        let root = root.filter(|root| Some(root) != machine.home().as_ref());
+        Ok(Self { machine: machine.clone(), root: root.unwrap_or(start.clone()), start })
     }
 
-    /// The directory that `path` names, with its links followed. By default, the server's own.
+    /// Where `path` leads, with its links followed. It need not exist.
+    pub fn path(&self, path: &str) -> anyhow::Result<String> {
+        // What is outside gets one answer whether or not it exists.
+        let real = destination(&Path::new(&self.start).join(path)).ok().map(|real| portable(&real));
+        let real = real.filter(|real| paths::below(real, &self.root).is_some());
+        real.with_context(|| format!("`{path}` is not in the project {}", self.root))
+    }
+
+    /// The directory that `path` names. By default, the server's own.
     pub fn directory(&self, path: Option<&str>) -> anyhow::Result<String> {
         let path = path.unwrap_or(".");
-        // What is outside gets one answer whether or not it exists.
-        let real = destination(&self.start.join(path)).ok();
-        let real = real.filter(|real| paths::below(&portable(real), &self.root).is_some());
-        let real = real.with_context(|| format!("`{path}` is not in the project {}", self.root))?;
-        ensure!(real.is_dir(), "`{path}` is not a directory");
-        Ok(portable(&real))
+        let real = self.path(path)?;
+        ensure!(Path::new(&real).is_dir(), "`{path}` is not a directory");
+        Ok(real)
+    }
+
+    /// The same as [`Self::path`], for a file that the policy lets the agent see.
+    pub fn readable(&self, path: &str) -> anyhow::Result<String> {
+        let real = self.path(path)?;
+        self.reader().may_read(path).map(|()| real)
+    }
+
+    pub fn reader(&self) -> Reader {
+        Reader::new(HARNESS, &self.start, &self.machine)
+    }
+
+    pub fn with_breaker<T>(
+        &self,
+        work: impl FnOnce(&Breaker<'_>) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let judge = crate::builtin::judge(self.machine.clone());
+        work(&crate::breaker::open(&judge, Some(Path::new(&self.start)))?)
     }
 }
 

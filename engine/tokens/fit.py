@@ -60,7 +60,8 @@ def token_starts(text: bytes, tokenizer: tiktoken.Encoding) -> Integers:
 
 
 def fit(folder: Path, tokenizer: tiktoken.Encoding) -> NDArray[np.int8]:
-    blocks, targets = [], []
+    blocks = []
+    targets: list[NDArray[np.number]] = []
     for path in sorted(folder.glob("*/*")):
         text = path.read_bytes()
         shape, spelling, groups = slots(text)
@@ -71,7 +72,7 @@ def fit(folder: Path, tokenizer: tiktoken.Encoding) -> NDArray[np.int8]:
         # A whole file is a row too, or a small bias for each kind of text would go unpunished.
         whole = 1 / np.sqrt(len(target))
         blocks += [block, scipy.sparse.csr_array(block.sum(axis=0)[None] * whole)]
-        targets += [target, [target.sum() * whole]]
+        targets += [target, target.sum(keepdims=True) * whole]
     matrix = scipy.sparse.vstack(blocks).tocsr()
     scale = 1 / np.sqrt(matrix.power(2).sum(axis=0) + DAMPING**2)
     system = scipy.sparse.vstack([matrix, DAMPING * scipy.sparse.eye_array(3 * TABLE)]) * scale

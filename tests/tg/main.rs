@@ -23,6 +23,7 @@ mod lint;
 mod log;
 mod mcp;
 mod mcp_cost;
+mod mcp_entry;
 mod own_harness;
 mod prune;
 mod reference;

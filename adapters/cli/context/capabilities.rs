@@ -50,7 +50,7 @@ struct Table {
 pub struct Capabilities {
     version: u32,
     base: String,
-    docs: Vec<String>,
+    pub docs: Vec<String>,
     /// How many references lead somewhere.
     ok: usize,
     broken: Vec<Reference>,

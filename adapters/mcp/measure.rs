@@ -1,0 +1,97 @@
+//! What the repository and the agent's own set-up cost. These tools only read.
+
+use std::path::Path;
+use std::sync::atomic::AtomicU64;
+
+use anyhow::ensure;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::project::Project;
+use super::tool::Tool;
+use crate::cli::context::{Report, Scope, Where, baseline, capabilities, doctor, memory_audit};
+use crate::measure::audit;
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::read_only("token_audit", "What a folder costs in tokens, and where.", audit),
+        Tool::read_only(
+            "token_context",
+            "What every request starts with (baseline), where it is kept (doctor), dead references in instruction files or `doc` (capabilities), or stale memories.",
+            context,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Audit {
+    path: Option<String>,
+    #[serde(default)]
+    format: Format,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    #[default]
+    Text,
+    #[serde(alias = "markdown")]
+    Md,
+    Json,
+}
+
+fn audit(Audit { path, format }: Audit, project: &Project) -> anyhow::Result<String> {
+    let folder = project.directory(path.as_deref())?;
+    // A replay would show the agent what other sessions did.
+    let options = audit::Options { simulates: true, ..audit::Options::default() };
+    let report = audit::report(Path::new(&folder), &options, &project.machine, &AtomicU64::new(0))?;
+    Ok(match format {
+        Format::Text => without_colour(&report.text()),
+        Format::Md => report.markdown(),
+        Format::Json => serde_json::to_string(&report)?,
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Context {
+    report: Verb,
+    harness: Option<String>,
+    doc: Option<String>,
+}
+
+/// The verbs of `tg context` that change nothing and show no session's text.
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Verb {
+    Baseline,
+    Doctor,
+    Capabilities,
+    MemoryAudit,
+}
+
+fn context(Context { report, harness, doc }: Context, project: &Project) -> anyhow::Result<String> {
+    ensure!(doc.is_none() || report == Verb::Capabilities, "`doc` is only for capabilities");
+    let place = Where { harness: Vec::from_iter(harness), ..Where::default() };
+    let scope = &Scope::new(&place, &project.directory(None)?, &project.machine)?;
+    let text = match report {
+        Verb::Baseline => baseline::report(&baseline::Arguments::default(), scope)?.text(scope),
+        Verb::Doctor => doctor::report(scope)?.text(scope),
+        Verb::MemoryAudit => memory_audit::report(scope)?.text(scope),
+        Verb::Capabilities => {
+            let doc = doc.map(|doc| project.readable(&doc)).transpose()?;
+            let arguments =
+                capabilities::Arguments { doc: Vec::from_iter(doc), ..Default::default() };
+            let report = capabilities::report(&arguments, scope)?;
+            // An instruction file that was found may be a link, or import a file from elsewhere.
+            report.docs.iter().try_for_each(|doc| project.readable(doc).map(drop))?;
+            report.text(scope)
+        }
+    };
+    Ok(scope.policy.mask(&without_colour(&text)))
+}
+
+fn without_colour(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
