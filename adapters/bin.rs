@@ -1,8 +1,11 @@
 //! Starts `tg`. The rest is a library only so that it can be fuzzed.
 #![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
 
+/// Rust's own start-up parses `/proc/self/maps` and maps a signal stack, only to name a stack
+/// overflow, which our limits on depth rule out. That is a dozen system calls and 45,000
+/// instructions of every hook call, so where arguments are to be had without it, it is skipped.
 #[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
-#[expect(unsafe_code, reason = "measured, see `tg::run`")]
+#[expect(unsafe_code, reason = "measured, see above")]
 #[unsafe(no_mangle)]
 extern "C" fn main() -> std::ffi::c_int {
     // SAFETY: ignoring a signal installs no handler. It makes a closed pipe an error, as usual.

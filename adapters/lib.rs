@@ -20,10 +20,6 @@ mod table;
 mod transcripts;
 
 /// Runs the command that the process was started with, and gives its exit code.
-///
-/// Rust's own start-up parses `/proc/self/maps` and maps a signal stack, only to name a stack
-/// overflow, which our limits on depth rule out. That is a dozen system calls and 45,000
-/// instructions of every hook call, so where arguments are to be had without it, it is skipped.
 #[doc(hidden)]
 pub fn run() -> u8 {
     // The hook goes before clap, which takes longer to start than a call takes to judge, and whose

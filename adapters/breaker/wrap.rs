@@ -13,6 +13,7 @@ use tg_shell::ast::CommandKind;
 
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::Occasion;
+use crate::protocol::requests::quoted;
 
 /// The part of an answer that rewrites `call`, if it is to be wrapped.
 pub fn answer(
@@ -65,14 +66,4 @@ fn wrapped(line: &str, call: &Call, judge: &Judge, policy: &Policy) -> Option<St
         quoted(program.to_str()?),
         quoted(&simple.source)
     ))
-}
-
-/// `word` as a POSIX shell needs it written.
-pub fn quoted(word: &str) -> String {
-    let is_plain = |it: char| it.is_alphanumeric() || "_-+=:,./@%".contains(it);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }

@@ -11,7 +11,7 @@ use tg_policy::text::printable;
 
 use super::{Outcome, output};
 use crate::measure::audit::{self, Options};
-use crate::measure::sheet::counted;
+use crate::page::figures::counted;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -16,7 +16,7 @@ use super::{Outcome, output};
 use crate::measure::mcp_cost::{Report, Status};
 use crate::measure::resolved;
 use crate::measure::servers::Configs;
-use crate::measure::sheet::counted;
+use crate::page::figures::counted;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -11,7 +11,8 @@ use super::Outcome;
 use super::output::{self, say, short_path};
 use super::style::{HEADING, paint};
 use crate::log::filter::{self, Filter};
-use crate::report::{Report, counted, page, text};
+use crate::page::figures::counted;
+use crate::report::{Report, page, text};
 
 const EXAMPLES: &str = "\
 Examples:

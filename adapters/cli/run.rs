@@ -12,9 +12,9 @@ use tg_policy::text::printable;
 use super::Outcome;
 use super::output::{self, say};
 use crate::breaker::child::Child;
-use crate::breaker::wrap::quoted;
 use crate::breaker::{self, words};
 use crate::hook::current_directory;
+use crate::protocol::requests::quoted;
 
 const LINES_OF_A_PASS: usize = 3;
 /// What a shell exits with when it cannot start a command.

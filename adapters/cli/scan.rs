@@ -13,7 +13,7 @@ use super::output::{self, say};
 use super::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 use crate::measure::resolved;
 use crate::measure::servers::Configs;
-use crate::measure::sheet::counted;
+use crate::page::figures::counted;
 
 const EXAMPLES: &str = "\
 Examples:

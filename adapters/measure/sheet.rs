@@ -225,8 +225,3 @@ fn escaped(text: &str) -> String {
     let escape = |character| "\\`*_[]<>|&~$".contains(character).then_some('\\');
     printable(text).chars().flat_map(|it| escape(it).into_iter().chain([it])).collect()
 }
-
-/// `count` and `noun`, in the plural if need be.
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", crate::page::figures::grouped(count), if count == 1 { "" } else { "s" })
-}

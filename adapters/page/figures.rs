@@ -23,6 +23,15 @@ pub fn rounded(number: impl Into<i128>) -> String {
     format!("{}{unit}", digits.trim_end_matches(".0"))
 }
 
+/// `count` and `noun`, in the plural unless it is one.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match (count.try_into().unwrap_or(u64::MAX), noun.strip_suffix("ry")) {
+        (1, _) => format!("1 {noun}"),
+        (count, Some(stem)) => format!("{} {stem}ries", grouped(count)),
+        (count, None) => format!("{} {noun}s", grouped(count)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -106,12 +106,6 @@ impl Report {
     }
 }
 
-/// `count` and `noun`, in the plural if need be.
-pub fn counted(count: u64, noun: &str) -> String {
-    let plural = if count == 1 { "" } else { "s" };
-    format!("{} {noun}{plural}", crate::page::figures::grouped(count))
-}
-
 /// The start of a long `text`.
 fn clipped(text: &str, characters: usize) -> String {
     let mut start: String = text.chars().take(characters).collect();

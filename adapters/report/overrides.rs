@@ -8,10 +8,10 @@ use tg_change::exception::{self, Obstacle, Scope, Wish};
 use tg_policy::document::Format;
 use tg_policy::{Library, Machine};
 
-use super::counted;
 use super::decisions::Decisions;
 use crate::builtin::BUILTIN;
 use crate::log::{Entry, Match, Status, store};
+use crate::page::figures::counted;
 
 const MAX_RULES: usize = 5;
 const REASON: &str = "Why this call is safe.";

@@ -7,9 +7,10 @@ use super::context::Context;
 use super::decisions::{Counts, Decisions};
 use super::overrides::{Override, Remedy};
 use super::savings::Savings;
-use super::{Report, clipped, counted};
+use super::{Report, clipped};
 use crate::cli::output::{say, short_path};
 use crate::cli::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
+use crate::page::figures::counted;
 use crate::page::figures::{grouped, rounded};
 
 const MAX_RULES: usize = 12;

@@ -11,9 +11,10 @@ use tg_context::{Damaged, FORMAT_VERSION, Site, Workspace};
 use tg_policy::paths;
 use tg_policy::text::printable;
 
-use super::sheet::{Sheet, counted, number};
+use super::sheet::{Sheet, number};
 use super::{Report, Scope};
 use crate::cli::style::{BAD, DIM, GOOD, LITERAL, paint};
+use crate::page::figures::counted;
 
 const USUAL_DOC: &str = "CAPABILITIES.md";
 const EXAMPLES: &str = "\

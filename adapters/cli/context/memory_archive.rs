@@ -13,9 +13,10 @@ use tg_policy::paths;
 use tg_policy::text::printable;
 
 use super::save::{self, Saved};
-use super::sheet::{Sheet, counted, number};
+use super::sheet::{Sheet, number};
 use super::{Report, Scope};
 use crate::cli::style::{WARN, paint};
+use crate::page::figures::counted;
 use crate::page::figures::grouped;
 
 const EXAMPLES: &str = "\

@@ -7,9 +7,10 @@ use tg_context::memory::audit::{Audit, Mention};
 use tg_policy::text::printable;
 
 use super::save::{self, Saved};
-use super::sheet::{Sheet, counted, number};
+use super::sheet::{Sheet, number};
 use super::{Report, Scope};
 use crate::cli::style::{DIM, WARN, paint};
+use crate::page::figures::counted;
 use crate::page::figures::grouped;
 
 /// Find duplicate, stale and untagged memories, and memory files that have grown too big

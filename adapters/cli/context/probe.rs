@@ -10,9 +10,10 @@ use tg_context::{Damaged, FORMAT_VERSION};
 use tg_policy::text::printable;
 
 use super::save::Saved;
-use super::sheet::{Sheet, counted, size};
+use super::sheet::{Sheet, size};
 use super::{Report, Scope};
 use crate::cli::style::{DIM, paint};
+use crate::page::figures::counted;
 use crate::page::figures::grouped;
 
 const EXAMPLES: &str = "\

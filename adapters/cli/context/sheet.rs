@@ -94,15 +94,6 @@ pub fn number(count: usize) -> String {
     grouped(count as u64)
 }
 
-/// `count` and `noun`, in the plural if need be.
-pub fn counted(count: usize, noun: &str) -> String {
-    match noun.strip_suffix("ry") {
-        _ if count == 1 => format!("1 {noun}"),
-        Some(stem) => format!("{} {stem}ries", number(count)),
-        None => format!("{} {noun}s", number(count)),
-    }
-}
-
 pub fn size(bytes: u64) -> String {
     let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
     match units.into_iter().find(|(shift, _)| bytes >> shift > 0) {

@@ -10,9 +10,10 @@ use tg_context::skills::shorten::{Change, Length, Plan};
 use tg_context::{Damaged, FORMAT_VERSION, skills};
 use tg_policy::text::printable;
 
-use super::sheet::{Sheet, counted};
+use super::sheet::Sheet;
 use super::{Report, Scope, save};
 use crate::cli::style::{DIM, GOOD, WARN, paint};
+use crate::page::figures::counted;
 use crate::page::figures::grouped;
 
 const WARNING: &str =

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use tg_lint::{Diagnostic, Severity, find, report};
 use tg_policy::{Machine, paths};
 
-use super::setup::{counted, here, setup, short_place};
+use super::setup::{here, setup, short_place};
 use crate::cli::Outcome;
 use crate::cli::output::{self, say};
 use crate::cli::style::{BAD, GOOD, WARN, paint};
+use crate::page::figures::counted;
 
 const EXAMPLES: &str = "\
 Examples:

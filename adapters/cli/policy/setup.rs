@@ -52,11 +52,6 @@ pub fn short_place(place: &str, setup: Setup<'_>) -> String {
     }
 }
 
-/// `count` and `noun`, in the plural if need be.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 fn read_payload(payload: &Value, directory: &str, machine: &Machine) -> Result<Call, String> {
     let incoming = protocol::call(payload, None, directory, machine)?;
     match incoming.fault {

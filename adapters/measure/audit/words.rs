@@ -6,7 +6,8 @@ use tg_policy::paths;
 
 use super::savings::{Replay, Savings, Simulation};
 use super::{Change, Cost, Entry, Report, treemap};
-use crate::measure::sheet::{self, Block, Row, Section, counted};
+use crate::measure::sheet::{self, Block, Row, Section};
+use crate::page::figures::counted;
 use crate::page::figures::{grouped, rounded};
 use crate::page::parts::{self, Tile};
 use crate::page::{Page, Tone};

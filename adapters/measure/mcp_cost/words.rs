@@ -7,8 +7,9 @@ use tg_policy::{Machine, paths};
 
 use super::{Entry, OF_REPO, Report, Status, Tool};
 use crate::cli::output::short_path;
-use crate::measure::sheet::{self, Block, Row, Section, counted};
+use crate::measure::sheet::{self, Block, Row, Section};
 use crate::page::Tone;
+use crate::page::figures::counted;
 use crate::page::figures::grouped;
 
 const HEAVIEST_TOOLS: usize = 10;

@@ -19,6 +19,8 @@ use crate::witness::Witness;
 const GIT_TIME: Duration = Duration::from_secs(3);
 /// After this many paths it is cheaper to ask git about the whole repository once.
 const MAX_NARROW_STATUSES: usize = 2;
+/// The largest `package.json` or the like that is read.
+pub const MAX_MANIFEST_BYTES: u64 = 1 << 20;
 const MAX_LINKS: usize = 40;
 /// No system has a longer path, so a longer one is not looked up.
 const MAX_PATH_BYTES: usize = 4096;

@@ -71,8 +71,6 @@ words! {
         Locked = "locked",
         /// A policy file that git ignores.
         GitIgnored = "git-ignored",
-        /// A decision or an event that this release does not act on.
-        Inert = "inert",
     }
 }
 

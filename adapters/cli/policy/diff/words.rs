@@ -1,11 +1,10 @@
 //! A comparison in words, with the users' text kept apart from ours so that each format can guard it.
 
+use crate::page::figures::counted;
 use serde_json::Value;
 use tg_change::diff::{Change, Direction, Flip, Kind, Report, Scoped};
 use tg_lint::inline;
 use tg_policy::Decision;
-
-use crate::cli::policy::setup::counted;
 
 /// The most lines in a section, and the most characters in a value. `--json` has them all.
 const MAX_LINES: usize = 100;

@@ -10,10 +10,11 @@ use tg_policy::layers::Tier;
 use tg_policy::text::printable;
 use tg_policy::{Decision, Fact, Mode, On};
 
-use super::super::setup::{counted, short_place};
+use super::super::setup::short_place;
 use super::Explanation;
 use crate::cli::output::{say, short_path};
 use crate::cli::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
+use crate::page::figures::counted;
 use crate::protocol::Envelope;
 
 const MAX_ACTIONS: usize = 30;

@@ -20,6 +20,7 @@ use super::setup::{here, setup, short_place};
 use crate::builtin::BUILTIN;
 use crate::cli::Outcome;
 use crate::log::store;
+use crate::page::figures::counted;
 use crate::transcripts::{self, Reader};
 
 const EXAMPLES: &str = "\
@@ -103,7 +104,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     ensure!(
         tally.calls > 0 || skipped.damaged + skipped.too_long == 0,
         "no call was found, and {} could not be read; each line must be one JSON object of at most {} MiB",
-        report::counted(skipped.damaged + skipped.too_long, "line"),
+        counted(skipped.damaged + skipped.too_long, "line"),
         tg_change::lines::MAX_LINE_BYTES >> 20
     );
     if changes.is_empty() {

@@ -12,6 +12,7 @@ use super::Input;
 use crate::cli::output::{self, say};
 use crate::cli::policy::setup;
 use crate::cli::style::{DIM, HEADING, LITERAL, WARN, paint};
+use crate::page::figures::counted;
 use crate::transcripts::Skipped;
 
 pub struct Report<'r> {
@@ -28,10 +29,6 @@ struct Row<'r> {
     difference: &'r Difference,
     #[serde(flatten)]
     seen: &'r Seen,
-}
-
-pub fn counted(count: u64, noun: &str) -> String {
-    setup::counted(count.try_into().unwrap_or(usize::MAX), noun)
 }
 
 impl Report<'_> {

@@ -6,10 +6,11 @@ use tg_policy::text::printable;
 use tg_policy::{Fact, Mode};
 
 use super::super::explain::{heading, layers};
-use super::super::setup::{counted, short_place};
+use super::super::setup::short_place;
 use super::model::{self, Held, Named, Rule, Shown, Table};
 use crate::cli::output::say;
 use crate::cli::style::{DIM, HEADING, LITERAL, WARN, paint};
+use crate::page::figures::counted;
 
 const LINE_WIDTH: usize = 100;
 

@@ -6,11 +6,11 @@ use tg_policy::{Fact, Via, paths};
 
 use super::{Spellings, Subject, Value};
 use crate::action::Command;
+use crate::disk::MAX_MANIFEST_BYTES;
 use crate::text::is_blank_hole;
 
 /// No program has subcommands deeper than this.
 const MAX_SUBCOMMAND_WORDS: usize = 6;
-const MAX_MANIFEST_BYTES: u64 = 1 << 20;
 
 impl<'s> Subject<'s> {
     pub(super) fn command_fact(&self, fact: Fact) -> Option<Value<'s>> {

@@ -8,11 +8,11 @@ use super::invoke::{Progress, Step};
 use super::runs::PLACEHOLDER;
 use super::{Shell, Walker};
 use crate::action::Command;
+use crate::disk::MAX_MANIFEST_BYTES;
 use crate::text::{Text, is_blank_hole};
 
 /// A larger script is a program in its own right, and is not read.
 const MAX_SCRIPT_BYTES: u64 = 64 << 10;
-const MAX_MANIFEST_BYTES: u64 = 1 << 20;
 
 impl Walker<'_> {
     /// The text that `word` is or names, and the stored file that it was read from.

@@ -13,11 +13,11 @@ mod unused;
 
 use std::collections::{BTreeSet, HashSet};
 
+use tg_policy::On;
 use tg_policy::compile::Names;
 use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::{Code, Mark, Origin, Problem};
 use tg_policy::written::{self, Rule};
-use tg_policy::{Decision, On};
 
 pub use self::files::git_ignores;
 use crate::examples::{self, Bench, Outcome};
@@ -39,7 +39,6 @@ pub fn lint(subjects: &[Subject], setup: Setup<'_>) -> Vec<Diagnostic> {
         exceptions::check(&policy, &mut found);
         unused::check(&policy, &mentioned, &mut found);
         locks::check(&policy, &mut found);
-        inert(&policy, &mut found);
         failing_examples(setup, &mut found);
     }
     all.sort();
@@ -154,19 +153,6 @@ fn compiled(found: &mut Found<'_>) {
 /// The last segment of the key or header that starts a line of TOML or YAML.
 fn key_of_line(line: &str) -> Option<&str> {
     line.split(['=', ':', ']']).next()?.rsplit('.').next().map(|key| key.trim().trim_matches('"'))
-}
-
-fn inert(policy: &Layered<'_>, found: &mut Found<'_>) {
-    const HELP: &str =
-        "it is valid and changes nothing; keep it for a later release, or take it out";
-    for rule in policy.merged.rules.values() {
-        if let Some(Setting { value, origin }) = rule.get("decision", |rule| &rule.decision)
-            && matches!(value, Decision::Trip)
-        {
-            let message = format!("this release does not act on the decision `{value}`");
-            found.warn(origin.problem(Code::Inert, message, HELP));
-        }
-    }
 }
 
 fn failing_examples(setup: Setup<'_>, found: &mut Found<'_>) {

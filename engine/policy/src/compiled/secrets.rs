@@ -44,30 +44,36 @@ impl<'p> SignatureGroup<'p> {
     pub const SIZE: usize = 32;
     pub const PREFIX: usize = 4;
 
-    fn possible(&self, text: &[u8]) -> u32 {
-        let (masks, _) = self.masks.as_chunks();
-        let mut possible = u32::MAX;
-        for (position, byte) in text.iter().take(Self::PREFIX).enumerate() {
-            possible &= masks
-                .get(position << 8 | usize::from(*byte))
-                .map_or(0, |mask| u32::from_le_bytes(*mask));
-        }
-        possible
+    /// Each place in `text` whose first bytes fit some signatures, with those. Few places do, so this
+    /// goes before the test for the start of a word, which no processor could predict.
+    fn candidates(&self, text: &[u8]) -> impl Iterator<Item = (usize, u32)> {
+        let (words, _) = self.masks.as_chunks::<4>();
+        let tables = words.as_chunks::<256>().0.first_chunk::<{ SignatureGroup::PREFIX }>();
+        let possible = move |start: &[u8]| {
+            let masks = tables.into_iter().flatten().zip(start);
+            let masks = masks.filter_map(|(table, byte)| table.get(usize::from(*byte)));
+            masks.fold(u32::MAX, |all, mask| all & u32::from_le_bytes(*mask))
+        };
+        let whole = text.array_windows::<{ SignatureGroup::PREFIX }>().map(move |it| possible(it));
+        let ends = text.len().saturating_sub(Self::PREFIX - 1)..text.len();
+        let short = ends.map(move |at| possible(text.get(at..).unwrap_or_default()));
+        whole.chain(short).enumerate().filter(|(_, possible)| *possible != 0)
     }
 
     fn scan(&self, policy: &'p Policy, text: &[u8], found: &mut Vec<Secret<'p>>) {
         let start = |at| policy.get(at).and_then(Matcher::start);
         let mut running: Vec<OnceCell<Option<Running<'_>>>> = Vec::new();
-        let (mut previous, mut resume) = (b' ', 0);
-        for (at, byte) in text.iter().copied().enumerate() {
-            let starts_word = !previous.is_ascii_alphanumeric()
-                || previous.is_ascii_lowercase() && byte.is_ascii_uppercase();
-            previous = byte;
-            let Some(rest) = text.get(at..).filter(|_| starts_word && at >= resume) else {
+        let mut resume = 0;
+        for (at, possible) in self.candidates(text) {
+            let Some((before, rest)) = text.split_at_checked(at).filter(|_| at >= resume) else {
                 continue;
             };
-            let possible = self.possible(rest);
-            if possible == 0 {
+            let starts_word = before.last().is_none_or(|previous| {
+                !previous.is_ascii_alphanumeric()
+                    || previous.is_ascii_lowercase()
+                        && rest.first().is_some_and(u8::is_ascii_uppercase)
+            });
+            if !starts_word {
                 continue;
             }
             running.resize_with(self.signatures.len(), OnceCell::new);
