@@ -65,9 +65,11 @@ impl Arguments {
         command.args(words.iter().skip(1)).env("FORCE_COLOR", "0");
         let line = match self.command.as_slice() {
             [line] => line.to_string_lossy().into_owned(),
-            words => {
-                words.iter().map(|it| quoted(&it.to_string_lossy())).collect::<Vec<_>>().join(" ")
-            }
+            words => words
+                .iter()
+                .map(|it| quoted(&it.to_string_lossy()).into_owned())
+                .collect::<Vec<_>>()
+                .join(" "),
         };
         (command, line)
     }

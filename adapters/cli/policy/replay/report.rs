@@ -10,7 +10,6 @@ use tg_policy::text::printable;
 
 use super::Input;
 use crate::cli::output::{self, say};
-use crate::cli::policy::setup;
 use crate::cli::style::{DIM, HEADING, LITERAL, WARN, paint};
 use crate::page::figures::counted;
 use crate::transcripts::Skipped;
