@@ -21,6 +21,7 @@ mod language;
 mod limits;
 mod lint;
 mod log;
+mod manual;
 mod mcp;
 mod mcp_cost;
 mod mcp_entry;

@@ -1,5 +1,4 @@
 //! `tg prune`: files as people save them, and the policy. What it keeps is tested in its own crate.
-#![expect(clippy::indexing_slicing, reason = "a wrong report should fail its test")]
 
 use serde_json::json;
 
