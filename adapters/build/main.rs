@@ -3,6 +3,8 @@
 
 mod layout;
 mod linking;
+#[path = "../older/table.rs"]
+mod older;
 mod packs;
 #[path = "../table/mod.rs"]
 #[expect(dead_code, reason = "the build packs tables, and only the binary reads them")]
@@ -15,5 +17,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     layout::gather_hook_code(&out_dir)?;
     packs::compile(&out_dir)?;
     tables::pack(&out_dir)?;
+    tables::pack_older_commands(&out_dir)?;
     Ok(())
 }

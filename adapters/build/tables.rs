@@ -1,4 +1,4 @@
-//! Checks the built-in adapter tables, and packs them for the hook.
+//! Checks the built-in adapter tables and the older tools' commands, and packs them for the hook.
 
 use std::error::Error;
 use std::fs;
@@ -9,6 +9,7 @@ use crate::table::{check, packed};
 
 const TABLES: &str = "adapters/harnesses";
 const FAMILIES: &str = "adapters/protocol/families.toml";
+const OLDER_COMMANDS: &str = "adapters/older/commands.toml";
 
 #[derive(serde::Deserialize)]
 struct Families {
@@ -37,4 +38,10 @@ pub fn pack(out_dir: &Path) -> Result<(), Box<dyn Error>> {
     let families: Families = toml::from_str(&fs::read_to_string(FAMILIES)?)?;
     let image = packed::pack_rows(&families.tools, |tool| &tool.names)?;
     Ok(fs::write(out_dir.join("families.bin"), image)?)
+}
+
+pub fn pack_older_commands(out_dir: &Path) -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={OLDER_COMMANDS}");
+    let table: crate::older::Table = toml::from_str(&fs::read_to_string(OLDER_COMMANDS)?)?;
+    Ok(fs::write(out_dir.join("older.bin"), postcard::to_stdvec(&table)?)?)
 }

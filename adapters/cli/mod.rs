@@ -7,13 +7,16 @@ mod approve;
 mod audit;
 mod breaker;
 mod changes;
+mod completions;
 pub mod context;
 mod contract;
 mod distill;
 mod doctor;
 mod hook;
 mod init;
+mod link;
 mod log;
+mod man;
 mod mcp;
 mod mcp_cost;
 mod policy;
@@ -24,8 +27,11 @@ mod scan;
 mod status;
 mod test;
 mod uninstall;
+mod version;
 
-use clap::{Parser, Subcommand};
+use std::ffi::OsString;
+
+use clap::{CommandFactory, Parser, Subcommand};
 use tg_policy::Machine;
 
 /// How a command ended. An `Err` in its place is wrong usage or unreadable input, and exits 2.
@@ -43,6 +49,21 @@ impl Outcome {
     /// `Done` if all is well.
     pub fn of(all_is_well: bool) -> Self {
         if all_is_well { Self::Done } else { Self::Problems }
+    }
+}
+
+/// The exit codes of a command that could not do its job. An older tool has its own.
+#[derive(Clone, Copy)]
+pub struct ErrorCodes {
+    /// The command line is wrong.
+    pub usage: u8,
+    /// Anything else, such as unreadable input.
+    pub failure: u8,
+}
+
+impl Default for ErrorCodes {
+    fn default() -> Self {
+        Self { usage: 2, failure: 2 }
     }
 }
 
@@ -82,12 +103,28 @@ enum Command {
     Hook(hook::Arguments),
     Mcp(mcp::Arguments),
     Policy(policy::Arguments),
+    Link(link::Arguments),
+    Completions(completions::Arguments),
+    Man(man::Arguments),
+    Version(version::Arguments),
 }
 
-/// Runs the command that this process was given, and gives its exit code.
-pub fn run() -> u8 {
+/// The description of every command and flag.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+/// Runs the command that `words` give, and gives its exit code.
+pub fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
+    let command = match Cli::try_parse_from([OsString::from("tg")].iter().chain(&words)) {
+        Ok(cli) => cli.command,
+        Err(message) => {
+            _ = message.print();
+            return if message.use_stderr() { codes.usage } else { 0 };
+        }
+    };
     let machine = Machine::from_process();
-    let outcome = match Cli::parse().command {
+    let outcome = match command {
         Command::Init(arguments) => init::run(&arguments, &machine),
         Command::Status(arguments) => status::run(&arguments, &machine),
         Command::Doctor(arguments) => doctor::run(&arguments, &machine),
@@ -105,9 +142,13 @@ pub fn run() -> u8 {
         Command::Context(arguments) => context::run(&arguments, &machine),
         Command::Run(arguments) => run::run(&arguments, &machine),
         Command::Breaker(arguments) => breaker::run(&arguments, &machine),
-        Command::Hook(_) => crate::hook::run(std::env::args_os().skip(2)),
         Command::Mcp(arguments) => mcp::run(&arguments, &machine),
+        Command::Hook(_) => crate::hook::run(&mut words.into_iter().skip(1)),
         Command::Policy(arguments) => policy::run(&arguments, &machine),
+        Command::Link(arguments) => link::run(&arguments, &machine),
+        Command::Completions(arguments) => completions::run(&arguments),
+        Command::Man(arguments) => man::run(&arguments),
+        Command::Version(arguments) => version::run(&arguments),
     };
     match outcome {
         Ok(Outcome::Done) => 0,
@@ -115,7 +156,7 @@ pub fn run() -> u8 {
         Ok(Outcome::Exit(code)) => code,
         Err(error) => {
             output::error(format_args!("{error:#}"));
-            2
+            codes.failure
         }
     }
 }

@@ -30,7 +30,7 @@ use crate::table::packed::Harness;
 const USAGE: &str = "the usage is `tg hook HARNESS [--event NAME]`";
 
 /// Answers one payload and exits, leaving what it built to the system.
-pub fn run(arguments: impl Iterator<Item = OsString>) -> ! {
+pub fn run(arguments: &mut dyn Iterator<Item = OsString>) -> ! {
     let judge = crate::builtin::judge(Machine::from_process());
     let mut hook = Hook::new(arguments, judge.library().machine());
     let payload = hook.attempt(|_| stdin::payload());

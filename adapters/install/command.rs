@@ -112,12 +112,18 @@ pub fn is_executable(path: &Path) -> bool {
     })
 }
 
-/// The path of this program. A link on PATH is preferred, since it outlives an upgrade.
+/// Whether two paths lead to one file, through links of either kind.
+pub fn is_same_program(one: &Path, other: &Path) -> bool {
+    same_file::is_same_file(one, other).unwrap_or(false)
+}
+
+/// The path of this program. A link on PATH is preferred, since it outlives an upgrade, and the
+/// name `tg` to that of an older tool, which reads its arguments differently.
 pub fn this_program(machine: &Machine) -> anyhow::Result<String> {
     let own = std::env::current_exe().context("tg cannot find its own file")?;
-    let link =
-        on_path(NAME, machine).filter(|it| it.canonicalize().ok() == own.canonicalize().ok());
-    let path = link.unwrap_or(own);
+    let beside = own.with_file_name(format!("{NAME}{}", std::env::consts::EXE_SUFFIX));
+    let mut named = on_path(NAME, machine).into_iter().chain([beside]).chain(own.read_link());
+    let path = named.find(|it| is_same_program(it, &own)).unwrap_or(own);
     let text = path.to_str().with_context(|| format!("{} is not UTF-8", path.display()))?;
     Ok(paths::portable(text))
 }

@@ -12,7 +12,7 @@ pub mod plan;
 pub mod probe;
 pub mod site;
 
-mod command;
+pub mod command;
 pub mod file;
 mod mode;
 mod receipt;

@@ -18,6 +18,7 @@ mod update;
 use clap::Subcommand;
 use tg_policy::Machine;
 
+pub use self::update::remote_tags;
 use super::Outcome;
 
 /// Explain, check and share policy

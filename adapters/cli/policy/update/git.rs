@@ -54,20 +54,18 @@ struct Entry {
 /// A fetched commit.
 pub struct Commit {
     pub id: String,
-    scratch: TempDir,
+    scratch: Scratch,
     entries: BTreeMap<String, Entry>,
 }
 
 impl Commit {
     /// The error holds none of the URL's credentials.
     pub fn fetch(url: &str, wanted: &Wanted) -> Result<Self, String> {
-        let scratch = tempfile::Builder::new().prefix("tg-fetch-").tempdir();
-        let scratch = scratch.map_err(|error| format!("no scratch folder can be made: {error}"))?;
+        let scratch = Scratch::new()?;
         let mut commit = Self { id: String::new(), scratch, entries: BTreeMap::new() };
-        commit.git(&["init", "--quiet", "--bare", "--template="])?;
         commit.id =
             commit.download(url, wanted).map_err(|cause| without_credentials(&cause, url))?;
-        let listing = commit.git(&["ls-tree", "-r", "-z", "--long", &commit.id])?;
+        let listing = commit.scratch.git(&["ls-tree", "-r", "-z", "--long", &commit.id])?;
         let records =
             listing.split(|byte| *byte == 0).filter_map(|record| str::from_utf8(record).ok());
         commit.entries = records.filter_map(entry).collect();
@@ -86,14 +84,14 @@ impl Commit {
             Some(entry) if entry.bytes > MAX_FILE_BYTES => {
                 Err(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20))
             }
-            Some(entry) => self.git(&["cat-file", "blob", &entry.object]),
+            Some(entry) => self.scratch.git(&["cat-file", "blob", &entry.object]),
         }
     }
 
     fn download(&self, url: &str, wanted: &Wanted) -> Result<String, String> {
         let fetch = |depth: &[&str], refspecs: &[&str]| {
             let options = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
-            self.git(&[&options, depth, &["--", url], refspecs].concat())
+            self.scratch.git(&[&options, depth, &["--", url], refspecs].concat())
         };
         let (Wanted::Ref(name) | Wanted::Commit(name)) = wanted;
         let refspec = format!("+{name}:{FETCHED}");
@@ -111,9 +109,32 @@ impl Commit {
                 id
             }
         };
-        let id = self.git(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]);
+        let id =
+            self.scratch.git(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]);
         let id = id.map_err(|_| "the repository has no such commit".to_owned())?;
         Ok(String::from_utf8_lossy(&id).trim().to_owned())
+    }
+}
+
+/// The names of the tags at `url`. The error holds none of its credentials.
+pub fn remote_tags(url: &str) -> Result<Vec<String>, String> {
+    let listing = Scratch::new()?.git(&["ls-remote", "--tags", "--refs", "--", url]);
+    let listing = listing.map_err(|cause| without_credentials(&cause, url))?;
+    let listing = String::from_utf8_lossy(&listing);
+    let tags = listing.lines().filter_map(|line| line.split_once("\trefs/tags/"));
+    Ok(tags.map(|(_, tag)| tag.to_owned()).collect())
+}
+
+/// An empty repository, so that the settings of the one around the user do not count.
+struct Scratch(TempDir);
+
+impl Scratch {
+    fn new() -> Result<Self, String> {
+        let folder = tempfile::Builder::new().prefix("tg-fetch-").tempdir();
+        let folder = folder.map_err(|error| format!("no scratch folder can be made: {error}"))?;
+        let scratch = Self(folder);
+        scratch.git(&["init", "--quiet", "--bare", "--template="])?;
+        Ok(scratch)
     }
 
     /// What git prints, or its first complaint. It asks for a password on the terminal itself.
@@ -122,7 +143,7 @@ impl Commit {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        command.env("GIT_DIR", self.scratch.path()).env("LC_ALL", "C").stdin(Stdio::null());
+        command.env("GIT_DIR", self.0.path()).env("LC_ALL", "C").stdin(Stdio::null());
         command.args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting])).args(arguments);
         let output = command.output().map_err(|error| format!("git cannot be started: {error}"))?;
         if output.status.success() {

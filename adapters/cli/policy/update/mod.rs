@@ -16,6 +16,7 @@ use tg_policy::layers::{Fetch, Layer, Tier};
 use tg_policy::{Library, Machine, Policy, Stack, paths};
 
 use self::fetcher::{Fetcher, Target};
+pub use self::git::remote_tags;
 use self::report::{Report, Row};
 use self::store::Readers;
 use crate::builtin::BUILTIN;
