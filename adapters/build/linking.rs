@@ -1,4 +1,4 @@
-//! Links `tg` statically and at a fixed address on Linux with glibc.
+//! How `tg` is linked: statically and at a fixed address on Linux with glibc.
 //!
 //! Loading shared libraries and relocating the binary cost more than judging a call does. The
 //! usual switch, `+crt-static` in `.cargo/config.toml`, is not read by `cargo install --git` and
@@ -38,6 +38,15 @@ pub fn link_statically(out_dir: &Path) -> io::Result<()> {
     // The benchmark links its empty baseline the same way.
     println!("cargo::rustc-env=TG_LINK_ARGUMENTS={}", arguments.join("\t"));
     Ok(())
+}
+
+/// Windows gives the main thread 1 MiB, and the limits on depth are set for the 8 of other systems.
+pub fn widen_stack() {
+    let target = env::var("TARGET").unwrap_or_default();
+    if target.contains("-windows-") {
+        let option = if target.ends_with("msvc") { "/STACK:" } else { "-Wl,--stack," };
+        println!("cargo::rustc-link-arg-bins={option}{}", 8 << 20);
+    }
 }
 
 fn is_installed(archive: &str) -> bool {

@@ -14,6 +14,7 @@ mod tables;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out_dir = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     linking::link_statically(&out_dir)?;
+    linking::widen_stack();
     layout::gather_hook_code(&out_dir)?;
     packs::compile(&out_dir)?;
     tables::pack(&out_dir)?;

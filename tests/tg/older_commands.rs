@@ -122,6 +122,8 @@ fn the_rules_see_through_the_names() {
         ("sentinel --root . run --shell bash -- 'rm -rf ~'", "deny"),
         ("tg link --remove", "ask"),
         ("rm ~/.cargo/bin/sentinel", "ask"),
+        ("rm '/Library/Application Support/token-guard/policy.toml'", "ask"),
+        (r"cp a.toml 'C:\ProgramData\token-guard\policy.toml'", "ask"),
         ("sentinel uninstall --dry-run", "pass"),
         ("sentinel run -- npm test", "pass"),
         ("sentinel apply policy.sentinel", "pass"),
