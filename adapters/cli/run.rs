@@ -14,6 +14,7 @@ use super::output::{self, say};
 use crate::breaker::child::Child;
 use crate::breaker::{self, words};
 use crate::hook::current_directory;
+use crate::install::command::on_path;
 use crate::protocol::requests::quoted;
 
 const LINES_OF_A_PASS: usize = 3;
@@ -54,15 +55,16 @@ pub struct Arguments {
 
 impl Arguments {
     /// The process to start, and the command as a line of shell.
-    fn process(&self) -> (Command, String) {
-        let (usual, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-        let words: Vec<&OsStr> = match (self.command.as_slice(), &self.shell) {
-            ([line], Some(shell)) => vec![shell, "-c".as_ref(), line],
-            ([line], None) => vec![usual.as_ref(), flag.as_ref(), line],
-            (words, _) => words.iter().map(OsString::as_os_str).collect(),
+    fn process(&self, machine: &Machine) -> (Command, String) {
+        let mut command = match (self.command.as_slice(), &self.shell) {
+            ([line], Some(shell)) => program(shell, &["-c".into(), line.clone()], machine),
+            ([line], None) => in_usual_shell(line),
+            (words, _) => {
+                let mut words = words.iter();
+                program(words.next().map_or(OsStr::new(""), |it| it), words.as_slice(), machine)
+            }
         };
-        let mut command = Command::new(words.first().copied().unwrap_or_default());
-        command.args(words.iter().skip(1)).env("FORCE_COLOR", "0");
+        command.env("FORCE_COLOR", "0");
         let line = match self.command.as_slice() {
             [line] => line.to_string_lossy().into_owned(),
             words => words
@@ -73,6 +75,27 @@ impl Arguments {
         };
         (command, line)
     }
+}
+
+/// On Windows, `npm` is a script that only a search of PATH finds.
+fn program(name: &OsStr, arguments: &[OsString], machine: &Machine) -> Command {
+    let found = name.to_str().filter(|_| cfg!(windows)).and_then(|name| on_path(name, machine));
+    let mut command = Command::new(found.as_ref().map_or(name, |path| path.as_os_str()));
+    command.args(arguments);
+    command
+}
+
+fn in_usual_shell(line: &OsStr) -> Command {
+    let mut command = Command::new(if cfg!(windows) { "cmd" } else { "sh" });
+    #[cfg(not(windows))]
+    command.arg("-c").arg(line);
+    // `cmd` does not read the quoting that other programs are given. With `/S` it drops the outer pair.
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::raw_arg(
+        &mut command,
+        format!("/S /C \"{}\"", line.display()),
+    );
+    command
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
@@ -86,7 +109,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if let Some(edited) = edited.filter(|it| it.dead_end.is_some() && !arguments.json) {
         say!("{}\n", words::edited(&edited));
     }
-    let (command, line) = arguments.process();
+    let (command, line) = arguments.process(machine);
     let program = printable(&command.get_program().to_string_lossy());
     let mut child = match Child::start(command, arguments.raw || breaker.is_none()) {
         Ok(child) => child,

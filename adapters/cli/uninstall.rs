@@ -31,6 +31,9 @@ pub struct Arguments {
     /// Also delete state and caches: trust records, approvals and compiled policies
     #[arg(long, conflicts_with = "target")]
     purge: bool,
+    /// Also delete this project's breaker state, checkpoints and backups
+    #[arg(long, conflicts_with = "purge")]
+    purge_breaker: bool,
     /// Show a diff, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -40,7 +43,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let Arguments { target, purge, dry_run, json } = arguments;
+    let Arguments { target, purge, purge_breaker, dry_run, json } = arguments;
     let setup = Setup::new(machine)?;
     let mut plan = Plan::new(&setup);
     setup.select(target)?.into_iter().for_each(|site| plan.uninstall(site, false));
@@ -74,6 +77,9 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         std::fs::remove_dir_all(directory)
             .with_context(|| format!("{directory} cannot be deleted"))?;
     }
+    if *purge_breaker && is_done {
+        purged.extend(purge_this_breaker(*dry_run, machine)?);
+    }
     if *json {
         let changes = changes::as_json(&plan.changes, *dry_run);
         output::json(&json!({ "dry_run": dry_run, "changes": changes, "purged": purged }))?;
@@ -91,4 +97,17 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         say!("Nothing of token-guard's is installed.");
     }
     Ok(Outcome::of(is_done))
+}
+
+/// The folder of this project's breaker, if it had one.
+fn purge_this_breaker(dry_run: bool, machine: &Machine) -> anyhow::Result<Option<String>> {
+    let judge = crate::builtin::judge(machine.clone());
+    let breaker = crate::breaker::open(&judge, Some(Path::new(".")))?;
+    if !breaker.has_state() {
+        return Ok(None);
+    }
+    if !dry_run {
+        breaker.purge()?;
+    }
+    Ok(Some(breaker.folder().to_string_lossy().into_owned()))
 }

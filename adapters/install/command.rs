@@ -95,7 +95,7 @@ impl HookCommand {
 /// The program called `name` in one of PATH's absolute directories.
 pub fn on_path(name: &str, machine: &Machine) -> Option<PathBuf> {
     let suffixes: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
-    let path = machine.variable("PATH").or_else(|| machine.variable("Path"))?;
+    let path = machine.variable("PATH")?;
     std::env::split_paths(path)
         .filter(|directory| directory.is_absolute())
         .flat_map(|directory| suffixes.iter().map(move |it| directory.join(format!("{name}{it}"))))

@@ -97,7 +97,7 @@ mod tests {
         assert!(!rows.is_empty());
         for (row, runs) in rows.iter().flat_map(|row| row.runs.values().map(move |it| (row, it))) {
             let added = row.defaults.iter().chain(row.flags.values()).map(String::as_str);
-            let added = added.filter(|word| !word.is_empty());
+            let added = added.filter(|word| word.contains('='));
             let words = ["tg"].into_iter().chain(runs.split(' ')).chain(added).chain(["--help"]);
             let error = cli::command().try_get_matches_from(words).unwrap_err();
             assert_eq!(error.kind(), clap::error::ErrorKind::DisplayHelp, "{runs}: {error}");

@@ -30,6 +30,8 @@ pub struct Tool {
     /// The variables that stand in for a row's `directory`.
     pub directory_variables: Vec<String>,
     pub verbs: Vec<Row>,
+    /// Each verb that `tg` lacks, and what to do instead.
+    pub left_out: Map<String>,
 }
 
 /// Verbs whose words are treated alike.
@@ -38,8 +40,6 @@ pub struct Tool {
 pub struct Row {
     /// Each verb, of one word or more, and `tg`'s words for it.
     pub runs: Map<String>,
-    /// Each verb that `tg` lacks, and what to do instead.
-    pub left_out: Map<String>,
     /// The row fits only a command line that has this flag.
     pub when: Option<String>,
     /// What names the directory to work in: `operand`, or an option.

@@ -39,10 +39,6 @@ pub fn translate(tool: &Tool, line: &[OsString]) -> Result<Translation, Untransl
     };
     let has = |flag: &String| line.iter().take_while(|it| *it != "--").any(|it| it == &**flag);
     for row in tool.verbs.iter().filter(|row| row.when.as_ref().is_none_or(has)) {
-        if let Some((verb, why)) = row.left_out.iter().find(|(it, _)| after(it, rest).is_some()) {
-            let flag = row.when.as_ref().map(|flag| format!(" {flag}")).unwrap_or_default();
-            return Err(Untranslated::Usage(format!("`{verb}{flag}` is left out: {why}")));
-        }
         let found = row.runs.iter().find_map(|(verb, runs)| Some((runs, after(verb, rest)?)));
         if let Some((runs, rest)) = found {
             return rewrite(row, runs, &[leading, rest].concat());
@@ -50,6 +46,9 @@ pub fn translate(tool: &Tool, line: &[OsString]) -> Result<Translation, Untransl
     }
     match first.to_string_lossy().as_ref() {
         "help" if rest.len() == 1 || !tool.passes_other_verbs => Err(Untranslated::Help),
+        verb if let Some(why) = tool.left_out.get(verb) => {
+            Err(Untranslated::Usage(format!("`{verb}` is left out: {why}")))
+        }
         _ if tool.passes_other_verbs => unchanged(),
         verb => Err(Untranslated::Usage(unknown(tool, verb))),
     }

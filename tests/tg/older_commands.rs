@@ -109,6 +109,41 @@ fn sentinels_installed_hooks_keep_answering() {
 }
 
 #[test]
+fn sentinel_runs_commands_and_purges_only_its_project() {
+    let sandbox = linked();
+    sandbox.write("fail.sh", "echo 'error: no such table'; exit 2").commit();
+    assert_eq!(run(&sandbox, "sentinel run -- sh fail.sh").code, 2);
+    assert!(run(&sandbox, "sentinel log --grep table").stdout.contains("no such table"));
+    assert_eq!(run(&sandbox, "sentinel --root . status --json").json()["status"], "CLOSED");
+
+    sandbox.git(&["init", "--quiet", "--template=", "../other"]);
+    for line in ["sentinel checkpoint kept --root ../other", "sentinel checkpoint first"] {
+        assert_eq!(run(&sandbox, line).code, 0, "{line}");
+    }
+    let has_refs = |at| !sandbox.git(&["-C", at, "for-each-ref", "refs/token-guard"]).is_empty();
+    assert_eq!(run(&sandbox, "sentinel uninstall --purge --dry-run").code, 0);
+    assert!(has_refs("."));
+    assert_eq!(run(&sandbox, "sentinel uninstall --purge").code, 0);
+    assert!(!has_refs(".") && has_refs("../other"));
+    assert!(run(&sandbox, "sentinel checkpoint --list --root ../other").stdout.contains("kept"));
+}
+
+#[test]
+fn ctxbudget_changes_only_dsh() {
+    let sandbox = linked();
+    let skill = format!("---\nname: a\ndescription: {}\n---\n", "Does a thing well. ".repeat(20));
+    sandbox.write("~/dsh/skills/a/SKILL.md", &skill).write("~/.claude/skills/a/SKILL.md", &skill);
+    assert_eq!(run(&sandbox, "ctxbudget doctor").code, 1);
+    assert_eq!(run(&sandbox, "ctxbudget --dsh-home ../dsh memory audit --json").code, 0);
+
+    let home = sandbox.path("~/dsh");
+    let sandbox = sandbox.env("DSH_HOME", home.to_str().unwrap());
+    let applied = run(&sandbox, "ctxbudget skills --apply");
+    assert!(sandbox.read("~/dsh/skills/a/SKILL.md").len() < skill.len(), "{applied:?}");
+    assert_eq!(sandbox.read("~/.claude/skills/a/SKILL.md"), skill);
+}
+
+#[test]
 fn the_rules_see_through_the_names() {
     let sandbox = Sandbox::new();
     for (command, decision) in [
@@ -120,6 +155,8 @@ fn the_rules_see_through_the_names() {
         ("sentinel install --command --dry-run", "ask"),
         ("sentinel run -- rm -rf ~", "deny"),
         ("sentinel --root . run --shell bash -- 'rm -rf ~'", "deny"),
+        ("sentinel reset", "deny"),
+        ("sentinel reset --hypothesis 'The cache is stale'", "pass"),
         ("tg link --remove", "ask"),
         ("rm ~/.cargo/bin/sentinel", "ask"),
         ("rm '/Library/Application Support/token-guard/policy.toml'", "ask"),

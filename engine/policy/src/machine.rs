@@ -19,9 +19,10 @@ impl Machine {
         Self { variables: variables.into_iter().collect() }
     }
 
-    /// A variable's value, unless it is unset or empty.
+    /// A variable's value, unless it is unset or empty. On Windows, `PATH` is also `Path`.
     pub fn variable(&self, name: &str) -> Option<&str> {
-        self.variables().find(|(key, _)| *key == name).map(|(_, value)| value)
+        let is_named = |key: &str| key == name || cfg!(windows) && key.eq_ignore_ascii_case(name);
+        self.variables().find(|(key, _)| is_named(key)).map(|(_, value)| value)
     }
 
     /// Every variable that is not empty.

@@ -96,6 +96,24 @@ impl Breaker<'_> {
         state.journal.writes.retain(|write| Some(write.epoch) >= oldest);
     }
 
+    /// The folder that holds its state.
+    pub fn folder(&self) -> &Path {
+        &self.store.folder
+    }
+
+    /// Deletes its checkpoints, its backups and its state. Other working trees keep theirs.
+    ///
+    /// # Errors
+    /// The state cannot be read or deleted.
+    pub fn purge(&self) -> Result<()> {
+        let lock = self.store.lock(self.deadline())?;
+        if let Ok(git) = self.git() {
+            checkpoint::delete(git, &self.checkpoints()?);
+        }
+        drop(lock);
+        Ok(std::fs::remove_dir_all(self.folder())?)
+    }
+
     /// What the newest checkpoint holds of `file`.
     pub(super) fn at_checkpoint(&self, state: &State, file: &str) -> Option<Vec<u8>> {
         let commit = state.checkpoints.last().map_or("HEAD", |it| &it.commit);
