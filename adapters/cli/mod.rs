@@ -116,7 +116,7 @@ pub fn command() -> clap::Command {
 
 /// Runs the command that `words` give, and gives its exit code.
 pub fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
-    let command = match Cli::try_parse_from([OsString::from("tg")].iter().chain(&words)) {
+    let command = match parse(&[&[OsString::from("tg")], words.as_slice()].concat()) {
         Ok(cli) => cli.command,
         Err(message) => {
             _ = message.print();
@@ -159,4 +159,12 @@ pub fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
             codes.failure
         }
     }
+}
+
+/// A usage error quotes the wrong word, so it is made again from words that are printable.
+fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from(words).map_err(|error| {
+        let shown = words.iter().map(|word| tg_policy::text::printable(&word.to_string_lossy()));
+        Cli::try_parse_from(shown).err().unwrap_or(error)
+    })
 }

@@ -27,13 +27,29 @@ pub fn print(text: impl Display) {
 
 /// Prints the report that `--json` asks for.
 pub fn json(report: &impl Serialize) -> anyhow::Result<()> {
-    say!("{}", serde_json::to_string_pretty(report)?);
+    json_line(serde_json::to_string_pretty(report)?);
     Ok(())
 }
 
-/// Prints an error to stderr.
+/// Prints JSON text, and escapes the control and direction characters that JSON lets through.
+pub fn json_line(json: impl Display) {
+    let json = json.to_string();
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => {
+                shown.push_str(&format!("\\u{:04x}", u32::from(character)));
+            }
+            _ => shown.push(character),
+        }
+    }
+    say!("{shown}");
+}
+
+/// Prints an error to stderr. Any cause may quote a user's text, so it is made printable here.
 pub fn error(cause: impl Display) {
-    _ = writeln!(anstream::stderr(), "{} {cause}", paint(BAD, "error:"));
+    let lines: Vec<_> = cause.to_string().lines().map(text::printable).collect();
+    _ = writeln!(anstream::stderr(), "{} {}", paint(BAD, "error:"), lines.join("\n"));
 }
 
 /// `path` for people to read, with `~` for their home.

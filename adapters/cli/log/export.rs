@@ -4,7 +4,7 @@ use tg_policy::Machine;
 
 use super::{Selection, keep_following, warn_of_damage};
 use crate::cli::Outcome;
-use crate::cli::output::say;
+use crate::cli::output;
 use crate::log::follow::Follower;
 use crate::log::otlp::Batch;
 use crate::log::{Entry, store};
@@ -41,15 +41,15 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         let visit = |entry: Entry| match arguments.format {
             Format::Otlp => (filter.matches(&entry))
                 .filter_map(|found| batch.add(&entry, found))
-                .for_each(|request| say!("{request}")),
-            Format::Jsonl if filter.wants(&entry) => say!("{}", entry.line()),
+                .for_each(output::json_line),
+            Format::Jsonl if filter.wants(&entry) => output::json_line(entry.line()),
             Format::Jsonl => {}
         };
         warn_of_damage(match &mut follower {
             Some(follower) => follower.poll(machine, visit)?,
             None => store::read(machine, visit)?,
         });
-        batch.take().inspect(|request| say!("{request}"));
+        batch.take().inspect(|request| output::json_line(request));
         Ok(())
     };
     export()?;

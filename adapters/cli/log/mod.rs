@@ -116,7 +116,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         warn_of_damage(follower.poll(machine, keep)?);
         let width = rule_width(&latest, &filter).max(FOLLOWED_RULE_WIDTH);
         let print = |entry: Entry| match arguments.json {
-            true if filter.wants(&entry) => say!("{}", entry.line()),
+            true if filter.wants(&entry) => output::json_line(entry.line()),
             _ => filter.matches(&entry).for_each(|found| show(&entry, found, width)),
         };
         latest.into_iter().for_each(print);
