@@ -47,8 +47,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
     let path = Records::path(machine).context("HOME is not set, so trust cannot be recorded")?;
-    let mut records = Records::read(&path)
-        .with_context(|| format!("{path} cannot be read; delete it to start again"))?;
+    let mut records = Records::read(&path).with_context(|| {
+        format!("{path} cannot be read; update tg, or delete it to start again")
+    })?;
     let library = Library::new(BUILTIN, machine.clone());
     if arguments.list {
         return list(&records, arguments, &library);
