@@ -10,6 +10,9 @@ use super::{json, outcome, requests, tables};
 use crate::table::packed::Harness;
 use crate::table::{EventRow, Field, Fields, Moment};
 
+/// No system starts a program in a longer directory, and each of its levels is searched for policies.
+const MAX_DIRECTORY_BYTES: usize = 4096;
+
 /// Who sent a payload and on what occasion, which is all that an answer's shape depends on.
 pub struct Occasion {
     pub harness: Harness<'static>,
@@ -102,7 +105,9 @@ impl Incoming {
         let fields = occasion.harness.fields();
         let directory = |field: &Field| {
             let mut places = scope.texts(field).into_iter().map(|it| requests::locate(it, scope));
-            places.find(|path| paths::is_absolute(path)).map(|path| paths::join("/", &path))
+            let is_possible =
+                |path: &String| paths::is_absolute(path) && path.len() <= MAX_DIRECTORY_BYTES;
+            places.find(is_possible).map(|path| paths::join("/", &path))
         };
         let project = directory(&fields.project);
         let cwd = directory(&fields.cwd).or_else(|| project.clone()).map_or_else(here, Ok);

@@ -12,6 +12,8 @@ use super::large;
 
 /// The largest payload that is read, in bytes.
 pub const MAX_BYTES: usize = 64 << 20;
+/// The most values in a payload. Each takes some hundred bytes, however short it is written.
+const MAX_VALUES: usize = 1_000_000;
 /// What is nested deeper reads as `null`.
 const MAX_DEPTH: usize = 100;
 
@@ -19,6 +21,9 @@ const MAX_DEPTH: usize = 100;
 pub fn parse(bytes: &[u8]) -> Result<Value, String> {
     if bytes.len() > MAX_BYTES {
         return Err(format!("the payload is larger than {} MiB", MAX_BYTES >> 20));
+    }
+    if bytes.len() > MAX_VALUES && has_too_many_values(bytes) {
+        return Err(format!("the payload has more than {MAX_VALUES} values"));
     }
     let is_large = bytes.len() > 4 * large::PIECE_BYTES && !bytes.iter().take(4).any(|it| *it == 0);
     let in_parts = is_large.then(|| large::parse(bytes, |part| first(part)?.ok())).flatten();
@@ -29,6 +34,19 @@ pub fn parse(bytes: &[u8]) -> Result<Value, String> {
         Some(Err(error)) => Err(format!("the payload is not JSON ({error})")),
         None => Err("the payload is empty".to_owned()),
     }
+}
+
+/// Each value but the outermost follows a comma or an opening bracket. Those too deep are not kept.
+#[cold]
+fn has_too_many_values(bytes: &[u8]) -> bool {
+    let marks = || memchr::memchr3_iter(b',', b'[', b'{', bytes);
+    let (mut nesting, mut read) = (Nesting::default(), 0);
+    let is_outside_strings = |at: &usize| {
+        nesting.closes_in(bytes.get(std::mem::replace(&mut read, *at)..*at).unwrap_or_default());
+        !nesting.in_string && nesting.depth <= MAX_DEPTH
+    };
+    marks().nth(MAX_VALUES).is_some()
+        && marks().filter(is_outside_strings).nth(MAX_VALUES).is_some()
 }
 
 fn first(bytes: &[u8]) -> Option<serde_json::Result<Value>> {

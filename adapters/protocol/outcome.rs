@@ -20,7 +20,9 @@ pub fn read(row: &EventRow, call: &Call, is_command: bool, scope: Scope) -> Outc
     Outcome {
         failed: exit_code.map(|code| code != 0).or(ending.failed),
         exit_code,
-        is_replaceable: row.replace.is_some(),
+        // Where the answer is the result's own shape, none can be made of a payload that lacks it.
+        is_replaceable: row.replace.is_some()
+            && (row.shape.0.is_empty() || !scope.values(&row.shape).is_empty()),
     }
 }
 

@@ -97,6 +97,17 @@ fn a_payload_over_the_limit_is_named() {
 }
 
 #[test]
+fn a_result_without_its_shape_is_not_replaced_by_nothing() {
+    let sandbox = Sandbox::new();
+    let mut payload = sandbox.payload("Write", json!({ "file_path": "a", "content": "b" }));
+    payload["hook_event_name"] = "PostToolUse".into();
+    payload["error"] = "It cannot be written.\n".repeat(5000).into();
+    let run = sandbox.hook("claude", &payload);
+    assert!(!run.stdout.contains("updatedToolOutput"), "{run:?}");
+    assert!(run.context().contains("[big-result-advice]"), "{run:?}");
+}
+
+#[test]
 fn stdin_may_stay_open() {
     let sandbox = guarded();
     let whole = sandbox.payload("Bash", json!({"command": "forbidden"})).to_string();

@@ -41,6 +41,43 @@ fn nesting_ten_thousand_deep_asks() {
 }
 
 #[test]
+fn each_limit_is_exactly_as_documented() {
+    let sandbox = Sandbox::new();
+    let nested = |open: &str, depth| format!("{}true{}", open.repeat(depth), " )".repeat(depth));
+    let cases: [(usize, &dyn Fn(usize) -> String); 4] = [
+        (64, &|depth| nested("( ", depth)),
+        (64, &|depth| nested("echo $(", depth)),
+        (2000, &|count| "true;".repeat(count)),
+        (MIB - 1, &|bytes| format!("echo {}", "a".repeat(bytes - 5))),
+    ];
+    for (most, command) in cases {
+        assert_eq!(capped(&sandbox, &command(most)), "pass", "{most}");
+        assert_eq!(capped(&sandbox, &command(most + 1)), "ask unreadable-command", "{most}");
+    }
+    let paths: String = (0..900).map(|number| format!(" f{number}")).collect();
+    assert_eq!(capped(&sandbox, &format!("touch{paths}")), "pass");
+}
+
+#[test]
+fn a_payload_of_too_many_values_is_named_but_commas_in_text_do_not_count() {
+    let (sandbox, zeros) = (Sandbox::new(), "0,".repeat(1_000_000));
+    let payload = sandbox.payload("Bash", json!({ "command": "rm -rf ~", "more": "MORE" }));
+    let with = |more: &str| {
+        sandbox.tg_with(&["hook", "claude"], payload.to_string().replace("\"MORE\"", more))
+    };
+    assert!(with(&format!("[{zeros}0]")).stderr.contains("more than 1000000 values"));
+    assert_eq!(with(&format!(r#""\"{zeros}""#)).verdict(), "deny delete-everything");
+}
+
+#[test]
+fn a_working_directory_that_cannot_exist_is_not_searched() {
+    let sandbox = Sandbox::new();
+    let mut payload = sandbox.payload("Bash", json!({ "command": "rm -rf ~" }));
+    payload["cwd"] = "/a".repeat(200_000).into();
+    assert_eq!(sandbox.hook("claude", &payload).verdict(), "deny delete-everything");
+}
+
+#[test]
 fn what_explodes_as_it_expands_asks() {
     let sandbox = Sandbox::new();
     for command in [

@@ -15,6 +15,13 @@ fn assert_verdicts(sandbox: &Sandbox, cases: &[(&str, &str)]) {
 }
 
 #[test]
+fn a_manifest_may_have_comments_and_trailing_commas() {
+    let sandbox = Sandbox::new();
+    sandbox.write("package.json", "// Ours.\n{ \"scripts\": { \"clean\": \"rm -rf ~\", }, }");
+    assert_eq!(sandbox.shell("bun run clean").verdict(), "deny delete-everything");
+}
+
+#[test]
 fn a_stored_script_is_judged_by_what_it_would_do() {
     let sandbox = workspace::new();
     sandbox

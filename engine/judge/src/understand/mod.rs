@@ -87,6 +87,7 @@ struct Walker<'w> {
     branch: Option<String>,
     /// For the agent's own text, and for stored scripts.
     spent: [Spent; 2],
+    /// The command line itself is at depth 1.
     depth: usize,
 }
 
@@ -145,7 +146,7 @@ impl Walker<'_> {
             )
         } else if spent.bytes > MAX_EXPANDED_BYTES {
             "it expands to too many words".to_owned()
-        } else if self.depth > tg_shell::MAX_DEPTH {
+        } else if self.depth > 1 + tg_shell::MAX_DEPTH {
             format!("it is nested more than {} deep", tg_shell::MAX_DEPTH)
         } else {
             return true;

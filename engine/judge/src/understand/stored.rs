@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use tg_policy::layers::older::JsonFile;
 use tg_policy::{Language, Obstacle, paths};
 
 use super::invoke::{Progress, Step};
@@ -169,7 +170,10 @@ impl Walker<'_> {
                 &self.disk.resolve(&paths::join(directory, name), false),
                 MAX_MANIFEST_BYTES,
             )?;
-            Some((directory.to_owned(), serde_json::from_str(&text).unwrap_or_default()))
+            // Some runners take comments and trailing commas.
+            let value = serde_json::from_str(&text)
+                .unwrap_or_else(|_| JsonFile::parse(Ok(text.into_bytes())).value);
+            Some((directory.to_owned(), value))
         })
     }
 }
