@@ -3,6 +3,9 @@
 mod breaker;
 mod builtin;
 mod cli;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod git_hook;
 mod hook;
 mod install;
