@@ -101,10 +101,9 @@ fn a_result_without_its_shape_is_not_replaced_by_nothing() {
     let sandbox = Sandbox::new();
     let mut payload = sandbox.payload("Write", json!({ "file_path": "a", "content": "b" }));
     payload["hook_event_name"] = "PostToolUse".into();
-    payload["error"] = "It cannot be written.\n".repeat(5000).into();
-    let run = sandbox.hook("claude", &payload);
-    assert!(!run.stdout.contains("updatedToolOutput"), "{run:?}");
-    assert!(run.context().contains("[big-result-advice]"), "{run:?}");
+    payload["error"] = "It cannot be written.\n".repeat(50).into();
+    sandbox.user_policy("[rules.cut]\non = 'result'\ndecision = 'trim'\nreason = 'Cut.'\n");
+    assert_eq!(sandbox.hook("claude", &payload).stdout, "");
 }
 
 #[test]
