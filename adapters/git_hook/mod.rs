@@ -95,7 +95,10 @@ fn accepts(event: Event, file: Option<PathBuf>, machine: &Machine) -> bool {
     // Watching a rule starts no command, so nothing is known of its check.
     let observed = observed.into_iter().filter(|it| !check::is_check(it)).collect();
     let verdict = Verdict { finding: refusal, observed, ..Verdict::default() };
-    log::record(&Judged { call: &call, session: None, verdict: &verdict, approved: None }, &judge);
+    log::record(
+        &Judged { call: &call, session: None, verdict: &verdict, policy: None, approved: None },
+        &judge,
+    );
     verdict.finding.is_none()
 }
 

@@ -136,7 +136,9 @@ impl<'a> Hook<'a> {
             self.faults.extend(moment.follow(&mut verdict));
             rewrite = moment.rewrite(&verdict, &occasion, scope);
         }
-        let judged = Judged { call: &call, session: session_id, verdict: &verdict, approved };
+        let policy = heard.as_ref().map(|heard| heard.policy.clone());
+        let judged =
+            Judged { call: &call, session: session_id, verdict: &verdict, policy, approved };
         let id = log::record(&judged, judge);
         id.iter().for_each(|id| log::cite(&mut verdict, id, &occasion));
         let mut envelope = Envelope::new(&occasion, &call, &verdict);

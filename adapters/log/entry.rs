@@ -78,7 +78,7 @@ impl Status {
 
 impl Entry {
     pub(super) fn new(judged: &Judged<'_>, scrubber: &mut Scrubber<'_>) -> Option<Self> {
-        let Judged { call, session, verdict, approved } = *judged;
+        let Judged { call, session, verdict, approved, .. } = *judged;
         let findings = (verdict.finding.iter().map(|it| (it, Status::Enforced)))
             .chain(approved.map(|it| (it, Status::Approved)))
             .chain(verdict.observed.iter().map(|it| (it, Status::Observed)));

@@ -12,8 +12,10 @@ mod scrub;
 mod stored;
 
 use std::panic::{self, AssertUnwindSafe};
+use std::rc::Rc;
 
 use tg_judge::{Call, Finding, Judge, Verdict};
+use tg_policy::Policy;
 
 pub use self::entry::{Entry, Match, Status};
 use self::scrub::Scrubber;
@@ -25,6 +27,8 @@ pub struct Judged<'a> {
     pub call: &'a Call,
     pub session: Option<&'a str>,
     pub verdict: &'a Verdict,
+    /// The policy whose signatures mask the entry, if it is at hand.
+    pub policy: Option<Rc<Policy>>,
     /// The question that the user had answered with `tg approve`.
     pub approved: Option<&'a Finding>,
 }
@@ -40,7 +44,8 @@ pub fn record(judged: &Judged<'_>, judge: &Judge) -> Option<String> {
 
 #[cold]
 fn write(judged: &Judged<'_>, judge: &Judge) -> Option<String> {
-    let (policy, machine) = (judge.policy_in(&judged.call.cwd), judge.library().machine());
+    let policy = judged.policy.clone().unwrap_or_else(|| judge.policy_in(&judged.call.cwd));
+    let machine = judge.library().machine();
     let entry = Entry::new(judged, &mut Scrubber::new(&policy, machine))?;
     store::append(&entry, machine).ok()?;
     Some(entry.id)

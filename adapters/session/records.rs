@@ -14,6 +14,7 @@ const MIN_EXPECTED_TOKENS: u64 = 2000;
 const MAX_UNMEASURED_TOKENS: u64 = 5000;
 /// And after this many results, however small.
 const MEASURE_EVERY: u64 = 16;
+const MAX_BYTES_PER_TOKEN: u64 = 10;
 const MAX_FILES: usize = 8;
 const MAX_TEXT_BYTES: usize = 512;
 /// The limits on what a harness would have shown of a refused read.
@@ -133,6 +134,11 @@ impl Session<'_> {
                 let file = std::fs::metadata(path)
                     .ok()
                     .filter(|it| it.is_file() && deed.range.is_none())?;
+                // A file that is surely past the cap need not be sampled.
+                let least = file.len() / MAX_BYTES_PER_TOKEN;
+                if least as f64 >= most? {
+                    return Some(least);
+                }
                 tg_tokens::estimate_file(&std::fs::File::open(path).ok()?, 0..file.len()).ok()?
             });
             Some(sizes.flatten().reduce(u64::saturating_add)?.min(most? as u64))

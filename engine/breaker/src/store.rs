@@ -121,10 +121,12 @@ impl Store {
 
 /// Writes a file for the user alone, and its folder if that is missing.
 pub fn put(path: &Path, bytes: &[u8]) -> Result<()> {
-    let open = || private::options().write(true).truncate(true).open(path);
+    // Emptying a file that is there would make some file systems flush it when it is closed.
+    let open = || private::options().write(true).open(path);
     let mut file = open()
         .or_else(|_| path.parent().map_or(Ok(()), private::create_folder).and_then(|()| open()))?;
-    Ok(std::io::Write::write_all(&mut file, bytes)?)
+    std::io::Write::write_all(&mut file, bytes)?;
+    Ok(file.set_len(bytes.len() as u64)?)
 }
 
 pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
