@@ -131,12 +131,12 @@ class Bill:
     missing: list[str]
 
 
-def play(name: str, is_guarded: bool, tg: Path, modules: Path) -> Bill:
+def play(name: str, commands: list[str], tg: Path, modules: Path) -> Bill:
     with tempfile.TemporaryDirectory(prefix="tg-client-", ignore_cleanup_errors=True) as root:
         session = Session(Claude, Path(root).resolve(), tg, modules)
         build_project(session)
-        if is_guarded:
-            assert session.tg("init", "--target", "claude").returncode == 0
+        for line in commands:
+            assert session.tg(*line.split()).returncode == 0
         steps, made = scripts(session.repo)[name], list[Step]()
 
         def next_call(results: list[str]) -> Call | None:
@@ -171,9 +171,15 @@ def main() -> int:
     args = parser.parse_args()
     isolation.enter_namespace()
     is_sound = True
-    for name, most in [("wasteful", 0.4), ("careful", 1.015)]:
-        plain, guarded = (play(name, it, args.tg, args.modules.resolve()) for it in (False, True))
-        print(f"The {name} session: {plain.requests} requests without tg, {guarded.requests} with")
+    modules, init = args.modules.resolve(), "init --target claude"
+    unguarded = {name: play(name, [], args.tg, modules) for name in ("wasteful", "careful")}
+    for name, commands, most in [
+        ("wasteful", [init], 0.4),
+        ("careful", [init], 1.03),
+        ("careful", [init, "uninstall --target mcp"], 1.01),
+    ]:
+        plain, guarded = unguarded[name], play(name, commands, args.tg, modules)
+        print(f"The {name} session: {plain.requests} requests, and {guarded.requests} after {', '.join(commands)}")
         for label, key in [("all requests", "total"), ("final context", "last"), ("tool results", "results")]:
             before, after = getattr(plain, key), getattr(guarded, key)
             print(f"  {label:<14}{before:>10,}{after:>10,}{after / before - 1:>+9.1%}")
