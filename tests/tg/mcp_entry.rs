@@ -1,5 +1,4 @@
 //! The MCP server's entry in the harnesses' settings.
-#![expect(clippy::indexing_slicing, reason = "a wrong file should fail its test")]
 
 use serde_json::{Value, json};
 
