@@ -72,9 +72,7 @@ impl Session<'_> {
             Decision::Ask if it.class != Class::Safety => row.ask.is_some(),
             _ => row.deny.is_some(),
         };
-        // A question counts as consent only if the call ran: some harnesses report a no as a failure.
-        let has_run = call.outcome.failed != Some(true) || call.outcome.exit_code.is_some();
-        if is_approved || call.event == Some(Event::Result) && has_run {
+        if is_approved || call.event == Some(Event::Result) && has_run(call) {
             let consent = self.with_state(|it| it.consent(self.call_hash(call), !is_approved));
             all.extend(consent.flatten());
             if is_approved || !all.is_empty() {
@@ -163,9 +161,8 @@ impl Session<'_> {
             looked_at.any(|path| saved::holds(path) || state.has_withheld(path))
                 || sight.is_some_and(|sight| state.has_pointed(sight))
         };
-        let has_worked = call.outcome.failed != Some(true) || call.outcome.exit_code.is_some();
         let kept = |paths: &mut dyn Iterator<Item = &str>| {
-            let short = paths.filter(|path| has_worked && path.len() <= MAX_TEXT_BYTES);
+            let short = paths.filter(|path| has_run(call) && path.len() <= MAX_TEXT_BYTES);
             short.filter(|path| !saved::holds(path)).take(MAX_FILES).map(str::to_owned).collect()
         };
         Delivery {
@@ -196,6 +193,11 @@ impl Session<'_> {
         };
         self.ledger()?.borrow_mut().append(all.into_iter().map(record).collect(), opened).ok()
     }
+}
+
+/// A failure with no exit code may be the user's no, which some harnesses report as one.
+fn has_run(call: &Call) -> bool {
+    call.outcome.failed != Some(true) || call.outcome.exit_code.is_some()
 }
 
 fn shown_reads(deeds: &[Deed]) -> impl Iterator<Item = (&Deed, &str)> {
