@@ -50,7 +50,7 @@ pub enum Risk {
     Low,
     /// A failure has come back.
     Medium,
-    /// There is a flip-flop or a hot spot.
+    /// Edits oscillate, or there is a hot spot.
     High,
     /// The breaker is open.
     Critical,

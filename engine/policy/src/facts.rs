@@ -248,7 +248,7 @@ facts! {
     BreakerState "breaker.state" one Word(&["closed", "open", "half-open"]), ANY, Read, "The state of the project's circuit breaker. Absent for a path outside the project, as are the facts below.";
     BreakerCause "breaker.cause" one Text, ANY, Read, "Why it opened.";
     BreakerCommand "breaker.command" one Text, ANY, Read, "The command that failed last and has not passed since.";
-    BreakerRisk "breaker.risk" one Word(&["low", "medium", "high", "critical"]), ANY, Read, "Critical while it is open, high with a flip-flop or a hot spot, and medium from a streak of 2.";
+    BreakerRisk "breaker.risk" one Word(&["low", "medium", "high", "critical"]), ANY, Read, "Critical while it is open, high with oscillating edits or a hot spot, and medium from a streak of 2.";
     BreakerWarned "breaker.warned" one Bool, ANY, Read, "Whether a write has gone through since the risk became high or the cooldown ended.";
     BreakerFlipFlop "breaker.flip_flop" one Text, ANY, Read, "The file in whose last `$oscillation_window` edits more than `$reciprocity_threshold` of one edit's removed lines came back within two edits.";
     BreakerHotspot "breaker.hotspot" one Text, ANY, Read, "The function, as `file#name`, that was edited in the last `$hotspot_rounds` failing rounds.";

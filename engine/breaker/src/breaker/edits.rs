@@ -255,7 +255,7 @@ impl Breaker<'_> {
         let mut dead_end = None;
         if !edits.is_empty() && state.last_run_failed {
             let is_stuck = state.streaks.last().is_some_and(|streak| !streak.is_advancing);
-            // To take a bad edit back entirely is no flip-flop, unless the next run says so.
+            // To take a bad edit back entirely is no oscillation, unless the next run says so.
             let flip_flop = flip_flop.filter(|file| state.touched().contains(file));
             let head = Head { flip_flop, ..state.head.clone() };
             dead_end = self.open(state, &self.hear(&Measures { head, streak: None, is_stuck }))?;
