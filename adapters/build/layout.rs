@@ -3,10 +3,13 @@
 //! The kernel maps a binary in 64 KiB windows as they are touched, and each window costs a
 //! page fault. Scattered among the megabytes that only other commands use, the hook
 //! would touch some sixty. A function that the list lacks still works, and only costs its window.
+//!
+//! The list has the names that `.cargo/config.toml` asks for. Without that file they match less.
 
 use std::path::Path;
 use std::{env, fs, io};
 
+/// Groups of names, each after a line of comment.
 const FUNCTIONS: &str = include_str!("hook-functions.txt");
 
 pub fn gather_hook_code(out_dir: &Path) -> io::Result<()> {
@@ -20,23 +23,24 @@ pub fn gather_hook_code(out_dir: &Path) -> io::Result<()> {
     {
         return Ok(());
     }
-    // A generic function's name also matches its copies for other commands, so those go last.
-    let is_specific = |name: &&str| {
-        name.starts_with("_R")
-            || ["tg_", "2tg", "tg..", "serde_json"].iter().any(|own| name.contains(own))
-    };
-    let (specific, generic): (Vec<_>, Vec<_>) =
-        FUNCTIONS.lines().filter(|line| !line.starts_with('#')).partition(is_specific);
-    let sections = |names: &[&str]| {
-        names.iter().map(|name| format!(".text.{name} .text.unlikely.{name}\n")).collect::<String>()
-    };
+    let lines = FUNCTIONS.split("\n# ").map(|group| group.lines().skip(1));
+    let groups: String = lines.map(|group| rules(&group.collect::<Vec<_>>())).collect();
+    // Where the file is cached in huge pages, the alignment lets one fault map all of it.
     let script = format!(
-        "SECTIONS {{ .text.hook : {{ *({}) *({}) }} }} INSERT BEFORE .text;\n",
-        sections(&specific),
-        sections(&generic)
+        "SECTIONS {{ .text.hook : ALIGN(2M) {{ *crt*.o(.text) *(.text.main .iplt)\n{groups} }} }} INSERT BEFORE .text;\n"
     );
     let path = out_dir.join("hook.ld");
     fs::write(&path, script)?;
     println!("cargo::rustc-link-arg-bins=-T{}", path.display());
     Ok(())
+}
+
+/// The rules that take in one group: members of the C library, and Rust's functions.
+fn rules(names: &[&str]) -> String {
+    let (functions, members): (Vec<&str>, Vec<_>) =
+        names.iter().partition(|it| it.starts_with("_R"));
+    let members = members.iter().map(|member| format!("*.a:{member}(.text .text.*)\n"));
+    let sections = functions.iter().map(|name| format!(".text.{name} .text.unlikely.{name}\n"));
+    let sections = Some(sections.collect::<String>()).filter(|all| !all.is_empty());
+    members.chain(sections.map(|all| format!("*({all})\n"))).collect()
 }

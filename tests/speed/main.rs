@@ -260,25 +260,17 @@ fn replay() {
         "~/candidate.toml",
         policies::usual(0) + "[programs.zap]\ndeletes = { from = \"operands\" }\n",
     );
-    println!("With a program described too, so every call is judged twice: {:.0}", rate());
+    println!("With a program described too: {:.0}", rate());
+    sandbox
+        .write("~/candidate.toml", policies::usual(0) + "[secrets.zap]\nregex = 'zap-[0-9]{20}'\n");
+    println!("With a new kind of secret, so that every call is judged in full: {:.0}", rate());
 }
 
 fn main() {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     if wanted == ["layout"] {
-        let [plain, layered] = [(); 2].map(|()| workspace::new());
-        policies::five_layers(&layered);
-        std::thread::sleep(SETTLING);
-        let more = [
-            "cat > notes.md <<'END'\ntext\nEND",
-            "for f in src/*.ts; do wc -l \"$f\" 2>&1; done",
-            "ls -R",
-        ];
-        return layout::record(
-            &[&plain, &layered],
-            &[usual_calls(), more.map(shell).to_vec(), session::usual_results()].concat(),
-        );
+        return layout::record();
     }
     for (name, part) in [
         ("hook", hook as fn()),
