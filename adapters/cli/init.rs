@@ -8,6 +8,7 @@ use super::output::{self, say};
 use super::style::{LITERAL, paint};
 use super::{Outcome, changes, doctor};
 use crate::install::health::{self, Ailment};
+use crate::install::mcp::Serves;
 use crate::install::plan::Plan;
 use crate::install::site::{Reach, Site};
 use crate::install::{Setup, Target};
@@ -67,7 +68,12 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         }
     }
     let served = setup.select_mcp(&arguments.target, |site| site.is_present());
-    left.extend(served.iter().filter_map(|it| plan.install_mcp(*it, arguments.replace_older)));
+    // Instructions that were written for the older tools name theirs.
+    let wants_all = arguments.target.contains(&Target::Mcp) || arguments.replace_older;
+    let serves = if wants_all { Serves::All } else { Serves::Few };
+    left.extend(
+        served.iter().filter_map(|it| plan.install_mcp(*it, serves, arguments.replace_older)),
+    );
     let in_git = arguments.target.contains(&Target::Git);
     if in_git {
         left.extend(plan.install_git(&setup.program)?);

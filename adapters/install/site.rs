@@ -16,8 +16,8 @@ use crate::table::template::fill;
 
 /// Says that a whole file is ours.
 pub const MARK: &str = "Written by `tg init`, and removed by `tg uninstall`.";
-const ABOUT_SCOUT: &str = "Investigates a question that spans many files, and returns a short \
-    report with locations. Use it for wide exploration, not for one known file, one search or an edit.";
+const ABOUT_SCOUT: &str =
+    "Explores many files and reports briefly, with locations. Not for one file or one search.";
 const PLUGIN: &str = include_str!("files/opencode.js");
 /// What stands for the hook's words in the plugin.
 const PLUGIN_WORDS: &str = r#"["{argv}"]"#;

@@ -46,6 +46,26 @@ fn an_entry_and_hooks_in_one_file_come_and_go_apart() {
 }
 
 #[test]
+fn beside_hooks_the_entry_serves_few_tools_until_all_are_asked_for() {
+    let sandbox = Sandbox::new();
+    for (harness, file, pointer) in [
+        ("cursor", "~/.cursor/mcp.json", "/mcpServers/token-guard/args"),
+        ("opencode", "~/.config/opencode/opencode.json", "/mcp/token-guard/command"),
+    ] {
+        let after = |target: &str| {
+            assert_eq!(sandbox.tg(&["init", "--target", target]).code, 0);
+            let settings: Value = serde_json::from_str(&sandbox.read(file)).unwrap();
+            let words = settings.pointer(pointer).unwrap().as_array().unwrap().iter();
+            json!(Vec::from_iter(words.skip_while(|word| *word != "mcp")))
+        };
+        assert_eq!(after(harness), json!(["mcp", "--tools", "guard"]));
+        assert_eq!(after(harness), json!(["mcp", "--tools", "guard"]));
+        assert_eq!(after("mcp"), json!(["mcp"]));
+        assert_eq!(after(harness), json!(["mcp"]));
+    }
+}
+
+#[test]
 fn a_dead_entry_is_repaired_and_a_foreign_one_is_kept() {
     let (sandbox, file) = (Sandbox::new(), "~/.cursor/mcp.json");
     let with = |entry: Value| json!({ "mcpServers": { "token-guard": entry } }).to_string();

@@ -6,7 +6,7 @@ mod servers;
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use self::servers::Servers;
 use super::Setup;
@@ -20,6 +20,16 @@ use crate::mcp::NAME;
 use crate::table::install::Mcp;
 
 const SUBJECT: &str = "mcp";
+/// Every request pays for the list of tools, and hooks and the shell do the work of the others.
+const BESIDE_HOOKS: [&str; 2] = ["--tools", "guard"];
+
+/// Which tools an entry serves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Serves {
+    All,
+    /// Only those that hooks do not replace, unless an entry is there already.
+    Few,
+}
 
 /// One harness's file of MCP servers.
 struct Place<'a> {
@@ -59,17 +69,29 @@ impl<'a> Place<'a> {
     }
 
     /// `content` with an entry that starts this `tg`. One of ours keeps whatever the user added.
-    fn with_entry(&self, content: Option<&Content>) -> anyhow::Result<Content> {
+    fn with_entry(&self, content: Option<&Content>, serves: Serves) -> anyhow::Result<Content> {
         let (servers, this) = (self.servers(), self.site.setup.program.as_str());
         let old = content.cloned().unwrap_or_default();
         let text = content.map_or(servers.blank(), |content| &content.text);
-        let fresh = self.mcp.entry.fill(&[("program", this)]);
-        let mut keys = fresh.as_object().cloned().unwrap_or_default();
-        let text = match servers.entry(text)?.map(|entry| self.program(&entry)) {
-            Some(Some(command)) if command.program == this => return Ok(old),
+        let fill =
+            |values: &[_]| self.mcp.entry.fill(values).as_object().cloned().unwrap_or_default();
+        let (mut keys, found) = (fill(&[("program", this)]), servers.entry(text)?);
+        let has_few = found.as_ref().and_then(Value::as_object).is_some_and(serves_few);
+        let program = found.map(|entry| self.program(&entry));
+        let widens = has_few && serves == Serves::All;
+        if serves == Serves::Few && (has_few || !matches!(program, Some(Some(_)))) {
+            let arguments =
+                keys.values_mut().filter_map(Value::as_array_mut).find(|it| is_command(it));
+            arguments.into_iter().for_each(|it| it.extend(BESIDE_HOOKS.map(Value::from)));
+        }
+        let text = match program {
+            Some(Some(command)) if command.program == this && !widens => return Ok(old),
             Some(Some(_)) => {
-                let unfilled = self.mcp.entry.fill(&[]);
-                keys.retain(|key, value| unfilled.get(key) != Some(value));
+                let (filled, unfilled) = (fill(&[("program", this)]), fill(&[]));
+                keys.retain(|key, value| {
+                    filled.get(key) != unfilled.get(key)
+                        || widens && value.as_array().is_some_and(|it| is_command(it))
+                });
                 text.to_owned()
             }
             Some(None) => servers.remove(text, text)?,
@@ -104,9 +126,25 @@ impl<'a> Place<'a> {
     }
 }
 
+/// Whether `words` end with the verb that starts the server.
+fn is_command(words: &[Value]) -> bool {
+    words.last().is_some_and(|word| word == SUBJECT)
+}
+
+/// Whether `entry` has exactly the arguments of one that was written beside hooks.
+fn serves_few(entry: &Map<String, Value>) -> bool {
+    let mut lists = entry.values().filter_map(Value::as_array);
+    lists.any(|words| words.strip_suffix(&BESIDE_HOOKS.map(Value::from)).is_some_and(is_command))
+}
+
 impl Plan<'_> {
     /// Registers the server with `site`, or says whose entry is in the way.
-    pub fn install_mcp(&mut self, site: Site, replace_older: bool) -> Option<Ailment> {
+    pub fn install_mcp(
+        &mut self,
+        site: Site,
+        serves: Serves,
+        replace_older: bool,
+    ) -> Option<Ailment> {
         let place = Place::all_of(site).into_iter().next()?;
         if !replace_older && place.entry_on_disk().is_some_and(|it| place.program(&it).is_none()) {
             let message = format!("Another MCP server is called `{NAME}`, and is kept.");
@@ -115,7 +153,7 @@ impl Plan<'_> {
             return Some(notice.in_file(&place.path));
         }
         self.edit_further(site.name, place.path.clone(), |planned, before, receipt| {
-            let after = place.with_entry(planned)?;
+            let after = place.with_entry(planned, serves)?;
             Ok(Edit::Install { after, original: place.pristine(before, receipt)? })
         });
         None
