@@ -33,7 +33,12 @@ pub fn payload(scratch: &Scratch, input: &[u8]) {
     let scope = Scope::new(&payload, &scratch.machine);
     let addressed = tables::built_in().nth(usize::from(pick % 16));
     let Ok(occasion) = Occasion::of(scope, addressed, None) else { return };
-    let (incoming, slots) = Incoming::with_slots(&occasion, scope, || Ok(scratch.project.clone()));
+    let (incoming, slots) = Incoming::with_slots(
+        &occasion,
+        scope,
+        || Ok(scratch.project.clone()),
+        |it| it.to_owned().into(),
+    );
     let heard = scratch.judge.judge_with(&incoming.call, &[]);
     heard.verdict.finding.iter().for_each(|finding| assert_printable(&finding.message()));
 

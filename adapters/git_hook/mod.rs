@@ -64,7 +64,7 @@ fn accepts(event: Event, file: Option<PathBuf>, machine: &Machine) -> bool {
     let mut call = Call { event: Some(event), harness: NAME.to_owned(), cwd, ..Call::default() };
     if event == Event::CommitMsg {
         match message::read(file.as_deref()) {
-            Ok(text) => call.text = Some(text),
+            Ok(text) => call.text = Some(text.into()),
             Err(cause) => {
                 tell(&format!("warning: the message is not checked: {}", printable(&cause)));
                 return true;

@@ -31,10 +31,10 @@ const USAGE: &str = "the usage is `tg hook HARNESS [--event NAME]`";
 
 /// Answers one payload and exits, leaving what it built to the system.
 pub fn run(arguments: &mut dyn Iterator<Item = OsString>) -> ! {
-    let judge = crate::builtin::judge(Machine::from_process());
+    let judge = lasting(crate::builtin::judge(Machine::from_process()));
     let mut hook = Hook::new(arguments, judge.library().machine());
-    let payload = hook.attempt(|_| stdin::payload());
-    let envelope = hook.answer(payload.as_ref(), &judge, Judge::judge_with);
+    let payload = hook.attempt(|_| stdin::payload()).map(lasting);
+    let envelope = hook.answer(payload, judge, Judge::judge_with);
     // A harness that has stopped listening cannot be told so.
     if !envelope.stdout.is_empty() {
         _ = io::stdout().write_all(envelope.stdout.as_bytes());
@@ -46,8 +46,13 @@ pub fn run(arguments: &mut dyn Iterator<Item = OsString>) -> ! {
     std::process::exit(envelope.exit_code.into())
 }
 
-struct Hook<'a> {
-    machine: &'a Machine,
+/// `value` until the process ends, so that a result's text need not be copied out of its payload.
+fn lasting<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+struct Hook {
+    machine: &'static Machine,
     /// The harness that this hook was installed for.
     addressed: Option<Harness<'static>>,
     event: Option<String>,
@@ -56,8 +61,8 @@ struct Hook<'a> {
     faults: Vec<String>,
 }
 
-impl<'a> Hook<'a> {
-    fn new(arguments: impl Iterator<Item = OsString>, machine: &'a Machine) -> Self {
+impl Hook {
+    fn new(arguments: impl Iterator<Item = OsString>, machine: &'static Machine) -> Self {
         let mut hook =
             Self { machine, addressed: None, event: None, scope: None, faults: Vec::new() };
         let mut arguments = arguments.map(|argument| argument.to_string_lossy().into_owned());
@@ -99,7 +104,7 @@ impl<'a> Hook<'a> {
 
     fn answer(
         &mut self,
-        payload: Option<&Value>,
+        payload: Option<&'static Value>,
         judge: &Judge,
         decide: impl FnOnce(&Judge, &Call, &[&dyn Witness]) -> Heard,
     ) -> Envelope {
@@ -111,7 +116,8 @@ impl<'a> Hook<'a> {
         let Some(occasion) = known.or_else(|| self.presumed(scope)) else {
             return Envelope::default();
         };
-        let read = self.attempt(|_| Ok(Incoming::with_slots(&occasion, scope, current_directory)));
+        let read = self
+            .attempt(|_| Ok(Incoming::with_slots(&occasion, scope, current_directory, Into::into)));
         let (mut incoming, slots) = read.unwrap_or_default();
         let session = Session::new(&occasion, scope, &incoming, self.route(&occasion));
         let (watch, mut heard) = (Watch::new(self.machine), None);
@@ -206,8 +212,9 @@ mod tests {
         let judge = crate::builtin::judge(machine.clone());
         let payload =
             serde_json::from_str(include_str!("../../tests/payloads/gemini/BeforeTool-shell.json"));
-        let mut hook = Hook::new(["gemini".into()].into_iter(), &machine);
-        let envelope = hook.answer(Some(&payload.unwrap()), &judge, |_, _, _| panic!("a bug"));
+        let mut hook = Hook::new(["gemini".into()].into_iter(), lasting(machine));
+        let envelope =
+            hook.answer(Some(lasting(payload.unwrap())), &judge, |_, _, _| panic!("a bug"));
         assert_eq!((envelope.stdout.as_str(), envelope.exit_code), ("{}\n", 0));
         assert!(envelope.stderr.contains("tg failed inside"), "{}", envelope.stderr);
     }

@@ -1,16 +1,6 @@
 //! Numbers as people read them, on a page or in a terminal.
 
-/// Every digit, in groups: `-1,234,567`.
-pub fn grouped(number: impl Into<i128>) -> String {
-    let number = number.into();
-    let digits = number.unsigned_abs().to_string();
-    let mut text = String::from(if number < 0 { "-" } else { "" });
-    for (index, digit) in digits.chars().enumerate() {
-        text.extend((index > 0 && (digits.len() - index).is_multiple_of(3)).then_some(','));
-        text.push(digit);
-    }
-    text
-}
+pub use tg_policy::text::grouped;
 
 /// At most three digits, which is all that an estimate deserves: `950`, `1.2k`, `340k`, `1.5M`.
 pub fn rounded(number: impl Into<i128>) -> String {
@@ -21,6 +11,15 @@ pub fn rounded(number: impl Into<i128>) -> String {
     let scaled = number as f64 / size;
     let digits = format!("{scaled:.*}", usize::from(scaled.abs() < 99.95));
     format!("{}{unit}", digits.trim_end_matches(".0"))
+}
+
+/// Bytes in the largest unit that they fill: `1.5 MiB`.
+pub fn size(bytes: u64) -> String {
+    let units = [(40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];
+    match units.into_iter().find(|(shift, _)| bytes >> shift > 0) {
+        Some((shift, unit)) => format!("{:.1} {unit}", bytes as f64 / (1_u64 << shift) as f64),
+        None => format!("{bytes} B"),
+    }
 }
 
 /// `count` and `noun`, in the plural unless it is one.

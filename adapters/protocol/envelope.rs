@@ -32,8 +32,8 @@ pub fn needs_approval(occasion: &Occasion, finding: &Finding) -> bool {
 /// A digest of what `call` would do and where, which is the same each time that it is tried.
 pub fn fingerprint(call: &Call) -> String {
     // A result may be huge, and its call tells it from the next.
-    let text = call.text.as_ref().filter(|_| call.event != Some(Event::Result));
-    let mut parts = vec![call.cwd.clone(), text.cloned().unwrap_or_default()];
+    let text = call.text.as_deref().filter(|_| call.event != Some(Event::Result));
+    let mut parts = vec![call.cwd.clone(), text.unwrap_or_default().to_owned()];
     parts.extend(call.requests.iter().map(|request| match request {
         // A harness that reports one call twice may name the server only once.
         Request::Mcp { tool, arguments, .. } => format!("{tool} {arguments}"),

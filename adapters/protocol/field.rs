@@ -112,15 +112,7 @@ fn spelling(value: &Value) -> Cow<'_, str> {
 
 /// Whether `text` is `pattern`, in which `*` is any text.
 pub fn wildcard(pattern: &str, text: &str) -> bool {
-    let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
-    let after = |text| {
-        middle
-            .split('*')
-            .try_fold(text, |text: &str, piece| text.split_once(piece).map(|(_, rest)| rest))
-    };
-    inner.and_then(after).is_some()
+    tg_policy::compiled::stars_match(pattern, '*', text)
 }
 
 #[cfg(test)]

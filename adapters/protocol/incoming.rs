@@ -1,5 +1,7 @@
 //! A payload, read by its sender's table.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 use tg_judge::{Call, Request};
 use tg_policy::{Event, paths};
@@ -93,14 +95,15 @@ impl Incoming {
         scope: Scope,
         here: impl FnOnce() -> Result<String, String>,
     ) -> Self {
-        Self::with_slots(occasion, scope, here).0
+        Self::with_slots(occasion, scope, here, |text| text.to_owned().into()).0
     }
 
-    /// The same, and where the text of a result is.
+    /// The same, and where the text of a result is. `keep` makes that text last.
     pub fn with_slots<'p>(
         occasion: &Occasion,
         scope: Scope<'p>,
         here: impl FnOnce() -> Result<String, String>,
+        keep: fn(&'p str) -> Cow<'static, str>,
     ) -> (Self, Slots<'p>) {
         let fields = occasion.harness.fields();
         let directory = |field: &Field| {
@@ -129,10 +132,13 @@ impl Incoming {
                 drop(read_tool(&mut call, &mut result, occasion, &fields, scope));
                 let is_command = call.requests.iter().any(|it| matches!(it, Request::Shell { .. }));
                 slots = Slots::find(occasion, &result.unwrap_or(fields.result), is_command, scope);
-                call.text = Some(slots.text());
+                call.text = Some(match slots.text() {
+                    Cow::Borrowed(text) => keep(text),
+                    Cow::Owned(text) => text.into(),
+                });
                 call.outcome = outcome::read(&occasion.row, &call, is_command, scope);
             }
-            Moment::Prompt => call.text = scope.text(&fields.prompt).map(str::to_owned),
+            Moment::Prompt => call.text = scope.text(&fields.prompt).map(keep),
             Moment::SessionStart | Moment::Compact => {}
         }
         let text = |field| scope.text(field).map(str::to_owned);

@@ -18,21 +18,18 @@ const MAX_VALUES: usize = 1_000_000;
 const MAX_DEPTH: usize = 100;
 
 /// The first JSON value in `bytes`, which must be an object.
-pub fn parse(bytes: &[u8]) -> Result<Value, String> {
+pub fn parse<'b>(bytes: impl Into<Cow<'b, [u8]>>) -> Result<Value, String> {
+    let bytes = bytes.into();
     if bytes.len() > MAX_BYTES {
         return Err(format!("the payload is larger than {} MiB", MAX_BYTES >> 20));
     }
-    if bytes.len() > MAX_VALUES && has_too_many_values(bytes) {
+    if bytes.len() > MAX_VALUES && has_too_many_values(&bytes) {
         return Err(format!("the payload has more than {MAX_VALUES} values"));
     }
     let is_large = bytes.len() > 4 * large::PIECE_BYTES && !bytes.iter().take(4).any(|it| *it == 0);
-    let in_parts = is_large.then(|| large::parse(bytes, |part| first(part)?.ok())).flatten();
-    match in_parts.map(Ok).or_else(|| first(bytes)) {
-        Some(Ok(object @ Value::Object(_))) => Ok(object),
-        Some(Ok(_)) => Err("the payload is not a JSON object".to_owned()),
-        Some(Err(error)) if error.is_eof() => Err(format!("the payload is cut short ({error})")),
-        Some(Err(error)) => Err(format!("the payload is not JSON ({error})")),
-        None => Err("the payload is empty".to_owned()),
+    match if is_large { large::parse(bytes.into_owned(), first) } else { first(&bytes) }? {
+        object @ Value::Object(_) => Ok(object),
+        _ => Err("the payload is not a JSON object".to_owned()),
     }
 }
 
@@ -49,12 +46,16 @@ fn has_too_many_values(bytes: &[u8]) -> bool {
         && marks().filter(is_outside_strings).nth(MAX_VALUES).is_some()
 }
 
-fn first(bytes: &[u8]) -> Option<serde_json::Result<Value>> {
+fn first(bytes: &[u8]) -> Result<Value, String> {
     let strict = |bytes: &[u8]| serde_json::Deserializer::from_slice(bytes).into_iter().next();
-    match strict(bytes) {
+    let parsed = match strict(bytes) {
         Some(Err(_)) => strict(mended(bytes).as_bytes()),
         parsed => parsed,
-    }
+    };
+    parsed.ok_or("the payload is empty")?.map_err(|error| match error.is_eof() {
+        true => format!("the payload is cut short ({error})"),
+        false => format!("the payload is not JSON ({error})"),
+    })
 }
 
 /// The object that `value` holds as JSON text, else `value`.
@@ -77,8 +78,9 @@ impl Nesting {
         loop {
             // Long strings are passed over. For a short payload, the search would cost more than it saves.
             if self.in_string && !self.escaped && bytes.len() > 2048 {
-                let plain = memchr::memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len());
-                bytes = bytes.get(plain..).unwrap_or_default();
+                let end = large::string_length(bytes);
+                self.escaped = end.is_none() && large::ends_in_escape(bytes);
+                bytes = end.and_then(|end| bytes.get(end..)).unwrap_or_default();
             }
             let Some((byte, rest)) = bytes.split_first() else { return false };
             if self.closes(*byte) {
@@ -147,6 +149,13 @@ mod tests {
     fn only_a_lone_surrogate_is_replaced() {
         let parsed = parse(br#"{"a": "\ud800 \ud83d\ude00 \\ud800 \udc00"}"#).unwrap();
         assert_eq!(parsed["a"], "\u{FFFD} \u{1F600} \\ud800 \u{FFFD}");
+    }
+
+    #[test]
+    fn a_long_string_may_grow_as_it_is_mended() {
+        let text = [&[0xFF; 300_000][..], &[b'a'; 900_000], &[0xFF; 10]].concat();
+        let parsed = parse([br#"{"a": ""#, &text[..], br#"", "b": 1}"#].concat()).unwrap();
+        assert!(parsed["a"] == *String::from_utf8_lossy(&text) && parsed["b"] == 1);
     }
 
     #[test]

@@ -1,57 +1,101 @@
-//! Parses a payload with very long strings in twice its size.
+//! Parses a payload with very long strings in little more than its size.
 //!
-//! The parser unescapes a string into a buffer and then copies it, which makes three times. So long
-//! strings are taken out, unescaped a piece at a time, and put back in the parsed remainder.
+//! The parser unescapes a string into a buffer and then copies it, which makes three times, and
+//! fresh memory is slow. So long strings are taken out, unescaped a piece at a time, and put back in
+//! the parsed remainder. The longest is unescaped where it lies, and keeps the payload's buffer.
 
 use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 
 use serde_json::Value;
 
 /// A string, or a piece of one, that is at least this long is unescaped by itself.
 pub const PIECE_BYTES: usize = 256 << 10;
 
-/// The first JSON value in `bytes`, if `parse` can read all its parts.
+/// The first JSON value in `bytes`, each part of which `parse` reads.
 #[cold]
-pub fn parse(bytes: &[u8], parse: impl Fn(&[u8]) -> Option<Value>) -> Option<Value> {
+pub fn parse(
+    bytes: Vec<u8>,
+    parse: impl Fn(&[u8]) -> Result<Value, String>,
+) -> Result<Value, String> {
     // Random, since the model writes some of the other strings.
     let tag = format!("{:016x}:", RandomState::new().hash_one(0));
-    let (mut remainder, mut lifted, mut rest) = (Vec::new(), Vec::new(), bytes);
+    let lifted = lift(&bytes, &tag);
+    // A fault is best described in the whole.
+    let Some((Ok(mut value), places)) = lifted.map(|(rest, places)| (parse(&rest), places)) else {
+        return parse(&bytes);
+    };
+    let longest = places.iter().max_by_key(|place| place.len());
+    let mut strings = Vec::new();
+    for place in &places {
+        let copy = bytes.get(place.clone()).filter(|_| Some(place) != longest).unwrap_or_default();
+        strings.push(unescaped(copy.to_vec(), 0..copy.len(), &parse)?);
+    }
+    if let Some((place, string)) =
+        places.iter().zip(&mut strings).find(|(it, _)| Some(*it) == longest)
+    {
+        *string = unescaped(bytes, place.clone(), &parse)?;
+    }
+    restore(&mut value, &tag, &mut strings);
+    Ok(value)
+}
+
+/// `bytes` with `tag` and a number for each long string, and where those were.
+fn lift(bytes: &[u8], tag: &str) -> Option<(Vec<u8>, Vec<Range<usize>>)> {
+    let (mut remainder, mut places, mut rest) = (Vec::new(), Vec::new(), bytes);
     while let Some(open) = memchr::memchr(b'"', rest) {
         let (before, after) = rest.split_at_checked(open + 1)?;
+        let start = bytes.len() - after.len();
         let (string, after) = after.split_at_checked(string_length(after)?)?;
         remainder.extend(before);
         if string.len() < PIECE_BYTES {
             remainder.extend(string);
         } else {
-            remainder.extend(format!("{tag}{}", lifted.len()).bytes());
-            lifted.push(unescaped(string, &parse)?);
+            remainder.extend(format!("{tag}{}", places.len()).bytes());
+            places.push(start..start + string.len());
         }
         remainder.push(b'"');
         rest = after.get(1..)?;
     }
     remainder.extend(rest);
-    let mut value = parse(&remainder)?;
-    restore(&mut value, &tag, &mut lifted);
-    Some(value)
+    Some((remainder, places))
 }
 
 /// How far it is to the quote that ends the string which `bytes` is in.
-fn string_length(bytes: &[u8]) -> Option<usize> {
-    memchr::memchr_iter(b'"', bytes).find(|quote| {
-        let before = bytes.get(..*quote).unwrap_or_default().iter().rev();
-        before.take_while(|byte| **byte == b'\\').count() % 2 == 0
-    })
+pub fn string_length(bytes: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(b'"', bytes).find(|quote| !bytes.get(..*quote).is_some_and(ends_in_escape))
 }
 
-fn unescaped(mut string: &[u8], parse: &impl Fn(&[u8]) -> Option<Value>) -> Option<String> {
-    let mut whole = String::with_capacity(string.len());
-    while !string.is_empty() {
+/// Whether the byte that follows `bytes` in a string is escaped.
+pub fn ends_in_escape(bytes: &[u8]) -> bool {
+    bytes.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1
+}
+
+/// The string whose text is at `place`, in the same buffer.
+fn unescaped(
+    mut buffer: Vec<u8>,
+    mut place: Range<usize>,
+    parse: &impl Fn(&[u8]) -> Result<Value, String>,
+) -> Result<String, String> {
+    // What is mended can be longer than it was, and waits here until there is room.
+    let (mut written, mut waiting) = (0, Vec::new());
+    while let Some(string) = buffer.get(place.clone()).filter(|string| !string.is_empty()) {
         let end = (PIECE_BYTES..string.len()).find(|at| is_boundary(string, *at));
-        let piece;
-        (piece, string) = string.split_at_checked(end.unwrap_or(string.len()))?;
-        whole.push_str(parse(&[b"\"", piece, b"\""].concat())?.as_str()?);
+        let piece = end.and_then(|end| string.get(..end)).unwrap_or(string);
+        place.start += piece.len();
+        let parsed = parse(&[b"\"", piece, b"\""].concat())?;
+        waiting.extend(parsed.as_str().unwrap_or_default().as_bytes());
+        if let Some(room) =
+            buffer.get_mut(written..place.start).and_then(|it| it.get_mut(..waiting.len()))
+        {
+            room.copy_from_slice(&waiting);
+            written += waiting.len();
+            waiting.clear();
+        }
     }
-    Some(whole)
+    buffer.truncate(written);
+    buffer.extend(waiting);
+    String::from_utf8(buffer).map_err(|error| error.to_string())
 }
 
 /// Whether a cut at `at` splits no escape, no surrogate pair and no character.
@@ -90,7 +134,8 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let mut long = || String::from_iter((0..150_000).filter_map(|_| random.choice(parts)));
             let text = format!(r#"{{"a": ["{}", "\\"], "b": {{"c": "{}"}}}}"#, long(), long());
-            let parsed = parse(text.as_bytes(), |bytes| serde_json::from_slice(bytes).ok());
+            let plain = |bytes: &[u8]| serde_json::from_slice(bytes).map_err(|it| it.to_string());
+            let parsed = parse(text.clone().into(), plain).ok();
             assert!(parsed == serde_json::from_str(&text).ok() && parsed.is_some(), "seed {seed}");
         }
     }

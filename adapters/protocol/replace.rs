@@ -1,5 +1,6 @@
 //! Another result, in the shape that the harness gave the first.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use serde_json::Value;
@@ -50,7 +51,7 @@ impl<'p> Slots<'p> {
     }
 
     /// The whole text, which is in a file if the harness has cut it short.
-    pub fn text(&mut self) -> String {
+    pub fn text(&mut self) -> Cow<'p, str> {
         let whole = || {
             let path = self.spill.first()?.as_str()?;
             std::fs::metadata(path)
@@ -59,10 +60,13 @@ impl<'p> Slots<'p> {
             let text = String::from_utf8(std::fs::read(path).ok()?);
             Some(text.unwrap_or_else(|torn| String::from_utf8_lossy(torn.as_bytes()).into_owned()))
         };
-        whole().unwrap_or_else(|| {
+        whole().map(Cow::Owned).unwrap_or_else(|| {
             // With only a part at hand, the harness's own pointer to the whole must stay.
             self.spill.clear();
-            self.texts.join("\n")
+            match self.texts.as_slice() {
+                [only] => Cow::Borrowed(*only),
+                texts => texts.join("\n").into(),
+            }
         })
     }
 
@@ -80,22 +84,27 @@ impl<'p> Slots<'p> {
                 let shape = self.rebuilt(shape, &|_, text| policy.mask(text), &[]);
                 Replacement { shape: shape.unwrap_or_default(), text: String::new() }
             }
-            None => Replacement { text: self.joined_masked(policy), shape: Value::Null },
+            None => {
+                Replacement { text: self.joined_masked(String::new(), policy), shape: Value::Null }
+            }
         }
     }
 
     /// The result's whole `text` less its secrets, without holding a third copy of it.
-    pub fn masked(&self, text: String, policy: &Policy) -> String {
-        if !self.spill.is_empty() {
-            return policy.mask(&text);
+    pub fn masked(&self, text: Cow<'_, str>, policy: &Policy) -> String {
+        match text {
+            Cow::Owned(buffer) if self.spill.is_empty() => self.joined_masked(buffer, policy),
+            text => policy.mask(&text),
         }
-        drop(text);
-        self.joined_masked(policy)
     }
 
-    fn joined_masked(&self, policy: &Policy) -> String {
-        let masked = self.texts.iter().map(|text| policy.mask(text));
-        masked.reduce(|all, next| all + "\n" + &next).unwrap_or_default()
+    fn joined_masked(&self, mut buffer: String, policy: &Policy) -> String {
+        buffer.clear();
+        for (index, text) in self.texts.iter().enumerate() {
+            buffer.extend((index > 0).then_some('\n'));
+            policy.mask_into(text, &mut buffer);
+        }
+        buffer
     }
 
     /// `value` with each slot filled. An array loses the elements whose text is gone, since models

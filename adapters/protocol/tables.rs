@@ -4,13 +4,14 @@
 //! claiming its payloads, since a table that maps no tool would get round every lock.
 
 use std::fs;
+use std::sync::LazyLock;
 
 use tg_policy::{Machine, paths, private};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::field::Scope;
-use crate::table::check;
 use crate::table::packed::{self, Harness};
+use crate::table::{Condition, check};
 
 const BUILT_IN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/harnesses.bin"));
 
@@ -94,7 +95,11 @@ pub fn detect(scope: Scope) -> Harness<'static> {
         let mut harnesses = names.filter_map(|name| named(&name, scope.machine).ok());
         harnesses.find(|harness| recognises(*harness, scope))
     };
-    let recognised = built_in().find(|harness| recognises(*harness, scope));
+    // Replay asks this of every line.
+    static MARKS: LazyLock<Vec<(Harness, Vec<Condition>)>> =
+        LazyLock::new(|| built_in().map(|harness| (harness, harness.marks().collect())).collect());
+    let recognised = MARKS.iter().find(|(_, marks)| marks.iter().any(|mark| scope.holds(mark)));
+    let recognised = recognised.map(|(harness, _)| *harness);
     recognised.or_else(of_user).unwrap_or_else(default)
 }
 

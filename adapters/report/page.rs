@@ -11,8 +11,7 @@ use super::overrides::{Override, Remedy};
 use super::savings::Savings;
 use super::{Report, clipped};
 use crate::cli::output::short_path;
-use crate::page::figures::counted;
-use crate::page::figures::{grouped, rounded};
+use crate::page::figures::{counted, grouped, rounded};
 use crate::page::parts::{Tile, bar, block, code, legend, section, tiles};
 use crate::page::{Page, Tone};
 

@@ -10,8 +10,7 @@ use super::savings::Savings;
 use super::{Report, clipped};
 use crate::cli::output::{say, short_path};
 use crate::cli::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
-use crate::page::figures::counted;
-use crate::page::figures::{grouped, rounded};
+use crate::page::figures::{counted, grouped, rounded};
 
 const MAX_RULES: usize = 12;
 const LABEL_WIDTH: usize = 34;

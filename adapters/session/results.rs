@@ -1,5 +1,7 @@
 //! Acts on the `mask` and `trim` rules that matched a result.
 
+use std::thread;
+
 use tg_judge::{Call, Finding, Heard};
 use tg_policy::compile::{quantity, reference};
 use tg_policy::{Decision, Event, Policy, Via};
@@ -12,6 +14,8 @@ use crate::protocol::replace::{Replacement, Slots};
 
 /// The parameter of `trim` that says how many characters stay. With none, only the message does.
 const KEEP: &str = "keep";
+/// A result of this size is worth a thread, which saves it while it is being cut.
+const MIN_BYTES_SAVED_MEANWHILE: usize = 4 << 20;
 
 /// A result, as the model will receive it.
 #[derive(Default)]
@@ -43,7 +47,7 @@ impl Session<'_> {
 
         if let Some((keep, trim)) = trim {
             if mask.is_some() && keep > 0 {
-                text = slots.masked(text, policy);
+                text = slots.masked(text, policy).into();
             }
             // The excerpt takes the place of the harness's own preview, and should cost no more.
             let keep = slots.shown_bytes.map_or(keep, |most| keep.min(most));
@@ -74,12 +78,18 @@ impl Session<'_> {
         if keep == 0 {
             return Some(trim.message()).filter(|message| message.len() < text.len());
         }
-        let kept = excerpt(text, keep, is_log, &Profiles::of(policy));
-        // The message goes last, so that the lines of the head keep their numbers.
-        let short = format!("{}\n{}", kept.trim_end(), trim.message());
-        (short.len() < text.len()).then_some(())?;
-        saved::write(self.saved_at(call)?, text).ok()?;
-        Some(short)
+        let path = self.saved_at(call)?;
+        let save = || saved::write(path, text).ok();
+        thread::scope(|scope| {
+            let is_slow = text.len() > MIN_BYTES_SAVED_MEANWHILE.max(keep.saturating_mul(8));
+            let saving = is_slow.then(|| thread::Builder::new().spawn_scoped(scope, save).ok());
+            let kept = excerpt(text, keep, is_log, &Profiles::of(policy));
+            // The message goes last, so that the lines of the head keep their numbers.
+            let short = format!("{}\n{}", kept.trim_end(), trim.message());
+            (short.len() < text.len()).then_some(())?;
+            saving.flatten().map_or_else(save, |it| it.join().ok()?)?;
+            Some(short)
+        })
     }
 }
 

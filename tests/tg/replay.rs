@@ -131,7 +131,7 @@ fn input_that_cannot_be_replayed_is_named() {
     }
 }
 
-/// Describing a program that no call runs changes no verdict, and has every call judged in full.
+/// A signature that no call holds changes no verdict, and has every call judged in full.
 #[test]
 fn trying_only_the_rules_that_differ_finds_what_judging_in_full_does() {
     let sandbox = crate::workspace::new();
@@ -150,9 +150,11 @@ fn trying_only_the_rules_that_differ_finds_what_judging_in_full_does() {
         "[limits]\nread_bytes_without_range = 10\n[lists]\nnoise_dirs = ['src']",
         "[[exceptions]]\npack = 'secrets'\nwhen.via = 'shell'\nreason = 'Fine.'",
         "mode = 'warn'",
+        "[programs.rm]\nreads.from = 'operands'\n[programs.cat]\ndeletes.from = 'operands'",
+        "[programs.git.subcommands.status]\ndeletes = { from = 'operands', default = '~' }",
     ] {
         let [screened, in_full] =
-            ["", "[programs.unheard-of]\ndeletes.from = 'operands'"].map(|more| {
+            ["", "[secrets.unheard-of]\nregex = 'unheard-of-[0-9]{20}'"].map(|more| {
                 sandbox.write("new.toml", format!("{change}\n{kept}{more}\n"));
                 replay(&sandbox, &["calls.jsonl"])["differences"].clone()
             });

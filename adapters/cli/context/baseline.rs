@@ -12,11 +12,10 @@ use tg_context::ledger::Cost;
 use tg_policy::text::printable;
 
 use super::save::Saved;
-use super::sheet::{Sheet, number, size};
+use super::sheet::{Sheet, number};
 use super::{Report, Scope};
 use crate::cli::style::{BAD, DIM, GOOD, paint};
-use crate::page::figures::counted;
-use crate::page::figures::grouped;
+use crate::page::figures::{counted, grouped, size};
 
 const EXAMPLES: &str = "\
 Examples:

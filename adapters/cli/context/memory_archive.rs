@@ -16,8 +16,7 @@ use super::save::{self, Saved};
 use super::sheet::{Sheet, number};
 use super::{Report, Scope};
 use crate::cli::style::{WARN, paint};
-use crate::page::figures::counted;
-use crate::page::figures::grouped;
+use crate::page::figures::{counted, grouped};
 
 const EXAMPLES: &str = "\
 Examples:

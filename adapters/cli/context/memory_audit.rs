@@ -10,8 +10,7 @@ use super::save::{self, Saved};
 use super::sheet::{Sheet, number};
 use super::{Report, Scope};
 use crate::cli::style::{DIM, WARN, paint};
-use crate::page::figures::counted;
-use crate::page::figures::grouped;
+use crate::page::figures::{counted, grouped};
 
 /// Find duplicate, stale and untagged memories, and memory files that have grown too big
 #[derive(clap::Args)]

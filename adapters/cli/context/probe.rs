@@ -10,11 +10,10 @@ use tg_context::{Damaged, FORMAT_VERSION};
 use tg_policy::text::printable;
 
 use super::save::Saved;
-use super::sheet::{Sheet, size};
+use super::sheet::Sheet;
 use super::{Report, Scope};
 use crate::cli::style::{DIM, paint};
-use crate::page::figures::counted;
-use crate::page::figures::grouped;
+use crate::page::figures::{counted, grouped, size};
 
 const EXAMPLES: &str = "\
 Examples:

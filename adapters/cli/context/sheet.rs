@@ -93,11 +93,3 @@ impl<'s> Sheet<'s> {
 pub fn number(count: usize) -> String {
     grouped(count as u64)
 }
-
-pub fn size(bytes: u64) -> String {
-    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
-    match units.into_iter().find(|(shift, _)| bytes >> shift > 0) {
-        Some((shift, unit)) => format!("{:.1} {unit}", bytes as f64 / f64::from(1 << shift)),
-        None => format!("{bytes} B"),
-    }
-}

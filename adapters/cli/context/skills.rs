@@ -13,8 +13,7 @@ use tg_policy::text::printable;
 use super::sheet::Sheet;
 use super::{Report, Scope, save};
 use crate::cli::style::{DIM, GOOD, WARN, paint};
-use crate::page::figures::counted;
-use crate::page::figures::grouped;
+use crate::page::figures::{counted, grouped};
 
 const WARNING: &str =
     "A model picks a skill by its description: one that loses its trigger words may stop loading.";

@@ -7,8 +7,7 @@ use tg_policy::text::printable;
 
 use super::Rates;
 use super::words::{NOISE, OTHER, SOURCE};
-use crate::page::figures::counted;
-use crate::page::figures::rounded;
+use crate::page::figures::{counted, rounded};
 use crate::page::parts;
 
 pub const STYLE: &str = "

@@ -7,8 +7,7 @@ use tg_policy::paths;
 use super::savings::{Replay, Savings, Simulation};
 use super::{Change, Cost, Entry, Report, treemap};
 use crate::measure::sheet::{self, Block, Row, Section};
-use crate::page::figures::counted;
-use crate::page::figures::{grouped, rounded};
+use crate::page::figures::{counted, grouped, rounded, size};
 use crate::page::parts::{self, Tile};
 use crate::page::{Page, Tone};
 
@@ -145,14 +144,6 @@ fn table(name: &'static str, rows: impl IntoIterator<Item = Row>) -> Block {
 fn row(name: &str, cost: Cost) -> Row {
     let (files, tokens) = (grouped(cost.files), rounded(cost.tokens));
     Row::new([name.to_owned(), files, size(cost.bytes), tokens, windows(cost)])
-}
-
-fn size(bytes: u64) -> String {
-    let units = [(40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];
-    match units.into_iter().find(|(shift, _)| bytes >> shift > 0) {
-        Some((shift, unit)) => format!("{:.1} {unit}", bytes as f64 / (1_u64 << shift) as f64),
-        None => format!("{bytes} B"),
-    }
 }
 
 fn windows(cost: Cost) -> String {

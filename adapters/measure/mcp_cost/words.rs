@@ -9,8 +9,7 @@ use super::{Entry, OF_REPO, Report, Status, Tool};
 use crate::cli::output::short_path;
 use crate::measure::sheet::{self, Block, Row, Section};
 use crate::page::Tone;
-use crate::page::figures::counted;
-use crate::page::figures::grouped;
+use crate::page::figures::{counted, grouped};
 
 const HEAVIEST_TOOLS: usize = 10;
 const NAMED_TOOLS: usize = 5;

@@ -34,9 +34,6 @@ pub struct Replay<'r> {
     /// Whether the candidate is known to refuse all that the old policy does. A call that it
     /// passes is then judged only once.
     pub only_tightens: bool,
-    /// Whether both describe programs and secrets alike. A call is then judged in full only if it
-    /// meets a rule that they do not share.
-    pub describe_alike: bool,
     /// How many samples are kept for each rule.
     pub samples: usize,
 }
@@ -150,8 +147,7 @@ impl Replay<'_> {
         let receiver = Arc::new(Mutex::new(receiver));
         thread::scope(|scope| {
             let start = |receiver: Arc<_>| {
-                // As much as a main thread has, which is what the limits on nesting allow for.
-                let builder = thread::Builder::new().stack_size(8 << 20);
+                let builder = thread::Builder::new().stack_size(tg_judge::STACK_BYTES);
                 builder.spawn_scoped(scope, move || self.judge_all(&receiver))
             };
             let mut feed = Feed { sender, batch: Vec::new(), bytes: 0, calls: 0 };
@@ -174,7 +170,7 @@ impl Replay<'_> {
         let [old, new] = [self.old, self.new].map(|image| {
             Judge::with_policy(self.builtin, self.machine.clone(), Policy::new(image.to_vec()))
         });
-        let screen = self.describe_alike.then(|| Screen::new(&old, &new)).flatten();
+        let screen = Screen::new(&old, &new);
         let (mut tally, mut text) = (Tally::default(), String::new());
         let mut remembered: HashMap<u128, Differences> = HashMap::new();
         let batches = std::iter::from_fn(|| receiver.lock().ok()?.recv().ok());

@@ -1,5 +1,7 @@
 //! What a harness reported, in our words. Nothing here names a harness's field.
 
+use std::borrow::Cow;
+
 use tg_policy::Event;
 use tg_shell::Dialect;
 
@@ -19,7 +21,7 @@ pub struct Call {
     /// What the tool was asked to do. Empty for a tool that does not act.
     pub requests: Vec<Request>,
     /// The event's text: a prompt, a result or a commit message.
-    pub text: Option<String>,
+    pub text: Option<Cow<'static, str>>,
     /// For a result, how the call ended.
     pub outcome: Outcome,
     /// The files of the commit that git is about to make, from [`Call::cwd`].

@@ -36,6 +36,13 @@ pub enum Entry {
     Special,
 }
 
+/// What has been seen of the file system. Calls may share it while nothing changes there.
+#[derive(Default)]
+pub struct Sights {
+    entries: RefCell<BTreeMap<String, Entry>>,
+    repos: RefCell<BTreeMap<String, Option<Rc<Repo>>>>,
+}
+
 pub struct Disk<'m> {
     pub machine: &'m Machine,
     pub witnesses: &'m [&'m dyn Witness],
@@ -45,26 +52,27 @@ pub struct Disk<'m> {
     pub start: String,
     /// How the tests of a whole commit came out.
     pub commit_tests: RefCell<BTreeMap<String, crate::evaluate::Truth>>,
+    /// The keys that programs were looked up by, if anyone wants to know.
+    pub program_keys: Option<&'m RefCell<Vec<String>>>,
     project: OnceCell<String>,
     home: OnceCell<Option<String>>,
-    entries: RefCell<BTreeMap<String, Entry>>,
-    repos: RefCell<BTreeMap<String, Option<Rc<Repo>>>>,
+    sights: Rc<Sights>,
     deadline: OnceCell<Instant>,
     statuses: Cell<usize>,
 }
 
 impl<'m> Disk<'m> {
-    pub fn new(machine: &'m Machine, call: &Call) -> Self {
+    pub fn new(machine: &'m Machine, call: &Call, sights: Rc<Sights>) -> Self {
         let mut disk = Self {
             machine,
             witnesses: &[],
             cwd: String::new(),
             start: String::new(),
             commit_tests: RefCell::default(),
+            program_keys: None,
             project: OnceCell::new(),
             home: OnceCell::new(),
-            entries: RefCell::default(),
-            repos: RefCell::default(),
+            sights,
             deadline: OnceCell::new(),
             statuses: Cell::new(0),
         };
@@ -111,7 +119,7 @@ impl<'m> Disk<'m> {
         {
             return Entry::Missing;
         }
-        if let Some(entry) = self.entries.borrow().get(path) {
+        if let Some(entry) = self.sights.entries.borrow().get(path) {
             return *entry;
         }
         let entry = fs::symlink_metadata(path).map_or(Entry::Missing, |metadata| {
@@ -122,7 +130,7 @@ impl<'m> Disk<'m> {
                 _ => Entry::Special,
             }
         });
-        self.entries.borrow_mut().insert(path.to_owned(), entry);
+        self.sights.entries.borrow_mut().insert(path.to_owned(), entry);
         entry
     }
 
@@ -222,7 +230,7 @@ impl<'m> Disk<'m> {
 
     /// The repository that holds the resolved `directory`.
     pub fn repo(&self, directory: &str) -> Option<Rc<Repo>> {
-        let mut repos = self.repos.borrow_mut();
+        let mut repos = self.sights.repos.borrow_mut();
         if let Some(repo) = repos.get(directory) {
             return repo.clone();
         }

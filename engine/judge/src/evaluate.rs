@@ -112,7 +112,7 @@ impl Subject<'_> {
 
     /// The decision of the rule on this action, if it has one.
     pub fn decide(&self, candidate: &Candidate) -> Option<Decision> {
-        let rule: Rule = self.policy.get(candidate.rule)?;
+        let rule = self.policy.rule(candidate.rule)?;
         let lean = Lean::of(candidate.decision);
         let decision = match self.guard(&rule.guard, lean) {
             Truth::Yes => candidate.decision,
@@ -125,7 +125,7 @@ impl Subject<'_> {
     /// The rule's id, if it may have spoken and every way for it to match has a number out of bounds.
     pub fn lapsed(&self, candidate: &Candidate) -> Option<String> {
         self.disk.witnesses.iter().find(|witness| witness.has_crossed())?;
-        let rule: Rule = self.policy.get(candidate.rule)?;
+        let rule = self.policy.rule(candidate.rule)?;
         let is_out_of_bounds = |clause: &Clause| {
             matches!(*self.value(clause.fact, clause.test.enough()), Value::Number(_))
                 && self.clause(clause, Lean::Refusing) == Truth::No

@@ -1,39 +1,50 @@
 //! The one path from a call to its verdict.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
-use tg_policy::compiled::{Candidate, Key, Rule};
+use tg_policy::compiled::{Candidate, Key};
 use tg_policy::{Builtin, Decision, Library, Machine, Mode, On, OnError, Policy};
 
 use crate::action::Detail;
 use crate::call::Call;
 use crate::deed::Deed;
-use crate::disk::Disk;
+use crate::disk::{Disk, Sights};
 use crate::hearing::{Case, Hearing, cases};
 use crate::trace::{Stated, Trace};
 use crate::verdict::{Finding, Heard, Verdict};
 use crate::witness::Witness;
 
+/// How many calls share what they saw of the disk, which bounds the memory that it takes.
+const CALLS_SHARING_SIGHTS: usize = 256;
+
 /// Judges calls against the policies in force where they act.
 pub struct Judge {
     library: Library,
     pub(crate) fixed: Option<Rc<Policy>>,
+    /// With a fixed policy, what recent calls saw, and how many they were.
+    recent: RefCell<(Rc<Sights>, usize)>,
 }
 
 impl Judge {
     /// A judge for this machine's policies, on top of `builtin`.
     pub fn new(builtin: Builtin, machine: Machine) -> Self {
-        Self { library: Library::new(builtin, machine), fixed: None }
+        Self { library: Library::new(builtin, machine), fixed: None, recent: RefCell::default() }
     }
 
     /// The same for git's hooks, which also go by the settings that matter only to commits.
     pub fn for_commits(builtin: Builtin, machine: Machine) -> Self {
-        Self { library: Library::new(builtin, machine).for_commits(), fixed: None }
+        Self {
+            library: Library::new(builtin, machine).for_commits(),
+            fixed: None,
+            recent: RefCell::default(),
+        }
     }
 
-    /// A judge that holds every call against `policy`, wherever it acts.
+    /// A judge that holds every call against `policy`, wherever it acts. It is for many calls that
+    /// are not run, so it may not notice a change to the disk between two of them.
     pub fn with_policy(builtin: Builtin, machine: Machine, policy: Policy) -> Self {
-        Self { fixed: Some(Rc::new(policy)), ..Self::new(builtin, machine) }
+        Self { fixed: Some(Rc::new(policy.for_many_calls())), ..Self::new(builtin, machine) }
     }
 
     /// The policies that it judges by.
@@ -87,7 +98,7 @@ impl Judge {
             for Case { subject, table, .. } in cases {
                 let versions: Vec<Candidate> = subject.policy.find(Key::Rule(id))?;
                 let [candidate] = versions.as_slice() else { return None };
-                let rule: Rule = subject.policy.get(candidate.rule)?;
+                let rule = subject.policy.rule(candidate.rule)?;
                 if !rule.exceptions.is_empty() || *table != Some(candidate.table) {
                     return None;
                 }
@@ -100,10 +111,7 @@ impl Judge {
 
     /// The policy in force in `directory`.
     pub fn policy_in(&self, directory: &str) -> Rc<Policy> {
-        let disk = Disk::new(
-            self.library.machine(),
-            &Call { cwd: directory.to_owned(), ..Call::default() },
-        );
+        let disk = self.disk(&Call { cwd: directory.to_owned(), ..Call::default() });
         self.fixed
             .clone()
             .unwrap_or_else(|| self.library.policy(&self.library.project_homes(&disk.cwd)))
@@ -114,6 +122,18 @@ impl Judge {
         self.policy_in(directory).root().on_error
     }
 
+    pub(crate) fn disk(&self, call: &Call) -> Disk<'_> {
+        if self.fixed.is_none() {
+            return Disk::new(self.library.machine(), call, Rc::default());
+        }
+        let (sights, calls) = &mut *self.recent.borrow_mut();
+        if *calls >= CALLS_SHARING_SIGHTS {
+            (*sights, *calls) = Default::default();
+        }
+        *calls += 1;
+        Disk::new(self.library.machine(), call, Rc::clone(sights))
+    }
+
     pub(crate) fn hear<T>(
         &self,
         call: &Call,
@@ -121,7 +141,7 @@ impl Judge {
         witnesses: &[&dyn Witness],
         conclude: impl Fn(&[Case<'_>], &[Rc<Policy>], &Disk<'_>) -> T,
     ) -> T {
-        let mut disk = Disk::new(self.library.machine(), call);
+        let mut disk = self.disk(call);
         disk.witnesses = witnesses;
         loop {
             let damaged = self.library.damaged();

@@ -30,5 +30,9 @@ pub use review::Review;
 pub use scan::{Check, Inspection, Scanned};
 pub use screen::Screen;
 pub use tg_repo::staged::StagedFile;
+pub use understand::dialect_of;
 pub use verdict::{Finding, Heard, Verdict};
 pub use witness::{Question, Testimony, Witness};
+
+/// The stack that a thread needs to judge: that of a main thread, which the limits on nesting allow for.
+pub const STACK_BYTES: usize = 8 << 20;

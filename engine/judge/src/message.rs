@@ -2,7 +2,7 @@
 
 use tg_policy::compiled::{About, Candidate, Piece, Wording};
 use tg_policy::facts::Type;
-use tg_policy::text::printable;
+use tg_policy::text::{grouped, printable};
 use tg_policy::{Decision, Fact, On, paths};
 
 use crate::action::Detail;
@@ -182,13 +182,5 @@ fn size(bytes: u64) -> String {
         0..0x400 => format!("{bytes} bytes"),
         0x400..0x10_0000 => format!("{} KiB", bytes >> 10),
         _ => format!("{}.{} MiB", bytes >> 20, ((bytes & 0xF_FFFF) * 10) >> 20),
-    }
-}
-
-fn grouped(number: u64) -> String {
-    if number < 1000 {
-        number.to_string()
-    } else {
-        format!("{},{:03}", grouped(number / 1000), number % 1000)
     }
 }

@@ -6,7 +6,6 @@ use serde_json::{Map, Value};
 use tg_policy::compiled::{About, Candidate, Rule};
 use tg_policy::{Decision, Event, Mode, On, Policy};
 
-use crate::disk::Disk;
 use crate::evaluate::{Lean, Truth};
 use crate::trace::Stated;
 use crate::{Call, Finding, Judge};
@@ -46,7 +45,7 @@ impl Judge {
     /// The root of the project that `directory` is in.
     pub fn project_of(&self, directory: &str) -> String {
         let call = Call { cwd: directory.to_owned(), ..Call::default() };
-        Disk::new(self.library().machine(), &call).project().to_owned()
+        self.disk(&call).project().to_owned()
     }
 
     /// Holds each of `parts` of the project at `root` against the rules about `scan`.

@@ -1,18 +1,20 @@
 //! Telling cheaply that two policies decide a call alike.
 //!
-//! Two versions of a policy share nearly all their rules, and a shared rule says the same under
-//! both. So a call is understood once and tried against only the others.
+//! Two versions of a policy share nearly all their rules and programs, and what is shared says
+//! the same under both. So a call is understood once and tried against only the other rules.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use tg_policy::compiled::Candidate;
 use tg_policy::{Mode, Policy};
 
-use crate::Judge;
+use crate::action::Action;
 use crate::call::Call;
 use crate::facts::{LIMITS, Subject};
 use crate::trace::Stated;
+use crate::{Judge, understand};
 
 /// Past this many rules, the index finds those to try sooner than they are all tried.
 const MAX_UNINDEXED: usize = 32;
@@ -21,14 +23,16 @@ const MAX_UNINDEXED: usize = 32;
 pub struct Screen<'j> {
     judge: &'j Judge,
     sides: [(Rc<Policy>, BTreeSet<Candidate>); 2],
+    /// For each key that names a program in any table, whether all describe it alike.
+    programs: RefCell<BTreeMap<String, bool>>,
 }
 
 impl<'j> Screen<'j> {
-    /// For judges made by [`Judge::with_policy`], whose policies the caller knows to describe
-    /// programs and secrets alike. There is none if anything else could give a fact two values.
+    /// For judges made by [`Judge::with_policy`]. There is none if anything but the description of a
+    /// program could give a fact two values.
     pub fn new(old: &Judge, new: &'j Judge) -> Option<Self> {
         let (before, after) = (old.fixed.as_ref()?, new.fixed.as_ref()?);
-        let are_comparable = [before, after].iter().all(|policy| policy.root().tables <= 1)
+        let are_comparable = common([before, after], Policy::secrets_digest).flatten().is_some()
             && before.root().unavailable == after.root().unavailable
             && LIMITS.iter().all(|name| before.limit(name) == after.limit(name));
         let (old_rules, new_rules) = (digests(before)?, digests(after)?);
@@ -39,26 +43,50 @@ impl<'j> Screen<'j> {
             (Rc::clone(policy), watched.map(|(rule, _)| *rule).collect())
         };
         let sides = [side(after, &new_rules, &old_rules), side(before, &old_rules, &new_rules)];
-        are_comparable.then_some(Self { judge: new, sides })
+        are_comparable.then_some(Self { judge: new, sides, programs: RefCell::default() })
     }
 
     /// Whether both policies are sure to give `call` the same decision, and to observe nothing.
     pub fn clears(&self, call: &Call) -> bool {
-        let stated = Stated::new();
-        self.judge.hear(call, &stated, &[], |cases, _, disk| {
-            cases.iter().filter_map(|case| case.subject.action).all(|action| {
-                self.sides.iter().all(|(policy, watched)| {
-                    let subject = Subject::of_action(action, call, disk, policy, 0, &stated);
-                    let passes = |rule| subject.decide(rule).is_none();
-                    if watched.len() <= MAX_UNINDEXED {
-                        watched.iter().filter(|rule| rule.judges(action.on)).all(passes)
-                    } else {
-                        subject.candidates().iter().filter_map(|rule| watched.get(rule)).all(passes)
-                    }
-                })
+        let (stated, keys) = (Stated::new(), RefCell::default());
+        let mut disk = self.judge.disk(call);
+        disk.program_keys = Some(&keys);
+        let [(new, _), (old, _)] = &self.sides;
+        let actions = understand::actions(call, &disk, &|_| (Rc::clone(new), 0));
+        let is_alike = |key: String| {
+            let mut known = self.programs.borrow_mut();
+            known.get(&key).copied().unwrap_or_else(|| {
+                let digest = common([old, new], |policy, table| policy.program_digest(table, &key));
+                known.extend((digest != Some(None)).then_some((key, digest.is_some())));
+                digest.is_some()
             })
-        })
+        };
+        let meets_no_rule = |action: &Action| {
+            self.sides.iter().all(|(policy, watched)| {
+                let subject = Subject::of_action(action, call, &disk, policy, 0, &stated);
+                let passes = |rule| subject.decide(rule).is_none();
+                if watched.len() <= MAX_UNINDEXED {
+                    watched.iter().filter(|rule| rule.judges(action.on)).all(passes)
+                } else {
+                    subject.candidates().iter().filter_map(|rule| watched.get(rule)).all(passes)
+                }
+            })
+        };
+        // With that, every table gives these actions, and it is no matter which one a rule goes by.
+        keys.take().into_iter().all(is_alike) && actions.iter().all(meets_no_rule)
     }
+}
+
+/// What `digest` gives, if that is the same for every table of `policies`.
+fn common<T: PartialEq>(
+    policies: [&Rc<Policy>; 2],
+    digest: impl Fn(&Policy, u8) -> T,
+) -> Option<T> {
+    let tables = policies
+        .into_iter()
+        .flat_map(|it| (0..it.root().tables.max(1)).map(move |table| (it, table)));
+    let mut digests = tables.map(|(policy, table)| digest(policy, table));
+    digests.next().filter(|first| digests.all(|other| other == *first))
 }
 
 fn digests(policy: &Policy) -> Option<Vec<(Candidate, u128)>> {

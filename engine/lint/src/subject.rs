@@ -1,6 +1,6 @@
 //! A policy that is being checked: its layers, taken at their word, and what they compile to.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use serde_json::Value;
 use tg_judge::{Call, Judge, Request};
@@ -51,7 +51,7 @@ pub struct Subject {
     /// The layers in force, earliest first.
     pub order: Vec<usize>,
     compilation: Compilation,
-    lines: Vec<OnceCell<Lines>>,
+    lines: Vec<OnceLock<Lines>>,
     builtin: Builtin,
 }
 
@@ -64,7 +64,7 @@ impl Subject {
             focus: own.map(|(index, _)| index).collect(),
             order: stack.order(),
             compilation: compile(&stack, &builtin.policy()),
-            lines: stack.layers.iter().map(|_| OnceCell::new()).collect(),
+            lines: stack.layers.iter().map(|_| OnceLock::new()).collect(),
             stack,
             builtin,
         }

@@ -1,4 +1,4 @@
-//! Text files as people really save them.
+//! Text as people save it, and as they are shown it.
 
 /// The text in `bytes`: UTF-8 or UTF-16, with or without a byte order mark, with `\n` line ends.
 ///
@@ -41,6 +41,18 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Every digit, in groups: `-1,234,567`.
+pub fn grouped(number: impl Into<i128>) -> String {
+    let number = number.into();
+    let digits = number.unsigned_abs().to_string();
+    let mut text = String::from(if number < 0 { "-" } else { "" });
+    for (index, digit) in digits.chars().enumerate() {
+        text.extend((index > 0 && (digits.len() - index).is_multiple_of(3)).then_some(','));
+        text.push(digit);
+    }
+    text
 }
 
 #[cfg(test)]

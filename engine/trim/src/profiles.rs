@@ -179,10 +179,17 @@ impl<'a, 'p> InUse<'a, 'p> {
     pub fn notice(&mut self, chunk: &[u8]) {
         let (mut from, waited) = (0, self.waiting.len());
         while let Some(at) = self.markers.as_ref().and_then(|markers| markers.find(chunk, from)) {
-            let rest = chunk.get(at..).unwrap_or_default();
-            let is_here = |marker: &&str| rest.starts_with(marker.as_bytes());
+            let is_here = |marker: &&str| {
+                let start = at.checked_sub(marker.len() - unindented(marker).len());
+                start
+                    .and_then(|it| chunk.get(it..))
+                    .is_some_and(|it| it.starts_with(marker.as_bytes()))
+            };
+            let before = self.waiting.len();
             self.waiting.retain(|profile| !profile.format.markers.iter().flatten().any(is_here));
-            self.look_for_waiting();
+            if self.waiting.len() < before {
+                self.look_for_waiting();
+            }
             from = at + 1;
         }
         if self.waiting.len() < waited {
@@ -193,7 +200,7 @@ impl<'a, 'p> InUse<'a, 'p> {
     fn look_for_waiting(&mut self) {
         let markers =
             self.waiting.iter().flat_map(|profile| profile.format.markers.iter().flatten());
-        self.markers = Literals::new(&markers.copied().collect::<Vec<_>>());
+        self.markers = Literals::new(&markers.map(|it| unindented(it)).collect::<Vec<_>>());
     }
 
     /// Profiles that were called for come before those that are always used.
@@ -236,4 +243,10 @@ impl<'a, 'p> InUse<'a, 'p> {
     pub fn bare<'l>(&self, line: &'l [u8]) -> &'l [u8] {
         self.split(Role::Prefix, line).map_or(line, |(_, rest)| rest)
     }
+}
+
+/// The part of `marker` to search for. A search goes by the first four bytes, and logs are full of spaces.
+fn unindented(marker: &str) -> &str {
+    let indent = marker.len() - marker.trim_start_matches(' ').len();
+    marker.get(indent.min(marker.len().saturating_sub(4))..).unwrap_or(marker)
 }

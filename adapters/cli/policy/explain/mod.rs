@@ -64,7 +64,7 @@ pub struct Arguments {
 }
 
 fn languages() -> impl TypedValueParser<Value = Language> {
-    let parsed = Language::ALL.iter().filter(|it| tg_lint::examples::dialect(**it).is_some());
+    let parsed = Language::ALL.iter().filter(|it| tg_judge::dialect_of(**it).is_some());
     PossibleValuesParser::new(parsed.map(|language| language.word()))
         .try_map(|word| Language::from_word(&word).ok_or("not a language"))
 }
@@ -144,7 +144,7 @@ impl Arguments {
     }
 
     fn request(&self) -> Option<Request> {
-        let dialect = tg_lint::examples::dialect(self.language.unwrap_or(Language::Bash))?;
+        let dialect = tg_judge::dialect_of(self.language.unwrap_or(Language::Bash))?;
         let shell = |command| Request::Shell { command, dialect, directory: None };
         let read = |path| Request::Read { path, glob: false, range: None, can_range: true };
         let write = |path| Request::Write { path, content: String::new(), replaces: true };

@@ -142,12 +142,6 @@ fn locks(stack: &Stack) -> Vec<View<'_>> {
     views
 }
 
-/// Whether both describe programs and secrets alike, and so see the same actions in any call.
-pub fn describe_alike(old: &Stack, new: &Stack) -> bool {
-    let [old, new] = [old, new].map(|stack| Side::new(stack, "/", stack.order()).descriptions());
-    old == new
-}
-
 /// Whether the new policy is sure to refuse all that the old one does.
 pub fn only_tighten(changes: &[Change]) -> bool {
     changes.iter().all(|change| change.direction >= Direction::Tightens)

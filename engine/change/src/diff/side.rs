@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tg_policy::compile::holds::View;
 use tg_policy::compile::{Names, reference};
 use tg_policy::document::{Document, Format};
@@ -148,23 +148,6 @@ impl<'s> Side<'s> {
         for (text, polarity) in parts.into_iter().chain(limit.map(|text| (text, polarity))) {
             reference(text).into_iter().for_each(|name| self.note(name, polarity, all));
         }
-    }
-
-    /// The programs and secrets, with the lists and limits that they name and where paths start.
-    pub fn descriptions(&self) -> Vec<Value> {
-        let base = |origin: &Origin| self.stack.layers.get(origin.layer).map(|layer| &layer.base);
-        let mut all = Vec::new();
-        for (key, (value, origin)) in self.programs() {
-            mentions(&value, Direction::Either, &mut |name, _| {
-                all.push(json!(self.names.limit(name)));
-                let entries = self.names.list(name).into_iter().flat_map(|list| list.iter());
-                all.extend(entries.map(|entry| json!([entry.value, base(&entry.origin)])));
-            });
-            all.push(json!([key, value, base(&origin)]));
-        }
-        let secrets = self.merged.secrets.iter();
-        all.extend(secrets.map(|(kind, it)| json!([kind, it.value.regex, it.value.unless])));
-        all
     }
 
     /// The keys of each program and subcommand, by program and key.

@@ -24,7 +24,7 @@ impl<'s> Subject<'s> {
             Fact::CommitSections => Some(Value::many(all.iter().flat_map(sections))),
             Fact::LineText => self.line().map(|line| Value::one(&line.text)),
             Fact::LineNumber => self.line().map(|line| Value::Number(line.number)),
-            Fact::Content if self.on == On::CommitMsg => self.call.text.as_ref().map(Value::one),
+            Fact::Content if self.on == On::CommitMsg => self.call.text.as_deref().map(Value::one),
             Fact::Content => file.filter(|file| file.text.is_some()).map(|file| {
                 let added = file.lines().filter(|(_, is_added)| *is_added);
                 Value::one(added.flat_map(|(line, _)| [line, "\n"]).collect::<String>())

@@ -201,7 +201,7 @@ impl<'s> Subject<'s> {
             (Fact::SecretKind | Fact::SecretLine, _) => self.secret(fact)?,
             (Fact::Obstacle, Some(Detail::Obstacle(obstacle, _))) => Value::one(obstacle.word()),
             (Fact::Cause, Some(Detail::Obstacle(_, cause))) => Value::one(cause),
-            (Fact::Content, Some(Detail::Event(_))) => Value::optional(self.call.text.as_ref()),
+            (Fact::Content, Some(Detail::Event(_))) => Value::optional(self.call.text.as_deref()),
             (Fact::Url, Some(Detail::Fetch { url, .. })) => Value::one(url),
             (Fact::Sends, Some(Detail::Fetch { sends, .. })) => Value::Bool(*sends),
             (Fact::SqlKind, Some(Detail::Sql { statement, .. })) => Value::one(&statement.kind),

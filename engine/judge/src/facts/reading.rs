@@ -185,7 +185,7 @@ impl<'s> Subject<'s> {
             }
             (Detail::File(file), _) => file.content.as_ref()?,
             (Detail::Fetch { url, .. }, _) => url,
-            (Detail::Event(_), _) => self.call.text.as_ref()?,
+            (Detail::Event(_), _) => self.call.text.as_deref()?,
             (_, On::Mcp) => {
                 let values = self
                     .command?

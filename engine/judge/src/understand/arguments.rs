@@ -1,5 +1,7 @@
 //! Sorting a command's words into its program, subcommands, options and operands.
 
+use std::cell::RefCell;
+
 use tg_policy::compiled::{Key, Named, OptionSpec, Program, Takes};
 use tg_policy::written::Syntax;
 use tg_policy::{Language, Policy, paths};
@@ -17,6 +19,7 @@ const EXECUTABLE_ENDINGS: [&str; 4] = [".exe", ".cmd", ".bat", ".com"];
 pub struct Description<'p> {
     pub policy: &'p Policy,
     table: u8,
+    keys: Option<&'p RefCell<Vec<String>>>,
     pub levels: Vec<Program<'p>>,
     /// What the last level's subcommands are filed under.
     prefix: Option<String>,
@@ -25,15 +28,24 @@ pub struct Description<'p> {
 }
 
 impl<'p> Description<'p> {
-    pub fn new(policy: &'p Policy, table: u8) -> Self {
+    pub fn new(policy: &'p Policy, table: u8, keys: Option<&'p RefCell<Vec<String>>>) -> Self {
+        keys.inspect(|keys| keys.borrow_mut().push(EVERY_PROGRAM.to_owned()));
         let every = policy
             .find::<Named>(Key::Program(table, EVERY_PROGRAM))
             .and_then(|named| policy.get(named.program));
-        Self { policy, table, levels: vec![every.unwrap_or_default()], prefix: None, lending: 1 }
+        Self {
+            policy,
+            table,
+            keys,
+            levels: vec![every.unwrap_or_default()],
+            prefix: None,
+            lending: 1,
+        }
     }
 
     /// Goes down to the program or subcommand filed under `key`, and gives its own name.
     pub fn enter(&mut self, key: &str) -> Option<String> {
+        self.keys.inspect(|keys| keys.borrow_mut().push(key.to_owned()));
         let named: Named = self.policy.find(Key::Program(self.table, key))?;
         self.levels.push(self.policy.get(named.program)?);
         self.prefix = named.prefix;

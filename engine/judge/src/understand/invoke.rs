@@ -121,7 +121,7 @@ impl Walker<'_> {
             return (output, None);
         }
         let (policy, table) = (self.tables)(&shell.cwd);
-        let mut description = Description::new(&policy, table);
+        let mut description = Description::new(&policy, table, self.disk.program_keys);
         let mut command =
             Command { assigns, ..Command::new(&shell.context, &shell.cwd, source, words) };
         description.read(&mut command);

@@ -27,6 +27,7 @@ use tg_policy::{Event, Obstacle, On, Output, Policy};
 
 pub use self::network::host_of;
 use self::shell::Shell;
+pub use self::walk::dialect_of;
 use crate::action::{Action, Command, Detail, Staged, Target};
 use crate::call::Call;
 use crate::disk::Disk;

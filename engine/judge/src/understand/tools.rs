@@ -137,7 +137,7 @@ impl Walker<'_> {
         let mut command = Command::new(&shell.context, &shell.cwd, "", Vec::new());
         self.gather_arguments("", arguments, &mut command.options);
         let (policy, table) = (self.tables)(&shell.cwd);
-        let mut description = Description::new(&policy, table);
+        let mut description = Description::new(&policy, table, self.disk.program_keys);
         command.described = description.enter(&format!("mcp:{server}").to_lowercase()).is_some();
         if !command.described {
             description.enter(MCP_PROGRAM);

@@ -28,6 +28,11 @@ const DIALECTS: [(Language, Dialect); 8] = [
     (Language::Php, Dialect::Php),
 ];
 
+/// The parser for commands in `language`, if a tool can be given that language.
+pub fn dialect_of(language: Language) -> Option<Dialect> {
+    DIALECTS.iter().find(|(known, _)| *known == language).map(|(_, dialect)| *dialect)
+}
+
 pub fn language_of(dialect: Dialect) -> Language {
     DIALECTS
         .iter()
@@ -42,19 +47,18 @@ pub fn is_shell(language: Language) -> bool {
 impl Walker<'_> {
     /// Parses `text` in the shell's language, and follows it.
     pub(super) fn run_text(&mut self, text: &str, shell: &mut Shell, input: Option<&Text>) -> Text {
-        let dialect = DIALECTS.iter().find(|(language, _)| *language == shell.context.language);
-        let Some((_, dialect)) =
+        let dialect = dialect_of(shell.context.language);
+        let Some(dialect) =
             dialect.filter(|_| self.spend(shell, 0, text.len().min(tg_shell::MAX_BYTES)))
         else {
             return Text::unknown();
         };
         // A Windows shell joins the lines around a backslash and CRLF, and any other does not.
-        if *dialect == Dialect::Bash && text.len() < tg_shell::MAX_BYTES && text.contains("\\\r\n")
-        {
-            let unjoined = tg_shell::parse(&text.replace("\\\r\n", "\n"), *dialect);
+        if dialect == Dialect::Bash && text.len() < tg_shell::MAX_BYTES && text.contains("\\\r\n") {
+            let unjoined = tg_shell::parse(&text.replace("\\\r\n", "\n"), dialect);
             self.script(&unjoined.script, &mut shell.clone(), input);
         }
-        let parsed = tg_shell::parse(text, *dialect);
+        let parsed = tg_shell::parse(text, dialect);
         if let Some(fault) = parsed.fault {
             let obstacle =
                 if text.len() < tg_shell::MAX_BYTES { Obstacle::Syntax } else { Obstacle::Limit };

@@ -20,7 +20,7 @@ use tg_policy::problem::{Code, Mark, Origin, Problem};
 use tg_policy::written::{self, Rule};
 
 pub use self::files::git_ignores;
-use crate::examples::{self, Bench, Outcome};
+use crate::examples::{self, Outcome};
 use crate::logic::{self, Condition};
 use crate::{Diagnostic, Related, Setup, Severity, Subject};
 
@@ -158,12 +158,8 @@ fn key_of_line(line: &str) -> Option<&str> {
 fn failing_examples(setup: Setup<'_>, found: &mut Found<'_>) {
     let subject = found.subject;
     let cases = examples::cases(subject, setup, |origin| subject.is_in_focus(origin));
-    if cases.is_empty() {
-        return;
-    }
-    let bench = Bench::new(subject, setup.machine);
-    for case in &cases {
-        let Outcome::Failed(problems) = bench.run(case) else { continue };
+    for outcome in examples::outcomes(subject, setup.machine, &cases) {
+        let Outcome::Failed(problems) = outcome else { continue };
         for problem in problems {
             match problem.code {
                 Code::RefusedAdvice => found.warn(problem),

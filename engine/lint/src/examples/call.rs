@@ -67,7 +67,7 @@ impl Reader<'_> {
         }
         Ok(match self.event().filter(|_| self.on.iter().all(|on| event_of(*on).is_some())) {
             Some(event) => {
-                Call { event: Some(event), text: Some(text.to_owned()), ..self.call(None) }
+                Call { event: Some(event), text: Some(text.to_owned().into()), ..self.call(None) }
             }
             None => self.call(Some(shell(text, Dialect::Bash))),
         })
@@ -101,7 +101,7 @@ impl Reader<'_> {
             (1, ..) if self.on == [On::Result] => {
                 let outcome = Outcome { is_replaceable: true, ..Outcome::default() };
                 let (event, text) = (Some(Event::Result), example.content.clone());
-                Ok(Call { event, text, outcome, ..self.call(requests.pop()) })
+                Ok(Call { event, text: text.map(Into::into), outcome, ..self.call(requests.pop()) })
             }
             (1, ..) => Ok(self.call(requests.pop())),
             (0, ..)
@@ -115,9 +115,11 @@ impl Reader<'_> {
             (0, ..) if self.event() == Some(Event::Scan) => {
                 Ok(self.scan(example.path.as_deref(), example.content.as_deref()))
             }
-            (0, ..) if self.event().is_some() => {
-                Ok(Call { event: self.event(), text: example.content.clone(), ..self.call(None) })
-            }
+            (0, ..) if self.event().is_some() => Ok(Call {
+                event: self.event(),
+                text: example.content.clone().map(Into::into),
+                ..self.call(None)
+            }),
             (0, ..) => Err(bad(at, "the example makes no call", format!("add {KINDS}"))),
             _ => Err(bad(at, "the example makes several calls", format!("keep one of {KINDS}"))),
         }
@@ -212,7 +214,7 @@ impl Reader<'_> {
 
 fn requests(example: &Example, at: &Origin) -> Result<Vec<Request>, Problem> {
     let language = example.language.unwrap_or(Language::Bash);
-    let dialect = dialect(language).ok_or_else(|| {
+    let dialect = tg_judge::dialect_of(language).ok_or_else(|| {
         let help = "write the command that runs it, such as `psql -c '…'`";
         bad(&at.child("language"), format!("no tool runs {language} by itself"), help)
     })?;
@@ -254,21 +256,6 @@ fn bad(at: &Origin, message: impl Into<String>, help: impl Into<String>) -> Prob
 
 fn event_of(on: On) -> Option<Event> {
     serde_json::from_value(on.word().into()).ok()
-}
-
-/// The parser for commands in `language`, if a tool can be given that language.
-pub fn dialect(language: Language) -> Option<Dialect> {
-    Some(match language {
-        Language::Bash => Dialect::Bash,
-        Language::PowerShell => Dialect::PowerShell,
-        Language::Cmd => Dialect::Cmd,
-        Language::Python => Dialect::Python,
-        Language::JavaScript => Dialect::JavaScript,
-        Language::Perl => Dialect::Perl,
-        Language::Ruby => Dialect::Ruby,
-        Language::Php => Dialect::Php,
-        Language::Sql => return None,
-    })
 }
 
 /// An example in one line: its command, or its keys and their values.

@@ -6,6 +6,8 @@
 mod bench;
 mod call;
 
+use std::thread;
+
 use tg_judge::Call;
 use tg_judge::trace::Stated;
 use tg_policy::compile::Names;
@@ -15,12 +17,14 @@ use tg_policy::written::Rule;
 use tg_policy::{Decision, Machine};
 
 pub use self::bench::{Bench, Outcome};
-pub use self::call::{dialect, label};
+pub use self::call::label;
 use crate::{Setup, Subject, references};
 
 /// Built-in examples run for a user who does not exist, so that no machine changes their result.
 const IMAGINED_HOME: &str = "/home/dev";
 const IMAGINED_PROJECT: &str = "/home/dev/project";
+/// Each thread sets up its own copy of the policy.
+const MIN_CASES_PER_THREAD: usize = 2000;
 
 fn imagined_machine() -> Machine {
     Machine::new([("HOME".to_owned(), IMAGINED_HOME.to_owned())])
@@ -88,6 +92,29 @@ pub fn cases(subject: &Subject, setup: Setup<'_>, keep: impl Fn(&Origin) -> bool
         }
     }
     cases
+}
+
+/// How each of `cases` comes out. Many are shared among threads.
+pub fn outcomes(subject: &Subject, machine: &Machine, cases: &[Case]) -> Vec<Outcome> {
+    let run = |cases: &[Case]| {
+        let bench = Bench::new(subject, machine);
+        cases.iter().map(|case| bench.run(case)).collect::<Vec<_>>()
+    };
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    let mut shares = cases.chunks(cases.len().div_ceil(threads).max(MIN_CASES_PER_THREAD));
+    let Some(own) = shares.next() else { return Vec::new() };
+    thread::scope(|scope| {
+        let start = |share| {
+            let builder = thread::Builder::new().stack_size(tg_judge::STACK_BYTES);
+            (share, builder.spawn_scoped(scope, move || run(share)))
+        };
+        let others: Vec<_> = shares.map(start).collect();
+        let mut all = run(own);
+        for (share, other) in others {
+            all.extend(other.ok().and_then(|it| it.join().ok()).unwrap_or_else(|| run(share)));
+        }
+        all
+    })
 }
 
 fn is_tuned<'s>(

@@ -124,7 +124,7 @@ impl<'s> Compiler<'s> {
         });
         self.writer.index(Key::Root.hash(), root);
         for (key, (matcher, _)) in self.matchers.iter().filter(|_| self.builtin.is_none()) {
-            let record = self.writer.raw(matcher, false);
+            let record = self.writer.raw(matcher, true);
             self.writer.index(*key, record);
         }
         Compilation { image: self.writer.finish(), problems }

@@ -163,7 +163,7 @@ impl Compiler<'_> {
         origin: &Origin,
     ) -> Result<(Ref, Literals), Problem> {
         let (record, literals) = self.matcher(regex, anchored, origin)?;
-        Ok((self.writer.raw(&record, false), literals))
+        Ok((self.writer.raw(&record, true), literals))
     }
 
     pub(super) fn matcher(

@@ -1,10 +1,11 @@
 //! A regular expression to a small DFA, and to the literals that any match must hold.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
 
 use regex_automata::Anchored;
 use regex_automata::dfa::{Automaton as _, StartKind, dense};
 use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
+use regex_automata::util::primitives::StateID;
 use regex_automata::util::{start, syntax};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
@@ -15,6 +16,11 @@ const MAX_NFA_BYTES: usize = 1 << 20;
 /// One whose DFA needs more than this is compiled when a call needs it.
 const MAX_DFA_BYTES: usize = 256 << 10;
 const MAX_ALTERNATIVES: usize = 64;
+
+thread_local! {
+    /// Setting up its tables for Unicode takes longer than compiling a usual pattern does.
+    static NFA_COMPILER: RefCell<thompson::Compiler> = RefCell::new(NFA::compiler());
+}
 
 /// Alternatives, one of which any match satisfies by holding all of its lower-case literals.
 pub(super) type Literals = Vec<Vec<Vec<u8>>>;
@@ -55,9 +61,9 @@ pub(super) fn matcher(regex: &str, hir: &Hir, anchored: bool) -> Result<Vec<u8>,
         .utf8(false)
         .which_captures(WhichCaptures::None)
         .nfa_size_limit(Some(MAX_NFA_BYTES));
-    let nfa = NFA::compiler().configure(config).build_from_hir(hir);
+    let nfa = NFA_COMPILER.with_borrow_mut(|it| it.configure(config).build_from_hir(hir).ok());
     let nfa =
-        nfa.map_err(|_| format!("it would take more than {} MiB to run", MAX_NFA_BYTES >> 20))?;
+        nfa.ok_or_else(|| format!("it would take more than {} MiB to run", MAX_NFA_BYTES >> 20))?;
     let record =
         tabulate(&nfa, anchored).unwrap_or_else(|| postcard::to_stdvec(&Matcher::Source(regex)));
     record.map_err(|error| error.to_string())
@@ -80,37 +86,36 @@ fn tabulate(nfa: &NFA, anchored: bool) -> Option<postcard::Result<Vec<u8>>> {
     let columns: Vec<u8> = (0..=u8::MAX).map(|byte| classes.get(byte)).collect();
     let samples: Vec<u8> = classes.representatives(..).filter_map(|unit| unit.as_u8()).collect();
 
-    let mut states = vec![dfa.start_state(&start::Config::new().anchored(mode)).ok()?];
-    let mut numbers: HashMap<_, _> =
-        states.iter().map(|start| (*start, Automaton::START)).collect();
-    let (mut transitions, mut flags) = (vec![0; 2 * samples.len()], vec![0]);
-    while let Some(state) = states.get(flags.len() - 1).copied() {
+    let row = samples.len() + 1;
+    let start = dfa.start_state(&start::Config::new().anchored(mode)).ok()?;
+    let (mut states, mut cells) = (vec![start], vec![0; row]);
+    // Each state's row, by the number that the DFA has for it.
+    let mut rows = Vec::new();
+    let mut row_of = |state: StateID, states: &mut Vec<_>| {
+        let number = state.as_usize() >> dfa.stride2();
+        rows.resize(rows.len().max(number + 1), None);
+        *rows.get_mut(number)?.get_or_insert_with(|| {
+            states.extend((state != start).then_some(state));
+            u16::try_from(row * if state == start { 1 } else { states.len() }).ok()
+        })
+    };
+    while let Some(state) = states.get(cells.len() / row - 1).copied() {
         let matched = dfa.is_match_state(state);
-        let at_end = dfa.is_match_state(dfa.next_eoi_state(state));
-        flags.push(
-            (u8::from(matched) * Automaton::MATCHED)
-                | (u8::from(at_end) * Automaton::MATCHES_AT_END),
-        );
         for next in samples.iter().map(|byte| dfa.next_state(state, *byte)) {
             // A search only asks whether there is a match, so it needs no state after the first.
-            let number = if dfa.is_dead_state(next) || matched && !anchored {
-                0
-            } else {
-                *numbers.entry(next).or_insert_with(|| {
-                    states.push(next);
-                    states.len()
-                })
-            };
-            transitions.extend(u16::try_from(number).ok()?.to_le_bytes());
+            let is_dead = dfa.is_dead_state(next) || matched && !anchored;
+            cells.push(if is_dead { 0 } else { row_of(next, &mut states)? });
         }
+        let at_end = dfa.is_match_state(dfa.next_eoi_state(state));
+        cells.push(
+            (u16::from(matched) * Automaton::MATCHED)
+                | (u16::from(at_end) * Automaton::MATCHES_AT_END),
+        );
     }
-    let width = samples.len().try_into().ok()?;
-    Some(postcard::to_stdvec(&Matcher::Table(Automaton {
-        columns: &columns,
-        width,
-        transitions: &transitions,
-        flags: &flags,
-    })))
+    let cells: Vec<_> = cells.into_iter().flat_map(u16::to_le_bytes).collect();
+    let automaton =
+        Automaton { columns: &columns, width: samples.len().try_into().ok()?, cells: &cells };
+    Some(postcard::to_stdvec(&Matcher::Table(automaton)))
 }
 
 pub(super) fn literals(hir: &Hir) -> Literals {

@@ -21,13 +21,12 @@ impl<'s> Compiler<'s> {
             }
         }
         let masks: Vec<_> = signatures.chunks(SignatureGroup::SIZE).map(masks).collect();
-        let groups = signatures.chunks(SignatureGroup::SIZE).zip(&masks).map(|(group, masks)| {
-            SignatureGroup {
-                masks,
-                signatures: group.iter().map(|(signature, _)| signature.clone()).collect(),
-            }
-        });
-        let record = self.writer.hot(&groups.collect::<Vec<_>>());
+        let mut groups = Vec::new();
+        for (group, (masks, sieve)) in signatures.chunks(SignatureGroup::SIZE).zip(&masks) {
+            let listed: Vec<_> = group.iter().map(|(signature, _)| signature).collect();
+            groups.push(SignatureGroup { masks, sieve, signatures: self.writer.hot(&listed) });
+        }
+        let record = self.writer.hot(&groups);
         self.writer.index(Key::Secrets(table).hash(), record);
     }
 
@@ -67,7 +66,7 @@ impl<'s> Compiler<'s> {
 fn prefixes(matcher: &[u8]) -> Prefixes {
     let mut possible = Vec::new();
     if let Ok(Matcher::Table(automaton)) = postcard::from_bytes(matcher) {
-        let mut states = BTreeSet::from([Automaton::START]);
+        let mut states = BTreeSet::from([automaton.start()]);
         while possible.len() < SignatureGroup::PREFIX << 8
             && !states.iter().any(|state| automaton.has(*state, Automaton::MATCHED))
         {
@@ -76,7 +75,7 @@ fn prefixes(matcher: &[u8]) -> Prefixes {
                 let next: Vec<_> = states
                     .iter()
                     .map(|state| automaton.next(*state, byte))
-                    .filter(|next| *next != 0)
+                    .filter(|next| *next != Automaton::DEAD)
                     .collect();
                 possible.push(!next.is_empty());
                 reached.extend(next);
@@ -89,11 +88,15 @@ fn prefixes(matcher: &[u8]) -> Prefixes {
     possible
 }
 
-fn masks(group: &[(Signature<'_>, Prefixes)]) -> Vec<u8> {
+/// The `masks` and the `sieve` of a [`SignatureGroup`].
+fn masks(group: &[(Signature<'_>, Prefixes)]) -> (Vec<u8>, Vec<u8>) {
     let mask = |cell| {
         let bits =
             group.iter().enumerate().filter(|(_, (_, prefixes))| prefixes.get(cell) == Some(&true));
-        bits.fold(0_u32, |mask, (bit, _)| mask | 1 << bit)
+        bits.fold(0_u32, |mask, (bit, _)| mask | 1 << bit).to_le_bytes()
     };
-    (0..SignatureGroup::PREFIX << 8).flat_map(|cell| mask(cell).to_le_bytes()).collect()
+    let by_byte =
+        (0..256).flat_map(|byte| (0..SignatureGroup::PREFIX).map(move |at| at << 8 | byte));
+    let sieve = by_byte.map(|cell| !mask(cell).into_iter().fold(0, |all, bits| all | bits));
+    ((0..SignatureGroup::PREFIX << 8).flat_map(mask).collect(), sieve.collect())
 }

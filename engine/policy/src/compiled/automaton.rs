@@ -20,47 +20,71 @@ pub(crate) enum Matcher<'i> {
     Source(&'i str),
 }
 
-/// A DFA. State 0 is dead and state 1 is the start.
+/// A DFA. A state is the index of its row's first cell; the first row is dead, and the second the start.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Automaton<'i> {
     /// Each byte's column.
     pub columns: &'i [u8],
+    /// How many columns there are.
     pub width: u16,
-    /// The next state for each state and column, as little-endian `u16`s.
-    pub transitions: &'i [u8],
-    /// For each state, [`Automaton::MATCHED`] and [`Automaton::MATCHES_AT_END`].
-    pub flags: &'i [u8],
+    /// Little-endian `u16`s. A row has the next state for each column, and then
+    /// [`Automaton::MATCHED`] and [`Automaton::MATCHES_AT_END`].
+    pub cells: &'i [u8],
 }
 
 impl Automaton<'_> {
     /// A match ended just before the byte that led here.
-    pub const MATCHED: u8 = 1;
-    pub const MATCHES_AT_END: u8 = 2;
-    pub const START: usize = 1;
+    pub const MATCHED: u16 = 1;
+    pub const MATCHES_AT_END: u16 = 2;
+    pub const DEAD: usize = 0;
 
+    #[inline]
+    pub fn start(&self) -> usize {
+        usize::from(self.width) + 1
+    }
+
+    #[inline]
     pub fn next(&self, state: usize, byte: u8) -> usize {
         let column = self.columns.get(usize::from(byte)).copied().unwrap_or(0);
-        let cell = self
-            .transitions
-            .as_chunks()
-            .0
-            .get(state * usize::from(self.width) + usize::from(column));
-        cell.map_or(0, |cell| usize::from(u16::from_le_bytes(*cell)))
+        self.cell(state + usize::from(column)).into()
     }
 
-    pub fn has(&self, state: usize, flag: u8) -> bool {
-        self.flags.get(state).is_some_and(|flags| flags & flag != 0)
+    #[inline]
+    pub fn has(&self, state: usize, flag: u16) -> bool {
+        self.cell(state + usize::from(self.width)) & flag != 0
     }
 
+    #[inline]
+    fn cell(&self, index: usize) -> u16 {
+        self.cells.as_chunks().0.get(index).map_or(0, |cell| u16::from_le_bytes(*cell))
+    }
+
+    /// Most texts are told from a pattern by their first byte, which is worth no call.
+    #[inline]
     fn end_of_match(&self, text: &[u8], earliest: bool) -> Option<usize> {
-        let (mut state, mut end) = (Self::START, None);
-        for (at, byte) in text.iter().enumerate() {
-            state = self.next(state, *byte);
-            if self.has(state, Self::MATCHED) {
-                end = Some(at);
-            }
-            if state == 0 || earliest && end.is_some() {
+        let is_ruled_out =
+            text.first().is_some_and(|it| self.next(self.start(), *it) == Self::DEAD);
+        if is_ruled_out { None } else { self.run(text, earliest) }
+    }
+
+    fn run(&self, text: &[u8], earliest: bool) -> Option<usize> {
+        let (mut state, mut end, mut read) = (self.start(), None, 0);
+        while let Some(byte) = text.get(read) {
+            let next = self.next(state, *byte);
+            if next == Self::DEAD {
                 return end;
+            }
+            read += 1;
+            // While the state stays, as in `.*`, no step has to wait for the one before.
+            while next == state && text.get(read).is_some_and(|it| self.next(state, *it) == state) {
+                read += 1;
+            }
+            state = next;
+            if self.has(state, Self::MATCHED) {
+                end = Some(read - 1);
+                if earliest {
+                    return end;
+                }
             }
         }
         if self.has(state, Self::MATCHES_AT_END) { Some(text.len()) } else { end }
@@ -93,6 +117,7 @@ fn compile_late(regex: &str) -> Option<meta::Regex> {
 
 impl Running<'_> {
     /// Whether an unanchored matcher is found in `text`.
+    #[inline]
     pub fn is_match(&self, text: &[u8]) -> bool {
         match self {
             Self::Table(automaton) => automaton.end_of_match(text, true).is_some(),
@@ -101,6 +126,7 @@ impl Running<'_> {
     }
 
     /// The length of an anchored matcher's match at the start of `text`.
+    #[inline]
     pub fn prefix(&self, text: &[u8]) -> Option<usize> {
         match self {
             Self::Table(automaton) => automaton.end_of_match(text, false),

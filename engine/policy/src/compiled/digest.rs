@@ -1,25 +1,55 @@
-//! Telling whether two images hold the same rule. Their records lie in different places, so each
+//! Telling whether two images hold the same thing. Their records lie in different places, so each
 //! [`Ref`] is followed to what it holds.
 
 use std::hash::{Hash, Hasher};
 
+use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Candidate, Exception, Glob, Guard, PatternSet, Policy, Ref, Rule, Test};
+use super::{
+    Candidate, Condition, Effect, Exception, Glob, Guard, Key, Named, PatternSet, Policy, Program,
+    Ref, Rule, Signature, SignatureGroup, Test,
+};
 
 impl Policy {
-    /// A hash of all that says when the rule matches and what it then decides, but not of its id or
-    /// its messages. There is none if the image is damaged.
+    /// A hash of all that says when the rule matches and what it then decides, but not of its id,
+    /// its messages or its table. There is none if the image is damaged.
     pub fn digest(&self, candidate: &Candidate) -> Option<u128> {
         let mut digest = Digest { policy: self, hasher: Xxh3::new() };
         let Rule { guard, asks_if_unknown, exceptions } = self.get(candidate.rule)?;
-        let Candidate { decision, mode, table, on, .. } = *candidate;
-        digest.add((decision as u8, mode as u8, table, on, asks_if_unknown));
+        let Candidate { decision, mode, on, .. } = *candidate;
+        digest.add((decision as u8, mode as u8, on, asks_if_unknown));
         digest.guard(&guard)?;
         for exception in exceptions {
             let Exception { guard, expires, origin: _, reason: _ } = self.get(exception)?;
             digest.add(expires);
             digest.guard(&guard)?;
+        }
+        Some(digest.hasher.digest128())
+    }
+
+    /// The same for the program or subcommand that `table` files under `key`, if any.
+    pub fn program_digest(&self, table: u8, key: &str) -> Option<u128> {
+        let Named { name, prefix, program } = self.find(Key::Program(table, key))?;
+        let mut digest = Digest { policy: self, hasher: Xxh3::new() };
+        let Program { syntax, options, first_operand, options_end, dry_run, pipe, effects } =
+            self.get(program)?;
+        digest.plain(&(name, prefix, syntax, options, first_operand, options_end, pipe))?;
+        digest.condition(&dry_run)?;
+        digest.each(&effects, |digest, (verb, at)| {
+            digest.plain(verb)?;
+            digest.effect(self.get(*at)?)
+        })?;
+        Some(digest.hasher.digest128())
+    }
+
+    /// The same for a table's signatures of secrets.
+    pub fn secrets_digest(&self, table: u8) -> Option<u128> {
+        let mut digest = Digest { policy: self, hasher: Xxh3::new() };
+        for group in self.find::<Vec<SignatureGroup<'_>>>(Key::Secrets(table))? {
+            for Signature { kind, matcher, unless } in self.get::<Vec<_>>(group.signatures)? {
+                digest.add((kind, self.record(matcher)?, unless.map(|at| self.record(at))));
+            }
         }
         Some(digest.hasher.digest128())
     }
@@ -41,13 +71,36 @@ impl Digest<'_> {
         items.iter().try_for_each(|item| add(self, item))
     }
 
+    /// For a value that holds no [`Ref`].
+    fn plain(&mut self, value: &impl Serialize) -> Option<()> {
+        postcard::to_stdvec(value).ok().map(|bytes| self.add(bytes))
+    }
+
+    fn effect(&mut self, mut effect: Effect<'_>) -> Option<()> {
+        let Effect {
+            guard, recursive, capped, skips_ignored, summary, sends, force, delete, ..
+        } = &mut effect;
+        let Guard { when, unless } = guard;
+        for condition in
+            [when, unless, recursive, capped, skips_ignored, summary, sends, force, delete]
+        {
+            self.condition(&std::mem::take(condition))?;
+        }
+        for filter in [effect.like.take(), effect.unlike.take()] {
+            self.each(filter.as_slice(), |digest, at| digest.patterns(*at))?;
+        }
+        self.plain(&effect)
+    }
+
     fn guard(&mut self, Guard { when, unless }: &Guard) -> Option<()> {
-        [when, unless].into_iter().try_for_each(|condition| {
-            self.each(&condition.0, |digest, clauses| {
-                digest.each(clauses, |digest, clause| {
-                    digest.add(clause.fact as u64);
-                    digest.test(&clause.test)
-                })
+        self.condition(when).and_then(|()| self.condition(unless))
+    }
+
+    fn condition(&mut self, condition: &Condition) -> Option<()> {
+        self.each(&condition.0, |digest, clauses| {
+            digest.each(clauses, |digest, clause| {
+                digest.add(clause.fact as u64);
+                digest.test(&clause.test)
             })
         })
     }

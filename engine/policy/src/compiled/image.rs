@@ -4,14 +4,16 @@
 //! checksum and is checked when it is read. Damage makes the read come back empty and marks the
 //! policy, and the caller then compiles it afresh and judges again.
 
-use std::cell::Cell;
-use std::collections::HashMap;
+use std::cell::{Cell, RefCell};
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Deref;
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
-use super::{Overview, Root};
+use super::{Overview, Root, Rule};
 use crate::facts::Fact;
 use crate::vocabulary::On;
 
@@ -23,7 +25,7 @@ const HEADER: usize = 16;
 const SLOT: usize = 16;
 /// A record's length and checksum.
 const PREFIX: usize = 8;
-/// Records that only a refusal or a report needs are kept apart, so that other calls touch fewer pages.
+/// Automata, and what only a refusal or a report needs, are kept apart, so that a call touches fewer pages.
 const COLD: u32 = 1 << 31;
 
 /// Where a record is.
@@ -123,6 +125,8 @@ pub struct Policy {
     cold: usize,
     root: Root,
     damaged: Cell<bool>,
+    /// The rules decoded so far, if it will judge many calls.
+    rules: Option<RefCell<BTreeMap<Ref, Rc<Rule>>>>,
 }
 
 impl Policy {
@@ -136,13 +140,35 @@ impl Policy {
         let whole =
             bytes.starts_with(&MAGIC) && field(12) == bytes.len() && field(4).is_power_of_two();
         let (slots, cold) = if whole { (field(4), field(8)) } else { (0, 0) };
-        let mut policy =
-            Self { bytes, slots, cold, root: Root::default(), damaged: Cell::new(false) };
+        let mut policy = Self {
+            bytes,
+            slots,
+            cold,
+            root: Root::default(),
+            damaged: Cell::new(false),
+            rules: None,
+        };
         match policy.find(Key::Root) {
             Some(root) => policy.root = root,
             None => policy.damaged.set(true),
         }
         policy
+    }
+
+    /// The same policy, which decodes each rule once. That pays from the second call on.
+    #[must_use]
+    pub fn for_many_calls(self) -> Self {
+        Self { rules: Some(RefCell::default()), ..self }
+    }
+
+    /// The rule at `at`.
+    pub fn rule(&self, at: Ref) -> Option<Rc<Rule>> {
+        let decode = || self.get(at).map(Rc::new);
+        let Some(rules) = &self.rules else { return decode() };
+        match rules.borrow_mut().entry(at) {
+            Entry::Occupied(known) => Some(Rc::clone(known.get())),
+            Entry::Vacant(place) => Some(Rc::clone(place.insert(decode()?))),
+        }
     }
 
     /// What every call needs.

@@ -73,7 +73,8 @@ pub enum Selector<'i> {
     Option(&'i str),
 }
 
-/// One thing that a program does with some of its words.
+/// One thing that a program does with some of its words. A new field that holds a condition or a
+/// [`Ref`] must be followed in `digest.rs`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the written form documents each field")]
 pub struct Effect<'i> {

@@ -3,7 +3,7 @@
 //! One automaton for all signatures would take megabytes. Instead, the first bytes of each word
 //! pick the few signatures that could start there, and only those run.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -20,8 +20,11 @@ pub(crate) struct SignatureGroup<'i> {
     /// For each of the first [`SignatureGroup::PREFIX`] positions and each byte, the signatures
     /// that may have it there, as little-endian `u32`s.
     pub masks: &'i [u8],
-    #[serde(borrow)]
-    pub signatures: Vec<Signature<'i>>,
+    /// The same, smaller and coarser: for each byte and position, a clear bit if a signature whose
+    /// number leaves that remainder by 8 may have it there.
+    pub sieve: &'i [u8],
+    /// Each [`Signature`]. Most texts need none.
+    pub signatures: Ref,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,22 +50,43 @@ impl<'p> SignatureGroup<'p> {
     /// Each place in `text` whose first bytes fit some signatures, with those. Few places do, so this
     /// goes before the test for the start of a word, which no processor could predict.
     fn candidates(&self, text: &[u8]) -> impl Iterator<Item = (usize, u32)> {
-        let (words, _) = self.masks.as_chunks::<4>();
-        let tables = words.as_chunks::<256>().0.first_chunk::<{ SignatureGroup::PREFIX }>();
-        let possible = move |start: &[u8]| {
-            let masks = tables.into_iter().flatten().zip(start);
-            let masks = masks.filter_map(|(table, byte)| table.get(usize::from(*byte)));
-            masks.fold(u32::MAX, |all, mask| all & u32::from_le_bytes(*mask))
+        let tables = self.masks.as_chunks::<4>().0.as_chunks::<256>().0;
+        let possible = move |at: usize| {
+            let start = tables.iter().zip(text.get(at..).unwrap_or_default());
+            let masks = start.filter_map(|(table, byte)| table.get(usize::from(*byte)));
+            (at, masks.fold(u32::MAX, |all, mask| all & u32::from_le_bytes(*mask)))
         };
-        let whole = text.array_windows::<{ SignatureGroup::PREFIX }>().map(move |it| possible(it));
-        let ends = text.len().saturating_sub(Self::PREFIX - 1)..text.len();
-        let short = ends.map(move |at| possible(text.get(at..).unwrap_or_default()));
-        whole.chain(short).enumerate().filter(|(_, possible)| *possible != 0)
+        let (blocks, _) = text.as_chunks::<{ SignatureGroup::PREFIX }>();
+        let first_start = |block: usize| (block * Self::PREFIX).saturating_sub(Self::PREFIX - 1);
+        let starts = self.sifted(blocks).flat_map(move |it| first_start(it)..first_start(it + 1));
+        starts.chain(first_start(blocks.len())..text.len()).map(possible).filter(|(_, it)| *it != 0)
+    }
+
+    /// The blocks in which the prefix of a signature may end, by the shift-or method.
+    fn sifted(&self, blocks: &[[u8; SignatureGroup::PREFIX]]) -> impl Iterator<Item = usize> {
+        let sieve = self.sieve.as_chunks::<4>().0.first_chunk::<256>();
+        let (mut rest, mut ruled_out) = (blocks.iter(), u64::MAX);
+        std::iter::from_fn(move || {
+            let (sieve, mut state) = (sieve?, ruled_out);
+            let row =
+                |byte: &u8| sieve.get(usize::from(*byte)).map_or(0, |it| u32::from_le_bytes(*it));
+            rest.find(|block| {
+                state = block.iter().fold(state, |state, byte| state << 8 | u64::from(row(byte)));
+                (state >> 24) as u32 != u32::MAX
+            })?;
+            ruled_out = state;
+            Some(blocks.len() - rest.len() - 1)
+        })
     }
 
     fn scan(&self, policy: &'p Policy, text: &[u8], found: &mut Vec<Secret<'p>>) {
         let start = |at| policy.get(at).and_then(Matcher::start);
-        let mut running: Vec<OnceCell<Option<Running<'_>>>> = Vec::new();
+        let signatures = LazyCell::new(|| {
+            let listed: Vec<Signature<'p>> = policy.get(self.signatures).unwrap_or_default();
+            Vec::from_iter(
+                listed.into_iter().map(|it| (it, OnceCell::<Option<Box<Running<'_>>>>::new())),
+            )
+        });
         let mut resume = 0;
         for (at, possible) in self.candidates(text) {
             let Some((before, rest)) = text.split_at_checked(at).filter(|_| at >= resume) else {
@@ -76,13 +100,14 @@ impl<'p> SignatureGroup<'p> {
             if !starts_word {
                 continue;
             }
-            running.resize_with(self.signatures.len(), OnceCell::new);
             let rest = rest.get(..MAX_SECRET_BYTES).unwrap_or(rest);
-            let candidates = self.signatures.iter().zip(&running).enumerate();
+            let candidates = signatures.iter().enumerate();
             let secret = candidates.filter(|(bit, _)| possible >> bit & 1 == 1).find_map(
                 |(_, (signature, matcher))| {
-                    let length =
-                        matcher.get_or_init(|| start(signature.matcher)).as_ref()?.prefix(rest)?;
+                    let length = matcher
+                        .get_or_init(|| start(signature.matcher).map(Box::new))
+                        .as_ref()?
+                        .prefix(rest)?;
                     let secret = rest.get(..length).filter(|secret| !secret.is_empty())?;
                     let is_placeholder = signature
                         .unless
@@ -111,16 +136,23 @@ impl Policy {
 
     /// `text` with each secret replaced by `[REDACTED:kind]`.
     pub fn mask(&self, text: &str) -> String {
+        let mut masked = String::new();
+        self.mask_into(text, &mut masked);
+        masked
+    }
+
+    /// The same, at the end of `masked`.
+    pub fn mask_into(&self, text: &str, masked: &mut String) {
         let secrets = self.secrets(0, text.as_bytes());
-        let (mut masked, mut kept) = (Vec::with_capacity(text.len() + 32 * secrets.len()), 0);
+        masked.reserve(text.len() + 32 * secrets.len());
+        // A signature over bytes may end inside a character, which then goes with the secret.
+        let mut kept = 0;
         for Secret { kind, bytes } in secrets {
-            if let Some(before) = text.as_bytes().get(kept..bytes.start) {
-                masked.extend([before, b"[REDACTED:", kind.as_bytes(), b"]"].concat());
+            if let Some(before) = text.get(kept..text.floor_char_boundary(bytes.start)) {
+                masked.extend([before, "[REDACTED:", kind, "]"]);
             }
-            kept = kept.max(bytes.end);
+            kept = kept.max(text.ceil_char_boundary(bytes.end));
         }
-        masked.extend(text.as_bytes().get(kept..).unwrap_or_default());
-        String::from_utf8(masked)
-            .unwrap_or_else(|torn| String::from_utf8_lossy(torn.as_bytes()).into_owned())
+        masked.push_str(text.get(kept..).unwrap_or_default());
     }
 }
