@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use tg_policy::Machine;
 use tg_policy::text::decode;
 use tg_repo::staged::ask;
 
@@ -12,15 +13,24 @@ const SCISSORS: &str = " ------------------------ >8 ------------------------";
 /// What git chooses from when `core.commentChar` is `auto`.
 const AUTO_MARKS: [char; 10] = ['#', ';', '@', '!', '$', '%', '^', '&', '|', ':'];
 
-pub fn read(file: Option<&Path>) -> Result<String, String> {
+pub fn read(file: Option<&Path>, machine: &Machine) -> Result<String, String> {
     let (file, mut bytes) = (file.ok_or("no file is named")?, Vec::new());
     let read = std::fs::File::open(file).and_then(|it| it.take(MAX_BYTES).read_to_end(&mut bytes));
     read.map_err(|error| format!("{}: {error}", file.display()))?;
     let text = decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
-    let mark = comment_mark(&text);
+    let (mark, keeps_comments) = (comment_mark(&text), keeps_comments(machine));
     let lines = text.lines().take_while(|line| line.strip_prefix(&mark) != Some(SCISSORS));
-    let lines: Vec<_> = lines.filter(|line| !line.starts_with(&mark)).collect();
+    let lines: Vec<_> = lines.filter(|line| keeps_comments || !line.starts_with(&mark)).collect();
     Ok(lines.join("\n").trim().to_owned())
+}
+
+/// By default git strips comments only from a message that it opened an editor for.
+fn keeps_comments(machine: &Machine) -> bool {
+    match ask(&["config", "--get", "commit.cleanup"]).unwrap_or_default().as_str() {
+        // This is how git tells a hook that there is no editor.
+        "" | "default" => machine.variable("GIT_EDITOR") == Some(":"),
+        cleanup => cleanup != "strip",
+    }
 }
 
 fn comment_mark(text: &str) -> String {

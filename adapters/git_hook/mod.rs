@@ -63,7 +63,7 @@ fn accepts(event: Event, file: Option<PathBuf>, machine: &Machine) -> bool {
     let cwd = root.clone().or_else(|_| crate::hook::current_directory()).unwrap_or_default();
     let mut call = Call { event: Some(event), harness: NAME.to_owned(), cwd, ..Call::default() };
     if event == Event::CommitMsg {
-        match message::read(file.as_deref()) {
+        match message::read(file.as_deref(), machine) {
             Ok(text) => call.text = Some(text.into()),
             Err(cause) => {
                 tell(&format!("warning: the message is not checked: {}", printable(&cause)));

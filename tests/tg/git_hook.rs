@@ -306,3 +306,13 @@ fn comments_and_an_unreadable_message_reject_nothing() {
     assert!(missing.code == 0 && missing.stderr.contains("warning"), "{missing:?}");
     assert_eq!(sandbox.tg(&["hook", "git", "--event", "pre-push"]).code, 2);
 }
+
+#[test]
+fn a_comment_that_git_keeps_is_judged() {
+    let sandbox = hooked();
+    sandbox.policy(ATTRIBUTION);
+    let arguments = ["commit", "--quiet", "--allow-empty", "-m", "Fix", "-m", "#7 Made with Codex"];
+    assert_rejected(&git(&sandbox, &arguments), &["attribution-in-message"]);
+    sandbox.git(&["config", "commit.cleanup", "strip"]);
+    assert_silent(&git(&sandbox, &arguments));
+}
