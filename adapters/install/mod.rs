@@ -11,6 +11,7 @@ pub mod mcp;
 pub mod plan;
 pub mod probe;
 pub mod site;
+pub mod yaml;
 
 pub mod command;
 pub mod file;

@@ -3,20 +3,23 @@
 use std::path::Path;
 
 use anyhow::{anyhow, ensure};
+use tg_policy::layers::{FOLDER, POLICY_FILES};
 use tg_policy::{Mode, paths};
 use toml_edit::DocumentMut;
 
 use super::Setup;
 use super::site::Reach;
+use super::yaml;
 
 /// The policy file of `reach`: the one that exists, else the one to create.
 pub fn policy_file(setup: &Setup, reach: Reach) -> Option<String> {
-    let folder = |parent: &String| paths::join(parent, ".token-guard");
+    let folder = |parent: &String| paths::join(parent, FOLDER);
     let directories = match reach {
         Reach::User => [setup.machine.config_dir(), setup.machine.home().as_ref().map(folder)],
         Reach::Repo => [setup.repo.as_ref().map(folder), None],
     };
-    let named = |it: String| ["toml", "yaml", "yml"].map(|suffix| format!("{it}/policy.{suffix}"));
+    let [names, _] = POLICY_FILES;
+    let named = |it: String| names.map(|name| format!("{it}/{name}"));
     let mut files = directories.into_iter().flatten().flat_map(named);
     files.clone().find(|path| Path::new(path).exists()).or_else(|| files.next())
 }
@@ -55,8 +58,6 @@ fn in_yaml(text: &str, mode: Mode) -> anyhow::Result<String> {
             && line.trim_end() != "---"
     };
     let first = lines.iter().position(is_key).unwrap_or(lines.len());
-    let is_block = lines.get(first).is_none_or(|line| line.starts_with(char::is_alphabetic));
-    ensure!(is_block, "its keys do not start their lines; set `mode` in it by hand");
     match lines.iter_mut().find(|line| line.starts_with("mode:")) {
         Some(line) => {
             let comment =
@@ -65,5 +66,8 @@ fn in_yaml(text: &str, mode: Mode) -> anyhow::Result<String> {
         }
         None => lines.insert(first, format!("mode: \"{mode}\"")),
     }
-    Ok(lines.join("\n") + "\n")
+    let edited = lines.join("\n") + "\n";
+    let is_sound = yaml::only_sets(text, &edited, "mode", mode.word().into());
+    ensure!(is_sound, "it cannot be edited safely; set `mode` in it by hand");
+    Ok(edited)
 }

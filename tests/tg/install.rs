@@ -348,6 +348,16 @@ fn the_mode_goes_into_the_policy_that_the_user_has() {
 }
 
 #[test]
+fn a_yaml_policy_that_the_mode_would_break_is_left_alone() {
+    let (sandbox, file) = (machine(), "~/.token-guard/policy.yaml");
+    for text in ["version: 1\n'mode': block\n", "mode:\n  block\n", "{ version: 1 }\n"] {
+        let run = sandbox.write(file, text).tg(&["init", "--target", "claude", "--mode", "warn"]);
+        assert!(run.code == 1 && run.stdout.contains("by hand"), "{run:?}");
+        assert_eq!(sandbox.read(file), text);
+    }
+}
+
+#[test]
 fn purging_deletes_state_and_keeps_policies() {
     let sandbox = machine();
     sandbox

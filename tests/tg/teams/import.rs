@@ -103,8 +103,10 @@ fn an_existing_policy_keeps_its_comments_its_settings_and_its_line_ends() {
 #[test]
 fn a_yaml_policy_extends_what_is_imported_and_a_broken_one_is_left_alone() {
     let sandbox = project();
-    sandbox.write(".token-guard/policy.yaml", "# Ours.\nextends: []");
-    assert_has(&policy(&sandbox, &["import"], 2), "add `imported.toml` to `extends`");
+    for text in ["# Ours.\nextends: []", "  version: 1\n", "{ version: 1 }"] {
+        sandbox.write(".token-guard/policy.yaml", text);
+        assert_has(&policy(&sandbox, &["import"], 2), "add `imported.toml` to `extends`");
+    }
     policy(sandbox.write(".token-guard/policy.yaml", "# Ours.\nversion: 1"), &["import"], 0);
     assert_eq!(
         sandbox.read(".token-guard/policy.yaml"),

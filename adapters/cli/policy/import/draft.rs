@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, anyhow, bail};
-use serde_json::{Map, Value};
+use anyhow::{Context, anyhow, ensure};
+use serde_json::{Map, Value, json};
 use similar::TextDiff;
 use tg_policy::paths;
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table};
 
 use crate::install::file::{self, Content};
+use crate::install::yaml;
 
 /// One file's content before and after.
 pub struct Edit {
@@ -141,18 +142,17 @@ impl Draft {
         if let Some(path) = self.yaml {
             let before = read(&path)?;
             let text = before.text.replace("\r\n", "\n");
-            let starts_line = |key: &str| {
-                text.lines().any(|line| line.trim_start_matches(['"', '\'']).starts_with(key))
-            };
             let is_extended = text
                 .lines()
                 .any(|line| line.split('#').next().is_some_and(|it| it.contains(&name)));
             if !is_extended {
-                if ["extends", "{", "..."].into_iter().any(starts_line) {
-                    bail!("add `{name}` to `extends` in {path}, then import again");
-                }
                 let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-                edits.push(Edit::new(path, before, &format!("{text}{end}extends: [{name}]\n")));
+                let edited = format!("{text}{end}extends: [{name}]\n");
+                ensure!(
+                    yaml::only_sets(&text, &edited, "extends", json!([name])),
+                    "add `{name}` to `extends` in {path}, then import again"
+                );
+                edits.push(Edit::new(path, before, &edited));
             }
         }
         Ok(edits)
