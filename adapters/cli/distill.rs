@@ -11,8 +11,8 @@ use tg_policy::text::printable;
 use tg_policy::{Class, Decision, Machine, paths};
 use tg_trim::{Budget, Profiles, Setting};
 
-use super::Outcome;
 use super::output::{self, say};
+use super::{Outcome, here};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,7 +38,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let here = crate::hook::current_directory().map_err(anyhow::Error::msg)?;
+    let here = here()?;
     let root = arguments.root.as_ref().map(|root| paths::portable(&root.to_string_lossy()));
     let root = root.map_or(here.clone(), |root| paths::join(&here, &root));
     if !Path::new(&root).is_dir() {
@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
 }
 
 /// Whether the policy, economy aside, lets an agent read a few lines of `file`.
-pub fn may_quote(judge: &Judge, root: &str, file: &Path) -> bool {
+fn may_quote(judge: &Judge, root: &str, file: &Path) -> bool {
     let path = paths::portable(&file.to_string_lossy());
     let range = Some(Range::Lines { skip: 0, count: Some(1) });
     let requests = vec![Request::Read { path, glob: false, range, can_range: true }];

@@ -109,6 +109,11 @@ enum Command {
     Version(version::Arguments),
 }
 
+/// The working directory.
+fn here() -> anyhow::Result<String> {
+    crate::hook::current_directory().map_err(anyhow::Error::msg)
+}
+
 /// The description of every command and flag.
 pub fn command() -> clap::Command {
     Cli::command()

@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Write};
 use serde::Serialize;
 use tg_policy::{Machine, paths, text};
 
-use super::style::{BAD, paint};
+use super::style::{BAD, WARN, paint};
 
 /// Prints a line to stdout, taking what `format!` takes.
 macro_rules! say {
@@ -50,6 +50,19 @@ pub fn json_line(json: impl Display) {
 pub fn error(cause: impl Display) {
     let lines: Vec<_> = cause.to_string().lines().map(text::printable).collect();
     _ = writeln!(anstream::stderr(), "{} {}", paint(BAD, "error:"), lines.join("\n"));
+}
+
+/// Prints a warning as part of a report, made printable like an error.
+pub fn warning(cause: impl Display) {
+    say!("{} {}", paint(WARN, "warning:"), text::printable(&cause.to_string()));
+}
+
+/// `text` in at most `width` characters.
+pub fn clip(text: &str, width: usize) -> String {
+    match text.chars().nth(width) {
+        Some(_) => text.chars().take(width.saturating_sub(1)).chain(['…']).collect(),
+        None => text.to_owned(),
+    }
 }
 
 /// `path` for people to read, with `~` for their home.

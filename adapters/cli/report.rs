@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use tg_policy::Machine;
 use tg_policy::text::printable;
 
-use super::Outcome;
 use super::output::{self, say, short_path};
 use super::style::{HEADING, paint};
+use super::{Outcome, here};
 use crate::log::filter::{self, Filter};
 use crate::page::figures::counted;
 use crate::report::{Report, page, text};
@@ -84,7 +84,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
 
 /// The spellings of the repository that holds the working directory, or else of that directory.
 pub fn this_project(machine: &Machine) -> anyhow::Result<Vec<String>> {
-    let cwd = crate::hook::current_directory().map_err(anyhow::Error::msg)?;
+    let cwd = here()?;
     let repository = tg_repo::Repo::discover(&cwd, machine.home().as_deref(), None);
     // A repository of dotfiles in the home directory does not make all of it one project.
     let root = repository.as_ref().map(tg_repo::Repo::root);

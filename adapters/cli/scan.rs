@@ -96,7 +96,7 @@ fn text(report: &Report) {
     let findings: u64 = report.checks.iter().map(|check| check.findings.len() as u64).sum();
     let score = paint(HEADING, format!("Score: {} of {}.", report.score, report.out_of));
     say!("\n{score} {} in {}.", counted(findings, "finding"), counted(report.files, "file"));
-    report.warnings.iter().for_each(|it| say!("{} {}", paint(WARN, "warning:"), printable(it)));
+    report.warnings.iter().for_each(output::warning);
 }
 
 fn as_sarif(report: &Report) -> Value {

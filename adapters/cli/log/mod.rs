@@ -11,9 +11,9 @@ use jiff::Timestamp;
 use tg_policy::text::printable;
 use tg_policy::{Decision, Machine};
 
-use super::Outcome;
 use super::output::{self, say};
 use super::style::{BAD, DIM, GOOD, LITERAL, WARN, paint};
+use super::{Outcome, here};
 use crate::log::filter::{self, Filter};
 use crate::log::follow::Follower;
 use crate::log::{Entry, Match, Status, store};
@@ -80,14 +80,13 @@ struct Selection {
 
 impl Selection {
     fn filter(&self) -> anyhow::Result<Filter> {
-        let cwd = || crate::hook::current_directory().map_err(anyhow::Error::msg);
         Ok(Filter {
             rules: self.rule.clone(),
             decisions: self.decision.clone(),
             harness: self.harness.clone(),
             session: self.session.clone(),
             project: match &self.project {
-                Some(folder) => filter::spellings(folder, &cwd()?),
+                Some(folder) => filter::spellings(folder, &here()?),
                 None => Vec::new(),
             },
             since: self.since,
@@ -189,8 +188,7 @@ fn show(entry: &Entry, found: &Match, width: usize) {
         _ => GOOD,
     };
     let minute = entry.time.chars().take(16).collect::<String>().replace('T', " ");
-    let mut subject: String = found.subject.chars().take(SUBJECT_WIDTH).collect();
-    subject.extend((subject.len() < found.subject.len()).then_some('…'));
+    let subject = output::clip(&found.subject, SUBJECT_WIDTH);
     say!(
         "{}  {}  {:11} {:width$}  {} {}",
         printable(&entry.id),

@@ -11,11 +11,11 @@ use tg_policy::document::Format;
 use tg_policy::text::printable;
 use tg_policy::{Library, Machine, On, paths};
 
-use super::setup::{here, setup, short_place};
+use super::setup::{setup, short_place};
 use crate::builtin::BUILTIN;
-use crate::cli::Outcome;
 use crate::cli::output::{self, say};
 use crate::cli::style::{DIM, GOOD, LITERAL, WARN, paint};
+use crate::cli::{Outcome, here};
 use crate::install::file::{self, Content};
 use crate::log::store;
 use crate::page::figures::counted;

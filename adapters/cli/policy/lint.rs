@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use tg_lint::{Diagnostic, Severity, find, report};
 use tg_policy::{Machine, paths};
 
-use super::setup::{here, setup, short_place};
-use crate::cli::Outcome;
+use super::setup::{setup, short_place};
 use crate::cli::output::{self, say};
 use crate::cli::style::{BAD, GOOD, WARN, paint};
+use crate::cli::{Outcome, here};
 use crate::page::figures::counted;
 
 const EXAMPLES: &str = "\

@@ -39,11 +39,6 @@ pub fn tool_for(request: &Request, harness: Harness<'_>) -> String {
         .unwrap_or_default()
 }
 
-/// The working directory.
-pub fn here() -> anyhow::Result<String> {
-    crate::hook::current_directory().map_err(anyhow::Error::msg)
-}
-
 /// A file or a `file:line` for people to read: from the working directory if it is below that.
 pub fn short_place(place: &str, setup: Setup<'_>) -> String {
     match paths::below(place, setup.directory) {

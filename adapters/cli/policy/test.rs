@@ -11,10 +11,10 @@ use tg_policy::layers::Tier;
 use tg_policy::problem::{Code, Problem};
 use tg_policy::text::printable;
 
-use super::setup::{here, setup, short_place};
-use crate::cli::Outcome;
+use super::setup::{setup, short_place};
 use crate::cli::output::{self, say};
 use crate::cli::style::{BAD, DIM, GOOD, paint};
+use crate::cli::{Outcome, here};
 use crate::page::figures::counted;
 
 const EXAMPLES: &str = "\

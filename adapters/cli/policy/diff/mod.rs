@@ -10,10 +10,10 @@ use tg_policy::Machine;
 use tg_policy::text::printable;
 
 use self::words::Piece;
-use super::setup::{here, setup};
-use crate::cli::Outcome;
+use super::setup::setup;
 use crate::cli::output::{self, say};
 use crate::cli::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
+use crate::cli::{Outcome, here};
 
 const EXAMPLES: &str = "\
 Examples:

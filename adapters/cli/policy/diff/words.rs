@@ -1,10 +1,12 @@
 //! A comparison in words, with the users' text kept apart from ours so that each format can guard it.
 
-use crate::page::figures::counted;
 use serde_json::Value;
 use tg_change::diff::{Change, Direction, Flip, Kind, Report, Scoped};
 use tg_lint::inline;
 use tg_policy::Decision;
+
+use crate::cli::output::clip;
+use crate::page::figures::counted;
 
 /// The most lines in a section, and the most characters in a value. `--json` has them all.
 const MAX_LINES: usize = 100;
@@ -61,10 +63,7 @@ pub fn summary(report: &Report) -> String {
 }
 
 fn value(value: &Value) -> Piece {
-    let whole = inline::toml(value);
-    let mut shown: String = whole.chars().take(MAX_VALUE_CHARS).collect();
-    shown.extend((shown.len() < whole.len()).then_some('…'));
-    Piece::Value(shown)
+    Piece::Value(clip(&inline::toml(value), MAX_VALUE_CHARS))
 }
 
 fn scope(scope: &str) -> Vec<Piece> {

@@ -16,8 +16,8 @@ use tg_policy::text::printable;
 use tg_policy::{Language, Machine, paths};
 
 pub(super) use self::text::{heading, layers};
-use super::setup::{here, setup, tool_for};
-use crate::cli::{Outcome, output};
+use super::setup::{setup, tool_for};
+use crate::cli::{Outcome, here, output};
 use crate::log::store;
 use crate::protocol::envelope::{approval_id, fingerprint};
 use crate::protocol::field::Scope;

@@ -12,7 +12,7 @@ use tg_policy::{Decision, Fact, Mode, On};
 
 use super::super::setup::short_place;
 use super::Explanation;
-use crate::cli::output::{say, short_path};
+use crate::cli::output::{self, clip, say, short_path};
 use crate::cli::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 use crate::page::figures::counted;
 use crate::protocol::Envelope;
@@ -57,9 +57,7 @@ type Judged<'t> = (usize, &'t RuleTrace);
 
 pub(super) fn print(Explanation { call, trace, fault, envelope }: &Explanation, setup: Setup<'_>) {
     verdict(trace);
-    for warning in trace.verdict.warnings.iter().chain(fault) {
-        say!("{} {}", paint(WARN, "warning:"), printable(warning));
-    }
+    trace.verdict.warnings.iter().chain(fault).for_each(output::warning);
     heading("Understood as", &format!("in {}", short_path(&call.cwd, setup.machine)));
     actions(trace, &call.cwd, setup);
     let select = |keep: fn(&RuleTrace) -> bool| -> Vec<Judged<'_>> {
@@ -323,11 +321,4 @@ fn answer(Envelope { stdout, stderr, exit_code, .. }: &Envelope, harness: &str) 
     }
     let silence = if stdout.is_empty() && stderr.is_empty() { ", with no output" } else { "" };
     say!("  {}    {exit_code}{silence}", paint(DIM, "exit"));
-}
-
-fn clip(text: &str, width: usize) -> String {
-    match text.chars().nth(width) {
-        Some(_) => text.chars().take(width - 1).chain(['…']).collect(),
-        None => text.to_owned(),
-    }
 }

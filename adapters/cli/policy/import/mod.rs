@@ -20,9 +20,9 @@ use self::draft::{Draft, Edit};
 use self::permissions::Listing;
 use super::ignored;
 use crate::builtin::BUILTIN;
-use crate::cli::Outcome;
 use crate::cli::output::{self, say, short_path};
-use crate::cli::style::{DIM, GOOD, HEADING, WARN, paint};
+use crate::cli::style::{DIM, GOOD, HEADING, paint};
+use crate::cli::{Outcome, here};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,7 +72,7 @@ struct Report {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let here = crate::hook::current_directory().map_err(anyhow::Error::msg)?;
+    let here = here()?;
     let home = machine.home().context("HOME is not set, so no settings can be found")?;
     let root = Repo::discover(&here, None, None).map(|repo| repo.root().to_owned());
     let root = root.filter(|root| *root != home).unwrap_or_else(|| here.clone());
@@ -246,7 +246,7 @@ impl Report {
             say!("{}", paint(HEADING, format!("Not carried over from {source}")));
             group.iter().for_each(|left| say!("  {} ({})", printable(&left.setting), left.reason));
         }
-        self.warnings.iter().for_each(|warning| say!("{} {warning}", paint(WARN, "warning:")));
+        self.warnings.iter().for_each(output::warning);
         self.problems.iter().for_each(|problem| output::error(printable(problem)));
     }
 }

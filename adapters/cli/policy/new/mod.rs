@@ -8,10 +8,10 @@ use serde_json::json;
 use tg_policy::layers::{FOLDER, POLICY_FILES};
 use tg_policy::{Machine, paths};
 
-use super::setup::{here, setup};
-use crate::cli::Outcome;
+use super::setup::setup;
 use crate::cli::output::{self, say};
-use crate::cli::style::{DIM, GOOD, LITERAL, WARN, paint};
+use crate::cli::style::{DIM, GOOD, LITERAL, paint};
+use crate::cli::{Outcome, here};
 
 const IGNORED: &str = "git ignores the policy, so nobody else will get it. \
     `git check-ignore -v .token-guard` names the line to take out.";
@@ -81,7 +81,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     for (path, purpose) in &written {
         say!("{} {path:width$}  {}", paint(GOOD, "Wrote"), paint(DIM, purpose));
     }
-    warning.iter().for_each(|warning| say!("{} {warning}", paint(WARN, "warning:")));
+    warning.iter().for_each(output::warning);
     say!("Edit the policy, then run {}.", paint(LITERAL, "tg policy lint"));
     Ok(Outcome::Done)
 }

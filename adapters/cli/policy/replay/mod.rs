@@ -16,9 +16,9 @@ use tg_policy::text::printable;
 use tg_policy::{Machine, paths};
 
 use self::progress::Progress;
-use super::setup::{here, setup, short_place};
+use super::setup::{setup, short_place};
 use crate::builtin::BUILTIN;
-use crate::cli::Outcome;
+use crate::cli::{Outcome, here};
 use crate::log::store;
 use crate::page::figures::counted;
 use crate::transcripts::{self, Reader};

@@ -10,7 +10,7 @@ use tg_policy::text::printable;
 
 use super::Input;
 use crate::cli::output::{self, say};
-use crate::cli::style::{DIM, HEADING, LITERAL, WARN, paint};
+use crate::cli::style::{DIM, HEADING, LITERAL, paint};
 use crate::page::figures::counted;
 use crate::transcripts::Skipped;
 
@@ -84,7 +84,7 @@ impl Report<'_> {
         if !skipped.is_empty() {
             say!("Skipped {}.", skipped.join(", "));
         }
-        self.input.warnings.iter().for_each(|it| say!("{} {it}", paint(WARN, "warning:")));
+        self.input.warnings.iter().for_each(output::warning);
     }
 }
 

@@ -10,8 +10,8 @@ use tg_policy::text::printable;
 use tg_policy::{Fact, Machine};
 
 use self::model::Shown;
-use super::setup::{here, setup};
-use crate::cli::{Outcome, output};
+use super::setup::setup;
+use crate::cli::{Outcome, here, output};
 
 const EXAMPLES: &str = "\
 Examples:

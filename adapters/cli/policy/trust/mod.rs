@@ -12,9 +12,9 @@ use tg_policy::{Library, Machine, Policy, paths};
 
 use self::review::{Change, Review};
 use crate::builtin::BUILTIN;
-use crate::cli::Outcome;
 use crate::cli::output::{self, say, short_path};
 use crate::cli::style::{DIM, GOOD, HEADING, LITERAL, WARN, paint};
+use crate::cli::{Outcome, here};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -129,7 +129,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
 
 /// The directory without links, as the hook sees it. One that is gone can still be revoked.
 fn directory(arguments: &Arguments) -> anyhow::Result<String> {
-    let here = crate::hook::current_directory().map_err(anyhow::Error::msg)?;
+    let here = here()?;
     let Some(named) = &arguments.directory else { return Ok(here) };
     match std::fs::canonicalize(named) {
         Ok(real) => Ok(paths::join("/", &paths::portable(&real.to_string_lossy()))),

@@ -20,7 +20,7 @@ pub use self::git::remote_tags;
 use self::report::{Report, Row};
 use self::store::Readers;
 use crate::builtin::BUILTIN;
-use crate::cli::{Outcome, output};
+use crate::cli::{Outcome, here, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,7 +47,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let directory = crate::hook::current_directory().map_err(anyhow::Error::msg)?;
+    let directory = here()?;
     let library = Library::new(BUILTIN, machine.clone());
     let homes = library.project_homes(&directory);
     let before = library.stack(&homes);

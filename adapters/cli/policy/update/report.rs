@@ -114,7 +114,7 @@ impl Report {
         if self.sources.is_empty() && self.problems.is_empty() {
             say!("No policy in force here extends a git repository.");
         }
-        self.warnings.iter().for_each(|warning| say!("{} {warning}", paint(WARN, "warning:")));
+        self.warnings.iter().for_each(output::warning);
         if !self.waiting.is_empty() {
             say!("Some of the project's policy waits for your trust: run `tg policy trust`.");
         }
