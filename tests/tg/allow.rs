@@ -207,3 +207,14 @@ fn what_cannot_be_done_leaves_the_file_alone() {
     assert!(run.code == 1 && run.stderr.contains("tg policy lint"), "{run:?}");
     assert_eq!(sandbox.read(FILE), broken);
 }
+
+#[test]
+fn a_local_file_that_git_would_share_is_warned_of() {
+    let sandbox = guarded();
+    let warns = |command| {
+        allow(&sandbox, &["--local", "--shell", command]).stdout.contains("git does not ignore")
+    };
+    assert!(warns("zap one"));
+    sandbox.write(".token-guard/.gitignore", "policy.local.*\n");
+    assert!(!warns("zap two"));
+}

@@ -11,6 +11,7 @@ use tg_policy::document::Format;
 use tg_policy::text::printable;
 use tg_policy::{Library, Machine, On, paths};
 
+use super::ignored;
 use super::setup::{setup, short_place};
 use crate::builtin::BUILTIN;
 use crate::cli::output::{self, say};
@@ -231,6 +232,7 @@ fn show(edits: &[Edit], needs_trust: bool, dry_run: bool, setup: tg_lint::Setup<
             say!("{}", paint(DIM, format!("  {line}").trim_end()));
         }
         say!();
+        ignored::warning(file, setup.machine).iter().for_each(output::warning);
     }
     let trust = paint(LITERAL, "tg policy trust");
     match (edits.is_empty(), needs_trust) {

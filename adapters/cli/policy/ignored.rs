@@ -1,24 +1,28 @@
-//! The warning for a file that a team is meant to share, but that git ignores.
+//! The warning for a shared file that git ignores, or a personal one that it does not.
 
 use tg_policy::layers::FOLDER;
 use tg_policy::text::printable;
 use tg_policy::{Machine, paths};
 use tg_repo::Repo;
 
-/// What to say if git ignores `path`, unless it is a local file or the user's own.
+/// What to say if git would treat a project's policy file otherwise than its name means.
 pub fn warning(path: &str, machine: &Machine) -> Option<String> {
     let home = machine.home();
     let repo =
         Repo::discover(paths::parent(path)?, home.as_deref(), machine.variable("XDG_CONFIG_HOME"))?;
     let relative =
         paths::below(path, repo.root()).filter(|_| Some(repo.root()) != home.as_deref())?;
-    let is_shared = relative.contains(FOLDER) && !relative.contains("policy.local.");
-    (is_shared && repo.is_ignored(relative, false) && repo.tracks(relative) != Some(true)).then(
-        || {
-            format!(
-                "git ignores {}, so no clone will have it; mend .gitignore",
-                printable(relative)
-            )
-        },
-    )
+    let relative =
+        Some(relative).filter(|it| it.contains(FOLDER) && repo.tracks(it) != Some(true))?;
+    let is_personal = ["policy.local.", "imported.local."].iter().any(|it| relative.contains(it));
+    let shown = printable(relative);
+    match (is_personal, repo.is_ignored(relative, false)) {
+        (false, true) => {
+            Some(format!("git ignores {shown}, so no clone will have it; mend .gitignore"))
+        }
+        (true, false) => {
+            Some(format!("{shown} is personal, but git does not ignore it; add it to .gitignore"))
+        }
+        _ => None,
+    }
 }
