@@ -106,19 +106,19 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     doctor::show(&left, machine);
     if !is_found {
         say!(
-            "No harness was found. Name one, as in {}.",
+            "No harness was found. Name one, as in `{}`.",
             paint(LITERAL, "tg init --target claude")
         );
     } else if is_done && !arguments.dry_run && !sites.is_empty() {
         say!(
-            "\nRestart any agent that is running. {} proves that the hooks work.",
+            "\nRestart any agent that is running. `{}` proves that the hooks work.",
             paint(LITERAL, "tg test")
         );
         if arguments.mode.is_some_and(|mode| mode != Mode::Block)
             && sites.iter().any(|it| it.reach == Reach::Repo)
         {
             say!(
-                "A repository's mode loosens safety rules only after {}.",
+                "A repository's mode loosens safety rules only after `{}`.",
                 paint(LITERAL, "tg policy trust")
             );
         }

@@ -62,7 +62,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     let in_git = report.git.iter().flat_map(|git| &git.ailments);
     if ailments.chain(&report.mcp.ailments).chain(in_git).any(|it| it.severity == Severity::Problem)
     {
-        say!("\n{} says what is wrong, and how to cure it.", paint(LITERAL, "tg doctor"));
+        say!("\n`{}` says what is wrong, and how to cure it.", paint(LITERAL, "tg doctor"));
     }
     Ok(Outcome::Done)
 }

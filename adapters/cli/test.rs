@@ -35,7 +35,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             &json!({ "passed": passed, "failed": failed, "checks": checks, "remaining": remaining }),
         )?;
     } else if checks.is_empty() {
-        say!("No hook is installed. Run {}.", paint(LITERAL, "tg init"));
+        say!("No hook is installed. Run `{}`.", paint(LITERAL, "tg init"));
         doctor::show(&remaining, machine);
     } else {
         let width = checks.iter().map(|check| check.harness.len()).max().unwrap_or_default();

@@ -11,6 +11,7 @@ use tg_policy::{Library, Mode, OnError, Policy, paths};
 use super::Setup;
 use super::health::Ailment;
 use crate::builtin::BUILTIN;
+use crate::page::figures::counted;
 
 #[derive(Serialize)]
 pub struct InForce {
@@ -42,9 +43,9 @@ pub fn read(setup: &Setup) -> InForce {
         ailments.push(Ailment::problem("broken-policy", "policy", problem, cure));
     }
     if !overview.waiting.is_empty() {
-        let count = overview.waiting.len();
+        let changes = counted(overview.waiting.len(), "change");
         let message =
-            format!("This project's policy cannot loosen safety rules yet ({count} wait).");
+            format!("This project's policy cannot loosen safety rules yet ({changes} waiting).");
         let cure = "Read it, then run `tg policy trust`.";
         ailments.push(Ailment::problem("untrusted-policy", "policy", message, cure).into_notice());
     }

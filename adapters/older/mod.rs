@@ -82,9 +82,9 @@ fn show_verbs(name: &str, tool: &Tool) {
         say!("  {:width$}  tg {runs}", paint(LITERAL, format!("{name} {verb}")));
     }
     if tool.passes_other_verbs {
-        say!("\nAny other command is tg's own: see {}.", paint(LITERAL, "tg --help"));
+        say!("\nAny other command is tg's own: see `{}`.", paint(LITERAL, "tg --help"));
     }
-    say!("\n{} describes one.", paint(LITERAL, format!("{name} COMMAND --help")));
+    say!("\n`{}` describes one.", paint(LITERAL, format!("{name} COMMAND --help")));
 }
 
 #[cfg(test)]

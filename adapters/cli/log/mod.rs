@@ -188,7 +188,9 @@ fn show(entry: &Entry, found: &Match, width: usize) {
         _ => GOOD,
     };
     let minute = entry.time.chars().take(16).collect::<String>().replace('T', " ");
-    let subject = output::clip(&found.subject, SUBJECT_WIDTH);
+    // An event such as a commit's message has no subject.
+    let subject = if found.subject.is_empty() { &found.reason } else { &found.subject };
+    let subject = output::clip(subject, SUBJECT_WIDTH);
     say!(
         "{}  {}  {:11} {:width$}  {} {}",
         printable(&entry.id),

@@ -82,6 +82,6 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         say!("{} {path:width$}  {}", paint(GOOD, "Wrote"), paint(DIM, purpose));
     }
     warning.iter().for_each(output::warning);
-    say!("Edit the policy, then run {}.", paint(LITERAL, "tg policy lint"));
+    say!("Edit the policy, then run `{}`.", paint(LITERAL, "tg policy lint"));
     Ok(Outcome::Done)
 }
