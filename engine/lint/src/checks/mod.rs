@@ -12,6 +12,7 @@ mod schema;
 mod unused;
 
 use std::collections::{BTreeSet, HashSet};
+use std::thread;
 
 use tg_policy::On;
 use tg_policy::compile::Names;
@@ -29,17 +30,28 @@ pub fn lint(subjects: &[Subject], setup: Setup<'_>) -> Vec<Diagnostic> {
     let mentioned = unused::mentioned(subjects);
     let mut all = Vec::new();
     for subject in subjects.iter().filter(|subject| !subject.focus.is_empty()) {
-        let policy = Layered::new(subject, subject.merged());
-        let mut found = Found { subject, diagnostics: &mut all };
-        compiled(&mut found);
-        schema::check(&mut found);
-        files::check(setup, &mut found);
-        never::check(&policy, &mut found);
-        duplicates::check(&policy, &mut found);
-        exceptions::check(&policy, &mut found);
-        unused::check(&policy, &mentioned, &mut found);
-        locks::check(&policy, &mut found);
-        failing_examples(setup, &mut found);
+        let by_schema = || {
+            let mut diagnostics = Vec::new();
+            schema::check(&mut Found { subject, diagnostics: &mut diagnostics });
+            diagnostics
+        };
+        thread::scope(|scope| {
+            // It parses every file again, which takes as long as all the other checks.
+            let aside = thread::Builder::new()
+                .stack_size(tg_judge::STACK_BYTES)
+                .spawn_scoped(scope, by_schema);
+            let policy = Layered::new(subject, subject.merged());
+            let mut found = Found { subject, diagnostics: &mut all };
+            compiled(&mut found);
+            files::check(setup, &mut found);
+            never::check(&policy, &mut found);
+            duplicates::check(&policy, &mut found);
+            exceptions::check(&policy, &mut found);
+            unused::check(&policy, &mentioned, &mut found);
+            locks::check(&policy, &mut found);
+            failing_examples(setup, &mut found);
+            all.extend(aside.ok().and_then(|it| it.join().ok()).unwrap_or_else(by_schema));
+        });
     }
     all.sort();
     all.dedup();
