@@ -61,7 +61,10 @@ struct Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_resources().build();
+        let mut capabilities =
+            ServerCapabilities::builder().enable_tools().enable_resources().build();
+        // For a server that offers resources, a harness adds tools of its own to every request.
+        capabilities.resources.take_if(|_| self.resources.is_empty());
         let info = ServerConfig::new(capabilities)
             .with_server_info(Implementation::new(NAME, env!("CARGO_PKG_VERSION")));
         if self.instructions.is_empty() {

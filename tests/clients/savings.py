@@ -83,7 +83,7 @@ def scripts(repo: Path) -> dict[str, list[Step]]:
         run("tail -n 100 logs/server.log"),
     )
     total, build = read("src/orders/total.ts"), run("sh scripts/build.sh")
-    edit = Call("Edit", total_edit(repo))
+    edit = Call("Edit", total_edit(repo, 8))
     wasteful = [
         Step(run("ls -R"), listing),
         Step(run("grep -rn 'import' ."), imports),
@@ -99,12 +99,14 @@ def scripts(repo: Path) -> dict[str, list[Step]]:
     ]
     checked = run("sh scripts/build.sh | grep -i error")
     careful = [listing, imports, version, library, rate, log, total, checked, edit, checked]
-    return {"wasteful": wasteful, "careful": [Step(call) for call in careful]}
+    # What was wasted is paid for again by every later request, however careful.
+    rounds = [Step(call) for number in (9, 10, 11) for call in (Call("Edit", total_edit(repo, number)), checked)]
+    return {"wasteful": wasteful, "longer wasteful": wasteful + rounds, "careful": [Step(call) for call in careful]}
 
 
-def total_edit(repo: Path) -> Json:
+def total_edit(repo: Path, number: int) -> Json:
     path = str(repo / "src/orders/total.ts")
-    return {"file_path": path, "old_string": "function total8(", "new_string": "function subtotal8("}
+    return {"file_path": path, "old_string": f"function total{number}(", "new_string": f"function subtotal{number}("}
 
 
 def strings(value: object) -> Iterator[str]:
@@ -131,12 +133,12 @@ class Bill:
     missing: list[str]
 
 
-def play(name: str, commands: list[str], tg: Path, modules: Path) -> Bill:
+def play(name: str, is_guarded: bool, tg: Path, modules: Path) -> Bill:
     with tempfile.TemporaryDirectory(prefix="tg-client-", ignore_cleanup_errors=True) as root:
         session = Session(Claude, Path(root).resolve(), tg, modules)
         build_project(session)
-        for line in commands:
-            assert session.tg(*line.split()).returncode == 0
+        if is_guarded:
+            assert session.tg("init", "--target", "claude").returncode == 0
         steps, made = scripts(session.repo)[name], list[Step]()
 
         def next_call(results: list[str]) -> Call | None:
@@ -171,15 +173,10 @@ def main() -> int:
     args = parser.parse_args()
     isolation.enter_namespace()
     is_sound = True
-    modules, init = args.modules.resolve(), "init --target claude"
-    unguarded = {name: play(name, [], args.tg, modules) for name in ("wasteful", "careful")}
-    for name, commands, most in [
-        ("wasteful", [init], 0.4),
-        ("careful", [init], 1.03),
-        ("careful", [init, "uninstall --target mcp"], 1.01),
-    ]:
-        plain, guarded = unguarded[name], play(name, commands, args.tg, modules)
-        print(f"The {name} session: {plain.requests} requests, and {guarded.requests} after {', '.join(commands)}")
+    modules = args.modules.resolve()
+    for name, most in [("wasteful", 0.4), ("longer wasteful", 0.3), ("careful", 1.01)]:
+        plain, guarded = (play(name, is_guarded, args.tg, modules) for is_guarded in (False, True))
+        print(f"The {name} session: {plain.requests} requests, and {guarded.requests} with tg")
         for label, key in [("all requests", "total"), ("final context", "last"), ("tool results", "results")]:
             before, after = getattr(plain, key), getattr(guarded, key)
             print(f"  {label:<14}{before:>10,}{after:>10,}{after / before - 1:>+9.1%}")
