@@ -90,6 +90,15 @@ fn an_ignored_env_file_that_is_tracked_is_exposed() {
 }
 
 #[test]
+fn an_encrypted_file_of_secrets_is_meant_to_be_tracked() {
+    let sandbox = clean();
+    sandbox.write("sops/secrets.yaml", "password: ENC[AES256_GCM,data:Tr7o,iv:1,tag:2,type:str]\n");
+    sandbox.write("k8s/secrets.yaml", "apiVersion: bitnami.com/v1alpha1\r\nkind: SealedSecret\r\n");
+    sandbox.write("plain/secrets.yaml", "password: hunter2\n").git(&["add", "--all"]);
+    assert_eq!(findings(&sandbox, &[]), ["exposed-env-file plain/secrets.yaml"]);
+}
+
+#[test]
 fn ignore_files_count_outside_git_and_a_users_own_protect_nobody_else() {
     let sandbox = clean();
     sandbox.write("~/.config/git/ignore", ".env*\n").write(".gitignore", ".env\nnode_modules\n");
