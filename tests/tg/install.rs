@@ -307,7 +307,7 @@ fn the_users_own_scout_and_an_edited_skill_are_kept() {
 fn older_tools_are_replaced_only_when_asked() {
     let sandbox = machine();
     let settings = |command| {
-        json!({"hooks": {"PreToolUse": [{"hooks": [{"command": command}, {"command": "mine"}]}]}})
+        json!({"hooks": {"PreToolUse": [{"hooks": [{"command": command}, {"command": "npx mine .token-guard/a.json"}]}]}})
             .to_string()
     };
     sandbox.write(SETTINGS, settings("node \"/h/.claude/token-guard/hook.cjs\""));
