@@ -37,7 +37,7 @@ pub struct Arguments {
     /// Only this project
     #[arg(long)]
     here: bool,
-    /// Write one self-contained page with charts
+    /// Write one self-contained page with charts, or with `-` print it
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// Report as JSON
@@ -61,7 +61,13 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
          `tg init` guards the rest."
     };
     if let Some(file) = &arguments.html {
-        page::of(&report, &scope, advice, machine).write(file)?;
+        let page = page::of(&report, &scope, advice, machine);
+        if file.as_os_str() == "-" {
+            anyhow::ensure!(!arguments.json, "name a file for --html, or choose one format");
+            output::print(page.render());
+            return Ok(Outcome::Done);
+        }
+        page.write(file)?;
     }
     if arguments.json {
         output::json(&report)?;

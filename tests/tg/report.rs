@@ -110,6 +110,7 @@ fn nothing_recorded_and_nowhere_to_write_are_explained() {
     assert!(sandbox.tg(&["report"]).stdout.contains("`tg init`"));
     assert_eq!(sandbox.tg(&["report", "--html", "empty.html"]).code, 0);
     assert!(sandbox.read("empty.html").contains("Nothing to report"));
+    assert!(sandbox.tg(&["report", "--html", "-"]).stdout.contains("</html>"));
     let run = sandbox.tg(&["report", "--html", "no/such.html"]);
     assert!(run.code == 2 && run.stderr.contains("no/such.html cannot be written"), "{run:?}");
 }
