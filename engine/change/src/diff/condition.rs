@@ -156,13 +156,18 @@ fn implies(one: &Value, other: &Value) -> bool {
     wanted.iter().all(|(operator, wanted)| {
         have.get(operator).is_some_and(|have| match operator.as_str() {
             _ if have == wanted => true,
-            "over" | "at_least" => have.as_f64() >= wanted.as_f64(),
-            "under" => have.as_f64() <= wanted.as_f64(),
+            "over" | "at_least" => is_at_most(wanted, have),
+            "under" => is_at_most(have, wanted),
             "not" => implies(wanted, have),
             "all" => is_subset(wanted, have),
             _ => is_subset(have, wanted),
         })
     })
+}
+
+/// Nothing is known of a size or a limit until it is resolved to a number.
+fn is_at_most(one: &Value, other: &Value) -> bool {
+    one.as_f64().zip(other.as_f64()).is_some_and(|(one, other)| one <= other)
 }
 
 fn is_subset(one: &Value, other: &Value) -> bool {

@@ -50,6 +50,8 @@ fn each_change_is_given_its_direction() {
         (r#""$banned""#, r#""$banned", args = "x""#, "weakens rule banned"),
         (r#""$banned""#, r#""z*""#, "either rule banned"),
         (r#""$most""#, "500", "tightens rule big"),
+        (r#""$most""#, r#""8 MiB""#, "weakens rule big"),
+        (r#""$most""#, r#""1 KiB""#, ""),
         (r#"unless = { flags = "$safe" }"#, "", "tightens rule banned"),
         (r#""deny""#, r#""ask""#, "weakens rule banned"),
         (r#"on = "read""#, r#"on = ["write", "read"]"#, "tightens rule big"),
