@@ -98,6 +98,11 @@ impl<'t> Reader<'t> {
         }
         let (value, anchor) = match event {
             Event::Scalar(text, ScalarStyle::Plain, anchor, None) => (scalar(&text), anchor),
+            // To YAML, an unquoted `!src/**` is a tag on empty text.
+            Event::Scalar(.., Some(tag)) if !tag.is_yaml_core_schema() => {
+                let help = "put text that starts with `!` in quotes";
+                return Err(failure(Code::Syntax, span, "`!` starts a tag in YAML", help));
+            }
             Event::Scalar(text, _, anchor, _) => {
                 let quoted = self.text.get(span.clone()).and_then(quoted_length);
                 span.end = quoted.map_or(span.end, |length| span.start + length);
@@ -243,4 +248,16 @@ pub(super) fn entry_starts(text: &str) -> Vec<usize> {
         }
     }
     starts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unquoted_negation_is_not_taken_for_empty_text() {
+        let failure = parse("path:\n  - src/**\n  - !src/gen/**\n").err().unwrap();
+        assert_eq!((failure.code, failure.bytes), (Code::Syntax, 21..32));
+        assert_eq!(parse("path: !!str 1").ok().unwrap().table["path"], "1");
+    }
 }
