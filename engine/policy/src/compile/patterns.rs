@@ -88,6 +88,10 @@ impl Compiler<'_> {
             .map_or((false, text.as_str()), |rest| (true, rest));
         let base = self.stack.layers.get(origin.layer).and_then(|layer| layer.base.clone());
         let choices = if exact { vec![text.to_owned()] } else { brace_choices(text, origin)? };
+        if !exact && choices.iter().any(String::is_empty) {
+            let help = "take it out, or write `**` for every path";
+            return Err(origin.problem(Code::BadGlob, "the path pattern is empty", help));
+        }
         for choice in &choices {
             let (anchors, rest) = anchors(choice, exact);
             let (mut segments, mut literals) = (Vec::new(), Vec::new());
@@ -239,4 +243,22 @@ fn brace_choices(text: &str, origin: &Origin) -> Result<Vec<String>, Problem> {
         _ => String::new(),
     };
     Ok(words.into_iter().map(|word| word.into_iter().map(text_of).collect()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::compile::compile_builtin;
+    use crate::problem::Code;
+    use crate::{Machine, Stack};
+
+    #[test]
+    fn an_empty_path_pattern_is_a_mistake() {
+        for pattern in ["", "!"] {
+            let text =
+                format!("rules.r = {{ on = 'read', when.path = '{pattern}', decision = 'allow' }}");
+            let stack = Stack::load(&[("policy.toml", &text)], &Machine::default(), &[]);
+            let codes = compile_builtin(&stack, 0).problems.into_iter().map(|it| it.code);
+            assert_eq!(Vec::from_iter(codes), [Code::BadGlob], "{pattern}");
+        }
+    }
 }
