@@ -128,8 +128,6 @@ impl Compiler<'_> {
         style: Style,
         origin: &Origin,
     ) -> Result<(Glob<String>, Literals), Problem> {
-        let is_special = |character: char| "*?[]{}".contains(character);
-        // Commands are full of backslashes, so one escapes only a character that needs it.
         let escapes = text.split('\\').skip(1).any(|after| after.starts_with(is_special));
         if style == Style::Literal || !text.contains(is_special) || text == "{}" {
             return Ok((
@@ -141,12 +139,7 @@ impl Compiler<'_> {
             let pieces = text.split('*').map(|piece| piece.to_ascii_lowercase().into_bytes());
             return Ok((Glob::Stars(text.to_owned()), vec![pieces.collect()]));
         }
-        let mut parts = text.split('\\');
-        let first = parts.next().unwrap_or_default().to_owned();
-        let escaped = parts.fold(first, |glob, after| {
-            glob + if after.starts_with(is_special) { r"\" } else { r"\\" } + after
-        });
-        let glob = globset::GlobBuilder::new(&escaped)
+        let glob = globset::GlobBuilder::new(&for_globset(text))
             .backslash_escape(true)
             .empty_alternates(true)
             .build();
@@ -193,6 +186,28 @@ impl Compiler<'_> {
         self.matchers.insert(key.hash(), built.clone());
         Ok(built)
     }
+}
+
+fn is_special(character: char) -> bool {
+    "*?[]{}".contains(character)
+}
+
+/// Commands are full of backslashes, so one escapes only a character that needs it. `{}` offers no
+/// choice, and stands for itself as it does in a shell.
+fn for_globset(text: &str) -> String {
+    let (mut glob, mut in_class) = (String::new(), false);
+    let mut rest = text.chars().peekable();
+    while let Some(character) = rest.next() {
+        if character == '\\' {
+            glob.extend(['\\', rest.next_if(|next| is_special(*next)).unwrap_or('\\')]);
+        } else if character == '{' && !in_class && rest.next_if_eq(&'}').is_some() {
+            glob.push_str(r"\{\}");
+        } else {
+            in_class = character == '[' || in_class && character != ']';
+            glob.push(character);
+        }
+    }
+    glob
 }
 
 fn help_for_regex(regex: &str) -> &'static str {
@@ -250,6 +265,11 @@ mod tests {
     use crate::compile::compile_builtin;
     use crate::problem::Code;
     use crate::{Machine, Stack};
+
+    #[test]
+    fn empty_braces_and_idle_backslashes_stand_for_themselves() {
+        assert_eq!(super::for_globset(r"* {} \; \* {a,} [{}]"), r"* \{\} \\; \* {a,} [{}]");
+    }
 
     #[test]
     fn an_empty_path_pattern_is_a_mistake() {
