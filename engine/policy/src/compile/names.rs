@@ -50,15 +50,8 @@ impl<'s> Names<'s> {
             names: merged.limits.keys().chain(merged.lists.keys()).copied().collect(),
             ..Self::default()
         };
-        let (plain, references): (Vec<_>, Vec<_>) = merged
-            .limits
-            .iter()
-            .partition(|(_, limit)| limit.value.0.as_str().and_then(reference).is_none());
-        for (name, limit) in plain.into_iter().chain(references) {
-            let value = names
-                .number(&limit.value.0, &limit.origin)
-                .map_err(|problem| problems.push(problem));
-            names.limits.insert(name, value.ok());
+        for name in merged.limits.keys() {
+            names.resolve_limit(name, merged, problems);
         }
         for name in merged.lists.keys() {
             names.resolve(name, merged, &mut Vec::new(), problems);
@@ -117,6 +110,22 @@ impl<'s> Names<'s> {
             (format!("there is no {kind} `{name}`"), suggest(name, self.all(), &otherwise))
         };
         at.problem(Code::UnknownName, message, help)
+    }
+
+    /// Works out the limit `name` after those that it follows. Those in a cycle have no value.
+    fn resolve_limit(&mut self, name: &str, merged: &Merged<'s>, problems: &mut Vec<Problem>) {
+        let (mut chain, mut next) = (Vec::new(), Some(name));
+        while let Some((&name, limit)) = next.and_then(|name| merged.limits.get_key_value(name))
+            && !self.limits.contains_key(name)
+        {
+            self.limits.insert(name, None);
+            chain.push((name, limit));
+            next = limit.value.0.as_str().and_then(reference);
+        }
+        for (name, limit) in chain.into_iter().rev() {
+            let value = self.number(&limit.value.0, &limit.origin);
+            self.limits.insert(name, value.map_err(|problem| problems.push(problem)).ok());
+        }
     }
 
     fn resolve(
@@ -212,4 +221,19 @@ pub fn quantity(text: &str) -> Option<f64> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let (_, factor) = UNITS.iter().find(|(unit, _)| text.strip_prefix(number) == Some(unit))?;
     Some(number.trim().parse::<f64>().ok()? * factor)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Machine, Stack};
+
+    #[test]
+    fn limits_follow_each_other_in_any_order_but_not_in_a_circle() {
+        let text = "limits = { a = '$b', b = '$c', c = 7, x = '$y', y = '$x' }";
+        let stack = Stack::load(&[("policy.toml", text)], &Machine::default(), &[]);
+        let mut problems = Vec::new();
+        let names = Names::new(&Merged::new(&stack, &stack.order()), &mut problems);
+        assert_eq!((names.limit("a"), names.limit("x"), problems.len()), (Some(7.0), None, 2));
+    }
 }
