@@ -247,7 +247,9 @@ impl Test {
     /// How far a count must go for this test to be decided.
     pub fn enough(&self) -> u64 {
         match self {
-            Self::Between(low, high) if high.is_finite() => low.max(*high) as u64 + 1,
+            Self::Between(low, high) if high.is_finite() => {
+                (low.max(*high) as u64).saturating_add(1)
+            }
             Self::Between(low, _) => low.ceil() as u64,
             Self::Not(test) => test.enough(),
             Self::Every(tests) | Self::Either(tests) => {
