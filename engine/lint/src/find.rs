@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use tg_policy::document::Format;
-use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier};
+use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier, is_policy_name};
 use tg_policy::{Library, Stack, paths};
 
 use crate::{Setup, Subject};
@@ -92,7 +91,7 @@ impl Finder<'_> {
 
     /// A folder that is meant to be extended: its `policy` file, or else all its files by name.
     fn loose_files(&self, folder: &str, may_be_a_collection: bool) -> Option<Subject> {
-        let mut names = names_in(folder, fs::FileType::is_file);
+        let mut names = names_in(folder, |kind| !kind.is_dir());
         let [main, _] = POLICY_FILES;
         if names.iter().any(|name| main.contains(&name.as_str())) {
             let home = Home { is_file: false, ..Home::file(Tier::Project, folder.to_owned()) };
@@ -103,9 +102,7 @@ impl Finder<'_> {
         if !may_be_a_collection || Path::new(folder).join(".git").exists() {
             return None;
         }
-        names.retain(|name| {
-            !name.starts_with('.') && (name.ends_with(".toml") || Format::of(name) == Format::Yaml)
-        });
+        names.retain(|name| is_policy_name(name));
         let homes: Vec<_> =
             names.iter().map(|name| Home::file(Tier::Project, paths::join(folder, name))).collect();
         self.part(Stack::load(self.setup.builtin.files, self.setup.machine, &homes), folder)

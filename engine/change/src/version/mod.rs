@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 use tg_lint::Subject;
-use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier};
+use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier, is_policy_name};
 use tg_policy::text::printable;
 use tg_policy::{Builtin, Library, Machine, Stack, paths};
 
@@ -210,11 +210,6 @@ fn homes(top: &str, path: &str, scope: &str, library: &Library) -> Vec<Home> {
     let files = files.filter(|file| scope.is_empty() && Path::new(file).is_file());
     homes.extend(files.map(|file| Home::file(Tier::Project, file)));
     homes
-}
-
-fn is_policy_name(path: &str) -> bool {
-    !paths::name(path).starts_with('.')
-        && [".toml", ".yaml", ".yml"].iter().any(|ending| path.ends_with(ending))
 }
 
 fn loose_files(folder: &str) -> impl Iterator<Item = Home> {

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Context;
-use tg_policy::layers::FOLDER;
+use tg_policy::layers::{FOLDER, is_policy_name};
 use tg_policy::written::TextOr;
 use tg_policy::{Stack, paths};
 
@@ -46,7 +46,7 @@ impl Revision {
         let is_found = |file: &&String| {
             file.contains(&folder)
                 || *file == path
-                || paths::parent(file) == Some(path) && super::is_policy_name(file)
+                || paths::parent(file) == Some(path) && is_policy_name(file)
                 || older.keys().any(|name| file.ends_with(&format!("/{name}")))
         };
         self.copy(self.files.iter().filter(is_found).cloned())?;

@@ -114,11 +114,13 @@ pub(super) fn policy_files(folder: &str, mut names: Vec<String>) -> Vec<String> 
     if names.iter().any(|name| main.contains(&name.as_str())) {
         names.retain(|name| main.contains(&name.as_str()));
     }
-    let is_policy = |name: &&String| {
-        !name.starts_with('.')
-            && [".toml", ".yaml", ".yml"].iter().any(|ending| name.ends_with(ending))
-    };
-    names.iter().filter(is_policy).map(|name| paths::join(folder, name)).collect()
+    names.iter().filter(|name| is_policy_name(name)).map(|name| paths::join(folder, name)).collect()
+}
+
+/// Whether the file at `path` is one of those that a folder of policies stands for.
+pub fn is_policy_name(path: &str) -> bool {
+    !paths::name(path).starts_with('.')
+        && [".toml", ".yaml", ".yml"].iter().any(|ending| path.ends_with(ending))
 }
 
 pub(super) fn locate(source: &str, from_file: &str, machine: &Machine) -> String {

@@ -14,6 +14,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 pub(crate) use self::consulted::{Consulted, Seen};
+pub use self::extends::is_policy_name;
 pub(crate) use self::git::unavailable;
 pub use self::git::{Fetch, Loaded, ReadFile, Snapshot};
 pub(crate) use self::homes::Finder;
