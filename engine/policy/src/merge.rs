@@ -54,6 +54,15 @@ impl<'s, T> Entry<'s, T> {
     }
 }
 
+impl Entry<'_, Rule> {
+    /// The rule's decision. One that was only silenced keeps its own.
+    pub fn decision(&self) -> Option<Decision> {
+        let mut decisions = self.0.iter().filter_map(|part| part.value.decision);
+        let defined = decisions.next();
+        decisions.next_back().filter(|tuned| *tuned != Decision::Allow).or(defined)
+    }
+}
+
 /// A policy after layering.
 #[derive(Debug, Default)]
 pub struct Merged<'s> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tg_policy::problem::Origin;
 use tg_policy::{Class, Decision, Mode, OnUnknown};
 
-use super::side::{Guard, RuleEntry, Side, decision, weight};
+use super::side::{Guard, RuleEntry, Side, weight};
 use super::{Change, Comparison, Direction, Kind};
 
 impl<'s> Comparison<'s> {
@@ -76,7 +76,7 @@ impl<'s> Comparison<'s> {
         for ((key, from), (_, to)) in plain(old, before).into_iter().zip(plain(new, after)) {
             if from != to {
                 let direction = match key {
-                    "decision" => decisions(decision(before), decision(after)),
+                    "decision" => decisions(before.decision(), after.decision()),
                     "locked" => Direction::of_strictness(to == true, from == true),
                     "class" => safety(old, before, new, after).through(polarity),
                     _ => moves(key, &from, &to).through(polarity),
@@ -126,7 +126,7 @@ fn plain<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> [(&'static str, Value); 1
     });
     [
         ("on", json!(on)),
-        ("decision", json!(decision(rule))),
+        ("decision", json!(rule.decision())),
         ("on_unknown", json!(rule.value(|it| &it.on_unknown).unwrap_or(&OnUnknown::Pass))),
         ("locked", json!(side.is_locked(rule))),
         ("class", json!(side.merged.class_of(rule))),
@@ -197,7 +197,7 @@ fn written_at(rule: &RuleEntry<'_>, key: &str) -> Origin {
 fn summary<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> Value {
     let Guard { when, unless } = Guard::of_rule(rule);
     without_defaults(json!({
-        "decision": decision(rule),
+        "decision": rule.decision(),
         "mode": Some(side.mode(rule)).filter(|mode| *mode != Mode::Block),
         "locked": side.is_locked(rule).then_some(true),
         "on": single(json!(rule.value(|it| &it.on))),

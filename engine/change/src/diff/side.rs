@@ -122,9 +122,6 @@ impl<'s> Side<'s> {
         for exception in &self.merged.exceptions {
             Guard::of_exception(exception.value).uses(self.lifting(exception.value), &mut note);
         }
-        for (value, _) in self.programs().values() {
-            mentions(value, Direction::Either, &mut note);
-        }
         all
     }
 
@@ -165,16 +162,9 @@ impl<'s> Side<'s> {
     }
 }
 
-/// The rule's decision. One that was only silenced keeps its own.
-pub fn decision(rule: &RuleEntry<'_>) -> Option<Decision> {
-    let mut decisions = rule.0.iter().filter_map(|part| part.value.decision);
-    let defined = decisions.next();
-    decisions.next_back().filter(|tuned| *tuned != Decision::Allow).or(defined)
-}
-
 /// What it does to the policy if `rule` is enforced more.
 pub fn weight(rule: &RuleEntry<'_>) -> Direction {
-    match decision(rule) {
+    match rule.decision() {
         Some(Decision::Allow) => Direction::Weakens,
         Some(Decision::Note) | None => Direction::Neutral,
         Some(_) => Direction::Tightens,

@@ -122,7 +122,7 @@ impl<'s> Compiler<'s> {
         Some(Filed { candidate, asks_if_unknown, alternatives })
     }
 
-    /// Reports what the rule lacks, and gives its decision. One that was only silenced keeps its own.
+    /// Reports what the rule lacks, and gives its decision.
     fn check_rule(
         &mut self,
         id: &str,
@@ -136,9 +136,7 @@ impl<'s> Compiler<'s> {
         let mut lacks = |code, message: String, help: &str| {
             self.problems.push(at.problem(code, message, help).at(Mark::Key));
         };
-        let mut decisions = rule.0.iter().filter_map(|part| part.value.decision);
-        let defined = decisions.next();
-        let decision = decisions.next_back().filter(|tuned| *tuned != Decision::Allow).or(defined);
+        let decision = rule.decision();
         let is_blank = |message: Option<&written::Many<_>>| {
             message.is_none_or(|wordings| wordings.iter().all(|wording| matches!(wording, written::TextOr::Text(text) if text.trim().is_empty())))
         };
