@@ -16,7 +16,6 @@ use crate::store::{age, entries};
 const HEAD_BYTES: usize = 24 << 20;
 const TAIL_BYTES: usize = 8 << 20;
 const MAX_BYTES_OF_ALL: u64 = 256 << 20;
-const CHUNK_BYTES: usize = 256 << 10;
 /// A draft that has not grown for this long was left by a kill.
 const DRAFT_KEPT: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -37,15 +36,9 @@ impl Log {
     ) -> io::Result<Self> {
         let draft =
             tg_policy::private::create_folder(folder).and_then(|()| NamedTempFile::new_in(folder));
-        let mut copy = Copy {
-            output,
-            policy,
-            draft: draft.ok(),
-            chunk: Vec::new(),
-            bytes: 0,
-            tail: VecDeque::new(),
-        };
-        let analysis = tg_trim::analyse(&mut copy, &Profiles::of(policy), root)?;
+        let mut copy = Copy { draft: draft.ok(), bytes: 0, tail: VecDeque::new() };
+        let analysis =
+            tg_trim::analyse_and_copy(output, &Profiles::of(policy), root, |it| copy.add(it))?;
         Ok(Self { analysis, draft: copy.finish() })
     }
 
@@ -78,53 +71,34 @@ pub fn numbers(folder: &Path) -> Vec<u64> {
     numbers
 }
 
-/// Passes output on, and copies it to the draft.
-struct Copy<'p, R> {
-    output: R,
-    policy: &'p Policy,
+/// Writes the start of a log to the draft as it comes, and holds its end until that is known.
+struct Copy {
     draft: Option<NamedTempFile>,
-    /// What is not masked yet. It is cut at a line's end, so that no secret is cut in two.
-    chunk: Vec<u8>,
     bytes: usize,
     tail: VecDeque<u8>,
 }
 
-impl<R> Copy<'_, R> {
+impl Copy {
     fn write(&mut self, bytes: &[u8]) {
-        let masked = self.policy.mask(&String::from_utf8_lossy(bytes));
-        self.draft.take_if(|draft| draft.write_all(masked.as_bytes()).is_err());
+        self.draft.take_if(|draft| draft.write_all(bytes).is_err());
     }
 
-    fn pass(&mut self, length: usize) {
-        let lines: Vec<_> = self.chunk.drain(..length).collect();
+    fn add(&mut self, lines: &[u8]) {
         if self.bytes < HEAD_BYTES {
             self.bytes += lines.len();
-            return self.write(&lines);
+            return self.write(lines);
         }
         self.tail.extend(lines);
-        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES + 1));
     }
 
     fn finish(mut self) -> Option<NamedTempFile> {
-        self.pass(self.chunk.len());
         let mut tail = Vec::from(std::mem::take(&mut self.tail));
-        if tail.len() == TAIL_BYTES {
+        if tail.len() > TAIL_BYTES {
             let first_line = tail.iter().position(|byte| *byte == b'\n').unwrap_or(0);
             tail.splice(..first_line, *b"[The middle of this log was not kept.]");
         }
         self.write(&tail);
         self.draft
-    }
-}
-
-impl<R: Read> Read for Copy<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.output.read(buffer)?;
-        self.chunk.extend(buffer.get(..length).unwrap_or_default());
-        if self.chunk.len() >= CHUNK_BYTES {
-            let end = self.chunk.iter().rposition(|byte| *byte == b'\n');
-            self.pass(end.map_or(self.chunk.len(), |end| end + 1));
-        }
-        Ok(length)
     }
 }

@@ -3,11 +3,12 @@
 use std::io::{self, Read};
 use std::path::Path;
 
+use memchr::memchr_iter;
 use serde::{Deserialize, Serialize};
 use tg_policy::compiled::Role;
 
 use crate::fingerprint::{Normaliser, fingerprint};
-use crate::input::{clipped, first, last_drawn, read_chunks, shown};
+use crate::input::{clipped, first, last_drawn, read_chunks, shown, without_escapes};
 use crate::scan::{ENDING_BYTES, Kind, Scanner};
 use crate::{Failure, Profiles};
 
@@ -15,6 +16,8 @@ use crate::{Failure, Profiles};
 const THOROUGHNESS: usize = 5000;
 /// The tokens of a long log are estimated from this much of each chunk after the first.
 const SAMPLE_BYTES: usize = 8 << 10;
+/// No secret is longer.
+const OVERLAP_BYTES: usize = 4 << 10;
 /// A log without an error line is known by this many of its last lines.
 const TAIL_LINES: usize = 20;
 const SHOWN_TAIL_LINES: usize = 5;
@@ -69,7 +72,32 @@ pub struct Analysis {
 /// # Errors
 /// Only those of reading.
 pub fn analyse(log: impl Read, profiles: &Profiles<'_>, root: &Path) -> io::Result<Analysis> {
-    let (scanner, tokens) = scan(log, profiles, root)?;
+    let (scanner, tokens) = scan(log, profiles, root, |_| {})?;
+    Ok(Analysis { tokens, ..scanner.conclude() })
+}
+
+/// The same, giving `copy` the log in pieces that are fit to be kept: decoded, and without
+/// terminal escapes or secrets. Every line keeps its number.
+///
+/// # Errors
+/// Only those of reading.
+pub fn analyse_and_copy(
+    log: impl Read,
+    profiles: &Profiles<'_>,
+    root: &Path,
+    mut copy: impl FnMut(&[u8]),
+) -> io::Result<Analysis> {
+    let (mut spare, mut text) = (Vec::new(), Vec::new());
+    let (scanner, tokens) = scan(log, profiles, root, |chunk| {
+        // A key may have begun in the last lines of the chunk before, so those are masked again.
+        let overlap = if text.ends_with(b"\n") { OVERLAP_BYTES } else { 0 };
+        text.drain(..text.len().saturating_sub(overlap));
+        let copied_lines = memchr_iter(b'\n', &text).count();
+        text.extend(without_escapes(chunk, &mut spare));
+        let masked = profiles.mask_lines(&text);
+        let start = memchr_iter(b'\n', &masked).take(copied_lines).last().map_or(0, |end| end + 1);
+        copy(masked.get(start..).unwrap_or_default());
+    })?;
     Ok(Analysis { tokens, ..scanner.conclude() })
 }
 
@@ -77,12 +105,14 @@ pub(crate) fn scan<'a, 'p>(
     log: impl Read,
     profiles: &'a Profiles<'p>,
     root: &Path,
+    mut visit: impl FnMut(&[u8]),
 ) -> io::Result<(Scanner<'a, 'p>, u64)> {
     let (mut scanner, mut tokens) = (Scanner::new(profiles, root, THOROUGHNESS), 0);
     read_chunks(log, |chunk| {
         let sample = if tokens == 0 { chunk } else { first(chunk, SAMPLE_BYTES) };
         tokens += tg_tokens::estimate(sample) * chunk.len() as u64 / sample.len().max(1) as u64;
         scanner.feed(chunk);
+        visit(chunk);
         true
     })?;
     scanner.close();

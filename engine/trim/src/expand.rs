@@ -58,7 +58,7 @@ pub fn expand(log: &Path, query: &Query, profiles: &Profiles<'_>) -> io::Result<
     let context = query.context.min(MAX_CONTEXT);
     let (mut range, mut regex) = (1..=u64::MAX, None);
     let subject = if let Some(number) = query.failure {
-        let (scanner, _) = scan(File::open(log)?, profiles, Path::new(""))?;
+        let (scanner, _) = scan(File::open(log)?, profiles, Path::new(""), |_| {})?;
         let spans: Vec<_> = scanner.counted().flat_map(|(tally, _)| &tally.spans).collect();
         let span = number.checked_sub(1).and_then(|index| spans.get(index as usize));
         let missing =

@@ -21,7 +21,7 @@ mod scan;
 mod source;
 mod tally;
 
-pub use analysis::{Analysis, Outcome, analyse};
+pub use analysis::{Analysis, Outcome, analyse, analyse_and_copy};
 pub use excerpt::excerpt;
 pub use expand::{Query, expand};
 pub use failure::{Failure, Frame};

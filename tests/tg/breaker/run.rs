@@ -85,6 +85,26 @@ fn a_pass_shows_its_end_and_a_failure_its_error_and_the_log_keeps_all() {
 }
 
 #[test]
+fn a_kept_log_is_decoded_and_masked_and_its_lines_keep_their_numbers() {
+    let sandbox = project();
+    let kept = |log: Vec<u8>| {
+        let run = sandbox.write("~/log", log).tg(&["run", "--json", "--", "cat ~/log"]).json();
+        let name = format!("logs/{}.log", run["run"]["id"].as_str().unwrap());
+        std::fs::read_to_string(state_folder(&sandbox).join(name)).unwrap()
+    };
+    let token = ["ghp_", &"a1B2c3".repeat(6)].concat();
+    let wide = format!("\u{FEFF}é \x1b[32m{token}\x1b[0m\n");
+    let wide = wide.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(kept(wide), "é [REDACTED:github-token]\n");
+
+    // So many keys that one is cut wherever the log is read in pieces.
+    let (kind, body) = ("PRIVATE KEY", format!("{}\n", "q7Zw".repeat(16)).repeat(25));
+    let keys = format!("-----BEGIN {kind}-----\n{body}-----END {kind}-----\n(next)\n").repeat(700);
+    let log = kept(keys.clone().into_bytes());
+    assert_eq!((log.matches("q7Zw").count(), log.lines().count()), (0, keys.lines().count()));
+}
+
+#[test]
 fn it_trips_by_the_hooks_rules_and_is_not_recorded_twice() {
     let sandbox = project();
     sandbox.write("check.sh", "cat ~/errors; ! test -s ~/errors").write("~/errors", errors("a"));
