@@ -35,7 +35,13 @@ impl Pruned {
         let path = Path::new(reader.cwd()).join(file);
         let text = read(&path).with_context(|| format!("cannot prune `{}`", printable(file)))?;
         let mut source = Source::new(paths::name(file), &text).map_err(anyhow::Error::msg)?;
-        for secret in reader.judge.policy_in(reader.cwd()).secrets(0, text.as_bytes()) {
+        let policy = reader.judge.policy_in(reader.cwd());
+        // Further tables hold the signatures that a file which may not loosen anything replaced.
+        let tables = 0..policy.root().tables.max(1);
+        let mut secrets: Vec<_> =
+            tables.flat_map(|table| policy.secrets(table, text.as_bytes())).collect();
+        secrets.sort_by_key(|secret| secret.bytes.start);
+        for secret in secrets {
             source.hide(secret.bytes, format!("[REDACTED:{}]", secret.kind));
         }
         let view =

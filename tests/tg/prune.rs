@@ -61,6 +61,8 @@ fn secret_files_are_refused_and_secrets_and_escapes_are_not_shown() {
         assert!(shown.contains("'[REDACTED:aws-key]'") && !shown.contains(&key), "{shown}");
     }
     assert!(sandbox.tg(&["prune", "keys.js", "KEY"]).stdout.ends_with("// \\u{202e}\n"));
+    sandbox.policy("secrets.aws-key.regex = 'nothing-like-it'");
+    assert!(sandbox.tg(&["prune", "keys.js"]).stdout.contains("'[REDACTED:aws-key]'"));
 }
 
 #[test]
