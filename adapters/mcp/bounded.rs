@@ -3,7 +3,20 @@
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+/// JSON Schema counts `2.0` as an integer, and some hosts send every number so.
+fn whole(number: &serde_json::Number) -> Option<f64> {
+    number.as_f64().filter(|it| it.fract() == 0.0)
+}
+
+/// Reads any whole number.
+pub fn integer<'de, D: Deserializer<'de>>(input: D) -> Result<i64, D::Error> {
+    let number = serde_json::Number::deserialize(input)?;
+    let fault = || D::Error::custom(format!("{number} is not a whole number"));
+    whole(&number).map(|it| it as i64).ok_or_else(fault)
+}
 
 /// A whole number from `MIN` to `MAX`.
 #[derive(Clone, Copy, Deserialize)]
@@ -14,9 +27,7 @@ impl<const MIN: u64, const MAX: u64> TryFrom<serde_json::Number> for Number<MIN,
     type Error = String;
 
     fn try_from(number: serde_json::Number) -> Result<Self, String> {
-        // JSON Schema counts `2.0` as an integer, and some hosts send every number so.
-        let whole =
-            number.as_f64().filter(|it| it.fract() == 0.0 && *it >= 0.0).map(|it| it as u64);
+        let whole = whole(&number).filter(|it| *it >= 0.0).map(|it| it as u64);
         whole.filter(|it| (MIN..=MAX).contains(it)).map(Self).ok_or_else(|| match MAX {
             u64::MAX => format!("{number} is not a whole number of {MIN} or more"),
             _ => format!("{number} is not a whole number from {MIN} to {MAX}"),

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tg_breaker::{Circuit, Written};
 
-use super::bounded::Short;
+use super::bounded::{Short, integer};
 use super::project::{HARNESS, Project};
 use super::tool::{Answer, NoArguments, Resource, Tool};
 use crate::breaker::{reported, words};
@@ -121,6 +121,7 @@ fn record_edit(edit: RecordEdit, project: &Project) -> anyhow::Result<Answer> {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct RecordRun {
     command: String,
+    #[serde(deserialize_with = "integer")]
     exit_code: i64,
     log: Option<String>,
 }

@@ -260,7 +260,7 @@ fn a_loop_opens_the_circuit_and_a_hypothesis_closes_it() {
     assert!(client.text("sentinel_reset_circuit", reset).unwrap().starts_with("Circuit reset"));
     assert_eq!(data(&client.read("sentinel://state"))["status"], "CLOSED");
     let passed =
-        client.text("sentinel_record_run", json!({ "command": "npm test", "exitCode": 0 }));
+        client.text("sentinel_record_run", json!({ "command": "npm test", "exitCode": 0.0 }));
     assert!(passed.unwrap().starts_with("Run passed"));
 }
 
