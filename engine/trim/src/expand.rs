@@ -172,7 +172,7 @@ impl View {
         };
         let gap = if self.last_shown > 0 && number > self.last_shown + 1 { "--\n" } else { "" };
         let width = if self.shown.is_empty() {
-            LINE_CHARACTERS.min(2 * self.room as usize)
+            self.room.saturating_mul(2).min(LINE_CHARACTERS as u64) as usize
         } else {
             LINE_CHARACTERS
         };

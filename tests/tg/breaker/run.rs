@@ -78,6 +78,8 @@ fn a_pass_shows_its_end_and_a_failure_its_error_and_the_log_keeps_all() {
     );
     let log = sandbox.tg(&["breaker", "log", "run-2", "--grep", "TS2304", "--context", "1"]).stdout;
     assert!(log.contains("5000") && log.contains("5001"), "{log}");
+    let all = sandbox.tg(&["breaker", "log", "--to", "1", "--max-tokens", "9223372036854775848"]);
+    assert!(all.stdout.ends_with("\n1: 1\n"), "{all:?}");
     assert_eq!(sandbox.tg(&["run", "--json", "--", "false"]).json()["run"]["id"], "run-3");
     assert!(sandbox.tg(&["breaker", "log", "run-1"]).stderr.contains("run-2 to run-3 are kept"));
     assert_eq!(state_folder(&sandbox).join("logs").read_dir().unwrap().count(), 2);
