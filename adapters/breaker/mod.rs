@@ -15,18 +15,20 @@ use anyhow::{Context, ensure};
 pub use tg_breaker::Breaker;
 use tg_judge::{Call, Judge};
 use tg_policy::text::printable;
-use tg_policy::{Event, paths};
+use tg_policy::{Event, Machine, paths};
 use tg_trim::{Profiles, Query};
 
-/// The variables that name the project, for a command that is not told.
-pub const ROOT_VARIABLES: [&str; 2] = ["SENTINEL_ROOT", "CLAUDE_PROJECT_DIR"];
+/// The project that the environment names, for a command that is not told.
+pub fn named_root(machine: &Machine) -> Option<&Path> {
+    let variables = ["SENTINEL_ROOT", "CLAUDE_PROJECT_DIR"];
+    variables.iter().find_map(|name| machine.variable(name)).map(Path::new)
+}
 
 /// The breaker of the project that holds `directory`, or else the one that the environment names,
 /// or else the working directory's.
 pub fn open<'j>(judge: &'j Judge, directory: Option<&Path>) -> anyhow::Result<Breaker<'j>> {
     let machine = judge.library().machine();
-    let named = || ROOT_VARIABLES.iter().find_map(|name| machine.variable(name)).map(Path::new);
-    let start = directory.or_else(named).unwrap_or(Path::new("."));
+    let start = directory.or_else(|| named_root(machine)).unwrap_or(Path::new("."));
     let shown = || printable(&start.to_string_lossy());
     let start = start.canonicalize().with_context(|| format!("`{}` cannot be opened", shown()))?;
     ensure!(start.is_dir(), "`{}` is not a directory", shown());
@@ -45,7 +47,8 @@ pub fn open<'j>(judge: &'j Judge, directory: Option<&Path>) -> anyhow::Result<Br
     Ok(breakers.find(Breaker::has_state).unwrap_or(breaker))
 }
 
-fn portable(path: &Path) -> String {
+/// The absolute `path`, as the engine spells it.
+pub fn portable(path: &Path) -> String {
     paths::join("/", &paths::portable(&path.to_string_lossy()))
 }
 

@@ -10,7 +10,7 @@ use tg_policy::text::printable;
 use tg_policy::{Machine, paths};
 use tg_repo::Repo;
 
-use crate::breaker::ROOT_VARIABLES;
+use crate::breaker::{named_root, portable};
 use crate::install::file::destination;
 use crate::reader::Reader;
 
@@ -28,8 +28,7 @@ pub struct Project {
 impl Project {
     /// The one at `root`, or that the environment names, or around the working directory.
     pub fn find(root: Option<&Path>, machine: &Machine) -> anyhow::Result<Self> {
-        let variable = || ROOT_VARIABLES.iter().find_map(|name| machine.variable(name));
-        let named = root.or_else(|| variable().map(Path::new));
+        let named = root.or_else(|| named_root(machine));
         let start = named.unwrap_or(Path::new("."));
         let real = start.canonicalize().ok().filter(|real| real.is_dir());
         let shown = printable(&start.to_string_lossy());
@@ -74,8 +73,4 @@ impl Project {
         let judge = crate::builtin::judge(self.machine.clone());
         work(&crate::breaker::open(&judge, Some(Path::new(&self.start)))?)
     }
-}
-
-fn portable(path: &Path) -> String {
-    paths::join("/", &paths::portable(&path.to_string_lossy()))
 }

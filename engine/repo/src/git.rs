@@ -78,7 +78,7 @@ fn read_until(pipe: impl Read + Send + 'static, deadline: Instant) -> Option<Vec
     receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()?
 }
 
-/// The records of output that was asked for with `-z`.
+/// The records of git's output that was asked for with `-z`.
 pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
 }

@@ -24,6 +24,7 @@ use std::sync::{Mutex, OnceLock};
 pub use changes::{Change, Worktree};
 pub use config::global_config;
 pub use count::count_files;
+pub use git::records;
 
 use file::{join, parent};
 

@@ -8,8 +8,9 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
+use tg_repo::records;
 
-use super::git::{AUTHOR, Git, records};
+use super::git::{AUTHOR, Git};
 use super::stamp::{MAX_FILE_BYTES, Stamp, is_behind_link, path_from};
 use crate::error::{Error, Result};
 

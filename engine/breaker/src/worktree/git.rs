@@ -110,8 +110,3 @@ fn read(mut stream: File) -> Result<Vec<u8>> {
     stream.read_to_end(&mut bytes)?;
     Ok(bytes)
 }
-
-/// The records of output that was asked for with `-z`.
-pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
-}
