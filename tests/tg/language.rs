@@ -226,3 +226,12 @@ fn no_rule_is_named_in_rust() {
         }
     }
 }
+
+#[test]
+fn a_question_mark_is_one_character() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("[rules.one]\non = 'run'\nwhen.args = 'caf?.txt'\ndecision = 'deny'\nreason = 'No.'\ninstead = 'Ask.'");
+    let decisions = ["cafe", "café", "caf", "cafée"]
+        .map(|it| sandbox.shell(&format!("zap {it}.txt")).verdict());
+    assert_eq!(decisions, ["deny one", "deny one", "pass", "pass"]);
+}

@@ -148,7 +148,7 @@ impl Compiler<'_> {
                 "escape the character with a backslash, or write `{ is = \"…\" }` for literal text";
             origin.problem(Code::BadGlob, format!("invalid glob: {}", error.kind()), help)
         })?;
-        let (matcher, literals) = self.regex(&format!("(?s){}", glob.regex()), false, origin)?;
+        let (matcher, literals) = self.regex(&by_characters(glob.regex()), false, origin)?;
         Ok((Glob::Regex(matcher), literals))
     }
 
@@ -186,6 +186,19 @@ impl Compiler<'_> {
         self.matchers.insert(key.hash(), built.clone());
         Ok(built)
     }
+}
+
+/// globset's `regex`, in which `?` takes a whole character rather than one byte.
+fn by_characters(regex: &str) -> String {
+    let (mut whole, mut rest) = ("(?s)".to_owned(), regex.chars().peekable());
+    while let Some(character) = rest.next() {
+        match character {
+            '\\' => whole.extend([character].into_iter().chain(rest.next())),
+            '.' if rest.peek() != Some(&'*') => whole.push_str(r"[^\x80-\xBF][\x80-\xBF]*"),
+            _ => whole.push(character),
+        }
+    }
+    whole
 }
 
 fn is_special(character: char) -> bool {
