@@ -12,10 +12,10 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use tg_judge::{Call, Finding};
 use tg_policy::Machine;
-use tg_policy::private::create_folder;
+use tg_policy::private::{self, create_folder};
 
 use crate::protocol::envelope::{approval_id, fingerprint};
-use crate::session::memory::{SAME_CALL, age, file_name, prune};
+use crate::session::memory::{SAME_CALL, file_name, prune};
 
 /// How long a refused call can be approved.
 const REQUEST_LASTS: Duration = Duration::from_secs(24 * 60 * 60);
@@ -39,7 +39,7 @@ fn directory(id: &str, machine: &Machine) -> Option<PathBuf> {
 
 fn request_in(directory: &Path) -> Option<Request> {
     let path = directory.join("request");
-    age(&path).filter(|age| *age < REQUEST_LASTS)?;
+    private::age(&path).filter(|age| *age < REQUEST_LASTS)?;
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
@@ -76,12 +76,12 @@ pub fn redeem(
 
 fn spend(directory: &Path, route: &str) -> bool {
     let granted = directory.join("granted");
-    if age(&granted.join("at")).is_none_or(|age| age >= GRANT_LASTS) {
+    if private::age(&granted.join("at")).is_none_or(|age| age >= GRANT_LASTS) {
         return false;
     }
     let first_use = granted.join("used");
     _ = fs::File::create_new(&first_use);
-    age(&first_use).is_some_and(|age| age < SAME_CALL)
+    private::age(&first_use).is_some_and(|age| age < SAME_CALL)
         && fs::File::create_new(granted.join(file_name(route))).is_ok()
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tg_policy::Machine;
-use tg_policy::private::create_folder;
+use tg_policy::private::{self, create_folder};
 
 use crate::protocol::envelope::digest;
 
@@ -46,7 +46,7 @@ impl Memory {
     /// Whether a hook other than `route` spoke of `topic` a moment ago.
     pub fn is_echo(&self, topic: &str, route: &str) -> bool {
         let Some(marker) = self.mark(topic, route) else { return false };
-        if age(&marker).is_some_and(|age| age < SAME_CALL) {
+        if private::age(&marker).is_some_and(|age| age < SAME_CALL) {
             return fs::read_to_string(&marker).is_ok_and(|first| first != route);
         }
         _ = fs::write(&marker, route);
@@ -72,15 +72,10 @@ pub fn file_name(text: &str) -> String {
     digest(text).chars().take(24).collect()
 }
 
-/// How long ago `path` was changed, if it is there.
-pub fn age(path: &Path) -> Option<Duration> {
-    Some(fs::metadata(path).ok()?.modified().ok()?.elapsed().unwrap_or_default())
-}
-
 /// Removes the directories in `parent` that have not changed for `kept`.
 pub fn prune(parent: &Path, kept: Duration) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        if age(&entry.path()).is_some_and(|age| age > kept) {
+        if private::age(&entry.path()).is_some_and(|age| age > kept) {
             _ = fs::remove_dir_all(entry.path());
         }
     }

@@ -134,8 +134,7 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 pub fn age(path: &Path) -> Duration {
-    let modified = fs::metadata(path).and_then(|it| it.modified());
-    modified.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    private::age(path).unwrap_or_default()
 }
 
 /// Asks, less and less often, until there is an answer or the deadline has passed.

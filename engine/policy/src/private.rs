@@ -3,6 +3,7 @@
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
 /// Creates `folder` and the folders above it, for the user alone.
 ///
@@ -37,4 +38,9 @@ pub fn replace(path: &str, parts: &[&[u8]]) -> io::Result<()> {
         fs::rename(&draft, path)
     });
     written.inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+/// How long ago `path` was changed, if it is there.
+pub fn age(path: &Path) -> Option<Duration> {
+    Some(fs::symlink_metadata(path).ok()?.modified().ok()?.elapsed().unwrap_or_default())
 }

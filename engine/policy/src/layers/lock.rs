@@ -188,7 +188,7 @@ pub fn copy_name(source: &Source, commit: &str) -> String {
 
 /// The hash of a file's decoded text, which a checkout's change of line ends leaves alone.
 pub fn content_hash(text: &str) -> String {
-    let digits: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
+    let digits = crate::text::hex(&Sha256::digest(text));
     format!("sha256:{digits}")
 }
 

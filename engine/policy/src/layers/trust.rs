@@ -70,7 +70,7 @@ impl Stack {
             hasher.update((layer.text.len() as u64).to_le_bytes());
             hasher.update(&layer.text);
         }
-        hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+        crate::text::hex(&hasher.finalize())
     }
 
     pub(super) fn apply_trust(&mut self, machine: &Machine) {
