@@ -36,12 +36,7 @@ impl Pruned {
         let text = read(&path).with_context(|| format!("cannot prune `{}`", printable(file)))?;
         let mut source = Source::new(paths::name(file), &text).map_err(anyhow::Error::msg)?;
         let policy = reader.judge.policy_in(reader.cwd());
-        // Further tables hold the signatures that a file which may not loosen anything replaced.
-        let tables = 0..policy.root().tables.max(1);
-        let mut secrets: Vec<_> =
-            tables.flat_map(|table| policy.secrets(table, text.as_bytes())).collect();
-        secrets.sort_by_key(|secret| secret.bytes.start);
-        for secret in secrets {
+        for secret in policy.all_secrets(text.as_bytes()) {
             source.hide(secret.bytes, format!("[REDACTED:{}]", secret.kind));
         }
         let view =

@@ -4,7 +4,6 @@ use serde_json::Value;
 use tg_judge::Request;
 use tg_policy::{Machine, Policy};
 
-use crate::builtin::BUILTIN;
 use crate::protocol::field::Scope;
 use crate::protocol::requests;
 
@@ -30,12 +29,12 @@ impl<'a> Scrubber<'a> {
 
     /// A text about the call.
     pub fn label(&self, text: &str) -> String {
-        cut(self.mask(text), MAX_LABEL_BYTES)
+        cut(self.policy.mask(text), MAX_LABEL_BYTES)
     }
 
     /// A text of the call. It is masked before it is cut, since half a secret is not recognised.
     pub fn text(&mut self, text: &str) -> String {
-        let kept = cut(self.mask(text), self.room);
+        let kept = cut(self.policy.mask(text), self.room);
         self.room = self.room.saturating_sub(kept.len());
         self.has_altered |= kept != text;
         kept
@@ -77,12 +76,6 @@ impl<'a> Scrubber<'a> {
         request
     }
 
-    fn mask(&self, text: &str) -> String {
-        let masked = self.policy.mask(text);
-        // A second table means that a file which may not loosen anything has signatures of its own.
-        if self.policy.root().tables > 1 { BUILTIN.policy().mask(&masked) } else { masked }
-    }
-
     /// What an MCP tool would put in files, going by its name and its arguments.
     fn contents(&self, tool: &str, arguments: &Value) -> Vec<String> {
         let requests = requests::of_family(tool, Scope::new(arguments, self.machine));
@@ -115,7 +108,7 @@ impl<'a> Scrubber<'a> {
     /// Some secrets are known only by the name that they are given.
     fn argument(&mut self, key: &str, text: &str) -> String {
         let named = format!("{key}=\"{text}\"");
-        let secrets = self.policy.secrets(0, named.as_bytes());
+        let secrets = self.policy.all_secrets(named.as_bytes());
         match secrets.first().filter(|secret| secret.bytes.start < key.len()) {
             Some(secret) => {
                 self.has_altered = true;

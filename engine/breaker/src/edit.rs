@@ -75,7 +75,7 @@ impl Edit {
         // A key's body is recognised only together with its first line.
         let has_secret = !settings
             .0
-            .secrets(0, came.split_at(came.len().min(MAX_LINES)).0.join("\n").as_bytes())
+            .all_secrets(came.split_at(came.len().min(MAX_LINES)).0.join("\n").as_bytes())
             .is_empty();
         let excerpt = came.iter().filter(|line| is_telling(hash(line))).take(MAX_EXCERPT_LINES);
         let edit = Self {

@@ -33,13 +33,8 @@ impl<'p> Profiles<'p> {
 
     /// `text` without secrets. A key may span lines, and every line keeps its number.
     pub(crate) fn mask_lines(&self, text: &[u8]) -> Vec<u8> {
-        // Further tables hold the signatures that a file which may not loosen anything replaced.
-        let tables = 0..self.policy.root().tables.max(1);
-        let mut secrets: Vec<_> =
-            tables.flat_map(|table| self.policy.secrets(table, text)).collect();
-        secrets.sort_by_key(|secret| secret.bytes.start);
         let (mut masked, mut kept) = (Vec::with_capacity(text.len()), 0);
-        for Secret { kind, bytes } in secrets {
+        for Secret { kind, bytes } in self.policy.all_secrets(text) {
             if let Some(before) = text.get(kept..bytes.start) {
                 masked.extend([before, b"[REDACTED:", kind.as_bytes(), b"]"].concat());
             }

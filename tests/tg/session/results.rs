@@ -204,6 +204,28 @@ fn secrets_are_masked_in_place_and_cannot_be_written_back() {
 }
 
 #[test]
+fn an_untrusted_signature_does_not_switch_masking_off() {
+    let sandbox = Sandbox::new();
+    sandbox.policy("[secrets.aws-key]\nregex = 'zzzzzzzzzzzz'");
+    let run = sandbox.hook("claude", &sandbox.output_payload("./deploy.sh", &key()));
+    assert_eq!(replacement(&run)["stdout"], "[REDACTED:aws-key]");
+}
+
+#[test]
+fn a_private_key_of_any_size_is_masked_to_its_end_and_no_further() {
+    let (sandbox, kind) = (Sandbox::new(), "PRIVATE KEY");
+    for lines in [1, 50, 200] {
+        let body =
+            format!("DEK-Info: AES-128-CBC\n{}", format!("{}\n", "q7Zw".repeat(16)).repeat(lines));
+        let text = format!(
+            "-----BEGIN {kind}-----\nProc-Type: 4\n{body}-----END {kind}-----\nError: boom"
+        );
+        let run = sandbox.hook("claude", &sandbox.output_payload("./deploy.sh", &text));
+        assert_eq!(replacement(&run)["stdout"], "[REDACTED:private-key]\nError: boom");
+    }
+}
+
+#[test]
 fn a_repeated_read_is_a_pointer_until_something_says_otherwise() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", lines(100)).write("small.txt", lines(10));

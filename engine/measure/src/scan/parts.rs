@@ -153,11 +153,7 @@ impl Project<'_> {
 
     /// Each one's number, its text with the rest of a secret that goes on, and their kinds.
     fn lines_with_secrets<'t>(&self, text: &'t str) -> Vec<(u64, &'t str, Vec<&str>)> {
-        // An untrusted file's own signatures must not hide what the others find.
-        let tables = 0..self.policy.root().tables.max(1);
-        let mut secrets: Vec<_> =
-            tables.flat_map(|table| self.policy.secrets(table, text.as_bytes())).collect();
-        secrets.sort_by_key(|secret| secret.bytes.start);
+        let secrets = self.policy.all_secrets(text.as_bytes());
         let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).filter(|_| !secrets.is_empty());
         let breaks: Vec<_> = breaks.collect();
         let line_at = |offset| breaks.partition_point(|at| *at < offset);

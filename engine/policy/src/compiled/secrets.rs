@@ -11,8 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::automaton::{Matcher, Running};
 use super::{Key, Policy, Ref};
 
-/// The longest secret that is matched, which keeps the scan linear.
-const MAX_SECRET_BYTES: usize = 4096;
+/// A secret must show within this many bytes, which keeps the scan linear.
+const MAX_TRIED_BYTES: usize = 4096;
+/// One that fills most of them, such as a large key, is followed this far.
+const MAX_SECRET_BYTES: usize = 64 << 10;
 
 /// Up to 32 signatures, a bit for each.
 #[derive(Debug, Serialize, Deserialize)]
@@ -104,10 +106,12 @@ impl<'p> SignatureGroup<'p> {
             let candidates = signatures.iter().enumerate();
             let secret = candidates.filter(|(bit, _)| possible >> bit & 1 == 1).find_map(
                 |(_, (signature, matcher))| {
-                    let length = matcher
-                        .get_or_init(|| start(signature.matcher).map(Box::new))
-                        .as_ref()?
-                        .prefix(rest)?;
+                    let matcher =
+                        matcher.get_or_init(|| start(signature.matcher).map(Box::new)).as_ref()?;
+                    let mut length = matcher.prefix(rest.get(..MAX_TRIED_BYTES).unwrap_or(rest))?;
+                    if length > MAX_TRIED_BYTES / 2 {
+                        length = matcher.prefix(rest).unwrap_or(length);
+                    }
                     let secret = rest.get(..length).filter(|secret| !secret.is_empty())?;
                     let is_placeholder = signature
                         .unless
@@ -134,6 +138,24 @@ impl Policy {
         found
     }
 
+    /// The secrets in `text` by any table, in order. Further tables hold the signatures that a file
+    /// which may not loosen anything replaced, so this is what to hide by. They may overlap.
+    pub fn all_secrets(&self, text: &[u8]) -> Vec<Secret<'_>> {
+        let tables = 0..self.root().tables.max(1);
+        let mut searched = Vec::new();
+        // Tables that differ only in their programs share one record.
+        let is_new = |table: &u8| {
+            let record = self.locate(Key::Secrets(*table));
+            let is_new = !searched.contains(&record);
+            searched.push(record);
+            is_new
+        };
+        let mut found: Vec<_> =
+            tables.filter(is_new).flat_map(|it| self.secrets(it, text)).collect();
+        found.sort_by_key(|secret| secret.bytes.start);
+        found
+    }
+
     /// `text` with each secret replaced by `[REDACTED:kind]`.
     pub fn mask(&self, text: &str) -> String {
         let mut masked = String::new();
@@ -143,7 +165,7 @@ impl Policy {
 
     /// The same, at the end of `masked`.
     pub fn mask_into(&self, text: &str, masked: &mut String) {
-        let secrets = self.secrets(0, text.as_bytes());
+        let secrets = self.all_secrets(text.as_bytes());
         masked.reserve(text.len() + 32 * secrets.len());
         // A signature over bytes may end inside a character, which then goes with the secret.
         let mut kept = 0;
