@@ -122,6 +122,14 @@ fn a_makefile_that_cannot_be_read_whole_accuses_nothing() {
 }
 
 #[test]
+fn a_generated_makefile_is_read_in_one_pass() {
+    let sandbox = project();
+    let rules = String::from_iter((0..4000).map(|it| format!("V{it} = t{it}\n$(V{it}):\n")));
+    sandbox.write("Makefile", rules).write("AGENTS.md", "`make t7`, `make gone`");
+    assert_eq!(each(&report(&sandbox, "capabilities", 1)["broken"], "text"), json!(["make gone"]));
+}
+
+#[test]
 fn project_only_leaves_this_machine_out() {
     let sandbox = project();
     report(sandbox.write("AGENTS.md", "`/opt/no/such/tool`"), "capabilities", 1);

@@ -163,7 +163,7 @@ impl Manifest {
 }
 
 fn makefile(text: &str, tree: &Tree) -> Manifest {
-    let mut manifest = Manifest::default();
+    let (mut manifest, mut has_computed) = (Manifest::default(), false);
     let text = text.replace("\\\n", " ");
     let lines = text.lines().filter(|line| !line.starts_with('\t'));
     for line in lines.filter_map(|line| line.split('#').next()).map(str::trim) {
@@ -184,12 +184,15 @@ fn makefile(text: &str, tree: &Tree) -> Manifest {
                 match target.split_once('$') {
                     _ if ["%", ".DEFAULT"].contains(&target) => manifest.is_open = true,
                     None => manifest.tasks.push(target.to_owned()),
-                    // Computed names are made of the file's other words.
-                    Some(("", _)) => manifest.tasks.extend(assigned_words(&text)),
+                    Some(("", _)) => has_computed = true,
                     Some((start, _)) => manifest.tasks.push(format!("{start}%")),
                 }
             }
         }
+    }
+    // Computed names are made of the file's other words.
+    if has_computed {
+        manifest.tasks.extend(assigned_words(&text));
     }
     manifest.tasks.sort();
     manifest.tasks.dedup();
