@@ -37,7 +37,10 @@ impl Saved {
             && !out.ends_with('/')
             && (place.exists() || place.extension().is_some_and(|it| it == "json"));
         let mut saved = Self::default();
-        if is_file {
+        if is_file && place.exists() && !place.is_file() {
+            // A pipe or a device, such as `/dev/null`, must not be replaced.
+            saved.note(&path, fs::write(place, text).map(|()| path.clone()).map_err(Into::into));
+        } else if is_file {
             saved.note(
                 &path,
                 file::write(&path, &Content::default().with(text)).map(|()| path.clone()),

@@ -213,6 +213,18 @@ fn out_takes_a_file_or_a_folder() {
     report(&sandbox, "baseline --harness nobody", 2);
 }
 
+#[cfg(unix)]
+#[test]
+fn out_writes_into_a_pipe_and_leaves_it_one() {
+    let sandbox = Sandbox::new();
+    let pipe = sandbox.path("pipe");
+    assert_eq!(sandbox.run(sandbox.command("mkfifo").arg(&pipe), "").code, 0);
+    let reader = std::thread::spawn(move || std::fs::read_to_string(pipe).unwrap());
+    report(&sandbox, "baseline --out pipe", 0);
+    assert!(!sandbox.path("pipe").is_file());
+    assert!(reader.join().unwrap().contains("\"version\": 1"));
+}
+
 #[test]
 fn doctor_tells_absent_from_damaged() {
     let sandbox = Sandbox::new();
