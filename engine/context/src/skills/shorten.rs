@@ -97,10 +97,11 @@ impl Change {
         let entry = before.entry(DESCRIPTION).context("it has no description")?;
         ensure!(entry.value.is_string(), "its description is not text");
         let written = text.get(entry.span.clone()).unwrap_or_default();
+        let comments = [comment_before(written), comments_after(written, &entry.value)].concat();
         let mut new = text.to_owned();
         new.replace_range(
             entry.span.clone(),
-            &format!(" {}{}", scalar(&self.new, written), comment(written, &entry.value)),
+            &format!(" {}{comments}", scalar(&self.new, written)),
         );
 
         let after = FrontMatter::parse(&new).map_err(|cause| anyhow!(cause))?;
@@ -130,13 +131,28 @@ fn scalar(text: &str, written: &str) -> String {
     sound.unwrap_or_else(|| Value::from(text).to_string())
 }
 
-/// The comment that ends `written`, with the space before it.
-fn comment<'w>(written: &'w str, value: &Value) -> &'w str {
-    let last_line = written.rfind(['\n', '\r']).unwrap_or(0);
-    let starts = written.match_indices(" #").filter(|(start, _)| *start >= last_line);
-    let mut splits = starts.filter_map(|(start, _)| written.get(..start).map(str::trim_end));
-    let bare = splits.find(|bare| yaml(&bare.replace('\r', "")).as_ref() == Some(value));
-    bare.and_then(|bare| written.get(bare.len()..)).unwrap_or_default()
+/// Where a comment could start in `written`, counting the space before it.
+fn comment_starts(written: &str) -> impl Iterator<Item = usize> {
+    let before = written.match_indices('#').filter_map(|(at, _)| written.get(..at));
+    before.filter(|it| it.ends_with(char::is_whitespace)).map(|it| it.trim_end().len())
+}
+
+/// The comment on the key's line, where the text starts below that.
+fn comment_before(written: &str) -> &str {
+    let line = written.split_once(['\n', '\r']).map_or("", |(line, _)| line);
+    let is_header = |text: &str| text.chars().all(|it| " |>+-123456789".contains(it));
+    let split = comment_starts(line).next().and_then(|start| line.split_at_checked(start));
+    split.filter(|(bare, _)| is_header(bare)).map_or("", |(_, comment)| comment)
+}
+
+/// The comments that end `written`: all that can be left out without changing its `value`.
+fn comments_after<'w>(written: &'w str, value: &Value) -> &'w str {
+    let starts = Vec::from_iter(comment_starts(written));
+    let first = starts.partition_point(|start| {
+        let bare = written.get(..*start).unwrap_or_default();
+        yaml(&bare.replace("\r\n", "\n").replace('\r', "\n")).as_ref() != Some(value)
+    });
+    starts.get(first).and_then(|start| written.get(*start..)).unwrap_or_default()
 }
 
 /// `description` cut at the last sentence end that fits, or else between words.
@@ -188,6 +204,8 @@ mod tests {
     fn only_the_description_is_rewritten() {
         for (written, new, rewritten) in [
             ("old text  # why", "new", "new  # why"),
+            ("old text # a\r\n  # b\r\n  # c", "new", "new # a\r\n  # b\r\n  # c"),
+            (">- # why\r\n  old\r\n  text", "new", "new # why"),
             ("'old text'", "it's", "'it''s'"),
             ("\"old text\" # a # b", "say \"hi\"", "\"say \\\"hi\\\"\" # a # b"),
             (">-\r\n  old\r\n  text", "use: #1", "\"use: #1\""),
