@@ -4,14 +4,19 @@ use tg_measure::mcp::Launch;
 use tg_policy::Policy;
 
 const HIDDEN: &str = "[REDACTED]";
+/// The options that give a variable or a header.
+const GIVING: [&str; 4] = ["-e", "--env", "-H", "--header"];
 
 /// The scheme and the host, since some services put a key in the path.
 pub fn origin(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else {
         return if url.starts_with(['$', '{']) { url } else { HIDDEN }.to_owned();
     };
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    format!("{scheme}://{}", authority.rsplit('@').next().unwrap_or_default())
+    let (authority, tail) = rest.split_once(['/', '?', '#', ';']).unwrap_or((rest, ""));
+    // A password that was not escaped may hold any of those.
+    let is_cut = authority.contains(':') && tail.contains('@');
+    let host = if is_cut { HIDDEN } else { authority.rsplit('@').next().unwrap_or_default() };
+    format!("{scheme}://{host}")
 }
 
 pub fn command(words: &[String], policy: &Policy) -> String {
@@ -46,9 +51,12 @@ fn masked(words: &[String], policy: &Policy) -> impl Iterator<Item = String> {
     };
     let before = [""].into_iter().chain(words.iter().map(String::as_str));
     words.iter().zip(before).map(move |(word, before)| {
-        let name = word.find(['=', ':']).and_then(|at| Some((word.get(..at)?, word.get(..=at)?)));
         // The values of variables and headers are never shown, also when they are arguments.
-        let is_given = matches!(before, "-e" | "--env" | "-H" | "--header");
+        let joined = word.split_once('=').filter(|(option, _)| GIVING.contains(option));
+        let is_given = joined.is_some() || GIVING.contains(&before);
+        let setting = joined.map_or(word.as_str(), |(_, setting)| setting);
+        let name = setting.split_once(['=', ':']);
+        let name = name.and_then(|(name, value)| Some((name, word.strip_suffix(value)?)));
         match name {
             _ if before.starts_with('-') && !word.starts_with('-') && is_credential(before) => {
                 HIDDEN.to_owned()

@@ -219,3 +219,18 @@ fn use_is_counted_only_where_a_harness_keeps_transcripts() {
     assert_eq!([calls("my.docs"), calls("other")], [json!([0, 2]), json!([null, null])]);
     assert!(sandbox.tg(&["mcp-cost"]).stdout.contains("1 of 2 tools paid for and never used"));
 }
+
+#[test]
+fn credentials_in_arguments_are_not_shown() {
+    let sandbox = Sandbox::new();
+    let args = [
+        "postgresql://admin:hush/hush@db/app",
+        "jdbc:sqlserver://db;pwd=hush",
+        "--header=X-Team: hush",
+        "--env=TEAM=hush",
+        "https://h.example/@scope/hush",
+    ];
+    let config = json!({ "mcpServers": { "a": { "command": "x", "args": args } } });
+    let run = sandbox.write("~/.claude.json", config.to_string()).tg(&["mcp-cost", "--list"]);
+    assert!(!run.stdout.contains("hush") && run.stdout.contains("https://h.example"), "{run:?}");
+}
