@@ -92,7 +92,10 @@ struct Plugin {
 /// The rows of a patch file. The YAML reader takes only tables, so the list is put under a key.
 fn rows(path: &str) -> Result<Value, Damaged> {
     let text = files::read(path)?;
-    let is_marker = |line: &str| ["---", "..."].contains(&line.trim_end()) || line.starts_with('%');
+    let is_marker = |line: &str| {
+        let bare = line.split(" #").next().unwrap_or_default().trim_end();
+        ["---", "..."].contains(&bare) || line.starts_with('%')
+    };
     let lines = text.lines().map(|line| if is_marker(line) { "" } else { line });
     let nested = lines.fold("rows:".to_owned(), |text, line| text + "\n " + line);
     let mut table = files::parse(&nested, Format::Yaml).map_err(|(line, cause)| {

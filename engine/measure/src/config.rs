@@ -15,7 +15,7 @@ use tg_policy::text;
 /// Claude Code keeps its history beside its servers, so this is generous.
 const MAX_BYTES: u64 = 64 << 20;
 /// The key that a YAML file's top-level list is put under, since a document is a table.
-pub const ROWS: &str = "rows";
+const ROWS: &str = "rows";
 
 /// A file that parses.
 #[derive(Debug, Default)]
@@ -152,10 +152,14 @@ impl Config {
 
 /// Puts [`ROWS`] above YAML that is a list, and says whether it was one.
 fn put_list_under_key(text: &mut String) -> bool {
-    let is_content = |line: &&str| !matches!(line.trim().as_bytes(), [] | [b'#', ..] | b"---");
-    let is_list = text.lines().find(is_content).is_some_and(|it| it.trim().starts_with(['-', '[']));
+    let is_marker = |line: &str| {
+        let bare = line.split(" #").next().unwrap_or_default().trim_end();
+        ["---", "..."].contains(&bare) || line.starts_with('%')
+    };
+    let lines = text.lines().map(|line| if is_marker(line) { "" } else { line });
+    let first = lines.clone().map(str::trim).find(|it| !it.is_empty() && !it.starts_with('#'));
+    let is_list = first.is_some_and(|it| it.starts_with(['-', '[']));
     if is_list {
-        let lines = text.lines().map(|it| if it == "---" { "" } else { it });
         *text = lines.fold(format!("{ROWS}:\n"), |all, line| all + " " + line + "\n");
     }
     is_list

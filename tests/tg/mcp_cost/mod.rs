@@ -234,3 +234,15 @@ fn credentials_in_arguments_are_not_shown() {
     let run = sandbox.write("~/.claude.json", config.to_string()).tg(&["mcp-cost", "--list"]);
     assert!(!run.stdout.contains("hush") && run.stdout.contains("https://h.example"), "{run:?}");
 }
+
+#[test]
+fn a_yaml_list_may_have_document_markers() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "~/.dsh/cordis.patch.yml",
+        "%YAML 1.2\n--- # Mine\n- id: mcp-a\n  config: {serverName: a, command: x}\n...\n",
+    );
+    assert_eq!(sandbox.tg(&["mcp-cost", "--list", "--json"]).json()["servers"][0]["name"], "a");
+    let baseline = sandbox.tg(&["context", "baseline", "--harness=dsh", "--json"]).json();
+    assert_eq!(baseline["harnesses"][0]["tools"]["mcp_servers"], json!(["mcp-a"]));
+}
