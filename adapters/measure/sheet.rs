@@ -221,7 +221,8 @@ fn markdown_prose(text: &str) -> String {
     text.split('`').enumerate().map(piece).collect()
 }
 
-fn escaped(text: &str) -> String {
-    let escape = |character| "\\`*_[]<>|&~$".contains(character).then_some('\\');
+/// `text`, which Markdown then shows as it is.
+pub fn escaped(text: &str) -> String {
+    let escape = |character| "\\`*_[]<>|&~$#".contains(character).then_some('\\');
     printable(text).chars().flat_map(|it| escape(it).into_iter().chain([it])).collect()
 }

@@ -10,6 +10,7 @@ use super::save::{self, Saved};
 use super::sheet::{Sheet, number};
 use super::{Report, Scope};
 use crate::cli::style::{DIM, WARN, paint};
+use crate::measure::sheet::escaped;
 use crate::page::figures::{counted, grouped};
 
 /// Find duplicate, stale and untagged memories, and memory files that have grown too big
@@ -152,9 +153,4 @@ impl Audits {
         }
         lines.join("\n") + "\n"
     }
-}
-
-fn escaped(text: &str) -> String {
-    let escape = |character| "\\`*_[]<>|&~$#".contains(character).then_some('\\');
-    printable(text).chars().flat_map(|it| escape(it).into_iter().chain([it])).collect()
 }
