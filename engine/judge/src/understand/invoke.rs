@@ -277,6 +277,9 @@ impl Walker<'_> {
         shell: &mut Shell,
         input: Option<&Text>,
     ) {
+        if let (Verb::Assigns, Some(change @ (Change::Reset | Change::Move))) = (verb, effect.change) {
+            return self.assign_arguments(change, words, shell);
+        }
         for word in words {
             match verb {
                 Verb::WorksIn => {
@@ -316,6 +319,24 @@ impl Walker<'_> {
             }
         }
         command.installs.1.extend(effect.manifests.iter().map(|name| (*name).to_owned()));
+    }
+
+    /// Makes `words` the positional parameters, or drops as many of those as the first word says.
+    fn assign_arguments(&mut self, change: Change, words: &[Text], shell: &mut Shell) {
+        let old = shell.arguments.take();
+        let name = old.as_deref().and_then(<[Text]>::first).cloned().unwrap_or_else(Text::unknown);
+        let shifted = || {
+            let (old, count) = (old.as_deref()?, words.first()?.text.parse::<usize>().ok()?);
+            let old = old.get(1..)?;
+            // A shift past the end changes nothing.
+            Some(old.get(count..).unwrap_or(old))
+        };
+        let Some(kept) = (if change == Change::Reset { Some(words) } else { shifted() }) else {
+            return;
+        };
+        if self.spend(shell, 0, kept.iter().map(|it| it.text.len() + super::BYTES_OF_A_WORD).sum()) {
+            shell.arguments = Some([name].into_iter().chain(kept.iter().cloned()).collect());
+        }
     }
 
     fn enter(&mut self, step: Step<'_>, shell: &mut Shell) {

@@ -115,6 +115,13 @@ impl Shell {
         }
     }
 
+    /// Goes on after commands that may not have run, from the state `before` them. A shift among them
+    /// is most often for an option that was not given, so the positional parameters stay.
+    pub fn rejoin(&mut self, before: Self) {
+        self.forget_differences(&before);
+        self.arguments = before.arguments;
+    }
+
     /// The path that `word` names here.
     pub fn target(&self, cwd: &str, word: &str) -> Target {
         let has_drive =

@@ -90,7 +90,7 @@ impl Walker<'_> {
                     shell.cwd = stayed;
                 }
                 if let Some(skipped) = skipped.take_if(|_| statement.join == Join::Always) {
-                    shell.forget_differences(&skipped);
+                    shell.rejoin(skipped);
                 }
                 let output = walker.statement(statement, shell, input);
                 printed.extend(Some(output).filter(|output| !output.text.is_empty()));
@@ -224,7 +224,7 @@ impl Walker<'_> {
                 self.script(condition, shell, input);
                 let before = shell.clone();
                 let output = self.script(body, shell, None);
-                shell.forget_differences(&before);
+                shell.rejoin(before);
                 output
             }
             CommandKind::For { variable, items, body } => {
