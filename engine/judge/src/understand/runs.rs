@@ -33,8 +33,13 @@ impl Walker<'_> {
         let outputs = if effect.same_shell {
             let context = Rc::clone(&shell.context);
             shell.context_mut().wrappers.extend(command.names.first().cloned());
+            let arguments = shell.arguments.clone();
             let outputs = self.run_in(step, shell);
             shell.context = context;
+            // A sourced file's arguments last only while it runs.
+            if effect.file {
+                shell.arguments = arguments;
+            }
             outputs
         } else {
             self.run_in(step, &mut self.child(step, shell))
