@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use tg_policy::compiled::Candidate;
 use tg_policy::layers::Home;
 use tg_policy::{Library, Policy, paths};
 
@@ -31,6 +32,14 @@ pub(crate) struct Case<'c> {
     pub table: Option<u8>,
     /// The action's position in the main reading, if it is part of that.
     pub position: Option<usize>,
+}
+
+impl Case<'_> {
+    /// The rules that count and that the index cannot rule out, in no order and perhaps more than once.
+    pub fn candidates(&self) -> impl Iterator<Item = Candidate> {
+        let all = self.subject.candidates().into_iter();
+        all.filter(|candidate| self.table.is_none_or(|table| table == candidate.table))
+    }
 }
 
 pub struct Hearing<'h> {

@@ -160,12 +160,7 @@ impl Judge {
 fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
     let mut queue: Vec<(Candidate, usize)> = Vec::new();
     for (index, case) in cases.iter().enumerate() {
-        let candidates = case.subject.candidates().into_iter();
-        queue.extend(
-            candidates
-                .filter(|candidate| case.table.is_none_or(|table| table == candidate.table))
-                .map(|candidate| (candidate, index)),
-        );
+        queue.extend(case.candidates().map(|candidate| (candidate, index)));
     }
     queue.sort_unstable();
     queue.dedup();

@@ -29,10 +29,7 @@ impl Judge {
         self.hear(call, &Stated::new(), witnesses, |cases, policies, _| {
             let mut matches = Vec::new();
             for case in cases {
-                let mut candidates = case.subject.candidates();
-                candidates.retain(|it| case.table.is_none_or(|table| table == it.table));
-                candidates.sort_unstable();
-                candidates.dedup();
+                let candidates: BTreeSet<_> = case.candidates().collect();
                 matches.extend(candidates.into_iter().filter_map(|candidate| {
                     let decision = case.subject.decide(&candidate);
                     let decision = decision.filter(|it| it.refuses() || *it == Decision::Note)?;

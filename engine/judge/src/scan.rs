@@ -65,9 +65,7 @@ impl Judge {
             for case in cases {
                 let subject = &case.subject;
                 let Some(part) = subject.action.and_then(|it| it.file()?.staged) else { continue };
-                let candidates = subject.candidates().into_iter();
-                let own = candidates.filter(|it| case.table.is_none_or(|table| table == it.table));
-                for candidate in own.collect::<BTreeSet<_>>() {
+                for candidate in case.candidates().collect::<BTreeSet<_>>() {
                     let Some(rule) = subject.policy.get::<Rule>(candidate.rule) else { continue };
                     match subject.condition(&rule.guard.when, Lean::Refusing) {
                         Truth::No => continue,

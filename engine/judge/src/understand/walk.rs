@@ -165,9 +165,8 @@ impl Walker<'_> {
         for read in self.actions.get_mut(reads..own).unwrap_or_default() {
             read.command.clone_from(&ran);
         }
-        ran.map_or(output.clone(), |ran| {
-            self.redirect_output(&redirects, output, &ran, shell, upstream)
-        })
+        let Some(ran) = ran else { return output };
+        self.redirect_output(&redirects, output, &ran, shell, upstream)
     }
 
     fn simple(
