@@ -277,7 +277,9 @@ impl Walker<'_> {
         shell: &mut Shell,
         input: Option<&Text>,
     ) {
-        if let (Verb::Assigns, Some(change @ (Change::Reset | Change::Move))) = (verb, effect.change) {
+        if let (Verb::Assigns, Some(change @ (Change::Reset | Change::Move))) =
+            (verb, effect.change)
+        {
             return self.assign_arguments(change, words, shell);
         }
         for word in words {
@@ -334,7 +336,8 @@ impl Walker<'_> {
         let Some(kept) = (if change == Change::Reset { Some(words) } else { shifted() }) else {
             return;
         };
-        if self.spend(shell, 0, kept.iter().map(|it| it.text.len() + super::BYTES_OF_A_WORD).sum()) {
+        if self.spend(shell, 0, kept.iter().map(|it| it.text.len() + super::BYTES_OF_A_WORD).sum())
+        {
             shell.arguments = Some([name].into_iter().chain(kept.iter().cloned()).collect());
         }
     }
