@@ -41,4 +41,4 @@ macro_rules! cases {
     )*};
 }
 
-cases!(economy, everyday, hard, mixed, safety);
+cases!(economy, everyday, hard, mixed, safety, varied);
