@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
 use serde::Serialize;
+pub use tg_policy::text::clipped as clip;
 use tg_policy::{Machine, paths, text};
 
 use super::style::{BAD, WARN, paint};
@@ -55,14 +56,6 @@ pub fn error(cause: impl Display) {
 /// Prints a warning as part of a report, made printable like an error.
 pub fn warning(cause: impl Display) {
     say!("{} {}", paint(WARN, "warning:"), text::printable(&cause.to_string()));
-}
-
-/// `text` in at most `width` characters.
-pub fn clip(text: &str, width: usize) -> String {
-    match text.chars().nth(width) {
-        Some(_) => text.chars().take(width.saturating_sub(1)).chain(['…']).collect(),
-        None => text.to_owned(),
-    }
 }
 
 /// `path` for people to read, with `~` for their home.

@@ -15,6 +15,7 @@ mod sessions;
 
 use serde::Serialize;
 use tg_policy::Machine;
+use tg_policy::text::clipped;
 
 use self::context::Context;
 use self::decisions::Decisions;
@@ -104,11 +105,4 @@ impl Report {
         let lines = format!("Lines skipped as damaged or from a newer tg: {}.", self.damaged);
         (self.damaged > 0).then_some(lines).into_iter().chain(self.unreadable.clone()).collect()
     }
-}
-
-/// The start of a long `text`.
-fn clipped(text: &str, characters: usize) -> String {
-    let mut start: String = text.chars().take(characters).collect();
-    start.extend((start.len() < text.len()).then_some('…'));
-    start
 }

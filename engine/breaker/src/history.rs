@@ -68,9 +68,7 @@ impl Round {
 
     fn fold(&self) -> Fold {
         let error = |(error, _): &(String, String)| {
-            let mut short: String = error.chars().take(MAX_ERROR_CHARACTERS).collect();
-            short.extend(error.chars().nth(MAX_ERROR_CHARACTERS).map(|_| '…'));
-            (short, 1)
+            (tg_policy::text::clipped(error, MAX_ERROR_CHARACTERS), 1)
         };
         let mut fold = Fold {
             first: self.number,

@@ -215,9 +215,7 @@ fn differences(before: &Verdict, after: &Verdict) -> Differences {
     let strictness = |finding| decision(finding).unwrap_or(Decision::Allow);
     let entry = |shift, about: &Finding, new| {
         let difference = Difference { shift, rule: about.rule.clone(), old: decision(old), new };
-        let mut subject: String = about.subject.chars().take(MAX_SAMPLE_CHARS).collect();
-        subject.extend((subject.len() < about.subject.len()).then_some('…'));
-        (difference, about.action, subject)
+        (difference, about.action, tg_policy::text::clipped(&about.subject, MAX_SAMPLE_CHARS))
     };
     let enforced = match (old, new) {
         (_, Some(about)) if strictness(new) < strictness(old) => Some((Shift::Refused, about)),

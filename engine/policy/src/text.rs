@@ -55,6 +55,15 @@ pub fn grouped(number: impl Into<i128>) -> String {
     text
 }
 
+/// `text` within `limit` characters.
+pub fn clipped(text: &str, limit: usize) -> String {
+    let mut starts = text.char_indices().map(|(at, _)| at).skip(limit.saturating_sub(1));
+    match (starts.next(), starts.next()) {
+        (Some(end), Some(_)) => format!("{}…", text.get(..end).unwrap_or_default()),
+        _ => text.to_owned(),
+    }
+}
+
 /// `bytes` in lower-case hexadecimal.
 pub fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xF]);

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memrchr2};
+pub(crate) use tg_policy::text::clipped;
 
 /// Markers are looked for a chunk ahead, so in an ordinary log they count wherever they are.
 const CHUNK_BYTES: usize = 512 << 10;
@@ -90,15 +91,6 @@ pub(crate) fn last_drawn(line: &[u8]) -> &[u8] {
 /// `bytes` as text that cannot steer a terminal.
 pub(crate) fn shown(bytes: &[u8]) -> String {
     tg_policy::text::printable(&String::from_utf8_lossy(bytes).replace('\t', "  "))
-}
-
-/// `text` within `limit` characters.
-pub(crate) fn clipped(text: &str, limit: usize) -> String {
-    let mut starts = text.char_indices().map(|(at, _)| at).skip(limit.saturating_sub(1));
-    match (starts.next(), starts.next()) {
-        (Some(end), Some(_)) => format!("{}…", text.get(..end).unwrap_or_default()),
-        _ => text.to_owned(),
-    }
 }
 
 /// At most the first `limit` bytes.

@@ -192,7 +192,5 @@ fn telling_line(stderr: &str) -> Option<&str> {
 }
 
 fn shortened(text: &str) -> String {
-    let mut kept: String = text.chars().take(MAX_QUOTED_CHARACTERS).collect();
-    kept.extend((kept.len() < text.len()).then_some('…'));
-    kept
+    tg_policy::text::clipped(text, MAX_QUOTED_CHARACTERS)
 }

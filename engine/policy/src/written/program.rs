@@ -172,7 +172,8 @@ pub struct Effect {
     pub delete: Option<Switch>,
     /// Where what is read goes, if not to the program's output as it is.
     pub output: Option<Output>,
-    /// What happens to a file that is written or deleted.
+    /// What happens to a file that is written or deleted. For `assigns`, `reset` sets the positional
+    /// parameters to the words, and `move` drops as many of them as the first word says.
     pub change: Option<Change>,
     /// The words that are written into the file.
     pub content: Selectors,
