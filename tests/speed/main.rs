@@ -34,6 +34,9 @@ const ROUNDS: usize = 200;
 /// Longer than the time for which a changed policy file is hashed on every call.
 const SETTLING: Duration = Duration::from_millis(2200);
 
+/// In the place of a tool, this times a start and no call.
+const START_ONLY: &str = "--version";
+
 type Calls = Vec<(&'static str, Value)>;
 
 fn shell(command: &str) -> (&'static str, Value) {
@@ -85,7 +88,9 @@ impl Contender<'_> {
         writer.write_all(payload.as_bytes()).unwrap();
         drop(writer);
         let mut command = self.2.command(&self.1);
-        command.args(rival::arguments(&self.1)).stdin(reader).stdout(Stdio::null());
+        let arguments =
+            if call.0 == START_ONLY { vec![START_ONLY] } else { rival::arguments(&self.1) };
+        command.args(arguments).stdin(reader).stdout(Stdio::null());
         let start = Instant::now();
         assert!(command.status().unwrap().success());
         start.elapsed()
@@ -192,6 +197,14 @@ fn hook() {
         Contender::tg("tg, 10,000 more rules", &huge),
     ];
     race("Usual calls, against the first three lines", &contenders, 3, &usual_calls(), ROUNDS);
+    let start = vec![(START_ONLY, json!({}))];
+    race(
+        "Starting, with the grammars and the MCP runtime linked in",
+        &contenders[1..3],
+        1,
+        &start,
+        5 * ROUNDS,
+    );
     for (name, calls) in costly_calls() {
         race(&format!("A call that {name}"), &contenders[..3], 1, &calls, ROUNDS);
     }
