@@ -11,6 +11,9 @@ use std::{env, fs, io};
 
 /// Groups of names, each after a line of comment.
 const FUNCTIONS: &str = include_str!("hook-functions.txt");
+/// What the sections of a function are called, before its name.
+const CODE: [&str; 2] = [".text.", ".text.unlikely."];
+const JUMP_TABLES: [&str; 2] = [".rodata.", ".rodata..Lswitch.table."];
 
 pub fn gather_hook_code(out_dir: &Path) -> io::Result<()> {
     let setting = |name| env::var(name).unwrap_or_default();
@@ -23,11 +26,21 @@ pub fn gather_hook_code(out_dir: &Path) -> io::Result<()> {
     {
         return Ok(());
     }
-    let lines = FUNCTIONS.split("\n# ").map(|group| group.lines().skip(1));
-    let groups: String = lines.map(|group| rules(&group.collect::<Vec<_>>())).collect();
-    // Where the file is cached in huge pages, the alignment lets one fault map all of it.
+    let groups: Vec<Vec<_>> =
+        FUNCTIONS.split("\n# ").map(|it| it.lines().skip(1).collect()).collect();
+    let code: String = groups.iter().map(|group| rules(group, ".text .text.*", CODE)).collect();
+    let constants = rules(&groups.concat(), ".rodata", JUMP_TABLES);
+    // Where the file is cached in huge pages, the alignment lets one fault map all of the code.
+    // Constants have no names to go by, but the large tables of other crates are aligned and text is not.
     let script = format!(
-        "SECTIONS {{ .text.hook : ALIGN(2M) {{ *crt*.o(.text) *(.text.main .iplt)\n{groups} }} }} INSERT BEFORE .text;\n"
+        "SECTIONS {{
+           .init : ALIGN(2M) {{ KEEP(*(SORT_NONE(.init))) }}
+           .fini : {{ KEEP(*(SORT_NONE(.fini))) }}
+           .text.hook : {{ *crt*.o(.text) *(.text.main .iplt) {code} }}
+         }} INSERT BEFORE .text;
+         SECTIONS {{
+           .rodata.hook : {{ {constants} *(.rodata.cst* .rodata.str*) *(SORT_BY_ALIGNMENT(.rodata..Lanon*)) }}
+         }} INSERT BEFORE .rodata;"
     );
     let path = out_dir.join("hook.ld");
     fs::write(&path, script)?;
@@ -35,12 +48,12 @@ pub fn gather_hook_code(out_dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The rules that take in one group: members of the C library, and Rust's functions.
-fn rules(names: &[&str]) -> String {
+/// The rules that take in `sections` of the C library's members, and those of Rust's functions.
+fn rules(names: &[&str], sections: &str, prefixes: [&str; 2]) -> String {
     let (functions, members): (Vec<&str>, Vec<_>) =
         names.iter().partition(|it| it.starts_with("_R"));
-    let members = members.iter().map(|member| format!("*.a:{member}(.text .text.*)\n"));
-    let sections = functions.iter().map(|name| format!(".text.{name} .text.unlikely.{name}\n"));
-    let sections = Some(sections.collect::<String>()).filter(|all| !all.is_empty());
-    members.chain(sections.map(|all| format!("*({all})\n"))).collect()
+    let members = members.iter().map(|member| format!("*.a:{member}({sections})\n"));
+    let own = functions.iter().flat_map(|name| prefixes.map(|prefix| format!("{prefix}{name}\n")));
+    let own = Some(own.collect::<String>()).filter(|all| !all.is_empty());
+    members.chain(own.map(|all| format!("*({all})\n"))).collect()
 }

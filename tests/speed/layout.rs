@@ -9,9 +9,18 @@ use crate::sandbox::{Sandbox, TG};
 use crate::{policies, session, shell, workspace};
 
 const LIST: &str = "adapters/build/hook-functions.txt";
-/// Under valgrind the C library finds no vDSO, and so runs none of these.
-const UNSEEN: [&str; 5] =
-    ["dl-lookup.o", "dl-object.o", "dl-setup_hash.o", "dl-version.o", "strcmp-*"];
+/// What valgrind does not show. Under it the C library finds no vDSO, the processor has no
+/// instructions for SHA, and libm is not looked into.
+const UNSEEN: [&str; 8] = [
+    "dl-lookup.o",
+    "dl-object.o",
+    "dl-setup_hash.o",
+    "dl-version.o",
+    "strcmp-*",
+    "e_log.o",
+    "s_ceil*",
+    "_R*4sha26sha2567x86_sha*",
+];
 
 /// Functions are grouped by the commonest kind of call that runs them.
 pub fn record() {
