@@ -30,11 +30,10 @@ pub fn gather_hook_code(out_dir: &Path) -> io::Result<()> {
         FUNCTIONS.split("\n# ").map(|it| it.lines().skip(1).collect()).collect();
     let code: String = groups.iter().map(|group| rules(group, ".text .text.*", CODE)).collect();
     let constants = rules(&groups.concat(), ".rodata", JUMP_TABLES);
-    // Where the file is cached in huge pages, the alignment lets one fault map all of the code.
     // Constants have no names to go by, but the large tables of other crates are aligned and text is not.
     let script = format!(
         "SECTIONS {{
-           .init : ALIGN(2M) {{ KEEP(*(SORT_NONE(.init))) }}
+           .init : {{ KEEP(*(SORT_NONE(.init))) }}
            .fini : {{ KEEP(*(SORT_NONE(.fini))) }}
            .text.hook : {{ *crt*.o(.text) *(.text.main .iplt) {code} }}
          }} INSERT BEFORE .text;

@@ -91,8 +91,8 @@ fn members_of_c_library() -> HashMap<String, String> {
     defined.collect()
 }
 
-/// A Rust symbol without what changes from build to build: the hashes of crates, and references
-/// back, which count bytes.
+/// A Rust symbol without what changes from build to build: the hashes of crates, references back,
+/// which count bytes, and which crate's copy of a generic function was kept.
 fn pattern(symbol: &str) -> Option<String> {
     let symbol = symbol.split('.').next().filter(|symbol| symbol.starts_with("_R"))?;
     let without = |mut rest: &str, tag: &str, longest: usize| {
@@ -104,5 +104,12 @@ fn pattern(symbol: &str) -> Option<String> {
         }
         pattern + rest
     };
-    Some(without(&without(symbol, "Cs", 11), "B", 2) + "*")
+    let pattern = without(&without(symbol, "Cs", 11), "B", 2);
+    let is_crate = |name: &str| {
+        let letters = name.trim_start_matches(|it: char| it.is_ascii_digit());
+        name.strip_suffix(letters).and_then(|it| it.parse().ok()) == Some(letters.len())
+    };
+    let copied_in = pattern.rsplit_once("Cs*_").filter(|(_, last)| is_crate(last));
+    let shared = copied_in.map(|(shared, _)| shared).or(pattern.strip_suffix("B*_"));
+    Some(format!("{}*", shared.unwrap_or(&pattern)))
 }
