@@ -14,6 +14,8 @@ use crate::novelty::Vocabulary;
 use crate::source::{self, Source};
 use crate::{Analysis, Failure, Outcome, Profiles};
 
+/// By how many tokens the room is cut, at most, for a text that comes out over its budget.
+const MAX_SHORTFALL: u64 = 8;
 /// How many error lines of an unknown format are shown, the first included.
 const ERROR_LINES: usize = 5;
 /// The characters that the lines which must be shown are cut to, until they fit.
@@ -175,12 +177,17 @@ impl Analysis {
         let tokens = budget.tokens_for(self.count);
         let frame = self.lead().and_then(|lead| lead.frames.first());
         let source = frame.and_then(|frame| source::around(frame, budget.context(), setting));
+        let within = |room| {
+            let body = self.body(room, budget.max_failures as usize, source.as_ref());
+            let whole =
+                |after| format!("{body}\n{}", footer(after)).trim_start_matches('\n').to_owned();
+            let tokens_after = estimate(whole(estimate(whole(tokens))));
+            Distilled { text: whole(tokens_after), tokens_before: self.tokens, tokens_after }
+        };
+        // Lines are weighed one by one, and may weigh a little more together.
         let room = tokens.saturating_sub(cost(&footer(tokens)));
-        let body = self.body(room, budget.max_failures as usize, source.as_ref());
-        let whole =
-            |after| format!("{body}\n{}", footer(after)).trim_start_matches('\n').to_owned();
-        let tokens_after = estimate(whole(estimate(whole(tokens))));
-        Distilled { text: whole(tokens_after), tokens_before: self.tokens, tokens_after }
+        let mut tries = (0..MAX_SHORTFALL).map(|less| within(room.saturating_sub(less)));
+        tries.find(|it| it.tokens_after <= tokens).unwrap_or_else(|| within(room))
     }
 
     pub(crate) fn body(&self, room: u64, max_others: usize, source: Option<&Source>) -> String {

@@ -131,3 +131,21 @@ fn the_budget_grows_with_failures_and_repeats_up_to_its_cap() {
     assert_eq!([1, 2, 99].map(|times| budget.repeated(times).tokens_for(1)), [225, 300, 600]);
     assert_eq!([40, 2000].map(|tokens| budget.exactly(tokens).tokens_for(9)), [40, 2000]);
 }
+
+#[test]
+fn lines_that_weigh_more_together_still_fit_the_budget() {
+    let analysis = analysed(format!(
+        "---- adds_up stdout ----\nthread 'adds_up' (1) panicked at src/lib.rs:2:5:\n\
+         index out of bounds: the len is 0 but the index is 0\n  ឋ\u{FFFD}/rustc/59807616e1f{}\n\
+         stack backtrace:\n   4: shop::adds_up\n             at ./src/lib.rs:6:5\n   \
+         5: shop::first\n             at ./src/lib.rs:5:13\n",
+        "\0".repeat(50)
+    ));
+    let policy = policy();
+    let profiles = &Profiles::of(&policy);
+    let setting = Setting { profiles, root: NO_PROJECT.as_ref(), may_read: &|_| true, more: None };
+    for tokens in 70..170 {
+        let distilled = analysis.render(&Budget::of(&policy).exactly(tokens), &setting);
+        assert!(distilled.tokens_after <= tokens, "{tokens}: {distilled:?}");
+    }
+}
