@@ -50,9 +50,7 @@ fn peak_memory(sandbox: &Sandbox, block: &str) -> String {
 
 pub fn run() {
     let (sandbox, policy) = (Sandbox::new(), BUILTIN.policy());
-    println!(
-        "\nDistilling (target: 200 MB/s, in bounded memory) and cutting 50 MiB (target: 100 ms)"
-    );
+    println!("\nDistilling (target: 200 MB/s, in bounded memory) and cutting 50 MiB");
     for (name, block) in kinds() {
         let result = block.repeat(BIG_RESULT / block.len());
         let mut file = File::create(sandbox.path("big.log")).unwrap();
