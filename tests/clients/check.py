@@ -75,7 +75,7 @@ def guarded(session: Session) -> Checks:
         yield "tg approve lets it through once", once and "REASON-ASK" in again, run.results
     yield "the model is offered the skill", run.saw("token-economy"), run.process
     if client.lists_subagents:
-        yield "the model is offered the scout", run.saw("Investigates a question"), run.process
+        yield "the model is offered the scout", run.saw("Explores many files"), run.process
 
 
 def refusal(session: Session) -> Transcript:
