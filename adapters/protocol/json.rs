@@ -27,7 +27,7 @@ pub fn parse<'b>(bytes: impl Into<Cow<'b, [u8]>>) -> Result<Value, String> {
         return Err(format!("the payload has more than {MAX_VALUES} values"));
     }
     let is_large = bytes.len() > 4 * large::PIECE_BYTES && !bytes.iter().take(4).any(|it| *it == 0);
-    match if is_large { large::parse(bytes.into_owned(), first) } else { first(&bytes) }? {
+    match if is_large { large::parse(bytes.into_owned(), &first) } else { first(&bytes) }? {
         object @ Value::Object(_) => Ok(object),
         _ => Err("the payload is not a JSON object".to_owned()),
     }

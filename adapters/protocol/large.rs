@@ -6,18 +6,19 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
+use std::thread;
 
 use serde_json::Value;
 
 /// A string, or a piece of one, that is at least this long is unescaped by itself.
 pub const PIECE_BYTES: usize = 256 << 10;
 
+/// Reads one JSON value.
+type Parse<'p> = &'p (dyn Fn(&[u8]) -> Result<Value, String> + Sync);
+
 /// The first JSON value in `bytes`, each part of which `parse` reads.
 #[cold]
-pub fn parse(
-    bytes: Vec<u8>,
-    parse: impl Fn(&[u8]) -> Result<Value, String>,
-) -> Result<Value, String> {
+pub fn parse(bytes: Vec<u8>, parse: Parse<'_>) -> Result<Value, String> {
     // Random, since the model writes some of the other strings.
     let tag = format!("{:016x}:", RandomState::new().hash_one(0));
     let lifted = lift(&bytes, &tag);
@@ -29,12 +30,12 @@ pub fn parse(
     let mut strings = Vec::new();
     for place in &places {
         let copy = bytes.get(place.clone()).filter(|_| Some(place) != longest).unwrap_or_default();
-        strings.push(unescaped(copy.to_vec(), 0..copy.len(), &parse)?);
+        strings.push(unescaped(copy.to_vec(), 0..copy.len(), parse)?);
     }
     if let Some((place, string)) =
         places.iter().zip(&mut strings).find(|(it, _)| Some(*it) == longest)
     {
-        *string = unescaped(bytes, place.clone(), &parse)?;
+        *string = unescaped(bytes, place.clone(), parse)?;
     }
     restore(&mut value, &tag, &mut strings);
     Ok(value)
@@ -71,31 +72,51 @@ pub fn ends_in_escape(bytes: &[u8]) -> bool {
     bytes.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1
 }
 
-/// The string whose text is at `place`, in the same buffer.
-fn unescaped(
-    mut buffer: Vec<u8>,
-    mut place: Range<usize>,
-    parse: &impl Fn(&[u8]) -> Result<Value, String>,
-) -> Result<String, String> {
-    // What is mended can be longer than it was, and waits here until there is room.
+/// The string whose text is at `place`, in the same buffer. A thread takes each half.
+fn unescaped(mut buffer: Vec<u8>, place: Range<usize>, parse: Parse<'_>) -> Result<String, String> {
+    buffer.truncate(place.end);
+    let string = buffer.get(place.clone()).unwrap_or_default();
+    let half =
+        (PIECE_BYTES.max(string.len() / 2)..string.len()).find(|at| is_boundary(string, *at));
+    let middle = half.map_or(buffer.len(), |half| place.start + half);
+    let (front, back) = buffer.split_at_mut(middle);
+    let (first, second) = thread::scope(|scope| {
+        let work = || unescape(back, 0, parse);
+        let aside = half.and_then(|_| thread::Builder::new().spawn_scoped(scope, work).ok());
+        (unescape(front, place.start, parse), aside.map(|it| it.join()))
+    });
+    let second = match second {
+        Some(joined) => joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        None => unescape(back, 0, parse),
+    };
+    let ((first, first_rest), (second, second_rest)) = (first?, second?);
+    buffer.splice(middle + second.., second_rest);
+    buffer.splice(first..middle, first_rest);
+    String::from_utf8(buffer).map_err(|error| error.to_string())
+}
+
+/// Unescapes what is from `read` on to the start of `bytes`. Gives how much was written, and what
+/// found no room, since what is mended can be longer than it was.
+fn unescape(
+    bytes: &mut [u8],
+    mut read: usize,
+    parse: Parse<'_>,
+) -> Result<(usize, Vec<u8>), String> {
     let (mut written, mut waiting) = (0, Vec::new());
-    while let Some(string) = buffer.get(place.clone()).filter(|string| !string.is_empty()) {
+    while let Some(string) = bytes.get(read..).filter(|string| !string.is_empty()) {
         let end = (PIECE_BYTES..string.len()).find(|at| is_boundary(string, *at));
         let piece = end.and_then(|end| string.get(..end)).unwrap_or(string);
-        place.start += piece.len();
+        read += piece.len();
         let parsed = parse(&[b"\"", piece, b"\""].concat())?;
         waiting.extend(parsed.as_str().unwrap_or_default().as_bytes());
-        if let Some(room) =
-            buffer.get_mut(written..place.start).and_then(|it| it.get_mut(..waiting.len()))
+        if let Some(room) = bytes.get_mut(written..read).and_then(|it| it.get_mut(..waiting.len()))
         {
             room.copy_from_slice(&waiting);
             written += waiting.len();
             waiting.clear();
         }
     }
-    buffer.truncate(written);
-    buffer.extend(waiting);
-    String::from_utf8(buffer).map_err(|error| error.to_string())
+    Ok((written, waiting))
 }
 
 /// Whether a cut at `at` splits no escape, no surrogate pair and no character.
@@ -135,7 +156,7 @@ mod tests {
             let mut long = || String::from_iter((0..150_000).filter_map(|_| random.choice(parts)));
             let text = format!(r#"{{"a": ["{}", "\\"], "b": {{"c": "{}"}}}}"#, long(), long());
             let plain = |bytes: &[u8]| serde_json::from_slice(bytes).map_err(|it| it.to_string());
-            let parsed = parse(text.clone().into(), plain).ok();
+            let parsed = parse(text.clone().into(), &plain).ok();
             assert!(parsed == serde_json::from_str(&text).ok() && parsed.is_some(), "seed {seed}");
         }
     }
