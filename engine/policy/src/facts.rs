@@ -90,6 +90,7 @@ const SCANS: &[On] = &[On::List, On::Search];
 const HOSTS: &[On] = &[On::Fetch, On::Sql, On::Push];
 const TEXTS: &[On] = &[On::Write, On::Result, On::Prompt, On::PreCommit, On::CommitMsg];
 const READ: &[On] = &[On::Read];
+const WRITE: &[On] = &[On::Write];
 const RUN: &[On] = &[On::Run];
 const RESULT: &[On] = &[On::Result];
 
@@ -162,6 +163,9 @@ facts! {
     FileLineBytes "file.line_bytes" one Size, FILES, Read, "The average length of the file's first lines.";
     FileText "file.text" one Text, STAGED, Read, "The first MiB of the file as it is now.";
     FileSecrets "file.secrets" many Text, FOUND, Read, "The kinds of secret, from `[secrets]`, in the first MiB of the file as it is now.";
+    FileMasks "file.masks" many Text, FILES, Walk, "The kinds of secret that a mask would hide there. These also include the looser signatures and the project's own values.";
+    FileLines "file.lines" one Number, FILES, Read, "The number of lines in a text file of up to 8 MiB.";
+    FileOutline "file.outline" one Text, FILES, Walk, "The definitions in such a file, one to a line, each after its first and last line. At most `$outline_entries` are named, from all over the file.";
     FileEntries "file.entries" many Name, &[On::Read, On::Write, On::Delete, On::List, On::Search, On::Scan], Read, "The names of the files directly in a directory.";
     FileCount "file.count" one Number, FILES, Walk, "The files at or below the path, counted only as far as the rule needs. Ignored files count unless the action skips them.";
     FileIgnored "file.ignored" one Bool, FOUND, Read, "Whether git ignores the path.";
@@ -175,6 +179,12 @@ facts! {
     Bulk "bulk" one Bool, FILES, Free, "Whether a glob or another program chose the path, rather than the agent naming it.";
     Change "change" one Word(Change::WORDS), &[On::Write, On::Delete, On::PreCommit], Free, "What happens to the file.";
     Content "content" one Text, TEXTS, Free, "The text that is written, the lines that a commit adds to the file, or the text of the event.";
+    WriteSources "write.sources" many Text, WRITE, Read, "The texts that the written one is made from: `content`, a file that is copied, and the commands and the script that produce what is only known when they run.";
+    WriteAdded "write.added" one Text, WRITE, Walk, "The lines that the write adds. Like the next three, it is absent unless the text before and after can both be told, and it leaves out blank lines.";
+    WriteRemoved "write.removed" one Text, WRITE, Walk, "The lines that it takes away.";
+    WriteShortened "write.shortened" many Text, WRITE, Walk, "For each place where it takes away more lines than it adds, the lines that it adds there.";
+    WritePrefixes "write.prefixes" one Text, WRITE, Walk, "For each line that it takes away and puts back behind a few more characters, those characters, one to a line.";
+    WriteAfterRead "write.after_read" one Bool, WRITE, Free, "Whether the same call has read the file before.";
     Ranged "ranged" one Bool, READ, Free, "Whether only a part of the file is asked for.";
     CanRange "can_range" one Bool, READ, Free, "Whether the tool could have been given a range.";
     ReadBytes "read.bytes" one Size, READ, Read, "The bytes that the read selects: its range, or the whole file.";
@@ -229,6 +239,7 @@ facts! {
     ResultOf "result.of" many Word(On::WORDS), RESULT, Free, "The kinds of action that the call took.";
     ResultVia "result.via" one Word(Via::WORDS), RESULT, Free, "The route that they took.";
     ResultPaths "result.paths" many Path, RESULT, Free, "The paths that the call acted on.";
+    ResultReads "result.reads" many Path, RESULT, Free, "The files whose text it shows, whole or in part. A file that is only searched is not among them.";
     ResultRanged "result.ranged" one Bool, RESULT, Free, "Whether the call shows files, and only a range of each.";
     ResultCommands "result.commands" many Text, RESULT, Free, "Each command that ran, as the program's name and its arguments. Those in scripts count too.";
     ResultSavedAt "result.saved_at" one Text, RESULT, Stat, "Where the whole result is saved if it is cut.";
