@@ -45,6 +45,9 @@ impl<'a> Scrubber<'a> {
             Request::Write { path, replaces, .. } => {
                 Request::Write { path: path.clone(), content: String::new(), replaces: *replaces }
             }
+            Request::Edit { path, .. } => {
+                Request::Write { path: path.clone(), content: String::new(), replaces: false }
+            }
             Request::Mcp { server, tool, arguments } => {
                 let contents = self.contents(tool, arguments);
                 let arguments = self.value("", arguments, &contents);
@@ -56,7 +59,10 @@ impl<'a> Scrubber<'a> {
             Request::Shell { command, directory, .. } => {
                 directory.iter_mut().chain([command]).collect()
             }
-            Request::Read { path, .. } | Request::Write { path, .. } | Request::Delete { path } => {
+            Request::Read { path, .. }
+            | Request::Write { path, .. }
+            | Request::Edit { path, .. }
+            | Request::Delete { path } => {
                 vec![path]
             }
             Request::List { path, glob } => path.iter_mut().chain(glob).collect(),
@@ -80,10 +86,13 @@ impl<'a> Scrubber<'a> {
     fn contents(&self, tool: &str, arguments: &Value) -> Vec<String> {
         let requests = requests::of_family(tool, Scope::new(arguments, self.machine));
         let content = |request| match request {
-            Request::Write { content, .. } => Some(content),
-            _ => None,
+            Request::Write { content, .. } => vec![content],
+            Request::Edit { replacements, .. } => {
+                replacements.into_iter().flat_map(<[String; 2]>::from).collect()
+            }
+            _ => Vec::new(),
         };
-        requests.into_iter().filter_map(content).collect()
+        requests.into_iter().flat_map(content).collect()
     }
 
     fn value(&mut self, key: &str, value: &Value, contents: &[String]) -> Value {
@@ -107,15 +116,11 @@ impl<'a> Scrubber<'a> {
 
     /// Some secrets are known only by the name that they are given.
     fn argument(&mut self, key: &str, text: &str) -> String {
-        let named = format!("{key}=\"{text}\"");
-        let secrets = self.policy.all_secrets(named.as_bytes());
-        match secrets.first().filter(|secret| secret.bytes.start < key.len()) {
-            Some(secret) => {
-                self.has_altered = true;
-                format!("[REDACTED:{}]", secret.kind)
-            }
-            None => self.text(text),
-        }
+        let name = format!("{key}=\"");
+        let masked = self.policy.mask(&format!("{name}{text}\""));
+        let value = masked.strip_prefix(&name).and_then(|rest| rest.strip_suffix('"'));
+        self.has_altered |= value != Some(text);
+        self.text(value.unwrap_or(text))
     }
 
     fn has_room(&mut self) -> bool {

@@ -30,6 +30,12 @@ enum RequestForm {
         content: String,
         replaces: bool,
     },
+    /// It is logged as a write.
+    #[serde(skip)]
+    Edit {
+        path: String,
+        replacements: Vec<(String, String)>,
+    },
     Delete {
         path: String,
     },

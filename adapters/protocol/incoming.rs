@@ -11,6 +11,7 @@ use super::field::Scope;
 use super::replace::Slots;
 use super::{json, outcome, requests, tables};
 use crate::table::packed::Harness;
+use crate::table::tools::Tool;
 use crate::table::{EventRow, Field, Fields, Moment};
 
 /// No system starts a program in a longer directory, and each of its levels is searched for policies.
@@ -124,16 +125,16 @@ impl Incoming {
             project,
             ..Call::default()
         };
-        let (mut slots, mut result) = (Slots::default(), None);
+        let (mut slots, mut tool) = (Slots::default(), None);
         match occasion.row.is {
             Moment::Call => {
-                fault = read_tool(&mut call, &mut result, occasion, &fields, scope).err().or(fault);
+                fault = read_tool(&mut call, &mut tool, occasion, &fields, scope).err().or(fault);
             }
             // A result is judged by its text, whatever tool gave it.
             Moment::Result => {
-                drop(read_tool(&mut call, &mut result, occasion, &fields, scope));
+                drop(read_tool(&mut call, &mut tool, occasion, &fields, scope));
                 let is_command = call.requests.iter().any(|it| matches!(it, Request::Shell { .. }));
-                slots = Slots::find(occasion, &result.unwrap_or(fields.result), is_command, scope);
+                slots = Slots::find(occasion, tool.as_deref(), &fields.result, is_command, scope);
                 call.text = Some(match slots.text() {
                     Cow::Borrowed(text) => keep(text),
                     Cow::Owned(text) => text.into(),
@@ -149,10 +150,10 @@ impl Incoming {
     }
 }
 
-/// Fills in the tool and its requests, and `result` if the tool keeps its text in a place of its own.
+/// Fills in the tool and its requests, and `row` if the table has one for the tool.
 fn read_tool(
     call: &mut Call,
-    result: &mut Option<Field>,
+    row: &mut Option<Box<Tool>>,
     occasion: &Occasion,
     fields: &Fields,
     scope: Scope,
@@ -161,20 +162,19 @@ fn read_tool(
         occasion.row.tool.as_deref().or_else(|| scope.text(&fields.tool)).unwrap_or_default();
     let input = json::unwrapped(scope.values(&fields.input).first().unwrap_or(&&Value::Null));
     let arguments = scope.at(&input);
-    let tool = occasion
+    *row = occasion
         .harness
         .tools(|it| stars_match(it, '*', name))
         .find(|it| arguments.holds(&it.when));
     call.tool = name.to_owned();
-    *result = tool.as_ref().and_then(|tool| tool.result.clone());
-    if let Some(tool) = &tool {
+    if let Some(tool) = row {
         call.requests = requests::of_tool(tool, name, arguments);
         if !tool.guess && (!call.requests.is_empty() || !tool.acts()) {
             return Ok(());
         }
     }
     call.requests.extend(requests::of_family(name, arguments));
-    match tool {
+    match row {
         _ if !call.requests.is_empty() => Ok(()),
         Some(_) => {
             Err(format!("the arguments of the tool `{name}` are missing or of an unknown shape"))

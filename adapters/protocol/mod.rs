@@ -15,7 +15,6 @@ pub mod usage;
 
 mod large;
 mod outcome;
-mod patch;
 
 use serde_json::Value;
 use tg_judge::{Call, Verdict};

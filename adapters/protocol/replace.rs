@@ -4,12 +4,15 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use serde_json::Value;
-use tg_policy::Policy;
 
 use super::field::Scope;
 use super::incoming::Occasion;
 use super::json::MAX_BYTES;
-use crate::table::Field;
+use crate::table::tools::Tool;
+use crate::table::{Field, Spill};
+
+/// Adds a text, less its secrets, to a buffer.
+pub type Mask<'m> = &'m dyn Fn(&str, &mut String);
 
 /// What the model gets in the place of a result.
 pub struct Replacement {
@@ -27,25 +30,43 @@ pub struct Slots<'p> {
     pub shape: Option<&'p Value>,
     /// The values which say that the harness has cut the result short, and where the whole is.
     pub spill: Vec<&'p Value>,
-    /// How much of such a result the harness shows.
+    /// How much of the result the harness shows, if that is only its start.
     pub shown_bytes: Option<usize>,
     /// The address of each text and its index, sorted. A listing has thousands.
     places: OnceCell<Vec<(*const u8, usize)>>,
 }
 
 impl<'p> Slots<'p> {
-    /// The slots that `result` names in the payload. `is_command` is whether a shell made it.
-    pub fn find(occasion: &Occasion, result: &Field, is_command: bool, scope: Scope<'p>) -> Self {
+    /// The slots in the payload, which are at `usual` unless `tool` says otherwise. `is_command` is
+    /// whether a shell made the result.
+    pub fn find(
+        occasion: &Occasion,
+        tool: Option<&Tool>,
+        usual: &Field,
+        is_command: bool,
+        scope: Scope<'p>,
+    ) -> Self {
         let row = &occasion.row;
+        let texts = scope.texts(tool.and_then(|tool| tool.result.as_ref()).unwrap_or(usual));
         // Any other tool could name a file of its own choosing.
-        let spill = row.spill.as_ref().filter(|spill| is_command && scope.has(&spill.file));
+        let spilt = row.spill.as_ref().filter(|spill| is_command && scope.has(&spill.file));
+        let to_spill = row.spill.as_ref().filter(|spill| {
+            let most = tool.and_then(|tool| tool.spills_past_chars).or(spill.past_chars);
+            let mut characters = texts.iter().flat_map(|text| text.chars());
+            most.is_some_and(|most| characters.nth(most as usize).is_some())
+        });
+        let preview = |spill: &Spill| {
+            let (most, text) = (spill.shown_bytes as usize, texts.first().unwrap_or(&""));
+            let line_end = text.get(..text.floor_char_boundary(most)).and_then(|it| it.rfind('\n'));
+            line_end.filter(|end| *end > most / 2).unwrap_or(most)
+        };
         Self {
-            texts: scope.texts(result),
             shape: scope.values(&row.shape).first().copied(),
             spill: Vec::from_iter(
-                spill.iter().flat_map(|it| [&it.file, &it.also]).flat_map(|it| scope.values(it)),
+                spilt.iter().flat_map(|it| [&it.file, &it.also]).flat_map(|it| scope.values(it)),
             ),
-            shown_bytes: spill.map(|spill| spill.shown_bytes as usize),
+            shown_bytes: spilt.or(to_spill).map(preview),
+            texts,
             places: OnceCell::new(),
         }
     }
@@ -78,34 +99,43 @@ impl<'p> Slots<'p> {
         Replacement { shape: shape.unwrap_or_default(), text }
     }
 
-    /// Each slot as it was, less its secrets.
+    /// Each slot as `mask` writes it.
     #[cold]
-    pub fn each_masked(&self, policy: &Policy) -> Replacement {
+    pub fn each_masked(&self, mask: Mask<'_>) -> Replacement {
+        let masked = |_, text: &str| {
+            let mut masked = String::new();
+            mask(text, &mut masked);
+            masked
+        };
         match self.shape {
             Some(shape) => {
-                let shape = self.rebuilt(shape, &|_, text| policy.mask(text), &[]);
+                let shape = self.rebuilt(shape, &masked, &[]);
                 Replacement { shape: shape.unwrap_or_default(), text: String::new() }
             }
             None => {
-                Replacement { text: self.joined_masked(String::new(), policy), shape: Value::Null }
+                Replacement { text: self.joined_masked(String::new(), mask), shape: Value::Null }
             }
         }
     }
 
     /// The result's whole `text` less its secrets, without holding a third copy of it.
     #[cold]
-    pub fn masked(&self, text: Cow<'_, str>, policy: &Policy) -> String {
+    pub fn masked(&self, text: Cow<'_, str>, mask: Mask<'_>) -> String {
         match text {
-            Cow::Owned(buffer) if self.spill.is_empty() => self.joined_masked(buffer, policy),
-            text => policy.mask(&text),
+            Cow::Owned(buffer) if self.spill.is_empty() => self.joined_masked(buffer, mask),
+            text => {
+                let mut masked = String::new();
+                mask(&text, &mut masked);
+                masked
+            }
         }
     }
 
-    fn joined_masked(&self, mut buffer: String, policy: &Policy) -> String {
+    fn joined_masked(&self, mut buffer: String, mask: Mask<'_>) -> String {
         buffer.clear();
         for (index, text) in self.texts.iter().enumerate() {
             buffer.extend((index > 0).then_some('\n'));
-            policy.mask_into(text, &mut buffer);
+            mask(text, &mut buffer);
         }
         buffer
     }

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use tg_judge::{Range, Request};
+use tg_judge::{Range, Request, patch_requests};
 use tg_policy::paths;
 
 use super::field::{Scope, elements};
-use super::{json, patch};
+use super::json;
 use crate::table::tools::{Dialect, List, Mcp, Read, Search, Shell, Tool, Write};
 use crate::table::{Field, packed};
 
@@ -27,7 +27,7 @@ pub fn of_tool(tool: &Tool, name: &str, scope: Scope) -> Vec<Request> {
     requests.extend(tool.search.iter().flat_map(|row| search(row, scope)));
     requests.extend(tool.mcp.iter().map(|row| mcp(row, name, scope)));
     for text in texts(&tool.patch) {
-        requests.extend(patch::requests(text, |path| locate(path, scope)));
+        requests.extend(patch_requests(text, |path| locate(path, scope)));
     }
     for path in texts(&tool.delete) {
         requests.push(Request::Delete { path: locate(path, scope) });
@@ -155,10 +155,24 @@ fn write(row: &Write, scope: Scope) -> Vec<Request> {
     let edits = row.each.as_ref().map_or(vec![scope.start], |each| scope.values(each));
     let mut requests = Vec::new();
     for edit in edits.into_iter().flat_map(elements).map(|edit| scope.at(edit)) {
-        for path in located(&row.path, edit) {
-            let content = edit.texts(&row.content).join("\n");
-            requests.push(Request::Write { path, content, replaces: row.replaces });
-        }
+        // An empty text counts here, since each pairs with the one at its position.
+        let [olds, news] = [&row.old, &row.content].map(|field| {
+            Vec::from_iter(
+                edit.values(field).into_iter().filter_map(Value::as_str).map(str::to_owned),
+            )
+        });
+        let is_paired = !olds.is_empty() && olds.len() == news.len();
+        requests.extend(located(&row.path, edit).into_iter().map(|path| {
+            if is_paired {
+                Request::Edit {
+                    path,
+                    replacements: olds.iter().cloned().zip(news.clone()).collect(),
+                }
+            } else {
+                let content = edit.texts(&row.content).join("\n");
+                Request::Write { path, content, replaces: row.replaces }
+            }
+        }));
     }
     requests
 }

@@ -6,6 +6,7 @@
 pub mod memory;
 
 mod facts;
+mod names;
 mod records;
 mod repeats;
 mod results;

@@ -1,18 +1,21 @@
 //! Acts on the `mask` and `trim` rules that matched a result.
 
-use tg_judge::{Call, Finding, Heard};
+use tg_judge::{Call, Deed, Finding, Heard};
 use tg_policy::compile::{quantity, reference};
 use tg_policy::threads::side_by_side;
-use tg_policy::{Decision, Event, Policy, Via};
+use tg_policy::{Decision, Event, On, Policy, Via};
 use tg_session::{Sight, saved};
 use tg_trim::{Profiles, excerpt};
 
 use super::facts::sight;
-use super::{Session, quietly};
+use super::{Session, names, quietly};
 use crate::protocol::replace::{Replacement, Slots};
 
 /// The parameter of `trim` that says how many characters stay. With none, only the message does.
 const KEEP: &str = "keep";
+/// The lists of patterns for the lines that name a file: in any result, and in that of a search.
+const DIFF_NAMES: &str = "diff_file_lines";
+const SEARCH_NAMES: &str = "search_file_lines";
 /// A result of this size is worth a thread, which saves it while it is being cut.
 const MIN_BYTES_SAVED_MEANWHILE: usize = 4 << 20;
 
@@ -27,6 +30,17 @@ pub struct Shaped {
     pub(super) sight: Option<Sight>,
 }
 
+/// How to cut one result.
+struct Plan<'p> {
+    rule: &'p Finding,
+    /// How many characters stay.
+    keep: usize,
+    /// The bytes that the harness would show, if that is only the result's start.
+    shown: Option<usize>,
+    deeds: &'p [Deed],
+    policy: &'p Policy,
+}
+
 impl Session<'_> {
     /// What becomes of the result in `call`, whose text is taken: it may be too large to hold twice.
     #[inline(never)]
@@ -34,7 +48,8 @@ impl Session<'_> {
         if call.event != Some(Event::Result) {
             return Shaped::default();
         }
-        let sight = quietly(|| sight(call, &heard.deeds));
+        // What the harness cuts short has not been seen, so no pointer may lead to it.
+        let sight = quietly(|| sight(call, &heard.deeds)).filter(|_| slots.shown_bytes.is_none());
         let (policy, mut text) = (&*heard.policy, call.text.take().unwrap_or_default());
         let shown = slots.shown_bytes.map_or(text.len(), |most| text.floor_char_boundary(most));
         let tokens = tg_tokens::estimate(text.get(..shown).unwrap_or(&text));
@@ -44,17 +59,16 @@ impl Session<'_> {
         let trims = effects.filter(|effect| effect.decision == Decision::Trim);
         let trim = trims.map(|trim| (keep(trim, policy), trim)).min_by_key(|(keep, _)| *keep);
         shaped.masked = mask.map(|mask| mask.rule.clone());
+        let shows_a_file = heard.deeds.iter().any(|deed| deed.on == On::Read && deed.is_shown());
+        let hide = |text: &str, into: &mut String| policy.mask_into(text, shows_a_file, into);
 
-        if let Some((keep, trim)) = trim {
+        if let Some((keep, rule)) = trim {
             if mask.is_some() && keep > 0 {
-                text = slots.masked(text, policy).into();
+                text = slots.masked(text, &hide).into();
             }
-            // The excerpt takes the place of the harness's own preview, and should cost no more.
-            let keep = slots.shown_bytes.map_or(keep, |most| keep.min(most));
-            // In a file, a listing or search hits, the word "error" is no error.
-            let is_log = heard.deeds.is_empty() || heard.deeds.iter().any(|it| it.via != Via::Tool);
-            if let Some(short) = quietly(|| self.cut(call, &text, (keep, trim), is_log, policy)) {
-                shaped.trimmed = Some((trim.rule.clone(), shaped.tokens));
+            let plan = Plan { rule, keep, shown: slots.shown_bytes, deeds: &heard.deeds, policy };
+            if let Some(short) = quietly(|| self.cut(call, &text, &plan)) {
+                shaped.trimmed = Some((rule.rule.clone(), shaped.tokens));
                 shaped.tokens = tg_tokens::estimate(&short);
                 shaped.sight = sight.filter(|_| keep == 0).map(|it| Sight { pointed: true, ..it });
                 shaped.replacement = Some(slots.replaced_by(short));
@@ -62,36 +76,56 @@ impl Session<'_> {
             }
         }
         drop(text);
-        shaped.replacement = mask.map(|_| slots.each_masked(policy));
+        shaped.replacement = mask.map(|_| slots.each_masked(&hide));
         shaped
     }
 
-    /// The message and an excerpt, if that is shorter and the whole could be saved.
+    /// An excerpt and the message, if that is no longer than what the harness would show and the
+    /// whole could be saved.
     #[cold]
-    fn cut(
-        &self,
-        call: &Call,
-        text: &str,
-        (keep, trim): (usize, &Finding),
-        is_log: bool,
-        policy: &Policy,
-    ) -> Option<String> {
-        if keep == 0 {
-            return Some(trim.message()).filter(|message| message.len() < text.len());
+    fn cut(&self, call: &Call, text: &str, plan: &Plan<'_>) -> Option<String> {
+        if plan.keep == 0 {
+            return Some(plan.rule.message()).filter(|message| plan.fits(message, text));
         }
         let path = self.saved_at(call)?;
-        let save = || saved::write(path, text).ok();
-        let cut = || {
-            let kept = excerpt(text, keep, is_log, &Profiles::of(policy));
-            // The message goes last, so that the lines of the head keep their numbers.
-            let short = format!("{}\n{}", kept.trim_end(), trim.message());
-            (short.len() < text.len()).then_some(short)
-        };
-        if text.len() <= MIN_BYTES_SAVED_MEANWHILE.max(keep.saturating_mul(8)) {
+        let (save, cut) = (|| saved::write(path, text).ok(), || plan.shorten(text));
+        if text.len() <= MIN_BYTES_SAVED_MEANWHILE.max(plan.keep.saturating_mul(8)) {
             return cut().filter(|_| save().is_some());
         }
         let (saved, short) = side_by_side(save, cut);
         saved.and(short)
+    }
+}
+
+impl Plan<'_> {
+    fn fits(&self, short: &str, text: &str) -> bool {
+        short.len() < text.len() && self.shown.is_none_or(|shown| short.chars().count() <= shown)
+    }
+
+    fn shorten(&self, text: &str) -> Option<String> {
+        let does = |on| self.deeds.iter().any(|deed| deed.on == on);
+        let by_tool = !self.deeds.is_empty() && self.deeds.iter().all(|it| it.via == Via::Tool);
+        let message = self.rule.message();
+        let room =
+            self.shown.map_or(self.keep, |it| self.keep.min(it.saturating_sub(message.len())));
+        let short = if by_tool && does(On::Read) && !does(On::Search) {
+            // Such a tool numbers the lines that it is given, so none may follow a gap.
+            let start = text.get(..text.floor_char_boundary(room))?;
+            format!("{}\n{message}", start.rsplit_once('\n').map_or(start, |(lines, _)| lines))
+        } else {
+            let mut patterns = self.policy.list(DIFF_NAMES);
+            if does(On::Search) {
+                patterns.extend(self.policy.list(SEARCH_NAMES));
+            }
+            let all = names::find(text, &patterns);
+            // However many names there are, a little of the text shows what they are names of.
+            let room = room.saturating_sub(names::listed(&all).len()).max(room / 4);
+            // In a listing or search hits, the word "error" is no error.
+            let kept = excerpt(text, room, !by_tool, &Profiles::of(self.policy));
+            let named = names::find(&kept, &patterns);
+            format!("{}\n{}{message}", kept.trim_end(), names::listed(all.difference(&named)))
+        };
+        Some(short).filter(|short| self.fits(short, text))
     }
 }
 

@@ -179,8 +179,10 @@ pub struct Spill {
     /// The other fields that a replacement leaves out with it.
     #[serde(default)]
     pub also: Field,
-    /// How many bytes the harness shows.
+    /// How many bytes the harness shows, at most: it stops at the end of a line.
     pub shown_bytes: u32,
+    /// The harness does the same after the hook, to a result of more characters than this.
+    pub past_chars: Option<u32>,
 }
 
 /// The lines of a transcript that count the tokens of a request. Fields start at the line.

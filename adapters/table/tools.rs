@@ -19,13 +19,15 @@ pub struct Tool {
     pub guess: bool,
     /// The text of its result, where that is not at `fields.result`.
     pub result: Option<Field>,
+    /// The most characters of its result that the harness shows, where that is not `spill.past_chars`.
+    pub spills_past_chars: Option<u32>,
     /// It runs a command line.
     pub shell: Option<Shell>,
     /// It shows files.
     pub read: Option<Read>,
     /// It creates or edits files.
     pub write: Option<Write>,
-    /// It applies the `*** Begin Patch` text in this field.
+    /// It applies the patch in this field: a `*** Begin Patch` text or a unified diff.
     pub patch: Option<Field>,
     /// It deletes the files in this field.
     pub delete: Option<Field>,
@@ -113,6 +115,9 @@ pub struct Write {
     /// The text that is put in.
     #[serde(default)]
     pub content: Field,
+    /// The text that it takes the place of, in an edit.
+    #[serde(default)]
+    pub old: Field,
     /// Whether the old content is replaced whole.
     #[serde(default)]
     pub replaces: bool,

@@ -25,7 +25,7 @@ pub fn tool_for(request: &Request, harness: Harness<'_>) -> String {
             matches!(shell.dialect, table::Dialect::PowerShell) == (*dialect == Dialect::PowerShell)
         }),
         Request::Read { .. } => tool.read.is_some(),
-        Request::Write { .. } => tool.write.is_some(),
+        Request::Write { .. } | Request::Edit { .. } => tool.write.is_some(),
         Request::Delete { .. } => tool.delete.is_some(),
         Request::List { .. } => tool.list.is_some(),
         Request::Search { .. } => tool.search.is_some(),

@@ -8,7 +8,7 @@ use tg_policy::{Change, Language, Obstacle, On, Output, Via, paths};
 use crate::call::Range;
 use crate::deed::Deed;
 use crate::disk::Disk;
-use crate::text::{HOLE, Text, has_hole};
+use crate::text::{HOLE, Source, Text, has_hole};
 
 #[derive(Debug)]
 pub struct Action {
@@ -59,6 +59,12 @@ pub struct FileAction {
     pub recursive: bool,
     pub change: Option<Change>,
     pub content: Option<String>,
+    /// What a copy or a command puts in the file, with where that comes from.
+    pub incoming: Option<Text>,
+    /// For an edit, each text that goes and the one that takes its place, where those are known.
+    pub replacements: Vec<(String, String)>,
+    /// Whether the call has read the file before it writes it.
+    pub is_after_read: bool,
     pub range: Option<Range>,
     pub can_range: bool,
     pub patterns: Vec<String>,
@@ -131,6 +137,8 @@ pub struct Context {
     pub language: Language,
     /// The whole text that the tool was given.
     pub line: Rc<str>,
+    /// The text of the inline script that they stand in, unless that is a shell's.
+    pub inline: Option<Rc<str>>,
     pub wrappers: Vec<String>,
     /// The host that it runs on, which is empty for a container.
     pub remote: Option<String>,
@@ -217,6 +225,14 @@ impl Command {
             staged: Rc::default(),
             installs: Default::default(),
         }
+    }
+
+    /// The texts that it was given: its words, one to a line, its input and its inline script.
+    pub fn sources(&self) -> impl Iterator<Item = Source> + use<> {
+        let words: Vec<_> = self.words.iter().map(|word| word.text.as_str()).collect();
+        let given =
+            [Some(words.join("\n").into()), self.input.clone(), self.context.inline.clone()];
+        given.into_iter().flatten().map(Source::Text)
     }
 
     pub fn args(&self) -> impl Iterator<Item = &Text> {

@@ -73,6 +73,13 @@ pub enum Request {
         /// Whether the old content is replaced whole.
         replaces: bool,
     },
+    /// Edit a file, where the call says what text goes.
+    Edit {
+        /// The file.
+        path: String,
+        /// Each text that goes, and the one that takes its place.
+        replacements: Vec<(String, String)>,
+    },
     /// Delete a file.
     Delete {
         /// The file.

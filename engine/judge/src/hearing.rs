@@ -141,6 +141,9 @@ impl<'h> Hearing<'h> {
         let policy = self.fixed.cloned().unwrap_or_else(|| self.library.policy(homes));
         let mut used = self.used.borrow_mut();
         if !used.iter().any(|other| Rc::ptr_eq(other, &policy)) {
+            if self.fixed.is_none() {
+                policy.hide_values_of(&[&self.disk.start, &self.disk.cwd]);
+            }
             used.push(Rc::clone(&policy));
         }
         policy

@@ -121,9 +121,11 @@ impl Judge {
     /// The policy in force in `directory`.
     pub fn policy_in(&self, directory: &str) -> Rc<Policy> {
         let disk = self.disk(&Call { cwd: directory.to_owned(), ..Call::default() });
-        self.fixed
-            .clone()
-            .unwrap_or_else(|| self.library.policy(&self.library.project_homes(&disk.cwd)))
+        self.fixed.clone().unwrap_or_else(|| {
+            let policy = self.library.policy(&self.library.project_homes(&disk.cwd));
+            policy.hide_values_of(&[&disk.cwd]);
+            policy
+        })
     }
 
     /// What the policy in force in `directory` wants done when a call cannot be judged.

@@ -30,7 +30,7 @@ pub use review::Review;
 pub use scan::{Check, Inspection, Scanned};
 pub use screen::Screen;
 pub use tg_repo::staged::StagedFile;
-pub use understand::dialect_of;
+pub use understand::{dialect_of, patch_requests};
 pub use verdict::{Finding, Heard, Verdict};
 pub use witness::{Question, Testimony, Witness};
 

@@ -81,7 +81,9 @@ impl Subject<'_> {
             Value::Absent => String::new(),
             Value::Unknown => "(unknown)".to_owned(),
             Value::Bool(value) => value.to_string(),
-            Value::Number(line) if matches!(fact, Fact::SecretLine | Fact::LineNumber) => {
+            Value::Number(line)
+                if matches!(fact, Fact::SecretLine | Fact::LineNumber | Fact::FileLines) =>
+            {
                 line.to_string()
             }
             Value::Number(value) => number(*value),
@@ -91,6 +93,10 @@ impl Subject<'_> {
                 self.show(fact)
             }
             Value::AtLeast(value) => format!("at least {}", number(*value)),
+            Value::Texts(_) if fact == Fact::FileOutline => {
+                let entry = |entry| self.safe(entry, MAX_VALUE_CHARACTERS) + "\n";
+                self.texts(fact).concat().lines().map(entry).collect()
+            }
             Value::Texts(_) | Value::Located { .. } => {
                 let texts = self.texts(fact);
                 let shown: Vec<_> = texts

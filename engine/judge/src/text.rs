@@ -1,5 +1,7 @@
 //! Text as the shell would produce it, with holes where only running it would tell.
 
+use std::rc::Rc;
+
 /// Stands for any text. It is a private-use character, so it survives being parsed again.
 pub const HOLE: char = '\u{E000}';
 
@@ -19,6 +21,17 @@ pub struct Text {
     pub downloaded: bool,
     /// Whether it went through a filter, so that it may be only part of this or something else.
     pub filtered: bool,
+    /// What its holes are made from.
+    pub sources: Vec<Source>,
+}
+
+/// Something that goes into a text which only running a command would tell.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// A command's words or input, or a script.
+    Text(Rc<str>),
+    /// The file at this path.
+    File(String),
 }
 
 impl Text {
@@ -59,9 +72,15 @@ impl Text {
                 self.variables.push(name.clone());
             }
         }
+        self.add_sources(source.sources.iter().cloned());
         self.bulk |= source.bulk;
         self.downloaded |= source.downloaded;
         self.filtered |= source.filtered;
+    }
+
+    pub fn add_sources(&mut self, sources: impl IntoIterator<Item = Source>) {
+        const MAX_SOURCES: usize = 16;
+        self.sources.extend(sources.into_iter().take(MAX_SOURCES - self.sources.len()));
     }
 
     pub fn is_known(&self) -> bool {

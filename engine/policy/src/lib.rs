@@ -20,6 +20,7 @@ pub mod written;
 mod cache;
 mod library;
 mod machine;
+mod project_files;
 mod vocabulary;
 
 pub use compiled::Policy;

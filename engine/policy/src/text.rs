@@ -14,6 +14,11 @@ pub fn decode(bytes: &[u8]) -> Result<String, usize> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
+/// The same, with a replacement character for each invalid sequence.
+pub fn decode_lossy(bytes: &[u8]) -> String {
+    decode(bytes).or_else(|_| decode(String::from_utf8_lossy(bytes).as_bytes())).unwrap_or_default()
+}
+
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, usize> {
     let (pairs, odd) = bytes.as_chunks::<2>();
     let mut text = String::with_capacity(pairs.len());

@@ -74,12 +74,6 @@ fn each_harness_gets_its_own_kind_of_replacement() {
         ),
         (
             "claude",
-            recorded("claude/PostToolUse-read"),
-            "/tool_response/file/content",
-            format!("{output}/file/content"),
-        ),
-        (
-            "claude",
             recorded("claude/PostToolUse-search"),
             "/tool_response/content",
             format!("{output}/content"),
@@ -272,10 +266,16 @@ fn a_repeated_read_is_a_pointer_until_something_says_otherwise() {
 #[test]
 fn a_read_that_was_cut_has_not_been_seen() {
     let sandbox = Sandbox::new();
-    sandbox.write("a.txt", lines(900));
+    sandbox.write("a.log", lines(900)).write("a.txt", lines(900));
     for _ in 0..2 {
-        assert!(sandbox.after_read("a.txt").stdout.contains("[big-result]"));
+        let run = sandbox.hook("claude", &sandbox.output_payload("cat a.log", &lines(900)));
+        assert!(run.stdout.contains("[big-result]"));
     }
+    // Of this one, Claude Code itself showed only the start.
+    let mut spilled = sandbox.output_payload("cat a.txt", &lines(700));
+    spilled["tool_response"]["persistedOutputPath"] = json!(sandbox.path("a.txt"));
+    assert_eq!(sandbox.hook("claude", &spilled).stdout, "");
+    assert_eq!(sandbox.after_read("a.txt").stdout, "");
 }
 
 #[test]

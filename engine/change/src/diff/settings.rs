@@ -133,7 +133,14 @@ impl<'s> Comparison<'s> {
         let changes = names.collect::<IndexSet<_>>().into_iter().filter_map(|name| {
             let value = |side: &Side<'_>| {
                 side.merged.secrets.get(name).map_or(Value::Null, |it| {
-                    without_defaults(json!({ "regex": it.value.regex, "unless": it.value.unless }))
+                    let it = it.value;
+                    without_defaults(json!({
+                        "regex": it.regex, "prefix": one_or_many(Some(&it.prefix)), "suffix": it.suffix,
+                        "unless": one_or_many(it.unless.as_deref()),
+                        "unless_after": one_or_many(it.unless_after.as_deref()),
+                        "like": it.like, "mask_only": it.mask_only.then_some(true),
+                        "files": one_or_many(Some(&it.files)),
+                    }))
                 })
             };
             let (from, to) = (value(&self.old), value(&self.new));
@@ -147,6 +154,14 @@ impl<'s> Comparison<'s> {
             (from != to).then(|| change.from(from).to(to).at(place))
         });
         changes.collect()
+    }
+}
+
+fn one_or_many(texts: Option<&[String]>) -> Value {
+    match texts.unwrap_or_default() {
+        [] => Value::Null,
+        [only] => json!(only),
+        several => json!(several),
     }
 }
 

@@ -97,9 +97,10 @@ fn shown(action: &ActionTrace, fact: Fact) -> Option<&str> {
 pub fn value(action: &ActionTrace, fact: Fact, call: &Call) -> Option<String> {
     let shown = shown(action, fact)?;
     let texts = call.requests.iter().filter_map(|request| match request {
-        Request::Read { path, .. } | Request::Write { path, .. } | Request::Delete { path } => {
-            Some(path)
-        }
+        Request::Read { path, .. }
+        | Request::Write { path, .. }
+        | Request::Edit { path, .. }
+        | Request::Delete { path } => Some(path),
         Request::Shell { command: text, .. }
         | Request::Fetch { url: text }
         | Request::Search { pattern: text, .. } => Some(text),

@@ -53,6 +53,9 @@ impl<'s> Subject<'s> {
             | Fact::FileLineBytes
             | Fact::FileText
             | Fact::FileSecrets
+            | Fact::FileMasks
+            | Fact::FileLines
+            | Fact::FileOutline
             | Fact::ReadBytes
             | Fact::ReadTokens
             | Fact::SearchHits => target.local(self.disk).map_or(Value::Unknown, |path| {

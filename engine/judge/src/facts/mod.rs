@@ -4,12 +4,14 @@ mod command;
 mod commit;
 mod file;
 mod git;
+mod outline;
 mod reading;
 mod result;
 mod scan;
+mod writing;
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::net::IpAddr;
 use std::rc::Rc;
 
@@ -24,7 +26,7 @@ use crate::trace::Stated;
 
 const CHARS_PER_TOKEN: &str = "chars_per_token";
 /// Every limit that the value of a fact depends on.
-pub const LIMITS: [&str; 1] = [CHARS_PER_TOKEN];
+pub const LIMITS: [&str; 2] = [CHARS_PER_TOKEN, outline::ENTRIES];
 
 /// A value in each of its spellings. The first is the one that messages show.
 pub type Spellings<'v> = Vec<Cow<'v, str>>;
@@ -103,6 +105,8 @@ pub struct Subject<'s> {
     table: u8,
     stated: &'s [(Fact, serde_json::Value)],
     known: RefCell<Vec<(Fact, Rc<Value<'s>>)>>,
+    /// What a write changes, which several facts tell of.
+    places: OnceCell<Option<Vec<writing::Place>>>,
 }
 
 impl<'s> Subject<'s> {
@@ -125,6 +129,7 @@ impl<'s> Subject<'s> {
             table,
             stated,
             known: RefCell::default(),
+            places: OnceCell::new(),
         }
     }
 
@@ -144,6 +149,7 @@ impl<'s> Subject<'s> {
             table: 0,
             stated: &[],
             known: RefCell::default(),
+            places: OnceCell::new(),
         }
     }
 
@@ -160,6 +166,7 @@ impl<'s> Subject<'s> {
             table,
             stated,
             known: RefCell::default(),
+            places: OnceCell::new(),
         }
     }
 
@@ -222,6 +229,7 @@ impl<'s> Subject<'s> {
                 .or_else(|| self.scan_fact(fact))
                 .or_else(|| self.command_fact(fact))
                 .or_else(|| self.file_fact(fact, enough))
+                .or_else(|| self.writing_fact(fact))
                 .or_else(|| self.git_fact(fact, enough))
                 .or_else(|| self.result_fact(fact))
                 .or_else(|| self.witnessed(fact))?,

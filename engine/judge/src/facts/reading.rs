@@ -14,7 +14,7 @@ use crate::call::Range;
 use crate::disk::SAMPLE_BYTES;
 
 /// How much of a file is tested, or scanned for secrets.
-const MAX_TEXT_BYTES: u64 = 1 << 20;
+pub(super) const MAX_TEXT_BYTES: u64 = 1 << 20;
 /// A range that starts further into a file than this is not measured.
 const MAX_SKIPPED_BYTES: u64 = 256 << 20;
 
@@ -47,20 +47,30 @@ impl<'s> Subject<'s> {
                 let lines: u32 = sample.iter().map(|byte| u32::from(*byte == b'\n')).sum();
                 Value::Number(sample.len() as u64 / u64::from(lines.max(1)))
             }),
-            Fact::FileSecrets => match &*self.value(Fact::FileText, 0) {
-                Value::Texts(texts) => Value::many(kinds(
-                    &self.policy.secrets(self.table, texts.first()?.first()?.as_bytes()),
-                )),
+            Fact::FileSecrets | Fact::FileMasks => match &*self.value(Fact::FileText, 0) {
+                Value::Texts(texts) => {
+                    let text = texts.first()?.first()?.as_bytes();
+                    Value::many(kinds(&self.secrets_in(text, fact == Fact::FileMasks)))
+                }
                 _ => Value::Unknown,
             },
-            Fact::FileText => self.disk.head(path, MAX_TEXT_BYTES).map_or(Value::Unknown, |head| {
-                Value::one(
-                    tg_policy::text::decode(&head)
-                        .unwrap_or_else(|_| String::from_utf8_lossy(&head).into_owned()),
-                )
-            }),
+            Fact::FileText => self.text_of(path).map_or(Value::Unknown, Value::one),
+            Fact::FileLines | Fact::FileOutline => self.outline_fact(fact, path, bytes)?,
             _ => return None,
         })
+    }
+
+    /// The start of the file at `path`.
+    pub(super) fn text_of(&self, path: &str) -> Option<String> {
+        self.disk.head(path, MAX_TEXT_BYTES).map(|head| tg_policy::text::decode_lossy(&head))
+    }
+
+    fn secrets_in(&self, text: &[u8], is_for_masking: bool) -> Vec<Secret<'s>> {
+        if is_for_masking {
+            self.policy.all_secrets(text)
+        } else {
+            self.policy.secrets(self.table, text)
+        }
     }
 
     fn selected_tokens(
@@ -148,7 +158,7 @@ impl<'s> Subject<'s> {
 
     pub(super) fn secret(&self, fact: Fact) -> Option<Value<'s>> {
         let (text, first_line) = self.exposed_text()?;
-        let secrets = self.policy.secrets(self.table, &text);
+        let secrets = self.secrets_in(&text, self.on == On::Result);
         Some(if fact == Fact::SecretLine {
             Value::Number(
                 first_line? - 1

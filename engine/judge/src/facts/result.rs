@@ -1,11 +1,16 @@
 //! The facts of a tool's result, and those that a witness gives.
 
-use tg_policy::{Fact, On};
+use tg_policy::{Fact, On, Output};
 
 use super::{Subject, Value};
 use crate::action::Detail;
 use crate::deed::Deed;
+use crate::disk::Entry;
+use crate::text::HOLE;
 use crate::witness::{Question, Testimony};
+
+/// A shorter line could have come from anywhere.
+const TELLING_BYTES: usize = 12;
 
 impl<'s> Subject<'s> {
     pub(crate) fn deeds(&self) -> Option<&'s [Deed]> {
@@ -27,6 +32,7 @@ impl<'s> Subject<'s> {
             Fact::ResultOf => Value::many(own.map(|deed| deed.on.word())),
             Fact::ResultVia => Value::one(deeds.map(|deed| deed.via.word()).next()?),
             Fact::ResultPaths => Value::many(own.filter_map(|deed| deed.path.as_ref())),
+            Fact::ResultReads => Value::many(self.files_shown(self.deeds()?, text)),
             Fact::ResultRanged => {
                 let mut reads =
                     own.filter(|deed| deed.on == On::Read && deed.is_shown()).peekable();
@@ -38,6 +44,33 @@ impl<'s> Subject<'s> {
             }
             _ => return None,
         })
+    }
+
+    /// The paths of the files whose text is in `result`, with a hole for one that is not known.
+    fn files_shown(&self, deeds: &'s [Deed], result: &str) -> Vec<String> {
+        let is_there = |path: &str| matches!(self.disk.entry(path), Entry::File(_));
+        // A program may print what it reads, as `print(open("a.py").read())` does.
+        let is_printed = |path: &str| {
+            let sample = self.disk.sample(path).unwrap_or_default();
+            let longest = sample.split(|byte| *byte == b'\n').max_by_key(|line| line.len());
+            let longest = longest.map(<[u8]>::trim_ascii).filter(|it| it.len() >= TELLING_BYTES);
+            longest.is_some_and(|line| memchr::memmem::find(result.as_bytes(), line).is_some())
+        };
+        let is_shown = |(before, read): &(Option<&Deed>, &Deed)| match read.path.as_deref() {
+            // A search yields a read of whatever it names that is not known to be a folder.
+            path if before.is_some_and(|it| it.on == On::Search && it.path == read.path) => {
+                read.is_shown() && path.is_some_and(is_there)
+            }
+            path => {
+                read.is_shown() || read.output == Output::Captured && path.is_some_and(is_printed)
+            }
+        };
+        let pairs = [None].into_iter().chain(deeds.iter().map(Some)).zip(deeds);
+        let reads =
+            pairs.filter(|(_, deed)| deed.on == On::Read && !deed.is_stored).filter(is_shown);
+        reads
+            .map(|(_, read)| read.path.clone().unwrap_or_else(|| format!("{HOLE}/{HOLE}")))
+            .collect()
     }
 
     pub(super) fn witnessed(&self, fact: Fact) -> Option<Value<'s>> {

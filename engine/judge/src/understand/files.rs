@@ -7,10 +7,10 @@ use tg_policy::{Change, Language, On, Output, paths};
 
 use super::invoke::{Progress, Step};
 use super::{Shell, Walker, globs, ranges};
-use crate::action::{Command, Detail, FileAction, Target};
+use crate::action::{Action, Command, Detail, FileAction, Target};
 use crate::call::Range;
 use crate::disk::Entry;
-use crate::text::{HOLE, Text};
+use crate::text::{HOLE, Source, Text};
 
 /// A call that moves more files than this is not followed to where they end up.
 const MAX_MOVES: usize = 256;
@@ -63,7 +63,12 @@ impl Walker<'_> {
         }
         let content = match Text::join(&step.select(&effect.content), " ") {
             _ if effect.content.is_empty() => {
-                Text { downloaded: progress.downloaded, ..Text::unknown() }
+                let mut made = Text { downloaded: progress.downloaded, ..Text::unknown() };
+                // A copy's content is filed where it lands.
+                made.add_sources(
+                    progress.sources.iter().filter(|_| effect.sources.is_empty()).cloned(),
+                );
+                made
             }
             content => content,
         };
@@ -75,6 +80,11 @@ impl Walker<'_> {
         for target in targets {
             if !self.spend_on(command, shell, content.text.len()) {
                 return;
+            }
+            if verb == Verb::Reads && output != Output::Summary {
+                progress
+                    .sources
+                    .extend(target.local(self.disk).map(|it| Source::File(it.to_owned())));
             }
             let file = FileAction { target, ..template.clone() };
             match verb {
@@ -173,9 +183,7 @@ impl Walker<'_> {
             if step.effect.moves && paths::below(&place.written, &source.written) == Some("") {
                 return None;
             }
-            if let Some(content) = self.written.get(&source.written).cloned() {
-                self.written.insert(place.written.clone(), content);
-            }
+            self.written.insert(place.written.clone(), self.content_of(&source));
             if step.effect.moves && self.moved.len() < MAX_MOVES {
                 self.moved.push((place.written.clone(), source));
             }
@@ -198,11 +206,12 @@ impl Walker<'_> {
     }
 
     pub(super) fn write(&mut self, command: &Rc<Command>, mut file: FileAction, content: &Text) {
+        let mut incoming = content.clone();
         if matches!(file.change, Some(Change::Replace | Change::Append)) {
             let known = self.written.entry(file.target.written.clone()).or_default();
             // A copy has already filed its source's content here.
             if content.downloaded
-                || content.file.is_some()
+                || !content.sources.is_empty()
                 || !crate::text::is_blank_hole(&content.text)
                 || known.text.is_empty()
             {
@@ -216,9 +225,18 @@ impl Walker<'_> {
                 } else {
                     Text::join(&[earlier, content.clone()], "")
                 };
+            } else {
+                incoming = known.clone();
             }
         }
-        file.content = Some(content.text.clone());
+        if !incoming.is_known() {
+            incoming.add_sources(command.sources());
+        } else if let [old] = file.patterns.as_slice() {
+            file.replacements.push((old.clone(), incoming.text.clone()));
+        }
+        let mut reads = self.actions.iter().filter(|it| it.on == On::Read).filter_map(Action::file);
+        file.is_after_read = reads.any(|read| read.target.written == file.target.written);
+        (file.content, file.incoming) = (Some(content.text.clone()), Some(incoming));
         self.emit(On::Write, Some(command), Output::File, Detail::File(Box::new(file)));
     }
 
@@ -258,8 +276,14 @@ impl Walker<'_> {
 
     /// What is in a file: what the call put there, or else a promise to read it if that matters.
     pub(super) fn content_of(&self, target: &Target) -> Text {
-        let stored =
-            || Text { file: target.local(self.disk).map(str::to_owned), ..Text::unknown() };
+        let stored = || {
+            let file = target.local(self.disk).map(str::to_owned);
+            Text {
+                sources: Vec::from_iter(file.clone().map(Source::File)),
+                file,
+                ..Text::unknown()
+            }
+        };
         self.written.get(&target.written).cloned().unwrap_or_else(stored)
     }
 }

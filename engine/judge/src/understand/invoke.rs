@@ -13,7 +13,7 @@ use crate::action::{Command, Detail, Staged};
 use crate::disk::Entry;
 use crate::evaluate::{Lean, Truth};
 use crate::facts::Subject;
-use crate::text::{HOLE, Text};
+use crate::text::{HOLE, Source, Text};
 
 /// A longer working directory counts as unknown, since every later command would pay for it.
 const MAX_DIRECTORY_BYTES: usize = 1024;
@@ -42,6 +42,8 @@ pub struct Step<'s> {
 pub struct Progress {
     pub printed: Option<Text>,
     pub downloaded: bool,
+    /// What the files that it prints from hold.
+    pub sources: Vec<Source>,
 }
 
 impl Step<'_> {
@@ -229,7 +231,11 @@ impl Walker<'_> {
             _ => None,
         });
         let silent = command.words.is_empty().then(Text::default);
-        let output = progress.printed.or(passed).or(silent).unwrap_or_else(Text::unknown);
+        let mut output = progress.printed.or(passed).or(silent).unwrap_or_else(Text::unknown);
+        if !output.is_known() && !is_summary {
+            output.add_sources(command.sources().chain(progress.sources));
+            output.add_sources(input.into_iter().flat_map(|input| input.sources.clone()));
+        }
         (Text { downloaded: output.downloaded || progress.downloaded, ..output }, command)
     }
 
@@ -247,6 +253,7 @@ impl Walker<'_> {
                 self.act_on_files(verb, step, shell, progress)
             }
             Verb::Fetches => self.fetch(step, shell, progress),
+            Verb::Patches => self.patch(step, shell),
             Verb::Pushes => self.push(step, shell),
             Verb::Delegates => self.delegate(step, shell),
             Verb::Defines => self.define(step, shell),

@@ -12,6 +12,7 @@ mod globs;
 mod invoke;
 mod links;
 mod network;
+mod patches;
 mod prints;
 mod ranges;
 mod redirects;
@@ -27,6 +28,7 @@ use std::rc::Rc;
 use tg_policy::{Event, Obstacle, On, Output, Policy};
 
 pub use self::network::host_of;
+pub use self::patches::patch_requests;
 use self::shell::Shell;
 pub use self::walk::dialect_of;
 use crate::action::{Action, Command, Detail, Staged, Target};

@@ -250,6 +250,7 @@ impl Walker<'_> {
         let context = Rc::clone(&shell.context);
         let inner = shell.context_mut();
         inner.language = language;
+        inner.inline = (!super::walk::is_shell(language)).then(|| text.text.as_str().into());
         inner.scripts.extend(script);
         inner.variables.extend(text.variables);
         let output = self.run_text(&text.text, shell, input);

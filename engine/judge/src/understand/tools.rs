@@ -75,6 +75,9 @@ impl Walker<'_> {
                     },
                 )
             }
+            Request::Edit { path, replacements } => {
+                (On::Write, Output::File, edit(target(path), replacements.clone()))
+            }
             Request::Delete { path } => {
                 let mut target = target(path);
                 target.keeps_link = true;
@@ -110,6 +113,7 @@ impl Walker<'_> {
             via,
             language,
             line,
+            inline: None,
             wrappers: Vec::new(),
             remote: None,
             scripts: Vec::new(),
@@ -173,6 +177,17 @@ impl Walker<'_> {
             });
         }
     }
+}
+
+/// The action of making `replacements` in a file.
+pub(super) fn edit(target: Target, replacements: Vec<(String, String)>) -> FileAction {
+    let mut content = String::new();
+    for (_, new) in replacements.iter().filter(|(_, new)| !new.is_empty()) {
+        content.extend((!content.is_empty() && !content.ends_with('\n')).then_some('\n'));
+        content.push_str(new);
+    }
+    let (change, content) = (Some(Change::Edit), Some(content));
+    FileAction { target, change, content, replacements, ..FileAction::default() }
 }
 
 /// A glob's leading literal directories, and the rest of it.

@@ -1,65 +1,111 @@
 //! Signatures of secrets to the groups that scan for them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Compiler;
-use crate::compiled::{Automaton, Key, Matcher, Signature, SignatureGroup};
+use crate::compiled::{Automaton, Key, Matcher, Purpose, Ref, Signature, SignatureGroup};
 use crate::merge::{Merged, Setting};
-use crate::problem::{Code, Problem};
-use crate::written;
+use crate::problem::{Code, Origin, Problem, suggest};
+use crate::written::{self, Many};
 
 /// For each of the first positions and each byte, whether a match may have it there.
 type Prefixes = Vec<bool>;
 
 impl<'s> Compiler<'s> {
     pub(super) fn secrets(&mut self, merged: &Merged<'s>, table: u8) {
-        let mut signatures = Vec::new();
+        let mut by_purpose: BTreeMap<Purpose, Vec<_>> = BTreeMap::new();
         for (kind, written) in &merged.secrets {
-            match self.signature(kind, written) {
-                Ok(signature) => signatures.extend(signature),
+            let purpose = match written.value {
+                it if !it.files.is_empty() => Purpose::Learn(it.files.to_vec()),
+                it if it.mask_only => Purpose::Mask,
+                _ => Purpose::Stop,
+            };
+            match self.signatures(kind, written, merged) {
+                Ok(signatures) => by_purpose.entry(purpose).or_default().extend(signatures),
                 Err(problem) => self.problems.push(problem),
             }
         }
-        let masks: Vec<_> = signatures.chunks(SignatureGroup::SIZE).map(masks).collect();
+        let chunks = by_purpose.iter().flat_map(|(purpose, signatures)| {
+            signatures.chunks(SignatureGroup::SIZE).map(move |group| (purpose, group, masks(group)))
+        });
+        let chunks: Vec<_> = chunks.collect();
         let mut groups = Vec::new();
-        for (group, (masks, sieve)) in signatures.chunks(SignatureGroup::SIZE).zip(&masks) {
+        for (purpose, group, (masks, sieve)) in &chunks {
             let listed: Vec<_> = group.iter().map(|(signature, _)| signature).collect();
-            groups.push(SignatureGroup { masks, sieve, signatures: self.writer.hot(&listed) });
+            let (purpose, signatures) = ((*purpose).clone(), self.writer.hot(&listed));
+            groups.push(SignatureGroup { purpose, masks, sieve, signatures });
         }
         let record = self.writer.hot(&groups);
         self.writer.index(Key::Secrets(table).hash(), record);
     }
 
-    /// A signature without a `regex` switches the inherited one off.
-    fn signature(
+    /// One for each prefix. A kind without a `regex` has none, which switches the inherited one off.
+    fn signatures(
         &mut self,
         kind: &'s str,
         written: &Setting<&written::Signature>,
-    ) -> Result<Option<(Signature<'s>, Prefixes)>, Problem> {
-        let Some(regex) = &written.value.regex else { return Ok(None) };
-        let (matcher, _) = self.matcher(regex, true, &written.origin.child("regex"))?;
-        let unless = written
-            .value
-            .unless
-            .as_ref()
-            .map(|unless| self.matcher(unless, false, &written.origin.child("unless")));
-        let unless = unless.transpose()?.map(|(unless, _)| unless);
-        // Signatures run on every call, which must never have to compile one of ours.
-        let is_late =
-            |matcher: &Vec<u8>| matches!(postcard::from_bytes(matcher), Ok(Matcher::Source(_)));
-        if self.builtin.is_none() && unless.iter().chain([&matcher]).any(is_late) {
-            let help = "use fewer counted repeats, or start it with `(?-u)`";
-            return Err(written.origin.problem(
-                Code::TooLarge,
-                "its table would be too large",
-                help,
-            ));
+        merged: &Merged<'s>,
+    ) -> Result<Vec<(Signature<'s>, Prefixes)>, Problem> {
+        let (own, at) = (written.value, &written.origin);
+        let like = own.like.as_deref().map_or(Ok(own), |like| {
+            merged.secrets.get(like).map(|it| it.value).ok_or_else(|| {
+                let help =
+                    suggest(like, merged.secrets.keys().copied(), "name a kind of `secrets`");
+                at.child("like").problem(
+                    Code::UnknownName,
+                    format!("no secret is called `{like}`"),
+                    help,
+                )
+            })
+        })?;
+        let Some(regex) = own.regex.as_ref().or(like.regex.as_ref()) else { return Ok(Vec::new()) };
+        let (value, value_bytes) = self.tabulated(regex, true, &at.child("regex"))?;
+        let suffix = own.suffix.as_ref().map(|it| self.tabulated(it, true, &at.child("suffix")));
+        let mut each = |key: &str, regexes: &[String], anchored| {
+            let at = |index| at.child(key).child(index);
+            let all = regexes
+                .iter()
+                .enumerate()
+                .map(|(index, it)| self.tabulated(it, anchored, &at(index)));
+            all.collect::<Result<Vec<_>, _>>()
+        };
+        let mut filters = |key, own: &Option<Many<String>>, like: &Option<Many<String>>| {
+            let built = each(key, own.as_deref().or(like.as_deref()).unwrap_or_default(), false);
+            built.map(|built| built.into_iter().map(|(at, _)| at).collect())
+        };
+        let bare = Signature {
+            kind,
+            prefix: None,
+            value,
+            suffix: suffix.transpose()?.map(|(at, _)| at),
+            unless: filters("unless", &own.unless, &like.unless)?,
+            unless_after: filters("unless_after", &own.unless_after, &like.unless_after)?,
+        };
+        if own.prefix.is_empty() {
+            return Ok(vec![(bare, prefixes(&value_bytes))]);
         }
-        let unless = unless.map(|unless| self.writer.raw(&unless, true));
-        Ok(Some((
-            Signature { kind, matcher: self.writer.raw(&matcher, true), unless },
-            prefixes(&matcher),
-        )))
+        let after = |(at, bytes): (Ref, Vec<u8>)| {
+            (Signature { prefix: Some(at), ..bare.clone() }, prefixes(&bytes))
+        };
+        Ok(each("prefix", &own.prefix, true)?.into_iter().map(after).collect())
+    }
+
+    /// Where the matcher for `regex` is, and its bytes.
+    fn tabulated(
+        &mut self,
+        regex: &str,
+        anchored: bool,
+        at: &Origin,
+    ) -> Result<(Ref, Vec<u8>), Problem> {
+        let (matcher, _) = self.matcher(regex, anchored, at)?;
+        // Signatures run on every call, which must never have to compile one of ours.
+        if self.builtin.is_none()
+            && matches!(postcard::from_bytes(&matcher), Ok(Matcher::Source(_)))
+        {
+            let help = "use fewer counted repeats, or start it with `(?-u)`";
+            return Err(at.problem(Code::TooLarge, "its table would be too large", help));
+        }
+        Ok((self.writer.raw(&matcher, true), matcher))
     }
 }
 

@@ -47,8 +47,16 @@ impl Policy {
     pub fn secrets_digest(&self, table: u8) -> Option<u128> {
         let mut digest = Digest { policy: self, hasher: Xxh3::new() };
         for group in self.find::<Vec<SignatureGroup<'_>>>(Key::Secrets(table))? {
-            for Signature { kind, matcher, unless } in self.get::<Vec<_>>(group.signatures)? {
-                digest.add((kind, self.record(matcher)?, unless.map(|at| self.record(at))));
+            digest.add(&group.purpose);
+            for signature in self.get::<Vec<_>>(group.signatures)? {
+                let Signature { kind, prefix, value, suffix, unless, unless_after } = signature;
+                digest.add(kind);
+                for matchers in
+                    [prefix.as_slice(), &[value], suffix.as_slice(), &unless, &unless_after]
+                {
+                    digest
+                        .each(matchers, |digest, at| self.record(*at).map(|it| digest.add(it)))?;
+                }
             }
         }
         Some(digest.hasher.digest128())

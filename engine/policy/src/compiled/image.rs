@@ -13,6 +13,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
+use super::masking::ProjectValues;
 use super::{Overview, Root, Rule};
 use crate::facts::Fact;
 use crate::vocabulary::On;
@@ -134,6 +135,7 @@ pub struct Policy {
     damaged: Cell<bool>,
     /// The rules decoded so far, if it will judge many calls.
     rules: Option<RefCell<BTreeMap<Ref, Rc<Rule>>>>,
+    pub(super) project: RefCell<ProjectValues>,
 }
 
 impl Policy {
@@ -153,6 +155,7 @@ impl Policy {
             root: Root::default(),
             damaged: Cell::new(false),
             rules: None,
+            project: RefCell::default(),
         };
         match policy.find(Key::Root) {
             Some(root) => policy.root = root,

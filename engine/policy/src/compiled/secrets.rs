@@ -16,9 +16,24 @@ const MAX_TRIED_BYTES: usize = 4096;
 /// One that fills most of them, such as a large key, is followed this far.
 const MAX_SECRET_BYTES: usize = 64 << 10;
 
-/// Up to 32 signatures, a bit for each.
+/// How much of what stands before a match `unless_after` sees.
+const LOOK_BACK_BYTES: usize = 80;
+
+/// What a signature is used for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) enum Purpose {
+    /// Stopping calls and commits, and masking.
+    Stop,
+    /// Masking alone.
+    Mask,
+    /// Finding the values to mask in the project's files of these names.
+    Learn(Vec<String>),
+}
+
+/// Up to 32 signatures of one purpose, a bit for each.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct SignatureGroup<'i> {
+    pub purpose: Purpose,
     /// For each of the first [`SignatureGroup::PREFIX`] positions and each byte, the signatures
     /// that may have it there, as little-endian `u32`s.
     pub masks: &'i [u8],
@@ -29,11 +44,15 @@ pub(crate) struct SignatureGroup<'i> {
     pub signatures: Ref,
 }
 
+/// A kind of secret, and its [`Matcher`]s.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Signature<'i> {
     pub kind: &'i str,
-    pub matcher: Ref,
-    pub unless: Option<Ref>,
+    pub prefix: Option<Ref>,
+    pub value: Ref,
+    pub suffix: Option<Ref>,
+    pub unless: Vec<Ref>,
+    pub unless_after: Vec<Ref>,
 }
 
 /// A secret that was found.
@@ -84,100 +103,113 @@ impl<'p> SignatureGroup<'p> {
         })
     }
 
-    fn scan(&self, policy: &'p Policy, text: &[u8], found: &mut Vec<Secret<'p>>) {
-        let start = |at| policy.get(at).and_then(Matcher::start);
+    pub fn first_kind(&self, policy: &'p Policy) -> Option<&'p str> {
+        Some(policy.get::<Vec<Signature<'p>>>(self.signatures)?.first()?.kind)
+    }
+
+    pub fn scan(&self, policy: &'p Policy, text: &[u8], found: &mut Vec<Secret<'p>>) {
         let signatures = LazyCell::new(|| {
             let listed: Vec<Signature<'p>> = policy.get(self.signatures).unwrap_or_default();
-            Vec::from_iter(
-                listed.into_iter().map(|it| (it, OnceCell::<Option<Box<Running<'_>>>>::new())),
-            )
+            Vec::from_iter(listed.into_iter().map(|signature| Finder::new(signature, policy)))
         });
         let mut resume = 0;
         for (at, possible) in self.candidates(text) {
-            let Some((before, rest)) = text.split_at_checked(at).filter(|_| at >= resume) else {
-                continue;
-            };
-            let starts_word = before.last().is_none_or(|previous| {
-                !previous.is_ascii_alphanumeric()
-                    || previous.is_ascii_lowercase()
-                        && rest.first().is_some_and(u8::is_ascii_uppercase)
-            });
-            if !starts_word {
+            if at < resume {
                 continue;
             }
-            let rest = rest.get(..MAX_SECRET_BYTES).unwrap_or(rest);
-            let candidates = signatures.iter().enumerate();
-            let secret = candidates.filter(|(bit, _)| possible >> bit & 1 == 1).find_map(
-                |(_, (signature, matcher))| {
-                    let matcher =
-                        matcher.get_or_init(|| start(signature.matcher).map(Box::new)).as_ref()?;
-                    let mut length = matcher.prefix(rest.get(..MAX_TRIED_BYTES).unwrap_or(rest))?;
-                    if length > MAX_TRIED_BYTES / 2 {
-                        length = matcher.prefix(rest).unwrap_or(length);
-                    }
-                    let secret = rest.get(..length).filter(|secret| !secret.is_empty())?;
-                    let is_placeholder = signature
-                        .unless
-                        .and_then(start)
-                        .is_some_and(|unless| unless.is_match(secret));
-                    (!is_placeholder)
-                        .then_some(Secret { kind: signature.kind, bytes: at..at + length })
-                },
-            );
+            let finders = signatures.iter().enumerate().filter(|(bit, _)| possible >> bit & 1 == 1);
+            let secret = finders.into_iter().find_map(|(_, finder)| finder.secret_at(text, at));
             resume = secret.as_ref().map_or(resume, |secret| secret.bytes.end);
             found.extend(secret);
         }
     }
 }
 
+/// A matcher that is opened, and so checked for damage, when it is first needed.
+struct Lazy<'p> {
+    policy: &'p Policy,
+    at: Ref,
+    running: OnceCell<Option<Running<'p>>>,
+}
+
+impl Lazy<'_> {
+    fn get(&self) -> Option<&Running<'_>> {
+        self.running.get_or_init(|| self.policy.get(self.at).and_then(Matcher::start)).as_ref()
+    }
+
+    /// Where its match at `start` ends.
+    fn end(&self, text: &[u8], start: usize) -> Option<usize> {
+        let (running, rest) = (self.get()?, text.get(start..)?);
+        let within = |most: usize| running.prefix(rest.get(..most).unwrap_or(rest));
+        let length = within(MAX_TRIED_BYTES)?;
+        let longer = (length > MAX_TRIED_BYTES / 2).then(|| within(MAX_SECRET_BYTES)).flatten();
+        Some(start + longer.unwrap_or(length))
+    }
+}
+
+/// A [`Signature`], ready to run.
+struct Finder<'p> {
+    kind: &'p str,
+    prefix: Option<Lazy<'p>>,
+    value: Lazy<'p>,
+    suffix: Option<Lazy<'p>>,
+    unless: Vec<Lazy<'p>>,
+    unless_after: Vec<Lazy<'p>>,
+}
+
+impl<'p> Finder<'p> {
+    fn new(signature: Signature<'p>, policy: &'p Policy) -> Self {
+        let lazy = |at| Lazy { policy, at, running: OnceCell::new() };
+        Self {
+            kind: signature.kind,
+            prefix: signature.prefix.map(lazy),
+            value: lazy(signature.value),
+            suffix: signature.suffix.map(lazy),
+            unless: signature.unless.into_iter().map(lazy).collect(),
+            unless_after: signature.unless_after.into_iter().map(lazy).collect(),
+        }
+    }
+
+    fn secret_at(&self, text: &[u8], at: usize) -> Option<Secret<'p>> {
+        // A name may end a longer word, as in `PGPASSWORD`.
+        let start = match &self.prefix {
+            Some(prefix) => prefix.end(text, at)?,
+            None => Some(at).filter(|at| starts_word(text, *at))?,
+        };
+        let end = self.value.end(text, start).filter(|end| *end > start)?;
+        self.suffix.as_ref().map_or(Some(end), |suffix| suffix.end(text, end))?;
+        let is_in = |matchers: &[Lazy<'_>], part: Range<usize>| {
+            let part = text.get(part).unwrap_or_default();
+            matchers.iter().filter_map(Lazy::get).any(|matcher| matcher.is_match(part))
+        };
+        let is_harmless = is_in(&self.unless, start..end)
+            || is_in(&self.unless_after, start.saturating_sub(LOOK_BACK_BYTES)..start);
+        (!is_harmless).then_some(Secret { kind: self.kind, bytes: start..end })
+    }
+}
+
+fn starts_word(text: &[u8], at: usize) -> bool {
+    let is_capital = text.get(at).is_some_and(u8::is_ascii_uppercase);
+    match text.get(..at).unwrap_or_default() {
+        // An escape in a string, and the end of a colour code.
+        [] | [.., b'\\', b'n' | b'r' | b't'] | [.., b'[' | b';' | b'0'..=b'9', b'm'] => true,
+        [.., last] => !last.is_ascii_alphanumeric() || last.is_ascii_lowercase() && is_capital,
+    }
+}
+
 impl Policy {
-    /// The secrets in `text`, in order, by the signatures of table `table`.
+    pub(super) fn signature_groups(&self, table: u8) -> Vec<SignatureGroup<'_>> {
+        self.find(Key::Secrets(table)).unwrap_or_default()
+    }
+
+    /// The secrets in `text` that are certain enough to stop for, in order, by the signatures of
+    /// table `table`.
     pub fn secrets(&self, table: u8, text: &[u8]) -> Vec<Secret<'_>> {
         let mut found = Vec::new();
-        for group in self.find::<Vec<SignatureGroup<'_>>>(Key::Secrets(table)).unwrap_or_default() {
+        for group in self.signature_groups(table).iter().filter(|it| it.purpose == Purpose::Stop) {
             group.scan(self, text, &mut found);
         }
         found.sort_by_key(|secret| secret.bytes.start);
         found
-    }
-
-    /// The secrets in `text` by any table, in order. Further tables hold the signatures that a file
-    /// which may not loosen anything replaced, so this is what to hide by. They may overlap.
-    pub fn all_secrets(&self, text: &[u8]) -> Vec<Secret<'_>> {
-        let tables = 0..self.root().tables.max(1);
-        let mut searched = Vec::new();
-        // Tables that differ only in their programs share one record.
-        let is_new = |table: &u8| {
-            let record = self.locate(Key::Secrets(*table));
-            let is_new = !searched.contains(&record);
-            searched.push(record);
-            is_new
-        };
-        let mut found: Vec<_> =
-            tables.filter(is_new).flat_map(|it| self.secrets(it, text)).collect();
-        found.sort_by_key(|secret| secret.bytes.start);
-        found
-    }
-
-    /// `text` with each secret replaced by `[REDACTED:kind]`.
-    pub fn mask(&self, text: &str) -> String {
-        let mut masked = String::new();
-        self.mask_into(text, &mut masked);
-        masked
-    }
-
-    /// The same, at the end of `masked`.
-    pub fn mask_into(&self, text: &str, masked: &mut String) {
-        let secrets = self.all_secrets(text.as_bytes());
-        masked.reserve(text.len() + 32 * secrets.len());
-        // A signature over bytes may end inside a character, which then goes with the secret.
-        let mut kept = 0;
-        for Secret { kind, bytes } in secrets {
-            if let Some(before) = text.get(kept..text.floor_char_boundary(bytes.start)) {
-                masked.extend([before, "[REDACTED:", kind, "]"]);
-            }
-            kept = kept.max(text.ceil_char_boundary(bytes.end));
-        }
-        masked.push_str(text.get(kept..).unwrap_or_default());
     }
 }

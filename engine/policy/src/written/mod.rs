@@ -216,8 +216,21 @@ pub struct Exception {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Signature {
-    /// Matches the secret, from the start of a word.
+    /// Matches the secret, from the start of a word or else from the end of `prefix`.
     pub regex: Option<String>,
-    /// A match in which this is found is a placeholder and not a secret.
-    pub unless: Option<String>,
+    /// One of these matches what leads up to the secret, such as its name. A mask leaves that in place.
+    pub prefix: Many<String>,
+    /// Matches what must follow the secret, such as a closing quote.
+    pub suffix: Option<String>,
+    /// A match in which one of these is found is a placeholder and not a secret.
+    pub unless: Option<Many<String>>,
+    /// A match is no secret if one of these is found in the 80 bytes before it. End each with `$`.
+    pub unless_after: Option<Many<String>>,
+    /// Another kind, whose `regex`, `unless` and `unless_after` stand in for those not given here.
+    pub like: Option<String>,
+    /// Whether it is too loose to stop a call or a commit for, and so is only masked.
+    pub mask_only: bool,
+    /// Names of the project's files, in which `*` is any text and `!` takes names back. It is tried
+    /// only on those, and the secrets in them are masked wherever they appear.
+    pub files: Many<String>,
 }

@@ -122,6 +122,9 @@ program! {
     fetches = Fetches,
     /// The files that it writes.
     writes = Writes,
+    /// The patch that it applies: a unified diff or a `*** Begin Patch` text. With `sources`, that is
+    /// the file which it changes.
+    patches = Patches,
     /// The symbolic links that it makes to its `sources`.
     links = Links,
     /// The scripts that it stores under the `lookup`, each as `KEY=script` or as a key and a `content`.
@@ -192,7 +195,7 @@ pub struct Effect {
     pub sources: Selectors,
     /// Whether the `sources` are moved there rather than copied.
     pub moves: bool,
-    /// What is searched for.
+    /// What is searched for, or the text that an edit replaces.
     pub pattern: Selectors,
     /// The globs and file types that narrow a listing or a search.
     pub filters: Selectors,
@@ -212,7 +215,7 @@ pub struct Effect {
     pub addresses: Selectors,
     /// The language of the text that it runs. Without one, the words are a command as they stand.
     pub language: Option<Language>,
-    /// The word names a file that holds the script.
+    /// The word names a file that holds the script or the patch.
     pub file: bool,
     /// The word names a script in a JSON file or in git's configuration, under these keys:
     /// `package.json#scripts.pre{},scripts.{}` or `git#alias.{}`. For `defines`, only the part before `#`.

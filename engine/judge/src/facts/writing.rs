@@ -1,0 +1,109 @@
+//! The facts of what a write puts in a file, and of what it takes away.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffTag};
+use tg_policy::{Change, Fact};
+
+use super::{Subject, Value};
+use crate::action::FileAction;
+use crate::text::{HOLE, Source, Text, has_hole, is_blank_hole};
+
+/// After this long, what is left of two texts counts as one place.
+const COMPARING_TIME: Duration = Duration::from_millis(300);
+/// The most that may stand before a line which comes back.
+const MAX_PREFIX_BYTES: usize = 24;
+
+/// One place where a write changes a file, without blank lines.
+pub(super) struct Place {
+    removed: Vec<String>,
+    added: Vec<String>,
+}
+
+impl<'s> Subject<'s> {
+    pub(super) fn writing_fact(&self, fact: Fact) -> Option<Value<'s>> {
+        let file = self.file()?;
+        let places = || self.places.get_or_init(|| self.compare(file)).as_deref();
+        let lines = |side: fn(&Place) -> &[String]| {
+            Some(Vec::from_iter(places()?.iter().flat_map(side).map(String::as_str)))
+        };
+        Some(match fact {
+            Fact::WriteSources => {
+                Value::many(self.sources(file).iter().map(|it| it.replace(HOLE, " ")))
+            }
+            Fact::WriteAfterRead => Value::Bool(file.is_after_read),
+            Fact::WriteAdded => Value::one(lines(|place| &place.added)?.join("\n")),
+            Fact::WriteRemoved => Value::one(lines(|place| &place.removed)?.join("\n")),
+            Fact::WriteShortened => {
+                let shortened = places()?.iter().filter(|it| it.removed.len() > it.added.len());
+                Value::many(shortened.map(|place| place.added.join("\n")))
+            }
+            Fact::WritePrefixes => {
+                let removed = lines(|place| &place.removed)?.into_iter().map(str::trim).collect();
+                let added = lines(|place| &place.added)?.into_iter();
+                Value::one(Vec::from_iter(added.filter_map(|it| prefix(it, &removed))).join("\n"))
+            }
+            _ => return None,
+        })
+    }
+
+    fn sources(&self, file: &FileAction) -> Vec<String> {
+        let Some(incoming) = &file.incoming else { return Vec::from_iter(file.content.clone()) };
+        let own = file.target.local(self.disk);
+        let mut sources: Vec<_> = incoming.sources.iter().collect();
+        sources.dedup();
+        let texts = sources.into_iter().filter_map(|source| match source {
+            Source::Text(text) => Some(text.replace("\\n", "\n")),
+            // What the file holds already is not put there by this write.
+            Source::File(path) => self.text_of(path).filter(|_| own != Some(path)),
+        });
+        [incoming.text.clone()].into_iter().chain(texts).collect()
+    }
+
+    /// The places that the write changes, if both sides can be told.
+    fn compare(&self, file: &FileAction) -> Option<Vec<Place>> {
+        if !file.replacements.is_empty() {
+            return Some(
+                file.replacements.iter().flat_map(|(old, new)| places(old, new)).collect(),
+            );
+        }
+        let new = match &file.incoming {
+            None => file.content.clone()?,
+            Some(Text { file: Some(path), filtered: false, text, .. }) if is_blank_hole(text) => {
+                self.text_of(path)?
+            }
+            Some(incoming) => Some(incoming.text.clone()).filter(|text| !has_hole(text))?,
+        };
+        let old = match file.change? {
+            Change::Replace => self.text_of(file.target.local(self.disk)?).unwrap_or_default(),
+            Change::Append => String::new(),
+            _ => return None,
+        };
+        Some(places(&old, &new))
+    }
+}
+
+fn places(old: &str, new: &str) -> Vec<Place> {
+    let [old, new] = [old, new]
+        .map(|text| Vec::from_iter(text.lines().map(str::trim_end).filter(|it| !it.is_empty())));
+    let deadline = Some(Instant::now() + COMPARING_TIME);
+    let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+    let owned =
+        |lines: Option<&[&str]>| lines.into_iter().flatten().map(|it| (*it).to_owned()).collect();
+    let changes = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
+    changes
+        .map(|step| Place {
+            removed: owned(old.get(step.old_range())),
+            added: owned(new.get(step.new_range())),
+        })
+        .collect()
+}
+
+/// What `line` has before one of `removed`, unless that is only white space.
+fn prefix<'l>(line: &'l str, removed: &HashSet<&str>) -> Option<&'l str> {
+    let mut splits = (0..MAX_PREFIX_BYTES).filter_map(|at| line.split_at_checked(at));
+    let (prefix, _) = splits.find(|(_, rest)| removed.contains(rest.trim_start()))?;
+    Some(line.strip_suffix(line.strip_prefix(prefix)?.trim_start())?)
+        .filter(|it| !it.trim().is_empty())
+}
