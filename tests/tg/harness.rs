@@ -244,6 +244,101 @@ impl Harness {
         sandbox.hook(&self.name(), &self.payload(sandbox, Shell(command)).unwrap())
     }
 
+    /// The refusal, if any, of putting `new` in the file at `path`: in the place of `old`, or whole.
+    pub fn write(
+        self,
+        sandbox: &Sandbox,
+        path: &str,
+        old: Option<&str>,
+        new: &str,
+    ) -> Option<String> {
+        let signed = |sign: &str, text: &str| -> String {
+            text.lines().map(|it| format!("{sign}{it}\n")).collect()
+        };
+        let patch = |verb, body: String| {
+            format!("*** Begin Patch\n*** {verb} File: {path}\n{body}*** End Patch")
+        };
+        let (act, input) = match (self, old) {
+            (Codex, None) => (Patch(path), json!({"command": patch("Add", signed("+", new))})),
+            (Codex, Some(old)) => {
+                let body = format!("@@\n{}{}", signed("-", old), signed("+", new));
+                (Patch(path), json!({"command": patch("Update", body)}))
+            }
+            (Windsurf, _) => {
+                let old = old.map_or_else(
+                    || std::fs::read_to_string(sandbox.path(path)).unwrap_or_default(),
+                    str::to_owned,
+                );
+                (Edit(path), json!({"edits": [{"old_string": old, "new_string": new}]}))
+            }
+            (Cursor, Some(old)) => {
+                (Write(path), json!({"content": sandbox.read(path).replacen(old, new, 1)}))
+            }
+            (Copilot | CopilotPascal, None) => (Write(path), json!({"file_text": new})),
+            (_, None) => (Write(path), json!({"content": new})),
+            (Copilot | CopilotPascal, Some(old)) => {
+                (Edit(path), json!({"old_str": old, "new_str": new}))
+            }
+            (OpenCode, Some(old)) => (Edit(path), json!({"oldString": old, "newString": new})),
+            (VsCode, Some(old)) => (
+                Edit(path),
+                json!({"replacements": [{"filePath": path, "oldString": old, "newString": new}]}),
+            ),
+            (Claude | Gemini, Some(old)) => {
+                (Edit(path), json!({"old_string": old, "new_string": new}))
+            }
+        };
+        let mut payload = self.payload(sandbox, act).unwrap();
+        let key = ["tool_input", "toolArgs", "args", "tool_info"]
+            .into_iter()
+            .find(|it| payload.get(it).is_some());
+        payload[key.unwrap()].as_object_mut().unwrap().extend(input.as_object().unwrap().clone());
+        self.refusal(&sandbox.hook(&self.name(), &payload))
+    }
+
+    /// Those that let a hook replace the result of a command or a read.
+    pub const REPLACING: [Self; 5] = [Claude, Codex, Copilot, Gemini, OpenCode];
+
+    /// What the hook puts in the place of `text`, the result of `act`. Each call is a new session.
+    pub fn replacement(self, sandbox: &Sandbox, act: Act, text: &str) -> Option<String> {
+        let mut payload = self.payload(sandbox, act).unwrap();
+        let (session, output) =
+            (fastrand::u64(..).to_string(), "/hookSpecificOutput/updatedToolOutput");
+        let claude = |response| json!({"session_id": session, "hook_event_name": "PostToolUse", "tool_response": response});
+        let (extra, pointer) = match (self, act) {
+            (Claude, Read(_)) => (
+                claude(json!({"type": "text", "file": {"content": text, "startLine": 1}})),
+                format!("{output}/file/content"),
+            ),
+            (Claude, Search(_)) => {
+                (claude(json!({"mode": "content", "content": text})), format!("{output}/content"))
+            }
+            (Claude, Mcp(_)) => {
+                (claude(json!([{"type": "text", "text": text}])), format!("{output}/0/text"))
+            }
+            (Claude, _) => {
+                (claude(json!({"stdout": text, "stderr": ""})), format!("{output}/stdout"))
+            }
+            (Codex, _) => (claude(json!(text)), "/reason".into()),
+            (Gemini, _) => (
+                json!({"session_id": session, "hook_event_name": "AfterTool", "tool_response": {"llmContent": text}}),
+                "/reason".into(),
+            ),
+            (Copilot, _) => (
+                json!({"sessionId": session, "toolResult": {"resultType": "success", "textResultForLlm": text}}),
+                "/modifiedResult/textResultForLlm".into(),
+            ),
+            _ => (
+                json!({"sessionID": session, "event": "tool.execute.after", "output": text}),
+                "/output".into(),
+            ),
+        };
+        payload.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+        let run = sandbox.hook(&self.name(), &payload);
+        assert_eq!((run.code, run.stderr.as_str()), (0, ""), "{self:?} {act:?}");
+        Some(run.json().pointer(&pointer)?.as_str()?.to_owned())
+    }
+
     /// The reason, if this harness would take `run` for a refusal.
     pub fn refusal(self, run: &Run) -> Option<String> {
         let answer = run.json();

@@ -7,7 +7,10 @@
 
 mod contract;
 mod ledger;
+mod masking;
 mod results;
+mod stand_ins;
+mod whole;
 
 use serde_json::{Value, json};
 
