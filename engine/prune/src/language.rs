@@ -9,6 +9,7 @@ pub const PLAIN: &str = "plain";
 #[serde(deny_unknown_fields)]
 pub struct Languages {
     languages: Vec<Language>,
+    other: Language,
     pub plain: Words,
 }
 
@@ -18,7 +19,10 @@ pub struct Language {
     pub name: String,
     /// What starts a comment that runs to the end of its line.
     pub comment: String,
+    /// The names of its kinds of strings and comments.
+    pub literals: Vec<String>,
     extensions: Vec<String>,
+    files: Vec<String>,
     interpreters: Vec<String>,
     grammar: Option<String>,
     queries: Vec<String>,
@@ -36,6 +40,7 @@ pub struct Words {
     pub imports: Vec<String>,
     pub attached: Vec<String>,
     pub closers: Vec<String>,
+    pub clauses: Vec<String>,
 }
 
 impl Languages {
@@ -55,8 +60,9 @@ impl Languages {
                 extension.as_ref().is_some_and(|extension| it.extensions.contains(extension))
             })
             .or_else(|| known().find(|it| it.interpreters.iter().any(is_run_by)))
-            .cloned()
-            .unwrap_or_default()
+            .or_else(|| known().find(|it| it.files.iter().any(|name| file_name.ends_with(name))))
+            .unwrap_or(&self.other)
+            .clone()
     }
 }
 
@@ -65,7 +71,9 @@ impl Default for Language {
         Self {
             name: PLAIN.to_owned(),
             comment: "//".to_owned(),
+            literals: Vec::new(),
             extensions: Vec::new(),
+            files: Vec::new(),
             interpreters: Vec::new(),
             grammar: None,
             queries: Vec::new(),

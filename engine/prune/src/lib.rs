@@ -4,7 +4,10 @@
 //! and references. All that follows is the same for every language.
 
 mod language;
+mod layout;
+mod literals;
 mod lookup;
+mod masked;
 mod outline;
 mod parsed;
 mod plain;
@@ -39,12 +42,12 @@ impl<'s> Source<'s> {
         let languages = Languages::built_in()?;
         let language = languages.of(file_name, text);
         let text = Text::new(text);
-        let by_layout = || plain::read(&text, &languages.plain, &language.comment);
+        let by_layout = || plain::read(&text, &languages.plain, &language.literals);
         let (found, name) = match parsed::read(text.whole, &language)? {
             // A grammar can lose everything after an unclosed bracket.
-            Some(found) if found.has_errors => (found.completed_by(by_layout()), language.name),
+            Some(found) if found.has_errors => (found.completed_by(by_layout()?), language.name),
             Some(found) => (found, language.name),
-            None => (by_layout(), language::PLAIN.to_owned()),
+            None => (by_layout()?, language::PLAIN.to_owned()),
         };
         let structure = Structure::new(found, &text, &language.comment);
         Ok(Self { text, structure, language: name, comment: language.comment })

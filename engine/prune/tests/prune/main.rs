@@ -1,6 +1,8 @@
 //! Each language's sample, pruned and outlined. What is expected is the numbers of the kept lines.
 #![expect(clippy::unwrap_used, reason = "a missing sample should fail its test")]
 
+mod literals;
+
 use tg_prune::{Source, View};
 
 const SAMPLES: [&str; 9] = [
