@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use tg_measure::mcp::{self, Declared, Dialect, Keys, Scope, Source};
+use tg_measure::scan::McpConfigs;
 use tg_policy::compiled::stars_match;
 use tg_policy::{Machine, paths};
 
@@ -58,17 +59,23 @@ impl Configs {
         }
     }
 
-    /// Whether `relative` is where a repository declares servers.
-    pub fn is_in_repo(&self, relative: &str) -> bool {
-        let mut patterns = self.harnesses.values().flat_map(|it| &it.repo);
-        patterns.any(|pattern| {
-            stars_match(pattern, '*', relative)
-                || stars_match(&format!("*/{pattern}"), '*', relative)
-        })
+    /// Where the repository at `project` may declare servers.
+    pub fn in_repo(&self, machine: &Machine, project: &str) -> McpConfigs<'_> {
+        let mut files = Vec::new();
+        self.each_harness(machine, project, |site, _, dialect| {
+            let patterns = self.harnesses.get(site.name).into_iter().flat_map(|it| &it.repo);
+            files.extend(patterns.map(|it| (it.as_str(), dialect.clone())));
+        });
+        McpConfigs { files, keys: &self.keys }
     }
 
-    /// The files that may declare servers for `project`, the user's first.
-    pub fn sources(&self, machine: &Machine, project: &str) -> Vec<Source> {
+    /// Gives `visit` each harness, what this table adds to it, and its whole dialect.
+    fn each_harness(
+        &self,
+        machine: &Machine,
+        project: &str,
+        mut visit: impl FnMut(Site<'_>, &Harness, Dialect),
+    ) {
         let setup = Setup {
             machine,
             catalogue: Catalogue::load(machine),
@@ -82,11 +89,18 @@ impl Configs {
             let site = Site { setup: &setup, name, install: &no_table, reach: Reach::User };
             sites.entry(name).or_insert(site);
         }
-        let mut sources: Vec<Source> = Vec::new();
         for site in sites.into_values() {
             let more = self.harnesses.get(site.name).unwrap_or(&no_more);
             let mut dialect = more.dialect.clone();
             dialect.under.extend(site.install.mcp.iter().map(|it| it.under.clone()));
+            visit(site, more, dialect);
+        }
+    }
+
+    /// The files that may declare servers for `project`, the user's first.
+    pub fn sources(&self, machine: &Machine, project: &str) -> Vec<Source> {
+        let mut sources: Vec<Source> = Vec::new();
+        self.each_harness(machine, project, |site, more, dialect| {
             let only_switches = Dialect { under: Vec::new(), ..dialect.clone() };
             let resolve = |path: &String| site.resolve(path);
             let user = more.user.iter().filter_map(|it| it.iter().find_map(resolve));
@@ -106,7 +120,7 @@ impl Configs {
                     }
                 }
             }
-        }
+        });
         sources.sort_by_key(|source| source.scope);
         sources
     }

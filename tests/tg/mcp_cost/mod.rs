@@ -3,6 +3,7 @@
 #![allow(clippy::indexing_slicing, clippy::unwrap_used, reason = "helpers of tests")]
 
 mod http;
+mod shapes;
 
 use std::process::Stdio;
 use std::time::Duration;

@@ -7,7 +7,10 @@ use serde_json::{Map, Value};
 use tg_policy::compiled::stars_match;
 
 use super::dialect::{Dialect, Keys};
+use super::shape::faults;
 use crate::config::{self, Config};
+
+pub(super) const NO_LAUNCH: &str = "has no command or address";
 
 /// Whose a config is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -125,6 +128,8 @@ pub fn declared(sources: &[Source], keys: &Keys, project: &str) -> Declared {
             }
             None => continue,
         };
+        let faults = faults(&config, &source.path, &source.dialect, keys, project);
+        faults.iter().for_each(|fault| skip(fault.line, fault.cause.clone()));
         let at = |path: &String| {
             config::at(&config.value, path, |key| key.replace("{project}", project))
         };
@@ -133,13 +138,11 @@ pub fn declared(sources: &[Source], keys: &Keys, project: &str) -> Declared {
         let mut names = Vec::new();
         for under in &source.dialect.under {
             let entries = match at(under) {
-                None | Some(Value::Null) => continue,
                 Some(Value::Object(table)) => table.clone(),
-                Some(Value::Array(rows)) => named_rows(rows, keys),
-                Some(_) => {
-                    skip(None, format!("`{under}` is not a table of servers"));
-                    continue;
+                Some(Value::Array(rows)) if source.dialect.may_list(under) => {
+                    named_rows(rows, keys)
                 }
+                _ => continue,
             };
             for (name, entry) in entries {
                 let is_deeper = source.dialect.under.contains(&format!("{under}.{name}"));
@@ -153,7 +156,10 @@ pub fn declared(sources: &[Source], keys: &Keys, project: &str) -> Declared {
                     None if !entry.is_enabled() => {
                         switched_off.push((&source.harness, name.clone()));
                     }
-                    None => skip(None, format!("the server `{name}` has no command or address")),
+                    None if faults.is_empty() => {
+                        skip(None, format!("the server `{name}` {NO_LAUNCH}"))
+                    }
+                    None => {}
                 }
                 names.push(name);
             }
@@ -190,10 +196,10 @@ fn named_rows(rows: &[Value], keys: &Keys) -> Map<String, Value> {
     named.collect()
 }
 
-struct Entry<'e>(&'e Value, &'e Keys);
+pub(super) struct Entry<'e>(pub &'e Value, pub &'e Keys);
 
 impl<'e> Entry<'e> {
-    fn get(&self, spellings: &[String]) -> Option<&'e Value> {
+    pub fn get(&self, spellings: &[String]) -> Option<&'e Value> {
         let tables = self.1.body.iter().filter_map(|key| self.0.get(key)).chain([self.0]);
         let mut values = tables.flat_map(|table| spellings.iter().filter_map(|key| table.get(key)));
         values.find(|value| !value.is_null())
@@ -208,7 +214,7 @@ impl<'e> Entry<'e> {
         entries.filter_map(|(key, value)| Some((key.clone(), scalar(value)?))).collect()
     }
 
-    fn is_enabled(&self) -> bool {
+    pub fn is_enabled(&self) -> bool {
         let flag = |spellings| self.get(spellings).and_then(Value::as_bool);
         flag(&self.1.enabled) != Some(false) && flag(&self.1.disabled) != Some(true)
     }
@@ -224,7 +230,7 @@ impl<'e> Entry<'e> {
         })
     }
 
-    fn launch(&self) -> Option<Launch> {
+    pub fn launch(&self) -> Option<Launch> {
         let keys = self.1;
         let mut words = self.get(&keys.command).map(texts).unwrap_or_default();
         if words.first().is_some_and(|program| !program.is_empty()) {

@@ -9,14 +9,25 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 pub struct Dialect {
     /// The dotted keys that servers are under, the strongest first. `{project}` is the project's
-    /// path. A list there holds entries that carry their own names.
+    /// path.
     pub under: Vec<String>,
+    /// Those of them that may be a list of entries that carry their own names.
+    pub lists: Vec<String>,
+    /// Those whose list holds other things than servers too.
+    pub mixed_lists: Vec<String>,
     /// The dotted keys of lists that name servers which are switched off.
     pub off_lists: Vec<String>,
     /// What the harness replaces in values. A `*` stands for a name.
     pub placeholders: BTreeMap<String, Meaning>,
     /// Whether a variable that is not set stays as written, rather than becoming empty.
     pub keeps_unset: bool,
+}
+
+impl Dialect {
+    /// Whether the servers at `under` may be in a list.
+    pub(super) fn may_list(&self, under: &String) -> bool {
+        self.lists.contains(under) || self.mixed_lists.contains(under)
+    }
 }
 
 /// What a placeholder stands for.
@@ -49,6 +60,8 @@ pub struct Keys {
     pub id: Vec<String>,
     /// More entries, inside an entry of such a list.
     pub nested: Vec<String>,
+    /// What an entry of such a list names in place of a server of its own.
+    pub reference: Vec<String>,
     /// The table that holds its other keys.
     pub body: Vec<String>,
     /// Its name in that table. An entry whose table has none is some other plugin.
@@ -81,4 +94,22 @@ pub struct Keys {
     pub only_tools: Vec<String>,
     /// The tools that it is not shown.
     pub hidden_tools: Vec<String>,
+    /// How servers in a wrong place are known.
+    pub misplaced: Misplaced,
+}
+
+/// Where servers end up by mistake. Keys are in lower case, without separators, and may have a `*`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Misplaced {
+    /// Keys that can only be meant for servers.
+    pub names: Vec<String>,
+    /// Keys that are if they hold one.
+    pub likely: Vec<String>,
+    /// Keys that never are: comments, settings, and servers that are put aside.
+    pub asides: Vec<String>,
+    /// The names of files that are only for servers, so that any other key that holds one is wrong.
+    pub files: Vec<String>,
+    /// What stands beside such a file if its servers need no key.
+    pub bare_beside: Vec<String>,
 }

@@ -8,9 +8,11 @@ mod dialect;
 mod handshake;
 mod http;
 mod placeholders;
+mod shape;
 mod stdio;
 mod weigh;
 
 pub use self::declared::{Damaged, Declared, Launch, Scope, Server, Source, declared};
-pub use self::dialect::{Dialect, Keys, Meaning};
+pub use self::dialect::{Dialect, Keys, Meaning, Misplaced};
+pub use self::shape::faults;
 pub use self::weigh::{Scales, Tool, Weight};

@@ -10,6 +10,7 @@ use tg_judge::{Check as Rule, Judge};
 use tg_policy::{Decision, Fact, paths};
 use tg_repo::Repo;
 
+pub use self::parts::McpConfigs;
 use self::parts::{Part, Project};
 
 /// Parts are judged this many at a time, so that memory does not grow with the project.
@@ -85,14 +86,14 @@ pub struct Finding {
 }
 
 /// Scans the project at `root`, or only the file or folder at `only` in it if that is not empty.
-pub fn scan(judge: &Judge, root: &str, only: &str, is_mcp_config: &dyn Fn(&str) -> bool) -> Report {
+pub fn scan(judge: &Judge, root: &str, only: &str, mcp: &McpConfigs<'_>) -> Report {
     let machine = judge.library().machine();
     let repo = Repo::discover(root, machine.home().as_deref(), machine.variable("XDG_CONFIG_HOME"));
     let repo = repo.filter(|repo| repo.root() == root);
     let project = Project {
         root,
         policy: &judge.policy_in(root),
-        is_mcp_config,
+        mcp,
         is_in_git: repo.is_some(),
         repo: repo.unwrap_or_else(|| Repo::of_ignore_files(root)),
     };

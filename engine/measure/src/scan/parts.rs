@@ -4,11 +4,13 @@ use std::fs;
 
 use serde_json::Value;
 use tg_judge::Scanned;
+use tg_policy::compiled::stars_match;
 use tg_policy::{Fact, Policy, paths, text};
 use tg_repo::Repo;
 
 use crate::Names;
-use crate::config::{self, Config, Leaf};
+use crate::config::{self, Config, Damage, Leaf};
+use crate::mcp::{self, Dialect, Keys};
 
 /// As much as the facts of a file's text cover.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -38,10 +40,27 @@ impl Part {
     }
 }
 
+/// Where a repository declares MCP servers, and how.
+pub struct McpConfigs<'c> {
+    /// Each file's path from any folder, which may have a `*`, and how it is written.
+    pub files: Vec<(&'c str, Dialect)>,
+    /// The keys of a server's entry.
+    pub keys: &'c Keys,
+}
+
+impl McpConfigs<'_> {
+    fn dialect_of(&self, path: &str) -> Option<&Dialect> {
+        let is_at = |pattern| {
+            stars_match(pattern, '*', path) || stars_match(&format!("*/{pattern}"), '*', path)
+        };
+        self.files.iter().find(|(pattern, _)| is_at(pattern)).map(|(_, dialect)| dialect)
+    }
+}
+
 pub(super) struct Project<'p> {
     pub root: &'p str,
     pub policy: &'p Policy,
-    pub is_mcp_config: &'p dyn Fn(&str) -> bool,
+    pub mcp: &'p McpConfigs<'p>,
     /// Its repository, or else only its ignore files.
     pub repo: Repo,
     pub is_in_git: bool,
@@ -110,19 +129,20 @@ impl Project<'_> {
 
     /// The file at `path`, its lines that hold secrets, and its settings if it is an MCP config.
     pub fn file(&self, path: &str) -> Vec<Part> {
-        let (absolute, is_mcp_config) = (paths::join(self.root, path), (self.is_mcp_config)(path));
+        let (absolute, dialect) = (paths::join(self.root, path), self.mcp.dialect_of(path));
         let ignored = (!self.is_in_git).then(|| self.repo.is_ignored(path, false));
         let part = |kind| {
             let part = Part::new(kind, path).with(Fact::FileIgnored, ignored);
-            part.with(Fact::FileMcpConfig, is_mcp_config)
+            part.with(Fact::FileMcpConfig, dialect.is_some())
         };
-        let (file, leaves) = match is_mcp_config.then(|| Config::read(&absolute)).flatten() {
-            Some(Ok(config)) => {
-                (part("file").with(Fact::FileDamage, Value::Array(vec![])), config.leaves())
+        let damaged = |it: Damage| part("file").with(Fact::FileDamage, it.cause).at(it.line, None);
+        let (file, leaves) = match dialect.and_then(|it| Some((Config::read(&absolute)?, it))) {
+            Some((Ok(config), dialect)) => {
+                let faults = mcp::faults(&config, &absolute, dialect, self.mcp.keys, self.root);
+                let sound = || part("file").with(Fact::FileDamage, Value::Array(vec![]));
+                (faults.into_iter().next().map_or_else(sound, damaged), config.leaves())
             }
-            Some(Err(it)) => {
-                (part("file").with(Fact::FileDamage, it.cause).at(it.line, None), vec![])
-            }
+            Some((Err(damage), _)) => (damaged(damage), Vec::new()),
             None => (part("file"), Vec::new()),
         };
         let mut parts = vec![file];
