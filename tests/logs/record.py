@@ -2,9 +2,10 @@
 
     python3 record.py TOOLS [CASE...]
 
-TOOLS is a folder with `node_modules` (vitest, jest, mocha, typescript, eslint, @eslint/js) and
-`venv` (pytest). The other tools come from PATH, and Maven and Gradle use Debian's jars. Each case
-runs twice: the second time in another directory, in colour, and with its lines moved down.
+TOOLS is a folder with `node_modules` (vitest, jest, mocha, nyc, ava, bun, deno, typescript, eslint,
+@eslint/js) and `venv` (pytest, pytest-cov). The other tools come from PATH, and Maven and Gradle use
+Debian's jars. Each case runs twice: the second time in another directory, in colour, and with its
+lines moved down.
 """
 
 import json
@@ -14,11 +15,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cases import CASES, Case
+import cases
+import outcomes
+from cases import Case
 
+CASES = cases.CASES + outcomes.CASES
 HERE = Path(__file__).parent
 HOMES = ["/home/dev/app", "/builds/acme/checkout"]
-SOURCES = {".ts", ".js", ".py", ".rs", ".go", ".java", ".c", ".cpp"}
+SOURCES = {".ts", ".js", ".py", ".rs", ".go", ".java", ".c", ".cpp", ".rb", ".exs", ".bats"}
 COLOURS = [{"NO_COLOR": "1"}, {"FORCE_COLOR": "1", "PY_COLORS": "1", "CARGO_TERM_COLOR": "always"}]
 
 

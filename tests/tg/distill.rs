@@ -109,3 +109,16 @@ fn a_log_that_cannot_be_read_is_named() {
     let run = Sandbox::new().tg(&["distill", "gone.log"]);
     assert!(run.code == 2 && run.stderr.contains("cannot read gone.log: "), "{run:?}");
 }
+
+#[test]
+fn a_table_of_the_users_can_name_a_gate_and_what_a_green_run_may_log() {
+    let sandbox = Sandbox::new();
+    sandbox.policy(
+        "[logs.mine]\npassed = ['all good']\nfailed = ['LIMIT (?<message>.+)']\nlogged = ['ERROR late']\n",
+    );
+    let outcome = |log| sandbox.tg_with(&["distill", "--json"], log).json()["outcome"].clone();
+    assert_eq!(outcome("ERROR early\nall good\nERROR late\n"), "passed");
+    assert_eq!(outcome("all good\nERROR other\n"), "failed");
+    let shown = distill(&sandbox, "ERROR early\nLIMIT the bundle is 3 MB\nall good\n");
+    assert!(shown.starts_with("error: the bundle is 3 MB\nall good\n["), "{shown}");
+}

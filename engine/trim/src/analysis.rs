@@ -120,20 +120,6 @@ pub(crate) fn scan<'a, 'p>(
 }
 
 impl Scanner<'_, '_> {
-    fn outcome(&self) -> Outcome {
-        let last_error = self.tallies.iter().map(|(tally, _)| tally.last_line).max().unwrap_or(0);
-        if self.has_failures() || self.failed.number > 0 {
-            Outcome::Failed
-        } else if self.passed.number > last_error {
-            // Tests that pass log errors too.
-            Outcome::Passed
-        } else if last_error > 0 {
-            Outcome::Failed
-        } else {
-            Outcome::Unknown
-        }
-    }
-
     fn tail(&self) -> Vec<String> {
         let ending = self.profiles.mask_lines(&self.ending);
         let line_end = if ending.contains(&b'\n') { b'\n' } else { b'\r' };
@@ -157,18 +143,18 @@ impl Scanner<'_, '_> {
         let tail = self.tail();
         let mut last: Vec<_> = tail.iter().map(|line| tidy(line)).collect();
         last.dedup();
-        let summary = if outcome == Outcome::Passed { &self.passed } else { &self.failed };
+        let summary = self.summaries.line(outcome);
         let mut analysis = Analysis {
             version: 1,
             outcome,
-            summary: tidy(&self.profiles.mask(&shown(summary.text.trim_ascii()))),
+            summary: tidy(&self.profiles.mask(&shown(summary.trim_ascii()))),
             tail: last.split_off(last.len().saturating_sub(SHOWN_TAIL_LINES)),
             lines: self.line - u64::from(!self.is_mid_line),
-            count: self.stated_count,
+            count: self.summaries.stated_count,
             ..Analysis::default()
         };
         let (mut digests, mut count, mut numbered) = (Vec::new(), 0, 0);
-        let [.., (error_lines, _)] = &self.tallies;
+        let [.., (error_lines, _)] = self.standing();
         for (tally, _) in self.counted() {
             for (_, failure) in &tally.kept.items {
                 let mut failure = Failure { number: failure.number + numbered, ..failure.clone() };
@@ -189,7 +175,6 @@ impl Scanner<'_, '_> {
             digests.dedup();
         }
         analysis.fingerprint = fingerprint(digests, count);
-        // A log that passed keeps its error lines, for a caller whose exit code says otherwise.
         if outcome != Outcome::Passed {
             analysis.count = analysis.count.max(count);
         }
@@ -199,7 +184,7 @@ impl Scanner<'_, '_> {
             let name = shown(&normaliser.steady(name));
             analysis.error = clipped(name.trim_start_matches(['#', ' ']), NAME_CHARACTERS);
         }
-        let mut reports = self.tallies.iter().take(Kind::ErrorLine as usize);
+        let mut reports = self.standing().iter().take(Kind::ErrorLine as usize);
         analysis.recognised = reports.any(|(tally, _)| tally.count > 0);
         analysis.profile = self.counted().next().map_or("", |(_, profile)| profile).to_owned();
         analysis
@@ -207,8 +192,8 @@ impl Scanner<'_, '_> {
 }
 
 impl Analysis {
-    /// The first failure that has an error. Tests that share one are listed before it.
+    /// The first failure that has a cause. Tests that share one are listed before it.
     pub fn lead(&self) -> Option<&Failure> {
-        self.failures.iter().find(|failure| !failure.error().is_empty()).or(self.failures.first())
+        self.failures.iter().find(|failure| failure.has_cause()).or(self.failures.first())
     }
 }

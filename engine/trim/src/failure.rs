@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 use tg_policy::compiled::Role;
 
+use crate::difference;
 use crate::input::{clipped, clipped_around, shown};
 use crate::places::Places;
 use crate::profiles::{Captured, InUse, Profiles};
 
 const MAX_FRAMES: usize = 8;
 /// How many details count towards a fingerprint, and how many of them are kept.
-const MAX_DETAILS: usize = 400;
+const MAX_DETAILS: usize = 2000;
 const KEPT_DETAILS: usize = 12;
 const KEPT_CHARACTERS: usize = 400;
 
@@ -31,6 +32,8 @@ pub struct Failure {
     pub received: String,
     /// More of the message, such as a diff.
     pub details: Vec<String>,
+    /// How many of the first details are lines that differ.
+    pub differences: usize,
     /// The places in the project, innermost first.
     pub frames: Vec<Frame>,
     /// The project's functions that it went through.
@@ -83,7 +86,9 @@ impl Failure {
     pub(crate) fn absorb(&mut self, captured: &Captured<'_>, innermost_last: bool) {
         let (name, message) = (shown(captured.name), shown(captured.message));
         let names_it = self.name.is_empty() && !name.is_empty();
-        if names_it && !message.is_empty() && !self.message.is_empty() {
+        // A name on a line of its own has its message below. Beside a place, it had it above.
+        if names_it && (!message.is_empty() || captured.file.is_empty()) && !self.message.is_empty()
+        {
             let earlier = std::mem::take(&mut self.message);
             self.add_detail(earlier);
         }
@@ -160,9 +165,14 @@ impl Failure {
         }
     }
 
+    /// Whether it has an error, values or a diff.
+    pub(crate) fn has_cause(&self) -> bool {
+        !self.error().is_empty() || !self.expected.is_empty() || self.differences > 0
+    }
+
     /// Whether the log gives only its name, as of a test whose subtest failed or whose output is listed.
     pub(crate) fn says_nothing(&self) -> bool {
-        self.error().is_empty() && self.expected.is_empty() && self.frames.is_empty()
+        !self.has_cause() && self.frames.is_empty()
     }
 
     /// Makes it fit to be stored and shown. Half a secret is not recognised, so masking is first.
@@ -173,17 +183,37 @@ impl Failure {
         is_error_line: bool,
     ) {
         let focus = |text: &str| if is_error_line { in_use.focus(text) } else { 0 };
+        let whole = self.texts().map(|text| text.as_str()).collect::<Vec<_>>().join("\n");
+        for (text, masked) in self.texts().zip(profiles.mask(&whole).split('\n')) {
+            masked.clone_into(text);
+        }
+        self.details.retain(|detail| !detail.is_empty());
+        // Some runners give a diff and no message.
+        if self.name.is_empty()
+            && !self.test.is_empty()
+            && difference::mark(&self.message, in_use).is_some()
+        {
+            self.details.insert(0, std::mem::take(&mut self.message));
+        }
+        self.differences = difference::bring_forward(&mut self.details, in_use);
+        self.details.truncate(KEPT_DETAILS);
+        self.compare(in_use);
+        difference::cut_common_start((&mut self.expected, 0), (&mut self.received, 0));
+        for text in self.texts() {
+            *text = clipped_around(text, focus(text), KEPT_CHARACTERS);
+        }
+        self.focus = focus(&self.error());
+    }
+
+    fn texts(&mut self) -> impl Iterator<Item = &mut String> {
         let Self { test, name, message, expected, received, source, details, .. } = self;
         let files = self.frames.iter_mut().map(|frame| &mut frame.file);
         let texts = [test, name, source, expected, received, message].into_iter().chain(details);
-        let mut texts: Vec<_> = texts.chain(files).chain(&mut self.functions).collect();
-        let whole = texts.iter().map(|text| text.as_str()).collect::<Vec<_>>().join("\n");
-        for (text, masked) in texts.iter_mut().zip(profiles.mask(&whole).split('\n')) {
-            **text = clipped_around(masked, focus(masked), KEPT_CHARACTERS);
-        }
-        self.focus = focus(&self.error());
-        self.details.retain(|detail| !detail.is_empty());
-        self.details.truncate(KEPT_DETAILS);
+        texts.chain(files).chain(&mut self.functions)
+    }
+
+    /// Takes the values from the message, if no line of their own gave them.
+    fn compare(&mut self, in_use: &InUse<'_, '_>) {
         let message = self.message.as_bytes();
         if let Some((_, patterns)) = in_use.find(Role::Comparison, message)
             && self.expected.is_empty()

@@ -6,6 +6,7 @@
 //! [`excerpt`] shortens a big result.
 
 mod analysis;
+mod difference;
 mod error_lines;
 mod excerpt;
 mod expand;
@@ -19,6 +20,7 @@ mod profiles;
 mod render;
 mod scan;
 mod source;
+mod summaries;
 mod tally;
 
 pub use analysis::{Analysis, Outcome, analyse, analyse_and_copy};

@@ -199,16 +199,21 @@ impl Analysis {
         match self.lead().filter(|_| self.outcome != Outcome::Passed) {
             Some(lead) => self.fill(&mut page, lead, max_others, source),
             None => {
-                let tail = self.tail.iter().map(|line| (Part::Error, line.clone()));
-                let summary = (Part::Summary, self.summary.clone());
-                let is_news = self.tail.iter().all(|line| line.trim() != self.summary);
-                let mut lines: Vec<_> = tail.collect();
-                lines.extend((is_news && !self.summary.is_empty()).then_some(summary));
+                // The earliest lines go first, and the summary never.
+                let is_summary = |line: &String| line.trim() == self.summary;
+                let mut lines: Vec<_> =
+                    self.tail.iter().map(|line| (Part::Error, line.clone())).collect();
+                let told = self.tail.iter().rposition(is_summary);
+                if told.is_none() && !self.summary.is_empty() {
+                    lines.push((Part::Summary, self.summary.clone()));
+                }
                 page.insist(&lines, 0, 0);
+                let mut kept = told.unwrap_or(lines.len().saturating_sub(1));
                 while page.lines.len() > 1
                     && page.lines.iter().map(|it| cost(&it.1)).sum::<u64>() > room
                 {
-                    page.lines.remove(0);
+                    page.lines.remove(usize::from(kept == 0));
+                    kept = kept.saturating_sub(1);
                 }
             }
         }
@@ -220,16 +225,27 @@ impl Analysis {
         let rest = |count: u64| format!("… and {count} {noun}");
         let reserved = if self.count > 1 { cost(&rest(self.count)) } else { 0 };
         page.room = page.room.saturating_sub(reserved);
-        page.insist(&essentials(lead, self.recognised, source), lead.focus, page.room / 5);
+        let differing = lead
+            .details
+            .iter()
+            .take(lead.differences)
+            .map(|it| cost(&clipped(it, SOURCE_WIDTH)) + 1);
+        let spare = differing.sum::<u64>().clamp(page.room / 5, page.room / 2);
+        page.insist(&essentials(lead, self.recognised, source), lead.focus, spare);
 
         let mut quote = Quote::new(lead, source);
-        quote.widen(page);
         let mut details = (0..).zip(&lead.details).map(|(order, it)| (order, format!("  {it}")));
         let mut add_details = |page: &mut Page, count| {
             let mut some = details.by_ref().take(count);
             some.all(|(order, line)| page.offer(Part::Details, order, clipped(&line, SOURCE_WIDTH)))
         };
-        let has_all_so_far = add_details(page, FIRST_DETAILS);
+        let has_differences = add_details(page, lead.differences);
+        quote.widen(page);
+        if !self.summary.is_empty() {
+            page.offer(Part::Summary, 0, squeezed(&self.summary));
+        }
+        let has_all_so_far =
+            has_differences && add_details(page, FIRST_DETAILS.saturating_sub(lead.differences));
         let limit = if self.recognised { max_others } else { ERROR_LINES - 1 };
         let listed = self.list_others(page, lead, limit);
         page.room += reserved;
@@ -240,9 +256,6 @@ impl Analysis {
         let callers: Vec<_> = lead.frames.iter().skip(1).take(2).map(ToString::to_string).collect();
         if !callers.is_empty() {
             page.offer(Part::Callers, 0, format!("from {}", callers.join(", ")));
-        }
-        if !self.summary.is_empty() {
-            page.offer(Part::Summary, 0, squeezed(&self.summary));
         }
         if has_all_so_far {
             add_details(page, usize::MAX);
@@ -308,6 +321,8 @@ fn one_line(failure: &Failure, lead: &Failure, width: usize) -> String {
     let mut error = failure.error();
     if !failure.expected.is_empty() && !error.contains(&failure.expected) {
         error = format!("expected {}, received {}", failure.expected, failure.received);
+    } else if error.is_empty() {
+        error = failure.details.get(..failure.differences).unwrap_or_default().join(" ");
     } else if error == lead.error() && !error.is_empty() && failure.details == lead.details {
         "the same".clone_into(&mut error);
     }

@@ -8,11 +8,11 @@ use tg_policy::compiled::Role;
 
 use crate::Failure;
 use crate::error_lines::ErrorLines;
-use crate::failure::number;
 use crate::fingerprint::Normaliser;
 use crate::input::{shown, whole_characters, without_escapes};
 use crate::places::{Places, plain};
 use crate::profiles::{Captured, Found, InUse, Profile, Profiles};
+use crate::summaries::Summaries;
 use crate::tally::Tally;
 
 /// Patterns see this much of a line. The rest is searched for error words only.
@@ -43,9 +43,9 @@ struct Open<'a, 'p> {
 
 /// A line that is kept unparsed, since it is seldom needed.
 #[derive(Default)]
-pub(crate) struct Kept {
-    pub text: Vec<u8>,
-    pub number: u64,
+struct Kept {
+    text: Vec<u8>,
+    number: u64,
 }
 
 impl Kept {
@@ -55,17 +55,17 @@ impl Kept {
     }
 }
 
+/// By [`Kind`], each with the profile that found its first failure.
+pub(crate) type Tallies<'p> = [(Tally, &'p str); 3];
+
 pub(crate) struct Scanner<'a, 'p> {
     pub profiles: &'a Profiles<'p>,
     pub in_use: InUse<'a, 'p>,
     pub places: Places,
-    /// By [`Kind`], each with the profile that found its first failure.
-    pub tallies: [(Tally, &'p str); 3],
-    /// The last line that sums up a failed run, and one that passed.
-    pub failed: Kept,
-    pub passed: Kept,
-    /// The most failures that such a line counted.
-    pub stated_count: u64,
+    pub tallies: Tallies<'p>,
+    /// The last of each kind that a summary of success set aside.
+    pub excused: Tallies<'p>,
+    pub summaries: Summaries<'a, 'p>,
     pub ending: Vec<u8>,
     pub error_lines: Option<ErrorLines>,
     /// The number of the line being read.
@@ -86,9 +86,8 @@ impl<'a, 'p> Scanner<'a, 'p> {
             in_use: InUse::new(profiles),
             places: Places::new(root),
             tallies: std::array::from_fn(|_| (Tally::new(thoroughness), "")),
-            failed: Kept::default(),
-            passed: Kept::default(),
-            stated_count: 0,
+            excused: std::array::from_fn(|_| (Tally::new(thoroughness), "")),
+            summaries: Summaries::default(),
             ending: Vec::new(),
             error_lines: None,
             line: 1,
@@ -111,10 +110,11 @@ impl<'a, 'p> Scanner<'a, 'p> {
                 if self.is_mid_line && start == 0 { 0 } else { end.min(start + MAX_LINE_BYTES) };
             let line =
                 self.in_use.bare(chunk.get(start..seen).unwrap_or_default()).trim_ascii_end();
+            let had_failures = self.has_failures();
             if !line.is_empty() {
                 self.take(line, word < seen);
             }
-            if word < seen {
+            if word < seen || had_failures && !self.has_failures() {
                 word = self.error_word(chunk, seen);
             }
             while word < end {
@@ -141,8 +141,10 @@ impl<'a, 'p> Scanner<'a, 'p> {
 
     /// The tallies that count, surest first.
     pub fn counted(&self) -> impl Iterator<Item = &(Tally, &'p str)> {
-        let kinds = if self.has_failures() { 1 } else { self.tallies.len() };
-        self.tallies.iter().take(kinds).filter(|(tally, _)| !tally.spans.is_empty())
+        let standing = self.standing();
+        let has_reports = standing.first().is_some_and(|(tally, _)| !tally.spans.is_empty());
+        let kinds = if has_reports { 1 } else { standing.len() };
+        standing.iter().take(kinds).filter(|(tally, _)| !tally.spans.is_empty())
     }
 
     fn error_word(&self, chunk: &[u8], from: usize) -> usize {
@@ -168,6 +170,7 @@ impl<'a, 'p> Scanner<'a, 'p> {
         if let Some(found) = self.in_use.find(Role::Failure, line)
             && found.0.matching(Role::Noise, line).is_none()
         {
+            self.summaries.note_report(found.0);
             return self.begin(Kind::Failure, found, line);
         }
         let is_sure = self.open.as_ref().is_some_and(|open| open.kind == Kind::Failure);
@@ -179,26 +182,11 @@ impl<'a, 'p> Scanner<'a, 'p> {
         } else if let Some(found) = self.in_use.find(Role::Fallback, line) {
             self.begin(Kind::Fallback, found, line);
         } else if self.take_detail(line) || self.take_output(line) {
-        } else if let Some(found) = error {
+        } else if let Some(found) = error
+            && !(self.summaries.have_passed() && self.in_use.find(Role::Logged, line).is_some())
+        {
             self.begin(Kind::ErrorLine, found, line);
         }
-    }
-
-    fn take_summary(&mut self, line: &[u8]) -> bool {
-        if let Some((_, patterns)) = self.in_use.find(Role::Failed, line) {
-            let count = (self.failed.text != line).then(|| number(patterns.capture(line).count));
-            // A tool's own totals say more than the last word of whatever ran it.
-            if count.flatten().is_some() || self.stated_count == 0 {
-                self.failed.set(line, self.line);
-            }
-            self.stated_count = self.stated_count.max(count.flatten().unwrap_or(0));
-        } else if self.in_use.find(Role::Passed, line).is_some() {
-            self.passed.set(line, self.line);
-        } else {
-            return false;
-        }
-        self.close();
-        true
     }
 
     fn take_heading(&mut self, line: &[u8]) -> bool {
@@ -228,7 +216,7 @@ impl<'a, 'p> Scanner<'a, 'p> {
         if let Some(end) = profile.matching(Role::End, line) {
             let is_read = self.open.as_ref().is_some_and(|open| open.failure.is_some());
             let captured = if is_read { end.capture(line) } else { Captured::default() };
-            let is_last_word = !captured.name.is_empty();
+            let is_last_word = !captured.name.is_empty() || !captured.test.is_empty();
             if is_last_word {
                 self.absorb(&captured, self.line);
             }
@@ -264,11 +252,11 @@ impl<'a, 'p> Scanner<'a, 'p> {
         }
     }
 
-    fn begin(&mut self, kind: Kind, (profile, patterns): Found<'a, 'p>, line: &[u8]) {
+    pub fn begin(&mut self, kind: Kind, (profile, patterns): Found<'a, 'p>, line: &[u8]) {
         let is_outranked = kind != Kind::Failure && self.has_failures();
         let Some((tally, _)) = self.tallies.get_mut(kind as usize) else { return };
-        tally.last_line = self.line;
-        let is_read = !is_outranked && tally.admits(line, self.line);
+        tally.is_used = true;
+        let is_read = !is_outranked && tally.admits(line);
         let captured = is_read.then(|| match kind {
             Kind::ErrorLine => {
                 let detail = profile.matching(Role::Detail, line).map(|it| it.capture(line));

@@ -27,7 +27,8 @@ pub(crate) struct Tally {
     pub kept: MostNovel<Failure>,
     /// Where each failure that was read is in the log.
     pub spans: Vec<(u64, u64)>,
-    pub last_line: u64,
+    /// Whether any failure has begun.
+    pub is_used: bool,
 }
 
 impl Tally {
@@ -44,13 +45,17 @@ impl Tally {
             digests: Vec::new(),
             kept: MostNovel::new(KEPT_FAILURES),
             spans: Vec::new(),
-            last_line: 0,
+            is_used: false,
         }
     }
 
+    /// An empty one that is as thorough.
+    pub fn emptied(&self) -> Self {
+        Self::new(self.thoroughness)
+    }
+
     /// Whether the failure that starts with `line` is to be read. If not, it has been counted.
-    pub fn admits(&mut self, line: &[u8], number: u64) -> bool {
-        self.last_line = number;
+    pub fn admits(&mut self, line: &[u8]) -> bool {
         let is_new = if self.first_lines.len() < MAX_REMEMBERED {
             self.first_lines.insert(xxh3_64(line))
         } else {
@@ -68,6 +73,7 @@ impl Tally {
 
     /// Tools print some failures twice, but the same error on another line is another failure.
     pub fn add(&mut self, mut failure: Failure, digest: Digest) {
+        self.is_used = true;
         if self.distinct.insert((digest, failure.frames.first().and_then(|frame| frame.line))) {
             self.count += 1;
             self.digests.push(digest);

@@ -29,7 +29,10 @@ pub struct Log {
     pub heading: Option<ListEdit>,
     /// A line that a test prints under its `heading`, before it is known to have failed.
     pub output: Option<ListEdit>,
-    /// A line that sums up a failed run. It may capture the `count` of failures.
+    /// A runner's first line. What is reported between it and a `passed` line is its tests' output.
+    pub started: Option<ListEdit>,
+    /// A line that sums up a failed run. It may capture the `count` of failures. If it captures a
+    /// `message`, it is a `fallback` failure too, as a coverage threshold's line is.
     pub failed: Option<ListEdit>,
     /// A line that sums up a run that passed.
     pub passed: Option<ListEdit>,
@@ -39,6 +42,10 @@ pub struct Log {
     pub error_words: Option<ListEdit>,
     /// A line that tells of an error, in a log of any format.
     pub error: Option<ListEdit>,
+    /// An error line that a program logs, and which fails no run that is summed up as passed.
+    pub logged: Option<ListEdit>,
+    /// The mark that starts a line of one side of a diff.
+    pub difference: Option<ListEdit>,
     /// What a CI system or a task runner puts before each line.
     pub prefix: Option<ListEdit>,
     /// A message from which `expected` and `received` are captured.

@@ -3,6 +3,7 @@
 
 mod excerpt;
 mod expand;
+mod outcomes;
 mod reading;
 mod recorded;
 
