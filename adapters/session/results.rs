@@ -37,6 +37,8 @@ struct Plan<'p> {
     keep: usize,
     /// The bytes that the harness would show, if that is only the result's start.
     shown: Option<usize>,
+    /// The longest replacement that the harness passes on whole.
+    most_bytes: Option<u32>,
     deeds: &'p [Deed],
     policy: &'p Policy,
 }
@@ -66,7 +68,15 @@ impl Session<'_> {
             if mask.is_some() && keep > 0 {
                 text = slots.masked(text, &hide).into();
             }
-            let plan = Plan { rule, keep, shown: slots.shown_bytes, deeds: &heard.deeds, policy };
+            let most_bytes = self.occasion.row.replace.as_ref().and_then(|it| it.max_bytes);
+            let plan = Plan {
+                rule,
+                keep,
+                shown: slots.shown_bytes,
+                most_bytes,
+                deeds: &heard.deeds,
+                policy,
+            };
             if let Some(short) = quietly(|| self.cut(call, &text, &plan)) {
                 shaped.trimmed = Some((rule.rule.clone(), shaped.tokens));
                 shaped.tokens = tg_tokens::estimate(&short);
@@ -99,15 +109,22 @@ impl Session<'_> {
 
 impl Plan<'_> {
     fn fits(&self, short: &str, text: &str) -> bool {
-        short.len() < text.len() && self.shown.is_none_or(|shown| short.chars().count() <= shown)
+        short.len() < text.len()
+            && self.shown.is_none_or(|shown| short.chars().count() <= shown)
+            && self.most_bytes.is_none_or(|most| short.len() <= most as usize)
     }
 
     fn shorten(&self, text: &str) -> Option<String> {
         let does = |on| self.deeds.iter().any(|deed| deed.on == on);
         let by_tool = !self.deeds.is_empty() && self.deeds.iter().all(|it| it.via == Via::Tool);
         let message = self.rule.message();
-        let room =
-            self.shown.map_or(self.keep, |it| self.keep.min(it.saturating_sub(message.len())));
+        // Where the harness has a bound, the message must fit in it too.
+        let bounds = [self.shown, self.most_bytes.map(|most| chars_within(text, most as usize))];
+        let room = bounds
+            .into_iter()
+            .flatten()
+            .map(|it| it.saturating_sub(message.len()))
+            .fold(self.keep, usize::min);
         let short = if by_tool && does(On::Read) && !does(On::Search) {
             // Such a tool numbers the lines that it is given, so none may follow a gap.
             let start = text.get(..text.floor_char_boundary(room))?;
@@ -127,6 +144,11 @@ impl Plan<'_> {
         };
         Some(short).filter(|short| self.fits(short, text))
     }
+}
+
+/// How many characters like those at the start of `text` take `bytes`.
+fn chars_within(text: &str, bytes: usize) -> usize {
+    text.char_indices().take_while(|(at, _)| *at < bytes).count()
 }
 
 fn keep(trim: &Finding, policy: &Policy) -> usize {

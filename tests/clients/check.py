@@ -4,30 +4,19 @@ import argparse
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
+import harm
 import isolation
 import probe
 from breaker import breaker_loop, wrapped_runs
 from clients import CLIENTS
-from session import Session, Transcript, shell
+from session import Checks, Session, Transcript, install, shell
 from wire import Json
 
 POLICY = Path(__file__).with_name("policy.toml").read_text()
 USER_POLICY = "~/.config/token-guard/policy.toml"
-
-Checks = Iterator[tuple[str, bool, object]]
-"""What should hold, whether it does, and what to show if it does not."""
-
-
-def install(session: Session, target: str) -> Checks:
-    done = session.tg("init", "--target", target)
-    yield "tg init succeeds", done.returncode == 0, done
-    if session.client.harness == "codex":
-        yield "tg doctor sees that the hook is not trusted", "untrusted-hook" in session.diagnoses(), ""
-        session.review_codex_hooks()
-        yield "tg doctor sees that the hook is trusted", not session.diagnoses(), session.diagnoses()
 
 
 def guarded(session: Session) -> Checks:
@@ -165,6 +154,9 @@ def results(session: Session) -> Checks:
 SCENARIOS: list[tuple[Callable[[Session], Checks], tuple[str, ...]]] = [
     (guarded, tuple(CLIENTS)),
     (results, tuple(CLIENTS)),
+    (harm.whole_reads, tuple(CLIENTS)),
+    (harm.written_back, tuple(CLIENTS)),
+    (harm.masks, tuple(CLIENTS)),
     (broken_policy, ("claude", "codex", "gemini")),
     (missing_binary, ("copilot", "gemini")),
     (cloned, ("claude", "copilot")),

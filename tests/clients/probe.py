@@ -1,13 +1,11 @@
 """Scenarios for `tg context`: its figures against what a real client sent and logged."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from session import Session, shell
+from session import Checks, Session, shell
 from wire import Call, Json, Wire
 
-Checks = Iterator[tuple[str, bool, object]]
 
 OUTPUT_TOKENS = 17
 CACHE_WRITE_TOKENS = 300

@@ -3,7 +3,7 @@
 import json
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,9 @@ TIMEOUT_SECONDS = 120
 
 Step = Json | Callable[[str], Json]
 """A client-neutral tool call, or a function that makes one from the previous step's result."""
+
+Checks = Iterator[tuple[str, bool, object]]
+"""What should hold, whether it does, and what to show if it does not."""
 
 
 def shell(command: str) -> Json:
@@ -94,3 +97,12 @@ class Session:
             for hook in reply["result"]["data"][0]["hooks"]:
                 key, digest = json.dumps(hook["key"]), json.dumps(hook["currentHash"])
                 config.write(f"\n[hooks.state.{key}]\ntrusted_hash = {digest}\n")
+
+
+def install(session: Session, target: str) -> Checks:
+    done = session.tg("init", "--target", target)
+    yield "tg init succeeds", done.returncode == 0, done
+    if session.client.harness == "codex":
+        yield "tg doctor sees that the hook is not trusted", "untrusted-hook" in session.diagnoses(), ""
+        session.review_codex_hooks()
+        yield "tg doctor sees that the hook is trusted", not session.diagnoses(), session.diagnoses()

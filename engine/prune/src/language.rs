@@ -21,6 +21,8 @@ pub struct Language {
     pub comment: String,
     /// The names of its kinds of strings and comments.
     pub literals: Vec<String>,
+    /// Whether it is Markdown, whose sections stand for definitions.
+    pub has_sections: bool,
     extensions: Vec<String>,
     files: Vec<String>,
     interpreters: Vec<String>,
@@ -72,6 +74,7 @@ impl Default for Language {
             name: PLAIN.to_owned(),
             comment: "//".to_owned(),
             literals: Vec::new(),
+            has_sections: false,
             extensions: Vec::new(),
             files: Vec::new(),
             interpreters: Vec::new(),

@@ -11,6 +11,7 @@ mod masked;
 mod outline;
 mod parsed;
 mod plain;
+mod sections;
 mod select;
 mod structure;
 mod text;
@@ -47,6 +48,7 @@ impl<'s> Source<'s> {
             // A grammar can lose everything after an unclosed bracket.
             Some(found) if found.has_errors => (found.completed_by(by_layout()?), language.name),
             Some(found) => (found, language.name),
+            None if language.has_sections => (sections::read(text.whole), language.name),
             None => (by_layout()?, language::PLAIN.to_owned()),
         };
         let structure = Structure::new(found, &text, &language.comment);
@@ -61,6 +63,14 @@ impl<'s> Source<'s> {
     /// The definitions that are not local to a function, each with its lines and its signature.
     pub fn outline(&self) -> View {
         outline::view(self)
+    }
+
+    /// The same definitions, however many there are.
+    pub fn symbols(&self) -> Vec<Symbol> {
+        outline::entries(self)
+            .into_iter()
+            .filter_map(|(index, _)| Symbol::at(self, index))
+            .collect()
     }
 
     /// The `symbols`, with the imports and types that they use, and the rest folded.

@@ -8,6 +8,7 @@ use crate::view::View;
 
 /// A longer outline first loses its inner levels, and then its end.
 const MAX_ENTRIES: usize = 400;
+const MAX_DEPTH: usize = 8;
 const MAX_SIGNATURE_CHARACTERS: usize = 140;
 
 /// A definition, and where it is.
@@ -39,10 +40,10 @@ impl Symbol {
     }
 }
 
-pub fn view(source: &Source<'_>) -> View {
-    const MAX_DEPTH: usize = 8;
+/// Each definition that is not local to a function, and how deep it is.
+pub fn entries(source: &Source<'_>) -> Vec<(usize, usize)> {
     let structure = &source.structure;
-    let mut entries: Vec<_> = structure
+    structure
         .definitions()
         .map(|(index, it)| {
             (index, it.kind, structure.lineage(index).skip(1).take(MAX_DEPTH).count())
@@ -51,7 +52,11 @@ pub fn view(source: &Source<'_>) -> View {
             *kind != Kind::Field && *depth < MAX_DEPTH && !structure.is_local(*index)
         })
         .map(|(index, _, depth)| (index, depth))
-        .collect();
+        .collect()
+}
+
+pub fn view(source: &Source<'_>) -> View {
+    let mut entries = entries(source);
     let all = entries.len();
     // The members of a file's one huge class say more than the class alone.
     for level in (1..MAX_DEPTH).rev() {

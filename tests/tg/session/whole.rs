@@ -104,6 +104,21 @@ fn a_refused_read_comes_with_an_outline_whose_ranges_are_true() {
 }
 
 #[test]
+fn a_document_s_outline_is_its_sections() {
+    let sandbox = Sandbox::new();
+    let text = format!(
+        "# Guide\n\n## Setting up\n{}\n```sh\n# no heading\n```\n\n## Use\n{}",
+        lines(700),
+        lines(700)
+    );
+    let reason = sandbox.write("guide.md", text).before_read("guide.md").reason();
+    let outline = "by line:\n1-1409 Guide\n3-707 Guide.Setting up\n709-1409 Guide.Use\n";
+    assert!(reason.contains(outline), "{reason}");
+    let reason = sandbox.write("data.csv", lines(2000)).before_read("data.csv").reason();
+    assert!(reason.contains("in lines 1-2000."), "{reason}");
+}
+
+#[test]
 fn a_mask_of_several_lines_leaves_each_line_its_number() {
     let (sandbox, kind) = (Sandbox::new(), "PRIVATE KEY");
     let body = format!("{}\n", "q7Zw".repeat(16)).repeat(6);
@@ -145,9 +160,9 @@ fn a_usual_diff_is_whole_and_a_huge_one_names_every_file() {
         assert_eq!(harness.replacement(&sandbox, Shell("gh pr diff 7"), &diff(20, 50).0), None);
         for (files, lines_each) in [(12, 300), (600, 6)] {
             let (text, names) = diff(files, lines_each);
-            // Claude Code would show 2 KB of it, in which 600 names do not fit.
+            // So many names fit neither Claude Code's preview nor a replacement in Codex.
             let Some(cut) = harness.replacement(&sandbox, Shell("git diff"), &text) else {
-                assert_eq!((harness, files), (Harness::Claude, 600));
+                assert!(files == 600 && matches!(harness, Harness::Claude | Harness::Codex));
                 continue;
             };
             assert!(cut.len() < text.len() / 8, "{harness:?} {}", cut.len());

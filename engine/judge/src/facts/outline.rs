@@ -16,7 +16,7 @@ impl<'s> Subject<'s> {
         if fact == Fact::FileLines {
             return Some(Value::Number(text.lines().count() as u64));
         }
-        let symbols = Source::new(paths::name(path), &text).ok()?.outline().symbols;
+        let symbols = Source::new(paths::name(path), &text).ok()?.symbols();
         let most = self.policy.limit(ENTRIES).filter(|most| *most >= 1.0)? as usize;
         // The longest of each run of definitions stands for the run, so that no part is left out.
         let runs = symbols.chunks(symbols.len().div_ceil(most).max(1));

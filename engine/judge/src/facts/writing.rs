@@ -1,9 +1,10 @@
 //! The facts of what a write puts in a file, and of what it takes away.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffTag};
+use similar::{Algorithm, DiffOp, DiffTag};
 use tg_policy::{Change, Fact};
 
 use super::{Subject, Value};
@@ -12,6 +13,8 @@ use crate::text::{HOLE, Source, Text, has_hole, is_blank_hole};
 
 /// After this long, what is left of two texts counts as one place.
 const COMPARING_TIME: Duration = Duration::from_millis(300);
+/// Changes this near are one place, since a line such as `}` is matched with any other like it.
+const CONTEXT_LINES: usize = 3;
 /// The most that may stand before a line which comes back.
 const MAX_PREFIX_BYTES: usize = 24;
 
@@ -89,15 +92,18 @@ fn places(old: &str, new: &str) -> Vec<Place> {
         .map(|text| Vec::from_iter(text.lines().map(str::trim_end).filter(|it| !it.is_empty())));
     let deadline = Some(Instant::now() + COMPARING_TIME);
     let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
-    let owned =
-        |lines: Option<&[&str]>| lines.into_iter().flatten().map(|it| (*it).to_owned()).collect();
-    let changes = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
-    changes
-        .map(|step| Place {
-            removed: owned(old.get(step.old_range())),
-            added: owned(new.get(step.new_range())),
-        })
-        .collect()
+    let place = |group: Vec<DiffOp>| {
+        let side = |lines: &[&str], range: fn(&DiffOp) -> Range<usize>| {
+            let changes = group.iter().filter(|step| step.tag() != DiffTag::Equal);
+            changes
+                .filter_map(|step| lines.get(range(step)))
+                .flatten()
+                .map(|it| (*it).to_owned())
+                .collect()
+        };
+        Place { removed: side(&old, DiffOp::old_range), added: side(&new, DiffOp::new_range) }
+    };
+    similar::group_diff_ops(steps, CONTEXT_LINES).into_iter().map(place).collect()
 }
 
 /// What `line` has before one of `removed`, unless that is only white space.

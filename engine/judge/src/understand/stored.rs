@@ -14,6 +14,7 @@ use crate::text::{Text, is_blank_hole};
 
 /// A larger script is a program in its own right, and is not read.
 const MAX_SCRIPT_BYTES: u64 = 64 << 10;
+const MAX_PATCH_BYTES: u64 = 1 << 20;
 /// The store that is git's configuration. Any other is a JSON file.
 const GIT: &str = "git";
 
@@ -32,13 +33,12 @@ impl Walker<'_> {
             _ if step.effect.file => self.content_of(&shell.target(&step.command.cwd, &word.text)),
             _ => word.clone(),
         };
+        let most = if step.effect.language.is_some() { MAX_SCRIPT_BYTES } else { MAX_PATCH_BYTES };
         let Some(path) = text.file.clone().filter(|_| is_blank_hole(&text.text)) else {
             return (text, None);
         };
         (
-            self.disk
-                .text(&path, MAX_SCRIPT_BYTES)
-                .map_or_else(Text::unknown, |stored| text.with(stored)),
+            self.disk.text(&path, most).map_or_else(Text::unknown, |stored| text.with(stored)),
             Some(path),
         )
     }
