@@ -7,12 +7,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tg_breaker::{Breaker, DeadEnd, Error, Run, Watch, root_of};
+use tg_breaker::{Breaker, DeadEnd, Error, Retries, Sender, Watch, root_of, starts_tg};
 use tg_judge::{Call, Finding, Heard, Judge, Request, Verdict};
 use tg_policy::{Class, Decision, Event, On, Via};
 
-use super::words::MORE;
-use super::wrap;
+use super::{COMMIT, wrap};
+use crate::protocol::envelope::needs_approval;
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::Occasion;
 
@@ -28,7 +28,8 @@ pub struct Moment<'m> {
     pub call: &'m Call,
     /// What the call does, and its policy and project.
     pub heard: &'m Heard,
-    pub session: Option<&'m str>,
+    pub sender: Sender<'m>,
+    pub occasion: &'m Occasion,
 }
 
 /// The files that a call changes in one project.
@@ -39,44 +40,104 @@ struct Writes<'w> {
 
 impl Moment<'_> {
     /// Keeps the record, and adds to `verdict` what the agent should hear. Gives any fault.
-    pub fn follow(&self, verdict: &mut Verdict) -> Option<String> {
+    pub fn follow(&self, verdict: &mut Verdict, is_wrapped: bool) -> Option<String> {
         let trips = verdict.effects.iter().any(|effect| effect.decision == Decision::Trip);
-        if !trips && !self.watch.was_asked() {
+        let is_prompt = self.call.event == Some(Event::Prompt);
+        if !(trips || is_prompt || self.watch.was_asked() || self.is_refused(verdict)) {
             return None;
         }
-        match panic::catch_unwind(AssertUnwindSafe(|| self.act(verdict, trips))) {
+        match panic::catch_unwind(AssertUnwindSafe(|| self.act(verdict, trips, is_wrapped))) {
             Ok(outcome) => outcome.err().map(|cause| format!("circuit breaker: {cause}")),
             Err(_) => Some("the circuit breaker failed inside; please report this".to_owned()),
         }
     }
 
     /// The part of the answer that sends a run through `tg run`, if the policy wants that.
-    pub fn rewrite(&self, verdict: &Verdict, occasion: &Occasion, scope: Scope) -> Option<Value> {
+    pub fn rewrite(&self, verdict: &Verdict, scope: Scope) -> Option<Value> {
         let goes_on = verdict.finding.as_ref().is_none_or(|it| !it.decision.refuses());
-        goes_on.then(|| wrap::answer(occasion, scope, self.call, self.judge, &self.heard.policy))?
+        goes_on.then(|| {
+            wrap::answer(self.occasion, scope, self.call, self.judge, &self.heard.policy)
+        })?
     }
 
-    fn breaker(&self, path: Option<&str>) -> Result<Option<Breaker<'_>>, Error> {
-        let (machine, project) =
-            (self.judge.library().machine(), self.heard.project.as_ref().unwrap_or(&self.call.cwd));
+    /// Whether the harness will turn the call down without asking anyone.
+    fn is_refused(&self, verdict: &Verdict) -> bool {
+        let refuses =
+            |it: &Finding| it.decision == Decision::Deny || needs_approval(self.occasion, it);
+        verdict.finding.as_ref().is_some_and(refuses)
+    }
+
+    pub(super) fn root(&self, path: Option<&str>) -> Option<String> {
+        let found;
+        let project = match &self.heard.project {
+            Some(project) => project,
+            // A command that names no file was judged without looking for its project.
+            None => {
+                let (cwd, project) = (self.call.cwd.clone(), self.call.project.clone());
+                let call = Call { event: Some(Event::Result), cwd, project, ..Call::default() };
+                found = self.judge.judge_with(&call, &[]).project?;
+                &found
+            }
+        };
+        root_of(self.call, project, path, self.judge.library().machine())
+    }
+
+    pub(super) fn breaker(&self, path: Option<&str>) -> Result<Option<Breaker<'_>>, Error> {
         let open = |root: String| Breaker::new(self.judge, Rc::clone(&self.heard.policy), &root);
-        let breaker = root_of(self.call, project, path, machine).map(open).transpose()?;
-        Ok(breaker.map(|breaker| breaker.within(PATIENCE)))
+        let breaker = self.root(path).map(open).transpose()?;
+        Ok(breaker.map(|breaker| breaker.within(PATIENCE).of(self.sender.session)))
+    }
+
+    pub(super) fn retries(&self) -> Option<Retries<'_>> {
+        Retries::of(self.call, self.sender, self.judge.library().machine())
+    }
+
+    /// A count that cannot be kept is lost in silence: it is not worth a fault on each call.
+    pub(super) fn keep(&self, retries: Retries<'_>) {
+        _ = retries.save(|| self.root(None).unwrap_or_default());
     }
 
     #[inline(never)]
-    fn act(&self, verdict: &mut Verdict, trips: bool) -> Result<(), Error> {
+    fn act(&self, verdict: &mut Verdict, trips: bool, is_wrapped: bool) -> Result<(), Error> {
         if trips && let Some(breaker) = self.breaker(None)? {
             let dead_end = breaker.trip(&verdict.effects)?;
             verdict.effects.extend(dead_end.map(opened));
         }
         match self.call.event {
-            None if verdict.finding.as_ref().is_some_and(|it| it.decision == Decision::Deny) => {}
-            None => self.before(verdict)?,
+            None if self.is_refused(verdict) => self.count_refusal(verdict),
+            None => self.before(verdict, is_wrapped)?,
             Some(Event::Result) => self.after(verdict)?,
+            // A sub-agent's prompt comes from the agent, not from the user.
+            Some(Event::Prompt) if self.is_refused(verdict) || self.sender.agent.is_some() => {}
+            Some(Event::Prompt) => self.prompt()?,
             Some(_) => self.remind(verdict)?,
         }
         Ok(())
+    }
+
+    /// The notes go into the refusal, since not every harness passes on a note before a call.
+    #[cold]
+    fn count_refusal(&self, verdict: &mut Verdict) {
+        let Some((finding, mut retries)) = verdict.finding.as_mut().zip(self.retries()) else {
+            return;
+        };
+        let count = retries.refuse(&finding.rule);
+        let notes =
+            count.and_then(|it| tg_breaker::notes_on_refusals(self.judge, &self.call.cwd, it));
+        let Some(notes) = notes else { return };
+        for note in notes {
+            let text = finding.instead.as_mut().unwrap_or(&mut finding.reason);
+            text.extend([" ", &note.reason]);
+            text.extend(note.instead.iter().flat_map(|it| [" ", it]));
+        }
+        self.keep(retries);
+    }
+
+    #[cold]
+    fn prompt(&self) -> Result<(), Error> {
+        self.retries().into_iter().for_each(Retries::clear);
+        // With no state directory there is nothing to lift.
+        self.breaker(None).ok().flatten().map_or(Ok(()), |breaker| breaker.prompt())
     }
 
     /// The command line, if the call is one.
@@ -105,10 +166,18 @@ impl Moment<'_> {
     }
 
     #[inline(never)]
-    fn before(&self, verdict: &mut Verdict) -> Result<(), Error> {
+    fn before(&self, verdict: &mut Verdict, is_wrapped: bool) -> Result<(), Error> {
+        if let Some(line) = self.line()
+            && (is_wrapped
+                || starts_tg(line)
+                || self.watch.is_open_elsewhere() && line.contains(COMMIT))
+            && let Some(breaker) = self.breaker(None)?
+        {
+            breaker.start_line(line)?;
+        }
         if let Some(Writes { breaker, files }) = self.writes()?
             && let Some(cause) =
-                breaker.announce(&files, self.line(), self.session.unwrap_or_default())?
+                breaker.announce(&files, self.line(), self.occasion.row.note.is_some())?
         {
             let cause = tg_policy::text::printable(&cause.to_string());
             verdict
@@ -134,36 +203,14 @@ impl Moment<'_> {
             (None, Some(Writes { breaker, files })) => breaker.complete(&files)?,
             (None, None) => None,
         };
-        verdict.effects.extend(edited.and_then(|it| it.dead_end).map(opened));
-        verdict.effects.extend(self.record_run()?);
-        Ok(())
-    }
-
-    fn record_run(&self) -> Result<Option<Finding>, Error> {
-        let Call { requests, outcome, text, .. } = self.call;
-        let [Request::Shell { command, dialect, .. }] = requests.as_slice() else {
-            return Ok(None);
-        };
-        if Run::is_wrapped(&self.heard.deeds)
-            || outcome.exit_code.is_some_and(|code| !Run::counts(code.into(), &self.heard.policy))
-        {
-            return Ok(None);
+        let has_edited = edited.as_ref().is_some_and(|it| !it.edits.is_empty());
+        if let Some(edited) = edited {
+            verdict.effects.extend(edited.dead_end.map(opened).into_iter().chain(edited.notes));
         }
-        let root = || {
-            root_of(self.call, self.heard.project.as_ref()?, None, self.judge.library().machine())
-        };
-        let Some(run) = Run::find(command, *dialect, &self.heard.deeds, root, &self.heard.policy)
-        else {
-            return Ok(None);
-        };
-        let Some(breaker) = self.breaker(None)? else { return Ok(None) };
-        let mut log = breaker.read_log(text.as_deref().unwrap_or_default().as_bytes())?;
-        let Some(failed) = run.has_failed(outcome.failed, log.analysis.outcome) else {
-            return Ok(None);
-        };
-        let ran = breaker.record_run(&run, failed, &mut log, MORE)?;
-        let closed = || note("The circuit breaker is closed again.".to_owned());
-        Ok(ran.dead_end.map(opened).or_else(|| ran.closed.then(closed)))
+        if self.line().is_some_and(|line| starts_tg(line) || line.contains(COMMIT)) {
+            self.breaker(None)?.iter().for_each(Breaker::end_line);
+        }
+        self.follow_result(has_edited, &mut verdict.effects)
     }
 
     #[cold]
@@ -180,11 +227,11 @@ impl Moment<'_> {
     }
 }
 
-fn opened(dead_end: DeadEnd) -> Finding {
+pub(super) fn opened(dead_end: DeadEnd) -> Finding {
     note(format!("The circuit breaker is OPEN: edits are refused.\n\n{}", dead_end.markdown()))
 }
 
-fn note(reason: String) -> Finding {
+pub(super) fn note(reason: String) -> Finding {
     Finding {
         rule: "breaker".to_owned(),
         class: Class::Economy,

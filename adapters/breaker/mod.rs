@@ -4,6 +4,7 @@
 //! agent without hooks calls itself, and [`words`] has the text of each answer.
 
 pub mod child;
+mod commands;
 pub mod hook;
 pub mod reported;
 pub mod words;
@@ -21,6 +22,9 @@ use tg_trim::{Profiles, Query};
 
 use crate::protocol::field::Scope;
 use crate::protocol::tables;
+
+/// The word by which git's hooks find the session whose command line has started them.
+pub const COMMIT: &str = "commit";
 
 /// The project that the environment names, for a command that is not told.
 pub fn named_root(machine: &Machine) -> Option<&Path> {

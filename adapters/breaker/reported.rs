@@ -48,7 +48,7 @@ pub fn guard_edit(breaker: &Breaker<'_>, file: &str, harness: &str) -> anyhow::R
     let refusal = verdict.finding.iter().filter(|it| it.decision.refuses());
     let mut reasons: Vec<_> = refusal.chain(notes).map(Finding::message).collect();
     if allowed {
-        let fault = breaker.announce(&[&file], None, &call.harness)?;
+        let fault = breaker.announce(&[&file], None, true)?;
         reasons.extend(fault.map(|cause| format!("No checkpoint was taken: {cause}.")));
     }
     let (decision, reason) = match reasons.join("\n") {

@@ -1,6 +1,7 @@
 //! What the breaker's answers say, in plain text that the CLI and the MCP tools share.
 
 use tg_breaker::{Checkpoint, Circuit, Compaction, DeadEnd, Edited, Ran, Reset, Rollback, Status};
+use tg_judge::Finding;
 use tg_policy::text::printable;
 
 /// How the CLI shows more of a run's log. The run's id follows.
@@ -80,8 +81,12 @@ pub fn edited(edited: &Edited) -> String {
         Some(dead_end) => {
             format!("{recorded} Circuit TRIPPED.\n\n{}", dead_end.markdown().trim_end())
         }
-        None => format!("{recorded} Risk {}.", edited.risk.word()),
+        None => format!("{recorded} Risk {}.{}", edited.risk.word(), notes(&edited.notes)),
     }
+}
+
+fn notes(notes: &[Finding]) -> String {
+    notes.iter().map(|note| format!("\n{}", note.message())).collect()
 }
 
 /// One line on how a run ended and what the breaker makes of it.
@@ -111,13 +116,13 @@ pub fn outcome(ran: &Ran) -> String {
     )
 }
 
-/// A run's distilled log, its outcome, and any dead end.
+/// A run's distilled log, its outcome, and any warning or dead end.
 pub fn ran(ran: &Ran) -> String {
     let dead_end = ran.dead_end.as_ref().map(|it| format!("\n{}", it.markdown().trim_end()));
     ran.distilled
         .iter()
         .cloned()
-        .chain([outcome(ran)])
+        .chain([outcome(ran) + &notes(&ran.notes)])
         .chain(dead_end)
         .collect::<Vec<_>>()
         .join("\n")

@@ -37,7 +37,7 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Verb {
-    /// Show the breaker's state. Exits 3 if it is open
+    /// Show the breaker's state. Exits 3 if it is open for any session
     #[command(after_help = "Example:\n  tg breaker status --json")]
     Status,
     /// Close the breaker, and start counting afresh
@@ -114,7 +114,12 @@ struct Part {
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
     let judge = crate::builtin::judge(machine.clone());
-    match arguments.carry_out(&breaker::open(&judge, arguments.root.as_deref())?) {
+    let mut breaker = breaker::open(&judge, arguments.root.as_deref())?;
+    // An agent's hypothesis is about its own loop. A person's reset is for every session.
+    if let Verb::Reset { hypothesis: Some(hypothesis) } = &arguments.verb {
+        breaker = breaker.of_caller(&format!("reset {hypothesis}"));
+    }
+    match arguments.carry_out(&breaker) {
         // These are problems with the project, not with what was typed.
         Err(cause)
             if matches!(

@@ -100,16 +100,18 @@ fn in_usual_shell(line: &OsStr) -> Command {
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
     let judge = crate::builtin::judge(machine.clone());
+    let (command, line) = arguments.process(machine);
     let breaker = match breaker::open(&judge, arguments.root.as_deref()) {
         Err(cause) if arguments.root.is_some() => return Err(cause),
-        opened => opened.inspect_err(warn).ok(),
+        opened => opened.inspect_err(warn).ok().map(|it| it.of_caller(&line)),
     };
     let edited =
         breaker.as_ref().and_then(|it| it.complete_command_line().inspect_err(warn).ok()?);
-    if let Some(edited) = edited.filter(|it| it.dead_end.is_some() && !arguments.json) {
+    if let Some(edited) =
+        edited.filter(|it| (it.dead_end.is_some() || !it.notes.is_empty()) && !arguments.json)
+    {
         say!("{}\n", words::edited(&edited));
     }
-    let (command, line) = arguments.process(machine);
     let program = printable(&command.get_program().to_string_lossy());
     let mut child = match Child::start(command, arguments.raw || breaker.is_none()) {
         Ok(child) => child,

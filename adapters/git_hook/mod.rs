@@ -84,7 +84,8 @@ fn accepts(event: Event, file: Option<PathBuf>, machine: &Machine) -> bool {
         }
     }
 
-    let Review { findings, observed, warnings } = judge.review_with(&call, &[&Watch::new(machine)]);
+    let watch = Watch::of_caller(crate::breaker::COMMIT, machine);
+    let Review { findings, observed, warnings } = judge.review_with(&call, &[&watch]);
     warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
     let findings = check::settle(findings, &call.cwd);
     let refusal = findings.iter().find(|finding| rejects(finding)).cloned();

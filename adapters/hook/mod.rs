@@ -14,7 +14,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
 use serde_json::Value;
-use tg_breaker::Watch;
+use tg_breaker::{Sender, Watch};
 use tg_judge::{Call, Finding, Heard, Judge, Verdict, Witness};
 use tg_policy::{Machine, paths};
 
@@ -130,7 +130,10 @@ impl Hook {
             .attempt(|_| Ok(Incoming::with_slots(occasion, scope, current_directory, Into::into)));
         let (mut incoming, slots) = read.unwrap_or_default();
         let session = Session::new(occasion, scope, &incoming, self.route(occasion));
-        let (watch, mut heard) = (Watch::new(self.machine), None);
+        let (agent, route) = (incoming.agent.take(), self.installation(occasion));
+        let named = incoming.session.as_deref().map(tg_breaker::Session::named);
+        let sender = Sender { session: named, agent: agent.as_deref(), route: &route };
+        let (watch, mut heard) = (Watch::of(sender, self.machine), None);
         if is_known {
             self.faults.extend(incoming.fault.take());
             session.begin(&incoming.call);
@@ -148,9 +151,9 @@ impl Hook {
         let (session_id, approved) = (session_id.as_deref(), approved.as_ref());
         let mut rewrite = None;
         if let Some(heard) = &heard {
-            let moment = Moment { judge, watch: &watch, call: &call, heard, session: session_id };
-            self.faults.extend(moment.follow(&mut verdict));
-            rewrite = moment.rewrite(&verdict, occasion, scope);
+            let moment = Moment { judge, watch: &watch, call: &call, heard, sender, occasion };
+            rewrite = moment.rewrite(&verdict, scope);
+            self.faults.extend(moment.follow(&mut verdict, rewrite.is_some()));
         }
         let policy = heard.as_ref().map(|heard| heard.policy.clone());
         let judged =
@@ -199,6 +202,12 @@ impl Hook {
             (occasion.row.deny, occasion.row.ask, occasion.row.note) = (None, None, None);
         }
         Some(occasion)
+    }
+
+    /// What tells this hook from another that hears the same calls, whatever the event.
+    fn installation(&self, occasion: &Occasion) -> String {
+        let addressed = self.addressed.unwrap_or(occasion.harness).name;
+        [addressed, self.scope.as_deref().unwrap_or_default()].concat()
     }
 
     fn route(&self, occasion: &Occasion) -> String {

@@ -12,9 +12,10 @@ use crate::error::Result;
 use crate::history::named;
 use crate::settings::Settings;
 use crate::state::{State, timestamp};
-use crate::store::{Store, VERSION};
+use crate::store::Store;
 use crate::worktree::rollback::Rollback;
 
+const VERSION: u32 = 1;
 const KEPT: u64 = 50;
 const MAX_FINGERPRINTS: usize = 5;
 
@@ -130,16 +131,16 @@ pub fn id(trip: u64) -> String {
 impl DeadEnd {
     /// Of the trip that `state` has just had.
     pub(crate) fn of(state: &State, rollback: Retreat, settings: Settings<'_>) -> Self {
-        let trip = state.head.trip.clone().unwrap_or_default();
+        let trip = state.track.gauge.trip.clone().unwrap_or_default();
         let mut rejected_approaches = Vec::new();
-        for edit in &state.edits {
+        for edit in &state.track.edits {
             for approach in &edit.approaches {
                 let rejected = Rejected { approach: approach.clone(), location: edit.place() };
                 rejected_approaches
                     .extend(Some(rejected).filter(|it| !rejected_approaches.contains(it)));
             }
         }
-        let seen = state.streaks.last().into_iter().flat_map(|streak| &streak.seen);
+        let seen = state.track.streaks.last().into_iter().flat_map(|streak| &streak.seen);
         let mut fingerprints: Vec<_> = seen
             .map(|(it, count)| Sighting {
                 fingerprint: it.fingerprint.clone(),
@@ -157,7 +158,7 @@ impl DeadEnd {
             reasons: trip.reasons,
             rejected_approaches,
             fingerprints,
-            edits: state.edits.clone(),
+            edits: state.track.edits.clone(),
             rollback,
             self_check: settings.0.list("self_check").iter().map(|step| printable(step)).collect(),
             hypothesis: None,

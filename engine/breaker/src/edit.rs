@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tg_policy::compiled::stars_match;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::printing::without_printing;
 use crate::settings::Settings;
 
 /// A larger file's lines are not compared.
@@ -34,12 +35,28 @@ pub struct Edit {
 
 /// The hashes of the lines that an edit moved, for telling when they move back.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Churn {
     pub file: String,
     pub added: Vec<u32>,
     pub removed: Vec<u32>,
     /// The line above the first change.
     pub anchor: Option<u32>,
+    /// Whether it was made while a run failed.
+    pub is_attempt: bool,
+    /// Whether anything has been run since.
+    pub was_run: bool,
+    /// If it only adds printing or takes that out again, what to remember of its lines.
+    #[serde(skip)]
+    pub prints: Option<Vec<u32>>,
+}
+
+impl Churn {
+    /// The share of the lines that `earlier` added which this one removes.
+    pub fn share_dropped_of(&self, earlier: &Self) -> f64 {
+        let dropped = earlier.added.iter().filter(|line| self.removed.contains(line)).count();
+        dropped as f64 / earlier.added.len().max(1) as f64
+    }
 }
 
 impl Edit {
@@ -49,11 +66,13 @@ impl Edit {
         self.symbol.as_ref().map_or_else(|| file.clone(), |symbol| format!("{file}#{symbol}"))
     }
 
-    /// The edit that made `after` of a text whose lines had the hashes `before`.
+    /// The edit that made `after` of a text whose lines had the hashes `before`. `prints` are the
+    /// lines that earlier edits added only to print.
     pub(crate) fn between(
         file: &str,
         before: &[u32],
         after: &[u8],
+        prints: &[u32],
         settings: Settings<'_>,
     ) -> (Self, Churn) {
         let text = text(after);
@@ -86,14 +105,48 @@ impl Edit {
             approaches: approaches(&came, &settings.0.list("approaches")),
             excerpt: excerpt.filter(|_| !has_secret).map(masked).collect(),
         };
+        // Imports come and go with the code that needs them.
+        let is_import = settings.lists("import_lines");
         let churn = Churn {
             file: file.to_owned(),
-            added: telling(came.iter().map(|line| hash(line))),
+            prints: before.first().and_then(|_| printing(&came, &went, prints, settings)),
+            added: telling(came.iter().filter(|line| !is_import(line)).map(|line| hash(line))),
             removed: telling(went.into_iter()),
             anchor: hashes.iter().take(same).copied().rfind(|hash| is_telling(*hash)),
+            ..Churn::default()
         };
         (edit, churn)
     }
+}
+
+/// If the lines that `came` are those that `went` but for printing, and its comments and imports,
+/// gives what to add to `prints`: their hashes, and the inverse of each that they stand in for.
+fn printing(
+    came: &[&str],
+    went: &[u32],
+    prints: &[u32],
+    settings: Settings<'_>,
+) -> Option<Vec<u32>> {
+    if came.len() > MAX_LINES {
+        return None;
+    }
+    let (is_import, is_comment) = (settings.lists("import_lines"), settings.lists("comment_lines"));
+    let mut code = went.to_vec();
+    code.retain(|line| *line != hash("") && !prints.contains(line));
+    let is_as_before = |left: &String| {
+        let lines = left.lines().filter(|line| !line.trim().is_empty());
+        let lines =
+            lines.filter(|it| code.contains(&hash(it)) || !(is_import(it) || is_comment(it)));
+        let left: Vec<_> = lines.map(hash).collect();
+        surplus(&code, &left).next().is_none()
+            && surplus(&left, &code).all(|(_, line)| prints.contains(&!line))
+    };
+    let text = came.join("\n");
+    let takes_prints_out = went.iter().any(|it| prints.contains(it));
+    let readings = [false, true].into_iter().filter_map(|it| without_printing(&text, it, settings));
+    readings.chain(takes_prints_out.then(|| text.clone())).find(is_as_before)?;
+    let new = came.iter().map(|line| hash(line)).filter(|line| !prints.contains(&!line));
+    Some(new.chain(code.iter().map(|line| !line)).collect())
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -183,8 +236,7 @@ pub fn reciprocity(edits: &[&Churn], latest_only: bool) -> f64 {
     for (at, first) in edits.iter().enumerate().filter(|(_, it)| !it.removed.is_empty()) {
         // Cutting lines and pasting them elsewhere is a move.
         let is_move = |it: &Churn| {
-            first.added.is_empty()
-                && it.removed.is_empty()
+            it.share_dropped_of(first) == 0.0
                 && it.anchor.zip(first.anchor).is_some_and(|(to, from)| to != from)
         };
         let later: Vec<_> =
@@ -209,10 +261,10 @@ mod tests {
     fn churn(removed: &str, added: &str, anchor: &str) -> Churn {
         let hashes = |text: &str| telling(line_hashes(text.as_bytes()).into_iter());
         Churn {
-            file: String::new(),
             added: hashes(added),
             removed: hashes(removed),
             anchor: Some(hash(anchor)),
+            ..Churn::default()
         }
     }
 
@@ -233,6 +285,7 @@ mod tests {
     fn gradual_edits_moves_braces_and_late_returns_are_not() {
         assert_eq!(rate(&[churn("a", "b", "f"), churn("b", "c", "f"), churn("c", "d", "f")]), 0.0);
         assert_eq!(rate(&[churn("a\nb", "", "f"), churn("", "a\nb", "g")]), 0.0);
+        assert_eq!(rate(&[churn("a\nb", "h()", "f"), churn("c", "h\na\nb", "g")]), 0.0);
         assert_eq!(rate(&[churn("}\n});", "a", "f"), churn("", "}\n});", "f")]), 0.0);
         let late = [
             churn("a", "b", "f"),

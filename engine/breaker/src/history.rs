@@ -135,11 +135,6 @@ impl History {
         keep_last(&mut self.edits, MAX_EDITS_OF_A_ROUND);
     }
 
-    /// The places edited since the last run of any command.
-    pub fn edited(&self) -> impl Iterator<Item = String> {
-        self.edits.iter().map(Edit::place)
-    }
-
     /// Ends a round. Each `every` rounds before the newest are folded.
     pub fn add_run(&mut self, command: &str, failure: Option<(&Failure, &str)>, every: usize) {
         let number = self.latest() + 1;

@@ -3,14 +3,19 @@
 //! This crate measures: streaks, fingerprints, oscillation and hot spots. What opens the breaker,
 //! and what an open one refuses, is said by rules, to which a [`Watch`] gives those measures as
 //! facts. A [`Breaker`] is the one way to a project's state, for the hook, the CLI and the MCP server.
+//! It measures each session apart. [`Retries`] counts the calls that come again with no edit between.
 
 mod breaker;
+mod caller;
 mod dead_end;
 mod edit;
 mod error;
 mod expiry;
 mod history;
 mod logs;
+mod output;
+mod printing;
+mod retries;
 mod run;
 mod settings;
 mod state;
@@ -18,21 +23,26 @@ mod status;
 mod store;
 mod streak;
 mod symbol;
+mod track;
 mod watch;
 mod worktree;
 
 pub use breaker::Breaker;
 pub use breaker::edits::{Edited, Written};
 pub use breaker::runs::Ran;
+pub use caller::starts_tg;
 pub use dead_end::{DeadEnd, Rejected, Retreat, Sighting};
 pub use edit::Edit;
 pub use error::{Error, Result};
 pub use expiry::delete_all_refs;
 pub use logs::Log;
-pub use run::Run;
+pub use output::Output;
+pub use retries::{Retries, Sender};
+pub use run::{Run, changes_nothing, finds_nothing};
 pub use state::{Circuit, Hotspot, Oscillation, Risk};
 pub use status::{Assessment, Compaction, Reset, Status};
 pub use streak::Pattern;
-pub use watch::{Watch, root_of};
+pub use track::Session;
+pub use watch::{Watch, notes_on_failures, notes_on_refusals, root_of};
 pub use worktree::checkpoint::Checkpoint;
 pub use worktree::rollback::{Rollback, Skipped};

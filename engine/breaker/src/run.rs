@@ -4,7 +4,7 @@ use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use tg_judge::Deed;
 use tg_policy::compiled::stars_match;
-use tg_policy::{On, Policy, paths};
+use tg_policy::{On, Output, Policy, paths};
 use tg_shell::Dialect;
 use tg_shell::ast::{CommandKind, Join, Script};
 use tg_trim::Outcome;
@@ -13,13 +13,17 @@ use crate::settings::Settings;
 
 const MAX_COMMAND_CHARACTERS: usize = 300;
 
-/// A command line that builds, tests or lints.
+/// A command line that builds, tests or lints, or any other that may be the agent's test.
 #[derive(Clone, Debug)]
 pub struct Run {
     /// Each command of it that does, without wrappers, pipes and redirections.
     pub(crate) commands: Vec<String>,
     /// Whether `$run_commands` says that it is one, rather than only whoever reported it.
     pub(crate) is_listed: bool,
+    /// Whether it is one only by ending a line that does more than look, as a script does.
+    pub(crate) is_guessed: bool,
+    /// Whether all of its output is shown.
+    pub(crate) is_whole: bool,
     /// Whether the line's exit status is that of its one run.
     is_last: bool,
     /// Whether the line succeeds only if all its commands do.
@@ -37,25 +41,51 @@ impl Run {
     ) -> Option<Self> {
         let is_run = matcher(policy);
         let (mut commands, mut typed, mut is_last) = (Vec::new(), None, false);
+        let mut is_whole = true;
         for deed in deeds.iter().filter(|deed| deed.on == On::Run) {
             if !deed.is_stored {
                 (typed, is_last) = (Some(deed), false);
             }
             // A script that builds or tests is a run under the name that it was started by.
             if let Some(typed) = typed.filter(|_| !is_last && is_run(&deed.words.join(" "))) {
-                let folder = typed.directory.as_deref().and_then(|it| paths::below(it, &root()?));
-                let place = folder.filter(|it| !it.is_empty()).map(|it| format!(" (in {it})"));
-                let command = typed.words.join(" ") + &place.unwrap_or_default();
-                commands.push(Settings(policy).brief(&command, MAX_COMMAND_CHARACTERS));
+                commands.push(name_of(typed, &root, policy));
+                is_whole &= typed.output == Output::Shown;
                 is_last = true;
             }
         }
         commands.dedup();
         commands.first()?;
+        Some(Self::in_line(commands, is_last, is_whole, line, dialect))
+    }
+
+    /// The last command among `deeds` that does more than look, which may be a script as a test.
+    pub fn guess(
+        line: &str,
+        dialect: Dialect,
+        deeds: &[Deed],
+        root: impl Fn() -> Option<String>,
+        policy: &Policy,
+    ) -> Option<Self> {
+        let inert = policy.list("inert_commands");
+        let deed = typed(deeds).rfind(|it| !is_among(&inert, &it.words.join(" ")))?;
+        let is_last = typed(deeds).next_back().is_some_and(|last| std::ptr::eq(last, deed));
+        let commands = vec![name_of(deed, &root, policy)];
+        let run = Self::in_line(commands, is_last, deed.output == Output::Shown, line, dialect);
+        Some(Self { is_listed: false, is_guessed: true, ..run })
+    }
+
+    fn in_line(
+        commands: Vec<String>,
+        is_last: bool,
+        is_whole: bool,
+        line: &str,
+        dialect: Dialect,
+    ) -> Self {
         let script = tg_shell::parse(line, dialect).script;
         let is_awaited = script.iter().all(|statement| !statement.background);
         let is_last = is_last && is_awaited && commands.len() == 1;
-        Some(Self { commands, is_listed: true, is_last, is_chain: is_awaited && is_chain(&script) })
+        let is_chain = is_awaited && is_chain(&script);
+        Self { commands, is_listed: true, is_guessed: false, is_whole, is_last, is_chain }
     }
 
     /// `line` as a run, on the word of whoever reports it.
@@ -70,7 +100,14 @@ impl Run {
         let command = Settings(policy).brief(&command, MAX_COMMAND_CHARACTERS);
         let command = command.strip_prefix("tg run -- ").unwrap_or(&command).to_owned();
         let is_last = script.last().is_none_or(|statement| statement.pipeline.len() == 1);
-        Self { commands: vec![command], is_listed: false, is_last, is_chain: false }
+        Self {
+            commands: vec![command],
+            is_listed: false,
+            is_guessed: false,
+            is_whole: is_last,
+            is_last,
+            is_chain: false,
+        }
     }
 
     /// What its streak is filed under.
@@ -81,6 +118,16 @@ impl Run {
     /// Whether it is the last command of its line, and the only run.
     pub fn is_last(&self) -> bool {
         self.is_last
+    }
+
+    /// Whether the line succeeds only if it does.
+    pub fn is_decisive(&self) -> bool {
+        self.is_last || self.is_chain
+    }
+
+    /// Whether a pass of it shows that `command` passes.
+    pub(crate) fn cures(&self, command: &str) -> bool {
+        self.commands.iter().any(|it| it == command) || self.name() == command
     }
 
     /// Whether it failed, if that can be told. After `| tail` or `|| true` only the output tells.
@@ -109,6 +156,39 @@ impl Run {
     }
 }
 
+/// The commands that the agent wrote itself.
+fn typed(deeds: &[Deed]) -> impl DoubleEndedIterator<Item = &Deed> {
+    deeds.iter().filter(|it| it.on == On::Run && !it.is_stored && !it.words.is_empty())
+}
+
+/// Whether each command among `deeds` only looks, waits or starts another.
+pub fn changes_nothing(deeds: &[Deed], policy: &Policy) -> bool {
+    let inert = policy.list("inert_commands");
+    typed(deeds).all(|it| is_among(&inert, &it.words.join(" ")))
+}
+
+/// Whether the exit code 1 is how the line says that it found nothing, or a difference.
+pub fn finds_nothing(deeds: &[Deed], has_error: bool, policy: &Policy) -> bool {
+    let searches = policy.list("search_commands");
+    let mut latest_first = typed(deeds).rev().map(|it| is_among(&searches, &it.words.join(" ")));
+    latest_first.next() == Some(true) || !has_error && latest_first.any(|it| it)
+}
+
+fn name_of(deed: &Deed, root: impl Fn() -> Option<String>, policy: &Policy) -> String {
+    let folder = deed.directory.as_deref().and_then(|it| paths::below(it, &root()?));
+    let place = folder.filter(|it| !it.is_empty()).map(|it| format!(" (in {it})"));
+    let command = deed.words.join(" ") + &place.unwrap_or_default();
+    Settings(policy).brief(&command, MAX_COMMAND_CHARACTERS)
+}
+
+/// An entry stands for whole words, which any arguments may follow.
+fn is_among(globs: &[&str], command: &str) -> bool {
+    let spaced = format!("{command} ");
+    let mut likely =
+        globs.iter().filter(|it| it.starts_with('*') || it.get(..1) == command.get(..1));
+    likely.any(|glob| stars_match(&format!("{glob} *"), '*', &spaced))
+}
+
 fn is_chain(script: &Script) -> bool {
     script.iter().all(|statement| statement.pipeline.len() == 1)
         && script.iter().skip(1).all(|statement| statement.join == Join::OnSuccess)
@@ -121,14 +201,7 @@ fn matcher(policy: &Policy) -> impl Fn(&str) -> bool {
     let build = |pattern| Regex::builder().syntax(case_blind).build(pattern).ok();
     let patterns: Vec<_> = policy.list("run_patterns").into_iter().filter_map(build).collect();
     move |command| {
-        let spaced = format!("{command} ");
-        // An entry stands for whole words, which any arguments may follow.
-        let is_among = |globs: &[&str]| {
-            let mut likely =
-                globs.iter().filter(|it| it.starts_with('*') || it.get(..1) == command.get(..1));
-            likely.any(|glob| stars_match(&format!("{glob} *"), '*', &spaced))
-        };
-        (is_among(&listed) || patterns.iter().any(|it| it.is_match(command)))
-            && !is_among(&excepted)
+        (is_among(&listed, command) || patterns.iter().any(|it| it.is_match(command)))
+            && !is_among(&excepted, command)
     }
 }

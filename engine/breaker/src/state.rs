@@ -2,15 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::edit::{Churn, Edit, reciprocity};
 use crate::history::History;
 use crate::settings::Settings;
-use crate::streak::{Pattern, Streak};
+use crate::track::{Gauge, Session, Track};
 use crate::worktree::checkpoint::Checkpoint;
 use crate::worktree::journal::Journal;
 
-const MAX_EDITS: usize = 12;
-const MAX_CHURN: usize = 40;
+const MAX_TRACKS: usize = 16;
 
 /// Whether writes pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -99,6 +97,8 @@ pub struct Trip {
     pub command: Option<String>,
     /// What each `trip` rule said.
     pub reasons: Vec<String>,
+    /// The number of its dead end.
+    pub number: Option<u64>,
 }
 
 /// What every write needs to know, kept apart so that it can be read without the rest.
@@ -106,32 +106,19 @@ pub struct Trip {
 #[serde(default)]
 pub struct Head {
     pub version: u32,
-    pub trip: Option<Trip>,
-    /// The risk, but for a trip.
-    pub risk: Risk,
-    pub flip_flop: Option<String>,
-    pub hotspot: Option<String>,
-    /// Whether the agent was warned since the risk last changed.
-    pub warned: bool,
-    /// The command that failed last and has not passed since.
-    pub failing: Option<String>,
+    /// A copy of each track's gauge.
+    pub gauges: Vec<Gauge>,
     /// The sessions that have had their first checkpoint, hashed.
-    pub sessions: Vec<u64>,
+    pub sessions: Vec<Session>,
     /// When an edit or a run was last recorded, in milliseconds since 1970.
     pub active: i64,
 }
 
 impl Head {
-    pub fn circuit(&self) -> Circuit {
-        match &self.trip {
-            None => Circuit::Closed,
-            Some(trip) if now() < trip.until => Circuit::Open,
-            Some(_) => Circuit::HalfOpen,
-        }
-    }
-
-    pub fn risk(&self) -> Risk {
-        if self.circuit() == Circuit::Open { Risk::Critical } else { self.risk }
+    /// The gauge that `session` goes by.
+    pub fn gauge(&self, session: Option<Session>) -> Gauge {
+        let binding = self.gauges.iter().filter(|it| it.binds(session));
+        binding.max_by_key(|it| it.gravity()).cloned().unwrap_or_default()
     }
 }
 
@@ -142,11 +129,10 @@ pub struct State {
     pub head: Head,
     /// The working tree, whose repository has the refs of the checkpoints and backups.
     pub root: String,
-    /// The commands that fail, the latest last.
-    pub streaks: Vec<Streak>,
-    pub last_run_failed: bool,
-    pub churn: Vec<Churn>,
-    pub edits: Vec<Edit>,
+    /// The track that is being worked on. It is stored among the others.
+    #[serde(skip)]
+    pub track: Track,
+    pub tracks: Vec<Track>,
     pub history: History,
     pub journal: Journal,
     /// The journal's epoch at the last pass or checkpoint.
@@ -166,78 +152,49 @@ impl State {
         self.checkpoints.iter().chain(&self.backups).map(|it| it.reference.as_str())
     }
 
-    pub fn add_edit(&mut self, edit: &Edit, churn: Churn) {
-        self.streaks.iter_mut().for_each(|streak| streak.note_edit(&edit.place()));
-        self.history.add_edit(edit);
-        self.edits.push(edit.clone());
-        self.churn.push(churn);
-        keep_last(&mut self.edits, MAX_EDITS);
-        keep_last(&mut self.churn, MAX_CHURN);
-    }
-
-    /// Starts counting afresh. What was written, tried and rejected is kept.
-    pub fn close(&mut self) {
-        (self.head.trip, self.last_run_failed) = (None, false);
-        self.edits.clear();
-        self.streaks.clear();
-        self.churn.clear();
-    }
-
-    /// The worst oscillation, or with `latest_only`, that which the last edit completes.
-    pub fn oscillation(&self, latest_only: bool, settings: Settings<'_>) -> Oscillation {
-        let window = settings.count("oscillation_window");
-        let mut worst = Oscillation::default();
-        for Churn { file, .. } in
-            self.churn.iter().rev().take(if latest_only { 1 } else { MAX_CHURN })
-        {
-            let mut edits: Vec<_> = self.churn.iter().filter(|it| it.file == *file).collect();
-            keep_last(&mut edits, window);
-            let rate = reciprocity(&edits, latest_only);
-            if rate > worst.rate {
-                worst = Oscillation { rate, file: Some(file.clone()) };
-            }
-        }
-        worst
-    }
-
-    /// The file of that oscillation, if it is over the threshold.
-    pub fn flip_flop(&self, latest_only: bool, settings: Settings<'_>) -> Option<String> {
-        let Oscillation { rate, file } = self.oscillation(latest_only, settings);
-        file.filter(|_| rate > settings.number("reciprocity_threshold"))
-    }
-
-    pub fn hotspot(&self, settings: Settings<'_>) -> Hotspot {
-        let Some((place, rounds)) = self.streaks.last().and_then(Streak::hottest) else {
-            return Hotspot::default();
+    /// Works on the track of `session` from here on, and starts one if it has none.
+    pub fn enter(&mut self, session: Session) {
+        self.leave();
+        self.track = match self.tracks.iter().position(|it| it.gauge.session == session) {
+            Some(at) => self.tracks.remove(at),
+            None => Track::of(session),
         };
-        let (file, symbol) = place.rsplit_once('#').unzip();
-        let hot = rounds >= settings.count("hotspot_rounds");
-        Hotspot { hot, file: file.map(str::to_owned), symbol: symbol.map(str::to_owned), rounds }
+        self.journal.author = session;
     }
 
-    pub fn streak(&self) -> u64 {
-        self.streaks.last().map_or(0, |it| it.length)
+    /// Puts the track that was worked on back among the others, if anything was recorded in it.
+    fn leave(&mut self) {
+        self.tracks.extend(Some(std::mem::take(&mut self.track)).filter(|it| it.gauge.active > 0));
     }
 
-    pub fn pattern(&self) -> Pattern {
-        self.streaks.last().map_or(Pattern::None, Streak::pattern)
+    /// Every track.
+    pub fn all(&mut self) -> impl Iterator<Item = &mut Track> {
+        self.tracks.iter_mut().chain([&mut self.track])
     }
 
-    /// Brings the head up to date with the rest.
-    pub fn assess(&mut self, settings: Settings<'_>) {
-        let flip_flop = self.flip_flop(false, settings);
-        let hottest = self.streaks.last().and_then(Streak::hottest);
-        let hotspot = hottest.filter(|_| self.hotspot(settings).hot).map(|(it, _)| it.to_owned());
-        let risk = match self.streak() {
-            _ if flip_flop.is_some() || hotspot.is_some() => Risk::High,
-            0 | 1 => Risk::Low,
-            _ => Risk::Medium,
+    /// Works on the track that `session` goes by.
+    pub fn enter_gravest(&mut self, session: Option<Session>) {
+        let binding = self.all().map(|it| &it.gauge).filter(|it| it.binds(session));
+        let gravest = binding.max_by_key(|it| it.gravity()).map(|it| it.session);
+        self.enter(gravest.or(session).unwrap_or_default());
+    }
+
+    /// Whose a run of `command` is, when nobody says: the session that has edited since it failed,
+    /// or else the one that edited last.
+    pub fn runner(&mut self, command: &str) -> Session {
+        let rank = |track: &&mut Track| {
+            let streak = track.streaks.iter().find(|it| it.command == command);
+            (streak.is_some_and(|it| !it.edited.is_empty()), track.edited_at, track.gauge.active)
         };
-        let head = &mut self.head;
-        head.warned &=
-            head.trip.is_some() || (&flip_flop, &hotspot) == (&head.flip_flop, &head.hotspot);
-        (head.risk, head.flip_flop, head.hotspot) = (risk, flip_flop, hotspot);
-        head.failing = self.streaks.last().map(|streak| streak.command.clone());
+        self.all().max_by_key(rank).map(|it| it.gauge.session).unwrap_or_default()
+    }
+
+    /// Makes it ready to be stored, with its gauges up to date.
+    pub fn settle(&mut self, settings: Settings<'_>) {
+        self.leave();
+        self.tracks.iter_mut().for_each(|it| it.assess(settings));
+        self.tracks.sort_by_key(|it| (it.gauge.circuit() == Circuit::Open, it.gauge.active));
+        keep_last(&mut self.tracks, MAX_TRACKS);
     }
 
     /// The files that the agent has changed since the last pass or checkpoint.

@@ -88,31 +88,32 @@ impl Status {
         warnings: Vec<String>,
         settings: Settings<'_>,
     ) -> Self {
-        let (head, streak) = (&state.head, state.streak());
-        let reasons = head.trip.as_ref().map(|trip| trip.reasons.clone()).unwrap_or_default();
-        let (oscillation, hotspot) = (state.oscillation(false, settings), state.hotspot(settings));
+        let (track, gauge, streak) = (&state.track, &state.track.gauge, state.track.streak());
+        let reasons = gauge.trip.as_ref().map(|trip| trip.reasons.clone()).unwrap_or_default();
+        let (oscillation, hotspot) = (track.oscillation(false, settings), track.hotspot(settings));
         let signs = [
             (streak > 1).then(|| format!("{streak} failures in a row")),
-            head.flip_flop.as_ref().map(|it| {
+            gauge.flip_flop.as_ref().map(|it| {
                 format!("{:.0}% of removed lines came back in {it}", oscillation.rate * 100.0)
             }),
-            head.hotspot
+            gauge
+                .hotspot
                 .as_ref()
                 .map(|it| format!("{it} was edited in {} failing rounds", hotspot.rounds)),
         ];
-        let left = head.trip.as_ref().map(|trip| trip.until - now()).filter(|left| *left > 0);
+        let left = gauge.trip.as_ref().map(|trip| trip.until - now()).filter(|left| *left > 0);
         Self {
-            status: head.circuit(),
+            status: gauge.circuit(),
             cooldown_seconds: left.map(|left| (left - 1) / 1000 + 1),
-            failing_command: head.failing.clone(),
+            failing_command: gauge.failing.clone(),
             trip_count: state.trips,
             consecutive_failures: streak,
             assessment: Assessment {
-                level: head.risk(),
+                level: gauge.risk(),
                 reasons: signs.into_iter().flatten().collect(),
                 trip_reasons: reasons.clone(),
                 oscillation,
-                fingerprint_pattern: state.pattern(),
+                fingerprint_pattern: track.pattern(),
                 hotspot,
                 consecutive_failures: streak,
             },

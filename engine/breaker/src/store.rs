@@ -13,9 +13,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, Result};
 use crate::state::{Head, State};
+use crate::track::Track;
 use crate::worktree::snapshot::Snapshot;
 
-pub const VERSION: u32 = 1;
+/// Version 1 had one track for the whole project, spread over the two lines. The rest is the same,
+/// and so is the folder.
+const VERSION: u32 = 2;
 const STATE: &str = "state.jsonl";
 const ANNOUNCED: &str = "announced";
 /// A write that was announced longer ago never happened.
@@ -39,7 +42,7 @@ impl Store {
     }
 
     fn parent(machine: &Machine) -> Option<String> {
-        Some(format!("{}/breaker-v{VERSION}", machine.state_dir()?))
+        Some(format!("{}/breaker-v1", machine.state_dir()?))
     }
 
     /// The folder for git's files, which only the holder of the lock uses.
@@ -52,7 +55,7 @@ impl Store {
         let mut line = String::new();
         _ = File::open(self.folder.join(STATE))
             .and_then(|it| BufReader::with_capacity(1024, it).read_line(&mut line));
-        serde_json::from_str(&line).unwrap_or_default()
+        head_in(line.as_bytes()).unwrap_or_default()
     }
 
     /// The state, or `None` if it is damaged.
@@ -62,17 +65,26 @@ impl Store {
             read => read?,
         };
         let mut lines = bytes.splitn(2, |byte| *byte == b'\n');
-        let head = lines.next().and_then(|line| serde_json::from_slice(line).ok());
-        let rest = lines.next().and_then(|line| serde_json::from_slice::<State>(line).ok());
-        Ok(head.zip(rest).map(|(head, rest)| State { head, ..rest }))
+        Ok(lines.next().zip(lines.next()).and_then(|(head, rest)| state_in(head, rest)))
     }
 
     /// Only the holder of the lock may call this.
     pub fn save(&self, state: &mut State) -> Result<()> {
         state.head.version = VERSION;
+        let track = Some(&state.track).filter(|it| it.gauge.active > 0);
+        state.head.gauges = state.tracks.iter().chain(track).map(|it| it.gauge.clone()).collect();
         let mut bytes = serde_json::to_vec(&state.head)?;
         bytes.push(b'\n');
-        serde_json::to_writer(&mut bytes, &state)?;
+        // A rollback saves in the middle of its work on a track.
+        let is_entered = track.is_some();
+        if is_entered {
+            state.tracks.push(std::mem::take(&mut state.track));
+        }
+        let written = serde_json::to_writer(&mut bytes, &state);
+        if let Some(track) = state.tracks.pop_if(|_| is_entered) {
+            state.track = track;
+        }
+        written?;
         bytes.push(b'\n');
         let draft = self.folder.join("state.tmp");
         put(&draft, &bytes)?;
@@ -120,6 +132,23 @@ impl Store {
         });
         recent.filter_map(|file| serde_json::from_slice(&fs::read(file).ok()?).ok()).collect()
     }
+}
+
+fn head_in(line: &[u8]) -> Option<Head> {
+    let mut head: Head = serde_json::from_slice(line).ok()?;
+    if head.version == 1 {
+        head.gauges = vec![serde_json::from_slice(line).ok()?];
+    }
+    Some(head)
+}
+
+fn state_in(head: &[u8], rest: &[u8]) -> Option<State> {
+    let mut state = State { head: head_in(head)?, ..serde_json::from_slice(rest).ok()? };
+    if state.head.version == 1 {
+        let gauge = state.head.gauges.first()?.clone();
+        state.tracks = vec![Track { gauge, ..serde_json::from_slice(rest).ok()? }];
+    }
+    Some(state)
 }
 
 /// Writes a file for the user alone, and its folder if that is missing.

@@ -1,32 +1,91 @@
 //! The `breaker.*` facts.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
-use tg_judge::{Call, Question, Testimony, Witness};
-use tg_policy::{Fact, Machine, paths};
+use tg_judge::{Call, Finding, Judge, Question, Request, Testimony, Witness};
+use tg_policy::{Decision, Event, Fact, Machine, paths};
 use tg_repo::Repo;
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::state::Head;
+use crate::caller;
+use crate::retries::{Retries, Sender};
+use crate::run::Run;
 use crate::store::Store;
 use crate::streak::Streak;
+use crate::track::Gauge;
 
 /// Tells rules about the breaker of the project that a call acts in. It reads one line of one
 /// file, and only when a rule needs it.
 pub struct Watch<'m> {
     machine: &'m Machine,
-    known: RefCell<Option<(String, Head)>>,
+    sender: Sender<'m>,
+    /// The words by which the session that started this process is found.
+    command: Option<&'m str>,
+    known: RefCell<Option<(String, Gauge)>>,
+    failures: OnceCell<u64>,
     was_asked: Cell<bool>,
+    is_open_elsewhere: Cell<bool>,
 }
 
 impl<'m> Watch<'m> {
-    /// A watch on this machine's breakers.
+    /// A watch on this machine's breakers, which is bound by the trip of any session.
     pub fn new(machine: &'m Machine) -> Self {
-        Self { machine, known: RefCell::default(), was_asked: Cell::new(false) }
+        Self::of(Sender::default(), machine)
+    }
+
+    /// A watch for the calls of `sender`.
+    pub fn of(sender: Sender<'m>, machine: &'m Machine) -> Self {
+        Self {
+            machine,
+            sender,
+            command: None,
+            known: RefCell::default(),
+            failures: OnceCell::new(),
+            was_asked: Cell::new(false),
+            is_open_elsewhere: Cell::new(false),
+        }
+    }
+
+    /// A watch for the session that is running a line with the words of `command`, if one is.
+    pub fn of_caller(command: &'m str, machine: &'m Machine) -> Self {
+        Self { command: Some(command), ..Self::new(machine) }
     }
 
     /// Whether any rule has asked. If none has, the call is nothing to the breaker, or it is off.
     pub fn was_asked(&self) -> bool {
         self.was_asked.get()
+    }
+
+    /// Whether a rule has asked for the state while another session's breaker is open.
+    pub fn is_open_elsewhere(&self) -> bool {
+        self.is_open_elsewhere.get()
+    }
+
+    /// Whether a pass of `run` in the project at `root` would change anything.
+    pub fn awaits(&self, run: &Run, root: &str) -> bool {
+        let gauges = Store::of(root, self.machine).map(|it| it.head().gauges).unwrap_or_default();
+        gauges.iter().any(|it| it.awaited.contains(&xxh3_64(run.name().as_bytes())))
+    }
+
+    #[inline(never)]
+    fn gauge_fact(&self, fact: Fact, question: &Question<'_>) -> Option<Testimony> {
+        let root = root_of(question.call(), question.project(), question.path(), self.machine)?;
+        let mut known = self.known.borrow_mut();
+        if known.as_ref().is_none_or(|(known, _)| *known != root) {
+            let store = Store::of(&root, self.machine).ok()?;
+            let session = self.sender.session.or_else(|| caller::find(&store, self.command?));
+            let head = store.head();
+            let mut others = head.gauges.iter().filter(|it| !it.binds(session));
+            self.is_open_elsewhere.set(others.any(|it| it.trip.is_some()));
+            let own = head.gauge(session);
+            // A new context may be taking up the problem of an earlier session.
+            let is_start =
+                matches!(question.call().event, Some(Event::SessionStart | Event::Compact));
+            let failing =
+                own.failing.clone().or_else(|| is_start.then(|| head.gauge(None).failing)?);
+            *known = Some((root, Gauge { failing, ..own }));
+        }
+        of_gauge(fact, &known.as_ref()?.1)
     }
 }
 
@@ -34,25 +93,22 @@ impl Witness for Watch<'_> {
     fn testify(&self, fact: Fact, question: &Question<'_>) -> Option<Testimony> {
         fact.name().strip_prefix("breaker.")?;
         self.was_asked.set(true);
-        // Without a state to show them, these are only ever measured.
-        let is_kept = !matches!(
-            fact,
-            Fact::BreakerAfter
-                | Fact::BreakerStuck
-                | Fact::BreakerStreak
-                | Fact::BreakerRepeats
-                | Fact::BreakerStalled
-                | Fact::BreakerPattern
-        );
-        let root = is_kept.then(|| {
-            root_of(question.call(), question.project(), question.path(), self.machine)
-        })??;
-        let mut known = self.known.borrow_mut();
-        if known.as_ref().is_none_or(|(known, _)| *known != root) {
-            let head = Store::of(&root, self.machine).ok()?.head();
-            *known = Some((root, head));
+        match fact {
+            Fact::BreakerFailures if question.call().event.is_none() => {
+                let retries = || Retries::of(question.call(), self.sender, self.machine);
+                let count = || retries().map_or(0, |it| it.failures(question.policy()));
+                Some(Testimony::Number(*self.failures.get_or_init(count)))
+            }
+            Fact::BreakerState
+            | Fact::BreakerRisk
+            | Fact::BreakerCause
+            | Fact::BreakerCommand
+            | Fact::BreakerWarned
+            | Fact::BreakerFlipFlop
+            | Fact::BreakerHotspot => self.gauge_fact(fact, question),
+            // The others are only ever measured.
+            _ => None,
         }
-        of_head(fact, &known.as_ref()?.1)
     }
 }
 
@@ -79,25 +135,44 @@ fn text(text: &str) -> Testimony {
     Testimony::Texts(vec![text.to_owned()])
 }
 
-fn of_head(fact: Fact, head: &Head) -> Option<Testimony> {
+fn of_gauge(fact: Fact, gauge: &Gauge) -> Option<Testimony> {
     Some(match fact {
-        Fact::BreakerState => text(head.circuit().word()),
-        Fact::BreakerRisk => text(head.risk().word()),
-        Fact::BreakerCause => text(head.trip.as_ref()?.reasons.first()?),
-        Fact::BreakerCommand => text(head.failing.as_ref()?),
-        Fact::BreakerWarned => Testimony::Bool(head.warned),
-        Fact::BreakerFlipFlop => text(head.flip_flop.as_ref()?),
-        Fact::BreakerHotspot => text(head.hotspot.as_ref()?),
+        Fact::BreakerState => text(gauge.circuit().word()),
+        Fact::BreakerRisk => text(gauge.risk().word()),
+        Fact::BreakerCause => text(gauge.trip.as_ref()?.reasons.first()?),
+        Fact::BreakerCommand => text(gauge.failing.as_ref()?),
+        Fact::BreakerWarned => Testimony::Bool(gauge.warned),
+        Fact::BreakerFlipFlop => text(gauge.flip_flop.as_ref()?),
+        Fact::BreakerHotspot => text(gauge.hotspot.as_ref()?),
         _ => return None,
     })
 }
 
+impl Witness for Gauge {
+    fn testify(&self, fact: Fact, _: &Question<'_>) -> Option<Testimony> {
+        of_gauge(fact, self)
+    }
+}
+
+/// What an edit or a run shows of a loop to come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sign {
+    Repeat,
+    Rework,
+    Stall,
+}
+
 /// The facts just after an edit or a failing run has been recorded.
 pub(crate) struct Measures<'m> {
-    pub head: Head,
+    pub gauge: Gauge,
     /// The streak that a run has added to, or `None` after an edit.
     pub streak: Option<&'m Streak>,
     pub is_stuck: bool,
+    pub sign: Option<Sign>,
+    /// How many signs there were before.
+    pub signs: u64,
+    /// The failures alike with no edit between, unless a hook counts them.
+    pub failures: Option<u64>,
 }
 
 impl Witness for Measures<'_> {
@@ -107,9 +182,70 @@ impl Witness for Measures<'_> {
             Fact::BreakerStuck => Testimony::Bool(self.is_stuck),
             Fact::BreakerStreak => Testimony::Number(self.streak?.length),
             Fact::BreakerRepeats => Testimony::Number(self.streak?.repeats),
-            Fact::BreakerStalled => Testimony::Number(self.streak?.stalled),
+            Fact::BreakerStalled => Testimony::Number(self.streak?.stalled()),
             Fact::BreakerPattern => text(self.streak?.pattern().word()),
-            _ => return of_head(fact, &self.head),
+            Fact::BreakerSign => text(match self.sign? {
+                Sign::Repeat => "repeat",
+                Sign::Rework => "rework",
+                Sign::Stall => "stall",
+            }),
+            Fact::BreakerFailures => Testimony::Number(self.failures?),
+            Fact::BreakerSigns => Testimony::Number(self.signs),
+            _ => return of_gauge(fact, &self.gauge),
         })
     }
+}
+
+/// One number, and whether a rule wanted it.
+struct Count(Fact, u64, Cell<bool>);
+
+impl Witness for Count {
+    fn testify(&self, fact: Fact, _: &Question<'_>) -> Option<Testimony> {
+        self.2.set(self.2.get() || fact == self.0);
+        (fact == self.0).then_some(Testimony::Number(self.1))
+    }
+}
+
+/// The notes on a command that has now failed alike `count` times, in `directory`. `None` if no
+/// rule goes by that.
+pub fn notes_on_failures(judge: &Judge, directory: &str, count: u64) -> Option<Vec<Finding>> {
+    notes_on(judge, directory, &Count(Fact::BreakerFailures, count, Cell::new(false)))
+}
+
+/// The same for a call that has been refused `count` times.
+pub fn notes_on_refusals(judge: &Judge, directory: &str, count: u64) -> Option<Vec<Finding>> {
+    notes_on(judge, directory, &Count(Fact::BreakerRefusals, count, Cell::new(false)))
+}
+
+fn notes_on(judge: &Judge, directory: &str, count: &Count) -> Option<Vec<Finding>> {
+    let mut effects = hear(judge, directory, None, count, &[]);
+    effects.retain(|it| it.decision == Decision::Note);
+    count.2.get().then_some(effects)
+}
+
+/// What the rules say of `measured`, as a result in `directory` or else as a write of `file`. A
+/// note that `known` is enough for belongs to the real call, and is left out.
+pub(crate) fn hear(
+    judge: &Judge,
+    directory: &str,
+    file: Option<&str>,
+    measured: &dyn Witness,
+    known: &[&dyn Witness],
+) -> Vec<Finding> {
+    let write = |path: &str| Request::Write {
+        path: path.to_owned(),
+        content: String::new(),
+        replaces: false,
+    };
+    let (event, requests) =
+        (file.is_none().then_some(Event::Result), Vec::from_iter(file.map(write)));
+    let call = Call { event, requests, cwd: directory.to_owned(), ..Call::default() };
+    let mut effects = judge.judge_with(&call, &[measured]).verdict.effects;
+    if effects.iter().any(|it| it.decision == Decision::Note) {
+        let anyway = judge.judge_with(&call, known).verdict.effects;
+        effects.retain(|it| {
+            it.decision != Decision::Note || anyway.iter().all(|other| other.rule != it.rule)
+        });
+    }
+    effects
 }

@@ -257,18 +257,22 @@ facts! {
     SessionHasScout "session.has_scout" one Bool, ANY, Read, "Whether the scout sub-agent is installed for this harness.";
     SessionApprovedHost "session.approved_host" one Bool, &[On::Fetch], Read, "Whether the user, when asked, has let a fetch from this very host run in this session.";
 
-    BreakerState "breaker.state" one Word(&["closed", "open", "half-open"]), ANY, Read, "The state of the project's circuit breaker. Absent for a path outside the project, as are the facts below.";
+    BreakerState "breaker.state" one Word(&["closed", "open", "half-open"]), ANY, Read, "The state of this session's circuit breaker in the project. Absent for a path outside the project, as are the facts below.";
     BreakerCause "breaker.cause" one Text, ANY, Read, "Why it opened.";
     BreakerCommand "breaker.command" one Text, ANY, Read, "The command that failed last and has not passed since.";
     BreakerRisk "breaker.risk" one Word(&["low", "medium", "high", "critical"]), ANY, Read, "Critical while it is open, high with oscillating edits or a hot spot, and medium from a streak of 2.";
     BreakerWarned "breaker.warned" one Bool, ANY, Read, "Whether a write has gone through since the risk became high or the cooldown ended.";
     BreakerFlipFlop "breaker.flip_flop" one Text, ANY, Read, "The file in whose last `$oscillation_window` edits more than `$reciprocity_threshold` of one edit's removed lines came back within two edits.";
     BreakerHotspot "breaker.hotspot" one Text, ANY, Read, "The function, as `file#name`, that was edited in the last `$hotspot_rounds` failing rounds.";
-    BreakerAfter "breaker.after" one Word(&["run", "edit"]), RESULT, Free, "What was just recorded: a failing run, or an edit after one. It and the facts below are there only for `trip` rules.";
-    BreakerStuck "breaker.stuck" one Bool, RESULT, Free, "For a run, whether it follows an edit and shows neither a new failure nor fewer than ever. For an edit, whether the last run got no further than an earlier one.";
+    BreakerFailures "breaker.failures" one Number, ANY, Read, "How often in a row this very command line has failed with the same output, with no edit, other work or prompt between. Before a call it is 0 once `$cooldown_ms` has passed.";
+    BreakerRefusals "breaker.refusals" one Number, RESULT, Free, "How often one rule has refused this very call since the last prompt. It is there only for `note` rules, whose text is added to the refusal.";
+    BreakerAfter "breaker.after" one Word(&["run", "edit"]), RESULT, Free, "What was just recorded: a failing run, or an edit after one. It and the facts below are there only for `trip` and `note` rules.";
+    BreakerStuck "breaker.stuck" one Bool, RESULT, Free, "For a run, whether it follows an attempt at a fix and shows neither a new failure nor fewer than ever. For an edit, whether the last run got no further than an earlier one.";
     BreakerStreak "breaker.streak" one Number, RESULT, Free, "The command's failures since it last made progress, that one included.";
     BreakerRepeats "breaker.repeats" one Number, RESULT, Free, "How many of the last of those share a fingerprint.";
-    BreakerStalled "breaker.stalled" one Number, RESULT, Free, "The command's failures since the number of failing tests or errors last fell.";
+    BreakerStalled "breaker.stalled" one Number, RESULT, Free, "The command's failures since the number of failing tests or errors last fell, counted from the first that had one of the present errors.";
+    BreakerSign "breaker.sign" one Word(&["repeat", "rework", "stall"]), RESULT, Free, "The sign of a loop that it shows: a run that is stuck, an edit that redoes the last attempt, or a run that is one short of `$max_stalled_failures` or past that.";
+    BreakerSigns "breaker.signs" one Number, RESULT, Free, "How many edits and runs before it showed a sign, since all runs passed or the user's last prompt.";
     BreakerPattern "breaker.pattern" one Word(&["none", "repeat", "cycle", "ping-pong"]), RESULT, Free, "How the last fingerprints follow each other: A A, A B A, or A B A B.";
 
     Action "action" one Word(On::WORDS), ANY, Free, "The kind of action or event.";

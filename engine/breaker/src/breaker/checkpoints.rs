@@ -9,6 +9,7 @@ use crate::dead_end::Retreat;
 use crate::error::{Error, Result};
 use crate::expiry;
 use crate::state::{State, keep_last, now, timestamp};
+use crate::track::Session;
 use crate::worktree::checkpoint::{self, Checkpoint, NAMESPACE};
 use crate::worktree::git::Git;
 use crate::worktree::rollback::{self, Rollback, Skipped, Step};
@@ -172,6 +173,12 @@ impl Breaker<'_> {
             writes.retain(|write| {
                 all.iter().any(|it| it.epoch == target.epoch && it.file == write.file)
             });
+        }
+        // After a trip, the edits to take back are those of the session that looped.
+        let looper = Some(state.track.gauge.session).filter(|it| *it != Session::UNKNOWN);
+        if let Some(looper) = looper.filter(|_| id.is_none() && state.track.gauge.trip.is_some()) {
+            writes.retain(|it| it.authors.is_empty() || it.authors.contains(&looper));
+            writes.iter_mut().for_each(|it| it.shared |= it.authors.len() > 1);
         }
         let (steps, skipped) = rollback::plan(git, &target, &writes)?;
         let mut report = Rollback { checkpoint: target.id, skipped, ..Rollback::default() };

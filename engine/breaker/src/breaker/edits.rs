@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
+use tg_judge::Finding;
 use tg_policy::compiled::stars_match;
 use tg_policy::paths;
 use xxhash_rust::xxh3::xxh3_64;
@@ -14,7 +15,8 @@ use crate::dead_end::DeadEnd;
 use crate::edit::{Churn, Edit, line_hashes, sides_of_diff};
 use crate::error::{Error, Result};
 use crate::state::{Circuit, Head, Risk, State, keep_last, now};
-use crate::watch::Measures;
+use crate::track::{Gauge, Session};
+use crate::watch::{self, Measures, Sign};
 use crate::worktree::snapshot::Snapshot;
 use crate::worktree::stamp::Stamp;
 
@@ -46,6 +48,8 @@ pub struct Edited {
     pub risk: Risk,
     /// The record of the trip, if they opened the breaker.
     pub dead_end: Option<DeadEnd>,
+    /// What the agent should hear, if they did not.
+    pub notes: Vec<Finding>,
 }
 
 impl Breaker<'_> {
@@ -66,7 +70,8 @@ impl Breaker<'_> {
     }
 
     /// Snapshots `files`, which the agent is about to write, after a checkpoint if this is the first
-    /// edit of `session`. Gives why that checkpoint could not be taken.
+    /// edit of the session. `can_warn` is whether a note on the write reaches the agent beforehand.
+    /// Gives why that checkpoint could not be taken.
     ///
     /// # Errors
     /// The state cannot be kept.
@@ -74,17 +79,17 @@ impl Breaker<'_> {
         &self,
         files: &[&str],
         line: Option<&str>,
-        session: &str,
+        can_warn: bool,
     ) -> Result<Option<Error>> {
-        let session = xxh3_64(session.as_bytes());
+        let session = self.session.unwrap_or_default();
         let is_first =
             |head: &Head| !head.sessions.contains(&session) || now() - head.active > PAUSE_MS;
         let head = self.store.head();
-        let is_warned_now = !head.warned && (head.trip.is_some() || head.risk >= Risk::High);
+        let is_warned_now = can_warn && head.gauge(self.session).owes_warning();
         let mut fault = None;
         if is_first(&head) || is_warned_now {
             self.update(|state| {
-                state.head.warned |= is_warned_now;
+                state.track.gauge.warned |= is_warned_now;
                 if is_first(&state.head) {
                     fault = self
                         .begin(state, session)
@@ -95,19 +100,19 @@ impl Breaker<'_> {
             })?;
         }
         for snapshot in files.iter().filter_map(|file| self.snapshot(file)) {
-            self.store
-                .announce(&Snapshot { line: line.map(|it| xxh3_64(it.as_bytes())), ..snapshot })?;
+            let line = line.map(|it| xxh3_64(it.as_bytes()));
+            self.store.announce(&Snapshot { line, session: self.session, ..snapshot })?;
         }
         Ok(fault)
     }
 
-    fn begin(&self, state: &mut State, session: u64) -> Result<()> {
+    fn begin(&self, state: &mut State, session: Session) -> Result<()> {
         state.head.sessions.retain(|known| *known != session);
         state.head.sessions.push(session);
         keep_last(&mut state.head.sessions, MAX_SESSIONS);
         self.store.announced_within(Duration::ZERO);
         // The edits of an open problem are still the ones to take back.
-        if state.streaks.is_empty() || state.touched().is_empty() {
+        if state.all().all(|it| it.streaks.is_empty()) || state.touched().is_empty() {
             self.take_checkpoint(state, "before the agent's first edit", Occasion::FirstEdit)?;
         }
         Ok(())
@@ -132,6 +137,8 @@ impl Breaker<'_> {
             return Ok(None);
         }
         self.update(|state| {
+            let author = snapshots.iter().find_map(|it| it.session);
+            self.record_in(state, author.unwrap_or_default());
             let changes =
                 snapshots.iter().flat_map(|it| self.compare(it, &snapshots, state)).collect();
             self.conclude(state, changes).map(Some)
@@ -157,7 +164,9 @@ impl Breaker<'_> {
     pub fn complete_command_line(&self) -> Result<Option<Edited>> {
         let mut announced = self.store.announced_within(SAME_LINE);
         announced.retain(|it| {
-            it.line.is_some() && self.snapshot(&it.path).is_some_and(|now| now.files != it.files)
+            it.line.is_some()
+                && self.session.is_none_or(|own| it.session == Some(own))
+                && self.snapshot(&it.path).is_some_and(|now| now.files != it.files)
         });
         self.complete(&announced.iter().map(|it| it.path.as_str()).collect::<Vec<_>>())
     }
@@ -190,7 +199,7 @@ impl Breaker<'_> {
             // The lines of the files in a directory are not known.
             let (lines, bytes) =
                 if *file == before.path { (&*before.lines, &*bytes) } else { Default::default() };
-            changes.push(Edit::between(file, lines, bytes, self.settings()));
+            changes.push(Edit::between(file, lines, bytes, &state.track.prints, self.settings()));
         }
         changes
     }
@@ -220,6 +229,9 @@ impl Breaker<'_> {
                 .rfind(|it| it.file == file && it.epoch >= state.baseline);
             let before = snapshot.as_ref().map(|it| it.stamp(file));
             let is_new = before.or(journaled.map(|it| it.after)) != Some(stamp);
+            let journaled = journaled.filter(|it| it.after == stamp);
+            let author = journaled.and_then(|it| it.authors.last().copied());
+            self.record_in(state, author.unwrap_or_default());
             let lines = match (&sides, &snapshot) {
                 (Some((old, _)), _) => line_hashes(old.as_bytes()),
                 (None, Some(snapshot)) => snapshot.lines.clone(),
@@ -235,7 +247,7 @@ impl Breaker<'_> {
             }
             let after =
                 sides.as_ref().and_then(|(_, new)| new.as_deref()).map_or(&*bytes, str::as_bytes);
-            let change = Edit::between(file, &lines, after, self.settings());
+            let change = Edit::between(file, &lines, after, &state.track.prints, self.settings());
             let counts = is_new || sides.is_some() && change.0.added + change.0.removed > 0;
             self.conclude(state, counts.then_some(change).into_iter().collect())
         })?;
@@ -245,21 +257,48 @@ impl Breaker<'_> {
     }
 
     fn conclude(&self, state: &mut State, changes: Vec<(Edit, Churn)>) -> Result<Edited> {
-        let (mut edits, mut flip_flop) = (Vec::new(), None);
+        let (settings, track) = (self.settings(), &mut state.track);
+        let mut effects = Vec::new();
+        // The warning that could not be given before the write.
+        if let Some((edit, _)) = changes.first().filter(|_| track.gauge.owes_warning()) {
+            effects = watch::hear(self.judge, &self.root, Some(&edit.file), &track.gauge, &[]);
+            track.gauge.warned = true;
+        }
+        let is_stuck = track.streaks.last().is_some_and(|streak| !streak.is_advancing);
+        let (mut edits, mut flip_flop, mut is_rework, mut is_attempt) =
+            (Vec::new(), None, false, false);
         for (edit, churn) in changes {
-            state.add_edit(&edit, churn);
-            flip_flop = flip_flop.or_else(|| state.flip_flop(true, self.settings()));
+            let counts = churn.prints.is_none() && track.last_run_failed;
+            track.add_edit(&edit, churn);
+            state.history.add_edit(&edit);
+            if counts {
+                // To mend a slip is to put lines back once. A loop has repeated, or does it twice.
+                let is_loop = track.streak() > 1 || track.retries_lines();
+                flip_flop =
+                    flip_flop.or_else(|| track.flip_flop(true, settings).filter(|_| is_loop));
+                is_rework |= is_stuck && (flip_flop.is_some() || track.drops_attempt(settings))
+                    || track.streaks.last().is_some_and(|it| it.is_reworked(&edit.place()));
+                is_attempt = true;
+            }
             edits.push(edit);
         }
-        state.assess(self.settings());
-        let mut dead_end = None;
-        if !edits.is_empty() && state.last_run_failed {
-            let is_stuck = state.streaks.last().is_some_and(|streak| !streak.is_advancing);
+        track.assess(settings);
+        if is_attempt {
+            let (sign, signs) = (is_rework.then_some(Sign::Rework), track.signs);
+            track.signs += u64::from(is_rework);
             // To take a bad edit back entirely is no oscillation, unless the next run says so.
             let flip_flop = flip_flop.filter(|file| state.touched().contains(file));
-            let head = Head { flip_flop, ..state.head.clone() };
-            dead_end = self.open(state, &self.hear(&Measures { head, streak: None, is_stuck }))?;
+            let gauge = Gauge { flip_flop, ..state.track.gauge.clone() };
+            effects.extend(self.hear(&Measures {
+                gauge,
+                streak: None,
+                is_stuck,
+                sign,
+                signs,
+                failures: None,
+            }));
         }
-        Ok(Edited { edits, circuit: state.head.circuit(), risk: state.head.risk(), dead_end })
+        let ((dead_end, notes), gauge) = (self.heed(state, effects)?, &state.track.gauge);
+        Ok(Edited { edits, circuit: gauge.circuit(), risk: gauge.risk(), dead_end, notes })
     }
 }

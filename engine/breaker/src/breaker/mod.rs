@@ -9,19 +9,20 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use tg_judge::{Call, Finding, Judge};
-use tg_policy::{Decision, Event, Policy};
+use tg_judge::{Finding, Judge};
+use tg_policy::{Decision, Policy};
 use tg_repo::Repo;
 
 use crate::dead_end::DeadEnd;
 use crate::error::{Error, Result};
-use crate::expiry;
 use crate::history::named;
 use crate::settings::Settings;
 use crate::state::{Circuit, State, Trip, keep_last, now};
 use crate::status::{Compaction, Reset, Status};
 use crate::store::Store;
-use crate::watch::Measures;
+use crate::track::{Session, Track};
+use crate::watch::{self, Measures};
+use crate::{caller, expiry, retries};
 
 const MAX_HYPOTHESES: usize = 20;
 const MAX_HYPOTHESIS_CHARACTERS: usize = 1000;
@@ -38,6 +39,8 @@ pub struct Breaker<'j> {
     store: Store,
     scratch: PathBuf,
     deadline: Option<Instant>,
+    /// Whom it acts for. With none, it reports on the gravest session and resets them all.
+    session: Option<Session>,
 }
 
 impl<'j> Breaker<'j> {
@@ -49,13 +52,47 @@ impl<'j> Breaker<'j> {
         let machine = judge.library().machine();
         let store = Store::of(root, machine)?;
         let (repo, scratch) = (expiry::repository_at(root, machine), store.scratch());
-        Ok(Self { judge, policy, root: root.to_owned(), repo, store, scratch, deadline: None })
+        Ok(Self {
+            judge,
+            policy,
+            root: root.to_owned(),
+            repo,
+            store,
+            scratch,
+            deadline: None,
+            session: None,
+        })
     }
 
     /// The same, giving up on git and on locks once `time` has passed.
     #[must_use]
     pub fn within(self, time: Duration) -> Self {
         Self { deadline: Some(Instant::now() + time), ..self }
+    }
+
+    /// The same, acting for `session`.
+    #[must_use]
+    pub fn of(self, session: Option<Session>) -> Self {
+        Self { session, ..self }
+    }
+
+    /// The same, acting for the session that is running a line with the words of `command`, if one is.
+    #[must_use]
+    pub fn of_caller(self, command: &str) -> Self {
+        Self { session: caller::find(&self.store, command), ..self }
+    }
+
+    /// Lets the processes of `line`, which its session is about to run, find that session.
+    ///
+    /// # Errors
+    /// The state cannot be kept.
+    pub fn start_line(&self, line: &str) -> Result<()> {
+        self.session.map_or(Ok(()), |session| caller::enter(&self.store, session, line))
+    }
+
+    /// Ends that.
+    pub fn end_line(&self) {
+        self.session.into_iter().for_each(|session| caller::leave(&self.store, session));
     }
 
     /// The project's root.
@@ -93,14 +130,23 @@ impl<'j> Breaker<'j> {
     /// The state, less a problem that nobody has worked on for long. A damaged one starts afresh.
     fn load(&self) -> Result<State> {
         let mut state = self.store.load()?.unwrap_or_default();
-        let idle = now().saturating_sub(state.head.active);
-        if idle > self.settings().milliseconds("breaker_memory_ms")
-            && state.head.circuit() != Circuit::Open
-        {
-            state.close();
-            state.assess(self.settings());
+        for track in &mut state.tracks {
+            let idle = now().saturating_sub(track.gauge.active.min(state.head.active));
+            if idle > self.settings().milliseconds("breaker_memory_ms")
+                && track.gauge.circuit() != Circuit::Open
+            {
+                track.close();
+                track.assess(self.settings());
+            }
         }
+        state.enter_gravest(self.session);
         Ok(state)
+    }
+
+    /// Turns to the track of its session, or else of `likely`, to record something in it.
+    fn record_in(&self, state: &mut State, likely: Session) {
+        state.enter(self.session.unwrap_or(likely));
+        state.track.gauge.active = now();
     }
 
     /// Lets `change` work on the state while no other process can.
@@ -112,7 +158,7 @@ impl<'j> Breaker<'j> {
         self.recover(&mut state);
         let outcome = change(&mut state)?;
         state.head.active = now();
-        state.assess(self.settings());
+        state.settle(self.settings());
         self.store.save(&mut state)?;
         drop(lock);
         if is_first_today {
@@ -121,27 +167,37 @@ impl<'j> Breaker<'j> {
         Ok(outcome)
     }
 
-    /// What the `trip` rules say of `measures`.
+    /// What the `trip` and `note` rules say of `measures`.
     fn hear(&self, measures: &Measures<'_>) -> Vec<Finding> {
-        if measures.head.circuit() == Circuit::Open {
+        if measures.gauge.circuit() == Circuit::Open {
             return Vec::new();
         }
-        let call = Call { event: Some(Event::Result), cwd: self.root.clone(), ..Call::default() };
-        self.judge.judge_with(&call, &[measures]).verdict.effects
+        watch::hear(self.judge, &self.root, None, measures, &[&measures.gauge])
+    }
+
+    /// Opens the breaker if any of `effects` says so. Otherwise gives their notes.
+    fn heed(
+        &self,
+        state: &mut State,
+        mut effects: Vec<Finding>,
+    ) -> Result<(Option<DeadEnd>, Vec<Finding>)> {
+        let dead_end = self.open(state, &effects)?;
+        effects.retain(|it| it.decision == Decision::Note && dead_end.is_none());
+        Ok((dead_end, effects))
     }
 
     /// Opens the breaker if any of `effects` says so.
     fn open(&self, state: &mut State, effects: &[Finding]) -> Result<Option<DeadEnd>> {
         let trips = effects.iter().filter(|effect| effect.decision == Decision::Trip);
         let reasons: Vec<_> = trips.map(|it| format!("{} [{}]", it.reason, it.rule)).collect();
-        if reasons.is_empty() || state.head.circuit() == Circuit::Open {
+        if reasons.is_empty() || state.track.gauge.circuit() == Circuit::Open {
             return Ok(None);
         }
         let until = now().saturating_add(self.settings().milliseconds("cooldown_ms"));
-        let command = state.streaks.last().map(|streak| streak.command.clone());
-        state.head.trip = Some(Trip { until, command, reasons });
-        (state.head.warned, state.head.active) = (false, now());
+        let command = state.track.streaks.last().map(|streak| streak.command.clone());
         state.trips += 1;
+        state.track.gauge.trip = Some(Trip { until, command, reasons, number: Some(state.trips) });
+        state.track.gauge.warned = false;
         let retreat = self.retreat(state);
         let dead_end = DeadEnd::of(state, retreat, self.settings());
         dead_end.save(state.trips, &self.store)?;
@@ -153,7 +209,25 @@ impl<'j> Breaker<'j> {
     /// # Errors
     /// The state cannot be kept.
     pub fn trip(&self, effects: &[Finding]) -> Result<Option<DeadEnd>> {
-        self.update(|state| self.open(state, effects))
+        self.update(|state| {
+            self.record_in(state, Session::UNKNOWN);
+            self.open(state, effects)
+        })
+    }
+
+    /// The user has made a new request, so the session's edits pass and count afresh.
+    ///
+    /// # Errors
+    /// The state cannot be kept.
+    pub fn prompt(&self) -> Result<()> {
+        let mut gauges = self.store.head().gauges.into_iter().filter(|it| it.binds(self.session));
+        if !gauges.any(|it| it.trip.is_some() || it.flip_flop.is_some() || !it.awaited.is_empty()) {
+            return Ok(());
+        }
+        self.update(|state| {
+            state.all().filter(|it| it.gauge.binds(self.session)).for_each(Track::restart);
+            Ok(())
+        })
     }
 
     /// Closes the breaker and starts counting afresh.
@@ -170,7 +244,7 @@ impl<'j> Breaker<'j> {
             return Err(Error::Refused(reason));
         }
         self.update(|state| {
-            let from = state.head.circuit();
+            let from = state.track.gauge.circuit();
             if let Some(hypothesis) = &hypothesis {
                 if from != Circuit::Closed && state.hypotheses.iter().any(|it| it.eq_ignore_ascii_case(hypothesis)) {
                     let reason = "that hypothesis was tried before, and the breaker opened again: give a new one";
@@ -179,10 +253,16 @@ impl<'j> Breaker<'j> {
                 state.hypotheses.push(hypothesis.clone());
                 keep_last(&mut state.hypotheses, MAX_HYPOTHESES);
             }
-            if let Some(dead_end) = DeadEnd::load(state.trips, &self.store).filter(|_| from != Circuit::Closed) {
-                DeadEnd { hypothesis: hypothesis.clone(), ..dead_end }.save(state.trips, &self.store)?;
+            let latest = state.trips;
+            for track in state.all().filter(|it| it.gauge.binds(self.session)) {
+                if let Some(number) = track.gauge.trip.as_ref().map(|it| it.number.unwrap_or(latest))
+                    && let Some(dead_end) = DeadEnd::load(number, &self.store)
+                {
+                    DeadEnd { hypothesis: hypothesis.clone(), ..dead_end }.save(number, &self.store)?;
+                }
+                track.close();
             }
-            state.close();
+            retries::forget(&self.root, self.session, self.judge.library().machine());
             Ok(Reset { from, to: Circuit::Closed, hypothesis })
         })
     }
@@ -236,8 +316,14 @@ impl<'j> Breaker<'j> {
     /// # Errors
     /// The state cannot be read.
     pub fn reminder(&self) -> Result<Option<String>> {
-        let state = self.load()?;
-        let mut text = self.summary(&state);
+        let mut state = self.load()?;
+        if state.track.gauge.failing.is_none() {
+            state.enter_gravest(None);
+        }
+        let (gauge, mut text) = (&state.track.gauge, self.summary(&state));
+        if gauge.trip.is_some() && !gauge.binds(self.session) {
+            text += "\nThat was another session. This one's edits pass.";
+        }
         if let Some(dead_end) = DeadEnd::load(state.trips, &self.store) {
             let tried = dead_end
                 .rejected_approaches
@@ -251,13 +337,13 @@ impl<'j> Breaker<'j> {
             text.extend(tried.map(|it| format!(" Rejected: {it}.")));
             text.extend(dead_end.hypothesis.map(|it| format!(" Hypothesis since: {it}")));
         }
-        Ok((state.head.failing.is_some() || state.head.trip.is_some()).then_some(text))
+        Ok((gauge.failing.is_some() || gauge.trip.is_some()).then_some(text))
     }
 
     fn summary(&self, state: &State) -> String {
         let mut text = state.history.summary(self.settings().count("memory_token_budget") as u64);
-        text += &format!("Status: {}.", state.head.circuit().name());
-        if let Some(streak) = state.streaks.last() {
+        text += &format!("Status: {}.", state.track.gauge.circuit().name());
+        if let Some(streak) = state.track.streaks.last() {
             text += &format!(" Error: {}", streak.last.error);
             if !streak.last.tests.is_empty() {
                 text += &format!("\nFailing: {}", named(&streak.last.tests));

@@ -4,20 +4,22 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use tg_judge::{Call, Range, Request};
-use tg_policy::{Class, Event};
+use tg_judge::{Call, Finding, Range, Request};
+use tg_policy::{Class, Decision, Event};
 use tg_shell::Dialect;
 use tg_trim::{Analysis, Budget, Profiles, Setting};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Breaker;
 use super::checkpoints::Occasion;
 use crate::dead_end::DeadEnd;
 use crate::error::{Error, Result};
 use crate::logs::{self, Log};
+use crate::output::has_only_counts;
 use crate::run::Run;
 use crate::state::{Circuit, Risk, State, keep_last};
-use crate::streak::{Failure, Step, Streak};
-use crate::watch::Measures;
+use crate::streak::{Failure, Step};
+use crate::watch::{Measures, Sign};
 use crate::worktree::checkpoint::Checkpoint;
 
 const MAX_STREAKS: usize = 12;
@@ -54,6 +56,9 @@ pub struct Ran {
     pub risk: Risk,
     /// The record of the trip, if it opened the breaker.
     pub dead_end: Option<DeadEnd>,
+    /// What the agent should hear, if it did not.
+    #[serde(skip)]
+    pub notes: Vec<Finding>,
 }
 
 impl Breaker<'_> {
@@ -112,20 +117,35 @@ impl Breaker<'_> {
     /// The state cannot be kept.
     pub fn record_run(&self, run: &Run, failed: bool, log: &mut Log, more: &str) -> Result<Ran> {
         self.update(|state| {
-            let (id, more) = self.keep(state, log, more);
-            let ran = if failed {
-                self.fail(state, run, &log.analysis, more.as_deref())?
-            } else {
-                self.pass(state, run)
-            };
-            state.assess(self.settings());
+            let runner = state.runner(&run.name());
+            self.record_in(state, runner);
+            let ran =
+                if failed { self.fail(state, run, log, more)? } else { self.pass(state, run, log) };
+            state.track.assess(self.settings());
             Ok(Ran {
-                id,
                 command: run.name(),
-                circuit: state.head.circuit(),
-                risk: state.head.risk(),
+                circuit: state.track.gauge.circuit(),
+                risk: state.track.gauge.risk(),
                 ..ran
             })
+        })
+    }
+
+    /// Whether the session has edited here. Until then, no command of its can be the test of an edit.
+    pub fn has_edited(&self) -> bool {
+        self.store.head().sessions.contains(&self.session.unwrap_or_default())
+    }
+
+    /// Counts the failures of `run` afresh, since it may well have passed.
+    ///
+    /// # Errors
+    /// The state cannot be kept.
+    pub fn doubt(&self, run: &Run) -> Result<()> {
+        self.update(|state| {
+            if state.track.gauge.trip.is_none() {
+                state.track.cure(run);
+            }
+            Ok(())
         })
     }
 
@@ -147,66 +167,78 @@ impl Breaker<'_> {
         (id, more)
     }
 
-    fn pass(&self, state: &mut State, run: &Run) -> Ran {
-        let name = run.name();
-        let is_cured = |command: &String| *command == name || run.commands.contains(command);
-        let failing = state.streaks.len();
-        state.streaks.retain(|streak| !is_cured(&streak.command));
-        // That `ls` works says nothing of the tests that fail.
-        if !run.is_listed && failing > 0 && failing == state.streaks.len() {
+    fn pass(&self, state: &mut State, run: &Run, log: &mut Log) -> Ran {
+        let (name, had_trip) =
+            (run.name(), state.all().filter(|it| it.gauge.trip.is_some()).count());
+        let is_failing = !state.track.streaks.is_empty();
+        // The sessions share their files, so what passes for one passes for all.
+        let cured = state.all().map(|it| it.cure(run)).filter(|it| *it).count();
+        if run.is_guessed && cured == 0 {
             return Ran { passed: true, ..Ran::default() };
         }
-        let closed =
-            state.head.trip.take_if(|trip| trip.command.as_ref().is_none_or(is_cured)).is_some();
-        state.last_run_failed = false;
-        state.churn.clear();
-        if state.streaks.is_empty() {
-            state.edits.clear();
+        let (id, _) = self.keep(state, log, "");
+        // That `ls` works says nothing of the tests that fail.
+        if !run.is_listed && is_failing && cured == 0 {
+            return Ran { id, passed: true, ..Ran::default() };
         }
+        state.track.gauge.trip.take_if(|trip| trip.command.is_none());
+        state.track.pass();
         state.history.add_run(&name, None, self.settings().count("compact_every"));
+        let closed = state.all().filter(|it| it.gauge.trip.is_some()).count() < had_trip;
+        let ran = Ran { id, passed: true, closed, ..Ran::default() };
+        // A checkpoint would put the edits of another session's loop beyond a rollback.
+        if state.tracks.iter().any(|it| it.gauge.circuit() == Circuit::Open) {
+            return ran;
+        }
         let taken = self.take_checkpoint(state, &format!("`{name}` passed"), Occasion::Pass);
         let fault = taken.as_ref().err().filter(|it| !matches!(it, Error::NoRepository));
-        let checkpoint_fault = fault.map(Error::to_string);
-        Ran { passed: true, closed, checkpoint: taken.ok(), checkpoint_fault, ..Ran::default() }
+        Ran { checkpoint_fault: fault.map(Error::to_string), checkpoint: taken.ok(), ..ran }
     }
 
-    fn fail(
-        &self,
-        state: &mut State,
-        run: &Run,
-        analysis: &Analysis,
-        more: Option<&str>,
-    ) -> Result<Ran> {
-        let (command, failure) = (run.name(), self.failure(analysis));
-        let known = state.streaks.iter().position(|streak| streak.command == command);
-        let mut streak = known.map(|at| state.streaks.remove(at)).unwrap_or_else(|| {
-            let mut streak = Streak::of(&command);
-            state.history.edited().for_each(|place| streak.note_edit(&place));
-            streak
-        });
-        let step = streak.fail(failure.clone());
-        let distilled = self.distil(analysis, streak.repeats.saturating_sub(1), more);
-        state.history.add_run(
-            &command,
-            Some((&failure, &distilled)),
-            self.settings().count("compact_every"),
-        );
-        state.streaks.push(streak);
-        keep_last(&mut state.streaks, MAX_STREAKS);
-        state.last_run_failed = true;
-        state.assess(self.settings());
-        let measures = Measures {
-            head: state.head.clone(),
-            streak: state.streaks.last(),
-            is_stuck: step == Step::Stuck,
+    fn fail(&self, state: &mut State, run: &Run, log: &mut Log, more: &str) -> Result<Ran> {
+        let (command, failure) = (run.name(), self.failure(&log.analysis));
+        let is_known = state.track.streaks.iter().any(|it| it.command == command);
+        let mut streak = state.track.take_streak(&command);
+        let step = if !run.is_whole && has_only_counts(&log.analysis, self.settings()) {
+            streak.fail_unseen(failure.clone())
+        } else {
+            streak.fail(failure.clone())
         };
-        let effects = if step == Step::Rerun { Vec::new() } else { self.hear(&measures) };
+        let is_stuck = step == Step::Stuck;
+        let is_stalled =
+            streak.stalled() + 1 >= self.settings().count("max_stalled_failures") as u64;
+        if run.is_guessed && !(is_known || is_stuck || is_stalled) {
+            state.track.suspects.push(streak);
+            keep_last(&mut state.track.suspects, MAX_STREAKS);
+            return Ok(Ran::default());
+        }
+        let (id, more) = self.keep(state, log, more);
+        let repeats = streak.repeats.saturating_sub(1);
+        let distilled = self.distil(&log.analysis, repeats, more.as_deref());
+        let every = self.settings().count("compact_every");
+        state.history.add_run(&command, Some((&failure, &distilled)), every);
+        let track = &mut state.track;
+        track.streaks.push(streak);
+        keep_last(&mut track.streaks, MAX_STREAKS);
+        track.add_run(true);
+        track.assess(self.settings());
+        let is_new = !matches!(step, Step::Rerun | Step::Spread | Step::Unseen);
+        let sign = is_stalled.then_some(Sign::Stall).or(is_stuck.then_some(Sign::Repeat));
+        let (sign, signs) = (sign.filter(|_| is_new), track.signs);
+        track.signs += u64::from(sign.is_some());
+        let (gauge, streak) = (track.gauge.clone(), track.streaks.last());
+        let failures = streak.filter(|_| self.session.is_none()).map(|it| it.reruns);
+        let mut effects = self.hear(&Measures { gauge, streak, is_stuck, sign, signs, failures });
+        effects.retain(|it| is_new || it.decision == Decision::Note);
+        let (dead_end, notes) = self.heed(state, effects)?;
         Ok(Ran {
-            streak: state.streak(),
+            id,
+            streak: state.track.streak(),
             progress: step == Step::Progress,
             fingerprint: Some(failure.fingerprint),
             distilled: Some(distilled),
-            dead_end: self.open(state, &effects)?,
+            dead_end,
+            notes,
             ..Ran::default()
         })
     }
@@ -221,7 +253,14 @@ impl Breaker<'_> {
         let error = errors.into_iter().flatten().find(|it| !it.trim().is_empty());
         let error = brief(error.as_deref().unwrap_or("no output"));
         let tests = analysis.failures.iter().map(|it| &it.test).filter(|test| !test.is_empty());
+        // A test that wants one value and gets another each time has one error.
+        let errors = analysis.failures.iter().map(|it| {
+            let what = if it.expected.is_empty() { it.error() } else { it.expected.clone() };
+            format!("{} {what} {:?}", it.test, it.frames.first().map(|frame| &frame.file))
+        });
+        let errors = errors.chain([analysis.fingerprint.clone()]);
         Failure {
+            errors: errors.map(|it| xxh3_64(it.as_bytes()) as u32).collect(),
             fingerprint: analysis.fingerprint.clone(),
             count: analysis.count as usize,
             name: brief(if analysis.error.is_empty() { &error } else { &analysis.error }),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::stamp::Stamp;
+use crate::track::Session;
 
 /// Past this the oldest are forgotten, and a rollback leaves their files alone.
 const MAX_WRITES: usize = 4000;
@@ -22,12 +23,17 @@ pub struct Write {
     pub shared: bool,
     /// How many of the folders above the file were made for it.
     pub new_folders: usize,
+    /// The sessions that made them, as far as that is known.
+    #[serde(default)]
+    pub authors: Vec<Session>,
 }
 
 impl Write {
     fn absorb(&mut self, next: &Self) {
         self.shared |= next.shared || next.before.is_some_and(|before| before != self.after);
         self.after = next.after;
+        self.authors.retain(|it| !next.authors.contains(it));
+        self.authors.extend(&next.authors);
     }
 }
 
@@ -36,15 +42,18 @@ pub struct Journal {
     /// The number of the last checkpoint or backup.
     pub epoch: u64,
     pub writes: Vec<Write>,
+    /// The session whose writes are being recorded.
+    #[serde(skip)]
+    pub author: Session,
 }
 
 impl Journal {
     pub fn record(&mut self, file: &str, before: Option<Stamp>, after: Stamp, new_folders: usize) {
-        let epoch = self.epoch;
-        let write =
-            Write { file: file.to_owned(), epoch, before, after, shared: false, new_folders };
+        let (epoch, file) = (self.epoch, file.to_owned());
+        let authors = Vec::from_iter(Some(self.author).filter(|it| *it != Session::UNKNOWN));
+        let write = Write { file, epoch, before, after, shared: false, new_folders, authors };
         let mut current = self.writes.iter_mut().rev().take_while(|it| it.epoch == epoch);
-        match current.find(|it| it.file == file) {
+        match current.find(|it| it.file == write.file) {
             Some(earlier) => earlier.absorb(&write),
             None => self.writes.push(write),
         }

@@ -9,6 +9,7 @@ use tg_repo::Repo;
 
 use super::stamp::Stamp;
 use crate::edit::line_hashes;
+use crate::track::Session;
 
 /// A directory that holds more is not followed, so what happens in it is not rolled back.
 const MAX_ENTRIES: usize = 1000;
@@ -21,6 +22,8 @@ pub struct Snapshot {
     pub path: String,
     /// The hash of the command line that announced the write, if one did.
     pub line: Option<u64>,
+    /// The session that announced it, if that is known.
+    pub session: Option<Session>,
     /// Each file at or below the path.
     pub files: BTreeMap<String, Stamp>,
     /// The folders there, and the nearest one above.

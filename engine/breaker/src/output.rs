@@ -1,0 +1,102 @@
+//! What a command's output is evidence of.
+
+use std::path::Path;
+
+use tg_policy::Policy;
+use tg_trim::{Analysis, Outcome, Profiles};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::settings::Settings;
+
+/// Only this much of the end of an output is compared or searched.
+const MAX_BYTES: usize = 64 << 10;
+
+/// The output of a command, as a harness reported it.
+pub struct Output<'o> {
+    /// What the distiller makes of it.
+    pub analysis: Analysis,
+    end: &'o str,
+    root: &'o Path,
+    settings: Settings<'o>,
+}
+
+impl<'o> Output<'o> {
+    /// Reads `text`, which a command printed in the project at `root`.
+    pub fn read(text: &'o str, root: &'o str, policy: &'o Policy) -> Self {
+        let analysis = tg_trim::analyse(text.as_bytes(), &Profiles::of(policy), Path::new(root));
+        Self::analysed(text, analysis.unwrap_or_default(), root, policy)
+    }
+
+    /// The same for a text whose `analysis` is at hand.
+    pub fn analysed(text: &'o str, analysis: Analysis, root: &'o str, policy: &'o Policy) -> Self {
+        let start = text.ceil_char_boundary(text.len().saturating_sub(MAX_BYTES));
+        let end = text.get(start..).unwrap_or(text);
+        Self { analysis, end, root: Path::new(root), settings: Settings(policy) }
+    }
+
+    fn analyse(&self, text: &str) -> Analysis {
+        let profiles = Profiles::of(self.settings.0);
+        tg_trim::analyse(text.as_bytes(), &profiles, self.root).unwrap_or_default()
+    }
+
+    fn shows(&self, list: &str) -> bool {
+        self.settings.patterns(list).is_some_and(|it| it.is_match(self.end))
+    }
+
+    /// Whether it shows that the command gave up. A program that succeeds may log errors on its way.
+    pub fn shows_failure(&self) -> bool {
+        let ends_in_error = || {
+            let last = self.analysis.tail.last();
+            last.is_some_and(|line| self.analyse(line).outcome == Outcome::Failed)
+        };
+        match self.analysis.outcome {
+            Outcome::Passed => false,
+            Outcome::Failed if self.analysis.recognised || ends_in_error() => true,
+            _ => !self.end.is_empty() && self.shows("fatal_lines"),
+        }
+    }
+
+    /// Whether it says that something is not finished yet, and reports no error.
+    pub fn is_waiting(&self) -> bool {
+        self.analysis.outcome != Outcome::Failed && self.shows("waiting_lines")
+    }
+
+    fn steady(&self) -> String {
+        let Some(unsteady) = self.settings.patterns("unsteady_text") else {
+            return self.end.to_owned();
+        };
+        let (mut steady, mut from) = (String::new(), 0);
+        for found in unsteady.find_iter(self.end) {
+            steady.extend(self.end.get(from..found.start()));
+            from = found.end();
+        }
+        steady + self.end.get(from..).unwrap_or_default()
+    }
+
+    /// The failure's fingerprint. Without an error line it is made of the last lines, among which a
+    /// harness may have put an id of its own.
+    pub fn fingerprint(&self) -> String {
+        match self.analysis.failures.as_slice() {
+            [] => self.analyse(&self.steady()).fingerprint,
+            _ => self.analysis.fingerprint.clone(),
+        }
+    }
+
+    /// The same for two outputs unless one has moved on from the other. In a report of something
+    /// that is still going on, even the clock counts.
+    pub fn digest(&self) -> u64 {
+        if self.analysis.recognised {
+            return xxh3_64(self.analysis.fingerprint.as_bytes());
+        }
+        let text = if self.shows("waiting_lines") { self.end.to_owned() } else { self.steady() };
+        text.lines().map(|line| xxh3_64(line.as_bytes())).fold(0, u64::wrapping_add)
+    }
+}
+
+/// Whether `analysis` says no more than that something failed, and how often.
+pub fn has_only_counts(analysis: &Analysis, settings: Settings<'_>) -> bool {
+    !analysis.recognised
+        && settings.patterns("count_lines").is_some_and(|counts| {
+            analysis.failures.iter().all(|it| counts.is_match(it.error().trim()))
+        })
+}
