@@ -53,6 +53,7 @@ def breaker_loop(session: Session) -> Checks:
         ]
     )
     refused, in_shell, bare, rollback, reset, _, _, passed = run.results[8:]
+    yield "the model is warned first", run.saw("[loop-ahead]"), run.results
     yield "the model is told of the trip", run.saw("null checks at cart.js#total"), run.results
     yield "an edit is refused, also after a run in the background", "[breaker-open]" in refused, refused
     yield "a write through the shell is refused", "[breaker-open]" in in_shell, in_shell

@@ -16,8 +16,12 @@ const STATE: &str = "~/.local/state/token-guard";
 
 /// The file `name` of version 1, as if it had just been written in `sandbox`.
 fn stored(sandbox: &Sandbox, name: &str) -> String {
-    let text =
-        std::fs::read_to_string(format!("{}/tests/stored/1/{name}", env!("CARGO_MANIFEST_DIR")));
+    stored_in(1, sandbox, name)
+}
+
+fn stored_in(folder: u32, sandbox: &Sandbox, name: &str) -> String {
+    let path = format!("{}/tests/stored/{folder}/{name}", env!("CARGO_MANIFEST_DIR"));
+    let text = std::fs::read_to_string(path);
     let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis();
     (text.unwrap().replace("{home}", sandbox.home.to_str().unwrap()))
         .replace("{now}", &now.to_string())
@@ -139,8 +143,49 @@ fn the_breaker_with_its_checkpoints_and_dead_ends() {
     assert_eq!(ask(&["checkpoint", "--list"]), lines(&state)[1]["checkpoints"]);
     assert_eq!(ask(&["dead-ends"])[0], serde_json::from_str::<Value>(&dead_end).unwrap());
     assert!(sandbox.tg(&["breaker", "history"]).stdout.contains("+ return cart?.sum2;"));
+
+    // Its trip names no session, so it binds each, also once the file is written anew.
+    assert_eq!(sandbox.shell("touch a.js").verdict(), "deny breaker-open");
+    sandbox.tg(&["breaker", "compact"]);
+    let written = lines(&sandbox.read(&format!("{}/state.jsonl", folder(1))));
+    assert_eq!(
+        (&written[0]["version"], ask(&["status"])["assessment"].clone()),
+        (&json!(2), status["assessment"].clone())
+    );
+    assert_eq!(written[1]["tracks"][0]["edits"], lines(&state)[1]["edits"]);
+    assert_eq!(sandbox.shell("touch a.js").verdict(), "deny breaker-open");
     assert_eq!(sandbox.tg(&["breaker", "reset"]).code, 0);
+    assert_eq!(sandbox.shell("touch a.js").verdict(), "pass");
     assert_eq!(sandbox.read(&format!("{}/state.jsonl", folder(2))), state);
+}
+
+#[test]
+fn the_breaker_with_a_track_for_each_session() {
+    let sandbox = Sandbox::new();
+    let path = format!("{STATE}/breaker-v1/{}/state.jsonl", project_hash(&sandbox));
+    let state = stored_in(2, &sandbox, "breaker.jsonl");
+    assert_eq!(sandbox.write(&path, &state).shell("touch a.js").verdict(), "deny breaker-open");
+    sandbox.tg(&["breaker", "compact"]);
+    for key in ["tracks", "journal", "checkpoints"] {
+        assert_eq!(lines(&sandbox.read(&path))[1][key], lines(&state)[1][key], "{key}");
+    }
+    let mut other = sandbox.payload("Bash", json!({ "command": "touch a.js" }));
+    other["session_id"] = "other".into();
+    assert_eq!(sandbox.hook("claude", &other).verdict(), "pass");
+}
+
+#[test]
+fn a_sessions_repeated_calls() {
+    let sandbox = Sandbox::new();
+    let path = format!("{STATE}/retries-v1/{}", short_hash("session"));
+    let retries = stored_in(2, &sandbox, "retries.json");
+    sandbox.write(&path, &retries).shell("tg breaker reset");
+    let (before, after) = (&lines(&retries)[0], &lines(&sandbox.read(&path))[0]);
+    assert_eq!(
+        (&after["failed"], &after["refused"][0]),
+        (&before["failed"], &before["refused"][0])
+    );
+    assert_eq!(after["refused"][1]["count"], 1);
 }
 
 #[test]

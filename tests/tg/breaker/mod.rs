@@ -8,10 +8,14 @@
 #[cfg(unix)]
 mod expiry;
 mod history;
+mod honest;
+mod loops;
+mod player;
 #[cfg(unix)]
 mod rollback;
 #[cfg(unix)]
 mod run;
+mod sessions;
 mod trips;
 
 use serde_json::{Value, json};

@@ -24,10 +24,9 @@ fn each_way_of_going_in_circles_trips_its_rule() {
     assert_eq!(tripped_by(&["a", "a", "a"]), ["same-failure"]);
     assert_eq!(tripped_by(&["a", "b", "a"]), ["failure-cycle"]);
     assert_eq!(tripped_by(&["a", "b", "c", "a", "b", "c"]), ["failure-streak"]);
-    assert_eq!(
-        tripped_by(&["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"]),
-        ["failures-never-fall"]
-    );
+    for rounds in ["x a,x b,x c,x d,x e,x f,x g,x h,x i,x j", "a,b,c,d,e,f,g,h,i,a"] {
+        assert_eq!(tripped_by(&Vec::from_iter(rounds.split(','))), ["failures-never-fall"]);
+    }
 }
 
 #[test]
