@@ -52,6 +52,12 @@ pub struct Churn {
 }
 
 impl Churn {
+    /// Whether it and `earlier` add the same lines, for the most part of the smaller one.
+    pub fn adds_again(&self, earlier: &Self) -> bool {
+        self.added.iter().filter(|line| earlier.added.contains(line)).count() * 2
+            > self.added.len().min(earlier.added.len())
+    }
+
     /// The share of the lines that `earlier` added which this one removes.
     pub fn share_dropped_of(&self, earlier: &Self) -> f64 {
         let dropped = earlier.added.iter().filter(|line| self.removed.contains(line)).count();

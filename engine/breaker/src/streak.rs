@@ -189,9 +189,10 @@ impl Streak {
         self.rounds - oldest + 1
     }
 
-    /// Whether `place` was edited in the last round too, and two failures have come with no fewer errors.
+    /// Whether `place` was edited in the last two rounds too, and the errors are no fewer.
     pub fn is_reworked(&self, place: &str) -> bool {
-        self.stalled >= 2 && self.places.last().is_some_and(|it| it.iter().any(|it| it == place))
+        let has_it = |round: &&Vec<String>| round.iter().any(|it| it == place);
+        self.stalled >= 2 && self.places.iter().rev().take_while(has_it).count() >= 2
     }
 
     pub fn note_edit(&mut self, place: &str, is_rewrite: bool) {

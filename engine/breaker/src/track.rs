@@ -194,17 +194,27 @@ impl Track {
 
     /// Whether the latest edit adds lines that an earlier attempt had added.
     pub fn retries_lines(&self) -> bool {
-        self.attempts().is_some_and(|(latest, mut earlier)| {
-            earlier.any(|it| it.added.iter().any(|line| latest.added.contains(line)))
-        })
+        self.attempts().is_some_and(|(latest, mut earlier)| earlier.any(|it| latest.adds_again(it)))
     }
 
-    /// Whether the latest edit throws away the attempt before it, which no run has tried.
+    /// Whether the latest edit throws away the attempt before it, untried, and little else.
     pub fn drops_attempt(&self, settings: Settings<'_>) -> bool {
         let dropped = self.attempts().and_then(|(latest, mut earlier)| {
-            earlier.next().filter(|it| !it.was_run).map(|it| latest.share_dropped_of(it))
+            earlier.next().filter(|it| !it.was_run).map(|it| {
+                latest.share_dropped_of(it)
+                    * (it.added.len() as f64 / latest.removed.len() as f64).min(1.0)
+            })
         });
         dropped > Some(settings.number("reciprocity_threshold"))
+    }
+
+    /// Whether two edits to `file` have added the same line.
+    fn adds_twice(&self, file: &str) -> bool {
+        let edits: Vec<_> = self.churn.iter().filter(|it| it.file == file).collect();
+        edits
+            .iter()
+            .enumerate()
+            .any(|(at, later)| edits.iter().take(at).any(|it| later.adds_again(it)))
     }
 
     /// The worst oscillation, or with `latest_only`, that which the last edit completes.
@@ -249,7 +259,10 @@ impl Track {
 
     /// Brings the gauge up to date with the rest.
     pub fn assess(&mut self, settings: Settings<'_>) {
-        let flip_flop = self.flip_flop(false, settings);
+        // Lines that come back once have been put right, unless the failure has come back too.
+        let flip_flop = self
+            .flip_flop(false, settings)
+            .filter(|file| self.streak() > 1 || self.adds_twice(file));
         let hottest = self.streaks.last().and_then(Streak::hottest);
         let hotspot = hottest.filter(|_| self.hotspot(settings).hot).map(|(it, _)| it.to_owned());
         let risk = match self.streak() {

@@ -262,7 +262,7 @@ facts! {
     BreakerCommand "breaker.command" one Text, ANY, Read, "The command that failed last and has not passed since.";
     BreakerRisk "breaker.risk" one Word(&["low", "medium", "high", "critical"]), ANY, Read, "Critical while it is open, high with oscillating edits or a hot spot, and medium from a streak of 2.";
     BreakerWarned "breaker.warned" one Bool, ANY, Read, "Whether a write has gone through since the risk became high or the cooldown ended.";
-    BreakerFlipFlop "breaker.flip_flop" one Text, ANY, Read, "The file in whose last `$oscillation_window` edits more than `$reciprocity_threshold` of one edit's removed lines came back within two edits.";
+    BreakerFlipFlop "breaker.flip_flop" one Text, ANY, Read, "The file in whose last `$oscillation_window` edits more than `$reciprocity_threshold` of one edit's removed lines came back within two edits, if they had been added before or a failure has repeated.";
     BreakerHotspot "breaker.hotspot" one Text, ANY, Read, "The function, as `file#name`, that was edited in the last `$hotspot_rounds` failing rounds.";
     BreakerFailures "breaker.failures" one Number, ANY, Read, "How often in a row this very command line has failed with the same output, with no edit, other work or prompt between. Before a call it is 0 once `$cooldown_ms` has passed.";
     BreakerRefusals "breaker.refusals" one Number, RESULT, Free, "How often one rule has refused this very call since the last prompt. It is there only for `note` rules, whose text is added to the refusal.";

@@ -132,7 +132,7 @@ fn moved_code_mended_imports_and_an_edit_taken_back() {
         let agent = Player::new(sandbox.write(CART, &start).commit(), "claude", "a");
         agent.run("npm test", 1, &errors("a"));
         versions.iter().for_each(|text| drop(agent.edit(CART, text)));
-        assert!(!agent.is_bound(), "{versions:?}");
+        assert!(agent.edit("README.md", "x").is_nothing(), "{versions:?}");
     }
 }
 
