@@ -152,8 +152,9 @@ fn report(
             kept.and_then(Result::ok).unwrap_or_else(|| breaker.distil(&log.analysis, 0, None))
         }
         _ => {
-            let tail = &log.analysis.tail;
-            tail.split_at(tail.len().saturating_sub(LINES_OF_A_PASS)).1.join("\n")
+            let (tail, summary) = (&log.analysis.tail, &log.analysis.summary);
+            let last = tail.split_at(tail.len().saturating_sub(LINES_OF_A_PASS)).1.join("\n");
+            if last.contains(summary) { last } else { format!("{summary}\n{last}") }
         }
     };
     if arguments.json {

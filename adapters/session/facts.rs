@@ -8,6 +8,7 @@ use tg_session::{Delivery, Happening, Record, Sight, State, saved};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Session, quietly};
+use crate::protocol::incoming::Occasion;
 
 /// The limit that stands in where the harness does not give its window.
 const WINDOW: &str = "context_window";
@@ -55,6 +56,12 @@ impl Session<'_> {
             Fact::ResultRepeats => {
                 let sight = sight(call, deeds).filter(|_| !self.is_echo(call));
                 Bool(sight.and_then(|it| self.with_state(|state| state.has_seen(it))) == Some(true))
+            }
+            Fact::ReadReplacementPercent => {
+                let result = Occasion::usual(self.occasion.harness, Some(Event::Result))?;
+                let most = result.row.replace?.max_bytes?;
+                let bytes = question.number(Fact::ReadBytes)?;
+                Number(bytes.saturating_mul(100).checked_div(most.into())?)
             }
             Fact::ResultSavedAt => Texts(vec![self.saved_at(call)?.to_owned()]),
             _ => return None,

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from session import Checks, Session, shell
 from wire import Call, Json, Wire
 
-
 OUTPUT_TOKENS = 17
 CACHE_WRITE_TOKENS = 300
 

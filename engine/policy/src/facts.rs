@@ -164,7 +164,7 @@ facts! {
     FileText "file.text" one Text, STAGED, Read, "The first MiB of the file as it is now.";
     FileSecrets "file.secrets" many Text, FOUND, Read, "The kinds of secret, from `[secrets]`, in the first MiB of the file as it is now.";
     FileMasks "file.masks" many Text, FILES, Walk, "The kinds of secret that a mask would hide there. These also include the looser signatures and the project's own values.";
-    FileLines "file.lines" one Number, FILES, Read, "The number of lines in a text file of up to 8 MiB.";
+    FileLines "file.lines" one Number, FILES, Read, "The number of lines in a text file of up to 2 MiB.";
     FileOutline "file.outline" one Text, FILES, Walk, "The definitions in such a file, one to a line, each after its first and last line. At most `$outline_entries` are named, from all over the file.";
     FileEntries "file.entries" many Name, &[On::Read, On::Write, On::Delete, On::List, On::Search, On::Scan], Read, "The names of the files directly in a directory.";
     FileCount "file.count" one Number, FILES, Walk, "The files at or below the path, counted only as far as the rule needs. Ignored files count unless the action skips them.";
@@ -182,13 +182,15 @@ facts! {
     WriteSources "write.sources" many Text, WRITE, Read, "The texts that the written one is made from: `content`, a file that is copied, and the commands and the script that produce what is only known when they run.";
     WriteAdded "write.added" one Text, WRITE, Walk, "The lines that the write adds. Like the next three, it is absent unless the text before and after can both be told, and it leaves out blank lines.";
     WriteRemoved "write.removed" one Text, WRITE, Walk, "The lines that it takes away.";
-    WriteShortened "write.shortened" many Text, WRITE, Walk, "For each place where it takes away more lines than it adds, the lines that it adds there.";
+    WriteShortened "write.shortened" many Text, WRITE, Walk, "For each place where it takes away more lines than it adds, the lines that it adds there. Changes up to six lines apart are one place.";
     WritePrefixes "write.prefixes" one Text, WRITE, Walk, "For each line that it takes away and puts back behind a few more characters, those characters, one to a line.";
     WriteAfterRead "write.after_read" one Bool, WRITE, Free, "Whether the same call has read the file before.";
     Ranged "ranged" one Bool, READ, Free, "Whether only a part of the file is asked for.";
     CanRange "can_range" one Bool, READ, Free, "Whether the tool could have been given a range.";
     ReadBytes "read.bytes" one Size, READ, Read, "The bytes that the read selects: its range, or the whole file.";
     ReadTokens "read.tokens" one Number, READ, Read, "An estimate of the tokens that the read selects, made in the same way as `file.tokens`.";
+    ReadMasks "read.masks" many Text, READ, Walk, "The kinds of secret that a mask would hide in what the read selects.";
+    ReadReplacementPercent "read.replacement_percent" one Number, READ, Read, "`read.bytes` as a percentage of the longest replacement for a result that the harness passes on whole. Absent if it has no such bound.";
     Pattern "pattern" many Text, SCANS, Free, "What is searched for, or the glob that a listing tool was given, less its leading directories.";
     Filters "filters" many Text, SCANS, Free, "The names, globs and file types that narrow a listing or a search.";
     Capped "capped" one Bool, SCANS, Free, "Whether a depth, a count or another test bounds it.";

@@ -62,6 +62,9 @@ const SHOWN: &[&str] = &[
     "commit @@ sha256:@@ password_hash=@@ integrity sha512-@@",
     "http://localhost:8080/invite?to=kim@example.com http://host:8080,kim@example.com",
     "postgres://postgres:postgres@localhost/app postgres://app:${PASSWORD}@db/app",
+    "private_key: testP256PrivateKey, token: OAuthTokenResponse, secret: ZeroizeOnDrop,",
+    "private_key: ed25519.Ed25519PrivateKey, token = SyntaxKind.AtToken, Bearer token123",
+    "https://proxy.example/git.example/pjbgf/sha1cd2x9/@v/list",
     "ssh://git@forge.example:22/app.git",
 ];
 
@@ -196,6 +199,22 @@ fn a_looser_signature_stops_nothing_and_spares_only_what_is_read_from_tests() {
             .replacement(&sandbox, Shell("cat tests/setup.sh; ./start"), &line)
             .is_some()
     );
+}
+
+#[test]
+fn a_read_that_codex_would_cut_for_its_mask_is_refused_and_its_ranges_are_not() {
+    let (sandbox, value) = (Sandbox::new(), generated(&mut fastrand::Rng::with_seed(6)));
+    sandbox.write("plain.yml", super::lines(400));
+    sandbox.write("compose.yml", format!("db_password: {value}\n{}", super::lines(400)));
+    let refusal = |harness: Harness, line| {
+        let payload = harness.payload(&sandbox, Shell(line)).unwrap();
+        harness.refusal(&sandbox.hook(&harness.name(), &payload))
+    };
+    assert!(refusal(Harness::Codex, "cat compose.yml").unwrap().contains("read-too-long-to-mask"));
+    for line in ["sed -n 1,100p compose.yml", "sed -n 2,400p compose.yml", "cat plain.yml"] {
+        assert_eq!(refusal(Harness::Codex, line), None, "{line}");
+    }
+    assert_eq!(refusal(Harness::Claude, "cat compose.yml"), None);
 }
 
 #[test]

@@ -205,7 +205,7 @@ impl<'s> Subject<'s> {
             (Fact::Output, _) => Value::one(self.action?.output.word()),
             (Fact::PolicyUnavailable, _) => Value::many(&self.policy.root().unavailable),
             (Fact::PolicyWaiting, _) => Value::many(self.policy.overview().waiting),
-            (Fact::SecretKind | Fact::SecretLine, _) => self.secret(fact)?,
+            (Fact::SecretKind | Fact::SecretLine | Fact::ReadMasks, _) => self.secret(fact)?,
             (Fact::Obstacle, Some(Detail::Obstacle(obstacle, _))) => Value::one(obstacle.word()),
             (Fact::Cause, Some(Detail::Obstacle(_, cause))) => Value::one(cause),
             (Fact::Content, Some(Detail::Event(_))) => Value::optional(self.call.text.as_deref()),

@@ -158,7 +158,7 @@ impl<'s> Subject<'s> {
 
     pub(super) fn secret(&self, fact: Fact) -> Option<Value<'s>> {
         let (text, first_line) = self.exposed_text()?;
-        let secrets = self.secrets_in(&text, self.on == On::Result);
+        let secrets = self.secrets_in(&text, self.on == On::Result || fact == Fact::ReadMasks);
         Some(if fact == Fact::SecretLine {
             Value::Number(
                 first_line? - 1
