@@ -140,6 +140,8 @@ impl Incoming {
                     Cow::Owned(text) => text.into(),
                 });
                 call.outcome = outcome::read(&occasion.row, &call, is_command, scope);
+                let output = is_command.then(|| inner_output(&call, &occasion.row.output, scope));
+                call.text = output.flatten().map(Cow::Owned).or(call.text);
             }
             Moment::Prompt => call.text = scope.text(&fields.prompt).map(keep),
             Moment::SessionStart | Moment::Compact => {}
@@ -148,6 +150,14 @@ impl Incoming {
         let (session, agent) = (text(&fields.session), text(&fields.agent));
         (Self { call, session, agent, window: scope.positive(&fields.window), fault }, slots)
     }
+}
+
+/// The texts at `field`, if the result of `call` is JSON that has any.
+fn inner_output(call: &Call, field: &Field, scope: Scope) -> Option<String> {
+    let text = call.text.as_deref().filter(|_| !field.0.is_empty())?;
+    let result = json::parse(text.as_bytes()).ok()?;
+    let result = scope.at(&result);
+    (!result.values(field).is_empty()).then(|| result.texts(field).join("\n"))
 }
 
 /// Fills in the tool and its requests, and `row` if the table has one for the tool.

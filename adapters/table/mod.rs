@@ -144,6 +144,9 @@ pub struct EventRow {
     /// The part of the payload whose shape a replaced result must keep.
     #[serde(default)]
     pub shape: Field,
+    /// For a command's result that is JSON in a string, where the output is in that.
+    #[serde(default)]
+    pub output: Field,
     /// How the harness says that it has cut a command's result short itself.
     pub spill: Option<Spill>,
     /// For a session's start, what holds if it goes on with the context that it had.

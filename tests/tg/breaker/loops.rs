@@ -67,10 +67,6 @@ fn a_script_as_the_test() {
     for (harness, (command, code, output)) in
         HARNESSES.into_iter().flat_map(|it| scripts.map(|script| (it, script)))
     {
-        // Cursor's output is one line of JSON, in which only the exit code can be read.
-        if harness == "cursor" && code == 0 {
-            continue;
-        }
         let sandbox = project();
         let agent = Player::new(&sandbox, harness, "a");
         let told = [1, 2, 3].map(|guess| {

@@ -72,6 +72,7 @@ fn another_build_does_not_use_this_one_s_cache() {
 fn no_damage_to_the_cache_changes_a_verdict() {
     let sandbox = Sandbox::new();
     sandbox.policy(&denies("alpha", "unless.args.regex = '^sa+fe$'"));
+    sandbox.user_policy("rules.refused-again.mode = 'off'");
     let answer = || sandbox.shell("alpha safe; cat notes.txt; alpha risky").stdout;
     let expected = answer();
     assert!(expected.contains("no-alpha"), "{expected}");
