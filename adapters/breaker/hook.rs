@@ -30,6 +30,8 @@ pub struct Moment<'m> {
     pub heard: &'m Heard,
     pub sender: Sender<'m>,
     pub occasion: &'m Occasion,
+    /// Whether a prompt comes from the harness or from an agent, and not from the user.
+    pub is_automatic: bool,
 }
 
 /// The files that a call changes in one project.
@@ -107,8 +109,7 @@ impl Moment<'_> {
             None if self.is_refused(verdict) => self.count_refusal(verdict),
             None => self.before(verdict, is_wrapped)?,
             Some(Event::Result) => self.after(verdict)?,
-            // A sub-agent's prompt comes from the agent, not from the user.
-            Some(Event::Prompt) if self.is_refused(verdict) || self.sender.agent.is_some() => {}
+            Some(Event::Prompt) if self.is_refused(verdict) || self.is_automatic => {}
             Some(Event::Prompt) => self.prompt()?,
             Some(_) => self.remind(verdict)?,
         }

@@ -151,7 +151,10 @@ impl Hook {
         let (session_id, approved) = (session_id.as_deref(), approved.as_ref());
         let mut rewrite = None;
         if let Some(heard) = &heard {
-            let moment = Moment { judge, watch: &watch, call: &call, heard, sender, occasion };
+            let is_automatic =
+                agent.is_some() || occasion.row.automatic.iter().any(|it| scope.holds(it));
+            let moment =
+                Moment { judge, watch: &watch, call: &call, heard, sender, occasion, is_automatic };
             rewrite = moment.rewrite(&verdict, scope);
             self.faults.extend(moment.follow(&mut verdict, rewrite.is_some()));
         }

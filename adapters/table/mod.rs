@@ -151,6 +151,8 @@ pub struct EventRow {
     pub spill: Option<Spill>,
     /// For a session's start, what holds if it goes on with the context that it had.
     pub resumes: Option<Condition>,
+    /// For a prompt, what holds if the harness wrote it and not the user.
+    pub automatic: Option<Condition>,
     /// For a compaction, whether it is also reported when none follows.
     #[serde(default)]
     pub tentative: bool,

@@ -117,7 +117,11 @@ impl<'s> Player<'s> {
     }
 
     pub fn prompt(&self) {
-        self.send(Moment::Prompt, "", &Value::Null, json!({ "prompt": "Now update the README." }));
+        self.prompt_with("Now update the README.");
+    }
+
+    pub fn prompt_with(&self, text: &str) {
+        self.send(Moment::Prompt, "", &Value::Null, json!({ "prompt": text }));
     }
 
     pub fn edit(&self, file: &str, content: &str) -> Told {

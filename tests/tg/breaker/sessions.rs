@@ -148,3 +148,12 @@ fn only_a_loop_binds_whatever_else_goes_on() {
         }
     }
 }
+
+#[test]
+fn the_end_of_a_background_task_is_not_the_user_s_next_request() {
+    let sandbox = project();
+    let agent = Player::new(&sandbox, "claude", "a");
+    agent.trip();
+    agent.prompt_with("<task-notification>\n<status>completed</status>\n</task-notification>");
+    assert!(agent.is_bound());
+}
