@@ -74,10 +74,14 @@ impl<'o> Output<'o> {
     }
 
     /// The failure's fingerprint. Without an error line it is made of the last lines, among which a
-    /// harness may have put an id of its own.
+    /// harness may have put an id of its own. An error line that gives no cause tells no two failures
+    /// apart, so then all the text counts.
     pub fn fingerprint(&self) -> String {
         match self.analysis.failures.as_slice() {
             [] => self.analyse(&self.steady()).fingerprint,
+            _ if has_only_counts(&self.analysis, self.settings) => {
+                format!("{:016x}", self.digest())
+            }
             _ => self.analysis.fingerprint.clone(),
         }
     }

@@ -159,3 +159,23 @@ fn a_script_that_succeeds_draws_no_word() {
         }
     }
 }
+
+#[test]
+fn a_task_runner_s_last_line_does_not_make_different_failures_alike() {
+    for (prefix, file) in [("[lint:go] ", "cart.go:4:2:"), ("", "style:")] {
+        for (findings, loops) in
+            [(["x unused", "y shadowed", "z leaks"], false), (["x unused"; 3], true)]
+        {
+            let sandbox = project();
+            let agent = Player::new(&sandbox, "claude", "a");
+            for (round, finding) in findings.iter().enumerate() {
+                agent.edit(CART, &cart(&format!("return {round};")));
+                let log = format!(
+                    "{prefix}{file} {finding}\nFinished in 2.{round}s\n{prefix}ERROR task failed\n"
+                );
+                agent.run("mise run lint", 1, &log);
+            }
+            assert_eq!(agent.is_bound(), loops, "{prefix}{findings:?}");
+        }
+    }
+}

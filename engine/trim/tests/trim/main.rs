@@ -27,7 +27,7 @@ fn policy() -> Policy {
         let logs = fs::read_dir(repository("policies/logs")).unwrap();
         let mut paths: Vec<_> = logs.map(|entry| entry.unwrap().path()).collect();
         paths.sort();
-        paths.push(repository("policies/secrets.toml"));
+        paths.push(repository("policies/signatures.toml"));
         let texts: Vec<_> = paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect();
         let names = paths.iter().map(|path| path.file_name().unwrap().to_str().unwrap());
         let files: Vec<_> = names.zip(texts.iter().map(String::as_str)).collect();
