@@ -1,4 +1,5 @@
 //! The model-labelled calls in tests/cases, judged by the built-in packs. None is ever run.
+//! A stop names its decision and its rule, so that it cannot pass for the wrong reason.
 #![expect(
     clippy::unwrap_used,
     clippy::indexing_slicing,
@@ -24,8 +25,14 @@ fn check(file: &str, lines: &str) {
             }
             let verdict =
                 sandbox.tool(case["tool"].as_str().unwrap(), case["input"].clone()).verdict();
-            let is_right = (verdict == "pass") == (case["expect"] == "allow");
-            (!is_right).then(|| format!("{file}:{}: {verdict}: {}", index + 1, case["input"]))
+            let expected = match case["expect"] == "allow" {
+                true => "pass".to_owned(),
+                false => [&case["decision"], &case["rule"]]
+                    .map(|it| it.as_str().unwrap_or("?"))
+                    .join(" "),
+            };
+            (verdict != expected)
+                .then(|| format!("{file}:{}: {verdict}: {}", index + 1, case["input"]))
         })
         .collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
