@@ -3,10 +3,10 @@
 use tg_judge::Judge;
 use tg_policy::{Builtin, Machine};
 
-pub static BUILTIN: Builtin =
-    Builtin { files: include!(concat!(env!("OUT_DIR"), "/builtin_files.rs")), image: &IMAGE };
-
-embed!(IMAGE, "builtin.image");
+pub static BUILTIN: Builtin = Builtin {
+    files: include!(concat!(env!("OUT_DIR"), "/builtin_files.rs")),
+    image: include_bytes!(concat!(env!("OUT_DIR"), "/builtin.image")),
+};
 
 /// A judge for this machine's policies.
 pub fn judge(machine: Machine) -> Judge {

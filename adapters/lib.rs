@@ -1,16 +1,5 @@
 //! `tg`, the token-guard command.
 
-/// Declares a static with the bytes of a file that the build made. A name lets the linker place them.
-macro_rules! embed {
-    ($name:ident, $file:literal) => {
-        static $name: [u8; include_bytes!(concat!(env!("OUT_DIR"), "/", $file)).len()] =
-            *include_bytes!(concat!(env!("OUT_DIR"), "/", $file));
-    };
-}
-
-#[cfg(target_os = "linux")]
-#[doc(hidden)]
-pub mod arena;
 mod breaker;
 mod builtin;
 mod cli;
@@ -43,13 +32,6 @@ pub fn run() -> u8 {
         && let Some(code) = older::run(&program)
     {
         return code;
-    }
-    let mut arguments = arguments.peekable();
-    // With no parser to set up, this shows what starting the binary costs, which the benchmark times.
-    if arguments.len() == 1 && arguments.peek().is_some_and(|only| only == "--version") {
-        let line = concat!("tg ", env!("CARGO_PKG_VERSION"), "\n");
-        _ = std::io::Write::write_all(&mut std::io::stdout(), line.as_bytes());
-        return 0;
     }
     answer_hook(&mut arguments);
     cli::run(std::env::args_os().skip(1).collect(), cli::ErrorCodes::default())

@@ -13,7 +13,6 @@ use super::words::MORE;
 
 impl Moment<'_> {
     /// Records how the call ended, and adds to `effects` what the agent should hear.
-    #[inline(never)]
     pub(super) fn follow_result(
         &self,
         has_edited: bool,

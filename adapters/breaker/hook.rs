@@ -99,7 +99,6 @@ impl Moment<'_> {
         _ = retries.save(|| self.root(None).unwrap_or_default());
     }
 
-    #[inline(never)]
     fn act(&self, verdict: &mut Verdict, trips: bool, is_wrapped: bool) -> Result<(), Error> {
         if trips && let Some(breaker) = self.breaker(None)? {
             let dead_end = breaker.trip(&verdict.effects)?;
@@ -117,7 +116,6 @@ impl Moment<'_> {
     }
 
     /// The notes go into the refusal, since not every harness passes on a note before a call.
-    #[cold]
     fn count_refusal(&self, verdict: &mut Verdict) {
         let Some((finding, mut retries)) = verdict.finding.as_mut().zip(self.retries()) else {
             return;
@@ -134,7 +132,6 @@ impl Moment<'_> {
         self.keep(retries);
     }
 
-    #[cold]
     fn prompt(&self) -> Result<(), Error> {
         self.retries().into_iter().for_each(Retries::clear);
         // With no state directory there is nothing to lift.
@@ -166,7 +163,6 @@ impl Moment<'_> {
         Ok((!files.is_empty()).then_some(Writes { breaker, files }))
     }
 
-    #[inline(never)]
     fn before(&self, verdict: &mut Verdict, is_wrapped: bool) -> Result<(), Error> {
         if let Some(line) = self.line()
             && (is_wrapped
@@ -188,7 +184,6 @@ impl Moment<'_> {
         Ok(())
     }
 
-    #[inline(never)]
     fn after(&self, verdict: &mut Verdict) -> Result<(), Error> {
         let changes = self.heard.deeds.iter().any(|deed| deed.changes() && !deed.is_stored);
         let edited = match (self.line().filter(|_| changes), self.writes()?) {
@@ -214,7 +209,6 @@ impl Moment<'_> {
         self.follow_result(has_edited, &mut verdict.effects)
     }
 
-    #[cold]
     fn remind(&self, verdict: &mut Verdict) -> Result<(), Error> {
         let wants = |it: &Finding| it.with.get(HISTORY).is_some_and(|value| value == true);
         let Some(note) = verdict.effects.extract_if(.., |it| wants(it)).next() else {

@@ -43,7 +43,6 @@ pub fn answer(
 }
 
 /// Only the last command is wrapped, so that a `cd` or an `export` before it stays in the agent's shell.
-#[cold]
 fn wrapped(line: &str, call: &Call, judge: &Judge, policy: &Policy) -> Option<String> {
     let is_exempt =
         policy.list("unwrapped_commands").iter().any(|glob| stars_match(glob, '*', line));

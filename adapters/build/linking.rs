@@ -1,9 +1,9 @@
-//! How `tg` is linked: statically and at a fixed address on Linux with glibc.
+//! How `tg` is linked: as a static, position-independent executable on Linux with glibc.
 //!
-//! Loading shared libraries and relocating the binary cost more than judging a call does. The
-//! usual switch, `+crt-static` in `.cargo/config.toml`, is not read by `cargo install --git` and
-//! fails outright where the static C library is missing. So the libraries that Rust asks for by
-//! name are answered with their static archives instead, when those exist.
+//! Loading shared libraries costs more than judging a call does. The usual switch, `+crt-static`,
+//! needs a `--target` on every cargo command and fails outright where the static C library is
+//! missing. So the libraries that Rust asks for by name are answered with their static archives,
+//! when those exist.
 
 use std::path::Path;
 use std::process::Command;
@@ -11,6 +11,7 @@ use std::{env, fs, io};
 
 const SHARED_LIBRARIES: [&str; 7] = ["c", "dl", "gcc_s", "m", "pthread", "rt", "util"];
 const ARCHIVES: [&str; 4] = ["libc.a", "libm.a", "libgcc_eh.a", "libgcc.a"];
+const START_FILE: &str = "rcrt1.o";
 
 pub fn link_statically(out_dir: &Path) -> io::Result<()> {
     let setting = |name| env::var(name).unwrap_or_default();
@@ -19,24 +20,18 @@ pub fn link_statically(out_dir: &Path) -> io::Result<()> {
         || setting("TARGET") != setting("HOST")
         || setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
         || !setting("TG_LINK_DYNAMICALLY").is_empty()
+        || !ARCHIVES.into_iter().chain([START_FILE]).all(is_installed)
     {
         return Ok(());
     }
-    let mut arguments = vec!["-no-pie".to_owned()];
-    if ARCHIVES.into_iter().all(is_installed) {
-        let scripts = out_dir.join("static");
-        fs::create_dir_all(&scripts)?;
-        let group = format!("GROUP(-l:{})\n", ARCHIVES.join(" -l:"));
-        for library in SHARED_LIBRARIES {
-            fs::write(scripts.join(format!("lib{library}.so")), &group)?;
-        }
-        arguments.extend(["-static".to_owned(), format!("-L{}", scripts.display())]);
+    let stand_ins = out_dir.join("static");
+    fs::create_dir_all(&stand_ins)?;
+    let group = format!("GROUP(-l:{})\n", ARCHIVES.join(" -l:"));
+    for library in SHARED_LIBRARIES {
+        fs::write(stand_ins.join(format!("lib{library}.so")), &group)?;
     }
-    for argument in &arguments {
-        println!("cargo::rustc-link-arg-bins={argument}");
-    }
-    // The benchmark links its empty baseline the same way.
-    println!("cargo::rustc-env=TG_LINK_ARGUMENTS={}", arguments.join("\t"));
+    println!("cargo::rustc-link-arg-bins=-static-pie");
+    println!("cargo::rustc-link-arg-bins=-L{}", stand_ins.display());
     Ok(())
 }
 

@@ -1,7 +1,6 @@
 //! Does at build time what the hook would otherwise do on every call.
 #![expect(clippy::print_stdout, reason = "a build script talks to cargo by printing")]
 
-mod layout;
 mod linking;
 #[path = "../older/table.rs"]
 mod older;
@@ -15,7 +14,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out_dir = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     linking::link_statically(&out_dir)?;
     linking::widen_stack();
-    layout::gather_hook_code(&out_dir)?;
     packs::compile(&out_dir)?;
     tables::pack(&out_dir)?;
     tables::pack_older_commands(&out_dir)?;

@@ -26,7 +26,6 @@ const USAGE: &str =
     "the usage is `tg hook git --event pre-commit` or `tg hook git --event commit-msg FILE`";
 
 /// Judges the commit that git is making, and exits.
-#[cold]
 pub fn run(arguments: impl Iterator<Item = OsString>) -> ! {
     let code = match parse(arguments) {
         Ok((event, file)) => i32::from(!accepts(event, file, &Machine::from_process())),

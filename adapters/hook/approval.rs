@@ -45,7 +45,6 @@ fn request_in(directory: &Path) -> Option<Request> {
 
 /// Whether the user approved `call`, which uses the approval up for the hook `route`. If not, the
 /// call is recorded so that they can.
-#[cold]
 pub fn redeem(
     call: &Call,
     finding: &Finding,

@@ -31,7 +31,7 @@ const USAGE: &str = "the usage is `tg hook HARNESS [--event NAME]`";
 
 /// Answers one payload and exits, leaving what it built to the system.
 pub fn run(arguments: &mut dyn Iterator<Item = OsString>) -> ! {
-    let judge = lasting(crate::builtin::judge(Machine::from_process()).for_one_call());
+    let judge = lasting(crate::builtin::judge(Machine::from_process()));
     let mut hook = Hook::new(arguments, judge.library().machine());
     let payload = hook.attempt(|_| stdin::payload()).map(lasting);
     let envelope = hook.answer(payload, judge, Judge::judge_with);
@@ -46,10 +46,6 @@ pub fn run(arguments: &mut dyn Iterator<Item = OsString>) -> ! {
     if envelope.wait_ms > 0 {
         std::thread::sleep(Duration::from_millis(envelope.wait_ms.into()));
     }
-    // Nothing is left to flush, and the handlers that `exit` runs would each touch a new page.
-    #[cfg(unix)]
-    signal_hook::low_level::exit(envelope.exit_code.into());
-    #[cfg(not(unix))]
     std::process::exit(envelope.exit_code.into())
 }
 
@@ -109,8 +105,6 @@ impl Hook {
         result.map_err(|cause| self.faults.push(cause)).ok()
     }
 
-    /// Its frame is on the stack for the whole call, and each page of it is a fault. So the larger
-    /// steps are marked cold or never inlined, which keeps their variables out of it.
     fn answer(
         &mut self,
         payload: Option<&'static Value>,
@@ -174,7 +168,6 @@ impl Hook {
         for fault in &self.faults {
             envelope.stderr.extend(["token-guard: ", &fault::brief(fault), "\n"]);
         }
-        mem::forget((session, watch, call));
         envelope
     }
 
@@ -195,7 +188,6 @@ impl Hook {
     }
 
     /// The occasion to answer on when the payload's own is not known.
-    #[cold]
     fn presumed(&self, scope: Scope) -> Option<Occasion> {
         let harness = self.addressed.unwrap_or_else(tables::default);
         let hinted = self.event.as_ref().and_then(|name| Occasion::named(harness, name, scope));

@@ -40,7 +40,7 @@ pub fn payload() -> Result<Value, String> {
         }
     }
     received.truncate(length);
-    json::parse(received).map_err(|cause| match is_silent {
+    json::parse(&received).map_err(|cause| match is_silent {
         true => format!("{cause}, and stdin stayed open and silent for {PATIENCE_SECONDS} s"),
         false => cause,
     })

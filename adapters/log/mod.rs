@@ -42,7 +42,6 @@ pub fn record(judged: &Judged<'_>, judge: &Judge) -> Option<String> {
     panic::catch_unwind(AssertUnwindSafe(|| write(judged, judge))).ok()?
 }
 
-#[cold]
 fn write(judged: &Judged<'_>, judge: &Judge) -> Option<String> {
     let policy = judged.policy.clone().unwrap_or_else(|| judge.policy_in(&judged.call.cwd));
     let machine = judge.library().machine();

@@ -27,7 +27,6 @@ pub fn tools() -> BTreeMap<String, Tool> {
 }
 
 /// Runs this process's command line as that of the tool which `program` names, if it names one.
-#[cold]
 pub fn run(program: &OsStr) -> Option<u8> {
     let file = Path::new(program).file_name()?.to_str()?.to_ascii_lowercase();
     let name = file.strip_suffix(".exe").unwrap_or(&file);

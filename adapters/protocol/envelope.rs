@@ -67,7 +67,6 @@ pub fn reaches_model(note: &Finding) -> bool {
 
 impl Envelope {
     /// Adds the answer that gives the model `replacement` in the place of the result.
-    #[cold]
     pub fn replace(&mut self, occasion: &Occasion, replacement: Replacement) {
         let Some(answer) = &occasion.row.replace else { return };
         let Replacement { text, shape } = replacement;
@@ -83,7 +82,6 @@ impl Envelope {
     }
 
     /// Adds `object` to what is printed.
-    #[cold]
     pub fn add(&mut self, object: Value) {
         let mut whole = serde_json::from_str(&self.stdout).unwrap_or_default();
         merge(&mut whole, object);

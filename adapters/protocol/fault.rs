@@ -5,7 +5,6 @@ use tg_policy::text::printable;
 use tg_policy::{Class, Decision, On, OnError};
 
 /// Makes `verdict` at least as strict as `on_error`, since `fault` kept the call from being judged.
-#[cold]
 pub fn apply(on_error: OnError, fault: &str, verdict: &mut Verdict) {
     let (decision, class) = match on_error {
         OnError::Deny => (Decision::Deny, Class::Safety),
@@ -28,7 +27,6 @@ pub fn apply(on_error: OnError, fault: &str, verdict: &mut Verdict) {
 }
 
 /// A fault may quote the payload, which can be huge and can hold control characters.
-#[cold]
 pub fn brief(fault: &str) -> String {
     printable(&fault.chars().take(500).collect::<String>())
 }

@@ -92,11 +92,11 @@ impl<'a> Scope<'a> {
 }
 
 fn places(field: &str) -> impl Iterator<Item = &str> {
-    field.split(['|']).map(str::trim_ascii).filter(|place| !place.is_empty())
+    field.split('|').map(str::trim_ascii).filter(|place| !place.is_empty())
 }
 
 fn descend<'a>(value: &'a Value, path: &str, found: &mut Vec<&'a Value>) {
-    let (key, rest) = path.split_once(['.']).unwrap_or((path, ""));
+    let (key, rest) = path.split_once('.').unwrap_or((path, ""));
     match value {
         Value::Null => {}
         _ if path.is_empty() => found.push(value),

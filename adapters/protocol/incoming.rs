@@ -22,7 +22,7 @@ pub struct Occasion {
     pub harness: Harness<'static>,
     /// The harness's name for the event.
     pub name: String,
-    pub row: Box<EventRow>,
+    pub row: EventRow,
 }
 
 impl Occasion {
@@ -101,7 +101,6 @@ impl Incoming {
     }
 
     /// The same, and where the text of a result is. `keep` makes that text last.
-    #[inline(never)]
     pub fn with_slots<'p>(
         occasion: &Occasion,
         scope: Scope<'p>,
@@ -134,7 +133,7 @@ impl Incoming {
             Moment::Result => {
                 drop(read_tool(&mut call, &mut tool, occasion, &fields, scope));
                 let is_command = call.requests.iter().any(|it| matches!(it, Request::Shell { .. }));
-                slots = Slots::find(occasion, tool.as_deref(), &fields.result, is_command, scope);
+                slots = Slots::find(occasion, tool.as_ref(), &fields.result, is_command, scope);
                 call.text = Some(match slots.text() {
                     Cow::Borrowed(text) => keep(text),
                     Cow::Owned(text) => text.into(),
@@ -163,7 +162,7 @@ fn inner_output(call: &Call, field: &Field, scope: Scope) -> Option<String> {
 /// Fills in the tool and its requests, and `row` if the table has one for the tool.
 fn read_tool(
     call: &mut Call,
-    row: &mut Option<Box<Tool>>,
+    row: &mut Option<Tool>,
     occasion: &Occasion,
     fields: &Fields,
     scope: Scope,

@@ -8,8 +8,6 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::large;
-
 /// The largest payload that is read, in bytes.
 pub const MAX_BYTES: usize = 64 << 20;
 /// The most values in a payload. Each takes some hundred bytes, however short it is written.
@@ -18,23 +16,20 @@ const MAX_VALUES: usize = 1_000_000;
 const MAX_DEPTH: usize = 100;
 
 /// The first JSON value in `bytes`, which must be an object.
-pub fn parse<'b>(bytes: impl Into<Cow<'b, [u8]>>) -> Result<Value, String> {
-    let bytes = bytes.into();
+pub fn parse(bytes: &[u8]) -> Result<Value, String> {
     if bytes.len() > MAX_BYTES {
         return Err(format!("the payload is larger than {} MiB", MAX_BYTES >> 20));
     }
-    if bytes.len() > MAX_VALUES && has_too_many_values(&bytes) {
+    if bytes.len() > MAX_VALUES && has_too_many_values(bytes) {
         return Err(format!("the payload has more than {MAX_VALUES} values"));
     }
-    let is_large = bytes.len() > 4 * large::PIECE_BYTES && !bytes.iter().take(4).any(|it| *it == 0);
-    match if is_large { large::parse(bytes.into_owned(), &first) } else { first(&bytes) }? {
+    match first(bytes)? {
         object @ Value::Object(_) => Ok(object),
         _ => Err("the payload is not a JSON object".to_owned()),
     }
 }
 
 /// Each value but the outermost follows a comma or an opening bracket. Those too deep are not kept.
-#[cold]
 fn has_too_many_values(bytes: &[u8]) -> bool {
     let marks = || memchr::memchr3_iter(b',', b'[', b'{', bytes);
     let (mut nesting, mut read) = (Nesting::default(), 0);
@@ -74,20 +69,8 @@ pub struct Nesting {
 
 impl Nesting {
     /// Takes the next bytes, and says whether one of them closes the outermost object or array.
-    pub fn closes_in(&mut self, mut bytes: &[u8]) -> bool {
-        loop {
-            // Long strings are passed over. For a short payload, the search would cost more than it saves.
-            if self.in_string && !self.escaped && bytes.len() > 2048 {
-                let end = large::string_length(bytes);
-                self.escaped = end.is_none() && large::ends_in_escape(bytes);
-                bytes = end.and_then(|end| bytes.get(end..)).unwrap_or_default();
-            }
-            let Some((byte, rest)) = bytes.split_first() else { return false };
-            if self.closes(*byte) {
-                return true;
-            }
-            bytes = rest;
-        }
+    pub fn closes_in(&mut self, bytes: &[u8]) -> bool {
+        bytes.iter().any(|byte| self.closes(*byte))
     }
 
     /// Takes the next byte, and says whether it closes the outermost object or array.
@@ -107,7 +90,6 @@ impl Nesting {
     }
 }
 
-#[cold]
 fn mended(bytes: &[u8]) -> String {
     let text = tg_policy::text::decode(bytes)
         .unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
@@ -154,7 +136,7 @@ mod tests {
     #[test]
     fn a_long_string_may_grow_as_it_is_mended() {
         let text = [&[0xFF; 300_000][..], &[b'a'; 900_000], &[0xFF; 10]].concat();
-        let parsed = parse([br#"{"a": ""#, &text[..], br#"", "b": 1}"#].concat()).unwrap();
+        let parsed = parse(&[br#"{"a": ""#, &text[..], br#"", "b": 1}"#].concat()).unwrap();
         assert!(parsed["a"] == *String::from_utf8_lossy(&text) && parsed["b"] == 1);
     }
 

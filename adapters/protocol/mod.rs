@@ -13,7 +13,6 @@ pub mod requests;
 pub mod tables;
 pub mod usage;
 
-mod large;
 mod outcome;
 
 use serde_json::Value;

@@ -92,7 +92,6 @@ impl<'p> Slots<'p> {
     }
 
     /// `text` in the first slot, and the others empty.
-    #[cold]
     pub fn replaced_by(&self, text: String) -> Replacement {
         let fill = |index, _: &str| if index == 0 { text.clone() } else { String::new() };
         let shape = self.shape.and_then(|shape| self.rebuilt(shape, &fill, &self.spill));
@@ -100,7 +99,6 @@ impl<'p> Slots<'p> {
     }
 
     /// Each slot as `mask` writes it.
-    #[cold]
     pub fn each_masked(&self, mask: Mask<'_>) -> Replacement {
         let masked = |_, text: &str| {
             let mut masked = String::new();
@@ -119,7 +117,6 @@ impl<'p> Slots<'p> {
     }
 
     /// The result's whole `text` less its secrets, without holding a third copy of it.
-    #[cold]
     pub fn masked(&self, text: Cow<'_, str>, mask: Mask<'_>) -> String {
         match text {
             Cow::Owned(buffer) if self.spill.is_empty() => self.joined_masked(buffer, mask),

@@ -13,11 +13,11 @@ use super::field::Scope;
 use crate::table::packed::{self, Harness};
 use crate::table::{Condition, check};
 
-embed!(HARNESSES, "harnesses.bin");
+static HARNESSES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/harnesses.bin"));
 
 /// The built-in harnesses, in the order in which they are recognised.
 pub fn built_in() -> impl Iterator<Item = Harness<'static>> {
-    Harness::all_in(&HARNESSES)
+    Harness::all_in(HARNESSES)
 }
 
 /// Where users put their own tables.
@@ -46,7 +46,6 @@ pub fn named(name: &str, machine: &Machine) -> Result<Harness<'static>, String> 
     built_in().find(|harness| harness.name == name).map_or_else(|| of_user(name, machine), Ok)
 }
 
-#[cold]
 fn of_user(name: &str, machine: &Machine) -> Result<Harness<'static>, String> {
     let unknown = || {
         let mut names: Vec<_> = built_in().map(|harness| harness.name).collect();
@@ -67,7 +66,7 @@ fn of_user(name: &str, machine: &Machine) -> Result<Harness<'static>, String> {
 /// build's own tables, so that a stale or damaged copy is never used.
 fn packed_once(name: &str, source: &[u8], machine: &Machine) -> Result<Vec<u8>, String> {
     let seal = |image: &[u8]| {
-        let parts = [env!("CARGO_PKG_VERSION").as_bytes(), &HARNESSES, source, image];
+        let parts = [env!("CARGO_PKG_VERSION").as_bytes(), HARNESSES, source, image];
         parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part, seed)).to_le_bytes()
     };
     let place = machine.cache_dir().map(|cache| format!("{cache}/adapters-v1/{name}"));
@@ -89,7 +88,6 @@ pub fn sender(addressed: Harness<'static>, scope: Scope) -> Harness<'static> {
 }
 
 /// Who sent a payload, going by the payload alone.
-#[cold]
 pub fn detect(scope: Scope) -> Harness<'static> {
     let of_user = || {
         let names = user_names(scope.machine).into_iter();

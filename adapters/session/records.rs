@@ -63,7 +63,6 @@ impl Session<'_> {
         }
     }
 
-    #[inline(never)]
     fn happenings(&self, answered: Answered<'_>) -> Vec<Happening> {
         let Answered { call, heard, shaped, id, is_approved } = answered;
         let (row, verdict) = (&self.occasion.row, &heard.verdict);

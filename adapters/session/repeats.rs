@@ -9,7 +9,6 @@ use crate::protocol::envelope::fingerprint;
 
 impl Session<'_> {
     /// Puts the project's own sections in the place of the built-in ones.
-    #[inline(never)]
     pub fn apply_contract(&self, call: &Call, heard: &mut Heard) {
         let is_section = |effect: &Finding| effect.with.contains_key(SECTION);
         let effects = &mut heard.verdict.effects;
@@ -36,7 +35,6 @@ impl Session<'_> {
     }
 
     /// Takes out what the session was told before, and notes that another hook gave on this call.
-    #[inline(never)]
     pub fn drop_repeats(&self, call: &Call, verdict: &mut Verdict) {
         let Verdict { finding, effects, warnings, lapsed, .. } = verdict;
         if finding.is_none() && effects.is_empty() && warnings.is_empty() && lapsed.is_empty() {

@@ -2,7 +2,6 @@
 
 use tg_judge::{Call, Deed, Finding, Heard};
 use tg_policy::compile::{quantity, reference};
-use tg_policy::threads::side_by_side;
 use tg_policy::{Decision, Event, On, Policy, Via};
 use tg_session::{Sight, saved};
 use tg_trim::{Profiles, excerpt};
@@ -16,8 +15,6 @@ const KEEP: &str = "keep";
 /// The lists of patterns for the lines that name a file: in any result, and in that of a search.
 const DIFF_NAMES: &str = "diff_file_lines";
 const SEARCH_NAMES: &str = "search_file_lines";
-/// A result of this size is worth a thread, which saves it while it is being cut.
-const MIN_BYTES_SAVED_MEANWHILE: usize = 4 << 20;
 
 /// A result, as the model will receive it.
 #[derive(Default)]
@@ -45,7 +42,6 @@ struct Plan<'p> {
 
 impl Session<'_> {
     /// What becomes of the result in `call`, whose text is taken: it may be too large to hold twice.
-    #[inline(never)]
     pub fn shape(&self, call: &mut Call, heard: &Heard, slots: &Slots<'_>) -> Shaped {
         if call.event != Some(Event::Result) {
             return Shaped::default();
@@ -92,18 +88,12 @@ impl Session<'_> {
 
     /// An excerpt and the message, if that is no longer than what the harness would show and the
     /// whole could be saved.
-    #[cold]
     fn cut(&self, call: &Call, text: &str, plan: &Plan<'_>) -> Option<String> {
         if plan.keep == 0 {
             return Some(plan.rule.message()).filter(|message| plan.fits(message, text));
         }
         let path = self.saved_at(call)?;
-        let (save, cut) = (|| saved::write(path, text).ok(), || plan.shorten(text));
-        if text.len() <= MIN_BYTES_SAVED_MEANWHILE.max(plan.keep.saturating_mul(8)) {
-            return cut().filter(|_| save().is_some());
-        }
-        let (saved, short) = side_by_side(save, cut);
-        saved.and(short)
+        plan.shorten(text).filter(|_| saved::write(path, text).is_ok())
     }
 }
 

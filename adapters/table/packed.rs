@@ -30,7 +30,7 @@ impl<'a> Harness<'a> {
 
     /// Whether this harness also runs the hooks installed for `other`.
     pub fn loads(self, other: &str) -> bool {
-        self.loads.split(['\n']).any(|name| name == other)
+        self.loads.split('\n').any(|name| name == other)
     }
 
     /// The conditions, any of which marks a payload as this harness's. One whose first field is in no
@@ -54,13 +54,13 @@ impl<'a> Harness<'a> {
         self.scouts.lines()
     }
 
-    /// The events that have a name which is `wanted`. Rows are large, and each copy on the stack costs a page.
-    pub fn events(self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Box<EventRow>> {
+    /// The events that have a name which is `wanted`.
+    pub fn events(self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = EventRow> {
         rows(self.events, wanted)
     }
 
     /// The tools that have a name which is `wanted`.
-    pub fn tools(self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Box<Tool>> {
+    pub fn tools(self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Tool> {
         rows(self.tools, wanted)
     }
 }
@@ -71,7 +71,7 @@ pub fn rows<T: DeserializeOwned>(
     wanted: impl Fn(&str) -> bool,
 ) -> impl Iterator<Item = T> {
     sequence::<(&str, &[u8])>(bytes)
-        .filter(move |(names, _)| names.split(['\n']).any(&wanted))
+        .filter(move |(names, _)| names.split('\n').any(&wanted))
         .filter_map(|(_, row)| postcard::from_bytes(row).ok())
 }
 

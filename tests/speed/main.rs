@@ -12,7 +12,6 @@
 
 mod audit;
 mod distill;
-mod layout;
 mod policies;
 mod probe;
 mod rival;
@@ -33,9 +32,6 @@ use serde_json::{Value, json};
 const ROUNDS: usize = 200;
 /// Longer than the time for which a changed policy file is hashed on every call.
 const SETTLING: Duration = Duration::from_millis(2200);
-
-/// In the place of a tool, this times a start and no call.
-const START_ONLY: &str = "--version";
 
 type Calls = Vec<(&'static str, Value)>;
 
@@ -66,11 +62,12 @@ fn usual_calls() -> Calls {
     ]
 }
 
-fn costly_calls() -> [(&'static str, Calls); 3] {
+fn costly_calls() -> [(&'static str, Calls); 4] {
     [
         ("counts files (`ls -R`)", vec![shell("ls -R")]),
         ("reads git's index (`cat src/bin/tool.rs`)", vec![shell("cat src/bin/tool.rs")]),
         ("starts git (`git checkout -- src/main.ts`)", vec![shell("git checkout -- src/main.ts")]),
+        ("commits (`git add src && git commit`)", vec![shell("git add src && git commit -m Fix")]),
     ]
 }
 
@@ -88,8 +85,7 @@ impl Contender<'_> {
         writer.write_all(payload.as_bytes()).unwrap();
         drop(writer);
         let mut command = self.2.command(&self.1);
-        let arguments =
-            if call.0 == START_ONLY { vec![START_ONLY] } else { rival::arguments(&self.1) };
+        let arguments = rival::arguments(&self.1);
         command.args(arguments).stdin(reader).stdout(Stdio::null());
         let start = Instant::now();
         assert!(command.status().unwrap().success());
@@ -137,26 +133,13 @@ fn race(title: &str, contenders: &[Contender<'_>], bases: usize, calls: &Calls, 
     }
 }
 
-fn empty_program(sandbox: &Sandbox, name: &str, link_arguments: &str) -> PathBuf {
+fn empty_program(sandbox: &Sandbox) -> PathBuf {
     sandbox.write("~/empty.rs", "fn main() {}");
-    let program = sandbox.path(&format!("~/{name}"));
+    let (source, program) = (sandbox.path("~/empty.rs"), sandbox.path("~/empty"));
     let mut rustc = Command::new("rustc");
-    rustc
-        .args(["-Copt-level=3", "-Cstrip=debuginfo", "-o"])
-        .arg(&program)
-        .arg(sandbox.path("~/empty.rs"));
-    rustc.args(
-        link_arguments.split_terminator('\t').map(|argument| format!("-Clink-arg={argument}")),
-    );
+    rustc.args(["-Copt-level=3", "-Cstrip=debuginfo", "-o"]).args([&program, &source]);
     assert!(rustc.status().unwrap().success());
     copy(&program, program.with_extension("installed"))
-}
-
-/// A copy that the kernel caches in single pages, as it does a binary that it has read back from disk.
-fn in_single_pages(program: &std::path::Path, to: PathBuf) -> PathBuf {
-    let mut file = std::fs::File::create(copy(program, to.clone())).unwrap();
-    std::fs::read(program).unwrap().chunks(4096).for_each(|page| file.write_all(page).unwrap());
-    to
 }
 
 /// The most memory that any of the calls held, by GNU time.
@@ -165,7 +148,7 @@ fn peak_memory(sandbox: &Sandbox, calls: &Calls) -> Option<f64> {
         .filter(|time| cfg!(target_os = "linux") && time.exists())?;
     let peaks = calls.iter().map(|(tool, input)| {
         let run = sandbox.run(
-            sandbox.command(time).args(["-f", "%M", TG, "hook", "claude"]),
+            sandbox.command(time).args(["-f", "%M"]).arg(installed()).args(["hook", "claude"]),
             sandbox.payload(tool, input.clone()).to_string(),
         );
         run.stderr.trim().parse::<f64>().ok()
@@ -189,38 +172,16 @@ fn hook() {
     huge.policy(&policies::mixed(10_000));
     assert_eq!(huge.shell("tool42 deploy").verdict(), "deny literal-42");
     std::thread::sleep(SETTLING);
-    let default =
-        Contender("empty program, default settings", empty_program(&plain, "default", ""), &plain);
-    let linked = Contender(
-        "empty program, linked as tg is",
-        empty_program(&plain, "linked", option_env!("TG_LINK_ARGUMENTS").unwrap_or("")),
-        &plain,
-    );
     let contenders = [
-        default,
-        linked,
+        Contender("empty program, default settings", empty_program(&plain), &plain),
         Contender::tg("tg, built-in packs", &plain),
         Contender::tg("tg, a usual project policy", &usual),
         Contender::tg("tg, five layers with a git include", &layered),
         Contender::tg("tg, 10,000 more rules", &huge),
     ];
-    race("Usual calls, against the first three lines", &contenders, 3, &usual_calls(), ROUNDS);
-    plain.write("~/paged/.keep", "");
-    let paged = [(0, "default"), (1, "linked"), (2, "tg")].map(|(index, file)| {
-        let Contender(name, program, sandbox) = &contenders[index];
-        Contender(name, in_single_pages(program, plain.path(&format!("~/paged/{file}"))), sandbox)
-    });
-    race("The same, with each binary cached in single pages", &paged, 2, &usual_calls(), ROUNDS);
-    let start = vec![(START_ONLY, json!({}))];
-    race(
-        "Starting, with the grammars and the MCP runtime linked in",
-        &contenders[1..3],
-        1,
-        &start,
-        5 * ROUNDS,
-    );
+    race("Usual calls, against the first two lines", &contenders, 2, &usual_calls(), ROUNDS);
     for (name, calls) in costly_calls() {
-        race(&format!("A call that {name}"), &contenders[..3], 1, &calls, ROUNDS);
+        race(&format!("A call that {name}"), &contenders[..2], 1, &calls, ROUNDS);
     }
     for (name, sandbox) in [("built-in packs", &plain), ("10,000 more rules", &huge)] {
         let calls = [
@@ -296,9 +257,6 @@ fn replay() {
 fn main() {
     let wanted: Vec<_> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    if wanted == ["layout"] {
-        return layout::record();
-    }
     for (name, part) in [
         ("hook", hook as fn()),
         ("session", session::run),

@@ -60,7 +60,7 @@ pub fn run() {
     let [young, old] = [10, 10_000].map(session_of);
     std::thread::sleep(crate::SETTLING);
     let contenders = [
-        Contender("empty program, default settings", empty_program(&young, "default", ""), &young),
+        Contender("empty program, default settings", empty_program(&young), &young),
         Contender::tg("tg, from a session's 10th call", &young),
         Contender::tg("tg, from its 10,000th", &old),
     ];

@@ -81,8 +81,6 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if matches!(format, Format::Text | Format::Github) {
         summarise(errors, warnings, files.len());
     }
-    // Freeing a large policy piece by piece would add a tenth to the time.
-    std::mem::forget(subjects);
     Ok(Outcome::of(errors == 0))
 }
 

@@ -67,7 +67,6 @@ impl<'m> Watch<'m> {
         gauges.iter().any(|it| it.awaited.contains(&xxh3_64(run.name().as_bytes())))
     }
 
-    #[inline(never)]
     fn gauge_fact(&self, fact: Fact, question: &Question<'_>) -> Option<Testimony> {
         let root = root_of(question.call(), question.project(), question.path(), self.machine)?;
         let mut known = self.known.borrow_mut();

@@ -177,7 +177,7 @@ impl<'m> Disk<'m> {
             return paths::join("/", path);
         }
         let (mut resolved, mut exists) = (String::with_capacity(path.len() + 1), true);
-        let mut segments = path.split(['/']).peekable();
+        let mut segments = path.split('/').peekable();
         resolved.extend(segments.next_if(|drive| paths::is_absolute(drive)).map(str::to_uppercase));
         let root = resolved.len();
         while let Some(segment) = segments.next() {
@@ -185,7 +185,7 @@ impl<'m> Disk<'m> {
             match segment {
                 "" | "." => continue,
                 ".." => {
-                    resolved.truncate(resolved.rfind(['/']).unwrap_or(root));
+                    resolved.truncate(resolved.rfind('/').unwrap_or(root));
                     exists = true;
                     continue;
                 }

@@ -24,30 +24,18 @@ pub struct Judge {
     pub(crate) fixed: Option<Rc<Policy>>,
     /// With a fixed policy, what recent calls saw, and how many they were.
     recent: RefCell<(Rc<Sights>, usize)>,
-    frees: bool,
 }
 
 impl Judge {
     /// A judge for this machine's policies, on top of `builtin`.
     pub fn new(builtin: Builtin, machine: Machine) -> Self {
-        Self {
-            library: Library::new(builtin, machine),
-            fixed: None,
-            recent: RefCell::default(),
-            frees: true,
-        }
+        Self { library: Library::new(builtin, machine), fixed: None, recent: RefCell::default() }
     }
 
     /// The same for git's hooks, which also go by the settings that matter only to commits.
     pub fn for_commits(builtin: Builtin, machine: Machine) -> Self {
         let judge = Self::new(builtin, machine);
         Self { library: judge.library.for_commits(), ..judge }
-    }
-
-    /// The same judge, for a process that ends with its call: what it builds is left to the system.
-    #[must_use]
-    pub fn for_one_call(self) -> Self {
-        Self { frees: false, ..self }
     }
 
     /// A judge that holds every call against `policy`, wherever it acts. It is for many calls that
@@ -162,11 +150,6 @@ impl Judge {
             let conclusion = conclude(&cases, &hearing.used(), &disk);
             // A cached policy that turned out damaged is compiled afresh the next time round.
             if self.library.damaged() == damaged {
-                if !self.frees {
-                    std::mem::forget(cases);
-                    std::mem::forget((readings, hearing));
-                    std::mem::forget(disk);
-                }
                 return conclusion;
             }
         }

@@ -37,7 +37,6 @@ impl Slot {
         })
     }
 
-    #[inline(never)]
     pub fn open(&self, seen: &Seen) -> Option<Policy> {
         let file = File::open(&self.path).ok()?;
         // Reading a 10,000-rule image instead would cost ten times the whole call.

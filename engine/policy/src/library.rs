@@ -106,7 +106,6 @@ impl Library {
         cached.unwrap_or_else(|| self.rebuild(project_homes, &builtin, slot.as_ref()))
     }
 
-    #[cold]
     fn rebuild(&self, project_homes: &[Home], builtin: &Policy, slot: Option<&Slot>) -> Policy {
         let stack = self.stack(project_homes);
         let image = compile(&stack, builtin).image;

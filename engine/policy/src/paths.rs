@@ -1,8 +1,7 @@
 //! Paths as text: absolute, with `/` between segments, and with no `.`, `..` or trailing slash.
 //!
 //! A command may name a path of another system (`C:\` on Linux, or a path over ssh), so these
-//! functions never consult the file system. They split at `['/']` because on text this short a
-//! plain loop beats the search that `'/'` starts.
+//! functions never consult the file system.
 
 /// Whether this system's file names ignore case.
 pub const IGNORES_CASE: bool = cfg!(any(windows, target_os = "macos"));
@@ -36,7 +35,7 @@ pub fn join(directory: &str, path: &str) -> String {
     let mut joined = String::with_capacity(start.len() + rest.len() + 1);
     joined.extend(drive.chars().map(|letter| letter.to_ascii_uppercase()));
     let start = start.get(drive.len()..).unwrap_or_default();
-    for segment in start.split(['/']).chain(rest.split(['/'])) {
+    for segment in start.split('/').chain(rest.split('/')) {
         match segment {
             "" | "." => {}
             ".." => joined.truncate(joined.rfind('/').unwrap_or(drive.len())),
@@ -56,7 +55,7 @@ pub fn child(directory: &str, name: &str) -> String {
 
 /// The directory that holds `path`, unless it is a root.
 pub fn parent(path: &str) -> Option<&str> {
-    let (head, name) = path.rsplit_once(['/'])?;
+    let (head, name) = path.rsplit_once('/')?;
     let is_root = head.is_empty() || drive(head) == Some(head);
     path.get(..head.len() + usize::from(is_root)).filter(|_| !name.is_empty())
 }
@@ -68,7 +67,7 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 
 /// The last segment of `path`.
 pub fn name(path: &str) -> &str {
-    path.rsplit_once(['/']).map_or(path, |(_, name)| name)
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
 /// The part of `path` below `directory`, which is empty for the directory itself.

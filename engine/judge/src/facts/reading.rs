@@ -43,9 +43,8 @@ impl<'s> Subject<'s> {
                 Value::maybe(sample().map(|sample| sample.contains(&0) && !is_utf16(&sample)))
             }
             Fact::FileLineBytes => sample().map_or(Value::Unknown, |sample| {
-                // To pick its routine, memchr asks the processor, which takes longer than this.
-                let lines: u32 = sample.iter().map(|byte| u32::from(*byte == b'\n')).sum();
-                Value::Number(sample.len() as u64 / u64::from(lines.max(1)))
+                let lines = memchr::memchr_iter(b'\n', &sample).count();
+                Value::Number((sample.len() / lines.max(1)) as u64)
             }),
             Fact::FileSecrets | Fact::FileMasks => match &*self.value(Fact::FileText, 0) {
                 Value::Texts(texts) => {

@@ -248,7 +248,7 @@ impl<'p> Description<'p> {
             Syntax::Words => spelling == name || name.strip_prefix('-') == Some(spelling),
             _ => spelling == name,
         };
-        let mut matching = self.specs().filter(|spec| spec.spellings.split([' ']).any(is_named));
+        let mut matching = self.specs().filter(|spec| spec.spellings.split(' ').any(is_named));
         let first = matching.next()?;
         Some(
             *matching
@@ -270,8 +270,7 @@ impl<'p> Description<'p> {
             starts(spelling)
                 && (spelling.as_bytes().get(name.len()) != Some(&b'-') || name.len() < 6)
         };
-        let mut matching =
-            self.specs().filter(|spec| spec.spellings.split([' ']).any(is_short_for));
+        let mut matching = self.specs().filter(|spec| spec.spellings.split(' ').any(is_short_for));
         match syntax {
             Syntax::PowerShell => matching.next().copied(),
             Syntax::Gnu | Syntax::Bundle if name.starts_with("--") && name.len() > 2 => {
@@ -313,7 +312,7 @@ fn flag(
 ) -> (Flag, usize) {
     let declared = spec
         .iter()
-        .flat_map(|spec| spec.spellings.split([' ']))
+        .flat_map(|spec| spec.spellings.split(' '))
         .filter(|spelling| !written.contains(spelling));
     let mut spellings: Vec<_> =
         written.iter().copied().chain(declared).map(str::to_owned).collect();

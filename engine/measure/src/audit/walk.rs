@@ -179,7 +179,7 @@ impl<'w> Worker<'w> {
         if is_large {
             self.survey.large += file;
         }
-        let wanted = name.rsplit_once(['.']).and_then(|(_, extension)| key(extension));
+        let wanted = name.rsplit_once('.').and_then(|(_, extension)| key(extension));
         let found = wanted.and_then(|it| self.extensions.binary_search_by_key(&it, |it| it.0).ok());
         if let Some((.., amount)) = found.and_then(|index| self.extensions.get_mut(index)) {
             *amount += file;

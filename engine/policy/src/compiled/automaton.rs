@@ -106,7 +106,6 @@ impl<'i> Matcher<'i> {
     }
 }
 
-#[cold]
 fn compile_late(regex: &str) -> Option<meta::Regex> {
     meta::Regex::builder()
         .syntax(syntax())
