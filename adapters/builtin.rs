@@ -1,7 +1,8 @@
 //! The built-in packs, compiled when `tg` was built.
 
+use tg_base::Machine;
 use tg_judge::Judge;
-use tg_policy::{Builtin, Machine};
+use tg_policy::Builtin;
 
 pub static BUILTIN: Builtin = Builtin {
     files: include!(concat!(env!("OUT_DIR"), "/builtin_files.rs")),

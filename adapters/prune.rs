@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
-use tg_policy::paths;
-use tg_policy::text::{self, printable};
+use tg_base::paths;
+use tg_base::text::{self, printable};
 use tg_prune::{Source, View};
 
 use crate::reader::Reader;
@@ -85,7 +85,6 @@ fn read(path: &Path) -> anyhow::Result<String> {
     ensure!(metadata.len() <= MAX_BYTES, "it is over {} MiB; search it with grep", MAX_BYTES >> 20);
     let bytes = fs::read(path)?;
     // An old source file may have a comment in another encoding, which is no reason to refuse it.
-    let lossy = |_| text::decode(String::from_utf8_lossy(&bytes).as_bytes());
-    let text = text::decode(&bytes).or_else(lossy).ok().filter(|text| !text.contains('\0'));
+    let text = Some(text::decode_lossy(&bytes)).filter(|text| !text.contains('\0'));
     text.context("it is binary")
 }

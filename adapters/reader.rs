@@ -3,8 +3,9 @@
 //! No hook stands between an MCP tool or a user's script and the file, so the read is judged here.
 
 use anyhow::bail;
+use tg_base::Machine;
 use tg_judge::{Call, Judge, Request};
-use tg_policy::{Decision, Fact, Machine, Output};
+use tg_policy::{Decision, Fact, Output};
 
 /// Who reads, and from where.
 pub struct Reader {

@@ -2,10 +2,10 @@
 
 use std::cell::LazyCell;
 
+use tg_base::paths;
 use tg_breaker::{Breaker, Error, Log, Output, Run, changes_nothing, finds_nothing};
 use tg_judge::{Finding, Request};
 use tg_policy::compiled::stars_match;
-use tg_policy::paths;
 use tg_shell::Dialect;
 
 use super::hook::{Moment, note, opened};

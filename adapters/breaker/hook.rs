@@ -176,7 +176,7 @@ impl Moment<'_> {
             && let Some(cause) =
                 breaker.announce(&files, self.line(), self.occasion.row.note.is_some())?
         {
-            let cause = tg_policy::text::printable(&cause.to_string());
+            let cause = tg_base::text::printable(&cause.to_string());
             verdict
                 .warnings
                 .push(format!("no checkpoint was taken before the agent's edits: {cause}"));

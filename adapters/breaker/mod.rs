@@ -14,10 +14,11 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde_json::Value;
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 pub use tg_breaker::Breaker;
 use tg_judge::{Call, Judge};
-use tg_policy::text::printable;
-use tg_policy::{Event, Machine, paths};
+use tg_policy::Event;
 use tg_trim::{Profiles, Query};
 
 use crate::protocol::field::Scope;

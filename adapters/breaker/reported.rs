@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::{bail, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
+use tg_base::paths;
+use tg_base::text::printable;
+use tg_base::user_file::destination;
 use tg_breaker::{Breaker, Circuit, Edited, Ran, Risk, Status, Watch, Written};
 use tg_judge::{Call, Finding, Request};
-use tg_policy::text::printable;
-use tg_policy::{Decision, paths};
-
-use crate::install::file::destination;
+use tg_policy::Decision;
 
 /// `file`, which is absolute or starts at the root, as a path from the root with its links followed.
 fn inside(breaker: &Breaker<'_>, file: &str) -> anyhow::Result<String> {
@@ -103,7 +103,7 @@ pub fn check(status: &Status) -> Value {
 mod tests {
     use std::fs;
 
-    use tg_policy::Machine;
+    use tg_base::Machine;
 
     use super::*;
 

@@ -1,8 +1,8 @@
 //! What the breaker's answers say, in plain text that the CLI and the MCP tools share.
 
+use tg_base::text::printable;
 use tg_breaker::{Checkpoint, Circuit, Compaction, DeadEnd, Edited, Ran, Reset, Rollback, Status};
 use tg_judge::Finding;
-use tg_policy::text::printable;
 
 /// How the CLI shows more of a run's log. The run's id follows.
 pub const MORE: &str = "tg breaker log ";

@@ -6,8 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use tg_base::Machine;
+use tg_policy::Stack;
 use tg_policy::compile::compile_builtin;
-use tg_policy::{Machine, Stack};
 
 /// Packs come before program tables, and each folder is read by name. That fixes the order of rules.
 const FOLDERS: [&str; 3] = ["", "programs", "logs"];

@@ -1,7 +1,7 @@
 //! `tg approve`.
 
-use tg_policy::Machine;
-use tg_policy::text::printable;
+use tg_base::Machine;
+use tg_base::text::printable;
 
 use super::Outcome;
 use super::output::{self, say, short_path};

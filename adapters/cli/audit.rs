@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use tg_policy::Machine;
-use tg_policy::text::printable;
+use tg_base::Machine;
+use tg_base::text::printable;
 
 use super::{Outcome, output};
 use crate::measure::audit::{self, Options};

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::value_parser;
 use serde::Serialize;
 use serde_json::json;
+use tg_base::Machine;
 use tg_breaker::{Circuit, Error};
-use tg_policy::Machine;
 use tg_trim::Query;
 
 use super::Outcome;
@@ -124,10 +124,10 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         Err(cause)
             if matches!(
                 cause.downcast_ref(),
-                Some(Error::NoRepository | Error::Git(_) | Error::Slow | Error::Busy)
+                Some(Error::NoRepository | Error::Snapshot(_) | Error::Busy)
             ) =>
         {
-            output::error(tg_policy::text::printable(&cause.to_string()));
+            output::error(tg_base::text::printable(&cause.to_string()));
             Ok(Outcome::Problems)
         }
         outcome => outcome,

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use similar::TextDiff;
-use tg_policy::Machine;
-use tg_policy::text::printable;
+use tg_base::Machine;
+use tg_base::text::printable;
 
 use super::output::{say, short_path};
 use super::style::{BAD, DIM, GOOD, WARN, paint};

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use serde::Serialize;
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_judge::{Call, Finding, Question, Testimony, Witness};
-use tg_policy::text::printable;
-use tg_policy::{Event, Fact, Machine, paths};
+use tg_policy::{Event, Fact};
 use tg_session::contract::{Contract, SECTION};
 
 use super::Outcome;

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use serde_json::json;
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_judge::{Call, Judge, Range, Request};
-use tg_policy::text::printable;
-use tg_policy::{Class, Decision, Machine, paths};
+use tg_policy::{Class, Decision};
 use tg_trim::{Budget, Profiles, Setting};
 
 use super::output::{self, say};

@@ -1,8 +1,8 @@
 //! `tg doctor`.
 
 use serde_json::json;
-use tg_policy::Machine;
-use tg_policy::text::printable;
+use tg_base::Machine;
+use tg_base::text::printable;
 
 use super::Outcome;
 use super::output::{self, say, short_path};

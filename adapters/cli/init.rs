@@ -2,7 +2,8 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
-use tg_policy::{Machine, Mode};
+use tg_base::Machine;
+use tg_policy::Mode;
 
 use super::output::{self, say};
 use super::style::{LITERAL, paint};

@@ -6,8 +6,8 @@ use std::{fs, io};
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
-use tg_policy::text::printable;
-use tg_policy::{Machine, paths};
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 
 use super::Outcome;
 use super::output::{self, say, short_path};

@@ -7,7 +7,7 @@ use anyhow::Context;
 use clap::Command;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
-use tg_policy::text::printable;
+use tg_base::text::printable;
 
 use super::Outcome;
 use super::output::{self, say};
@@ -51,7 +51,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
 fn write_all(command: &Command, directory: &Path) -> anyhow::Result<usize> {
     let (name, text) = page(command)?;
     fs::create_dir_all(directory)?;
-    fs::write(directory.join(name), text)?;
+    tg_base::file::replace(directory.join(name), text.as_bytes(), tg_base::file::Access::Usual)?;
     let mut below = command.get_subcommands().filter(|it| !it.is_hide_set());
     below.try_fold(1, |count, it| Ok(count + write_all(it, directory)?))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use serde::Serialize;
-use tg_policy::Machine;
+use tg_base::Machine;
 
 use super::Outcome;
 use super::output::{self, say};

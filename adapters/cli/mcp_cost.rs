@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::ensure;
+use tg_base::Machine;
+use tg_base::text::printable;
 use tg_measure::mcp::Scales;
-use tg_policy::Machine;
-use tg_policy::text::printable;
 
 use super::style::{DIM, paint};
 use super::{Outcome, output};

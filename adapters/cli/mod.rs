@@ -32,7 +32,7 @@ mod version;
 use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use tg_policy::Machine;
+use tg_base::Machine;
 
 /// How a command ended. An `Err` in its place is wrong usage or unreadable input, and exits 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,7 +169,7 @@ pub fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
 /// A usage error quotes the wrong word, so it is made again from words that are printable.
 fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
     Cli::try_parse_from(words).map_err(|error| {
-        let shown = words.iter().map(|word| tg_policy::text::printable(&word.to_string_lossy()));
+        let shown = words.iter().map(|word| tg_base::text::printable(&word.to_string_lossy()));
         Cli::try_parse_from(shown).err().unwrap_or(error)
     })
 }

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
 use serde::Serialize;
-pub use tg_policy::text::clipped as clip;
-use tg_policy::{Machine, paths, text};
+pub use tg_base::text::clipped as clip;
+use tg_base::{Machine, paths, text};
 
 use super::style::{BAD, WARN, paint};
 

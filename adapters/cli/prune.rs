@@ -1,7 +1,7 @@
 //! `tg prune`.
 
 use anyhow::Context;
-use tg_policy::{Machine, paths};
+use tg_base::{Machine, paths};
 
 use super::Outcome;
 use super::output::{self, say};

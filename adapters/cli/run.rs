@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::Command;
 
+use tg_base::Machine;
+use tg_base::text::printable;
 use tg_breaker::{Breaker, Log, Run};
-use tg_policy::Machine;
-use tg_policy::text::printable;
 
 use super::Outcome;
 use super::output::{self, say};
@@ -80,13 +80,14 @@ impl Arguments {
 /// On Windows, `npm` is a script that only a search of PATH finds.
 fn program(name: &OsStr, arguments: &[OsString], machine: &Machine) -> Command {
     let found = name.to_str().filter(|_| cfg!(windows)).and_then(|name| on_path(name, machine));
-    let mut command = Command::new(found.as_ref().map_or(name, |path| path.as_os_str()));
+    let mut command =
+        tg_base::process::command(found.as_ref().map_or(name, |path| path.as_os_str()));
     command.args(arguments);
     command
 }
 
 fn in_usual_shell(line: &OsStr) -> Command {
-    let mut command = Command::new(if cfg!(windows) { "cmd" } else { "sh" });
+    let mut command = tg_base::process::command(if cfg!(windows) { "cmd" } else { "sh" });
     #[cfg(not(windows))]
     command.arg("-c").arg(line);
     // `cmd` does not read the quoting that other programs are given. With `/S` it drops the outer pair.

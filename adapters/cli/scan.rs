@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_lint::report::sarif;
 use tg_measure::scan::{self, Check, Finding, Report, Status};
-use tg_policy::text::printable;
-use tg_policy::{Machine, paths};
 
 use super::Outcome;
 use super::output::{self, say};

@@ -1,7 +1,7 @@
 //! `tg status`.
 
 use serde::Serialize;
-use tg_policy::Machine;
+use tg_base::Machine;
 use tg_policy::layers::Tier;
 
 use super::Outcome;

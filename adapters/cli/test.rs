@@ -1,8 +1,8 @@
 //! `tg test`.
 
 use serde_json::json;
-use tg_policy::Machine;
-use tg_policy::text::printable;
+use tg_base::Machine;
+use tg_base::text::printable;
 
 use super::output::{self, say, short_path};
 use super::style::{BAD, DIM, GOOD, LITERAL, paint};

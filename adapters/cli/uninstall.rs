@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use serde_json::json;
-use tg_policy::Machine;
+use tg_base::Machine;
 
 use super::output::{self, say, short_path};
 use super::{Outcome, changes};

@@ -3,8 +3,8 @@
 use anyhow::{Context, anyhow};
 use semver::Version;
 use serde_json::json;
+use tg_base::text::printable;
 use tg_policy::layers::lock::public_url;
-use tg_policy::text::printable;
 
 use super::Outcome;
 use super::output::{self, say};

@@ -12,8 +12,8 @@ use std::cell::OnceCell;
 use std::fs;
 use std::path::Path;
 
+use tg_base::Machine;
 use tg_judge::{Call, Judge, Request};
-use tg_policy::Machine;
 use tg_shell::Dialect;
 
 use crate::builtin::BUILTIN;
@@ -75,6 +75,6 @@ fn as_on_windows(input: &[u8]) -> Option<Vec<u8>> {
 #[track_caller]
 fn assert_printable(text: &str) {
     for piece in text.split(['\n', '\t']) {
-        assert_eq!(tg_policy::text::printable(piece), piece, "it could steer a terminal");
+        assert_eq!(tg_base::text::printable(piece), piece, "it could steer a terminal");
     }
 }

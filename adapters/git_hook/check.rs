@@ -2,12 +2,12 @@
 //!
 //! The compiler has already left out every command that is not trusted.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use serde_json::Value;
+use tg_base::text::printable;
 use tg_judge::Finding;
 use tg_policy::compile::COMMAND;
-use tg_policy::text::printable;
 
 use super::tell;
 
@@ -43,7 +43,7 @@ fn fails(command: &Value, root: &str) -> Result<bool, String> {
         return Ok(false);
     }
     tell(&format!("running `{}`", printable(command)));
-    let mut shell = Command::new("sh");
+    let mut shell = tg_base::process::command("sh");
     shell.args(["-c", command]).current_dir(root).stdin(Stdio::null()).stdout(std::io::stderr());
     let status = shell.status().map_err(|error| format!("sh: {error}"))?;
     match status.code().filter(|code| NOT_STARTED.contains(code)) {

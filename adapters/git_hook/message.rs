@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use tg_policy::Machine;
-use tg_policy::text::decode;
+use tg_base::Machine;
+use tg_base::text::decode_lossy;
 use tg_repo::staged::ask;
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -17,7 +17,7 @@ pub fn read(file: Option<&Path>, machine: &Machine) -> Result<String, String> {
     let (file, mut bytes) = (file.ok_or("no file is named")?, Vec::new());
     let read = std::fs::File::open(file).and_then(|it| it.take(MAX_BYTES).read_to_end(&mut bytes));
     read.map_err(|error| format!("{}: {error}", file.display()))?;
-    let text = decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+    let text = decode_lossy(&bytes);
     let mark = comment_mark(&text);
     let lines = text.lines().take_while(|line| line.strip_prefix(&mark) != Some(SCISSORS));
     let mut lines = Vec::from_iter(lines);

@@ -8,10 +8,11 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_breaker::Watch;
 use tg_judge::{Call, Finding, Judge, Review, Verdict};
-use tg_policy::text::{decode, printable};
-use tg_policy::{Class, Decision, Event, Machine, Mode, paths};
+use tg_policy::{Class, Decision, Event, Mode};
 use tg_repo::staged;
 
 use crate::log::{self, Judged};
@@ -59,7 +60,12 @@ fn parse(
 fn accepts(event: Event, file: Option<PathBuf>, machine: &Machine) -> bool {
     let judge = Judge::for_commits(crate::builtin::BUILTIN, machine.clone());
     let root = staged::ask(&["rev-parse", "--show-toplevel"]).map(|root| paths::portable(&root));
-    let cwd = root.clone().or_else(|_| crate::hook::current_directory()).unwrap_or_default();
+    let cwd = root
+        .as_ref()
+        .ok()
+        .cloned()
+        .or_else(|| crate::hook::current_directory().ok())
+        .unwrap_or_default();
     let mut call = Call { event: Some(event), harness: NAME.to_owned(), cwd, ..Call::default() };
     if event == Event::CommitMsg {
         match message::read(file.as_deref(), machine) {
@@ -70,10 +76,13 @@ fn accepts(event: Event, file: Option<PathBuf>, machine: &Machine) -> bool {
             }
         }
     } else {
-        match root.and_then(|_| staged::staged_files(|bytes| decode(bytes).ok())) {
+        match root.map_err(Into::into).and_then(|_| staged::staged_files()) {
             Ok(files) => call.staged = files,
             Err(cause) => {
-                tell(&format!("the staged files cannot be read: {}", printable(&cause)));
+                tell(&format!(
+                    "the staged files cannot be read: {}",
+                    printable(&cause.to_string())
+                ));
                 let is_rejected = could_reject(&judge, &call.cwd, event);
                 if is_rejected {
                     tell(report::REJECTED);

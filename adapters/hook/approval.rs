@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
+use tg_base::Machine;
+use tg_base::file::{self, create_private_folder};
 use tg_judge::{Call, Finding};
-use tg_policy::Machine;
-use tg_policy::private::{self, create_folder};
 
 use crate::protocol::envelope::{approval_id, fingerprint};
 use crate::session::memory::{SAME_CALL, file_name, prune};
@@ -39,7 +39,7 @@ fn directory(id: &str, machine: &Machine) -> Option<PathBuf> {
 
 fn request_in(directory: &Path) -> Option<Request> {
     let path = directory.join("request");
-    private::age(&path).filter(|age| *age < REQUEST_LASTS)?;
+    file::age(&path).filter(|age| *age < REQUEST_LASTS)?;
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
@@ -61,7 +61,7 @@ pub fn redeem(
     }
     directory.parent().into_iter().for_each(|parent| prune(parent, REQUEST_LASTS));
     _ = fs::remove_dir_all(&directory);
-    create_folder(&directory)?;
+    create_private_folder(&directory)?;
     let request = Request {
         fingerprint,
         harness: call.harness.clone(),
@@ -70,19 +70,23 @@ pub fn redeem(
         rule: finding.rule.clone(),
         reason: finding.reason.clone(),
     };
-    fs::write(directory.join("request"), serde_json::to_vec(&request)?)?;
+    file::overwrite(directory.join("request"), &serde_json::to_vec(&request)?)?;
     Ok(false)
 }
 
 fn spend(directory: &Path, route: &str) -> bool {
     let granted = directory.join("granted");
-    if private::age(&granted.join("at")).is_none_or(|age| age >= GRANT_LASTS) {
+    if file::age(&granted.join("at")).is_none_or(|age| age >= GRANT_LASTS) {
         return false;
     }
     let first_use = granted.join("used");
-    _ = fs::File::create_new(&first_use);
-    private::age(&first_use).is_some_and(|age| age < SAME_CALL)
-        && fs::File::create_new(granted.join(file_name(route))).is_ok()
+    _ = file::private_options().write(true).create_new(true).open(&first_use);
+    file::age(&first_use).is_some_and(|age| age < SAME_CALL)
+        && file::private_options()
+            .write(true)
+            .create_new(true)
+            .open(granted.join(file_name(route)))
+            .is_ok()
 }
 
 /// Lets the call with this `id` through once.
@@ -96,8 +100,8 @@ pub fn grant(id: &str, machine: &Machine) -> anyhow::Result<Request> {
     })?;
     let granted = directory.join("granted");
     _ = fs::remove_dir_all(&granted);
-    create_folder(&granted)
-        .and_then(|()| fs::write(granted.join("at"), ""))
+    create_private_folder(&granted)
+        .and_then(|()| file::overwrite(granted.join("at"), b""))
         .with_context(|| format!("{} cannot be written", granted.display()))?;
     Ok(request)
 }

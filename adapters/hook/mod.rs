@@ -14,9 +14,9 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
 use serde_json::Value;
+use tg_base::{Machine, paths};
 use tg_breaker::{Sender, Watch};
 use tg_judge::{Call, Finding, Heard, Judge, Verdict, Witness};
-use tg_policy::{Machine, paths};
 
 use crate::breaker::hook::Moment;
 use crate::log::{self, Judged};
@@ -125,7 +125,7 @@ impl Hook {
         let (mut incoming, slots) = read.unwrap_or_default();
         let session = Session::new(occasion, scope, &incoming, self.route(occasion));
         let (agent, route) = (incoming.agent.take(), self.installation(occasion));
-        let named = incoming.session.as_deref().map(tg_breaker::Session::named);
+        let named = incoming.session.as_deref().map(tg_breaker::SessionKey::named);
         let sender = Sender { session: named, agent: agent.as_deref(), route: &route };
         let (watch, mut heard) = (Watch::of(sender, self.machine), None);
         if is_known {

@@ -1,6 +1,6 @@
 //! Whole tables, for the commands that are in no hurry.
 
-use tg_policy::Machine;
+use tg_base::Machine;
 
 use crate::protocol::tables;
 use crate::table::{Table, check};

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use tg_policy::{Machine, paths};
+use tg_base::{Machine, paths};
 
 use crate::protocol::requests::quoted;
 

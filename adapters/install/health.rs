@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
+use tg_base::user_file;
 
 use super::site::{Installed, Reach, Site, is_plugin};
-use super::{Setup, file, settings};
+use super::{Setup, settings};
 use crate::protocol::envelope::digest;
 use crate::protocol::field::Scope;
 use crate::table::install::{Hooks, Trust};
@@ -159,7 +160,10 @@ fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
     let Some((path, hooks)) = site.settings() else {
         let is_current = |(path, wanted): (String, _)| {
             !is_plugin(wanted)
-                || file::read(&path).ok().flatten().is_some_and(|it| it.text == site.text(wanted))
+                || user_file::read(&path)
+                    .ok()
+                    .flatten()
+                    .is_some_and(|it| it.text == site.text(wanted))
         };
         if found.is_empty() && !site.files().all(is_current) {
             let message = "The plugin is not the one that this tg writes.".to_owned();
@@ -184,10 +188,10 @@ fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
     if let Some(names) = events(|count| count > 1) {
         found.push(problem("double-install", format!("The hook is on {names} twice."), &reinstall));
     }
-    let is_strict = |content: file::Content| {
+    let is_strict = |content: user_file::Content| {
         content.is_plain() && serde_json::from_str::<Value>(&content.text).is_ok()
     };
-    if hooks.strict_json && !file::read(&path).ok().flatten().is_some_and(is_strict) {
+    if hooks.strict_json && !user_file::read(&path).ok().flatten().is_some_and(is_strict) {
         let message = "The harness ignores this file, because it is not plain JSON.".to_owned();
         let cure = "Save it as UTF-8, with no byte order mark, comment or trailing comma.";
         found.push(problem("ignored-settings", message, cure));
@@ -244,7 +248,7 @@ fn is_trusted(site: Site, hooks: &Hooks, trust: &Trust, installed: &[Installed])
 }
 
 fn document(path: &str) -> Option<Value> {
-    let text = file::read(path).ok()??.text;
+    let text = user_file::read(path).ok()??.text;
     if path.ends_with(".toml") { toml::from_str(&text).ok() } else { settings::value(&text) }
 }
 

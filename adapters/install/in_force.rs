@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tg_base::paths;
 use tg_policy::compile::compile;
 use tg_policy::compiled::LayerInfo;
 use tg_policy::merge::Merged;
-use tg_policy::{Library, Mode, OnError, Policy, paths};
+use tg_policy::{Library, Mode, OnError, Policy};
 
 use super::Setup;
 use super::health::Ailment;

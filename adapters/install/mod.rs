@@ -14,7 +14,6 @@ pub mod site;
 pub mod yaml;
 
 pub mod command;
-pub mod file;
 mod mode;
 mod receipt;
 #[cfg(test)]
@@ -22,7 +21,7 @@ mod reference;
 mod settings;
 
 use anyhow::{Context, bail, ensure};
-use tg_policy::Machine;
+use tg_base::Machine;
 use tg_repo::Repo;
 
 use catalogue::Catalogue;

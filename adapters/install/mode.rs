@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use anyhow::{anyhow, ensure};
+use tg_base::paths;
+use tg_policy::Mode;
 use tg_policy::layers::{FOLDER, POLICY_FILES};
-use tg_policy::{Mode, paths};
 use toml_edit::DocumentMut;
 
-use super::Setup;
 use super::site::Reach;
-use super::yaml;
+use super::{Setup, yaml};
 
 /// The policy file of `reach`: the one that exists, else the one to create.
 pub fn policy_file(setup: &Setup, reach: Reach) -> Option<String> {

@@ -7,9 +7,10 @@ use std::path::Path;
 use anyhow::ensure;
 use serde::Serialize;
 use serde_json::Value;
-use tg_policy::{Machine, Mode};
+use tg_base::Machine;
+use tg_base::user_file::{self, Content};
+use tg_policy::Mode;
 
-use super::file::{self, Content};
 use super::git::chain::Chain;
 use super::receipt::Receipt;
 use super::settings::{self, Handler, Settings};
@@ -156,12 +157,12 @@ impl<'a> Plan<'a> {
             return;
         }
         let old = Receipt::of(&path, self.setup.machine);
-        let read = self.stays_inside(reach, &path).and_then(|()| file::read(&path));
+        let read = self.stays_inside(reach, &path).and_then(|()| Ok(user_file::read(&path)?));
         let before = read.as_ref().ok().cloned().flatten();
         let (mut receipt, mut after) = (None, before.clone());
         let left = match read.and_then(|_| how(before.as_ref(), old.as_ref())) {
             Ok(Edit::Install { after: content, original }) => {
-                let mut directories = file::missing_directories(&path);
+                let mut directories = user_file::missing_directories(&path);
                 directories.extend(old.into_iter().flat_map(|old| old.directories));
                 receipt = Some(Receipt { original, written: digest(&content.text), directories });
                 after = Some(content);
@@ -218,7 +219,7 @@ impl<'a> Plan<'a> {
     fn stays_inside(&self, reach: Reach, path: &str) -> anyhow::Result<()> {
         if let Some(repo) = self.setup.repo.as_ref().filter(|_| reach == Reach::Repo) {
             let is_inside =
-                file::destination(Path::new(path))?.starts_with(fs::canonicalize(repo)?);
+                user_file::destination(Path::new(path))?.starts_with(fs::canonicalize(repo)?);
             ensure!(is_inside, "a link leads it out of the repository");
         }
         Ok(())
@@ -251,7 +252,7 @@ impl Change {
         chain: Chain,
     ) -> Self {
         // The hook that was there is kept as a file, so only new directories need remembering.
-        let directories = file::missing_directories(&path);
+        let directories = user_file::missing_directories(&path);
         let receipt = after.as_ref().map(|_| Receipt { directories, ..Receipt::default() });
         let target = crate::git_hook::NAME.to_owned();
         Self { target, path, effect, cause: None, before, after, receipt, chain: Some(chain) }
@@ -268,7 +269,7 @@ impl Change {
             return chain.apply(self.after.as_ref());
         }
         // Two harnesses may reach one file through a link.
-        let now = file::read(&self.path)?;
+        let now = user_file::read(&self.path)?;
         if now == self.after {
             return Ok(());
         }
@@ -277,8 +278,8 @@ impl Change {
             receipt.save(&self.path, machine)?;
         }
         match &self.after {
-            Some(content) => file::write(&self.path, content),
-            None => file::remove(&self.path),
+            Some(content) => Ok(user_file::write(&self.path, content)?),
+            None => Ok(user_file::remove(&self.path)?),
         }
     }
 }

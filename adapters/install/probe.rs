@@ -5,13 +5,12 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use serde::Serialize;
+use tg_base::{Machine, file, paths};
 use tg_judge::Verdict;
-use tg_policy::{Machine, paths};
 
 use super::Setup;
 use super::command::NAME;
@@ -37,7 +36,7 @@ pub struct Check {
 /// Tries every installed hook with an ordinary call and a refused one.
 pub fn run(setup: &Setup) -> anyhow::Result<Vec<Check>> {
     let scratch = tempfile::tempdir().context("no scratch directory can be made")?;
-    fs::write(scratch.path().join(POLICY_FILE), POLICY)?;
+    file::overwrite(scratch.path().join(POLICY_FILE), POLICY.as_bytes())?;
     let mut checks = Vec::new();
     for harness in setup.sites(Reach::User).chain(setup.sites(Reach::Repo)) {
         let site = setup.host(harness);
@@ -130,11 +129,11 @@ fn contains(whole: &serde_json::Value, part: &serde_json::Value) -> bool {
 /// Files stand in for pipes, so that a hook which hangs cannot hang this too.
 fn answer(hook: &Installed, payload: &str, scratch: &Path) -> anyhow::Result<Envelope> {
     let [stdin, stdout, stderr] = ["stdin", "stdout", "stderr"].map(|name| scratch.join(name));
-    fs::write(&stdin, payload)?;
+    file::overwrite(&stdin, payload.as_bytes())?;
     let is_powershell = hook.text == hook.command.powershell();
     let (shell, flags): (_, &[_]) =
         if is_powershell { ("powershell", &["-NoProfile", "-Command"]) } else { ("sh", &["-c"]) };
-    let mut child = Command::new(shell)
+    let mut child = tg_base::process::command(shell)
         .args(flags)
         .arg(&hook.text)
         .current_dir(scratch)
@@ -142,8 +141,8 @@ fn answer(hook: &Installed, payload: &str, scratch: &Path) -> anyhow::Result<Env
         .env("XDG_STATE_HOME", scratch)
         .env("XDG_CACHE_HOME", scratch)
         .stdin(File::open(&stdin)?)
-        .stdout(File::create(&stdout)?)
-        .stderr(File::create(&stderr)?)
+        .stdout(file::private_options().write(true).truncate(true).open(&stdout)?)
+        .stderr(file::private_options().write(true).truncate(true).open(&stderr)?)
         .spawn()
         .with_context(|| format!("`{shell}` cannot be started"))?;
     let started = Instant::now();

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
-use tg_policy::{Machine, private};
+use tg_base::user_file::Content;
+use tg_base::{Machine, file};
 
-use super::file::Content;
 use crate::protocol::envelope::digest;
 use crate::session::memory::file_name;
 
@@ -38,7 +38,7 @@ impl Receipt {
 
     pub fn save(&self, path: &str, machine: &Machine) -> anyhow::Result<()> {
         let place = place(path, machine).context("HOME is not set")?;
-        private::replace(&place, &[&serde_json::to_vec(self)?])
+        file::replace(&place, &serde_json::to_vec(self)?, file::Access::Private)
             .with_context(|| format!("its backup cannot be written to {place}"))
     }
 

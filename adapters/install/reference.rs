@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use tg_policy::Machine;
+use tg_base::Machine;
 
 use super::catalogue::Catalogue;
 use crate::table::{EventRow, Moment, Table};

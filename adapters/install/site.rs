@@ -4,12 +4,11 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
+use tg_base::{paths, user_file};
 use tg_policy::compiled::stars_match;
-use tg_policy::paths;
 
 use super::Setup;
 use super::command::{HookCommand, NAME, on_path};
-use super::file;
 use super::settings::{Handler, Settings};
 use crate::table::install::{File, Hooks, Install};
 use crate::table::template::fill;
@@ -165,7 +164,7 @@ impl<'a> Site<'a> {
             }
         }
         for (path, _) in self.files().filter(|(_, file)| is_plugin(file)) {
-            let content = file::read(&path).map_err(|cause| (path.clone(), cause))?;
+            let content = user_file::read(&path).map_err(|cause| (path.clone(), cause.into()))?;
             if let Some(command) = content.and_then(|content| plugin_command(&content.text)) {
                 found.push(Installed {
                     file: path,
@@ -181,7 +180,7 @@ impl<'a> Site<'a> {
     /// Every hook in the settings file.
     pub fn handlers(&self) -> anyhow::Result<Vec<Handler>> {
         let Some((path, hooks)) = self.settings() else { return Ok(Vec::new()) };
-        Ok(Settings::parse(&file::read(&path)?.unwrap_or_default().text, hooks)?.handlers())
+        Ok(Settings::parse(&user_file::read(&path)?.unwrap_or_default().text, hooks)?.handlers())
     }
 }
 

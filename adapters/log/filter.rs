@@ -3,7 +3,8 @@
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
-use tg_policy::{Decision, paths};
+use tg_base::paths;
+use tg_policy::Decision;
 
 use super::{Entry, Match};
 

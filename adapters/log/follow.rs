@@ -7,8 +7,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
 use anyhow::Context;
 use same_file::Handle;
-use tg_change::lines::MAX_LINE_BYTES;
-use tg_policy::Machine;
+use tg_base::Machine;
+use tg_base::lines::MAX_LINE_BYTES;
 
 use super::{Entry, store};
 

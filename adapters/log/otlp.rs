@@ -4,11 +4,11 @@
 //! receiver and, line by line, its HTTP endpoint.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use tg_policy::{Decision, Machine, On};
+use tg_base::Machine;
+use tg_policy::{Decision, On};
 
 use super::{Entry, Match, Status};
 
@@ -102,7 +102,7 @@ fn attribute(key: &str, text: &str) -> Value {
 
 fn host_name(machine: &Machine) -> Option<String> {
     machine.variable("COMPUTERNAME").map(str::to_owned).or_else(|| {
-        let name = Command::new("uname").arg("-n").output().ok()?.stdout;
+        let name = tg_base::process::command("uname").arg("-n").output().ok()?.stdout;
         Some(String::from_utf8(name).ok()?.trim().to_owned()).filter(|name| !name.is_empty())
     })
 }

@@ -1,8 +1,9 @@
 //! Takes secrets, file contents and bulk out of a call before it is logged.
 
 use serde_json::Value;
+use tg_base::Machine;
 use tg_judge::Request;
-use tg_policy::{Machine, Policy};
+use tg_policy::Policy;
 
 use crate::protocol::field::Scope;
 use crate::protocol::requests;

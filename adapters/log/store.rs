@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use same_file::Handle;
-use tg_change::lines::{Line, Lines};
-use tg_policy::text::printable;
-use tg_policy::{Machine, private};
+use tg_base::lines::{Line, Lines};
+use tg_base::text::printable;
+use tg_base::{Machine, file};
 
 use super::Entry;
 
@@ -48,8 +48,9 @@ pub(super) fn open(machine: &Machine) -> anyhow::Result<Vec<(PathBuf, Handle)>> 
 
 pub(super) fn append(entry: &Entry, machine: &Machine) -> io::Result<()> {
     let folder = folder(machine).ok_or(ErrorKind::NotFound)?;
-    let open = || private::options().read(true).append(true).open(folder.join(CURRENT));
-    let mut file = open().or_else(|_| private::create_folder(&folder).and_then(|()| open()))?;
+    let open = || file::private_options().read(true).append(true).open(folder.join(CURRENT));
+    let mut file =
+        open().or_else(|_| file::create_private_folder(&folder).and_then(|()| open()))?;
     let metadata = file.metadata()?;
     // Writing to a pipe could hang the call.
     if !metadata.is_file() {
@@ -75,10 +76,10 @@ fn is_torn(file: &mut File) -> io::Result<bool> {
 /// Several hooks may find the file full. The size is read again under a lock, or the second would
 /// put a nearly empty file in the place of the full one.
 fn rotate(folder: &Path) -> io::Result<()> {
-    let lock = private::options().write(true).open(folder.join("rotating"))?;
+    let lock = file::private_options().write(true).open(folder.join("rotating"))?;
     lock.try_lock()?;
     if fs::metadata(folder.join(CURRENT))?.len() >= ROTATE_AT_BYTES {
-        fs::rename(folder.join(CURRENT), folder.join(PREVIOUS))?;
+        file::rename(folder.join(CURRENT), folder.join(PREVIOUS))?;
     }
     Ok(())
 }

@@ -5,13 +5,13 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use tg_base::text::printable;
+use tg_base::user_file::destination;
+use tg_base::{Machine, paths};
 use tg_breaker::Breaker;
-use tg_policy::text::printable;
-use tg_policy::{Machine, paths};
 use tg_repo::Repo;
 
 use crate::breaker::named_root;
-use crate::install::file::destination;
 use crate::reader::Reader;
 
 /// The value of the fact `harness` for a call that comes through this server.

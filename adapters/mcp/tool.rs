@@ -9,7 +9,7 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tg_policy::text::printable;
+use tg_base::text::printable;
 
 use super::project::Project;
 

@@ -8,8 +8,8 @@ pub mod sheet;
 mod past;
 
 use anyhow::Context;
-use tg_policy::paths;
-use tg_policy::text::printable;
+use tg_base::paths;
+use tg_base::text::printable;
 
 /// `path` as an absolute path without links.
 pub fn resolved(path: &std::path::Path) -> anyhow::Result<String> {

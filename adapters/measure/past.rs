@@ -6,8 +6,9 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::Serialize;
+use tg_base::Machine;
 use tg_judge::Call;
-use tg_policy::{Machine, Policy};
+use tg_policy::Policy;
 
 use crate::transcripts::{self, Reader};
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use tg_base::{Machine, paths};
 use tg_measure::mcp::{self, Declared, Dialect, Keys, Scope, Source};
 use tg_measure::scan::McpConfigs;
 use tg_policy::compiled::stars_match;
-use tg_policy::{Machine, paths};
 
 use crate::install::Setup;
 use crate::install::catalogue::Catalogue;

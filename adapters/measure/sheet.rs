@@ -5,7 +5,7 @@
 use std::fmt::Write;
 
 use maud::{Markup, html};
-use tg_policy::text::printable;
+use tg_base::text::printable;
 
 use crate::cli::style::{DIM, GOOD, HEADING, LITERAL, WARN, paint};
 use crate::page::{Tone, parts};

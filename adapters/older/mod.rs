@@ -10,8 +10,8 @@ use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::Path;
 
-use tg_policy::Machine;
-use tg_policy::text::printable;
+use tg_base::Machine;
+use tg_base::text::printable;
 
 use self::table::{Table, Tool};
 use self::translate::{Translation, Untranslated, translate};

@@ -1,6 +1,6 @@
 //! Numbers as people read them, on a page or in a terminal.
 
-pub use tg_policy::text::grouped;
+pub use tg_base::text::grouped;
 
 /// At most three digits, which is all that an estimate deserves: `950`, `1.2k`, `340k`, `1.5M`.
 pub fn rounded(number: impl Into<i128>) -> String {

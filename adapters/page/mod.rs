@@ -7,15 +7,14 @@
 pub mod figures;
 pub mod parts;
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 use sha2::{Digest, Sha256};
-use tg_policy::private;
-use tg_policy::text::printable;
+use tg_base::file;
+use tg_base::text::printable;
 
 const STYLE: &str = include_str!("page.css");
 /// The path that stands for standard output.
@@ -80,8 +79,7 @@ impl Page<'_> {
             crate::cli::output::print(self.render());
             return Ok(());
         }
-        let file = private::options().write(true).truncate(true).open(path);
-        file.and_then(|mut file| file.write_all(self.render().as_bytes()))
+        file::overwrite(path, self.render().as_bytes())
             .with_context(|| format!("{} cannot be written", printable(&path.to_string_lossy())))
     }
 }

@@ -2,7 +2,7 @@
 //! figures and `.wide` on a cell that holds a bar), `pre`, `details`, `.dim` and `.columns`.
 
 use maud::{Markup, html};
-use tg_policy::text::printable;
+use tg_base::text::printable;
 
 use super::Tone;
 

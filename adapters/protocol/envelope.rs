@@ -47,7 +47,7 @@ pub fn fingerprint(call: &Call) -> String {
 
 /// The SHA-256 of `text`, in hexadecimal.
 pub fn digest(text: &str) -> String {
-    tg_policy::text::hex(&Sha256::digest(text))
+    tg_base::text::hex(&Sha256::digest(text))
 }
 
 /// The part of a fingerprint that the user types.

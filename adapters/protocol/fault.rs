@@ -1,7 +1,7 @@
 //! What a fault does to a verdict.
 
+use tg_base::text::printable;
 use tg_judge::{Finding, Verdict};
-use tg_policy::text::printable;
 use tg_policy::{Class, Decision, On, OnError};
 
 /// Makes `verdict` at least as strict as `on_error`, since `fault` kept the call from being judged.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use tg_policy::Machine;
+use tg_base::Machine;
 use tg_policy::compiled::stars_match;
 
 use crate::table::{Condition, Field};

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use tg_base::paths;
 use tg_judge::{Call, Request};
+use tg_policy::Event;
 use tg_policy::compiled::stars_match;
-use tg_policy::{Event, paths};
 
 use super::field::Scope;
 use super::replace::Slots;

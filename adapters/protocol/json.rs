@@ -91,9 +91,8 @@ impl Nesting {
 }
 
 fn mended(bytes: &[u8]) -> String {
-    let text = tg_policy::text::decode(bytes)
-        .unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
-    let mut rest = text.trim_start_matches('\u{FEFF}').as_bytes();
+    let text = tg_base::text::decode_lossy(bytes);
+    let mut rest = text.as_bytes();
     let mut mended = Vec::with_capacity(rest.len());
     let mut nesting = Nesting::default();
     while let Some((&byte, tail)) = rest.split_first() {

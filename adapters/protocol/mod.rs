@@ -16,8 +16,8 @@ pub mod usage;
 mod outcome;
 
 use serde_json::Value;
+use tg_base::Machine;
 use tg_judge::{Call, Verdict};
-use tg_policy::Machine;
 
 pub use envelope::Envelope;
 use field::Scope;

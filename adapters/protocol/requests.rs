@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use tg_base::paths;
 use tg_judge::{Range, Request, patch_requests};
-use tg_policy::paths;
 
 use super::field::{Scope, elements};
 use super::json;

@@ -6,7 +6,7 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use tg_policy::{Machine, paths, private};
+use tg_base::{Machine, file, paths};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::field::Scope;
@@ -77,7 +77,9 @@ fn packed_once(name: &str, source: &[u8], machine: &Machine) -> Result<Vec<u8>, 
     }
     let table = check::read(source).map_err(|problems| problems.join("; "))?;
     let image = packed::pack(name, &table).map_err(|error| error.to_string())?;
-    _ = place.map(|place| private::replace(&place, &[&seal(&image), &image]));
+    _ = place.map(|place| {
+        file::replace(&place, &[&seal(&image)[..], &image].concat(), file::Access::Private)
+    });
     Ok(image)
 }
 

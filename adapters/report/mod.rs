@@ -14,8 +14,8 @@ mod savings;
 mod sessions;
 
 use serde::Serialize;
-use tg_policy::Machine;
-use tg_policy::text::clipped;
+use tg_base::Machine;
+use tg_base::text::clipped;
 
 use self::context::Context;
 use self::decisions::Decisions;

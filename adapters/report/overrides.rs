@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tg_base::Machine;
 use tg_change::exception::{self, Obstacle, Scope, Wish};
+use tg_policy::Library;
 use tg_policy::document::Format;
-use tg_policy::{Library, Machine};
 
 use super::decisions::Decisions;
 use crate::builtin::BUILTIN;

@@ -1,8 +1,8 @@
 //! The report as one HTML page.
 
 use maud::{Markup, html};
-use tg_policy::Machine;
-use tg_policy::text::printable;
+use tg_base::Machine;
+use tg_base::text::printable;
 
 use super::charts::{self, TONES};
 use super::context::Context;

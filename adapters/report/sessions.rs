@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 
-use tg_policy::Machine;
+use tg_base::Machine;
 use tg_session::{Happening, Record, journal};
 
 use super::context::{Context, Owner};

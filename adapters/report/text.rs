@@ -1,7 +1,7 @@
 //! The report in a terminal.
 
-use tg_policy::Machine;
-use tg_policy::text::printable;
+use tg_base::Machine;
+use tg_base::text::printable;
 
 use super::context::Context;
 use super::decisions::{Counts, Decisions};

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use tg_base::paths;
 use tg_judge::{Call, Deed, Question, Testimony, Witness};
-use tg_policy::{Event, Fact, On, paths};
+use tg_policy::{Event, Fact, On};
 use tg_session::{Delivery, Happening, Record, Sight, State, saved};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 

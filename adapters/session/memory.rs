@@ -8,8 +8,8 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tg_policy::Machine;
-use tg_policy::private::{self, create_folder};
+use tg_base::Machine;
+use tg_base::file::{self, create_private_folder};
 
 use crate::protocol::envelope::digest;
 
@@ -46,10 +46,10 @@ impl Memory {
     /// Whether a hook other than `route` spoke of `topic` a moment ago.
     pub fn is_echo(&self, topic: &str, route: &str) -> bool {
         let Some(marker) = self.mark(topic, route) else { return false };
-        if private::age(&marker).is_some_and(|age| age < SAME_CALL) {
+        if file::age(&marker).is_some_and(|age| age < SAME_CALL) {
             return fs::read_to_string(&marker).is_ok_and(|first| first != route);
         }
-        _ = fs::write(&marker, route);
+        _ = file::overwrite(&marker, route.as_bytes());
         false
     }
 
@@ -58,11 +58,14 @@ impl Memory {
         let directory = self.directory.as_ref()?;
         if !directory.is_dir() {
             prune(directory.parent()?, KEPT);
-            create_folder(directory).ok()?;
+            create_private_folder(directory).ok()?;
         }
         let marker = directory.join(file_name(topic));
-        let created =
-            fs::File::create_new(&marker).and_then(|mut it| it.write_all(content.as_bytes()));
+        let created = file::private_options()
+            .write(true)
+            .create_new(true)
+            .open(&marker)
+            .and_then(|mut it| it.write_all(content.as_bytes()));
         created.is_err_and(|error| error.kind() == ErrorKind::AlreadyExists).then_some(marker)
     }
 }
@@ -75,7 +78,7 @@ pub fn file_name(text: &str) -> String {
 /// Removes the directories in `parent` that have not changed for `kept`.
 pub fn prune(parent: &Path, kept: Duration) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        if private::age(&entry.path()).is_some_and(|age| age > kept) {
+        if file::age(&entry.path()).is_some_and(|age| age > kept) {
             _ = fs::remove_dir_all(entry.path());
         }
     }

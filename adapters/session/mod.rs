@@ -14,8 +14,8 @@ mod results;
 use std::cell::{OnceCell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 
+use tg_base::Machine;
 use tg_judge::Call;
-use tg_policy::Machine;
 use tg_session::{Ledger, State};
 
 pub use self::records::Answered;

@@ -6,11 +6,10 @@ use super::{Answer, EventRow, Moment, Table, VERSION};
 
 /// The table in a file's bytes, or every problem with it.
 pub fn read(bytes: &[u8]) -> Result<Table, Vec<String>> {
-    let text = tg_policy::text::decode(bytes)
-        .map_err(|line| vec![format!("line {line}: the text is neither UTF-8 nor UTF-16")])?;
+    let text = tg_base::text::decode(bytes).map_err(|cause| vec![cause.to_string()])?;
     let table = toml::from_str(&text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
-        let line = tg_policy::text::line_of(text.as_bytes(), offset);
+        let line = tg_base::text::line_of(text.as_bytes(), offset);
         vec![format!("line {line}: {}", error.message())]
     })?;
     let problems = problems(&table);

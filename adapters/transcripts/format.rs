@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use tg_policy::{Machine, paths};
+use tg_base::{Machine, paths};
 
 use crate::protocol::field::Scope;
 use crate::protocol::requests::locate;

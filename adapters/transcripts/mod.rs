@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
-use tg_change::lines::{Line, Lines};
+use tg_base::Machine;
+use tg_base::lines::{Line, Lines};
 use tg_judge::Call;
-use tg_policy::Machine;
 
 use self::format::Format;
 use crate::log::Entry;

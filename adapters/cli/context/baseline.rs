@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use anyhow::bail;
 use jiff::Timestamp;
 use serde::Serialize;
+use tg_base::text::printable;
 use tg_context::FORMAT_VERSION;
 use tg_context::baseline::{Excess, Snapshot};
 use tg_context::knowledge::KnowledgeBase;
 use tg_context::ledger::Cost;
-use tg_policy::text::printable;
 
 use super::save::Saved;
 use super::sheet::{Sheet, number};

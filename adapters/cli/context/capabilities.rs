@@ -5,11 +5,11 @@ use std::fs;
 
 use anyhow::{bail, ensure};
 use serde::{Deserialize, Serialize};
+use tg_base::paths;
+use tg_base::text::printable;
 use tg_context::references::{Checker, Reference, Runner, Status};
 use tg_context::rules::Rules;
 use tg_context::{Damaged, FORMAT_VERSION, Site, Workspace};
-use tg_policy::paths;
-use tg_policy::text::printable;
 
 use super::sheet::{Sheet, number};
 use super::{Report, Scope};

@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
+use tg_base::paths;
+use tg_base::text::printable;
 use tg_context::layout::Archive;
 use tg_context::memory::archive::{self, Plan, Planner};
 use tg_context::{Damaged, FORMAT_VERSION};
-use tg_policy::paths;
-use tg_policy::text::printable;
 
 use super::save::{self, Saved};
 use super::sheet::{Sheet, number};

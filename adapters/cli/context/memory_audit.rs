@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
+use tg_base::text::printable;
 use tg_context::FORMAT_VERSION;
 use tg_context::memory::audit::{Audit, Mention};
-use tg_policy::text::printable;
 
 use super::save::{self, Saved};
 use super::sheet::{Sheet, number};

@@ -15,7 +15,7 @@ mod sheet;
 mod skills;
 
 use serde::Serialize;
-use tg_policy::Machine;
+use tg_base::Machine;
 
 pub use self::scope::{Scope, Where};
 use self::sheet::Sheet;

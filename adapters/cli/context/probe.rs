@@ -3,11 +3,11 @@
 use anyhow::{Context, anyhow};
 use jiff::Timestamp;
 use serde::Serialize;
+use tg_base::text::printable;
 use tg_context::layout::Layout;
 use tg_context::probe::logs::{self, Log};
 use tg_context::probe::{self, Probe, Totals};
 use tg_context::{Damaged, FORMAT_VERSION};
-use tg_policy::text::printable;
 
 use super::save::Saved;
 use super::sheet::Sheet;

@@ -2,17 +2,17 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use jiff::Timestamp;
 use serde::Serialize;
+use tg_base::file;
+use tg_base::user_file::{self, Content};
 use tg_context::Damaged;
-use tg_policy::private;
 
 use super::Scope;
-use crate::install::file::{self, Content};
 
 /// What `--out` did.
 #[derive(Default, Serialize)]
@@ -39,11 +39,16 @@ impl Saved {
         let mut saved = Self::default();
         if is_file && place.exists() && !place.is_file() {
             // A pipe or a device, such as `/dev/null`, must not be replaced.
-            saved.note(&path, fs::write(place, text).map(|()| path.clone()).map_err(Into::into));
+            saved.note(
+                &path,
+                file::overwrite(place, text.as_bytes()).map(|()| path.clone()).map_err(Into::into),
+            );
         } else if is_file {
             saved.note(
                 &path,
-                file::write(&path, &Content::default().with(text)).map(|()| path.clone()),
+                user_file::write(&path, &Content::default().with(text))
+                    .map(|()| path.clone())
+                    .map_err(Into::into),
             );
         } else {
             saved.add(&format!("{path}/{name}-{}", stamp(Timestamp::now())), ".json", &text);
@@ -96,32 +101,25 @@ pub fn first_free(
 
 /// Creates `path` in one step, unless it exists. It gets the permissions of the file `like`.
 pub fn create(path: &Path, bytes: &[u8], like: Option<&str>) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut new = tempfile::Builder::new().prefix(".tg-").tempfile_in(folder)?;
-    new.write_all(bytes)?;
-    if let Some(like) = like {
-        new.as_file().set_permissions(fs::metadata(like)?.permissions())?;
-    }
-    new.as_file().sync_all()?;
-    new.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+    let like = like.map(fs::metadata).transpose()?;
+    file::create(path, bytes, like.as_ref().map_or(file::Access::Private, file::Access::Like))
 }
 
 /// The content of a file that is about to be replaced.
 pub fn current(path: &str) -> anyhow::Result<Content> {
     anyhow::ensure!(!fs::metadata(path)?.permissions().readonly(), "it is read-only");
-    file::read(path)?.context("it is gone")
+    user_file::read(path)?.context("it is gone")
 }
 
 /// Replaces the file at `path` with `text`, saved as `old` is, if that is still its content.
 pub fn replace(path: &str, old: &Content, text: String) -> anyhow::Result<()> {
     anyhow::ensure!(current(path)? == *old, "it changed meanwhile");
-    file::write(path, &old.with(text))
+    Ok(user_file::write(path, &old.with(text))?)
 }
 
 /// Copies `folder` to a new one named after `stem`, and gives that.
 pub fn back_up(folder: &str, stem: &str) -> io::Result<String> {
-    Path::new(stem).parent().map_or(Ok(()), private::create_folder)?;
+    Path::new(stem).parent().map_or(Ok(()), file::create_private_folder)?;
     let backup = first_free(stem, "", |path| fs::create_dir(path))?;
     let mut entered = HashSet::from([fs::canonicalize(&backup)?]);
     copy(Path::new(folder), Path::new(&backup), &mut entered)?;
@@ -133,7 +131,7 @@ fn copy(from: &Path, to: &Path, entered: &mut HashSet<PathBuf>) -> io::Result<()
     if from.is_file() {
         create(to, &fs::read(from)?, from.to_str())?;
     } else if from.is_dir() && entered.insert(from.canonicalize()?) {
-        private::create_folder(to)?;
+        file::create_private_folder(to)?;
         for entry in fs::read_dir(from)? {
             let name = entry?.file_name();
             copy(&from.join(&name), &to.join(&name), entered)?;

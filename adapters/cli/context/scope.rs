@@ -4,12 +4,13 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{bail, ensure};
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_context::layout::Layout;
 use tg_context::tools::Declared;
 use tg_context::{Damaged, Site, Tuning, Workspace};
 use tg_measure::mcp;
-use tg_policy::text::printable;
-use tg_policy::{Machine, Policy, paths};
+use tg_policy::Policy;
 
 use crate::measure::servers::Configs;
 

@@ -2,9 +2,9 @@
 
 use std::fmt::{Display, Write};
 
+use tg_base::paths;
+use tg_base::text::printable;
 use tg_context::Damaged;
-use tg_policy::paths;
-use tg_policy::text::printable;
 
 use super::Scope;
 use crate::cli::output::short_path;

@@ -6,9 +6,9 @@ use std::num::NonZeroUsize;
 use anyhow::Context;
 use jiff::Timestamp;
 use serde::Serialize;
+use tg_base::text::printable;
 use tg_context::skills::shorten::{Change, Length, Plan};
 use tg_context::{Damaged, FORMAT_VERSION, skills};
-use tg_policy::text::printable;
 
 use super::sheet::Sheet;
 use super::{Report, Scope, save};

@@ -1,10 +1,9 @@
 //! `tg log export`.
 
-use tg_policy::Machine;
+use tg_base::Machine;
 
 use super::{Selection, keep_following, warn_of_damage};
-use crate::cli::Outcome;
-use crate::cli::output;
+use crate::cli::{Outcome, output};
 use crate::log::follow::Follower;
 use crate::log::otlp::Batch;
 use crate::log::{Entry, store};

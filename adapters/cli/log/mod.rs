@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
-use tg_policy::text::printable;
-use tg_policy::{Decision, Machine};
+use tg_base::Machine;
+use tg_base::text::printable;
+use tg_policy::Decision;
 
 use super::output::{self, say};
 use super::style::{BAD, DIM, GOOD, LITERAL, WARN, paint};

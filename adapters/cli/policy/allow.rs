@@ -4,12 +4,14 @@ use anyhow::{Context, ensure};
 use jiff::Span;
 use jiff::civil::Date;
 use serde_json::json;
+use tg_base::text::printable;
+use tg_base::user_file::{self, Content};
+use tg_base::{Machine, paths};
 use tg_change::exception::trust::Trusted;
 use tg_change::exception::{self, Exception, Obstacle, Scope, Target, Wish};
 use tg_judge::{Call, Request};
 use tg_policy::document::Format;
-use tg_policy::text::printable;
-use tg_policy::{Library, Machine, On, paths};
+use tg_policy::{Library, On};
 
 use super::ignored;
 use super::setup::{setup, short_place};
@@ -17,7 +19,6 @@ use crate::builtin::BUILTIN;
 use crate::cli::output::{self, say};
 use crate::cli::style::{DIM, GOOD, LITERAL, WARN, paint};
 use crate::cli::{Outcome, here};
-use crate::install::file::{self, Content};
 use crate::log::store;
 use crate::page::figures::counted;
 
@@ -167,16 +168,16 @@ fn last_day(written: &str) -> anyhow::Result<String> {
 /// Two runs at once would each write the file without the other's exception.
 fn lock(machine: &Machine) -> Option<std::fs::File> {
     let state = machine.state_dir()?;
-    tg_policy::private::create_folder(state.as_ref()).ok()?;
+    tg_base::file::create_private_folder(state.as_ref()).ok()?;
     let file =
-        tg_policy::private::options().write(true).open(format!("{state}/allow.lock")).ok()?;
+        tg_base::file::private_options().write(true).open(format!("{state}/allow.lock")).ok()?;
     file.lock().ok().map(|()| file)
 }
 
 impl Edit {
     fn new((target, exceptions): &(Target, Vec<Exception>)) -> anyhow::Result<Self> {
         let cannot = || format!("{} cannot be edited", printable(&target.file));
-        let before = file::read(&target.file).with_context(cannot)?;
+        let before = user_file::read(&target.file).with_context(cannot)?;
         let fresh =
             || Content::default().with(format!("version = {}\n", tg_policy::written::VERSION));
         let content = before.clone().unwrap_or_else(fresh);
@@ -188,8 +189,8 @@ impl Edit {
 
     fn undo(&self) -> anyhow::Result<()> {
         let undone = match &self.before {
-            Some(before) => file::write(&self.file, before),
-            None => file::remove(&self.file),
+            Some(before) => user_file::write(&self.file, before),
+            None => user_file::remove(&self.file),
         };
         undone.with_context(|| format!("{} cannot be put back", printable(&self.file)))
     }
@@ -201,7 +202,7 @@ fn apply(edits: &[Edit], call: &Call, library: &Library) -> anyhow::Result<Optio
         Trusted::before(&Vec::from_iter(edits.iter().map(|it| it.file.as_str())), library);
     let mut written = Vec::new();
     let wrote = edits.iter().try_for_each(|edit| {
-        file::write(&edit.file, &edit.after)
+        user_file::write(&edit.file, &edit.after)
             .with_context(|| format!("{} cannot be written", printable(&edit.file)))
             .map(|()| written.push(edit))
     });

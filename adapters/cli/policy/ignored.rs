@@ -1,8 +1,8 @@
 //! The warning for a shared file that git ignores, or a personal one that it does not.
 
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_policy::layers::FOLDER;
-use tg_policy::text::printable;
-use tg_policy::{Machine, paths};
 use tg_repo::Repo;
 
 /// What to say if git would treat a project's policy file otherwise than its name means.

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use tg_base::{Machine, paths};
 use tg_lint::{Diagnostic, Severity, find, report};
-use tg_policy::{Machine, paths};
 
 use super::setup::{setup, short_place};
 use crate::cli::output::{self, say};

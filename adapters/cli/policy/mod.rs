@@ -16,7 +16,7 @@ mod trust;
 mod update;
 
 use clap::Subcommand;
-use tg_policy::Machine;
+use tg_base::Machine;
 
 pub use self::update::remote_tags;
 use super::Outcome;

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
+use tg_base::Machine;
+use tg_base::text::printable;
 use tg_lint::examples::{self, Bench, Case};
 use tg_lint::{Setup, Subject, find};
-use tg_policy::Machine;
 use tg_policy::layers::Tier;
 use tg_policy::problem::{Code, Problem};
-use tg_policy::text::printable;
 
 use super::setup::{setup, short_place};
 use crate::cli::output::{self, say};

@@ -7,9 +7,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use tg_base::user_file::{self, Content};
 
 use crate::git_hook::EVENTS;
-use crate::install::file::{self, Content};
 
 /// One hook's file, and where the hook that was there before is kept.
 #[derive(Clone)]
@@ -33,24 +33,24 @@ impl Chain {
             if !exists(&self.earlier) {
                 return Ok(fs::remove_file(&self.path)?);
             }
-            fs::rename(&self.earlier, &self.path)?;
+            tg_base::file::rename(&self.earlier, &self.path)?;
             return tidy(hooks, kept);
         };
         if self.is_foreign {
             fs::create_dir_all(kept)?;
             link_neighbours(hooks, kept, &self.path)?;
-            fs::rename(&self.path, &self.earlier)?;
+            tg_base::file::rename(&self.path, &self.earlier)?;
         }
         let written = write_script(&self.path, script);
         if written.is_err() && self.is_foreign {
-            fs::rename(&self.earlier, &self.path)?;
+            tg_base::file::rename(&self.earlier, &self.path)?;
         }
         written
     }
 }
 
 fn write_script(path: &Path, script: &Content) -> anyhow::Result<()> {
-    file::write(&path.to_string_lossy(), script)?;
+    user_file::write(&path.to_string_lossy(), script)?;
     #[cfg(unix)]
     fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
     Ok(())

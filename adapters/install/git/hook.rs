@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use serde::Deserialize;
-use tg_policy::{Event, paths};
+use tg_base::{paths, user_file};
+use tg_policy::Event;
 use tg_repo::staged::ask;
 
 use super::chain::{Chain, exists};
 use crate::git_hook::EVENTS;
-use crate::install::file;
 use crate::install::site::MARK;
 use crate::protocol::requests::quoted;
 use crate::table::template::fill;
@@ -57,7 +57,7 @@ impl Hook {
         let git = |arguments: &[&str]| ask(arguments).map_err(|cause| anyhow!(cause));
         let root = git(&["rev-parse", "--show-toplevel"])?;
         let hooks = git(&["-C", &root, "rev-parse", "--git-path", "hooks"])?;
-        let hooks = file::destination(&Path::new(&root).join(hooks))?;
+        let hooks = user_file::destination(&Path::new(&root).join(hooks))?;
         let mut kept = hooks.clone().into_os_string();
         kept.push(KEPT);
         let Managers { managers } = toml::from_str(MANAGERS).context("the list of managers")?;

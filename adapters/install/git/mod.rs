@@ -8,12 +8,12 @@ use std::path::Path;
 
 use anyhow::Context;
 use serde::Serialize;
+use tg_base::user_file::Content;
 
 use self::chain::exists;
 use self::hook::Hook;
 use super::Setup;
 use super::command::{NAME, is_executable, on_path};
-use super::file::Content;
 use super::health::Ailment;
 use super::plan::{Change, Effect, Plan};
 

@@ -7,11 +7,11 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
+use tg_base::user_file::{self, Content};
 
 use self::servers::Servers;
 use super::Setup;
 use super::command::HookCommand;
-use super::file::{self, Content};
 use super::health::Ailment;
 use super::plan::{Edit, Plan, as_before, without_ours};
 use super::receipt::Receipt;
@@ -54,7 +54,7 @@ impl<'a> Place<'a> {
     }
 
     fn entry_on_disk(&self) -> Option<Value> {
-        self.servers().entry(&file::read(&self.path).ok()??.text).ok()?
+        self.servers().entry(&user_file::read(&self.path).ok()??.text).ok()?
     }
 
     /// The `tg` that `entry` starts, if it starts `tg mcp`.

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+use tg_base::paths;
 use tg_measure::Names;
 use tg_measure::audit::Survey;
+use tg_policy::Policy;
 use tg_policy::layers::older::literal_glob;
-use tg_policy::{Policy, paths};
 
 use super::savings::{Subject, read};
 use super::{Rates, Tree};

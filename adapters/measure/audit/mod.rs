@@ -11,11 +11,11 @@ use std::sync::atomic::AtomicU64;
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_measure::Names;
 use tg_measure::audit::earlier::Run;
 use tg_measure::audit::{Amount, File, Oddities, Survey, Walk};
-use tg_policy::text::printable;
-use tg_policy::{Machine, paths};
 use tg_repo::Repo;
 
 use self::advice::Suggestion;

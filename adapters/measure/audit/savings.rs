@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use tg_base::paths;
 use tg_judge::{Call, Finding, Judge, Range, Request};
 use tg_measure::audit::Survey;
 use tg_measure::audit::savings::{Kind, Model, Outcome};
-use tg_policy::{Class, On, Policy, paths};
+use tg_policy::{Class, On, Policy};
 use tg_shell::Dialect;
 
 use super::Rates;

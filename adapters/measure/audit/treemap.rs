@@ -1,9 +1,9 @@
 //! Folders as nested rectangles whose areas are their tokens, in SVG.
 
 use maud::{Markup, html};
+use tg_base::paths;
+use tg_base::text::printable;
 use tg_measure::audit::{FOLDER_DEPTH, Folder, Survey};
-use tg_policy::paths;
-use tg_policy::text::printable;
 
 use super::Rates;
 use super::words::{NOISE, OTHER, SOURCE};

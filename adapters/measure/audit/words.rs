@@ -1,8 +1,8 @@
 //! The report in words and tables.
 
 use maud::html;
+use tg_base::paths;
 use tg_measure::audit::Oddities;
-use tg_policy::paths;
 
 use super::savings::{Replay, Savings, Simulation};
 use super::{Change, Cost, Entry, Report, treemap};

@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::ensure;
 use serde::Serialize;
+use tg_base::Machine;
+use tg_base::text::printable;
 use tg_judge::Request;
 use tg_measure::mcp::{self, Damaged, Declared, Launch, Scales, Scope, Server, Weight};
-use tg_policy::text::printable;
-use tg_policy::{Machine, Policy};
+use tg_policy::Policy;
 
 use super::past::{self, Coverage};
 use super::servers::Configs;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use tg_base::{Machine, paths};
 use tg_measure::mcp::Scope;
-use tg_policy::{Machine, paths};
 
 use super::{Entry, OF_REPO, Report, Status, Tool};
 use crate::cli::output::short_path;

@@ -7,12 +7,13 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tg_policy::{paths, private};
+use tg_base::file::{self, entries};
+use tg_base::paths;
+use tg_snapshot::journal::SessionKey;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::Result;
-use crate::store::{Store, entries, put};
-use crate::track::Session;
+use crate::store::{Store, put};
 
 const MAX_WORDS: usize = 1000;
 /// A line that was left longer ago never ran.
@@ -51,24 +52,24 @@ fn folder(store: &Store) -> PathBuf {
 }
 
 /// Says that `session` is about to run `line`.
-pub fn enter(store: &Store, session: Session, line: &str) -> Result<()> {
+pub fn enter(store: &Store, session: SessionKey, line: &str) -> Result<()> {
     let record = (session, hashes(line).collect::<Vec<_>>());
     put(&folder(store).join(session.file_name()), &serde_json::to_vec(&record)?)
 }
 
 /// Says that its line has ended.
-pub fn leave(store: &Store, session: Session) {
+pub fn leave(store: &Store, session: SessionKey) {
     _ = fs::remove_file(folder(store).join(session.file_name()));
 }
 
 /// The latest session whose running line has all the words of `command`.
-pub fn find(store: &Store, command: &str) -> Option<Session> {
+pub fn find(store: &Store, command: &str) -> Option<SessionKey> {
     let running = entries(&folder(store)).filter_map(|file| {
-        let age = private::age(&file).unwrap_or_default();
+        let age = file::age(&file).unwrap_or_default();
         if age > KEPT {
             _ = fs::remove_file(&file);
         }
-        let (session, words): (Session, Vec<u64>) =
+        let (session, words): (SessionKey, Vec<u64>) =
             serde_json::from_slice(&fs::read(file).ok()?).ok()?;
         hashes(command).all(|word| words.contains(&word)).then_some((age, session))
     });

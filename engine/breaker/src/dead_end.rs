@@ -5,7 +5,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tg_policy::text::printable;
+use tg_base::text::printable;
+use tg_snapshot::rollback::Rollback;
 
 use crate::edit::Edit;
 use crate::error::Result;
@@ -13,7 +14,6 @@ use crate::history::named;
 use crate::settings::Settings;
 use crate::state::{State, timestamp};
 use crate::store::Store;
-use crate::worktree::rollback::Rollback;
 
 const VERSION: u32 = 1;
 const KEPT: u64 = 50;
@@ -198,7 +198,7 @@ impl DeadEnd {
             (store.folder.join("dead-ends/LATEST.md"), markdown),
         ];
         for (path, text) in files {
-            tg_policy::private::replace(&path.to_string_lossy(), &[text.as_bytes()])?;
+            tg_base::file::replace(&path, text.as_bytes(), tg_base::file::Access::Private)?;
         }
         for extension in ["json", "md"] {
             _ = fs::remove_file(path(store, trip.saturating_sub(KEPT), extension));

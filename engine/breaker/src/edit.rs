@@ -68,7 +68,7 @@ impl Churn {
 impl Edit {
     /// `file#symbol`, or the file alone.
     pub fn place(&self) -> String {
-        let file = tg_policy::text::printable(&self.file);
+        let file = tg_base::text::printable(&self.file);
         self.symbol.as_ref().map_or_else(|| file.clone(), |symbol| format!("{file}#{symbol}"))
     }
 
@@ -157,10 +157,7 @@ fn printing(
 
 fn text(bytes: &[u8]) -> String {
     let is_small = bytes.len() <= MAX_TEXT_BYTES;
-    let decoded = is_small.then(|| {
-        tg_policy::text::decode(bytes)
-            .unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned())
-    });
+    let decoded = is_small.then(|| tg_base::text::decode_lossy(bytes));
     decoded.filter(|text| !text.contains('\0')).unwrap_or_default()
 }
 

@@ -1,46 +1,30 @@
 //! What can go wrong, in words for the user.
 
-use std::{fmt, io};
-
 /// A result of this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why the breaker could not do what was asked.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A file could not be read or written.
-    Io(io::Error),
+    #[error("the breaker's state cannot be kept: {0}")]
+    Io(std::io::Error),
     /// The project is not a git repository.
+    #[error("this is not a git repository, so there are no checkpoints and no rollback")]
     NoRepository,
-    /// Git did not do its part.
-    Git(String),
-    /// Git did not finish in time.
-    Slow,
+    /// A checkpoint could not be taken or read.
+    #[error(transparent)]
+    Snapshot(#[from] tg_snapshot::Error),
     /// Another process held the project's state for too long.
+    #[error("another process holds the breaker's state")]
     Busy,
     /// The request makes no sense, for this reason.
+    #[error("{0}")]
     Refused(String),
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Io(cause) => write!(formatter, "the breaker's state cannot be kept: {cause}"),
-            Self::NoRepository => formatter.write_str(
-                "this is not a git repository, so there are no checkpoints and no rollback",
-            ),
-            Self::Git(cause) => write!(formatter, "git {cause}"),
-            Self::Slow => formatter.write_str("git took too long"),
-            Self::Busy => formatter.write_str("another process holds the breaker's state"),
-            Self::Refused(reason) => formatter.write_str(reason),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
-
-impl From<io::Error> for Error {
-    fn from(cause: io::Error) -> Self {
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
         Self::Io(cause)
     }
 }

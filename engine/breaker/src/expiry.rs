@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::fs;
 use std::time::{Duration, Instant};
 
-use tg_policy::{Machine, private};
+use tg_base::{Machine, file};
 use tg_repo::Repo;
+use tg_snapshot::checkpoint::{self, NAMESPACE};
+use tg_snapshot::git::Git;
 
 use crate::state::State;
 use crate::store::Store;
-use crate::worktree::checkpoint::{self, NAMESPACE};
-use crate::worktree::git::Git;
 
 const PROJECT_KEPT: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 /// How long git may take over one project's refs, when nobody is in a hurry.
@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// the caller, so some may stay for the next day. A backup may be the only copy of some work, and stays.
 pub(crate) fn forget_idle_projects(machine: &Machine, deadline: Instant) {
     let last_start = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 4;
-    let idle = Store::all(machine).filter(|it| private::age(&it.folder) > Some(PROJECT_KEPT));
+    let idle = Store::all(machine).filter(|it| file::age(&it.folder) > Some(PROJECT_KEPT));
     for store in idle.take_while(|_| Instant::now() < last_start) {
         delete_refs(&store, machine, deadline, |state| state.backups.clear());
         _ = fs::remove_dir_all(store.folder);
@@ -54,8 +54,7 @@ pub(crate) fn repository_at(root: &str, machine: &Machine) -> Option<Repo> {
 /// Our refs in `repo` whose state was damaged or deleted.
 pub(crate) fn stray_refs(repo: &Repo, machine: &Machine) -> Vec<String> {
     let listed =
-        repo.git_command().args(["for-each-ref", "--format=%(refname)", NAMESPACE]).output();
-    let listed = listed.map(|it| it.stdout).unwrap_or_default();
+        repo.git().run(&["for-each-ref", "--format=%(refname)", NAMESPACE]).unwrap_or_default();
     let states = Vec::from_iter(Store::all(machine).filter_map(|store| store.load().ok()?));
     let known: HashSet<_> = states.iter().flat_map(|state| state.references()).collect();
     let listed = String::from_utf8_lossy(&listed);

@@ -68,7 +68,7 @@ impl Round {
 
     fn fold(&self) -> Fold {
         let error = |(error, _): &(String, String)| {
-            (tg_policy::text::clipped(error, MAX_ERROR_CHARACTERS), 1)
+            (tg_base::text::clipped(error, MAX_ERROR_CHARACTERS), 1)
         };
         let mut fold = Fold {
             first: self.number,

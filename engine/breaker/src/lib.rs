@@ -5,6 +5,7 @@
 //! facts. A [`Breaker`] is the one way to a project's state, for the hook, the CLI and the MCP server.
 //! It measures each session apart. [`Retries`] counts the calls that come again with no edit between.
 
+mod announcement;
 mod breaker;
 mod caller;
 mod dead_end;
@@ -25,7 +26,6 @@ mod streak;
 mod symbol;
 mod track;
 mod watch;
-mod worktree;
 
 pub use breaker::Breaker;
 pub use breaker::edits::{Edited, Written};
@@ -42,7 +42,7 @@ pub use run::{Run, changes_nothing, finds_nothing};
 pub use state::{Circuit, Hotspot, Oscillation, Risk};
 pub use status::{Assessment, Compaction, Reset, Status};
 pub use streak::Pattern;
-pub use track::Session;
+pub use tg_snapshot::checkpoint::Checkpoint;
+pub use tg_snapshot::journal::SessionKey;
+pub use tg_snapshot::rollback::{Rollback, Skipped};
 pub use watch::{Watch, notes_on_failures, notes_on_refusals, root_of};
-pub use worktree::checkpoint::Checkpoint;
-pub use worktree::rollback::{Rollback, Skipped};

@@ -6,11 +6,10 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tempfile::NamedTempFile;
-use tg_policy::{Policy, private};
+use tg_base::file::Draft;
+use tg_base::file::{self, entries};
+use tg_policy::Policy;
 use tg_trim::{Analysis, Profiles};
-
-use crate::store::entries;
 
 /// Of a longer log, the start and the end are kept. All of it is analysed.
 const HEAD_BYTES: usize = 24 << 20;
@@ -23,7 +22,7 @@ const DRAFT_KEPT: Duration = Duration::from_secs(24 * 60 * 60);
 pub struct Log {
     /// What it says.
     pub analysis: Analysis,
-    draft: Option<NamedTempFile>,
+    draft: Option<Draft>,
 }
 
 impl Log {
@@ -34,7 +33,7 @@ impl Log {
         root: &Path,
         policy: &Policy,
     ) -> io::Result<Self> {
-        let draft = private::create_folder(folder).and_then(|()| NamedTempFile::new_in(folder));
+        let draft = Draft::new(folder, file::Access::Private);
         let mut copy = Copy { draft: draft.ok(), bytes: 0, tail: VecDeque::new() };
         let analysis =
             tg_trim::analyse_and_copy(output, &Profiles::of(policy), root, |it| copy.add(it))?;
@@ -43,7 +42,7 @@ impl Log {
 
     /// Keeps it as the log of run `number`, and only the newest `count` logs. Says whether it is kept.
     pub(crate) fn keep(&mut self, number: u64, folder: &Path, count: usize) -> bool {
-        let is_kept = self.draft.take().is_some_and(|it| it.persist(path(folder, number)).is_ok());
+        let is_kept = self.draft.take().is_some_and(|it| it.replace(&path(folder, number)).is_ok());
         let mut bytes = 0;
         for (position, number) in numbers(folder).into_iter().rev().enumerate() {
             bytes += fs::metadata(path(folder, number)).map_or(0, |it| it.len());
@@ -52,7 +51,7 @@ impl Log {
             }
         }
         let drafts = entries(folder).filter(|it| it.extension().is_none());
-        for draft in drafts.filter(|it| private::age(it) > Some(DRAFT_KEPT)) {
+        for draft in drafts.filter(|it| file::age(it) > Some(DRAFT_KEPT)) {
             _ = fs::remove_file(draft);
         }
         is_kept
@@ -73,7 +72,7 @@ pub fn numbers(folder: &Path) -> Vec<u64> {
 
 /// Writes the start of a log to the draft as it comes, and holds its end until that is known.
 struct Copy {
-    draft: Option<NamedTempFile>,
+    draft: Option<Draft>,
     bytes: usize,
     tail: VecDeque<u8>,
 }
@@ -92,7 +91,7 @@ impl Copy {
         self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES + 1));
     }
 
-    fn finish(mut self) -> Option<NamedTempFile> {
+    fn finish(mut self) -> Option<Draft> {
         let mut tail = Vec::from(std::mem::take(&mut self.tail));
         if tail.len() > TAIL_BYTES {
             let first_line = tail.iter().position(|byte| *byte == b'\n').unwrap_or(0);

@@ -8,16 +8,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tg_base::Machine;
+use tg_base::file::{self, entries};
 use tg_judge::{Call, Request};
-use tg_policy::{Machine, Policy, private};
+use tg_policy::Policy;
+use tg_snapshot::journal::SessionKey;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::caller::words;
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::state::{keep_last, now};
-use crate::store::entries;
-use crate::track::Session;
 
 const MAX_CALLS: usize = 16;
 const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -28,7 +29,7 @@ const SAME_CALL_MS: i64 = 10_000;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sender<'s> {
     /// The session, where the harness names it.
-    pub session: Option<Session>,
+    pub session: Option<SessionKey>,
     /// The sub-agent that acts.
     pub agent: Option<&'s str>,
     /// Tells this installation from another that hears the same calls.
@@ -73,7 +74,7 @@ fn read(path: &Path) -> Tallies {
 }
 
 /// Forgets the calls of `session` in the project at `root`, or those of every session there.
-pub(crate) fn forget(root: &str, session: Option<Session>, machine: &Machine) {
+pub(crate) fn forget(root: &str, session: Option<SessionKey>, machine: &Machine) {
     let files = folder(machine).into_iter().flat_map(|it| entries(&it));
     let theirs = files.filter(|path| session.is_none_or(|it| path.ends_with(it.file_name())));
     theirs.filter(|path| read(path).root == root).for_each(|path| _ = fs::remove_file(path));
@@ -82,7 +83,7 @@ pub(crate) fn forget(root: &str, session: Option<Session>, machine: &Machine) {
 impl<'r> Retries<'r> {
     /// Those of the session that sends `call`. `None` if the user has no state directory.
     pub fn of(call: &'r Call, sender: Sender<'r>, machine: &Machine) -> Option<Self> {
-        let session = sender.session.unwrap_or_else(|| Session::named(&call.cwd));
+        let session = sender.session.unwrap_or_else(|| SessionKey::named(&call.cwd));
         let path = folder(machine)?.join(session.file_name());
         Some(Self { tallies: read(&path), path, call, sender, is_changed: false })
     }
@@ -168,9 +169,9 @@ impl<'r> Retries<'r> {
         }
         if self.tallies.root.is_empty() {
             let files = self.path.parent().into_iter().flat_map(entries);
-            files.filter(|it| private::age(it) > Some(KEPT)).for_each(|it| _ = fs::remove_file(it));
+            files.filter(|it| file::age(it) > Some(KEPT)).for_each(|it| _ = fs::remove_file(it));
         }
         self.tallies.root = root();
-        Ok(private::replace(&self.path.to_string_lossy(), &[&serde_json::to_vec(&self.tallies)?])?)
+        Ok(file::replace(&self.path, &serde_json::to_vec(&self.tallies)?, file::Access::Private)?)
     }
 }

@@ -2,9 +2,10 @@
 
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
+use tg_base::paths;
 use tg_judge::Deed;
 use tg_policy::compiled::stars_match;
-use tg_policy::{On, Output, Policy, paths};
+use tg_policy::{On, Output, Policy};
 use tg_shell::Dialect;
 use tg_shell::ast::{CommandKind, Join, Script};
 use tg_trim::Outcome;

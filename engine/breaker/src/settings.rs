@@ -41,6 +41,6 @@ impl Settings<'_> {
     pub fn brief(self, text: &str, characters: usize) -> String {
         let masked = self.0.mask(text.get(..text.floor_char_boundary(1 << 14)).unwrap_or(text));
         let line = masked.split_whitespace().collect::<Vec<_>>().join(" ");
-        tg_policy::text::printable(&tg_policy::text::clipped(&line, characters))
+        tg_base::text::printable(&tg_base::text::clipped(&line, characters))
     }
 }

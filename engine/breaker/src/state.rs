@@ -1,12 +1,12 @@
 //! All that the breaker remembers of a project.
 
 use serde::{Deserialize, Serialize};
+use tg_snapshot::checkpoint::Checkpoint;
+use tg_snapshot::journal::{Journal, SessionKey};
 
 use crate::history::History;
 use crate::settings::Settings;
-use crate::track::{Gauge, Session, Track};
-use crate::worktree::checkpoint::Checkpoint;
-use crate::worktree::journal::Journal;
+use crate::track::{Gauge, Track};
 
 const MAX_TRACKS: usize = 16;
 
@@ -109,14 +109,14 @@ pub struct Head {
     /// A copy of each track's gauge.
     pub gauges: Vec<Gauge>,
     /// The sessions that have had their first checkpoint, hashed.
-    pub sessions: Vec<Session>,
+    pub sessions: Vec<SessionKey>,
     /// When an edit or a run was last recorded, in milliseconds since 1970.
     pub active: i64,
 }
 
 impl Head {
     /// The gauge that `session` goes by.
-    pub fn gauge(&self, session: Option<Session>) -> Gauge {
+    pub fn gauge(&self, session: Option<SessionKey>) -> Gauge {
         let binding = self.gauges.iter().filter(|it| it.binds(session));
         binding.max_by_key(|it| it.gravity()).cloned().unwrap_or_default()
     }
@@ -153,7 +153,7 @@ impl State {
     }
 
     /// Works on the track of `session` from here on, and starts one if it has none.
-    pub fn enter(&mut self, session: Session) {
+    pub fn enter(&mut self, session: SessionKey) {
         self.leave();
         self.track = match self.tracks.iter().position(|it| it.gauge.session == session) {
             Some(at) => self.tracks.remove(at),
@@ -173,7 +173,7 @@ impl State {
     }
 
     /// Works on the track that `session` goes by.
-    pub fn enter_gravest(&mut self, session: Option<Session>) {
+    pub fn enter_gravest(&mut self, session: Option<SessionKey>) {
         let binding = self.all().map(|it| &it.gauge).filter(|it| it.binds(session));
         let gravest = binding.max_by_key(|it| it.gravity()).map(|it| it.session);
         self.enter(gravest.or(session).unwrap_or_default());
@@ -181,7 +181,7 @@ impl State {
 
     /// Whose a run of `command` is, when nobody says: the session that has edited since it failed,
     /// or else the one that edited last.
-    pub fn runner(&mut self, command: &str) -> Session {
+    pub fn runner(&mut self, command: &str) -> SessionKey {
         let rank = |track: &&mut Track| {
             let streak = track.streaks.iter().find(|it| it.command == command);
             (streak.is_some_and(|it| !it.edited.is_empty()), track.edited_at, track.gauge.active)

@@ -1,12 +1,12 @@
 //! Reports on a project's breaker. Their JSON names are those that agent-token-sentinel has.
 
 use serde::Serialize;
+use tg_snapshot::checkpoint::Checkpoint;
 
 use crate::dead_end;
 use crate::settings::Settings;
 use crate::state::{Circuit, Hotspot, Oscillation, Risk, State, now};
 use crate::streak::Pattern;
-use crate::worktree::checkpoint::Checkpoint;
 
 /// The breaker as it is now.
 #[derive(Clone, Debug, Serialize)]

@@ -8,13 +8,15 @@ use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use tg_policy::{Machine, private};
+use tg_base::Machine;
+use tg_base::file::{self, entries};
+use tg_base::process::poll;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::announcement::Announcement;
 use crate::error::{Error, Result};
 use crate::state::{Head, State};
 use crate::track::Track;
-use crate::worktree::snapshot::Snapshot;
 
 /// Version 1 had one track for the whole project, spread over the two lines. The rest is the same,
 /// and so is the folder.
@@ -86,16 +88,14 @@ impl Store {
         }
         written?;
         bytes.push(b'\n');
-        let draft = self.folder.join("state.tmp");
-        put(&draft, &bytes)?;
-        Ok(fs::rename(draft, self.folder.join(STATE))?)
+        Ok(file::replace(self.folder.join(STATE), &bytes, file::Access::Private)?)
     }
 
     /// Holds the project until the file is dropped.
     pub fn lock(&self, deadline: Instant) -> Result<File> {
-        let open = || private::options().write(true).open(self.folder.join("lock"));
+        let open = || file::private_options().write(true).open(self.folder.join("lock"));
         let file =
-            open().or_else(|_| private::create_folder(&self.folder).and_then(|()| open()))?;
+            open().or_else(|_| file::create_private_folder(&self.folder).and_then(|()| open()))?;
         let locked = poll(deadline, || match file.try_lock() {
             Err(TryLockError::WouldBlock) => None,
             other => Some(other),
@@ -109,12 +109,12 @@ impl Store {
     }
 
     /// Keeps `snapshot` until its write is reported. One that a kill cuts short is not read.
-    pub fn announce(&self, snapshot: &Snapshot) -> Result<()> {
+    pub fn announce(&self, snapshot: &Announcement) -> Result<()> {
         put(&self.announcement(&snapshot.path), &serde_json::to_vec(snapshot)?)
     }
 
     /// Takes out the snapshot of `path`.
-    pub fn redeem(&self, path: &str) -> Option<Snapshot> {
+    pub fn redeem(&self, path: &str) -> Option<Announcement> {
         let file = self.announcement(path);
         let bytes = fs::read(&file).ok()?;
         fs::remove_file(file).ok()?;
@@ -122,9 +122,9 @@ impl Store {
     }
 
     /// The snapshots that were taken within `time`. Those long past are removed.
-    pub fn announced_within(&self, time: Duration) -> Vec<Snapshot> {
+    pub fn announced_within(&self, time: Duration) -> Vec<Announcement> {
         let recent = entries(&self.folder.join(ANNOUNCED)).filter(|file| {
-            let age = private::age(file).unwrap_or_default();
+            let age = file::age(file).unwrap_or_default();
             if age > ANNOUNCEMENT_KEPT {
                 _ = fs::remove_file(file);
             }
@@ -154,27 +154,10 @@ fn state_in(head: &[u8], rest: &[u8]) -> Option<State> {
 /// Writes a file for the user alone, and its folder if that is missing.
 pub fn put(path: &Path, bytes: &[u8]) -> Result<()> {
     // Emptying a file that is there would make some file systems flush it when it is closed.
-    let open = || private::options().write(true).open(path);
-    let mut file = open()
-        .or_else(|_| path.parent().map_or(Ok(()), private::create_folder).and_then(|()| open()))?;
+    let open = || file::private_options().write(true).open(path);
+    let mut file = open().or_else(|_| {
+        path.parent().map_or(Ok(()), file::create_private_folder).and_then(|()| open())
+    })?;
     std::io::Write::write_all(&mut file, bytes)?;
     Ok(file.set_len(bytes.len() as u64)?)
-}
-
-pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-/// Asks, less and less often, until there is an answer or the deadline has passed.
-pub fn poll<T>(deadline: Instant, mut ask: impl FnMut() -> Option<T>) -> Option<T> {
-    let start = Instant::now();
-    loop {
-        if let Some(answer) = ask() {
-            return Some(answer);
-        }
-        deadline.checked_duration_since(Instant::now())?;
-        let pause =
-            (start.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(20));
-        std::thread::sleep(pause);
-    }
 }

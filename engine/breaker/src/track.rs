@@ -1,6 +1,7 @@
 //! What the breaker measures of one session. No session's edits or failures add to another's.
 
 use serde::{Deserialize, Serialize};
+use tg_snapshot::journal::SessionKey;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::edit::{Churn, Edit, reciprocity};
@@ -14,29 +15,11 @@ const MAX_CHURN: usize = 40;
 const MAX_PLACES: usize = 64;
 const MAX_PRINTS: usize = 200;
 
-/// A session's id, hashed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Session(u64);
-
-impl Session {
-    /// Stands for work that no hook has heard of. It may be any session's, so its trip binds all.
-    pub const UNKNOWN: Self = Self(0);
-
-    /// The session that a harness calls `id`.
-    pub fn named(id: &str) -> Self {
-        Self(xxh3_64(id.as_bytes()))
-    }
-
-    pub(crate) fn file_name(self) -> String {
-        format!("{:016x}", self.0)
-    }
-}
-
 /// What a call needs to know of a track.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Gauge {
-    pub session: Session,
+    pub session: SessionKey,
     pub trip: Option<Trip>,
     /// The risk, but for a trip.
     pub risk: Risk,
@@ -71,9 +54,9 @@ impl Gauge {
     }
 
     /// Whether it has a say in what `session` may do. All have, for a caller with no session.
-    pub fn binds(&self, session: Option<Session>) -> bool {
+    pub fn binds(&self, session: Option<SessionKey>) -> bool {
         session.is_none_or(|it| it == self.session)
-            || self.session == Session::UNKNOWN && self.trip.is_some()
+            || self.session == SessionKey::UNKNOWN && self.trip.is_some()
     }
 
     /// Of several, the greatest is the one to go by.
@@ -104,7 +87,7 @@ pub struct Track {
 }
 
 impl Track {
-    pub fn of(session: Session) -> Self {
+    pub fn of(session: SessionKey) -> Self {
         Self { gauge: Gauge { session, ..Gauge::default() }, ..Self::default() }
     }
 

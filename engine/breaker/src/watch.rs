@@ -2,8 +2,9 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
+use tg_base::{Machine, paths};
 use tg_judge::{Call, Finding, Judge, Question, Request, Testimony, Witness};
-use tg_policy::{Decision, Event, Fact, Machine, paths};
+use tg_policy::{Decision, Event, Fact};
 use tg_repo::Repo;
 use xxhash_rust::xxh3::xxh3_64;
 

@@ -6,6 +6,5 @@
 
 pub mod diff;
 pub mod exception;
-pub mod lines;
 pub mod replay;
 pub mod version;

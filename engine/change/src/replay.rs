@@ -10,8 +10,9 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use serde::Serialize;
+use tg_base::Machine;
 use tg_judge::{Call, Finding, Judge, Screen, Verdict};
-use tg_policy::{Builtin, Decision, Machine, On, Policy};
+use tg_policy::{Builtin, Decision, On, Policy};
 use xxhash_rust::xxh3::xxh3_128;
 
 const MAX_THREADS: usize = 8;
@@ -215,7 +216,7 @@ fn differences(before: &Verdict, after: &Verdict) -> Differences {
     let strictness = |finding| decision(finding).unwrap_or(Decision::Allow);
     let entry = |shift, about: &Finding, new| {
         let difference = Difference { shift, rule: about.rule.clone(), old: decision(old), new };
-        (difference, about.action, tg_policy::text::clipped(&about.subject, MAX_SAMPLE_CHARS))
+        (difference, about.action, tg_base::text::clipped(&about.subject, MAX_SAMPLE_CHARS))
     };
     let enforced = match (old, new) {
         (_, Some(about)) if strictness(new) < strictness(old) => Some((Shift::Refused, about)),

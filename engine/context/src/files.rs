@@ -7,10 +7,10 @@ use std::io::{self, ErrorKind};
 use globset::Glob;
 use serde::Serialize;
 use serde_json::Value;
+use tg_base::{paths, text};
 use tg_policy::document::{Document, Format};
 use tg_policy::layers::older::JsonFile;
 use tg_policy::problem::Mark;
-use tg_policy::{paths, text};
 
 /// The largest file that is read whole.
 const MAX_BYTES: u64 = 64 << 20;
@@ -55,16 +55,16 @@ fn bytes(path: &str) -> Result<Vec<u8>, Damaged> {
 
 /// The text of `path`, with `\n` line ends.
 pub fn read(path: &str) -> Result<String, Damaged> {
-    let wrong = |line| Damaged::new(path, format!("line {line} is neither UTF-8 nor UTF-16"));
-    let text = text::decode(&bytes(path)?).map_err(wrong)?;
+    let text =
+        text::decode(&bytes(path)?).map_err(|cause| Damaged::new(path, cause.to_string()))?;
     if text.contains('\0') { Err(Damaged::new(path, "it is not text")) } else { Ok(text) }
 }
 
 /// The same, but a stray byte costs only itself, as it does when a harness loads prose.
 pub fn read_prose(path: &str) -> Result<String, Damaged> {
     read(path).or_else(|damage| {
-        let text = text::decode(String::from_utf8_lossy(&bytes(path)?).as_bytes());
-        text.ok().filter(|text| !text.contains('\0')).ok_or(damage)
+        let text = text::decode_lossy(&bytes(path)?);
+        Some(text).filter(|text| !text.contains('\0')).ok_or(damage)
     })
 }
 

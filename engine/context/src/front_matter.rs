@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use serde_json::Value;
+use tg_base::text::line_of;
 use tg_policy::document::Format;
-use tg_policy::text::line_of;
 
 use crate::files;
 use crate::layout::{Condition, holds};

@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use indexmap::IndexMap;
 use rusqlite::{Connection, OpenFlags};
 use serde::Serialize;
-use tg_policy::paths;
+use tg_base::paths;
 
 use crate::files;
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 use serde::Serialize;
 use serde_json::Value;
-use tg_policy::paths;
+use tg_base::paths;
 
 use crate::Site;
 use crate::files::{self, Damaged, noting};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 
 use serde_json::Value;
-use tg_policy::{Machine, paths};
+use tg_base::{Machine, paths};
 use tg_repo::Repo;
 
 use crate::files::{self, Damaged, noting};

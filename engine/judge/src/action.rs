@@ -3,7 +3,8 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use tg_policy::{Change, Language, Obstacle, On, Output, Via, paths};
+use tg_base::paths;
+use tg_policy::{Change, Language, Obstacle, On, Output, Via};
 
 use crate::call::Range;
 use crate::deed::Deed;

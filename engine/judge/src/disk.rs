@@ -7,8 +7,8 @@ use std::io::Read;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use tg_base::{Machine, paths};
 use tg_policy::compiled::Roots;
-use tg_policy::{Machine, paths};
 use tg_repo::{Change, Repo};
 
 use crate::call::Call;
@@ -242,7 +242,7 @@ impl<'m> Disk<'m> {
     /// The text of the file at the resolved `path`, if it is text and no larger than `most`.
     pub fn text(&self, path: &str, most: u64) -> Option<String> {
         let is_small = matches!(self.entry(path), Entry::File(bytes) if bytes <= most);
-        tg_policy::text::decode(&self.head(Some(path).filter(|_| is_small)?, most)?).ok()
+        tg_base::text::decode(&self.head(Some(path).filter(|_| is_small)?, most)?).ok()
     }
 
     /// The names in a directory, sorted, or `None` if there are more than `most`.

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+use tg_base::paths;
 use tg_policy::compiled::{
     About, Candidate, Clause, Condition, Exception, GRAM, Guard, Key, Patterns, Plan, Ref, Rule,
     Test,
 };
 use tg_policy::facts::Type;
-use tg_policy::{Decision, Fact, paths};
+use tg_policy::{Decision, Fact};
 
 use crate::facts::{Spellings, Subject, Value};
 use crate::text::{HOLE, has_hole, is_blank_hole};

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use tg_base::text::printable;
 use tg_policy::compiled::{About, Candidate, Clause, Condition, Rule};
 use tg_policy::facts::{Cost, Type};
-use tg_policy::text::printable;
 use tg_policy::{Decision, Fact, Policy};
 
 use crate::disk::Disk;

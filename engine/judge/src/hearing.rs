@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use tg_base::paths;
 use tg_policy::compiled::Candidate;
 use tg_policy::layers::Home;
-use tg_policy::{Library, Policy, paths};
+use tg_policy::{Library, Policy};
 
 use crate::action::Action;
 use crate::call::Call;

@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use tg_base::Machine;
 use tg_policy::compiled::{Candidate, Key};
-use tg_policy::{Builtin, Decision, Library, Machine, Mode, On, OnError, Policy};
+use tg_policy::{Builtin, Decision, Library, Mode, On, OnError, Policy};
 
 use crate::action::Detail;
 use crate::call::Call;

@@ -1,9 +1,10 @@
 //! Facts and messages as text for the agent: short, with no secret and no control character.
 
+use tg_base::paths;
+use tg_base::text::{grouped, printable};
 use tg_policy::compiled::{About, Candidate, Piece, Wording};
 use tg_policy::facts::Type;
-use tg_policy::text::{grouped, printable};
-use tg_policy::{Decision, Fact, On, paths};
+use tg_policy::{Decision, Fact, On};
 
 use crate::action::Detail;
 use crate::evaluate::{Lean, Truth};

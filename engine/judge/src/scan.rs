@@ -93,5 +93,5 @@ fn check(policy: &Policy, candidate: &Candidate) -> Option<(String, Check)> {
     let About { id, with, .. } = policy.get(candidate.about)?;
     let with = serde_json::from_str(&with).unwrap_or_default();
     let check = Check { position: candidate.position, with, has_applied: false };
-    Some((tg_policy::text::printable(&id), check))
+    Some((tg_base::text::printable(&id), check))
 }

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use tg_base::paths;
 use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier, is_policy_name};
-use tg_policy::{Library, Stack, paths};
+use tg_policy::{Library, Stack};
 
 use crate::{Setup, Subject};
 

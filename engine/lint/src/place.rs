@@ -94,5 +94,5 @@ fn count_characters(bytes: &[u8]) -> usize {
 }
 
 fn visible(text: &str) -> String {
-    tg_policy::text::printable(&text.replace('\t', " "))
+    tg_base::text::printable(&text.replace('\t', " "))
 }

@@ -3,12 +3,13 @@
 use std::sync::OnceLock;
 
 use serde_json::Value;
+use tg_base::Machine;
 use tg_judge::{Call, Judge, Request};
 use tg_policy::compile::{Compilation, compile};
 use tg_policy::layers::{Layer, Tier};
 use tg_policy::merge::Merged;
 use tg_policy::problem::{Mark, Origin, Problem};
-use tg_policy::{Builtin, Machine, Policy, Stack};
+use tg_policy::{Builtin, Policy, Stack};
 use tg_repo::Repo;
 
 use crate::place::{Lines, Place};

@@ -7,10 +7,10 @@ use std::io::{self, ErrorKind, Read};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::Value;
+use tg_base::text;
 use tg_policy::document::{Document, Format, Spans, under_key};
 use tg_policy::layers::older::JsonFile;
 use tg_policy::problem::{Mark, Origin};
-use tg_policy::text;
 
 /// Claude Code keeps its history beside its servers, so this is generous.
 const MAX_BYTES: u64 = 64 << 20;
@@ -72,7 +72,7 @@ impl Config {
                 }
             };
         }
-        let mut text = text::decode(&bytes).map_err(|line| Damage {
+        let mut text = text::decode(&bytes).map_err(|text::NotText { line }| Damage {
             cause: "it is neither UTF-8 nor UTF-16".to_owned(),
             line: Some(line as u64),
         })?;

@@ -1,7 +1,8 @@
 //! A policy's list of folder names, matched as a rule would match it.
 
 use globset::{GlobBuilder, GlobSet};
-use tg_policy::{Policy, paths};
+use tg_base::paths;
+use tg_policy::Policy;
 
 /// The patterns of one list.
 pub struct Names(GlobSet);

@@ -6,12 +6,12 @@
 use std::fs::{self, File};
 use std::hash::Hash;
 
+use tg_base::{Machine, file, paths};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::compiled::Policy;
 use crate::compiled::image::{Bytes, checksum, word};
 use crate::layers::{Consulted, Home, Seen};
-use crate::{Machine, paths, private};
 
 /// The record's length and checksum.
 const PREFIX: usize = 8;
@@ -66,7 +66,13 @@ impl Slot {
         let Ok(record) = postcard::to_stdvec(consulted) else { return };
         let (length, check) =
             ((record.len() as u32).to_le_bytes(), checksum(&record, 0).to_le_bytes());
-        if private::replace(&self.path, &[&length, &check, &record, image]).is_ok() {
+        if file::replace(
+            &self.path,
+            &[&length[..], &check, &record, image].concat(),
+            file::Access::Private,
+        )
+        .is_ok()
+        {
             self.prune();
         }
     }

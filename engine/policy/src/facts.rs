@@ -308,8 +308,8 @@ impl Fact {
     pub fn ignores_case(self) -> bool {
         match self.declaration().kind {
             Type::Name => true,
-            Type::Path => crate::paths::IGNORES_CASE,
-            _ => self == Self::FileFolders && crate::paths::IGNORES_CASE,
+            Type::Path => tg_base::paths::IGNORES_CASE,
+            _ => self == Self::FileFolders && tg_base::paths::IGNORES_CASE,
         }
     }
 }

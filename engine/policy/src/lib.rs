@@ -10,16 +10,11 @@ pub mod document;
 pub mod facts;
 pub mod layers;
 pub mod merge;
-pub mod paths;
-pub mod private;
 pub mod problem;
-pub mod text;
-pub mod threads;
 pub mod written;
 
 mod cache;
 mod library;
-mod machine;
 mod project_files;
 mod vocabulary;
 
@@ -27,7 +22,6 @@ pub use compiled::Policy;
 pub use facts::Fact;
 pub use layers::Stack;
 pub use library::{Builtin, Library};
-pub use machine::Machine;
 pub use vocabulary::{
     Change, Class, Decision, Event, Language, Mode, Obstacle, On, OnError, OnUnknown, Once, Output,
     Place, Via,

@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use crate::Machine;
+use tg_base::Machine;
+
 use crate::cache::Slot;
 use crate::compile::compile;
 use crate::compiled::Policy;
@@ -96,7 +97,8 @@ impl Library {
 
     fn open(&self, project_homes: &[Home], use_cache: bool) -> Policy {
         let (homes, builtin) = (self.all_homes(project_homes), self.builtin.policy());
-        let settings = self.machine.settings(&self.finder.lookout.variables);
+        let settings =
+            crate::layers::environment::settings(&self.machine, &self.finder.lookout.variables);
         if homes.is_empty() && settings.is_empty() {
             return builtin;
         }

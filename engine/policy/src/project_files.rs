@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use tg_base::text;
+
 use crate::compiled::stars_match;
-use crate::text;
 
 /// Deep enough for `apps/api/.env`.
 const MAX_DEPTH: usize = 2;

@@ -65,7 +65,7 @@ impl Repo {
         let mut arguments: Vec<&str> = overrides.iter().flat_map(|text| ["-c", text]).collect();
         arguments.extend(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
         arguments.extend(["--ignore-submodules=dirty", "--", git::pathspec(relative)]);
-        let mut changes = parse(&self.git(&arguments, deadline)?)?;
+        let mut changes = parse(&self.ask(&arguments, deadline)?)?;
         for path in self.submodules(relative, deadline)? {
             if let Some(submodule) = self.nested(&path)
                 && !submodule.changes("", deadline)?.is_empty()
@@ -89,7 +89,7 @@ impl Repo {
             return Some(Vec::new());
         }
         let listing =
-            self.git(&["config", "--list", "--show-scope", "--name-only", "-z"], deadline)?;
+            self.ask(&["config", "--list", "--show-scope", "--name-only", "-z"], deadline)?;
         let mut fields = listing.split(|byte| *byte == 0);
         let mut overrides = Vec::new();
         while let (Some(scope), Some(key)) = (fields.next(), fields.next()) {

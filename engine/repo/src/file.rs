@@ -1,6 +1,6 @@
 //! Paths as text, and reads that neither block on a FIFO nor take in a file of any size.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -16,7 +16,7 @@ pub enum Links {
 
 /// Opens a regular file and gives its length.
 pub fn open(path: &str, links: Links) -> io::Result<(File, u64)> {
-    let mut options = OpenOptions::new();
+    let mut options = tg_base::file::options();
     options.read(true);
     #[cfg(unix)]
     {

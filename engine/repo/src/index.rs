@@ -47,7 +47,7 @@ impl Repo {
     pub fn tracks(&self, relative: &str) -> Option<bool> {
         let relative = relative.trim_matches('/');
         let ask_git = || {
-            let listing = self.git(&["ls-files", "--", git::pathspec(relative)], git::soon())?;
+            let listing = self.ask(&["ls-files", "--", git::pathspec(relative)], git::soon())?;
             Some(!listing.is_empty())
         };
         let entries = match self.index()? {
@@ -80,7 +80,7 @@ impl Repo {
             Index::Readable(entries) => entries.each_submodule(relative.as_bytes(), add)?,
             Index::NeedsGit => {
                 let arguments = ["ls-files", "--stage", "-z", "--", git::pathspec(relative)];
-                let listing = self.git(&arguments, deadline)?;
+                let listing = self.ask(&arguments, deadline)?;
                 for record in git::records(&listing).filter(|line| line.starts_with(b"160000 ")) {
                     add(record.splitn(2, |byte| *byte == b'\t').nth(1)?);
                 }

@@ -20,13 +20,17 @@ mod refs;
 use std::collections::HashMap;
 use std::fs;
 use std::sync::{Mutex, OnceLock};
+use std::time::Instant;
 
 pub use changes::{Change, Worktree};
 pub use config::global_config;
 pub use count::count_files;
-pub use git::records;
+pub use git::{Git, GitError, records};
 
 use file::{join, parent};
+
+/// The most that is read of git's answer to a question.
+const MAX_ANSWER_BYTES: u64 = 32 << 20;
 
 /// A repository with a working tree.
 pub struct Repo {
@@ -118,6 +122,20 @@ impl Repo {
     /// The directory that holds this working tree's `HEAD` and index.
     pub fn git_dir(&self) -> &str {
         &self.git_dir
+    }
+
+    /// Git in this working tree, whatever the environment names, with no hook and no network.
+    pub fn git(&self) -> Git {
+        let User { home, config_home } = &self.user;
+        Git::sealed(
+            &self.root,
+            [("HOME", home.as_deref()), ("XDG_CONFIG_HOME", config_home.as_deref())],
+        )
+    }
+
+    /// What git prints, if it succeeds in time.
+    fn ask(&self, arguments: &[&str], deadline: Instant) -> Option<Vec<u8>> {
+        self.git().until(deadline).at_most(MAX_ANSWER_BYTES).run(arguments).ok()
     }
 
     /// A path in the directory that all of the repository's working trees share.

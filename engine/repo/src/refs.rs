@@ -80,7 +80,7 @@ impl Repo {
         let exclude = format!("--exclude={branch}");
         let walk = ["rev-list", "--max-count=1", "--ignore-missing", &tip];
         let others = ["--not", &exclude, "--branches", "--tags", "--remotes", "--"];
-        Some(!self.git(&[walk.as_slice(), &others].concat(), deadline)?.is_empty())
+        Some(!self.ask(&[walk.as_slice(), &others].concat(), deadline)?.is_empty())
     }
 
     fn uses_reftable(&self) -> bool {
@@ -88,12 +88,12 @@ impl Repo {
     }
 
     fn reftable_holds(&self, names: &[&str]) -> bool {
-        let holds = |name| self.git(&["rev-parse", "--verify", name], git::soon()).is_some();
+        let holds = |name| self.ask(&["rev-parse", "--verify", name], git::soon()).is_some();
         self.uses_reftable() && names.iter().copied().any(holds)
     }
 
     fn ask_symbolic(&self, name: &str) -> Option<String> {
-        let output = self.git(&["symbolic-ref", name], git::soon())?;
+        let output = self.ask(&["symbolic-ref", name], git::soon())?;
         String::from_utf8_lossy(&output).lines().next().map(str::to_owned)
     }
 }

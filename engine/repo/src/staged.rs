@@ -6,15 +6,32 @@
 mod blobs;
 
 use std::collections::BTreeMap;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp};
 
-use self::blobs::{Blobs, Decode};
+use self::blobs::Blobs;
+use crate::{Git, GitError};
 
 /// After this long, what is left of a comparison counts as added.
 const DIFF_TIME: Duration = Duration::from_secs(2);
+
+/// Why the staged files cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Git gave no answer.
+    #[error(transparent)]
+    Git(#[from] GitError),
+    /// Git's answer has an unknown shape.
+    #[error("git diff printed `{0}`")]
+    Unexpected(String),
+    /// A merge has conflicts.
+    #[error("the index has unmerged paths")]
+    Unmerged,
+    /// The content of this path cannot be read.
+    #[error("{0}: {1}")]
+    Blob(String, std::io::Error),
+}
 
 /// What a commit does to a path.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,11 +99,8 @@ struct Difference {
 }
 
 /// The paths that the next commit in this process's repository changes. In a merge, those are the
-/// ones that differ from every parent. `decode` gives the text of a file's bytes.
-///
-/// # Errors
-/// Why the index or one of its blobs cannot be read.
-pub fn staged_files(decode: Decode) -> Result<Vec<StagedFile>, String> {
+/// ones that differ from every parent.
+pub fn staged_files() -> Result<Vec<StagedFile>, Error> {
     let mut differences = differences(None)?;
     let merge_heads = std::fs::read_to_string(ask(&["rev-parse", "--git-path", "MERGE_HEAD"])?);
     for parent in merge_heads.unwrap_or_default().split_whitespace() {
@@ -95,17 +109,17 @@ pub fn staged_files(decode: Decode) -> Result<Vec<StagedFile>, String> {
             others.remove(path).map(|other| difference.old_blobs.extend(other.old_blobs)).is_some()
         });
     }
-    let mut blobs = Blobs::open(decode)?;
+    let mut blobs = Blobs::open()?;
     let read = |(path, difference): (Vec<u8>, Difference)| {
         let path = String::from_utf8_lossy(&path).into_owned();
         let mut file = StagedFile { path, status: difference.status, ..StagedFile::default() };
         let Some(id) = difference.blob else { return Ok(file) };
-        let blob = blobs.read(&id).map_err(|cause| format!("{}: {cause}", file.path))?;
+        let blob = blobs.read(&id).map_err(|cause| Error::Blob(file.path.clone(), cause))?;
         if let Some(text) = blob.text {
             blobs.keep(&text);
             file = StagedFile { status: file.status, ..StagedFile::new(file.path, text) };
             for id in &difference.old_blobs {
-                let old = blobs.read(id).map_err(|cause| format!("{}: {cause}", file.path))?;
+                let old = blobs.read(id).map_err(|cause| Error::Blob(file.path.clone(), cause))?;
                 file.compare(&old.text.unwrap_or_default());
             }
         }
@@ -115,49 +129,35 @@ pub fn staged_files(decode: Decode) -> Result<Vec<StagedFile>, String> {
 }
 
 /// How the index differs from `parent`, or from `HEAD` if there is one.
-fn differences(parent: Option<&str>) -> Result<BTreeMap<Vec<u8>, Difference>, String> {
+fn differences(parent: Option<&str>) -> Result<BTreeMap<Vec<u8>, Difference>, Error> {
     const DIFF: &str = "diff --cached --raw -z --no-abbrev --find-renames --no-relative --no-color";
     let arguments: Vec<_> = DIFF.split(' ').chain(parent).chain(["--"]).collect();
-    let output = run(&arguments)?;
+    let output = Git::inherited(".").run(&arguments)?;
     let mut records = crate::git::records(&output);
     let mut differences = BTreeMap::new();
     while let Some(header) = records.next() {
         let header = String::from_utf8_lossy(header);
         let fields: Vec<_> = header.trim_start_matches(':').split(' ').collect();
         let [old_mode, mode, old_id, id, letter] = fields.as_slice() else {
-            return Err(format!("git diff printed `{header}`"));
+            return Err(Error::Unexpected(header.into_owned()));
         };
         let status = match letter.chars().next() {
             Some('A') => Status::Added,
             Some('D') => Status::Deleted,
             Some('R') => Status::Renamed,
-            Some('U') => return Err("the index has unmerged paths".to_owned()),
+            Some('U') => return Err(Error::Unmerged),
             _ => Status::Modified,
         };
         let path = records.nth(usize::from(status == Status::Renamed));
         let regular = |mode: &str, id: &str| mode.starts_with("100").then(|| id.to_owned());
         let (blob, old_blobs) = (regular(mode, id), Vec::from_iter(regular(old_mode, old_id)));
-        let path = path.ok_or("git diff left out a path")?;
+        let path = path.ok_or_else(|| Error::Unexpected(header.to_string()))?;
         differences.insert(path.to_vec(), Difference { status, blob, old_blobs });
     }
     Ok(differences)
 }
 
 /// The one line that git answers in this process's repository.
-///
-/// # Errors
-/// What git said when it failed.
-pub fn ask(arguments: &[&str]) -> Result<String, String> {
-    let output = run(arguments)?;
-    Ok(String::from_utf8_lossy(output.strip_suffix(b"\n").unwrap_or(&output)).into_owned())
-}
-
-fn run(arguments: &[&str]) -> Result<Vec<u8>, String> {
-    let output = Command::new("git").args(arguments).stdin(Stdio::null()).output();
-    let output = output.map_err(|error| format!("git cannot be started: {error}"))?;
-    if output.status.success() {
-        return Ok(output.stdout);
-    }
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    Err(format!("git says: {}", complaint.lines().next().unwrap_or("nothing, and fails")))
+pub fn ask(arguments: &[&str]) -> Result<String, GitError> {
+    Git::inherited(".").line(arguments)
 }

@@ -7,9 +7,10 @@
 use std::fs;
 
 use serde_json::{Map, Value};
+use tg_base::{paths, text};
 use tg_judge::Finding;
 use tg_policy::compiled::{About, Piece, stars_match};
-use tg_policy::{Mode, Policy, paths, text};
+use tg_policy::{Mode, Policy};
 
 const NAME: &str = "contract.md";
 const MAX_BYTES: u64 = 64 << 10;
@@ -173,7 +174,9 @@ fn read(path: &str) -> Option<Result<String, String>> {
     }
     let bytes = fs::read(path).map_err(|cause| format!("cannot be read: {cause}"));
     Some(bytes.and_then(|bytes| {
-        text::decode(&bytes).map_err(|line| format!("is neither UTF-8 nor UTF-16, at line {line}"))
+        text::decode(&bytes).map_err(|text::NotText { line }| {
+            format!("is neither UTF-8 nor UTF-16, at line {line}")
+        })
     }))
 }
 

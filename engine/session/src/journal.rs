@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tg_policy::private;
+use tg_base::file;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Record, State};
@@ -55,13 +55,13 @@ pub fn read(path: &Path, mut visit: impl FnMut(&Record, &State)) -> io::Result<u
 /// Removes what has not changed for [`KEPT`], at most once a day.
 pub(crate) fn prune_now_and_then(folder: &Path) {
     let stamp = folder.join("pruned");
-    if private::age(&stamp).is_some_and(|age| age < PRUNE_EVERY) {
+    if file::age(&stamp).is_some_and(|age| age < PRUNE_EVERY) {
         return;
     }
     _ = fs::remove_file(&stamp);
-    _ = tg_policy::private::options().write(true).create_new(true).open(&stamp);
+    _ = tg_base::file::private_options().write(true).create_new(true).open(&stamp);
     for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
-        if private::age(&path).is_some_and(|age| age > KEPT) {
+        if file::age(&path).is_some_and(|age| age > KEPT) {
             _ = fs::remove_file(path);
         }
     }

@@ -5,11 +5,11 @@
 //! offset. Any hook may overwrite it: a stale one is caught up from the journal, and a torn one
 //! fails its checksum and is made again.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
-use tg_policy::private;
+use tg_base::file;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::record::{Happening, Record};
@@ -35,7 +35,7 @@ impl Ledger {
     /// Reads the ledger, if there is one. What cannot be read counts as empty. Nothing is created.
     pub fn open(state_dir: &str, session: &str, agent: Option<&str>) -> Self {
         let path = journal::path(state_dir, session, agent);
-        let journal = OpenOptions::new().read(true).append(true).open(&path).ok();
+        let journal = tg_base::file::options().read(true).append(true).open(&path).ok();
         let mut ledger = Self { path, journal, snapshot: None, offset: 0, state: State::default() };
         if ledger.catch_up_from_snapshot().is_none() {
             (ledger.journal, ledger.offset, ledger.state) = (None, 0, State::default());
@@ -85,16 +85,17 @@ impl Ledger {
 
     fn create(&self) -> io::Result<File> {
         let folder = self.path.parent().ok_or(ErrorKind::NotFound)?;
-        private::create_folder(folder)?;
+        file::create_private_folder(folder)?;
         journal::prune_now_and_then(folder);
-        let file = private::options().read(true).append(true).open(&self.path)?;
+        let file = file::private_options().read(true).append(true).open(&self.path)?;
         // Writing to a pipe could hang the call.
         file.metadata()?.is_file().then_some(file).ok_or(ErrorKind::InvalidInput.into())
     }
 
     fn catch_up_from_snapshot(&mut self) -> Option<()> {
         let length = self.journal.as_ref()?.metadata().ok().filter(|it| it.is_file())?.len();
-        self.snapshot = OpenOptions::new().read(true).write(true).open(self.snapshot_path()).ok();
+        self.snapshot =
+            tg_base::file::options().read(true).write(true).open(self.snapshot_path()).ok();
         let saved = self.snapshot.as_ref().and_then(read_snapshot);
         // It may be ahead of `length`, if another hook has come between, or of a journal that was cut.
         let now = || self.journal.as_ref()?.metadata().ok().map(|it| it.len());
@@ -128,7 +129,7 @@ impl Ledger {
         let bytes = [&(body.len() as u32).to_le_bytes()[..], &checksum, &body].concat();
         let mut file = match self.snapshot.take() {
             Some(file) => file,
-            None => private::options().read(true).write(true).open(self.snapshot_path())?,
+            None => file::private_options().read(true).write(true).open(self.snapshot_path())?,
         };
         file.rewind()?;
         file.write_all(&bytes)

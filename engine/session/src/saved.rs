@@ -7,7 +7,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use tg_policy::{Machine, paths, private};
+use tg_base::{Machine, file, paths};
 
 /// The folder's name, in the project or in the state directory.
 pub const FOLDER: &str = ".tg-results";
@@ -57,14 +57,13 @@ pub fn holds(path: &str) -> bool {
 /// It cannot be written, in which case nothing of it is left.
 pub fn write(path: &str, text: &str) -> io::Result<()> {
     let folder = Path::new(path).parent().ok_or(ErrorKind::NotFound)?;
-    private::create_folder(folder)?;
-    private::options()
+    file::create_private_folder(folder)?;
+    file::private_options()
         .write(true)
         .open(folder.join(IGNORE_FILE))?
         .write_all(IGNORE_ALL.as_bytes())?;
     prune(folder, text.len() as u64);
-    let mut file = private::options().write(true).create_new(true).open(path)?;
-    file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(path)))
+    file::create(path, text.as_bytes(), file::Access::Private)
 }
 
 fn prune(folder: &Path, mut bytes: u64) {

@@ -88,5 +88,5 @@ pub(crate) fn fingerprint(mut digests: Vec<Digest>, count: u64) -> String {
     digests.sort_unstable();
     let whole =
         Sha256::new().chain_update(digests.as_flattened()).chain_update(count.to_le_bytes());
-    tg_policy::text::hex(&whole.finalize())
+    tg_base::text::hex(&whole.finalize())
 }

@@ -2,10 +2,8 @@
 
 use std::io::{self, Read};
 
-use encoding_rs::{UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memrchr2};
-pub(crate) use tg_policy::text::clipped;
+pub(crate) use tg_base::text::clipped;
 
 /// Markers are looked for a chunk ahead, so in an ordinary log they count wherever they are.
 const CHUNK_BYTES: usize = 512 << 10;
@@ -13,20 +11,8 @@ const ESCAPE: u8 = 0x1B;
 
 /// Gives `take` the log in chunks, each of which ends with a line unless one line fills it, until
 /// `take` returns false.
-pub(crate) fn read_chunks(
-    mut log: impl Read,
-    mut take: impl FnMut(&[u8]) -> bool,
-) -> io::Result<()> {
-    let mut start = Vec::new();
-    log.by_ref().take(4).read_to_end(&mut start)?;
-    let unmarked = match start.as_slice() {
-        [1..=0x7F, 0, _, 0] => Some(UTF_16LE),
-        [0, 1..=0x7F, 0, _] => Some(UTF_16BE),
-        _ => None,
-    };
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder.encoding(unmarked).utf8_passthru(true).strip_bom(true);
-    let mut log = decoder.build(start.as_slice().chain(log));
+pub(crate) fn read_chunks(log: impl Read, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+    let mut log = tg_base::text::decoding(log)?;
     let mut buffer = Vec::new();
     loop {
         let room = CHUNK_BYTES - buffer.len();
@@ -55,31 +41,18 @@ fn chunk_end(full: &[u8]) -> usize {
 }
 
 /// `bytes` without colours, cursor moves and links. `spare` holds the copy, if one is needed.
-pub(crate) fn without_escapes<'b>(mut bytes: &'b [u8], spare: &'b mut Vec<u8>) -> &'b [u8] {
+pub(crate) fn without_escapes<'b>(bytes: &'b [u8], spare: &'b mut Vec<u8>) -> &'b [u8] {
     if memchr(ESCAPE, bytes).is_none() {
         return bytes;
     }
     spare.clear();
-    while let Some(at) = memchr(ESCAPE, bytes) {
-        let (text, escape) = bytes.split_at(at);
-        spare.extend_from_slice(text);
-        bytes = escape.get(escape_length(escape)..).unwrap_or_default();
+    // A line at a time, so that a broken escape cannot shift line numbers.
+    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+        let text = line.strip_suffix(b"\n").unwrap_or(line);
+        anstream::adapter::strip_bytes(text).for_each(|piece| spare.extend_from_slice(piece));
+        spare.extend((text.len() < line.len()).then_some(b'\n'));
     }
-    spare.extend_from_slice(bytes);
     spare
-}
-
-/// An escape never takes a line's end with it, so that a broken one cannot shift line numbers.
-fn escape_length(escape: &[u8]) -> usize {
-    let ended = |start: usize, is_inside: fn(&u8) -> bool| {
-        let end = start + escape.iter().skip(start).take_while(|byte| is_inside(byte)).count();
-        end + usize::from(matches!(escape.get(end), Some(0x07 | 0x30..=0x7E)))
-    };
-    match escape.get(1) {
-        Some(b'[') => ended(2, |byte| matches!(byte, 0x20..=0x3F)),
-        Some(b']') => ended(2, |byte| *byte >= 0x20),
-        _ => ended(1, |byte| matches!(byte, 0x20..=0x2F)),
-    }
 }
 
 /// What a terminal would show of a line that was redrawn.
@@ -90,7 +63,7 @@ pub(crate) fn last_drawn(line: &[u8]) -> &[u8] {
 
 /// `bytes` as text that cannot steer a terminal.
 pub(crate) fn shown(bytes: &[u8]) -> String {
-    tg_policy::text::printable(&String::from_utf8_lossy(bytes).replace('\t', "  "))
+    tg_base::text::printable(&String::from_utf8_lossy(bytes).replace('\t', "  "))
 }
 
 /// `text` within `limit` characters. If the first `focus` leave no room for more, its middle goes.

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::Path;
 
+use tg_base::paths;
 use tg_policy::compiled::Role;
-use tg_policy::paths;
 
 use crate::profiles::InUse;
 

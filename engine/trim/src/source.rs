@@ -7,8 +7,8 @@ use std::collections::VecDeque;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use tg_base::text;
 use tg_policy::compiled::Role;
-use tg_policy::text;
 
 use crate::input::shown;
 use crate::profiles::InUse;
@@ -39,7 +39,7 @@ pub(crate) fn around(frame: &Frame, context: u64, setting: &Setting<'_, '_>) -> 
         return None;
     }
     let bytes = fs::read(&resolved).ok()?;
-    let content = text::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+    let content = text::decode_lossy(&bytes);
     let content = setting.profiles.mask(&content);
     let wanted = line.saturating_sub(context)..=line.saturating_add(context);
     let lines = (1..).zip(content.lines()).filter(|(number, _)| wanted.contains(number));

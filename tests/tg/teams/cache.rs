@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tg_base::Machine;
 use tg_policy::compile::compile_builtin;
-use tg_policy::{Builtin, Library, Machine, Stack};
+use tg_policy::{Builtin, Library, Stack};
 
 use super::{denies, files_below};
 use crate::sandbox::Sandbox;

@@ -6,11 +6,12 @@ use std::fs;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
+use tg_base::Machine;
 use tg_judge::{Call, Judge, Request};
 use tg_policy::compile::compile_builtin;
 use tg_policy::layers::lock::{self, Lock, Pin, Source};
 use tg_policy::layers::trust::Records;
-use tg_policy::{Builtin, Class, Decision, Library, Machine, Stack};
+use tg_policy::{Builtin, Class, Decision, Library, Stack};
 
 const CASES: u64 = 200;
 

@@ -4,10 +4,10 @@ mod markdown;
 mod words;
 
 use serde_json::json;
+use tg_base::Machine;
+use tg_base::text::printable;
 use tg_change::diff::{Direction, Report};
 use tg_change::version::Version;
-use tg_policy::Machine;
-use tg_policy::text::printable;
 
 use self::words::Piece;
 use super::setup::setup;

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_breaker::Watch;
 use tg_judge::trace::{Stated, Trace};
 use tg_judge::{Call, Request, Verdict, Witness};
-use tg_policy::text::printable;
-use tg_policy::{Language, Machine, paths};
+use tg_policy::Language;
 
 pub(super) use self::text::{heading, layers};
 use super::setup::{setup, tool_for};

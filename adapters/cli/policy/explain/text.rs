@@ -2,12 +2,12 @@
 
 use anstyle::Style;
 use serde_json::Value;
+use tg_base::text::printable;
 use tg_judge::Finding;
 use tg_judge::trace::{ActionTrace, Outcome, RuleTrace, TestTrace, Trace};
 use tg_lint::Setup;
 use tg_policy::compiled::{Hold, LayerInfo};
 use tg_policy::layers::Tier;
-use tg_policy::text::printable;
 use tg_policy::{Decision, Fact, Mode, On};
 
 use super::super::setup::short_place;

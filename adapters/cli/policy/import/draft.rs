@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Context, anyhow, ensure};
 use serde_json::{Map, Value, json};
 use similar::TextDiff;
-use tg_policy::paths;
+use tg_base::paths;
+use tg_base::user_file::{self, Content};
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table};
 
-use crate::install::file::{self, Content};
 use crate::install::yaml;
 
 /// One file's content before and after.
@@ -36,7 +36,7 @@ impl Edit {
     }
 
     pub fn write(&self) -> anyhow::Result<()> {
-        file::write(&self.path, &self.before.with(self.after.clone()))
+        user_file::write(&self.path, &self.before.with(self.after.clone()))
             .with_context(|| format!("{} cannot be written", self.path))
     }
 }
@@ -191,7 +191,7 @@ impl Draft {
 }
 
 fn read(path: &str) -> anyhow::Result<Content> {
-    Ok(file::read(path).with_context(|| format!("{path} cannot be read"))?.unwrap_or_default())
+    Ok(user_file::read(path).with_context(|| format!("{path} cannot be read"))?.unwrap_or_default())
 }
 
 fn inline(value: &Value) -> toml_edit::Value {

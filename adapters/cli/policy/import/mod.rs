@@ -8,12 +8,13 @@ use std::path::Path;
 use anyhow::Context;
 use serde::Serialize;
 use serde_json::Value;
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_policy::layers::older::JsonFile;
 use tg_policy::layers::{FOLDER, Layer, POLICY_FILES, Tier};
 use tg_policy::problem::Code;
-use tg_policy::text::printable;
 use tg_policy::written::older::Permissions;
-use tg_policy::{Library, Machine, Stack, paths};
+use tg_policy::{Library, Stack};
 use tg_repo::Repo;
 
 use self::draft::{Draft, Edit};

@@ -1,12 +1,12 @@
 //! `tg policy new`.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self};
 
 use anyhow::{Context, bail};
 use serde_json::json;
+use tg_base::{Machine, paths};
 use tg_policy::layers::{FOLDER, POLICY_FILES};
-use tg_policy::{Machine, paths};
 
 use super::setup::setup;
 use crate::cli::output::{self, say};
@@ -64,7 +64,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     let mut written = Vec::new();
     for (path, text, purpose) in files.map(|(name, text, purpose)| (relative(name), text, purpose))
     {
-        match fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
+        match tg_base::file::create(&path, text.as_bytes(), tg_base::file::Access::Usual) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
             result => result.with_context(|| format!("{path} cannot be written"))?,
         }

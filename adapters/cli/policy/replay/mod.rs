@@ -8,12 +8,12 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_change::diff;
 use tg_change::replay::{Feed, Place, Replay};
 use tg_change::version::{self, Version};
 use tg_policy::layers::Home;
-use tg_policy::text::printable;
-use tg_policy::{Machine, paths};
 
 use self::progress::Progress;
 use super::setup::{setup, short_place};
@@ -103,7 +103,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         tally.calls > 0 || skipped.damaged + skipped.too_long == 0,
         "no call was found, and {} could not be read; each line must be one JSON object of at most {} MiB",
         counted(skipped.damaged + skipped.too_long, "line"),
-        tg_change::lines::MAX_LINE_BYTES >> 20
+        tg_base::lines::MAX_LINE_BYTES >> 20
     );
     if changes.is_empty() {
         input

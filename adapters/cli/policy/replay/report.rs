@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 use serde_json::json;
+use tg_base::text::printable;
 use tg_change::replay::{Difference, Seen, Shift, Tally};
 use tg_policy::Decision;
-use tg_policy::text::printable;
 
 use super::Input;
 use crate::cli::output::{self, say};

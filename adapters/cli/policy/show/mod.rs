@@ -5,9 +5,10 @@ mod text;
 
 use anyhow::bail;
 use serde_json::json;
+use tg_base::Machine;
+use tg_base::text::printable;
+use tg_policy::Fact;
 use tg_policy::problem::suggest;
-use tg_policy::text::printable;
-use tg_policy::{Fact, Machine};
 
 use self::model::Shown;
 use super::setup::setup;

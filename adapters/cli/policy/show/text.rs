@@ -1,8 +1,8 @@
 //! The merged policy for people: a line for each rule, or one thing in full as TOML.
 
 use serde_json::Value;
+use tg_base::text::printable;
 use tg_lint::{Setup, inline};
-use tg_policy::text::printable;
 use tg_policy::{Fact, Mode};
 
 use super::super::explain::{heading, layers};

@@ -4,11 +4,12 @@ mod review;
 
 use anyhow::Context;
 use serde_json::json;
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_policy::compile::compile;
 use tg_policy::layers::trust::Records;
 use tg_policy::layers::{Home, Tier};
-use tg_policy::text::printable;
-use tg_policy::{Library, Machine, Policy, paths};
+use tg_policy::{Library, Policy};
 
 use self::review::{Change, Review};
 use crate::builtin::BUILTIN;

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use tg_base::{paths, text};
 use tg_policy::layers::lock::{self, Lock, LockError, Source};
 use tg_policy::layers::{Fetch, Loaded, Snapshot};
-use tg_policy::{paths, text};
 
 use super::git::{Commit, Wanted};
 use super::store::Readers;

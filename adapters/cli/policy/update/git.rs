@@ -4,25 +4,12 @@
 //! link or submodule of the source takes effect.
 
 use std::collections::BTreeMap;
-use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 use tg_policy::layers::MAX_FILE_BYTES;
 use tg_policy::layers::lock::{Source, is_file_name, public_url};
+use tg_repo::{Git, GitError};
 
-/// Set when `tg` runs from a git hook, and then about another repository.
-const REPOSITORY_VARIABLES: [&str; 8] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_NAMESPACE",
-    "GIT_SHALLOW_FILE",
-];
-const SETTINGS: [&str; 4] =
-    ["protocol.ext.allow=never", "core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false"];
 const FETCHED: &str = "refs/fetched";
 
 /// What to fetch.
@@ -137,23 +124,12 @@ impl Scratch {
         Ok(scratch)
     }
 
-    /// What git prints, or its first complaint. It asks for a password on the terminal itself.
+    /// What git prints, or its complaint.
     fn git(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
-        let mut command = Command::new("git");
-        for name in REPOSITORY_VARIABLES {
-            command.env_remove(name);
-        }
-        command.env("GIT_DIR", self.0.path()).env("LC_ALL", "C").stdin(Stdio::null());
-        command.args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting])).args(arguments);
-        let output = command.output().map_err(|error| format!("git cannot be started: {error}"))?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let said = String::from_utf8_lossy(&output.stderr);
-        let first = said
-            .lines()
-            .find(|line| !line.is_empty() && !line.to_lowercase().starts_with("warning"));
-        Err(first.unwrap_or("git failed").trim_start_matches("fatal: ").to_owned())
+        Git::with_credentials(self.0.path()).run(arguments).map_err(|error| match error {
+            GitError::Failed(complaint) => complaint,
+            other => other.to_string(),
+        })
     }
 }
 

@@ -10,10 +10,11 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, ensure};
+use tg_base::{Machine, paths};
 use tg_policy::compile::compile;
 use tg_policy::layers::lock::{self, Lock, LockError};
 use tg_policy::layers::{Fetch, Layer, Tier};
-use tg_policy::{Library, Machine, Policy, Stack, paths};
+use tg_policy::{Library, Policy, Stack};
 
 use self::fetcher::{Fetcher, Target};
 pub use self::git::remote_tags;

@@ -1,9 +1,9 @@
 //! What `tg policy update` did.
 
 use serde::Serialize;
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_policy::layers::lock::{self, Lock, Source};
-use tg_policy::text::printable;
-use tg_policy::{Machine, paths};
 
 use super::fetcher::Target;
 use super::store::Readers;

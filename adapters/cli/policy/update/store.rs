@@ -1,14 +1,13 @@
 //! Writes copies and locks. The lock goes last, so a failure leaves the old pins in force.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use tg_base::text::decode;
+use tg_base::{file, paths};
 use tg_policy::layers::Loaded;
 use tg_policy::layers::lock::{self, Lock, Pin};
-use tg_policy::text::decode;
-use tg_policy::{paths, private};
 
 /// Who may read what is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +28,7 @@ pub fn write_copy(loaded: &Loaded, folder: &str, readers: Readers) -> anyhow::Re
             continue;
         }
         let written = if readers == Readers::Owner {
-            private::replace(&path, &[text.as_bytes()]).map_err(Into::into)
+            file::replace(&path, text.as_bytes(), file::Access::Private).map_err(Into::into)
         } else {
             create_folders(&path, folder, readers).and_then(|()| replace(&path, text, readers))
         };
@@ -83,17 +82,9 @@ fn create_folders(path: &str, top: &str, readers: Readers) -> anyhow::Result<()>
     Ok(())
 }
 
-/// A link at `path` is replaced, and not followed.
 fn replace(path: &str, text: &str, readers: Readers) -> anyhow::Result<()> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let mut draft = builder.prefix(".tg-").tempfile_in(paths::parent(path).unwrap_or("/"))?;
-    draft.write_all(text.as_bytes())?;
-    open_to(readers, draft.path(), 0o644)?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+    let access = if readers == Readers::All { file::Access::Public } else { file::Access::Usual };
+    Ok(file::replace(path, text.as_bytes(), access)?)
 }
 
 #[cfg(unix)]

@@ -2,6 +2,11 @@
 
 use std::path::Path;
 
+use tg_snapshot::checkpoint::{self, Checkpoint, NAMESPACE};
+use tg_snapshot::git::Git;
+use tg_snapshot::journal::SessionKey;
+use tg_snapshot::rollback::{self, Rollback, Skipped, Step};
+use tg_snapshot::stamp::{Stamp, folders_above};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Breaker;
@@ -9,12 +14,6 @@ use crate::dead_end::Retreat;
 use crate::error::{Error, Result};
 use crate::expiry;
 use crate::state::{State, keep_last, now, timestamp};
-use crate::track::Session;
-use crate::worktree::checkpoint::{self, Checkpoint, NAMESPACE};
-use crate::worktree::git::Git;
-use crate::worktree::rollback::{self, Rollback, Skipped, Step};
-use crate::worktree::snapshot::folders_above;
-use crate::worktree::stamp::Stamp;
 
 const MAX_LABEL_CHARACTERS: usize = 200;
 const MIN_BACKUPS: usize = 20;
@@ -175,7 +174,7 @@ impl Breaker<'_> {
             });
         }
         // After a trip, the edits to take back are those of the session that looped.
-        let looper = Some(state.track.gauge.session).filter(|it| *it != Session::UNKNOWN);
+        let looper = Some(state.track.gauge.session).filter(|it| *it != SessionKey::UNKNOWN);
         if let Some(looper) = looper.filter(|_| id.is_none() && state.track.gauge.trip.is_some()) {
             writes.retain(|it| it.authors.is_empty() || it.authors.contains(&looper));
             writes.iter_mut().for_each(|it| it.shared |= it.authors.len() > 1);
@@ -244,8 +243,8 @@ impl Breaker<'_> {
             .then(|| self.policy.overview().layers)?
             .into_iter();
         let name = layers.find(|layer| !layer.trusted)?.name;
-        let name = tg_policy::paths::below(&name, &self.root).unwrap_or(&name);
-        Some(format!("{} waits for the user's `tg policy trust`", tg_policy::text::printable(name)))
+        let name = tg_base::paths::below(&name, &self.root).unwrap_or(&name);
+        Some(format!("{} waits for the user's `tg policy trust`", tg_base::text::printable(name)))
     }
 
     /// Rolls back, or proposes to, when the breaker has opened.

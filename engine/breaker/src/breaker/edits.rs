@@ -4,21 +4,22 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
+use tg_base::paths;
 use tg_judge::Finding;
 use tg_policy::compiled::stars_match;
-use tg_policy::paths;
+use tg_snapshot::journal::SessionKey;
+use tg_snapshot::stamp::Stamp;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Breaker;
 use super::checkpoints::Occasion;
+use crate::announcement::Announcement;
 use crate::dead_end::DeadEnd;
 use crate::edit::{Churn, Edit, line_hashes, sides_of_diff};
 use crate::error::{Error, Result};
 use crate::state::{Circuit, Head, Risk, State, keep_last, now};
-use crate::track::{Gauge, Session};
+use crate::track::Gauge;
 use crate::watch::{self, Measures, Sign};
-use crate::worktree::snapshot::Snapshot;
-use crate::worktree::stamp::Stamp;
 
 const MAX_SESSIONS: usize = 8;
 /// After this long a pause, the user has likely worked on the files, so an edit counts as a first.
@@ -101,12 +102,12 @@ impl Breaker<'_> {
         }
         for snapshot in files.iter().filter_map(|file| self.snapshot(file)) {
             let line = line.map(|it| xxh3_64(it.as_bytes()));
-            self.store.announce(&Snapshot { line, session: self.session, ..snapshot })?;
+            self.store.announce(&Announcement { line, session: self.session, ..snapshot })?;
         }
         Ok(fault)
     }
 
-    fn begin(&self, state: &mut State, session: Session) -> Result<()> {
+    fn begin(&self, state: &mut State, session: SessionKey) -> Result<()> {
         state.head.sessions.retain(|known| *known != session);
         state.head.sessions.push(session);
         keep_last(&mut state.head.sessions, MAX_SESSIONS);
@@ -118,8 +119,8 @@ impl Breaker<'_> {
         Ok(())
     }
 
-    fn snapshot(&self, file: &str) -> Option<Snapshot> {
-        Snapshot::take(Path::new(&self.root), self.repo.as_ref(), file)
+    fn snapshot(&self, file: &str) -> Option<Announcement> {
+        Announcement::take(Path::new(&self.root), self.repo.as_ref(), file)
     }
 
     /// Forgets that `files` were announced, since the write has failed.
@@ -174,19 +175,19 @@ impl Breaker<'_> {
     /// Journals the files that differ from `before`, but for those that another of `all` is nearer to.
     fn compare(
         &self,
-        before: &Snapshot,
-        all: &[Snapshot],
+        before: &Announcement,
+        all: &[Announcement],
         state: &mut State,
     ) -> Vec<(Edit, Churn)> {
         let is_folder = self.path(&before.path).is_dir();
         let Some(after) =
-            (if is_folder { self.snapshot(&before.path) } else { Some(Snapshot::default()) })
+            (if is_folder { self.snapshot(&before.path) } else { Some(Announcement::default()) })
         else {
             return Vec::new();
         };
         let files: BTreeSet<_> =
             before.files.keys().chain(after.files.keys()).chain([&before.path]).collect();
-        let is_nearer = |other: &Snapshot, file: &str| {
+        let is_nearer = |other: &Announcement, file: &str| {
             other.path.len() > before.path.len() && Path::new(file).starts_with(&other.path)
         };
         let mut changes = Vec::new();

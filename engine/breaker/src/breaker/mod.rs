@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use tg_judge::{Finding, Judge};
 use tg_policy::{Decision, Policy};
 use tg_repo::Repo;
+use tg_snapshot::journal::SessionKey;
 
 use crate::dead_end::DeadEnd;
 use crate::error::{Error, Result};
@@ -20,7 +21,7 @@ use crate::settings::Settings;
 use crate::state::{Circuit, State, Trip, keep_last, now};
 use crate::status::{Compaction, Reset, Status};
 use crate::store::Store;
-use crate::track::{Session, Track};
+use crate::track::Track;
 use crate::watch::{self, Measures};
 use crate::{caller, expiry, retries};
 
@@ -40,7 +41,7 @@ pub struct Breaker<'j> {
     scratch: PathBuf,
     deadline: Option<Instant>,
     /// Whom it acts for. With none, it reports on the gravest session and resets them all.
-    session: Option<Session>,
+    session: Option<SessionKey>,
 }
 
 impl<'j> Breaker<'j> {
@@ -72,7 +73,7 @@ impl<'j> Breaker<'j> {
 
     /// The same, acting for `session`.
     #[must_use]
-    pub fn of(self, session: Option<Session>) -> Self {
+    pub fn of(self, session: Option<SessionKey>) -> Self {
         Self { session, ..self }
     }
 
@@ -144,7 +145,7 @@ impl<'j> Breaker<'j> {
     }
 
     /// Turns to the track of its session, or else of `likely`, to record something in it.
-    fn record_in(&self, state: &mut State, likely: Session) {
+    fn record_in(&self, state: &mut State, likely: SessionKey) {
         state.enter(self.session.unwrap_or(likely));
         state.track.gauge.active = now();
     }
@@ -210,7 +211,7 @@ impl<'j> Breaker<'j> {
     /// The state cannot be kept.
     pub fn trip(&self, effects: &[Finding]) -> Result<Option<DeadEnd>> {
         self.update(|state| {
-            self.record_in(state, Session::UNKNOWN);
+            self.record_in(state, SessionKey::UNKNOWN);
             self.open(state, effects)
         })
     }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use tg_judge::{Call, Finding, Range, Request};
 use tg_policy::{Class, Decision, Event};
 use tg_shell::Dialect;
+use tg_snapshot::checkpoint::Checkpoint;
 use tg_trim::{Analysis, Budget, Profiles, Setting};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -20,7 +21,6 @@ use crate::run::Run;
 use crate::state::{Circuit, Risk, State, keep_last};
 use crate::streak::{Failure, Step};
 use crate::watch::{Measures, Sign};
-use crate::worktree::checkpoint::Checkpoint;
 
 const MAX_STREAKS: usize = 12;
 const MAX_TESTS: usize = 10;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use tg_base::paths;
 use tg_policy::compile::holds::View;
 use tg_policy::compile::{Names, reference};
 use tg_policy::document::{Document, Format};
@@ -10,7 +11,7 @@ use tg_policy::layers::Tier;
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::Origin;
 use tg_policy::written::{self, Exception, ListEdit, Rule};
-use tg_policy::{Decision, Mode, Stack, paths};
+use tg_policy::{Decision, Mode, Stack};
 
 use super::Direction;
 use super::condition::Condition;

@@ -86,8 +86,7 @@ impl Report {
 
 /// Adds what was `found` in `scope`, less what it inherits from a scope above.
 fn add<T: PartialEq>(all: &mut Vec<Scoped<T>>, scope: &str, mut found: Vec<T>) {
-    let is_above =
-        |above: &str| above.is_empty() || tg_policy::paths::below(scope, above).is_some();
+    let is_above = |above: &str| above.is_empty() || tg_base::paths::below(scope, above).is_some();
     found.retain(|it| !all.iter().any(|known| known.found == *it && is_above(&known.scope)));
     all.extend(found.into_iter().map(|found| Scoped { scope: scope.to_owned(), found }));
 }

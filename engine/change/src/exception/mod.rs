@@ -11,12 +11,13 @@ pub mod trust;
 use std::io::Write;
 
 use anyhow::{Context, bail, ensure};
+use tg_base::Machine;
+use tg_base::text::printable;
 use tg_judge::trace::{ActionTrace, Outcome, RuleTrace, Stated, Trace};
 use tg_judge::{Call, Judge};
 use tg_policy::compiled::Hold;
 use tg_policy::document::Format;
-use tg_policy::text::printable;
-use tg_policy::{Library, Machine, Mode, On};
+use tg_policy::{Library, Mode, On};
 
 use self::narrow::{Precision, Tests};
 use self::place::Places;

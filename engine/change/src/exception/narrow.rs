@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use tg_base::paths;
+use tg_base::text::printable;
 use tg_judge::trace::ActionTrace;
 use tg_judge::{Call, Request};
 use tg_policy::facts::Type;
-use tg_policy::text::printable;
-use tg_policy::{Fact, Via, paths};
+use tg_policy::{Fact, Via};
 
 /// What an action acts on. The same command line may act on something else tomorrow.
 const SUBJECTS: [Fact; 8] = [

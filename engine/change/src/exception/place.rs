@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use tg_base::paths;
 use tg_judge::trace::ActionTrace;
 use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier};
 use tg_policy::merge::Merged;
-use tg_policy::{Class, Fact, Library, Stack, paths};
+use tg_policy::{Class, Fact, Library, Stack};
 
 use super::{Wish, narrow};
 

@@ -4,12 +4,12 @@ use std::fmt::Write;
 
 use anyhow::{bail, ensure};
 use serde_json::{Map, Value, json};
+use tg_base::text::{line_of, printable};
 use tg_policy::Fact;
 use tg_policy::compile::{day_of, today};
 use tg_policy::document::{Document, Format};
 use tg_policy::facts::Type;
 use tg_policy::problem::Mark;
-use tg_policy::text::{line_of, printable};
 
 const KEY: &str = "exceptions";
 

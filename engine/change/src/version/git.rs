@@ -1,22 +1,10 @@
 //! What is asked of the user's `git`. All paths are absolute.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
-use tg_policy::paths;
-
-fn git(directory: &str, arguments: &[&str], input: &str) -> Option<Vec<u8>> {
-    let mut command = Command::new("git");
-    command.args(["-c", "core.fsmonitor=false"]).args(arguments).current_dir(directory);
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = piped.spawn().ok()?;
-    _ = child.stdin.take()?.write_all(input.as_bytes());
-    let output = child.wait_with_output().ok()?;
-    output.status.success().then_some(output.stdout)
-}
+use tg_base::paths;
+use tg_repo::Git;
 
 fn files(directory: &str, arguments: &[&str]) -> Option<Vec<String>> {
-    let names = git(directory, arguments, "")?;
+    let names = Git::inherited(directory).run(arguments).ok()?;
     let names = String::from_utf8_lossy(&names);
     Some(names.split_terminator('\0').map(|name| paths::join(directory, name)).collect())
 }
@@ -29,8 +17,9 @@ pub fn top(directory: &str) -> Option<String> {
 /// The id of the tree that `revision` names.
 pub fn tree(top: &str, revision: &str) -> Option<String> {
     let wanted = format!("{revision}^{{tree}}");
-    let id = git(top, &["rev-parse", "--verify", "--quiet", "--end-of-options", &wanted], "")?;
-    Some(String::from_utf8(id).ok()?.trim().to_owned())
+    Git::inherited(top)
+        .line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &wanted])
+        .ok()
 }
 
 /// The files of `tree`, at the places where they would be checked out.
@@ -46,6 +35,9 @@ pub fn working_files(directory: &str) -> Option<Vec<String>> {
 /// The content of a file of `tree`, following links that stay inside it.
 pub fn content(top: &str, tree: &str, relative: &str) -> Option<Vec<u8>> {
     let wanted = format!("{tree}:{relative}\n");
-    let output = git(top, &["cat-file", "--batch=%(objecttype)", "--follow-symlinks"], &wanted)?;
+    let output = Git::inherited(top)
+        .input(wanted)
+        .run(&["cat-file", "--batch=%(objecttype)", "--follow-symlinks"])
+        .ok()?;
     Some(output.strip_prefix(b"blob\n")?.strip_suffix(b"\n")?.to_vec())
 }

@@ -10,10 +10,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
+use tg_base::text::printable;
+use tg_base::{Machine, paths};
 use tg_lint::Subject;
 use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier, is_policy_name};
-use tg_policy::text::printable;
-use tg_policy::{Builtin, Library, Machine, Stack, paths};
+use tg_policy::{Builtin, Library, Stack};
 
 use self::revision::Revision;
 
@@ -154,8 +155,7 @@ impl Version {
             .filter(|problem| problem.code.breaks_file() && order.contains(&problem.origin.layer));
         let errors = serious.map(|problem| {
             let line = stack.layers.get(problem.origin.layer).map(|layer| {
-                let line =
-                    tg_policy::text::line_of(layer.text.as_bytes(), stack.span(problem).start);
+                let line = tg_base::text::line_of(layer.text.as_bytes(), stack.span(problem).start);
                 format!("{}:{line}", self.shorten(&layer.name))
             });
             printable(&format!("{}: {}", line.unwrap_or_default(), problem.message))

@@ -7,9 +7,10 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Context;
+use tg_base::paths;
+use tg_policy::Stack;
 use tg_policy::layers::{FOLDER, is_policy_name};
 use tg_policy::written::TextOr;
-use tg_policy::{Stack, paths};
 
 use super::git;
 
@@ -109,7 +110,7 @@ impl Revision {
             // A submodule or a link that leaves the repository has no content at a revision.
             let Some(content) = content else { continue };
             fs::create_dir_all(paths::parent(&copy).unwrap_or("/"))
-                .and_then(|()| fs::write(&copy, content))
+                .and_then(|()| tg_base::file::overwrite(&copy, &content))
                 .with_context(|| format!("the scratch copy of {file} cannot be written"))?;
             copied += 1;
         }

@@ -1,7 +1,8 @@
 //! The direction that each kind of change is given.
 
+use tg_base::Machine;
 use tg_change::diff;
-use tg_policy::{Machine, Stack};
+use tg_policy::Stack;
 
 const BASE: &str = r#"
 [limits]

@@ -1,10 +1,11 @@
 //! The directions that a comparison claims, held against the real evaluator.
 
 use fastrand::Rng;
+use tg_base::Machine;
 use tg_change::diff::{self, Direction};
 use tg_judge::{Call, Judge, Request};
 use tg_policy::compile::compile_builtin;
-use tg_policy::{Builtin, Decision, Machine, Policy, Stack};
+use tg_policy::{Builtin, Decision, Policy, Stack};
 
 /// A policy is one choice from each of these, in place of its number in [`TEMPLATE`].
 const CHOICES: [&[&str]; 9] = [

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tg_policy::{paths, text};
+use tg_base::{paths, text};
 
 use super::score::{Frequencies, Scorer};
 use super::splice::splice;

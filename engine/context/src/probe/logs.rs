@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use jiff::Timestamp;
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
-use tg_policy::paths;
+use tg_base::paths;
 
 use crate::Site;
 use crate::files::{self, Damaged, noting};

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 use serde_json::Value;
-use tg_change::lines::{Line, Lines};
+use tg_base::lines::{Line, Lines};
 
 use self::logs::Log;
 use self::session::Reader;

@@ -11,7 +11,7 @@ mod tree;
 use std::collections::HashSet;
 
 use serde::Serialize;
-use tg_policy::Machine;
+use tg_base::Machine;
 use tg_shell::Dialect;
 use tg_shell::ast::{CommandKind, Part, Word};
 
@@ -110,7 +110,7 @@ impl<'c> Checker<'c> {
     /// The distinct references in `doc`. With `fenced`, commands in shell blocks count too.
     pub fn check(&self, doc: &str, fenced: bool) -> Result<Vec<Reference>, Damaged> {
         let text = files::read_prose(doc)?;
-        let folder = tg_policy::paths::parent(doc).unwrap_or(doc);
+        let folder = tg_base::paths::parent(doc).unwrap_or(doc);
         let (mut references, mut settled, mut unchecked) =
             (Vec::new(), HashSet::new(), HashSet::new());
         for mention in markdown::mentions(&text) {

@@ -1,6 +1,6 @@
 //! Tells a missing file from a branch, a route, a package or a placeholder.
 
-use tg_policy::paths;
+use tg_base::paths;
 
 use super::tree::Tree;
 use super::{Finding, Status};

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 
 use serde::Deserialize;
 use serde_json::Value;
-use tg_policy::paths;
+use tg_base::paths;
 
 use super::Finding;
 use super::tree::Tree;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs;
 
-use tg_policy::paths;
+use tg_base::paths;
 use tg_repo::Repo;
 
 use crate::Workspace;

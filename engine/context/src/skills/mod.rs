@@ -5,7 +5,7 @@ pub mod shorten;
 use std::collections::HashSet;
 
 use serde::Serialize;
-use tg_policy::paths;
+use tg_base::paths;
 
 use crate::Site;
 use crate::files::{self, Damaged, noting};

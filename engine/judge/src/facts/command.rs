@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use tg_policy::{Fact, Via, paths};
+use tg_base::paths;
+use tg_policy::{Fact, Via};
 
 use super::{Spellings, Subject, Value};
 use crate::action::Command;

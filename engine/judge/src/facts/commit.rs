@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tg_policy::{Fact, On, paths};
+use tg_base::paths;
+use tg_policy::{Fact, On};
 use tg_repo::staged::{StagedFile, Status};
 
 use super::{Subject, Value};

@@ -1,6 +1,7 @@
 //! The facts of the path that an action is about.
 
-use tg_policy::{Fact, Place, paths};
+use tg_base::paths;
+use tg_policy::{Fact, Place};
 
 use super::{Subject, Value, singly};
 use crate::action::{FileAction, Target};

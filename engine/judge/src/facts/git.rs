@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use tg_base::paths;
+use tg_policy::Fact;
 use tg_policy::compiled::stars_match;
-use tg_policy::{Fact, paths};
 use tg_repo::{Change, Repo, Worktree};
 
 use super::{Subject, Value};

@@ -1,6 +1,7 @@
 //! The facts that help an agent to read a large file in parts.
 
-use tg_policy::{Fact, paths, text};
+use tg_base::{paths, text};
+use tg_policy::Fact;
 use tg_prune::{Source, Symbol};
 
 use super::{Subject, Value};

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
+use tg_base::text;
 use tg_policy::compiled::Secret;
 use tg_policy::{Fact, On};
 use tg_tokens::BYTES_PER_TOKEN;
@@ -39,9 +40,7 @@ impl<'s> Subject<'s> {
             Fact::ReadTokens => {
                 self.selected_tokens(path, bytes, range, enough).unwrap_or(Value::Unknown)
             }
-            Fact::FileBinary => {
-                Value::maybe(sample().map(|sample| sample.contains(&0) && !is_utf16(&sample)))
-            }
+            Fact::FileBinary => Value::maybe(sample().map(|sample| text::is_binary(&sample))),
             Fact::FileLineBytes => sample().map_or(Value::Unknown, |sample| {
                 let lines = memchr::memchr_iter(b'\n', &sample).count();
                 Value::Number((sample.len() / lines.max(1)) as u64)
@@ -61,7 +60,7 @@ impl<'s> Subject<'s> {
 
     /// The start of the file at `path`.
     pub(super) fn text_of(&self, path: &str) -> Option<String> {
-        self.disk.head(path, MAX_TEXT_BYTES).map(|head| tg_policy::text::decode_lossy(&head))
+        self.disk.head(path, MAX_TEXT_BYTES).map(|head| text::decode_lossy(&head))
     }
 
     fn secrets_in(&self, text: &[u8], is_for_masking: bool) -> Vec<Secret<'s>> {
@@ -101,8 +100,8 @@ impl<'s> Subject<'s> {
         let bytes = part.end - part.start;
         let sampled = || tg_tokens::estimate_file(&self.disk.open(path)?.0, part).ok()?;
         let decoded = || {
-            let head = self.disk.sample(path).filter(|head| is_utf16(head))?;
-            let tokens = tg_tokens::estimate(tg_policy::text::decode(&head).ok()?);
+            let head = self.disk.sample(path).filter(|head| text::is_utf16(head))?;
+            let tokens = tg_tokens::estimate(text::decode(&head).ok()?);
             Some(bytes.saturating_mul(tokens) / head.len() as u64)
         };
         let measured = rate.is_none().then(|| sampled().or_else(decoded)).flatten();
@@ -160,8 +159,7 @@ impl<'s> Subject<'s> {
         let secrets = self.secrets_in(&text, self.on == On::Result || fact == Fact::ReadMasks);
         Some(if fact == Fact::SecretLine {
             Value::Number(
-                first_line? - 1
-                    + tg_policy::text::line_of(&text, secrets.first()?.bytes.start) as u64,
+                first_line? - 1 + text::line_of(&text, secrets.first()?.bytes.start) as u64,
             )
         } else {
             Value::many(kinds(&secrets))
@@ -184,8 +182,7 @@ impl<'s> Subject<'s> {
                 let (part, _) = self.selection(path, bytes, file.range, SAMPLE_BYTES << 3)?;
                 let text =
                     self.read_part(path, part.start..part.end.min(part.start + MAX_TEXT_BYTES))?;
-                let decoded =
-                    is_utf16(&text).then(|| tg_policy::text::decode(&text).ok()).flatten();
+                let decoded = text::is_utf16(&text).then(|| text::decode(&text).ok()).flatten();
                 let first_line = match file.range {
                     Some(Range::Lines { skip, .. }) => Some(skip + 1),
                     _ => (part.start == 0).then_some(1),
@@ -212,10 +209,6 @@ impl<'s> Subject<'s> {
 
 fn kinds<'p>(secrets: &[Secret<'p>]) -> BTreeSet<&'p str> {
     secrets.iter().map(|secret| secret.kind).collect()
-}
-
-fn is_utf16(bytes: &[u8]) -> bool {
-    matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..])
 }
 
 /// Reads past `lines` lines, and gives their length and whether it got there before `most` bytes.

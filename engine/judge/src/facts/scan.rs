@@ -1,6 +1,7 @@
 //! The facts of one part of a project that is scanned.
 
-use tg_policy::{Fact, On, paths};
+use tg_base::paths;
+use tg_policy::{Fact, On};
 
 use super::{Subject, Value};
 

@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 
+use tg_base::paths;
 use tg_policy::compiled::{Key, Named, OptionSpec, Program, Takes};
 use tg_policy::written::Syntax;
-use tg_policy::{Language, Policy, paths};
+use tg_policy::{Language, Policy};
 
 use crate::action::{Command, Flag};
 use crate::text::{Text, is_blank_hole};

@@ -1,7 +1,8 @@
 //! A commit to actions: one for each staged file and each added line that holds a secret, or one for
 //! each line of its message. A line's action also has the facts of its file or its message.
 
-use tg_policy::{Change, On, Output, paths};
+use tg_base::paths;
+use tg_policy::{Change, On, Output};
 use tg_repo::staged::{StagedFile, Status};
 
 use super::Walker;

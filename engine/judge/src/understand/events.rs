@@ -1,6 +1,7 @@
 //! The actions of the events of a session.
 
-use tg_policy::{On, Output, paths};
+use tg_base::paths;
+use tg_policy::{On, Output};
 
 use super::Walker;
 use crate::action::{Detail, FileAction, Target};

@@ -262,9 +262,7 @@ impl Walker<'_> {
             "" => variable("HOME"),
             "+" => variable("PWD"),
             "-" => variable("OLDPWD"),
-            user => {
-                variable("HOME").map(|home| tg_policy::paths::join(&home, &format!("../{user}")))
-            }
+            user => variable("HOME").map(|home| tg_base::paths::join(&home, &format!("../{user}"))),
         };
         fields.push(name, None, true);
         fields.push(&directory.unwrap_or_else(|| HOLE.to_string()), None, true);

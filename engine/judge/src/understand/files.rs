@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use tg_base::paths;
 use tg_policy::written::Verb;
-use tg_policy::{Change, Language, On, Output, paths};
+use tg_policy::{Change, Language, On, Output};
 
 use super::invoke::{Progress, Step};
 use super::{Shell, Walker, globs, ranges};

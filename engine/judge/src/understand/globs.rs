@@ -1,7 +1,8 @@
 //! Words to the paths that they name, with globs expanded against the disk.
 
 use gix_glob::wildmatch::Mode;
-use tg_policy::{Language, paths};
+use tg_base::paths;
+use tg_policy::Language;
 
 use super::{Shell, Walker};
 use crate::action::Target;

@@ -1,6 +1,6 @@
 //! Symbolic links that the call itself makes, which are not yet on the disk to be followed.
 
-use tg_policy::paths;
+use tg_base::paths;
 
 use super::invoke::Step;
 use super::{Shell, Walker};

@@ -1,7 +1,7 @@
 //! What a program prints, for the pipe or the substitution that takes it.
 
 use base64::Engine;
-use tg_policy::paths;
+use tg_base::paths;
 use tg_policy::written::Form;
 
 use super::files::found_below;
@@ -81,7 +81,7 @@ impl Walker<'_> {
                 let decoded = base64::engine::general_purpose::STANDARD.decode(encoded).ok();
                 // PowerShell's encoded commands are UTF-16.
                 decoded
-                    .and_then(|bytes| tg_policy::text::decode(&bytes).ok())
+                    .and_then(|bytes| tg_base::text::decode(&bytes).ok())
                     .unwrap_or_else(|| HOLE.to_string())
             }
             Form::Path => {

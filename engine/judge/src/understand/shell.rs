@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use tg_policy::{Language, Machine, paths};
+use tg_base::{Machine, paths};
+use tg_policy::Language;
 use tg_shell::ast;
 
 use crate::action::{Context, Target};

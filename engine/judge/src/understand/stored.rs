@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use tg_base::paths;
 use tg_policy::layers::older::JsonFile;
-use tg_policy::{Language, Obstacle, paths};
+use tg_policy::{Language, Obstacle};
 
 use super::invoke::{Progress, Step};
 use super::runs::PLACEHOLDER;

@@ -1,7 +1,8 @@
 //! A tool's request to actions. The harness's own tools name theirs outright.
 
 use serde_json::Value;
-use tg_policy::{Change, Language, On, Output, Via, paths};
+use tg_base::paths;
+use tg_policy::{Change, Language, On, Output, Via};
 
 use super::arguments::Description;
 use super::walk::language_of;

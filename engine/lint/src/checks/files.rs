@@ -1,7 +1,7 @@
 //! Policy files that a team would never receive.
 
+use tg_base::paths;
 use tg_policy::layers::{Layer, POLICY_FILES, Tier};
-use tg_policy::paths;
 use tg_policy::problem::{Code, Mark, Origin};
 
 use super::Found;

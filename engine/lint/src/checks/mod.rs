@@ -13,11 +13,11 @@ mod unused;
 
 use std::collections::{BTreeSet, HashSet};
 
+use tg_base::threads::side_by_side;
 use tg_policy::On;
 use tg_policy::compile::Names;
 use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::{Code, Mark, Origin, Problem};
-use tg_policy::threads::side_by_side;
 use tg_policy::written::{self, Rule};
 
 pub use self::files::git_ignores;

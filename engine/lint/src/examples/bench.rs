@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use serde_json::json;
+use tg_base::Machine;
 use tg_judge::trace::{self, ActionTrace, RuleTrace, Stated, TestTrace, Trace};
 use tg_judge::{Call, Finding, Judge, Request};
+use tg_policy::Decision;
 use tg_policy::compiled::About;
 use tg_policy::document::Format;
 use tg_policy::problem::{Code, Problem};
 use tg_policy::written::TextOr;
-use tg_policy::{Decision, Machine};
 use tg_shell::Dialect;
 
 use super::{Case, call, imagined_machine};

@@ -203,7 +203,7 @@ impl Reader<'_> {
                 Err(wrong(&format!("one of `{}`", words.join("`, `"))))
             }
             (Type::Path, Value::String(path)) if declaration.many => {
-                Ok(tg_policy::paths::join(self.setup.directory, path).into())
+                Ok(tg_base::paths::join(self.setup.directory, path).into())
             }
             (_, Value::String(_)) => Ok(value.clone()),
             (_, Value::Number(number)) => Ok(number.to_string().into()),
@@ -261,7 +261,7 @@ fn event_of(on: On) -> Option<Event> {
 /// An example in one line: its command, or its keys and their values.
 pub fn label(example: &TextOr<Example>) -> String {
     let table = match example {
-        TextOr::Text(text) => return tg_policy::text::printable(text),
+        TextOr::Text(text) => return tg_base::text::printable(text),
         TextOr::Table(example) => serde_json::to_value(example).unwrap_or_default(),
     };
     let mut parts = Vec::new();
@@ -277,7 +277,7 @@ pub fn label(example: &TextOr<Example>) -> String {
     let (call, details) = parts.split_first().map_or(("", &[][..]), |(call, rest)| (call, rest));
     let details =
         if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
-    tg_policy::text::printable(&format!("{call}{details}"))
+    tg_base::text::printable(&format!("{call}{details}"))
 }
 
 fn describe_facts(name: &str, value: &Value, parts: &mut Vec<String>) {

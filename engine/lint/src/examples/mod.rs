@@ -8,14 +8,15 @@ mod call;
 
 use std::thread;
 
+use tg_base::Machine;
+use tg_base::threads::side_by_side;
 use tg_judge::Call;
 use tg_judge::trace::Stated;
+use tg_policy::Decision;
 use tg_policy::compile::Names;
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::{Origin, Problem};
-use tg_policy::threads::side_by_side;
 use tg_policy::written::Rule;
-use tg_policy::{Decision, Machine};
 
 pub use self::bench::{Bench, Outcome};
 pub use self::call::label;

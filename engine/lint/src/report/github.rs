@@ -1,6 +1,6 @@
 //! Diagnostics as GitHub Actions workflow commands, which annotate a pull request.
 
-use tg_policy::text::printable;
+use tg_base::text::printable;
 
 use crate::{Diagnostic, Place, Severity};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use tg_policy::paths;
+use tg_base::paths;
 use tg_policy::problem::Code;
 
 use crate::{Diagnostic, Place};

@@ -8,7 +8,7 @@ use miette::{
     GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents,
     SourceCode, SourceSpan, SpanContents,
 };
-use tg_policy::text::printable;
+use tg_base::text::printable;
 
 use crate::{Diagnostic, Place, Severity};
 

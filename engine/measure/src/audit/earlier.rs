@@ -5,7 +5,7 @@ use std::io;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use tg_policy::{Machine, private};
+use tg_base::{Machine, file};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Amount, Folder, Survey};
@@ -44,7 +44,7 @@ impl Run {
     /// The cache cannot be written.
     pub fn save(&self, machine: &Machine, root: &str) -> io::Result<()> {
         let path = place(machine, root).ok_or_else(|| io::Error::other("HOME is not set"))?;
-        private::replace(&path, &[&serde_json::to_vec(self)?])
+        file::replace(&path, &serde_json::to_vec(self)?, file::Access::Private)
     }
 }
 

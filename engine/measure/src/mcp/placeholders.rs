@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tg_policy::{Machine, paths, text};
+use tg_base::{Machine, paths, text};
 
 use super::dialect::{Dialect, Meaning};
 use crate::config::bytes_of;

@@ -4,8 +4,8 @@
 //! file that is only for servers, a key is suspect only if its name is.
 
 use serde_json::Value;
+use tg_base::paths;
 use tg_policy::compiled::stars_match;
-use tg_policy::paths;
 
 use super::declared::{Entry, NO_LAUNCH};
 use super::dialect::{Dialect, Keys, Misplaced};

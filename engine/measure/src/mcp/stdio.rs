@@ -64,7 +64,7 @@ impl Process {
     fn stop_group(&mut self) {
         if self.child.try_wait().is_ok_and(|status| status.is_none()) {
             let id = self.child.id().to_string();
-            _ = Command::new("taskkill").args(["/T", "/F", "/PID", &id]).output();
+            _ = tg_base::process::command("taskkill").args(["/T", "/F", "/PID", &id]).output();
         }
     }
 }

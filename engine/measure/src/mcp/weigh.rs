@@ -2,7 +2,6 @@
 
 use std::io::ErrorKind;
 use std::path::Path;
-use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -10,7 +9,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
-use tg_policy::{Machine, paths};
+use tg_base::{Machine, paths};
 use tg_tokens::estimate;
 
 use super::declared::{Launch, Server};
@@ -146,7 +145,8 @@ impl Scales<'_> {
                     return Err(format!("its directory {directory} does not exist"));
                 }
                 let (written, arguments) = words.split_first().ok_or("it has no command")?;
-                let mut command = Command::new(self.locate(filler.fill(written), &directory));
+                let mut command =
+                    tg_base::process::command(self.locate(filler.fill(written), &directory));
                 command.args(arguments.iter().map(|word| filler.fill(word))).current_dir(directory);
                 command.envs(environment_file.iter().flat_map(|path| filler.variables_in(path)));
                 command.envs(filler.fill_secrets(environment));
@@ -192,5 +192,5 @@ fn telling_line(stderr: &str) -> Option<&str> {
 }
 
 fn shortened(text: &str) -> String {
-    tg_policy::text::clipped(text, MAX_QUOTED_CHARACTERS)
+    tg_base::text::clipped(text, MAX_QUOTED_CHARACTERS)
 }

@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::Value;
+use tg_base::paths;
 use tg_judge::{Check as Rule, Judge};
-use tg_policy::{Decision, Fact, paths};
+use tg_policy::{Decision, Fact};
 use tg_repo::Repo;
 
 pub use self::parts::McpConfigs;

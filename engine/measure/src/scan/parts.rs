@@ -3,9 +3,10 @@
 use std::fs;
 
 use serde_json::Value;
+use tg_base::{paths, text};
 use tg_judge::Scanned;
 use tg_policy::compiled::stars_match;
-use tg_policy::{Fact, Policy, paths, text};
+use tg_policy::{Fact, Policy};
 use tg_repo::Repo;
 
 use crate::Names;
@@ -167,8 +168,7 @@ impl Project<'_> {
 
     fn text_of(&self, path: &str) -> Option<String> {
         let bytes = config::head_of(path, MAX_TEXT_BYTES).ok()?;
-        let lossy = || (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned());
-        text::decode(&bytes).ok().or_else(lossy)
+        (!text::is_binary(&bytes)).then(|| text::decode_lossy(&bytes))
     }
 
     /// Each one's number, its text with the rest of a secret that goes on, and their kinds.

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use tg_base::paths;
+use tg_base::text::printable;
+
 use super::Compiler;
 use crate::layers::{self, Tier};
 use crate::merge::Merged;
-use crate::paths;
 use crate::problem::{Code, Problem};
-use crate::text::printable;
 
 /// Clearing a file of blame takes a compilation, so only the earliest few are tried.
 const MAX_RETRIALS: usize = 4;

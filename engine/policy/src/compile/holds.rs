@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use tg_base::paths;
+
 use crate::compiled::Hold;
 use crate::layers::{Layer, MANAGED_FOLDER, Stack, Tier};
 use crate::merge::Merged;
-use crate::paths;
 use crate::problem::Origin;
 use crate::vocabulary::Class;
 

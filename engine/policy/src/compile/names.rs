@@ -226,7 +226,8 @@ pub fn quantity(text: &str) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Machine, Stack};
+    use crate::Stack;
+    use tg_base::Machine;
 
     #[test]
     fn limits_follow_each_other_in_any_order_but_not_in_a_circle() {

@@ -1,11 +1,12 @@
 //! Globs, literals and regular expressions to a [`PatternSet`], with what the index can use.
 
+use tg_base::paths;
+
 use super::Compiler;
 use super::index::Need;
 use super::regex::{self, Literals};
 use crate::compiled::{Anchor, Glob, Key, PathPattern, PatternSet, Ref};
 use crate::facts::{Fact, Type};
-use crate::paths;
 use crate::problem::{Code, Origin, Problem, suggest_word};
 
 const MAX_BRACE_CHOICES: usize = 256;
@@ -281,9 +282,10 @@ fn brace_choices(text: &str, origin: &Origin) -> Result<Vec<String>, Problem> {
 
 #[cfg(test)]
 mod tests {
+    use crate::Stack;
     use crate::compile::compile_builtin;
     use crate::problem::Code;
-    use crate::{Machine, Stack};
+    use tg_base::Machine;
 
     #[test]
     fn empty_braces_and_idle_backslashes_stand_for_themselves() {

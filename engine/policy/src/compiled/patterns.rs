@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
+use tg_base::paths;
 
 use super::automaton::Matcher;
 use super::{Policy, Ref};
-use crate::paths;
 
 /// It is compiled from strings and read as bytes, which are stored alike and need no check.
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -1,32 +1,28 @@
 //! Variables as layers. Each becomes a line of TOML, and is read and checked as a file is.
 
+use tg_base::Machine;
+
 use super::{Owner, Stack, Tier};
-use crate::Machine;
 use crate::written::PolicyFile;
 
 const PREFIX: &str = "TG_";
 const SECTIONS: [&str; 3] = ["LIMITS__", "PACKS__", "RULES__"];
 
-impl Machine {
-    /// The variables that are settings, by name: our own, and those of `older` tools.
-    pub(crate) fn settings(&self, older: &[String]) -> Vec<(&str, &str)> {
-        let is_setting =
-            |name: &str| name == "MODE" || SECTIONS.iter().any(|section| name.starts_with(section));
-        let mut settings: Vec<_> = self
-            .variables()
-            .filter(|(name, _)| {
-                name.strip_prefix(PREFIX).is_some_and(is_setting)
-                    || older.iter().any(|it| it == name)
-            })
-            .collect();
-        settings.sort_unstable();
-        settings
-    }
+/// The variables of `machine` that are settings, by name: our own, and those of `older` tools.
+pub(crate) fn settings<'m>(machine: &'m Machine, older: &[String]) -> Vec<(&'m str, &'m str)> {
+    let is_own =
+        |name: &str| name == "MODE" || SECTIONS.iter().any(|section| name.starts_with(section));
+    let is_setting = |name: &str| {
+        name.strip_prefix(PREFIX).is_some_and(is_own) || older.iter().any(|other| other == name)
+    };
+    let mut settings: Vec<_> = machine.variables().filter(|(name, _)| is_setting(name)).collect();
+    settings.sort_unstable();
+    settings
 }
 
 impl Stack {
     pub(super) fn add_variables(&mut self, machine: &Machine) {
-        for (name, value) in machine.settings(&[]) {
+        for (name, value) in settings(machine, &[]) {
             let key = self.key_of(name.strip_prefix(PREFIX).unwrap_or(name));
             let text = format!("{key} = {}\n", toml::Value::from(value.trim().to_lowercase()));
             let layer =

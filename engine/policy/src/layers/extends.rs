@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use tg_base::{Machine, paths};
+
 use super::{Owner, Stack, Tier};
 use crate::problem::{Code, Origin, Problem, suggest};
 use crate::written::TextOr;
-use crate::{Machine, paths};
 
 const MAX_DEPTH: usize = 32;
 const MAX_LAYERS: usize = 1000;

@@ -8,11 +8,12 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::rc::Rc;
 
+use tg_base::{Machine, paths, text};
+
 use super::lock::{self, Lock, LockError, Pin, Source};
 use super::{FOLDER, Owner, POLICY_FILES, Stack};
 use crate::problem::{Code, Origin, Problem};
 use crate::written::GitSource;
-use crate::{Machine, paths, text};
 
 /// Gives the content of git sources in place of their copies. The engine never uses the network.
 pub trait Fetch {

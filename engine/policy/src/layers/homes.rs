@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use tg_base::{Machine, paths};
+
 use super::Tier;
 use super::consulted::Seen;
 use super::older::Lookout;
-use crate::{Machine, paths};
 
 /// The folder that holds a directory's policy.
 pub const FOLDER: &str = ".token-guard";

@@ -7,9 +7,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use tg_base::{Machine, paths, text};
 
 use crate::written::GitSource;
-use crate::{Machine, paths, text};
 
 const VERSION: u32 = 1;
 const HEADER: &str = "# Written by `tg policy update`. Keep it with the policy; do not edit it.\n";
@@ -138,8 +138,9 @@ impl Lock {
         struct Versioned {
             version: u32,
         }
-        let text = text::decode(bytes)
-            .map_err(|line| LockError::Damaged(format!("line {line} is not text")))?;
+        let text = text::decode(bytes).map_err(|text::NotText { line }| {
+            LockError::Damaged(format!("line {line} is not text"))
+        })?;
         let damaged = |error: toml::de::Error| {
             let line = text::line_of(text.as_bytes(), error.span().map_or(0, |span| span.start));
             LockError::Damaged(format!("line {line}: {}", error.message()))
@@ -188,7 +189,7 @@ pub fn copy_name(source: &Source, commit: &str) -> String {
 
 /// The hash of a file's decoded text, which a checkout's change of line ends leaves alone.
 pub fn content_hash(text: &str) -> String {
-    let digits = crate::text::hex(&Sha256::digest(text));
+    let digits = tg_base::text::hex(&Sha256::digest(text));
     format!("sha256:{digits}")
 }
 

@@ -1,7 +1,7 @@
 //! The layers of a policy: finding their files, reading them, and following `extends`.
 
 mod consulted;
-mod environment;
+pub(crate) mod environment;
 mod extends;
 mod git;
 mod homes;
@@ -24,7 +24,7 @@ use crate::problem::{Code, Mark, Origin, Problem};
 use crate::vocabulary::words;
 use crate::written::read::Reader;
 use crate::written::{PolicyFile, VERSION};
-use crate::{Machine, paths, text};
+use tg_base::{Machine, paths, text};
 
 /// The largest policy file that is read.
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -242,9 +242,8 @@ impl Stack {
         };
         let text = match bytes.map(|bytes| text::decode(&bytes)) {
             Ok(Ok(text)) => text,
-            Ok(Err(line)) => {
-                let cause = format!("line {line} is neither UTF-8 nor UTF-16");
-                return self.add_unreadable(path, owner, Code::Unreadable, &cause);
+            Ok(Err(cause)) => {
+                return self.add_unreadable(path, owner, Code::Unreadable, &cause.to_string());
             }
             Err(error) => {
                 let too_large = error.kind() == std::io::ErrorKind::FileTooLarge;

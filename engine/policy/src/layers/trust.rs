@@ -7,9 +7,9 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use tg_base::{Machine, paths};
 
 use super::{Stack, Tier};
-use crate::{Machine, paths};
 
 const VERSION: u32 = 1;
 
@@ -49,7 +49,11 @@ impl Records {
     /// # Errors
     /// The file cannot be written.
     pub fn write(&self, path: &str) -> io::Result<()> {
-        crate::private::replace(path, &[&serde_json::to_vec_pretty(self)?, b"\n"])
+        tg_base::file::replace(
+            path,
+            (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
+            tg_base::file::Access::Private,
+        )
     }
 
     fn parse(bytes: &[u8]) -> io::Result<Self> {
@@ -70,7 +74,7 @@ impl Stack {
             hasher.update((layer.text.len() as u64).to_le_bytes());
             hasher.update(&layer.text);
         }
-        crate::text::hex(&hasher.finalize())
+        tg_base::text::hex(&hasher.finalize())
     }
 
     pub(super) fn apply_trust(&mut self, machine: &Machine) {

@@ -1,7 +1,11 @@
 //! Blobs by id, from one `git cat-file` and in bounded memory.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout};
+
+use tg_base::text;
+
+use crate::{Git, GitError};
 
 /// The largest file whose text is read.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -9,9 +13,6 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_KEPT_BYTES: u64 = 1 << 30;
 /// As much as git looks at to tell a binary file.
 const SAMPLE_BYTES: u64 = 8000;
-
-/// The text of a file's bytes, if they are valid in a known encoding.
-pub type Decode = fn(&[u8]) -> Option<String>;
 
 pub struct Blob {
     pub bytes: u64,
@@ -22,17 +23,14 @@ pub struct Blob {
 pub struct Blobs {
     git: Child,
     output: BufReader<ChildStdout>,
-    decode: Decode,
     room: u64,
 }
 
 impl Blobs {
-    pub fn open(decode: Decode) -> Result<Self, String> {
-        let mut command = Command::new("git");
-        command.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut git = command.spawn().map_err(|error| format!("git cannot be started: {error}"))?;
-        let output = BufReader::new(git.stdout.take().ok_or("git has no output")?);
-        Ok(Self { git, output, decode, room: MAX_KEPT_BYTES })
+    pub fn open() -> Result<Self, GitError> {
+        let mut git = Git::inherited(".").start(&["cat-file", "--batch"])?;
+        let output = git.stdout.take().ok_or(io::Error::from(io::ErrorKind::BrokenPipe))?;
+        Ok(Self { git, output: BufReader::new(output), room: MAX_KEPT_BYTES })
     }
 
     /// Counts `text` against what one commit may keep.
@@ -50,7 +48,7 @@ impl Blobs {
 
         let (mut rest, mut content) = (self.output.by_ref().take(bytes), Vec::new());
         rest.by_ref().take(SAMPLE_BYTES).read_to_end(&mut content)?;
-        let is_binary = content.contains(&0) && !is_wide_text(&content);
+        let is_binary = text::is_binary(&content);
         let is_read = !is_binary && bytes <= MAX_FILE_BYTES.min(self.room);
         if is_read {
             rest.read_to_end(&mut content)?;
@@ -58,8 +56,7 @@ impl Blobs {
         io::copy(&mut rest, &mut io::sink())?;
         // The line break after the blob is missing if git stopped halfway.
         self.output.read_exact(&mut [0])?;
-        let lossy = || String::from_utf8_lossy(&content).into_owned();
-        let text = is_read.then(|| (self.decode)(&content).unwrap_or_else(lossy));
+        let text = is_read.then(|| text::decode_lossy(&content));
         Ok(Blob { bytes, is_binary, text })
     }
 }
@@ -70,10 +67,4 @@ impl Drop for Blobs {
         _ = self.git.kill();
         _ = self.git.wait();
     }
-}
-
-/// UTF-16 has zero bytes, but no zero character.
-fn is_wide_text(sample: &[u8]) -> bool {
-    matches!(sample, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=0x7F, 0, ..] | [0, 1..=0x7F, ..])
-        && !sample.as_chunks::<2>().0.contains(&[0, 0])
 }

@@ -11,8 +11,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use tg_base::Machine;
 use tg_policy::compile::compile_builtin;
-use tg_policy::{Machine, Policy, Stack};
+use tg_policy::{Policy, Stack};
 use tg_trim::{Analysis, Budget, Distilled, Profiles, Setting, analyse};
 
 const NO_PROJECT: &str = "/no/such/project";

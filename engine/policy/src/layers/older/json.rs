@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::Value;
+use tg_base::text;
 
 use crate::document::{Document, Format};
 use crate::problem::Mark;
-use crate::text;
 
 /// A file that should hold one JSON object. Comments and trailing commas are allowed.
 #[derive(Clone, Debug, Default)]
@@ -94,5 +94,5 @@ impl JsonFile {
 
 fn decoded(bytes: io::Result<Vec<u8>>) -> Result<String, String> {
     let bytes = bytes.map_err(|error| format!("it cannot be read: {error}"))?;
-    text::decode(&bytes).map_err(|line| format!("line {line} is neither UTF-8 nor UTF-16"))
+    text::decode(&bytes).map_err(|cause| cause.to_string())
 }

@@ -19,7 +19,7 @@ use crate::document::{Document, Format};
 use crate::problem::{Code, Mark, Origin};
 use crate::written::Exception;
 use crate::written::older::{Older, OlderKey};
-use crate::{Machine, paths};
+use tg_base::{Machine, paths};
 
 /// What a call must look for, kept in the built-in image so that nothing is parsed to learn it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,11 +1,13 @@
 //! Reads and replaces a user's file so that its encoding, links and permissions survive.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
+
+use crate::file::{self, Access};
+use crate::text;
 
 const BOM: char = '\u{FEFF}';
 const MAX_BYTES: u64 = 16 << 20;
@@ -39,16 +41,11 @@ impl Content {
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
-        let wide = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-            (pairs, []) => {
-                char::decode_utf16(pairs.iter().copied().map(unit)).map(Result::ok).collect()
-            }
-            _ => None,
-        };
-        let (encoding, marked): (_, String) = match bytes {
-            [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => (Encoding::Utf16Le, wide(u16::from_le_bytes)?),
-            [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => (Encoding::Utf16Be, wide(u16::from_be_bytes)?),
-            _ => (Encoding::Utf8, str::from_utf8(bytes).ok()?.to_owned()),
+        let marked = text::decode_exactly(bytes).ok()?;
+        let encoding = match text::encoding_of(bytes) {
+            found if found == encoding_rs::UTF_16LE => Encoding::Utf16Le,
+            found if found == encoding_rs::UTF_16BE => Encoding::Utf16Be,
+            _ => Encoding::Utf8,
         };
         let marks = marked.chars().take_while(|character| *character == BOM).count();
         Some(Self { text: marked.trim_start_matches(BOM).to_owned(), encoding, marks })
@@ -64,31 +61,57 @@ impl Content {
     }
 }
 
+/// Why a user's file cannot be read or replaced.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The system refused.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// It is a folder, a pipe or a device.
+    #[error("it is not a regular file")]
+    NotAFile,
+    /// It is past the size that is read.
+    #[error("it is larger than {} MiB", MAX_BYTES >> 20)]
+    TooLarge,
+    /// It could not be written back as it was.
+    #[error("it is neither UTF-8 nor UTF-16")]
+    NotText,
+    /// The user has protected it.
+    #[error("it is read-only")]
+    ReadOnly,
+    /// The path is a root.
+    #[error("it has no directory")]
+    NoDirectory,
+    /// The path leads nowhere.
+    #[error("its links form a loop")]
+    LinkLoop,
+}
+
 /// The content of `path`, or `None` if there is no such file.
-pub fn read(path: &str) -> anyhow::Result<Option<Content>> {
-    let metadata = match fs::metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        other => other?,
-    };
-    ensure!(metadata.is_file(), "it is not a regular file");
-    ensure!(metadata.len() <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
-    Content::decode(&fs::read(path)?).map(Some).context("it is neither UTF-8 nor UTF-16")
+pub fn read(path: &str) -> Result<Option<Content>, Error> {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error.into()),
+        Ok(metadata) if !metadata.is_file() => Err(Error::NotAFile),
+        Ok(metadata) if metadata.len() > MAX_BYTES => Err(Error::TooLarge),
+        Ok(_) => Content::decode(&fs::read(path)?).map(Some).ok_or(Error::NotText),
+    }
 }
 
 /// Where writing to `path` would land, with every link followed, though it may not exist yet.
-pub fn destination(path: &Path) -> anyhow::Result<PathBuf> {
+pub fn destination(path: &Path) -> Result<PathBuf, Error> {
     let mut path = path.to_owned();
     for _ in 0..40 {
         if let Ok(real) = path.canonicalize() {
             return Ok(real);
         }
-        let (parent, name) = path.parent().zip(path.file_name()).context("it has no directory")?;
+        let (parent, name) = path.parent().zip(path.file_name()).ok_or(Error::NoDirectory)?;
         match fs::read_link(&path) {
             Ok(target) => path = parent.join(target),
             Err(_) => return Ok(destination(parent)?.join(name)),
         }
     }
-    bail!("its links form a loop")
+    Err(Error::LinkLoop)
 }
 
 /// The directories that writing `path` would create, deepest first.
@@ -98,34 +121,16 @@ pub fn missing_directories(path: &str) -> Vec<PathBuf> {
 }
 
 /// Replaces the file at `path` in one step, so that a reader sees the old content or the new.
-pub fn write(path: &str, content: &Content) -> anyhow::Result<()> {
+pub fn write(path: &str, content: &Content) -> Result<(), Error> {
     let path = destination(Path::new(path))?;
-    let directory = path.parent().context("it has no directory")?;
     let old = fs::metadata(&path).ok();
-    ensure!(!old.as_ref().is_some_and(|old| old.permissions().readonly()), "it is read-only");
-    fs::create_dir_all(directory)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    if old.is_none() {
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+        return Err(Error::ReadOnly);
     }
-    let mut new = builder.prefix(".tg-").tempfile_in(directory)?;
-    new.write_all(&content.encode())?;
-    if let Some(old) = old {
-        // Only root may give a file away, and only root would otherwise take one over.
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
-        }
-        new.as_file().set_permissions(old.permissions())?;
-    }
-    new.as_file().sync_all()?;
-    new.persist(&path)?;
-    Ok(())
+    Ok(file::replace(path, &content.encode(), old.as_ref().map_or(Access::Usual, Access::Like))?)
 }
 
 /// Removes the file at `path`. A link to it is the user's, and stays.
-pub fn remove(path: &str) -> anyhow::Result<()> {
+pub fn remove(path: &str) -> Result<(), Error> {
     Ok(fs::remove_file(destination(Path::new(path))?)?)
 }

@@ -1,6 +1,6 @@
 //! The lines of a stream of any size, as UTF-8, in bounded memory.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 /// The longest line that is read, in bytes.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
@@ -29,19 +29,8 @@ impl<'r> Lines<'r> {
     ///
     /// # Errors
     /// Its first bytes cannot be read.
-    pub fn new(mut source: impl Read + 'r) -> io::Result<Self> {
-        let mut start = Vec::new();
-        source.by_ref().take(2).read_to_end(&mut start)?;
-        let unit: Option<fn([u8; 2]) -> u16> = match start.as_slice() {
-            [0xFF, 0xFE] | [1..=0x7F, 0] => Some(u16::from_le_bytes),
-            [0xFE, 0xFF] | [0, 1..=0x7F] => Some(u16::from_be_bytes),
-            _ => None,
-        };
-        let source = Cursor::new(start).chain(source);
-        let text: Box<dyn Read> = match unit {
-            Some(unit) => Box::new(Utf16 { source, unit, held: None, text: Cursor::default() }),
-            None => Box::new(source),
-        };
+    pub fn new(source: impl Read + 'r) -> io::Result<Self> {
+        let text: Box<dyn Read> = Box::new(crate::text::decoding(source)?);
         Ok(Self {
             reader: BufReader::with_capacity(BUFFER_BYTES, text),
             line: Vec::new(),
@@ -86,29 +75,6 @@ impl<'r> Lines<'r> {
             text = rest;
         }
         Ok(Some(Line::Text(text.trim_ascii())))
-    }
-}
-
-/// UTF-16 read as UTF-8.
-struct Utf16<R> {
-    source: R,
-    unit: fn([u8; 2]) -> u16,
-    /// The first half of a surrogate pair that the last piece ended with.
-    held: Option<u16>,
-    text: Cursor<String>,
-}
-
-impl<R: Read> Read for Utf16<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.text.fill_buf()?.is_empty() {
-            let mut bytes = Vec::new();
-            self.source.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut bytes)?;
-            let fresh = bytes.as_chunks().0.iter().copied().map(self.unit);
-            let mut units: Vec<_> = self.held.take().into_iter().chain(fresh).collect();
-            self.held = units.pop_if(|last| (0xD800..0xDC00).contains(last));
-            self.text = Cursor::new(String::from_utf16_lossy(&units));
-        }
-        self.text.read(buffer)
     }
 }
 

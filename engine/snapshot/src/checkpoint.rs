@@ -8,11 +8,11 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
-use tg_repo::records;
+use tg_repo::{GitError, records};
 
-use super::git::{AUTHOR, Git};
-use super::stamp::{MAX_FILE_BYTES, Stamp, is_behind_link, path_from};
 use crate::error::{Error, Result};
+use crate::git::{AUTHOR, Git};
+use crate::stamp::{MAX_FILE_BYTES, Stamp, is_behind_link, path_from};
 
 /// Where all of our refs are.
 pub const NAMESPACE: &str = "refs/token-guard";
@@ -40,8 +40,10 @@ pub struct Checkpoint {
     pub green: bool,
     /// Whether files were left out, for their size or for lack of time.
     pub partial: bool,
-    pub(crate) tree: String,
-    pub(crate) epoch: u64,
+    /// The id of its commit's tree.
+    pub tree: String,
+    /// The journal's epoch that it starts.
+    pub epoch: u64,
 }
 
 /// The working tree as a tree of git's, and whether files were left out.
@@ -50,7 +52,7 @@ pub fn write_tree(git: Git<'_>) -> Result<(String, bool)> {
     git.copy_index()?;
     let partial = match stage(Git { deadline: Instant::now() + share, ..git }) {
         // What is staged still holds every file that nobody has changed.
-        Err(Error::Slow) => git.copy_index().map(|()| true)?,
+        Err(Error::Git(GitError::Slow)) => git.copy_index().map(|()| true)?,
         staged => staged?,
     };
     let tree = git.line(&["write-tree"]);
@@ -66,7 +68,7 @@ fn stage(git: Git<'_>) -> Result<bool> {
     let (mut gone, mut changed, mut bytes, mut partial) = (Vec::new(), Vec::new(), 0, false);
     for name in records(&listed).filter(|name| !name.ends_with(b"/")) {
         if Instant::now() > git.deadline {
-            return Err(Error::Slow);
+            return Err(Error::Git(GitError::Slow));
         }
         let relative = path_from(name);
         let path = root.join(&relative);
@@ -126,6 +128,7 @@ pub fn commit_files(
     git.line(&["rev-parse", "--verify", reference])
 }
 
+/// Deletes these refs, as far as git will.
 pub fn delete<'r>(git: Git<'_>, references: impl Iterator<Item = &'r str>) {
     let script: String = references.map(|reference| format!("delete {reference}\n")).collect();
     // A ref that stays costs only room.
@@ -136,7 +139,9 @@ pub fn delete<'r>(git: Git<'_>, references: impl Iterator<Item = &'r str>) {
 
 /// A file in a commit.
 pub struct Held {
+    /// Its hash and mode.
     pub stamp: Stamp,
+    /// Its content.
     pub bytes: Vec<u8>,
 }
 
@@ -154,7 +159,7 @@ pub fn read(git: Git<'_>, commit: &str, files: &[&str]) -> Result<BTreeMap<Strin
             let body = rest.strip_prefix(format!("{size}\n").as_bytes());
             let Some((bytes, [b'\n', next @ ..])) = body.and_then(|it| it.split_at_checked(size))
             else {
-                return Err(Error::Git(format!("no longer holds {file}")));
+                return Err(Error::Lost(file.to_string()));
             };
             rest = next;
             let stamp = match mode {

@@ -1,4 +1,4 @@
-//! The files of a project: what the agent wrote, checkpoints of them in git, and the way back.
+//! Saves and restores uncommitted work: checkpoints in git, a journal of writes, and the way back.
 //!
 //! No file's content is kept here, only hashes. Content lives in git, under `refs/token-guard/`.
 
@@ -6,5 +6,8 @@ pub mod checkpoint;
 pub mod git;
 pub mod journal;
 pub mod rollback;
-pub mod snapshot;
 pub mod stamp;
+
+mod error;
+
+pub use error::Error;

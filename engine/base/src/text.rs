@@ -1,31 +1,68 @@
 //! Text as people save it, and as they are shown it.
 
+use std::io::{self, Cursor, Read};
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// Bytes that are not valid in their file's encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line} is neither UTF-8 nor UTF-16")]
+pub struct NotText {
+    /// The line of the first of them.
+    pub line: usize,
+}
+
+/// The encoding of a file that starts with `start`. PowerShell saves UTF-16, at times with no mark.
+pub(crate) fn encoding_of(start: &[u8]) -> &'static Encoding {
+    match start {
+        [0xFF, 0xFE, ..] | [1..=0x7F, 0] | [1..=0x7F, 0, _, 0, ..] => UTF_16LE,
+        [0xFE, 0xFF, ..] | [0, 1..=0x7F] | [0, 1..=0x7F, 0, _, ..] => UTF_16BE,
+        _ => UTF_8,
+    }
+}
+
+/// Whether a file that starts with `start` is UTF-16, which has zero bytes but no zero character.
+pub fn is_utf16(start: &[u8]) -> bool {
+    encoding_of(start) != UTF_8 && !start.as_chunks::<2>().0.contains(&[0, 0])
+}
+
+/// Whether a file that starts with `start` is not text.
+pub fn is_binary(start: &[u8]) -> bool {
+    start.contains(&0) && !is_utf16(start)
+}
+
+/// The text in `bytes` as it is, with its marks and line ends.
+pub(crate) fn decode_exactly(bytes: &[u8]) -> Result<String, NotText> {
+    match encoding_of(bytes).decode_without_bom_handling(bytes) {
+        (text, false) => Ok(text.into_owned()),
+        (text, true) => {
+            Err(NotText { line: line_of(text.as_bytes(), text.find('\u{FFFD}').unwrap_or(0)) })
+        }
+    }
+}
+
 /// The text in `bytes`: UTF-8 or UTF-16, with or without a byte order mark, with `\n` line ends.
-///
-/// # Errors
-/// The line of the first bytes that are not valid in the file's encoding.
-pub fn decode(bytes: &[u8]) -> Result<String, usize> {
-    let text = match bytes {
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => str::from_utf8(bytes).map_err(|error| line_of(bytes, error.valid_up_to()))?.to_owned(),
-    };
-    let text = text.trim_start_matches('\u{FEFF}');
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    decode_exactly(bytes).map(|text| cleaned(&text))
 }
 
 /// The same, with a replacement character for each invalid sequence.
 pub fn decode_lossy(bytes: &[u8]) -> String {
-    decode(bytes).or_else(|_| decode(String::from_utf8_lossy(bytes).as_bytes())).unwrap_or_default()
+    cleaned(&encoding_of(bytes).decode_without_bom_handling(bytes).0)
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, usize> {
-    let (pairs, odd) = bytes.as_chunks::<2>();
-    let mut text = String::with_capacity(pairs.len());
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| line_of(text.as_bytes(), text.len()))?);
-    }
-    if odd.is_empty() { Ok(text) } else { Err(line_of(text.as_bytes(), text.len())) }
+fn cleaned(text: &str) -> String {
+    text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// `source` without a byte order mark, and as UTF-8 if it is UTF-16.
+pub fn decoding<'r>(mut source: impl Read + 'r) -> io::Result<impl Read + 'r> {
+    let mut start = Vec::new();
+    source.by_ref().take(4).read_to_end(&mut start)?;
+    let mut builder = DecodeReaderBytesBuilder::new();
+    builder.encoding(Some(encoding_of(&start)).filter(|encoding| *encoding != UTF_8));
+    Ok(builder.utf8_passthru(true).strip_bom(true).build(Cursor::new(start).chain(source)))
 }
 
 /// The line, from 1, that holds the byte at `offset`.
@@ -96,6 +133,6 @@ mod tests {
 
     #[test]
     fn invalid_bytes_are_located() {
-        assert_eq!(decode(b"a\nb\n\xE9"), Err(3));
+        assert_eq!(decode(b"a\nb\n\xE9"), Err(NotText { line: 3 }));
     }
 }

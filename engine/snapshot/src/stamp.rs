@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// A larger file is left out of checkpoints, and a rollback never touches it.
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
+/// What a path holds, as a hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stamp {
@@ -50,10 +51,12 @@ impl Stamp {
         (Self::Opaque(xxh3_64(seen.as_bytes())), Vec::new())
     }
 
+    /// What is at `path`.
     pub fn of(path: &Path) -> Self {
         Self::read(path).0
     }
 
+    /// A regular file that holds `bytes`.
     pub fn file(bytes: &[u8], mode: u32) -> Self {
         Self::File(xxh3_64(bytes), mode)
     }
@@ -86,4 +89,9 @@ pub fn path_from(bytes: &[u8]) -> std::path::PathBuf {
 pub fn is_behind_link(root: &Path, relative: &Path) -> bool {
     let mut folders = relative.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
     folders.any(|folder| root.join(folder).is_symlink())
+}
+
+/// The folders above a relative `path`, from the nearest up, without the root.
+pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').filter_map(|(slash, _)| path.get(..slash))
 }

@@ -9,12 +9,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::checkpoint::{self, Checkpoint, Held};
-use super::git::Git;
-use super::journal::Write;
-use super::snapshot::folders_above;
-use super::stamp::{Stamp, is_behind_link, path_from};
+use crate::checkpoint::{self, Checkpoint, Held};
 use crate::error::Result;
+use crate::git::Git;
+use crate::journal::Write;
+use crate::stamp::{Stamp, folders_above, is_behind_link, path_from};
 
 /// A file is replaced by renaming this one. The name is fixed so that one left by a kill is found.
 const DRAFT: &str = ".token-guard-restore.tmp";
@@ -45,9 +44,13 @@ pub struct Skipped {
 
 /// One file to be changed.
 pub struct Step {
+    /// Its path from the root.
     pub file: String,
+    /// What is there now.
     pub present: Held,
+    /// What is to be there.
     pub wanted: Held,
+    /// How many of the folders above it were made for it.
     pub new_folders: usize,
 }
 
@@ -164,7 +167,7 @@ impl Step {
         remove_draft(&path);
         _ = fs::remove_dir(&path);
         let draft = path.with_file_name(DRAFT);
-        let done = create(&draft, &self.wanted).and_then(|()| fs::rename(&draft, &path));
+        let done = create(&draft, &self.wanted).and_then(|()| tg_base::file::rename(&draft, &path));
         done.inspect_err(|_| remove_draft(&path))
     }
 }
@@ -181,7 +184,7 @@ fn create(path: &Path, content: &Held) -> io::Result<()> {
         #[cfg(windows)]
         return std::os::windows::fs::symlink_file(path_from(&content.bytes), path);
     };
-    let mut file = tg_policy::private::options().write(true).create_new(true).open(path)?;
+    let mut file = tg_base::file::private_options().write(true).create_new(true).open(path)?;
     file.write_all(&content.bytes)?;
     #[cfg(unix)]
     file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(_mode))?;

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use tg_repo::Repo;
+use tg_snapshot::journal::SessionKey;
+use tg_snapshot::stamp::{Stamp, folders_above};
 
-use super::stamp::Stamp;
 use crate::edit::line_hashes;
-use crate::track::Session;
 
 /// A directory that holds more is not followed, so what happens in it is not rolled back.
 const MAX_ENTRIES: usize = 1000;
@@ -17,13 +17,13 @@ const MAX_BYTES: u64 = 64 << 20;
 
 /// Hashes only, so that it holds no secret.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Snapshot {
+pub struct Announcement {
     /// The file or directory, from the project's root.
     pub path: String,
     /// The hash of the command line that announced the write, if one did.
     pub line: Option<u64>,
     /// The session that announced it, if that is known.
-    pub session: Option<Session>,
+    pub session: Option<SessionKey>,
     /// Each file at or below the path.
     pub files: BTreeMap<String, Stamp>,
     /// The folders there, and the nearest one above.
@@ -32,7 +32,7 @@ pub struct Snapshot {
     pub lines: Vec<u32>,
 }
 
-impl Snapshot {
+impl Announcement {
     /// `None` if the path is a directory that holds too much.
     pub fn take(root: &Path, repo: Option<&Repo>, path: &str) -> Option<Self> {
         let mut snapshot = Self { path: path.to_owned(), ..Self::default() };
@@ -80,9 +80,4 @@ impl Snapshot {
     pub fn new_folders(&self, file: &str) -> usize {
         folders_above(file).take_while(|folder| !self.folders.contains(*folder)).count()
     }
-}
-
-/// From the nearest up, without the root.
-pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/').filter_map(|(slash, _)| path.get(..slash))
 }
