@@ -18,10 +18,10 @@ impl Moment<'_> {
         has_edited: bool,
         effects: &mut Vec<Finding>,
     ) -> Result<(), Error> {
-        let (deeds, policy) = (&self.heard.deeds, &*self.heard.policy);
+        let (summaries, policy) = (&self.evaluation.summaries, &*self.evaluation.policy);
         let (failure, is_work) = match self.call.requests.as_slice() {
             [Request::Shell { command, dialect, .. }] => {
-                (self.follow_line(command, *dialect, effects)?, !changes_nothing(deeds, policy))
+                (self.follow_line(command, *dialect, effects)?, !changes_nothing(summaries, policy))
             }
             [Request::Mcp { .. }, ..] => (None, true),
             _ if self.writes_a_file() => (None, true),
@@ -44,10 +44,10 @@ impl Moment<'_> {
     /// Whether the call changes a file anywhere, other than by leaving its output there.
     fn writes_a_file(&self) -> bool {
         let is_output = |path: &str| {
-            let mut globs = self.heard.policy.list("run_outputs").into_iter();
+            let mut globs = self.evaluation.policy.list("run_outputs").into_iter();
             path.starts_with("/dev/") || globs.any(|glob| stars_match(glob, '*', paths::name(path)))
         };
-        let mut changes = self.heard.deeds.iter().filter(|it| it.changes());
+        let mut changes = self.evaluation.summaries.iter().filter(|it| it.changes());
         changes.any(|it| !it.path.as_deref().is_some_and(is_output))
     }
 
@@ -62,12 +62,13 @@ impl Moment<'_> {
         dialect: Dialect,
         effects: &mut Vec<Finding>,
     ) -> Result<Option<u64>, Error> {
-        let (deeds, policy, outcome) = (&self.heard.deeds, &*self.heard.policy, self.call.outcome);
-        let counts = !Run::is_wrapped(deeds)
+        let (summaries, policy, outcome) =
+            (&self.evaluation.summaries, &*self.evaluation.policy, self.call.outcome);
+        let counts = !Run::is_wrapped(summaries)
             && outcome.exit_code.is_none_or(|code| Run::counts(code.into(), policy));
         let root = LazyCell::new(|| self.root(None));
-        let listed = Run::find(line, dialect, deeds, || root.clone(), policy);
-        let directory = self.heard.project.as_ref().unwrap_or(&self.call.cwd);
+        let listed = Run::find(line, dialect, summaries, || root.clone(), policy);
+        let directory = self.evaluation.project.as_ref().unwrap_or(&self.call.cwd);
         if let Some(run) = listed.as_ref().filter(|_| counts)
             && let Some(breaker) = self.breaker(None)?
         {
@@ -83,12 +84,12 @@ impl Moment<'_> {
             }
             return Ok((failed == Some(true)).then(|| output.digest()));
         }
-        let run = listed.or_else(|| Run::guess(line, dialect, deeds, || root.clone(), policy));
+        let run = listed.or_else(|| Run::guess(line, dialect, summaries, || root.clone(), policy));
         let output = LazyCell::new(|| Output::read(self.text(), directory, policy));
         let failed = match (outcome.failed, &run) {
             (Some(true), _) => {
                 let is_answer = outcome.exit_code.is_none_or(|code| code == 1)
-                    && finds_nothing(deeds, output.shows_failure(), policy);
+                    && finds_nothing(summaries, output.shows_failure(), policy);
                 !is_answer || run.is_some() && output.shows_failure()
             }
             (Some(false), Some(run)) if run.is_decisive() => false,
@@ -114,7 +115,7 @@ impl Moment<'_> {
 
     /// Whether the output starts with a program's own name, and so is no text that it was to show.
     fn complains(&self) -> bool {
-        let mut programs = self.heard.deeds.iter().filter_map(|it| it.words.first());
+        let mut programs = self.evaluation.summaries.iter().filter_map(|it| it.words.first());
         programs.any(|it| self.text().strip_prefix(it).is_some_and(|rest| rest.starts_with(": ")))
     }
 }

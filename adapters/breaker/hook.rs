@@ -7,29 +7,27 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tg_breaker::{Breaker, DeadEnd, Error, Retries, Sender, Watch, root_of, starts_tg};
-use tg_judge::{Call, Finding, Heard, Judge, Request, Verdict};
-use tg_policy::{Class, Decision, Event, On, Via};
+use tg_breaker::{Breaker, BreakerFacts, DeadEnd, Error, Retries, Sender, root_of, starts_tg};
+use tg_judge::{Call, Evaluation, Finding, Judge, Request, Verdict};
+use tg_policy::{Class, Decision, EventKind, On, Via};
 
 use super::{COMMIT, wrap};
 use crate::protocol::envelope::needs_approval;
 use crate::protocol::field::Scope;
-use crate::protocol::incoming::Occasion;
+use crate::protocol::incoming::HarnessEvent;
 
 /// With the three seconds that judging may take, this stays well within a hook's ten.
 const PATIENCE: Duration = Duration::from_secs(4);
-/// The key, in a note's `with`, that adds what was tried to its text.
-const HISTORY: &str = "history";
 
 /// One judged call.
 pub struct Moment<'m> {
     pub judge: &'m Judge,
-    pub watch: &'m Watch<'m>,
+    pub watch: &'m BreakerFacts<'m>,
     pub call: &'m Call,
     /// What the call does, and its policy and project.
-    pub heard: &'m Heard,
+    pub evaluation: &'m Evaluation,
     pub sender: Sender<'m>,
-    pub occasion: &'m Occasion,
+    pub occasion: &'m HarnessEvent,
     /// Whether a prompt comes from the harness or from an agent, and not from the user.
     pub is_automatic: bool,
 }
@@ -44,7 +42,7 @@ impl Moment<'_> {
     /// Keeps the record, and adds to `verdict` what the agent should hear. Gives any fault.
     pub fn follow(&self, verdict: &mut Verdict, is_wrapped: bool) -> Option<String> {
         let trips = verdict.effects.iter().any(|effect| effect.decision == Decision::Trip);
-        let is_prompt = self.call.event == Some(Event::Prompt);
+        let is_prompt = self.call.event == EventKind::Prompt;
         if !(trips || is_prompt || self.watch.was_asked() || self.is_refused(verdict)) {
             return None;
         }
@@ -58,7 +56,7 @@ impl Moment<'_> {
     pub fn rewrite(&self, verdict: &Verdict, scope: Scope) -> Option<Value> {
         let goes_on = verdict.finding.as_ref().is_none_or(|it| !it.decision.refuses());
         goes_on.then(|| {
-            wrap::answer(self.occasion, scope, self.call, self.judge, &self.heard.policy)
+            wrap::answer(self.occasion, scope, self.call, self.judge, &self.evaluation.policy)
         })?
     }
 
@@ -71,12 +69,12 @@ impl Moment<'_> {
 
     pub(super) fn root(&self, path: Option<&str>) -> Option<String> {
         let found;
-        let project = match &self.heard.project {
+        let project = match &self.evaluation.project {
             Some(project) => project,
             // A command that names no file was judged without looking for its project.
             None => {
                 let (cwd, project) = (self.call.cwd.clone(), self.call.project.clone());
-                let call = Call { event: Some(Event::Result), cwd, project, ..Call::default() };
+                let call = Call { event: EventKind::Result, cwd, project, ..Call::default() };
                 found = self.judge.judge_with(&call, &[]).project?;
                 &found
             }
@@ -85,7 +83,8 @@ impl Moment<'_> {
     }
 
     pub(super) fn breaker(&self, path: Option<&str>) -> Result<Option<Breaker<'_>>, Error> {
-        let open = |root: String| Breaker::new(self.judge, Rc::clone(&self.heard.policy), &root);
+        let open =
+            |root: String| Breaker::new(self.judge, Rc::clone(&self.evaluation.policy), &root);
         let breaker = self.root(path).map(open).transpose()?;
         Ok(breaker.map(|breaker| breaker.within(PATIENCE).of(self.sender.session)))
     }
@@ -105,12 +104,12 @@ impl Moment<'_> {
             verdict.effects.extend(dead_end.map(opened));
         }
         match self.call.event {
-            None if self.is_refused(verdict) => self.count_refusal(verdict),
-            None => self.before(verdict, is_wrapped)?,
-            Some(Event::Result) => self.after(verdict)?,
-            Some(Event::Prompt) if self.is_refused(verdict) || self.is_automatic => {}
-            Some(Event::Prompt) => self.prompt()?,
-            Some(_) => self.remind(verdict)?,
+            EventKind::Call if self.is_refused(verdict) => self.count_refusal(verdict),
+            EventKind::Call => self.before(verdict, is_wrapped)?,
+            EventKind::Result => self.after(verdict)?,
+            EventKind::Prompt if self.is_refused(verdict) || self.is_automatic => {}
+            EventKind::Prompt => self.prompt()?,
+            _ => self.remind(verdict)?,
         }
         Ok(())
     }
@@ -147,10 +146,18 @@ impl Moment<'_> {
     }
 
     fn writes(&self) -> Result<Option<Writes<'_>>, Error> {
-        let deeds = || self.heard.deeds.iter().filter(|deed| deed.changes() && !deed.is_stored);
-        let by_shell = deeds().any(|deed| deed.via == Via::Shell);
-        let paths =
-            || deeds().flat_map(|deed| deed.path.iter().chain(&deed.link)).map(String::as_str);
+        let summaries = || {
+            self.evaluation
+                .summaries
+                .iter()
+                .filter(|summary| summary.changes() && !summary.is_stored)
+        };
+        let by_shell = summaries().any(|summary| summary.via == Via::Shell);
+        let paths = || {
+            summaries()
+                .flat_map(|summary| summary.path.iter().chain(&summary.link))
+                .map(String::as_str)
+        };
         let Some(breaker) =
             paths().find_map(|path| self.breaker(Some(path)).transpose()).transpose()?
         else {
@@ -185,7 +192,8 @@ impl Moment<'_> {
     }
 
     fn after(&self, verdict: &mut Verdict) -> Result<(), Error> {
-        let changes = self.heard.deeds.iter().any(|deed| deed.changes() && !deed.is_stored);
+        let changes =
+            self.evaluation.summaries.iter().any(|summary| summary.changes() && !summary.is_stored);
         let edited = match (self.line().filter(|_| changes), self.writes()?) {
             (Some(line), Some(Writes { breaker, .. })) => breaker.complete_line(line)?,
             (Some(line), None) => {
@@ -210,7 +218,7 @@ impl Moment<'_> {
     }
 
     fn remind(&self, verdict: &mut Verdict) -> Result<(), Error> {
-        let wants = |it: &Finding| it.with.get(HISTORY).is_some_and(|value| value == true);
+        let wants = |it: &Finding| it.with.history == Some(true);
         let Some(note) = verdict.effects.extract_if(.., |it| wants(it)).next() else {
             return Ok(());
         };
@@ -236,6 +244,6 @@ pub(super) fn note(reason: String) -> Finding {
         reason,
         instead: None,
         once: None,
-        with: serde_json::Map::new(),
+        with: Default::default(),
     }
 }

@@ -18,7 +18,7 @@ use tg_base::text::printable;
 use tg_base::{Machine, paths};
 pub use tg_breaker::Breaker;
 use tg_judge::{Call, Judge};
-use tg_policy::Event;
+use tg_policy::EventKind;
 use tg_trim::{Profiles, Query};
 
 use crate::protocol::field::Scope;
@@ -45,10 +45,10 @@ pub fn open<'j>(judge: &'j Judge, directory: Option<&Path>) -> anyhow::Result<Br
     let shown = || printable(&start.to_string_lossy());
     let start = start.canonicalize().with_context(|| format!("`{}` cannot be opened", shown()))?;
     ensure!(start.is_dir(), "`{}` is not a directory", shown());
-    let call = Call { event: Some(Event::Result), cwd: paths::of(&start), ..Call::default() };
-    let heard = judge.judge_with(&call, &[]);
-    let project = heard.project.unwrap_or(call.cwd);
-    let breaker = Breaker::new(judge, heard.policy.clone(), &project)?;
+    let call = Call { event: EventKind::Result, cwd: paths::of(&start), ..Call::default() };
+    let evaluation = judge.judge_with(&call, &[]);
+    let project = evaluation.project.unwrap_or(call.cwd);
+    let breaker = Breaker::new(judge, evaluation.policy.clone(), &project)?;
     if breaker.has_state() || Path::new(&project).join(".git").exists() {
         return Ok(breaker);
     }
@@ -56,7 +56,7 @@ pub fn open<'j>(judge: &'j Judge, directory: Option<&Path>) -> anyhow::Result<Br
     let above = paths::ancestors(&project)
         .take_while(|it| Some(*it) != machine.home().as_deref() && *it != "/");
     let mut breakers =
-        above.filter_map(|root| Breaker::new(judge, heard.policy.clone(), root).ok());
+        above.filter_map(|root| Breaker::new(judge, evaluation.policy.clone(), root).ok());
     Ok(breakers.find(Breaker::has_state).unwrap_or(breaker))
 }
 

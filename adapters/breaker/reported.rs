@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tg_base::paths;
 use tg_base::text::printable;
 use tg_base::user_file::destination;
-use tg_breaker::{Breaker, Circuit, Edited, Ran, Risk, Status, Watch, Written};
+use tg_breaker::{Breaker, BreakerFacts, Circuit, Edited, Ran, Risk, Status, Written};
 use tg_judge::{Call, Finding, Request};
 use tg_policy::Decision;
 
@@ -42,7 +42,7 @@ pub fn guard_edit(breaker: &Breaker<'_>, file: &str, harness: &str) -> anyhow::R
     let request = Request::Write { path: file.clone(), content: String::new(), replaces: false };
     let (harness, cwd) = (harness.to_owned(), breaker.root().to_owned());
     let call = Call { harness, cwd, requests: vec![request], ..Call::default() };
-    let verdict = judge.judge_with(&call, &[&Watch::new(judge.library().machine())]).verdict;
+    let verdict = judge.judge_with(&call, &[&BreakerFacts::new(judge.library().machine())]).verdict;
     let allowed = verdict.finding.as_ref().is_none_or(|it| it.decision != Decision::Deny);
     let notes = verdict.effects.iter().filter(|it| it.decision == Decision::Note);
     let refusal = verdict.finding.iter().filter(|it| it.decision.refuses());

@@ -7,17 +7,17 @@ use serde_json::Value;
 use tg_breaker::Run;
 use tg_judge::{Call, Judge, Request};
 use tg_policy::compiled::stars_match;
-use tg_policy::{Event, Policy};
+use tg_policy::{EventKind, Policy};
 use tg_shell::Dialect;
 use tg_shell::ast::CommandKind;
 
 use crate::protocol::field::Scope;
-use crate::protocol::incoming::Occasion;
+use crate::protocol::incoming::HarnessEvent;
 use crate::protocol::requests::quoted;
 
 /// The part of an answer that rewrites `call`, if it is to be wrapped.
 pub fn answer(
-    occasion: &Occasion,
+    occasion: &HarnessEvent,
     scope: Scope,
     call: &Call,
     judge: &Judge,
@@ -54,10 +54,11 @@ fn wrapped(line: &str, call: &Call, judge: &Judge, policy: &Policy) -> Option<St
     let CommandKind::Simple(simple) = &last.kind else { return None };
     let line = line.trim_end();
     let before = line.strip_suffix(" 2>&1").unwrap_or(line).strip_suffix(&simple.source)?;
-    let deeds = judge.judge_with(&Call { event: Some(Event::Result), ..call.clone() }, &[]).deeds;
-    let run = Run::find(line, Dialect::Bash, &deeds, || None, policy)?;
+    let summaries =
+        judge.judge_with(&Call { event: EventKind::Result, ..call.clone() }, &[]).summaries;
+    let run = Run::find(line, Dialect::Bash, &summaries, || None, policy)?;
     // The new shell would not know the old one's variables.
-    if !run.is_last() || Run::is_wrapped(&deeds) || simple.source.contains('$') {
+    if !run.is_last() || Run::is_wrapped(&summaries) || simple.source.contains('$') {
         return None;
     }
     let program = std::env::current_exe().ok()?;

@@ -6,9 +6,9 @@ use anyhow::Context;
 use serde::Serialize;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_judge::{Call, Finding, Question, Testimony, Witness};
-use tg_policy::{Event, Fact};
-use tg_session::contract::{Contract, SECTION};
+use tg_judge::{Call, FactQuery, FactSource, FactValue, Finding};
+use tg_policy::{EventKind, Fact};
+use tg_session::contract::Contract;
 
 use super::Outcome;
 use super::output::{self, say, short_path};
@@ -69,13 +69,13 @@ struct Supposed {
     is_sub_agent: bool,
 }
 
-impl Witness for Supposed {
-    fn testify(&self, fact: Fact, _: &Question<'_>) -> Option<Testimony> {
+impl FactSource for Supposed {
+    fn value_of(&self, fact: Fact, _: &FactQuery<'_>) -> Option<FactValue> {
         match fact {
             Fact::SessionTouched | Fact::SessionChanged => {
-                Some(Testimony::Texts(self.touched.clone()))
+                Some(FactValue::Texts(self.touched.clone()))
             }
-            Fact::SessionSubAgent => Some(Testimony::Bool(self.is_sub_agent)),
+            Fact::SessionSubAgent => Some(FactValue::Bool(self.is_sub_agent)),
             _ => None,
         }
     }
@@ -88,19 +88,19 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     let cwd = paths::of(&directory);
     let touched = arguments.touched.iter().map(|it| paths::join(&cwd, &paths::portable(it.trim())));
     let session = Supposed { touched: touched.collect(), is_sub_agent: arguments.sub_agent };
-    let call = Call { event: Some(Event::Prompt), cwd, ..Call::default() };
-    let heard = crate::builtin::judge(machine.clone()).judge_with(&call, &[&session]);
-    let contract = Contract::load(&heard.policy, &call.cwd);
-    let effects = heard.verdict.effects.iter();
+    let call = Call { event: EventKind::Prompt, cwd, ..Call::default() };
+    let evaluation = crate::builtin::judge(machine.clone()).judge_with(&call, &[&session]);
+    let contract = Contract::load(&evaluation.policy, &call.cwd);
+    let effects = evaluation.verdict.effects.iter();
     let due: Vec<_> = effects.flat_map(|it| contract.expand(it, &session.touched)).collect();
 
     let sections = contract.sections.iter().map(|section| Section {
         name: section.heading.clone(),
         rule: section.rule.clone(),
         own: section.is_own,
-        injected: due
-            .iter()
-            .any(|it| it.with.get(SECTION).is_some_and(|it| *it == *section.heading)),
+        injected: due.iter().any(|it| {
+            it.with.section.as_ref().is_some_and(|headings| headings.contains(&section.heading))
+        }),
         tokens: tg_tokens::estimate(&section.text),
         text: section.text.trim().to_owned(),
     });

@@ -6,7 +6,7 @@ use tg_shell::Dialect;
 
 use super::{Scratch, as_on_windows, assert_printable};
 use crate::protocol::field::Scope;
-use crate::protocol::incoming::{Incoming, Occasion};
+use crate::protocol::incoming::{HarnessEvent, Incoming};
 use crate::protocol::{Envelope, json, tables};
 use crate::transcripts::Reader;
 
@@ -32,19 +32,19 @@ pub fn payload(scratch: &Scratch, input: &[u8]) {
     let Ok(payload) = parsed else { return };
     let scope = Scope::new(&payload, &scratch.machine);
     let addressed = tables::built_in().nth(usize::from(pick % 16));
-    let Ok(occasion) = Occasion::of(scope, addressed, None) else { return };
+    let Ok(occasion) = HarnessEvent::of(scope, addressed, None) else { return };
     let (incoming, slots) = Incoming::with_slots(
         &occasion,
         scope,
         || Ok(scratch.project.clone()),
         |it| it.to_owned().into(),
     );
-    let heard = scratch.judge.judge_with(&incoming.call, &[]);
-    heard.verdict.finding.iter().for_each(|finding| assert_printable(&finding.message()));
+    let evaluation = scratch.judge.judge_with(&incoming.call, &[]);
+    evaluation.verdict.finding.iter().for_each(|finding| assert_printable(&finding.message()));
 
-    let mut envelope = Envelope::new(&occasion, &incoming.call, &heard.verdict);
+    let mut envelope = Envelope::new(&occasion, &incoming.call, &evaluation.verdict);
     if incoming.call.outcome.is_replaceable && !slots.texts.is_empty() {
-        envelope.clone().replace(&occasion, slots.each_masked(&heard.policy));
+        envelope.clone().replace(&occasion, slots.each_masked(&evaluation.policy));
         envelope.replace(&occasion, slots.replaced_by("a {shape} replacement".to_owned()));
         let said = format!("{}{}", envelope.stdout, envelope.stderr);
         assert!(said.contains("a {shape} replacement"), "the result is lost: {envelope:?}");

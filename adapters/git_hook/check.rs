@@ -4,10 +4,8 @@
 
 use std::process::Stdio;
 
-use serde_json::Value;
 use tg_base::text::printable;
 use tg_judge::Finding;
-use tg_policy::compile::COMMAND;
 
 use super::tell;
 
@@ -15,14 +13,14 @@ use super::tell;
 const NOT_STARTED: [i32; 2] = [126, 127];
 
 pub fn is_check(finding: &Finding) -> bool {
-    finding.with.contains_key(COMMAND)
+    finding.with.run.is_some()
 }
 
 /// `findings`, less those whose command does not fail. Each command runs once, in `root`.
 pub fn settle(mut findings: Vec<Finding>, root: &str) -> Vec<Finding> {
-    let mut outcomes: Vec<(Value, bool)> = Vec::new();
+    let mut outcomes: Vec<(String, bool)> = Vec::new();
     findings.retain(|finding| {
-        let Some(command) = finding.with.get(COMMAND) else { return true };
+        let Some(command) = &finding.with.run else { return true };
         if let Some((_, failed)) = outcomes.iter().find(|(known, _)| known == command) {
             return *failed;
         }
@@ -37,8 +35,7 @@ pub fn settle(mut findings: Vec<Finding>, root: &str) -> Vec<Finding> {
 }
 
 /// Its output goes straight to the user, as that of any hook does.
-fn fails(command: &Value, root: &str) -> Result<bool, String> {
-    let command = command.as_str().ok_or(format!("`with.{COMMAND}` must be one line of text"))?;
+fn fails(command: &str, root: &str) -> Result<bool, String> {
     if command.is_empty() {
         return Ok(false);
     }

@@ -10,9 +10,9 @@ use std::path::PathBuf;
 
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_breaker::Watch;
+use tg_breaker::BreakerFacts;
 use tg_judge::{Call, Finding, Judge, Review, Verdict};
-use tg_policy::{Class, Decision, Event, Mode};
+use tg_policy::{Class, Decision, EventKind, Mode};
 use tg_repo::staged;
 
 use crate::log::{self, Judged};
@@ -20,8 +20,8 @@ use crate::log::{self, Judged};
 /// What stands in a harness's place in `tg hook HARNESS`.
 pub const NAME: &str = "git";
 /// The hooks, by git's names for them.
-pub const EVENTS: [(&str, Event); 2] =
-    [("pre-commit", Event::PreCommit), ("commit-msg", Event::CommitMsg)];
+pub const EVENTS: [(&str, EventKind); 2] =
+    [("pre-commit", EventKind::PreCommit), ("commit-msg", EventKind::CommitMsg)];
 
 const USAGE: &str =
     "the usage is `tg hook git --event pre-commit` or `tg hook git --event commit-msg FILE`";
@@ -40,7 +40,7 @@ pub fn run(arguments: impl Iterator<Item = OsString>) -> ! {
 
 fn parse(
     mut arguments: impl Iterator<Item = OsString>,
-) -> Result<(Event, Option<PathBuf>), String> {
+) -> Result<(EventKind, Option<PathBuf>), String> {
     let (mut name, mut file) = (None, None);
     while let Some(argument) = arguments.next() {
         match argument.to_string_lossy().as_ref() {
@@ -57,7 +57,7 @@ fn parse(
     Ok((event.ok_or_else(|| format!("`{name}` is not one of the git hooks"))?.1, file))
 }
 
-fn accepts(event: Event, file: Option<PathBuf>, machine: &Machine) -> bool {
+fn accepts(event: EventKind, file: Option<PathBuf>, machine: &Machine) -> bool {
     let judge = Judge::for_commits(crate::builtin::BUILTIN, machine.clone());
     let root = staged::ask(&["rev-parse", "--show-toplevel"]).map(|root| paths::portable(&root));
     let cwd = root
@@ -66,8 +66,8 @@ fn accepts(event: Event, file: Option<PathBuf>, machine: &Machine) -> bool {
         .cloned()
         .or_else(|| crate::hook::current_directory().ok())
         .unwrap_or_default();
-    let mut call = Call { event: Some(event), harness: NAME.to_owned(), cwd, ..Call::default() };
-    if event == Event::CommitMsg {
+    let mut call = Call { event, harness: NAME.to_owned(), cwd, ..Call::default() };
+    if event == EventKind::CommitMsg {
         match message::read(file.as_deref(), machine) {
             Ok(text) => call.text = Some(text.into()),
             Err(cause) => {
@@ -92,7 +92,7 @@ fn accepts(event: Event, file: Option<PathBuf>, machine: &Machine) -> bool {
         }
     }
 
-    let watch = Watch::of_caller(crate::breaker::COMMIT, machine);
+    let watch = BreakerFacts::of_caller(crate::breaker::COMMIT, machine);
     let Review { findings, observed, warnings } = judge.review_with(&call, &[&watch]);
     warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
     let findings = check::settle(findings, &call.cwd);
@@ -118,11 +118,13 @@ fn rejects(finding: &Finding) -> bool {
 }
 
 /// Whether any rule is in force that could refuse `event`. With none, the hook is switched off.
-fn could_reject(judge: &Judge, directory: &str, event: Event) -> bool {
+fn could_reject(judge: &Judge, directory: &str, event: EventKind) -> bool {
     let rules = judge.policy_in(directory).overview().rules;
     // The circuit breaker's rule is about the commit as such, whatever is staged.
     let mut rules = rules.iter().filter(|it| it.class != Class::Economy);
-    rules.any(|it| it.judges(event.into()) && it.mode <= Mode::Warn && it.decision.refuses())
+    rules.any(|it| {
+        event.on().is_some_and(|on| it.judges(on)) && it.mode <= Mode::Warn && it.decision.refuses()
+    })
 }
 
 fn tell(text: &str) {

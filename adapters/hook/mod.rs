@@ -15,14 +15,15 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tg_base::{Machine, paths};
-use tg_breaker::{Sender, Watch};
-use tg_judge::{Call, Finding, Heard, Judge, Verdict, Witness};
+use tg_breaker::{BreakerFacts, Sender};
+use tg_judge::{Call, Evaluation, FactSource, Finding, Judge, Verdict};
+use tg_policy::EventKind;
 
 use crate::breaker::hook::Moment;
 use crate::log::{self, Judged};
 use crate::protocol::envelope::needs_approval;
 use crate::protocol::field::Scope;
-use crate::protocol::incoming::{Incoming, Occasion};
+use crate::protocol::incoming::{HarnessEvent, Incoming};
 use crate::protocol::{Envelope, fault, tables};
 use crate::session::{Answered, Session};
 use crate::table::packed::Harness;
@@ -109,11 +110,11 @@ impl Hook {
         &mut self,
         payload: Option<&'static Value>,
         judge: &Judge,
-        decide: impl FnOnce(&Judge, &Call, &[&dyn Witness]) -> Heard,
+        decide: impl FnOnce(&Judge, &Call, &[&dyn FactSource]) -> Evaluation,
     ) -> Envelope {
         let scope = Scope::new(payload.unwrap_or(&Value::Null), self.machine);
         let known = payload.and_then(|_| {
-            self.attempt(|hook| Occasion::of(scope, hook.addressed, hook.event.as_deref()))
+            self.attempt(|hook| HarnessEvent::of(scope, hook.addressed, hook.event.as_deref()))
         });
         let is_known = known.is_some();
         let Some(occasion) = known.or_else(|| self.presumed(scope)) else {
@@ -127,43 +128,57 @@ impl Hook {
         let (agent, route) = (incoming.agent.take(), self.installation(occasion));
         let named = incoming.session.as_deref().map(tg_breaker::SessionKey::named);
         let sender = Sender { session: named, agent: agent.as_deref(), route: &route };
-        let (watch, mut heard) = (Watch::of(sender, self.machine), None);
+        let (watch, mut evaluation) = (BreakerFacts::of(sender, self.machine), None);
         if is_known {
             self.faults.extend(incoming.fault.take());
             session.begin(&incoming.call);
-            heard = self.attempt(|_| Ok(decide(judge, &incoming.call, &[&session, &watch])));
+            evaluation = self.attempt(|_| Ok(decide(judge, &incoming.call, &[&session, &watch])));
         }
         let Incoming { mut call, session: session_id, .. } = incoming;
         let mut verdict = Verdict::default();
-        if let Some(heard) = &mut heard {
-            session.apply_contract(&call, heard);
-            verdict = mem::take(&mut heard.verdict);
+        if let Some(evaluation) = &mut evaluation {
+            session.apply_contract(&call, evaluation);
+            verdict = mem::take(&mut evaluation.verdict);
             session.drop_repeats(&call, &mut verdict);
         }
         self.apply_on_error(judge, occasion, &call, &mut verdict);
         let approved = self.redeem(occasion, &call, &mut verdict);
         let (session_id, approved) = (session_id.as_deref(), approved.as_ref());
         let mut rewrite = None;
-        if let Some(heard) = &heard {
+        if let Some(evaluation) = &evaluation {
             let is_automatic =
                 agent.is_some() || occasion.row.automatic.iter().any(|it| scope.holds(it));
-            let moment =
-                Moment { judge, watch: &watch, call: &call, heard, sender, occasion, is_automatic };
+            let moment = Moment {
+                judge,
+                watch: &watch,
+                call: &call,
+                evaluation,
+                sender,
+                occasion,
+                is_automatic,
+            };
             rewrite = moment.rewrite(&verdict, scope);
             self.faults.extend(moment.follow(&mut verdict, rewrite.is_some()));
         }
-        let policy = heard.as_ref().map(|heard| heard.policy.clone());
+        let policy = evaluation.as_ref().map(|evaluation| evaluation.policy.clone());
         let judged =
             Judged { call: &call, session: session_id, verdict: &verdict, policy, approved };
         let id = log::record(&judged, judge);
         id.iter().for_each(|id| log::cite(&mut verdict, id, occasion));
         let mut envelope = Envelope::new(occasion, &call, &verdict);
         rewrite.into_iter().for_each(|object| envelope.add(object));
-        if let Some(heard) = heard.map(|heard| Heard { verdict, ..heard }) {
-            let mut shaped = session.shape(&mut call, &heard, &slots);
+        if let Some(evaluation) = evaluation.map(|evaluation| Evaluation { verdict, ..evaluation })
+        {
+            let mut shaped = session.shape(&mut call, &evaluation, &slots);
             shaped.replacement.take().into_iter().for_each(|it| envelope.replace(occasion, it));
             let is_approved = approved.is_some();
-            session.record(Answered { call: &call, heard: &heard, shaped, id, is_approved });
+            session.record(Answered {
+                call: &call,
+                evaluation: &evaluation,
+                shaped,
+                id,
+                is_approved,
+            });
         }
         for fault in &self.faults {
             envelope.stderr.extend(["token-guard: ", &fault::brief(fault), "\n"]);
@@ -171,16 +186,22 @@ impl Hook {
         envelope
     }
 
-    fn apply_on_error(&mut self, judge: &Judge, on: &Occasion, call: &Call, verdict: &mut Verdict) {
+    fn apply_on_error(
+        &mut self,
+        judge: &Judge,
+        on: &HarnessEvent,
+        call: &Call,
+        verdict: &mut Verdict,
+    ) {
         // To refuse a prompt or a result would shut out the user who has to mend the fault.
-        if !self.faults.is_empty() && call.event.is_none() && on.row.deny.is_some() {
+        if !self.faults.is_empty() && call.event.is_call() && on.row.deny.is_some() {
             let on_error = self.attempt(|_| Ok(judge.on_error(&call.cwd))).unwrap_or_default();
             fault::apply(on_error, &self.faults.join("; "), verdict);
         }
     }
 
     /// Takes the question out of `verdict` if the user has answered it with `tg approve`.
-    fn redeem(&mut self, on: &Occasion, call: &Call, verdict: &mut Verdict) -> Option<Finding> {
+    fn redeem(&mut self, on: &HarnessEvent, call: &Call, verdict: &mut Verdict) -> Option<Finding> {
         let finding = verdict.finding.as_ref().filter(|it| needs_approval(on, it))?;
         let redeemed = approval::redeem(call, finding, &self.route(on), self.machine);
         let failure = |cause| self.faults.push(format!("`tg approve` will not work: {cause}"));
@@ -188,10 +209,10 @@ impl Hook {
     }
 
     /// The occasion to answer on when the payload's own is not known.
-    fn presumed(&self, scope: Scope) -> Option<Occasion> {
+    fn presumed(&self, scope: Scope) -> Option<HarnessEvent> {
         let harness = self.addressed.unwrap_or_else(tables::default);
-        let hinted = self.event.as_ref().and_then(|name| Occasion::named(harness, name, scope));
-        let mut occasion = hinted.or_else(|| Occasion::usual(harness, None))?;
+        let hinted = self.event.as_ref().and_then(|name| HarnessEvent::named(harness, name, scope));
+        let mut occasion = hinted.or_else(|| HarnessEvent::usual(harness, EventKind::Call))?;
         // An event that the table lacks is no call, and a refusal may mean anything to it.
         if scope.has(&harness.fields().event) {
             (occasion.row.deny, occasion.row.ask, occasion.row.note) = (None, None, None);
@@ -200,12 +221,12 @@ impl Hook {
     }
 
     /// What tells this hook from another that hears the same calls, whatever the event.
-    fn installation(&self, occasion: &Occasion) -> String {
+    fn installation(&self, occasion: &HarnessEvent) -> String {
         let addressed = self.addressed.unwrap_or(occasion.harness).name;
         [addressed, self.scope.as_deref().unwrap_or_default()].concat()
     }
 
-    fn route(&self, occasion: &Occasion) -> String {
+    fn route(&self, occasion: &HarnessEvent) -> String {
         let addressed = self.addressed.unwrap_or(occasion.harness).name;
         format!("{addressed} {} {}", occasion.name, self.scope.as_deref().unwrap_or_default())
     }
@@ -238,7 +259,7 @@ mod tests {
     fn only_a_refusal_waits_and_only_for_cursor() {
         for harness in tables::built_in() {
             let mut verdict = Verdict::default();
-            let occasion = Occasion::usual(harness, None).unwrap();
+            let occasion = HarnessEvent::usual(harness, EventKind::Call).unwrap();
             let waits =
                 |verdict: &Verdict| Envelope::new(&occasion, &Call::default(), verdict).wait_ms > 0;
             assert!(!waits(&verdict));

@@ -4,9 +4,10 @@
 use std::fs;
 
 use tg_base::Machine;
+use tg_policy::EventKind;
 
 use super::catalogue::Catalogue;
-use crate::table::{EventRow, Moment, Table};
+use crate::table::{EventRow, Table};
 
 const START: &str = "<!-- Generated from adapters/harnesses/. -->\n";
 const END: &str = "<!-- End of the generated table. -->";
@@ -43,7 +44,7 @@ fn row(name: &str, table: &Table) -> String {
         }
         if words.is_empty() { "no".to_owned() } else { words.join(", ") }
     };
-    let call = table.events.iter().find(|row| row.is == Moment::Call).unwrap();
+    let call = table.events.iter().find(|row| row.is == EventKind::Call).unwrap();
     let cells = [
         format!("{} (`{name}`)", table.title),
         table

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tg_judge::{Call, Finding};
-use tg_policy::{Decision, Event, On};
+use tg_policy::{Decision, EventKind, On};
 
 use super::Judged;
 use super::scrub::Scrubber;
@@ -29,8 +29,8 @@ pub struct Entry {
     pub cwd: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub event: Option<Event>,
+    #[serde(default, skip_serializing_if = "EventKind::is_call")]
+    pub event: EventKind,
     pub tool: String,
     /// The match that decided the call, or else the first that was observed.
     #[serde(flatten)]

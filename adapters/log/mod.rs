@@ -20,7 +20,7 @@ use tg_policy::Policy;
 pub use self::entry::{Entry, Match, Status};
 use self::scrub::Scrubber;
 use crate::protocol::envelope::needs_approval;
-use crate::protocol::incoming::Occasion;
+use crate::protocol::incoming::HarnessEvent;
 
 /// A call, and what came of it.
 pub struct Judged<'a> {
@@ -51,7 +51,7 @@ fn write(judged: &Judged<'_>, judge: &Judge) -> Option<String> {
 }
 
 /// Ends a refusal with its entry's id, in as few tokens as will do. A plea for approval names it itself.
-pub fn cite(verdict: &mut Verdict, id: &str, occasion: &Occasion) {
+pub fn cite(verdict: &mut Verdict, id: &str, occasion: &HarnessEvent) {
     let refusal = verdict.finding.as_mut().filter(|finding| finding.decision.refuses());
     if let Some(finding) = refusal.filter(|finding| !needs_approval(occasion, finding)) {
         finding.instead.as_mut().unwrap_or(&mut finding.reason).extend([" (id ", id, ")"]);

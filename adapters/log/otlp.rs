@@ -64,7 +64,7 @@ fn record(entry: &Entry, found: &Match) -> Value {
         _ => (9, "INFO"),
     };
     let (decision, action) = (found.decision.to_string(), found.action.to_string());
-    let event = entry.event.map(|event| On::from(event).word());
+    let event = entry.event.on().map(On::word);
     let texts = [
         ("token_guard.id", Some(entry.id.as_str())),
         ("token_guard.rule", Some(&found.rule)),

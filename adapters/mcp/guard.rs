@@ -4,8 +4,8 @@ use anyhow::ensure;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tg_breaker::Watch;
-use tg_judge::trace::{Outcome, RuleTrace, Stated};
+use tg_breaker::BreakerFacts;
+use tg_judge::trace::{RuleResult, RuleTrace, Stated};
 use tg_judge::{Call, Request, Verdict};
 use tg_policy::compiled::stars_match;
 use tg_policy::layers::Tier;
@@ -68,13 +68,13 @@ impl Check {
 }
 
 fn check(check: Check, project: &Project) -> anyhow::Result<String> {
-    let (call, watch) = (check.into_call(project)?, Watch::new(&project.machine));
-    let heard = project.reader().judge.judge_with(&call, &[&watch]);
-    Ok(Value::from(decision(heard.verdict)).to_string())
+    let (call, watch) = (check.into_call(project)?, BreakerFacts::new(&project.machine));
+    let evaluation = project.reader().judge.judge_with(&call, &[&watch]);
+    Ok(Value::from(decision(evaluation.verdict)).to_string())
 }
 
 fn explain(check: Check, project: &Project) -> anyhow::Result<String> {
-    let (call, watch) = (check.into_call(project)?, Watch::new(&project.machine));
+    let (call, watch) = (check.into_call(project)?, BreakerFacts::new(&project.machine));
     let trace = project.reader().judge.explain_with(&call, &Stated::new(), &[&watch]);
     let mut actions: Vec<_> = trace
         .actions
@@ -115,11 +115,11 @@ fn decision(verdict: Verdict) -> Map<String, Value> {
 fn rule(rule: &RuleTrace) -> Option<Value> {
     let (outcome, tests) = match rule.outcome {
         _ if rule.mode == Mode::Off => return None,
-        Outcome::NearMiss => return None,
-        Outcome::Matched => ("matched", &rule.when),
-        Outcome::Undecided => ("undecided", &rule.when),
-        Outcome::Lifted => ("lifted by an exception", &rule.when),
-        Outcome::Exempt => ("exempt", &rule.unless),
+        RuleResult::NearMiss => return None,
+        RuleResult::Matched => ("matched", &rule.when),
+        RuleResult::Undecided => ("undecided", &rule.when),
+        RuleResult::Lifted => ("lifted by an exception", &rule.when),
+        RuleResult::Exempt => ("exempt", &rule.unless),
     };
     let tests =
         tests.iter().map(|it| format!("{} = {} (is {})", it.fact.name(), it.test, it.value));

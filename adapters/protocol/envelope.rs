@@ -3,9 +3,9 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tg_judge::{Call, Finding, Request, Verdict};
-use tg_policy::{Class, Decision, Event};
+use tg_policy::{Class, Decision, EventKind};
 
-use super::incoming::Occasion;
+use super::incoming::HarnessEvent;
 use super::replace::Replacement;
 use crate::table::Answer;
 use crate::table::template::fill;
@@ -21,7 +21,7 @@ pub struct Envelope {
 }
 
 /// Whether `finding` is a question that the harness cannot put, and that must still stop the call.
-pub fn needs_approval(occasion: &Occasion, finding: &Finding) -> bool {
+pub fn needs_approval(occasion: &HarnessEvent, finding: &Finding) -> bool {
     let row = &occasion.row;
     finding.decision == Decision::Ask
         && finding.class == Class::Safety
@@ -32,7 +32,7 @@ pub fn needs_approval(occasion: &Occasion, finding: &Finding) -> bool {
 /// A digest of what `call` would do and where, which is the same each time that it is tried.
 pub fn fingerprint(call: &Call) -> String {
     // A result may be huge, and its call tells it from the next.
-    let text = call.text.as_deref().filter(|_| call.event != Some(Event::Result));
+    let text = call.text.as_deref().filter(|_| call.event != EventKind::Result);
     let mut parts = vec![call.cwd.clone(), text.unwrap_or_default().to_owned()];
     parts.extend(call.requests.iter().map(|request| match request {
         // A harness that reports one call twice may name the server only once.
@@ -57,7 +57,7 @@ pub fn approval_id(fingerprint: &str) -> &str {
 
 /// Whom a note is for. By default it goes to the model, or to the user if the model cannot be told.
 fn audience(note: &Finding) -> &str {
-    note.with.get("to").and_then(Value::as_str).unwrap_or_default()
+    note.with.to.map_or("", tg_policy::Audience::word)
 }
 
 /// Whether `note` goes to the model, where that can be told.
@@ -67,7 +67,7 @@ pub fn reaches_model(note: &Finding) -> bool {
 
 impl Envelope {
     /// Adds the answer that gives the model `replacement` in the place of the result.
-    pub fn replace(&mut self, occasion: &Occasion, replacement: Replacement) {
+    pub fn replace(&mut self, occasion: &HarnessEvent, replacement: Replacement) {
         let Some(answer) = &occasion.row.replace else { return };
         let Replacement { text, shape } = replacement;
         if let Some(template) = &answer.stdout {
@@ -89,7 +89,7 @@ impl Envelope {
     }
 
     /// What is said on `occasion` about `call`.
-    pub fn new(occasion: &Occasion, call: &Call, verdict: &Verdict) -> Self {
+    pub fn new(occasion: &HarnessEvent, call: &Call, verdict: &Verdict) -> Self {
         let row = &occasion.row;
         let mut draft = Draft { event: &occasion.name, stdout: None, envelope: Self::default() };
         let mut notes = Vec::new();

@@ -21,7 +21,7 @@ pub fn apply(on_error: OnError, fault: &str, verdict: &mut Verdict) {
             reason: format!("This call could not be judged: {}.", brief(fault)),
             instead: Some("Tell the user, who can run `tg doctor`.".to_owned()),
             once: None,
-            with: serde_json::Map::new(),
+            with: Default::default(),
         });
     }
 }

@@ -5,28 +5,28 @@ use std::borrow::Cow;
 use serde_json::Value;
 use tg_base::paths;
 use tg_judge::{Call, Request};
-use tg_policy::Event;
+use tg_policy::EventKind;
 use tg_policy::compiled::stars_match;
 
 use super::field::Scope;
-use super::replace::Slots;
+use super::replace::ResultFields;
 use super::{json, outcome, requests, tables};
 use crate::table::packed::Harness;
 use crate::table::tools::Tool;
-use crate::table::{EventRow, Field, Fields, Moment};
+use crate::table::{EventRow, Field, Fields};
 
 /// No system starts a program in a longer directory, and each of its levels is searched for policies.
 const MAX_DIRECTORY_BYTES: usize = 4096;
 
 /// Who sent a payload and on what occasion, which is all that an answer's shape depends on.
-pub struct Occasion {
+pub struct HarnessEvent {
     pub harness: Harness<'static>,
     /// The harness's name for the event.
     pub name: String,
     pub row: EventRow,
 }
 
-impl Occasion {
+impl HarnessEvent {
     /// The occasion of the payload in `scope`, sent to the hook of `addressed`, if that is known.
     /// `hint` names the event for a payload that does not.
     pub fn of(
@@ -43,8 +43,8 @@ impl Occasion {
     }
 
     /// The usual occasion on which `harness` reports `event`.
-    pub fn usual(harness: Harness<'static>, event: Option<Event>) -> Option<Self> {
-        let row = harness.events(|_| true).find(|row| row.is.event() == event)?;
+    pub fn usual(harness: Harness<'static>, event: EventKind) -> Option<Self> {
+        let row = harness.events(|_| true).find(|row| row.is == event)?;
         Some(Self { harness, name: row.names.first()?.clone(), row })
     }
 
@@ -65,9 +65,9 @@ impl Occasion {
                 .ok_or_else(|| format!("the table of {} has no event `{name}`", harness.name));
         }
         let signs = [
-            (&fields.result, Some(Event::Result)),
-            (&fields.tool, None),
-            (&fields.prompt, Some(Event::Prompt)),
+            (&fields.result, EventKind::Result),
+            (&fields.tool, EventKind::Call),
+            (&fields.prompt, EventKind::Prompt),
         ];
         let implied = signs.into_iter().find(|(field, _)| !scope.values(field).is_empty());
         implied
@@ -94,7 +94,7 @@ pub struct Incoming {
 impl Incoming {
     /// Reads the payload in `scope`. `here` gives the directory to use if the payload names none.
     pub fn read(
-        occasion: &Occasion,
+        occasion: &HarnessEvent,
         scope: Scope,
         here: impl FnOnce() -> Result<String, String>,
     ) -> Self {
@@ -103,11 +103,11 @@ impl Incoming {
 
     /// The same, and where the text of a result is. `keep` makes that text last.
     pub fn with_slots<'p>(
-        occasion: &Occasion,
+        occasion: &HarnessEvent,
         scope: Scope<'p>,
         here: impl FnOnce() -> Result<String, String>,
         keep: fn(&'p str) -> Cow<'static, str>,
-    ) -> (Self, Slots<'p>) {
+    ) -> (Self, ResultFields<'p>) {
         let fields = occasion.harness.fields();
         let directory = |field: &Field| {
             let mut places = scope.texts(field).into_iter().map(|it| requests::locate(it, scope));
@@ -119,22 +119,23 @@ impl Incoming {
         let cwd = directory(&fields.cwd).or_else(|| project.clone()).map_or_else(here, Ok);
         let mut fault = cwd.as_ref().err().cloned();
         let mut call = Call {
-            event: occasion.row.is.event(),
+            event: occasion.row.is,
             harness: occasion.harness.name.to_owned(),
             cwd: cwd.unwrap_or_else(|_| "/".to_owned()),
             project,
             ..Call::default()
         };
-        let (mut slots, mut tool) = (Slots::default(), None);
+        let (mut slots, mut tool) = (ResultFields::default(), None);
         match occasion.row.is {
-            Moment::Call => {
+            EventKind::Call => {
                 fault = read_tool(&mut call, &mut tool, occasion, &fields, scope).err().or(fault);
             }
             // A result is judged by its text, whatever tool gave it.
-            Moment::Result => {
+            EventKind::Result => {
                 drop(read_tool(&mut call, &mut tool, occasion, &fields, scope));
                 let is_command = call.requests.iter().any(|it| matches!(it, Request::Shell { .. }));
-                slots = Slots::find(occasion, tool.as_ref(), &fields.result, is_command, scope);
+                slots =
+                    ResultFields::find(occasion, tool.as_ref(), &fields.result, is_command, scope);
                 call.text = Some(match slots.text() {
                     Cow::Borrowed(text) => keep(text),
                     Cow::Owned(text) => text.into(),
@@ -143,8 +144,8 @@ impl Incoming {
                 let output = is_command.then(|| inner_output(&call, &occasion.row.output, scope));
                 call.text = output.flatten().map(Cow::Owned).or(call.text);
             }
-            Moment::Prompt => call.text = scope.text(&fields.prompt).map(keep),
-            Moment::SessionStart | Moment::Compact => {}
+            EventKind::Prompt => call.text = scope.text(&fields.prompt).map(keep),
+            _ => {}
         }
         let text = |field| scope.text(field).map(str::to_owned);
         let (session, agent) = (text(&fields.session), text(&fields.agent));
@@ -164,7 +165,7 @@ fn inner_output(call: &Call, field: &Field, scope: Scope) -> Option<String> {
 fn read_tool(
     call: &mut Call,
     row: &mut Option<Tool>,
-    occasion: &Occasion,
+    occasion: &HarnessEvent,
     fields: &Fields,
     scope: Scope,
 ) -> Result<(), String> {

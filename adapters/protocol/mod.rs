@@ -21,7 +21,7 @@ use tg_judge::{Call, Verdict};
 
 pub use envelope::Envelope;
 use field::Scope;
-use incoming::{Incoming, Occasion};
+use incoming::{HarnessEvent, Incoming};
 
 /// The call in `payload`, as `tg hook HARNESS` reads it. With no `harness` the sender is detected.
 /// `cwd` is used if the payload names no directory.
@@ -33,7 +33,7 @@ pub fn call(
 ) -> Result<Incoming, String> {
     let scope = Scope::new(payload, machine);
     let addressed = harness.map(|name| tables::named(name, machine)).transpose()?;
-    let occasion = Occasion::of(scope, addressed, None)?;
+    let occasion = HarnessEvent::of(scope, addressed, None)?;
     Ok(Incoming::read(&occasion, scope, || Ok(cwd.to_owned())))
 }
 
@@ -54,11 +54,11 @@ pub fn occasion(
     payload: Option<&Value>,
     call: &Call,
     machine: &Machine,
-) -> Result<Occasion, String> {
+) -> Result<HarnessEvent, String> {
     let table = harness.map(|name| tables::named(name, machine)).transpose()?;
     match payload {
-        Some(payload) => Occasion::of(Scope::new(payload, machine), table, None),
-        None => Occasion::usual(table.unwrap_or_else(tables::default), call.event)
+        Some(payload) => HarnessEvent::of(Scope::new(payload, machine), table, None),
+        None => HarnessEvent::usual(table.unwrap_or_else(tables::default), call.event)
             .ok_or_else(|| format!("{} does not report this event", harness.unwrap_or_default())),
     }
 }

@@ -1,6 +1,6 @@
 //! How a call ended. Most harnesses give an exit code only as words in the result.
 
-use tg_judge::{Call, Outcome};
+use tg_judge::{Call, ToolStatus};
 
 use super::field::Scope;
 use crate::table::EventRow;
@@ -8,7 +8,7 @@ use crate::table::EventRow;
 /// How far from the end of a result its exit code is looked for.
 const END_BYTES: usize = 160;
 
-pub fn read(row: &EventRow, call: &Call, is_command: bool, scope: Scope) -> Outcome {
+pub fn read(row: &EventRow, call: &Call, is_command: bool, scope: Scope) -> ToolStatus {
     let (ending, text) = (&row.outcome, call.text.as_deref().unwrap_or_default());
     let as_field = || scope.values(&ending.code).first()?.as_i64()?.try_into().ok();
     let at_start = || leading_number(text.strip_prefix(ending.code_at_start.as_ref()?)?);
@@ -17,7 +17,7 @@ pub fn read(row: &EventRow, call: &Call, is_command: bool, scope: Scope) -> Outc
         leading_number(end.rsplit_once(ending.code_at_end.as_ref()?)?.1)
     };
     let exit_code = is_command.then(|| as_field().or_else(at_start).or_else(at_end)).flatten();
-    Outcome {
+    ToolStatus {
         failed: exit_code.map(|code| code != 0).or(ending.failed),
         exit_code,
         // Where the answer is the result's own shape, none can be made of a payload that lacks it.

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use serde_json::Value;
 
 use super::field::Scope;
-use super::incoming::Occasion;
+use super::incoming::HarnessEvent;
 use super::json::MAX_BYTES;
 use crate::table::tools::Tool;
 use crate::table::{Field, Spill};
@@ -23,7 +23,7 @@ pub struct Replacement {
 
 /// Where a result's text is in its payload.
 #[derive(Default)]
-pub struct Slots<'p> {
+pub struct ResultFields<'p> {
     /// The strings that make up the text.
     pub texts: Vec<&'p str>,
     /// The value that holds them, if the harness wants it back.
@@ -36,11 +36,11 @@ pub struct Slots<'p> {
     places: OnceCell<Vec<(*const u8, usize)>>,
 }
 
-impl<'p> Slots<'p> {
+impl<'p> ResultFields<'p> {
     /// The slots in the payload, which are at `usual` unless `tool` says otherwise. `is_command` is
     /// whether a shell made the result.
     pub fn find(
-        occasion: &Occasion,
+        occasion: &HarnessEvent,
         tool: Option<&Tool>,
         usual: &Field,
         is_command: bool,

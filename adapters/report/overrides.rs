@@ -146,7 +146,7 @@ impl Override {
 /// What `tg policy allow` would write, or why it would write nothing.
 fn remedy(entry: Option<&Entry>, library: &Library) -> Result<Remedy, String> {
     let entry = entry.ok_or("the log no longer has the call")?;
-    if entry.event.is_some() {
+    if !entry.event.is_call() {
         return Err("it is not a tool call, so write its exception by hand".to_owned());
     }
     if entry.altered {

@@ -3,20 +3,20 @@
 use std::path::Path;
 
 use tg_base::paths;
-use tg_judge::{Call, Deed, Question, Testimony, Witness};
-use tg_policy::{Event, Fact, On};
-use tg_session::{Delivery, Happening, Record, Sight, State, saved};
+use tg_judge::{ActionSummary, Call, FactQuery, FactSource, FactValue};
+use tg_policy::{EventKind, Fact, On};
+use tg_session::{Delivery, Happening, Record, SeenRange, State, saved};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Session, quietly};
-use crate::protocol::incoming::Occasion;
+use crate::protocol::incoming::HarnessEvent;
 
 /// The limit that stands in where the harness does not give its window.
 const WINDOW: &str = "context_window";
 
-impl Witness for Session<'_> {
-    fn testify(&self, fact: Fact, question: &Question<'_>) -> Option<Testimony> {
-        quietly(|| self.fact(fact, question))
+impl FactSource for Session<'_> {
+    fn value_of(&self, fact: Fact, query: &FactQuery<'_>) -> Option<FactValue> {
+        quietly(|| self.fact(fact, query))
     }
 
     fn has_crossed(&self) -> bool {
@@ -25,9 +25,9 @@ impl Witness for Session<'_> {
 }
 
 impl Session<'_> {
-    fn fact(&self, fact: Fact, question: &Question<'_>) -> Option<Testimony> {
-        use Testimony::{Bool, Number, Texts};
-        let (call, deeds) = (question.call(), question.deeds());
+    fn fact(&self, fact: Fact, query: &FactQuery<'_>) -> Option<FactValue> {
+        use FactValue::{Bool, Number, Texts};
+        let (call, summaries) = (query.call(), query.summaries());
         let touched = |only_changed: bool| {
             self.with_state(|state| {
                 let files = state.touched.iter().filter(|(_, changed)| *changed || !only_changed);
@@ -36,32 +36,32 @@ impl Session<'_> {
         };
         Some(match fact {
             Fact::SessionTokens => Number(self.tokens(call)?),
-            Fact::SessionProjected => Number(self.tokens(call)? + self.incoming(question)),
-            Fact::SessionWindow => Number(self.window(question)?),
+            Fact::SessionProjected => Number(self.tokens(call)? + self.incoming(query)),
+            Fact::SessionWindow => Number(self.window(query)?),
             Fact::SessionPercent => {
-                Number((self.tokens(call)? * 100).checked_div(self.window(question)?)?.min(100))
+                Number((self.tokens(call)? * 100).checked_div(self.window(query)?)?.min(100))
             }
             Fact::SessionCalls => Number(self.with_state(|state| state.calls)?),
-            Fact::SessionLooks if deeds.iter().any(is_edit) => Number(0),
+            Fact::SessionLooks if summaries.iter().any(is_edit) => Number(0),
             Fact::SessionLooks => {
-                let is_new = deeds.iter().any(is_look) && !self.is_echo(call);
+                let is_new = summaries.iter().any(is_look) && !self.is_echo(call);
                 Number(self.with_state(|state| state.looks)? + u64::from(is_new))
             }
             Fact::SessionTouched => touched(false)?,
             Fact::SessionChanged => touched(true)?,
             Fact::SessionSubAgent => Bool(self.agent.is_some()),
-            Fact::SessionHasScout => Bool(self.has_scout(question.project())),
+            Fact::SessionHasScout => Bool(self.has_scout(query.project())),
             Fact::SessionApprovedHost => {
-                Bool(self.id.is_some() && self.memory(call).has(&host_topic(question.host()?)))
+                Bool(self.id.is_some() && self.memory(call).has(&host_topic(query.host()?)))
             }
             Fact::ResultRepeats => {
-                let sight = sight(call, deeds).filter(|_| !self.is_echo(call));
+                let sight = sight(call, summaries).filter(|_| !self.is_echo(call));
                 Bool(sight.and_then(|it| self.with_state(|state| state.has_seen(it))) == Some(true))
             }
             Fact::ReadReplacementPercent => {
-                let result = Occasion::usual(self.occasion.harness, Some(Event::Result))?;
+                let result = HarnessEvent::usual(self.occasion.harness, EventKind::Result)?;
                 let most = result.row.replace?.max_bytes?;
-                let bytes = question.number(Fact::ReadBytes)?;
+                let bytes = query.number(Fact::ReadBytes)?;
                 Number(bytes.saturating_mul(100).checked_div(most.into())?)
             }
             Fact::ResultSavedAt => Texts(vec![self.saved_at(call)?.to_owned()]),
@@ -73,26 +73,26 @@ impl Session<'_> {
         self.with_state(|state| match self.measured() {
             Some((tokens, _)) if state.measured != Some(tokens) => tokens,
             // Only a read that has come back is no longer expected. Before, it may be a repeat.
-            _ => state.tokens(call.event.map(|_| self.call_hash(call))),
+            _ => state.tokens((!call.event.is_call()).then(|| self.call_hash(call))),
         })
     }
 
     /// What the action adds, with the reads of the same call that came before it.
-    fn incoming(&self, question: &Question<'_>) -> u64 {
-        if question.call().event.is_some() {
-            return question.number(Fact::ResultTokens).unwrap_or(0);
+    fn incoming(&self, query: &FactQuery<'_>) -> u64 {
+        if !query.call().event.is_call() {
+            return query.number(Fact::ResultTokens).unwrap_or(0);
         }
-        let (path, tokens) = (question.path(), question.number(Fact::ReadTokens).unwrap_or(0));
+        let (path, tokens) = (query.path(), query.number(Fact::ReadTokens).unwrap_or(0));
         let mut expected = self.expected.borrow_mut();
         expected.retain(|(other, _)| other.as_deref() != path);
         expected.push((path.map(str::to_owned), tokens));
         expected.iter().map(|(_, tokens)| tokens).sum()
     }
 
-    fn window(&self, question: &Question<'_>) -> Option<u64> {
+    fn window(&self, query: &FactQuery<'_>) -> Option<u64> {
         let known = self.window.or_else(|| self.measured()?.1);
         let known = known.or_else(|| self.with_state(|state| state.window)?);
-        known.or_else(|| Some(question.policy().limit(WINDOW)? as u64))
+        known.or_else(|| Some(query.policy().limit(WINDOW)? as u64))
     }
 
     fn has_scout(&self, project: &str) -> bool {
@@ -112,7 +112,7 @@ impl Session<'_> {
         let what = Happening::Result(Delivery::default());
         let record = Record::now(self.call_hash(call), State::hash(&self.route), what);
         !self.route.is_empty()
-            && call.event == Some(Event::Result)
+            && call.event == EventKind::Result
             && self.with_state(|it| it.is_echo(&record)) == Some(true)
     }
 
@@ -126,24 +126,24 @@ pub(super) fn host_topic(host: &str) -> String {
     format!("host {}", host.to_lowercase())
 }
 
-pub(super) fn is_look(deed: &Deed) -> bool {
-    matches!(deed.on, On::Read | On::List | On::Search) && !deed.is_stored
+pub(super) fn is_look(summary: &ActionSummary) -> bool {
+    matches!(summary.on, On::Read | On::List | On::Search) && !summary.is_stored
 }
 
 /// Scratch files and `/dev/null` are written on the way, and are no work done.
-pub(super) fn is_edit(deed: &Deed) -> bool {
-    deed.changes()
-        && !deed.is_stored
-        && deed.path.as_ref().is_some_and(|it| !it.starts_with("/dev/"))
+pub(super) fn is_edit(summary: &ActionSummary) -> bool {
+    summary.changes()
+        && !summary.is_stored
+        && summary.path.as_ref().is_some_and(|it| !it.starts_with("/dev/"))
 }
 
 /// The part of a file that the result shows, if the call shows one and changes nothing.
-pub(super) fn sight(call: &Call, deeds: &[Deed]) -> Option<Sight> {
-    let mut reads = deeds.iter().filter(|deed| deed.on == On::Read && deed.is_shown());
-    let read = reads.next().filter(|_| reads.next().is_none() && !deeds.iter().any(is_edit))?;
+pub(super) fn sight(call: &Call, summaries: &[ActionSummary]) -> Option<SeenRange> {
+    let mut reads = summaries.iter().filter(|summary| summary.on == On::Read && summary.is_shown());
+    let read = reads.next().filter(|_| reads.next().is_none() && !summaries.iter().any(is_edit))?;
     let path = read.path.as_ref().filter(|_| call.outcome.failed != Some(true))?;
     let stamp = std::fs::metadata(path).ok().map(|it| (it.len(), it.modified().ok()));
-    Some(Sight {
+    Some(SeenRange {
         place: State::hash((path, read.range)),
         // Small enough for a reader that takes JSON's numbers as floating point.
         content: xxh3_64_with_seed(call.text.as_ref()?.as_bytes(), State::hash(stamp).into()) >> 11,

@@ -21,12 +21,12 @@ use tg_session::{Ledger, State};
 pub use self::records::Answered;
 pub use self::results::Shaped;
 use crate::protocol::field::Scope;
-use crate::protocol::incoming::{Incoming, Occasion};
+use crate::protocol::incoming::{HarnessEvent, Incoming};
 use memory::Memory;
 
 /// One agent of one session, as one call sees it. Nothing is read before it is needed.
 pub struct Session<'a> {
-    occasion: &'a Occasion,
+    occasion: &'a HarnessEvent,
     scope: Scope<'a>,
     /// Without an id there is no telling one session from the next, so there is no ledger.
     id: Option<String>,
@@ -45,7 +45,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(occasion: &'a Occasion, scope: Scope<'a>, of: &Incoming, route: String) -> Self {
+    pub fn new(occasion: &'a HarnessEvent, scope: Scope<'a>, of: &Incoming, route: String) -> Self {
         Self {
             occasion,
             scope,

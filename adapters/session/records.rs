@@ -1,7 +1,7 @@
 //! What each event adds to the ledger.
 
-use tg_judge::{Call, Deed, Finding, Heard};
-use tg_policy::{Class, Decision, Event, On, Once, Via};
+use tg_judge::{ActionSummary, Call, Evaluation, Finding};
+use tg_policy::{Class, Decision, EventKind, On, Once, Via};
 use tg_session::{Delivery, Happening, Record, State, saved};
 
 use super::facts::{host_topic, is_edit, is_look};
@@ -24,7 +24,7 @@ const MOST_SHOWN_BY_SHELL: &str = "shell_result_cap_tokens";
 /// A call, and all that came of it.
 pub struct Answered<'a> {
     pub call: &'a Call,
-    pub heard: &'a Heard,
+    pub evaluation: &'a Evaluation,
     pub shaped: Shaped,
     /// The id of its entry in the decision log.
     pub id: Option<String>,
@@ -37,12 +37,12 @@ impl Session<'_> {
     pub fn begin(&self, call: &Call) {
         let resumes = self.occasion.row.resumes.as_ref();
         let what = match call.event {
-            Some(Event::SessionStart) if resumes.is_some_and(|it| self.scope.holds(it)) => {
+            EventKind::SessionStart if resumes.is_some_and(|it| self.scope.holds(it)) => {
                 Happening::Resumed
             }
-            Some(Event::SessionStart) => Happening::Started,
-            Some(Event::Compact) if self.occasion.row.tentative && self.has_transcript() => return,
-            Some(Event::Compact) => Happening::Compacted,
+            EventKind::SessionStart => Happening::Started,
+            EventKind::Compact if self.occasion.row.tentative && self.has_transcript() => return,
+            EventKind::Compact => Happening::Compacted,
             _ => return,
         };
         quietly(|| self.append(call, None, vec![what]));
@@ -56,50 +56,54 @@ impl Session<'_> {
 
     /// Records the rest.
     pub fn record(&self, answered: Answered<'_>) {
-        let Answered { call, heard, .. } = answered;
-        let is_quiet = heard.verdict.finding.is_none() && heard.verdict.effects.is_empty();
-        if self.id.is_some() && !(is_quiet && call.event.is_none() && heard.deeds.is_empty()) {
-            quietly(|| self.append(call, heard.project.as_deref(), self.happenings(answered)));
+        let Answered { call, evaluation, .. } = answered;
+        let is_quiet =
+            evaluation.verdict.finding.is_none() && evaluation.verdict.effects.is_empty();
+        if self.id.is_some()
+            && !(is_quiet && call.event.is_call() && evaluation.summaries.is_empty())
+        {
+            quietly(|| self.append(call, evaluation.project.as_deref(), self.happenings(answered)));
         }
     }
 
     fn happenings(&self, answered: Answered<'_>) -> Vec<Happening> {
-        let Answered { call, heard, shaped, id, is_approved } = answered;
-        let (row, verdict) = (&self.occasion.row, &heard.verdict);
+        let Answered { call, evaluation, shaped, id, is_approved } = answered;
+        let (row, verdict) = (&self.occasion.row, &evaluation.verdict);
         let mut all = Vec::new();
         let refusal = verdict.finding.as_ref().filter(|it| it.decision.refuses());
         let stops = |it: &&Finding| match it.decision {
             Decision::Ask if it.class != Class::Safety => row.ask.is_some(),
             _ => row.deny.is_some(),
         };
-        if is_approved || call.event == Some(Event::Result) && has_run(call) {
+        if is_approved || call.event == EventKind::Result && has_run(call) {
             let consent = self.with_state(|it| it.consent(self.call_hash(call), !is_approved));
             all.extend(consent.flatten());
             if is_approved || !all.is_empty() {
-                let hosts = heard.deeds.iter().filter_map(|deed| deed.host.as_deref());
+                let hosts =
+                    evaluation.summaries.iter().filter_map(|summary| summary.host.as_deref());
                 hosts.for_each(|host| _ = self.memory(call).is_new(&host_topic(host)));
             }
         }
         let expected: u64 = self.expected.borrow().iter().map(|(_, tokens)| tokens).sum();
         match (call.event, refusal.filter(stops)) {
-            (_, Some(refusal)) => all.push(self.refused(refusal, heard, id)),
-            (None, None) if expected >= MIN_EXPECTED_TOKENS => {
+            (_, Some(refusal)) => all.push(self.refused(refusal, evaluation, id)),
+            (EventKind::Call, None) if expected >= MIN_EXPECTED_TOKENS => {
                 all.extend(self.measurement());
                 all.push(Happening::Expected { tokens: expected });
             }
-            (Some(Event::Prompt), None) => {
+            (EventKind::Prompt, None) => {
                 all.extend(self.measurement());
                 let tokens = tg_tokens::estimate(call.text.as_deref().unwrap_or_default());
                 all.push(Happening::Prompt { tokens });
             }
-            (Some(Event::Result), None) => {
+            (EventKind::Result, None) => {
                 let is_due = |it: &State| {
                     it.estimated >= MAX_UNMEASURED_TOKENS || it.calls.is_multiple_of(MEASURE_EVERY)
                 };
                 all.extend(
                     self.with_state(is_due).filter(|it| *it).and_then(|_| self.measurement()),
                 );
-                all.push(Happening::Result(self.delivery(call, &heard.deeds, shaped)));
+                all.push(Happening::Result(self.delivery(call, &evaluation.summaries, shaped)));
             }
             _ => {}
         }
@@ -121,17 +125,20 @@ impl Session<'_> {
         is_new.then_some(Happening::Measured { tokens, window: self.window.or(window) })
     }
 
-    fn refused(&self, finding: &Finding, heard: &Heard, id: Option<String>) -> Happening {
-        let reads: Vec<_> = shown_reads(&heard.deeds).take(MAX_FILES).collect();
+    fn refused(&self, finding: &Finding, evaluation: &Evaluation, id: Option<String>) -> Happening {
+        let reads: Vec<_> = shown_reads(&evaluation.summaries).take(MAX_FILES).collect();
         let is_waste = finding.class == Class::Economy && finding.action == On::Read;
         let avoided = is_waste.then(|| {
-            let is_shell = reads.iter().any(|(deed, _)| deed.via == Via::Shell);
-            let most =
-                heard.policy.limit(if is_shell { MOST_SHOWN_BY_SHELL } else { MOST_SHOWN_BY_TOOL });
-            let sizes = reads.iter().map(|(deed, path)| {
+            let is_shell = reads.iter().any(|(summary, _)| summary.via == Via::Shell);
+            let most = evaluation.policy.limit(if is_shell {
+                MOST_SHOWN_BY_SHELL
+            } else {
+                MOST_SHOWN_BY_TOOL
+            });
+            let sizes = reads.iter().map(|(summary, path)| {
                 let file = std::fs::metadata(path)
                     .ok()
-                    .filter(|it| it.is_file() && deed.range.is_none())?;
+                    .filter(|it| it.is_file() && summary.range.is_none())?;
                 // A file that is surely past the cap need not be sampled.
                 let least = file.len() / MAX_BYTES_PER_TOKEN;
                 if least as f64 >= most? {
@@ -153,11 +160,11 @@ impl Session<'_> {
         }
     }
 
-    fn delivery(&self, call: &Call, deeds: &[Deed], shaped: Shaped) -> Delivery {
+    fn delivery(&self, call: &Call, summaries: &[ActionSummary], shaped: Shaped) -> Delivery {
         let Shaped { tokens, trimmed, masked, sight, .. } = shaped;
         let is_back = |state: &State| {
             let mut looked_at =
-                deeds.iter().filter(|it| is_look(it)).filter_map(|it| it.path.as_ref());
+                summaries.iter().filter(|it| is_look(it)).filter_map(|it| it.path.as_ref());
             looked_at.any(|path| saved::holds(path) || state.has_withheld(path))
                 || sight.is_some_and(|sight| state.has_pointed(sight))
         };
@@ -168,10 +175,10 @@ impl Session<'_> {
         Delivery {
             tool: brief(&call.tool),
             read_back: self.with_state(is_back) == Some(true),
-            looked: deeds.iter().any(is_look),
-            read: kept(&mut shown_reads(deeds).map(|(_, path)| path)),
+            looked: summaries.iter().any(is_look),
+            read: kept(&mut shown_reads(summaries).map(|(_, path)| path)),
             changed: kept(
-                &mut deeds.iter().filter(|it| is_edit(it)).filter_map(|it| it.path.as_deref()),
+                &mut summaries.iter().filter(|it| is_edit(it)).filter_map(|it| it.path.as_deref()),
             ),
             tokens,
             trimmed,
@@ -200,9 +207,9 @@ fn has_run(call: &Call) -> bool {
     call.outcome.failed != Some(true) || call.outcome.exit_code.is_some()
 }
 
-fn shown_reads(deeds: &[Deed]) -> impl Iterator<Item = (&Deed, &str)> {
-    let reads = deeds.iter().filter(|deed| deed.on == On::Read && deed.is_shown());
-    reads.filter_map(|deed| Some((deed, deed.path.as_deref()?)))
+fn shown_reads(summaries: &[ActionSummary]) -> impl Iterator<Item = (&ActionSummary, &str)> {
+    let reads = summaries.iter().filter(|summary| summary.on == On::Read && summary.is_shown());
+    reads.filter_map(|summary| Some((summary, summary.path.as_deref()?)))
 }
 
 fn brief(text: &str) -> String {

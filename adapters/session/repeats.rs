@@ -1,17 +1,17 @@
 //! Keeps rules from repeating themselves, and gives the contract's rules their text.
 
-use tg_judge::{Call, Finding, Heard, Verdict};
-use tg_policy::{Decision, Event, Once};
-use tg_session::contract::{Contract, SECTION};
+use tg_judge::{Call, Evaluation, Finding, Verdict};
+use tg_policy::{Decision, EventKind, Once};
+use tg_session::contract::Contract;
 
 use super::{Session, quietly};
 use crate::protocol::envelope::fingerprint;
 
 impl Session<'_> {
     /// Puts the project's own sections in the place of the built-in ones.
-    pub fn apply_contract(&self, call: &Call, heard: &mut Heard) {
-        let is_section = |effect: &Finding| effect.with.contains_key(SECTION);
-        let effects = &mut heard.verdict.effects;
+    pub fn apply_contract(&self, call: &Call, evaluation: &mut Evaluation) {
+        let is_section = |effect: &Finding| effect.with.section.is_some();
+        let effects = &mut evaluation.verdict.effects;
         if !effects.iter().any(is_section) {
             return;
         }
@@ -19,14 +19,14 @@ impl Session<'_> {
         *effects = others;
         // A sub-agent's section matches each of its results, and is looked up only for the first.
         let is_due = |it: &Finding| {
-            call.event != Some(Event::Result)
+            call.event != EventKind::Result
                 || self.memory(call).is_new(&format!("due {}", self.topic(&it.rule, it.once)))
         };
         let sections: Vec<_> = sections.into_iter().filter(is_due).collect();
         let expanded = quietly(|| {
             sections.first()?;
-            let contract = Contract::load(&heard.policy, &call.cwd);
-            heard.verdict.warnings.extend(contract.problem.clone());
+            let contract = Contract::load(&evaluation.policy, &call.cwd);
+            evaluation.verdict.warnings.extend(contract.problem.clone());
             let touched = self.with_state(|it| it.touched.iter().map(|it| it.0.clone()).collect());
             let touched: Vec<_> = touched.unwrap_or_default();
             Some(Vec::from_iter(sections.iter().flat_map(|it| contract.expand(it, &touched))))
@@ -42,10 +42,11 @@ impl Session<'_> {
         }
         let memory = self.memory(call);
         lapsed.iter().for_each(|rule| memory.forget(&self.topic(rule, Some(Once::Crossing))));
-        let name = |finding: &Finding| match finding.with.get(SECTION) {
-            Some(section) => format!("{} {section}", finding.rule),
+        let name = |finding: &Finding| match finding.with.section.as_deref().and_then(<[_]>::first)
+        {
+            Some(section) => format!("{} {section:?}", finding.rule),
             // Notices come several to a rule.
-            None if call.event == Some(Event::SessionStart) => finding.message(),
+            None if call.event == EventKind::SessionStart => finding.message(),
             None => finding.rule.clone(),
         };
         let is_due =

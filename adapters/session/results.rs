@@ -1,17 +1,15 @@
 //! Acts on the `mask` and `trim` rules that matched a result.
 
-use tg_judge::{Call, Deed, Finding, Heard};
+use tg_judge::{ActionSummary, Call, Evaluation, Finding};
 use tg_policy::compile::{quantity, reference};
-use tg_policy::{Decision, Event, On, Policy, Via};
-use tg_session::{Sight, saved};
+use tg_policy::{Decision, EventKind, On, Policy, Via};
+use tg_session::{SeenRange, saved};
 use tg_trim::{Profiles, excerpt};
 
 use super::facts::sight;
 use super::{Session, names, quietly};
-use crate::protocol::replace::{Replacement, Slots};
+use crate::protocol::replace::{Replacement, ResultFields};
 
-/// The parameter of `trim` that says how many characters stay. With none, only the message does.
-const KEEP: &str = "keep";
 /// The lists of patterns for the lines that name a file: in any result, and in that of a search.
 const DIFF_NAMES: &str = "diff_file_lines";
 const SEARCH_NAMES: &str = "search_file_lines";
@@ -24,7 +22,7 @@ pub struct Shaped {
     /// The rule that shortened it, and the tokens that it had.
     pub(super) trimmed: Option<(String, u64)>,
     pub(super) masked: Option<String>,
-    pub(super) sight: Option<Sight>,
+    pub(super) sight: Option<SeenRange>,
 }
 
 /// How to cut one result.
@@ -36,28 +34,35 @@ struct Plan<'p> {
     shown: Option<usize>,
     /// The longest replacement that the harness passes on whole.
     most_bytes: Option<u32>,
-    deeds: &'p [Deed],
+    summaries: &'p [ActionSummary],
     policy: &'p Policy,
 }
 
 impl Session<'_> {
     /// What becomes of the result in `call`, whose text is taken: it may be too large to hold twice.
-    pub fn shape(&self, call: &mut Call, heard: &Heard, slots: &Slots<'_>) -> Shaped {
-        if call.event != Some(Event::Result) {
+    pub fn shape(
+        &self,
+        call: &mut Call,
+        evaluation: &Evaluation,
+        slots: &ResultFields<'_>,
+    ) -> Shaped {
+        if call.event != EventKind::Result {
             return Shaped::default();
         }
         // What the harness cuts short has not been seen, so no pointer may lead to it.
-        let sight = quietly(|| sight(call, &heard.deeds)).filter(|_| slots.shown_bytes.is_none());
-        let (policy, mut text) = (&*heard.policy, call.text.take().unwrap_or_default());
+        let sight =
+            quietly(|| sight(call, &evaluation.summaries)).filter(|_| slots.shown_bytes.is_none());
+        let (policy, mut text) = (&*evaluation.policy, call.text.take().unwrap_or_default());
         let shown = slots.shown_bytes.map_or(text.len(), |most| text.floor_char_boundary(most));
         let tokens = tg_tokens::estimate(text.get(..shown).unwrap_or(&text));
         let mut shaped = Shaped { tokens, sight, ..Shaped::default() };
-        let effects = heard.verdict.effects.iter().filter(|_| call.outcome.is_replaceable);
+        let effects = evaluation.verdict.effects.iter().filter(|_| call.outcome.is_replaceable);
         let mask = effects.clone().find(|effect| effect.decision == Decision::Mask);
         let trims = effects.filter(|effect| effect.decision == Decision::Trim);
         let trim = trims.map(|trim| (keep(trim, policy), trim)).min_by_key(|(keep, _)| *keep);
         shaped.masked = mask.map(|mask| mask.rule.clone());
-        let shows_a_file = heard.deeds.iter().any(|deed| deed.on == On::Read && deed.is_shown());
+        let shows_a_file =
+            evaluation.summaries.iter().any(|summary| summary.on == On::Read && summary.is_shown());
         let hide = |text: &str, into: &mut String| policy.mask_into(text, shows_a_file, into);
 
         if let Some((keep, rule)) = trim {
@@ -70,13 +75,14 @@ impl Session<'_> {
                 keep,
                 shown: slots.shown_bytes,
                 most_bytes,
-                deeds: &heard.deeds,
+                summaries: &evaluation.summaries,
                 policy,
             };
             if let Some(short) = quietly(|| self.cut(call, &text, &plan)) {
                 shaped.trimmed = Some((rule.rule.clone(), shaped.tokens));
                 shaped.tokens = tg_tokens::estimate(&short);
-                shaped.sight = sight.filter(|_| keep == 0).map(|it| Sight { pointed: true, ..it });
+                shaped.sight =
+                    sight.filter(|_| keep == 0).map(|it| SeenRange { pointed: true, ..it });
                 shaped.replacement = Some(slots.replaced_by(short));
                 return shaped;
             }
@@ -105,8 +111,9 @@ impl Plan<'_> {
     }
 
     fn shorten(&self, text: &str) -> Option<String> {
-        let does = |on| self.deeds.iter().any(|deed| deed.on == on);
-        let by_tool = !self.deeds.is_empty() && self.deeds.iter().all(|it| it.via == Via::Tool);
+        let does = |on| self.summaries.iter().any(|summary| summary.on == on);
+        let by_tool =
+            !self.summaries.is_empty() && self.summaries.iter().all(|it| it.via == Via::Tool);
         let message = self.rule.message();
         // Where the harness has a bound, the message must fit in it too.
         let bounds = [self.shown, self.most_bytes.map(|most| chars_within(text, most as usize))];
@@ -143,6 +150,10 @@ fn chars_within(text: &str, bytes: usize) -> usize {
 
 fn keep(trim: &Finding, policy: &Policy) -> usize {
     let named = |text: &str| reference(text).map_or_else(|| quantity(text), |it| policy.limit(it));
-    let number = trim.with.get(KEEP).and_then(|it| it.as_f64().or_else(|| named(it.as_str()?)));
+    let number = trim
+        .with
+        .keep
+        .as_ref()
+        .and_then(|keep| keep.0.as_f64().or_else(|| named(keep.0.as_str()?)));
     number.unwrap_or(0.0) as usize
 }

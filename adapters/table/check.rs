@@ -2,7 +2,7 @@
 
 use super::install::Install;
 use super::template::placeholders;
-use super::{Answer, EventRow, Moment, Table, VERSION};
+use super::{Answer, EventKind, EventRow, Table, VERSION};
 
 /// The table in a file's bytes, or every problem with it.
 pub fn read(bytes: &[u8]) -> Result<Table, Vec<String>> {
@@ -24,10 +24,10 @@ fn problems(table: &Table) -> Vec<String> {
     if table.title.is_empty() {
         found.push("`title` is empty".to_owned());
     }
-    if !table.events.iter().any(|event| event.is == Moment::Call && event.deny.is_some()) {
+    if !table.events.iter().any(|event| event.is == EventKind::Call && event.deny.is_some()) {
         found.push("no event has `is = \"call\"` and a `deny`, so nothing can be refused".into());
     }
-    let needs_name = |event: &EventRow| event.is == Moment::Call && event.tool.is_none();
+    let needs_name = |event: &EventRow| event.is == EventKind::Call && event.tool.is_none();
     if table.fields.tool.0.is_empty() && table.events.iter().any(needs_name) {
         found.push("`fields.tool` is missing, so no tool can be told from another".to_owned());
     }
@@ -36,6 +36,9 @@ fn problems(table: &Table) -> Vec<String> {
             found.push("an event has no `names`".to_owned());
             continue;
         };
+        if matches!(event.is, EventKind::PreCommit | EventKind::CommitMsg | EventKind::Scan) {
+            found.push(format!("event `{name}`: `is` names an event that no harness reports"));
+        }
         let EventRow { deny, ask, approve, note, warn, replace, .. } = event;
         let answers = [
             ("deny", deny),

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tg_policy::Event;
+use tg_policy::EventKind;
 
 use install::Install;
 use template::Template;
@@ -117,7 +117,7 @@ pub struct EventRow {
     /// The harness's names for it.
     pub names: Vec<String>,
     /// What it reports.
-    pub is: Moment,
+    pub is: EventKind,
     /// What else must hold for this row to be used.
     #[serde(default)]
     pub when: Condition,
@@ -222,35 +222,6 @@ pub struct Ending {
     pub code_at_start: Option<String>,
     /// The words before the exit code, if they are near the result's end.
     pub code_at_end: Option<String>,
-}
-
-/// What an event reports.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Moment {
-    /// A tool is about to run.
-    Call,
-    /// A tool has returned or failed.
-    Result,
-    /// The user sent a prompt.
-    Prompt,
-    /// A session started or was resumed.
-    SessionStart,
-    /// The session's context is compacted.
-    Compact,
-}
-
-impl Moment {
-    /// The engine's word for it, which is none for a call.
-    pub fn event(self) -> Option<Event> {
-        match self {
-            Self::Call => None,
-            Self::Result => Some(Event::Result),
-            Self::Prompt => Some(Event::Prompt),
-            Self::SessionStart => Some(Event::SessionStart),
-            Self::Compact => Some(Event::Compact),
-        }
-    }
 }
 
 /// One thing said to a harness. `{message}` and `{event}` are filled in.

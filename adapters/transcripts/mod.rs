@@ -14,7 +14,7 @@ use tg_judge::Call;
 use self::format::Format;
 use crate::log::Entry;
 use crate::protocol::field::Scope;
-use crate::protocol::incoming::{Incoming, Occasion};
+use crate::protocol::incoming::{HarnessEvent, Incoming};
 use crate::protocol::{json, tables};
 use crate::table::packed::Harness;
 
@@ -33,7 +33,7 @@ pub struct Reader<'m> {
     machine: &'m Machine,
     /// The directory of calls that name none.
     cwd: &'m str,
-    formats: Vec<(Format, Occasion)>,
+    formats: Vec<(Format, HarnessEvent)>,
     own_tables: Vec<Harness<'static>>,
     pub skipped: Skipped,
 }
@@ -47,7 +47,10 @@ struct Context {
 impl<'m> Reader<'m> {
     pub fn new(machine: &'m Machine, cwd: &'m str) -> anyhow::Result<Self> {
         let formats = Format::all()?.into_iter().filter_map(|format| {
-            let occasion = Occasion::usual(tables::named(&format.harness, machine).ok()?, None)?;
+            let occasion = HarnessEvent::usual(
+                tables::named(&format.harness, machine).ok()?,
+                tg_policy::EventKind::Call,
+            )?;
             Some((format, occasion))
         });
         let names = tables::user_names(machine);
@@ -81,7 +84,7 @@ impl<'m> Reader<'m> {
                 Line::Text(text) => {
                     let found = self.incoming(text, &mut context);
                     self.skipped.damaged += u64::from(found.is_none());
-                    let calls = found.into_iter().flatten().filter(|it| it.call.event.is_none());
+                    let calls = found.into_iter().flatten().filter(|it| it.call.event.is_call());
                     let (calls, unknown): (Vec<_>, Vec<_>) =
                         calls.partition(|it| it.fault.is_none());
                     self.skipped.not_understood += unknown.len() as u64;
@@ -137,7 +140,7 @@ impl<'m> Reader<'m> {
         let bare = Scope::new(payload, &nowhere);
         let own =
             self.own_tables.iter().find(|it| it.marks(|_| true).any(|mark| bare.holds(&mark)));
-        let occasion = Occasion::of(bare, own.copied(), None).ok()?;
+        let occasion = HarnessEvent::of(bare, own.copied(), None).ok()?;
         let here = || Ok(self.cwd.to_owned());
         Some(Incoming::read(&occasion, Scope::new(payload, self.machine), here))
     }

@@ -124,7 +124,7 @@ impl CallArguments {
         if let Some(id) = &self.id {
             let entry = store::find(id, machine)?;
             ensure!(
-                entry.event.is_none(),
+                entry.event.is_call(),
                 "`{id}` is not a tool call; write its exception by hand"
             );
             ensure!(

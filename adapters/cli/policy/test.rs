@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use tg_base::Machine;
 use tg_base::text::printable;
-use tg_lint::examples::{self, Bench, Case};
+use tg_lint::examples::{self, Case, ExampleRunner};
 use tg_lint::{Setup, Subject, find};
 use tg_policy::layers::Tier;
 use tg_policy::problem::{Code, Problem};
@@ -98,7 +98,7 @@ impl Report {
         let cases = examples::cases(subject, setup, |origin| {
             subject.is_in_focus(origin) || builtin && subject.is_builtin(origin)
         });
-        let bench = Bench::new(subject, setup.machine);
+        let bench = ExampleRunner::new(subject, setup.machine);
         self.rules += cases.iter().map(|case| &case.rule).collect::<HashSet<_>>().len();
         for case in &cases {
             match bench.run(case) {

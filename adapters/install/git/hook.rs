@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use serde::Deserialize;
 use tg_base::{paths, user_file};
-use tg_policy::Event;
+use tg_policy::EventKind;
 use tg_repo::staged::ask;
 
 use super::chain::{Chain, exists};
@@ -40,7 +40,7 @@ struct Manager {
 
 pub struct Hook {
     pub name: &'static str,
-    event: Event,
+    event: EventKind,
     pub chain: Chain,
     /// The file's text, if it is our script.
     pub script: Option<String>,
@@ -61,7 +61,7 @@ impl Hook {
         let mut kept = hooks.clone().into_os_string();
         kept.push(KEPT);
         let Managers { managers } = toml::from_str(MANAGERS).context("the list of managers")?;
-        let hook = |(name, event): (&'static str, Event)| {
+        let hook = |(name, event): (&'static str, EventKind)| {
             let text = text_of(&hooks.join(name));
             let manager = managers.iter().find(|manager| {
                 manager.beside.iter().any(|file| hooks.join(file).is_file())
@@ -127,7 +127,7 @@ impl Hook {
         };
         let argument = manager.and_then(|it| it.argument.as_deref()).unwrap_or("\"$1\"");
         let argument =
-            if self.event == Event::CommitMsg { format!(" {argument}") } else { "".into() };
+            if self.event == EventKind::CommitMsg { format!(" {argument}") } else { "".into() };
         let call = format!("tg hook git --event {}{argument}", self.name);
         let line = format!("if command -v tg >/dev/null; then {call} || exit 1; fi");
         let advice = manager.and_then(|it| it.advice.as_deref());

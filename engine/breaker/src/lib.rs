@@ -1,7 +1,7 @@
 //! Notices an agent going in circles, and takes its edits back safely.
 //!
 //! This crate measures: streaks, fingerprints, oscillation and hot spots. What opens the breaker,
-//! and what an open one refuses, is said by rules, to which a [`Watch`] gives those measures as
+//! and what an open one refuses, is said by rules, to which [`BreakerFacts`] gives those measures as
 //! facts. A [`Breaker`] is the one way to a project's state, for the hook, the CLI and the MCP server.
 //! It measures each session apart. [`Retries`] counts the calls that come again with no edit between.
 
@@ -12,6 +12,7 @@ mod dead_end;
 mod edit;
 mod error;
 mod expiry;
+mod facts;
 mod history;
 mod logs;
 mod output;
@@ -25,7 +26,6 @@ mod store;
 mod streak;
 mod symbol;
 mod track;
-mod watch;
 
 pub use breaker::Breaker;
 pub use breaker::edits::{Edited, Written};
@@ -35,6 +35,7 @@ pub use dead_end::{DeadEnd, Rejected, Retreat, Sighting};
 pub use edit::Edit;
 pub use error::{Error, Result};
 pub use expiry::delete_all_refs;
+pub use facts::{BreakerFacts, notes_on_failures, notes_on_refusals, root_of};
 pub use logs::Log;
 pub use output::Output;
 pub use retries::{Retries, Sender};
@@ -45,4 +46,3 @@ pub use streak::Pattern;
 pub use tg_snapshot::checkpoint::Checkpoint;
 pub use tg_snapshot::journal::SessionKey;
 pub use tg_snapshot::rollback::{Rollback, Skipped};
-pub use watch::{Watch, notes_on_failures, notes_on_refusals, root_of};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use tg_policy::Policy;
-use tg_trim::{Analysis, Outcome, Profiles};
+use tg_trim::{Analysis, Profiles, RunStatus};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::settings::Settings;
@@ -47,18 +47,18 @@ impl<'o> Output<'o> {
     pub fn shows_failure(&self) -> bool {
         let ends_in_error = || {
             let last = self.analysis.tail.last();
-            last.is_some_and(|line| self.analyse(line).outcome == Outcome::Failed)
+            last.is_some_and(|line| self.analyse(line).outcome == RunStatus::Failed)
         };
         match self.analysis.outcome {
-            Outcome::Passed => false,
-            Outcome::Failed if self.analysis.recognised || ends_in_error() => true,
+            RunStatus::Passed => false,
+            RunStatus::Failed if self.analysis.recognised || ends_in_error() => true,
             _ => !self.end.is_empty() && self.shows("fatal_lines"),
         }
     }
 
     /// Whether it says that something is not finished yet, and reports no error.
     pub fn is_waiting(&self) -> bool {
-        self.analysis.outcome != Outcome::Failed && self.shows("waiting_lines")
+        self.analysis.outcome != RunStatus::Failed && self.shows("waiting_lines")
     }
 
     fn steady(&self) -> String {

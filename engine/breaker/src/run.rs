@@ -3,12 +3,12 @@
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use tg_base::paths;
-use tg_judge::Deed;
+use tg_judge::ActionSummary;
 use tg_policy::compiled::stars_match;
 use tg_policy::{On, Output, Policy};
 use tg_shell::Dialect;
 use tg_shell::ast::{CommandKind, Join, Script};
-use tg_trim::Outcome;
+use tg_trim::RunStatus;
 
 use crate::settings::Settings;
 
@@ -32,23 +32,23 @@ pub struct Run {
 }
 
 impl Run {
-    /// The run among `deeds`, which are those of `line` in the project that `root` gives.
+    /// The run among `summaries`, which are those of `line` in the project that `root` gives.
     pub fn find(
         line: &str,
         dialect: Dialect,
-        deeds: &[Deed],
+        summaries: &[ActionSummary],
         root: impl Fn() -> Option<String>,
         policy: &Policy,
     ) -> Option<Self> {
         let is_run = matcher(policy);
         let (mut commands, mut typed, mut is_last) = (Vec::new(), None, false);
         let mut is_whole = true;
-        for deed in deeds.iter().filter(|deed| deed.on == On::Run) {
-            if !deed.is_stored {
-                (typed, is_last) = (Some(deed), false);
+        for summary in summaries.iter().filter(|summary| summary.on == On::Run) {
+            if !summary.is_stored {
+                (typed, is_last) = (Some(summary), false);
             }
             // A script that builds or tests is a run under the name that it was started by.
-            if let Some(typed) = typed.filter(|_| !is_last && is_run(&deed.words.join(" "))) {
+            if let Some(typed) = typed.filter(|_| !is_last && is_run(&summary.words.join(" "))) {
                 commands.push(name_of(typed, &root, policy));
                 is_whole &= typed.output == Output::Shown;
                 is_last = true;
@@ -59,19 +59,19 @@ impl Run {
         Some(Self::in_line(commands, is_last, is_whole, line, dialect))
     }
 
-    /// The last command among `deeds` that does more than look, which may be a script as a test.
+    /// The last command among `summaries` that does more than look, which may be a script as a test.
     pub fn guess(
         line: &str,
         dialect: Dialect,
-        deeds: &[Deed],
+        summaries: &[ActionSummary],
         root: impl Fn() -> Option<String>,
         policy: &Policy,
     ) -> Option<Self> {
         let inert = policy.list("inert_commands");
-        let deed = typed(deeds).rfind(|it| !is_among(&inert, &it.words.join(" ")))?;
-        let is_last = typed(deeds).next_back().is_some_and(|last| std::ptr::eq(last, deed));
-        let commands = vec![name_of(deed, &root, policy)];
-        let run = Self::in_line(commands, is_last, deed.output == Output::Shown, line, dialect);
+        let summary = typed(summaries).rfind(|it| !is_among(&inert, &it.words.join(" ")))?;
+        let is_last = typed(summaries).next_back().is_some_and(|last| std::ptr::eq(last, summary));
+        let commands = vec![name_of(summary, &root, policy)];
+        let run = Self::in_line(commands, is_last, summary.output == Output::Shown, line, dialect);
         Some(Self { is_listed: false, is_guessed: true, ..run })
     }
 
@@ -132,14 +132,14 @@ impl Run {
     }
 
     /// Whether it failed, if that can be told. After `| tail` or `|| true` only the output tells.
-    pub fn has_failed(&self, line_failed: Option<bool>, output: Outcome) -> Option<bool> {
+    pub fn has_failed(&self, line_failed: Option<bool>, output: RunStatus) -> Option<bool> {
         match (line_failed, output) {
             (Some(failed), _) if self.is_last => Some(failed),
             (Some(false), _) if self.is_chain => Some(false),
-            (_, Outcome::Failed) => Some(true),
+            (_, RunStatus::Failed) => Some(true),
             (Some(true), _) if self.commands.len() > 1 && self.is_chain => Some(true),
-            (_, Outcome::Passed) => Some(false),
-            (failed, Outcome::Unknown) => failed.filter(|_| self.is_chain),
+            (_, RunStatus::Passed) => Some(false),
+            (failed, RunStatus::Unknown) => failed.filter(|_| self.is_chain),
         }
     }
 
@@ -149,36 +149,37 @@ impl Run {
         exit_code == 0 || !policy.list("ignored_exit_codes").iter().any(is_it)
     }
 
-    /// Whether `deeds` go through `tg run`, which keeps its own record.
-    pub fn is_wrapped(deeds: &[Deed]) -> bool {
-        deeds.iter().any(
-            |deed| matches!(deed.words.as_slice(), [tg, run, ..] if tg == "tg" && run == "run"),
+    /// Whether `summaries` go through `tg run`, which keeps its own record.
+    pub fn is_wrapped(summaries: &[ActionSummary]) -> bool {
+        summaries.iter().any(
+            |summary| matches!(summary.words.as_slice(), [tg, run, ..] if tg == "tg" && run == "run"),
         )
     }
 }
 
 /// The commands that the agent wrote itself.
-fn typed(deeds: &[Deed]) -> impl DoubleEndedIterator<Item = &Deed> {
-    deeds.iter().filter(|it| it.on == On::Run && !it.is_stored && !it.words.is_empty())
+fn typed(summaries: &[ActionSummary]) -> impl DoubleEndedIterator<Item = &ActionSummary> {
+    summaries.iter().filter(|it| it.on == On::Run && !it.is_stored && !it.words.is_empty())
 }
 
-/// Whether each command among `deeds` only looks, waits or starts another.
-pub fn changes_nothing(deeds: &[Deed], policy: &Policy) -> bool {
+/// Whether each command among `summaries` only looks, waits or starts another.
+pub fn changes_nothing(summaries: &[ActionSummary], policy: &Policy) -> bool {
     let inert = policy.list("inert_commands");
-    typed(deeds).all(|it| is_among(&inert, &it.words.join(" ")))
+    typed(summaries).all(|it| is_among(&inert, &it.words.join(" ")))
 }
 
 /// Whether the exit code 1 is how the line says that it found nothing, or a difference.
-pub fn finds_nothing(deeds: &[Deed], has_error: bool, policy: &Policy) -> bool {
+pub fn finds_nothing(summaries: &[ActionSummary], has_error: bool, policy: &Policy) -> bool {
     let searches = policy.list("search_commands");
-    let mut latest_first = typed(deeds).rev().map(|it| is_among(&searches, &it.words.join(" ")));
+    let mut latest_first =
+        typed(summaries).rev().map(|it| is_among(&searches, &it.words.join(" ")));
     latest_first.next() == Some(true) || !has_error && latest_first.any(|it| it)
 }
 
-fn name_of(deed: &Deed, root: impl Fn() -> Option<String>, policy: &Policy) -> String {
-    let folder = deed.directory.as_deref().and_then(|it| paths::below(it, &root()?));
+fn name_of(summary: &ActionSummary, root: impl Fn() -> Option<String>, policy: &Policy) -> String {
+    let folder = summary.directory.as_deref().and_then(|it| paths::below(it, &root()?));
     let place = folder.filter(|it| !it.is_empty()).map(|it| format!(" (in {it})"));
-    let command = deed.words.join(" ") + &place.unwrap_or_default();
+    let command = summary.words.join(" ") + &place.unwrap_or_default();
     Settings(policy).brief(&command, MAX_COMMAND_CHARACTERS)
 }
 

@@ -11,7 +11,7 @@ use std::thread;
 
 use serde::Serialize;
 use tg_base::Machine;
-use tg_judge::{Call, Finding, Judge, Screen, Verdict};
+use tg_judge::{Call, ChangedRules, Finding, Judge, Verdict};
 use tg_policy::{Builtin, Decision, On, Policy};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -171,7 +171,7 @@ impl Replay<'_> {
         let [old, new] = [self.old, self.new].map(|image| {
             Judge::with_policy(self.builtin, self.machine.clone(), Policy::new(image.to_vec()))
         });
-        let screen = Screen::new(&old, &new);
+        let screen = ChangedRules::new(&old, &new);
         let (mut tally, mut text) = (Tally::default(), String::new());
         let mut remembered: HashMap<u128, Differences> = HashMap::new();
         let batches = std::iter::from_fn(|| receiver.lock().ok()?.recv().ok());

@@ -7,8 +7,8 @@ use tg_base::paths;
 use tg_policy::{Change, Language, Obstacle, On, Output, Via};
 
 use crate::call::Range;
-use crate::deed::Deed;
 use crate::disk::Disk;
+use crate::summary::ActionSummary;
 use crate::text::{HOLE, Source, Text, has_hole};
 
 #[derive(Debug)]
@@ -43,7 +43,7 @@ pub enum Detail {
         delete: bool,
     },
     /// An event. For a result, it holds what the call did.
-    Event(Vec<Deed>),
+    Event(Vec<ActionSummary>),
     /// One line of a commit message.
     Line(Line),
 }

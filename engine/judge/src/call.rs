@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use tg_policy::Event;
+use tg_policy::EventKind;
 use tg_shell::Dialect;
 
 /// One event to be judged.
 #[derive(Clone, Debug, Default)]
 pub struct Call {
-    /// What happened, or `None` for a tool call that is about to run.
-    pub event: Option<Event>,
+    /// What has happened, or is about to.
+    pub event: EventKind,
     /// The name of the harness's table.
     pub harness: String,
     /// The harness's own name for the tool.
@@ -23,7 +23,7 @@ pub struct Call {
     /// The event's text: a prompt, a result or a commit message.
     pub text: Option<Cow<'static, str>>,
     /// For a result, how the call ended.
-    pub outcome: Outcome,
+    pub outcome: ToolStatus,
     /// The files of the commit that git is about to make, from [`Call::cwd`].
     pub staged: Vec<crate::StagedFile>,
     /// The parts of the project that is scanned.
@@ -32,7 +32,7 @@ pub struct Call {
 
 /// How a call ended, as far as the harness says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Outcome {
+pub struct ToolStatus {
     /// Whether the tool failed, or the command's exit code was not 0.
     pub failed: Option<bool>,
     /// The command's exit code.

@@ -12,8 +12,8 @@ use tg_policy::compiled::Roots;
 use tg_repo::{Change, Repo};
 
 use crate::call::Call;
+use crate::fact_source::FactSource;
 use crate::text::{HOLE, has_hole};
-use crate::witness::Witness;
 
 /// Harnesses give a hook five seconds at the least. Git gets part of that, for the whole call.
 const GIT_TIME: Duration = Duration::from_secs(3);
@@ -42,7 +42,7 @@ type Sample = Option<Rc<Vec<u8>>>;
 
 /// What has been seen of the file system. Calls may share it while nothing changes there.
 #[derive(Default)]
-pub struct Sights {
+pub struct FileCache {
     entries: RefCell<BTreeMap<String, Entry>>,
     repos: RefCell<BTreeMap<String, Option<Rc<Repo>>>>,
     own_directory: OnceCell<Option<String>>,
@@ -50,7 +50,7 @@ pub struct Sights {
     sample: RefCell<Option<(String, Sample)>>,
 }
 
-impl Sights {
+impl FileCache {
     /// Linux gives this process's directory resolved, and it is usually the call's too. So one
     /// system call vouches for each directory on the way there.
     fn holds_own_directory(&self, path: &str) -> bool {
@@ -62,7 +62,7 @@ impl Sights {
 
 pub struct Disk<'m> {
     pub machine: &'m Machine,
-    pub witnesses: &'m [&'m dyn Witness],
+    pub sources: &'m [&'m dyn FactSource],
     /// The call's working directory, resolved.
     pub cwd: String,
     /// The directory that the session was started in, resolved.
@@ -73,23 +73,23 @@ pub struct Disk<'m> {
     pub program_keys: Option<&'m RefCell<Vec<String>>>,
     project: OnceCell<String>,
     home: OnceCell<Option<String>>,
-    sights: Rc<Sights>,
+    cache: Rc<FileCache>,
     deadline: OnceCell<Instant>,
     statuses: Cell<usize>,
 }
 
 impl<'m> Disk<'m> {
-    pub fn new(machine: &'m Machine, call: &Call, sights: Rc<Sights>) -> Self {
+    pub fn new(machine: &'m Machine, call: &Call, cache: Rc<FileCache>) -> Self {
         let mut disk = Self {
             machine,
-            witnesses: &[],
+            sources: &[],
             cwd: String::new(),
             start: String::new(),
             commit_tests: RefCell::default(),
             program_keys: None,
             project: OnceCell::new(),
             home: OnceCell::new(),
-            sights,
+            cache,
             deadline: OnceCell::new(),
             statuses: Cell::new(0),
         };
@@ -134,10 +134,10 @@ impl<'m> Disk<'m> {
         {
             return Entry::Missing;
         }
-        if self.sights.holds_own_directory(path) {
+        if self.cache.holds_own_directory(path) {
             return Entry::Directory;
         }
-        if let Some(entry) = self.sights.entries.borrow().get(path) {
+        if let Some(entry) = self.cache.entries.borrow().get(path) {
             return *entry;
         }
         let entry = fs::symlink_metadata(path).map_or(Entry::Missing, |metadata| {
@@ -148,7 +148,7 @@ impl<'m> Disk<'m> {
                 _ => Entry::Special,
             }
         });
-        self.sights.entries.borrow_mut().insert(path.to_owned(), entry);
+        self.cache.entries.borrow_mut().insert(path.to_owned(), entry);
         entry
     }
 
@@ -233,7 +233,7 @@ impl<'m> Disk<'m> {
 
     /// Enough of its start to tell what kind of file it is.
     pub fn sample(&self, path: &str) -> Sample {
-        let mut last = self.sights.sample.borrow_mut();
+        let mut last = self.cache.sample.borrow_mut();
         last.take_if(|(sampled, _)| sampled != path);
         let read = || (path.to_owned(), self.head(path, SAMPLE_BYTES).map(Rc::new));
         last.get_or_insert_with(read).1.clone()
@@ -256,7 +256,7 @@ impl<'m> Disk<'m> {
 
     /// The repository that holds the resolved `directory`.
     pub fn repo(&self, directory: &str) -> Option<Rc<Repo>> {
-        let mut repos = self.sights.repos.borrow_mut();
+        let mut repos = self.cache.repos.borrow_mut();
         if let Some(repo) = repos.get(directory) {
             return repo.clone();
         }

@@ -53,12 +53,12 @@ impl Truth {
 /// Which way a test's holding would move the verdict. A refusal tests a path both as written and
 /// resolved, and an exemption only as resolved, so that a link can hide nothing and excuse nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lean {
+pub enum Polarity {
     Refusing,
     Exempting,
 }
 
-impl Lean {
+impl Polarity {
     pub fn of(decision: Decision) -> Self {
         if decision == Decision::Allow { Self::Exempting } else { Self::Refusing }
     }
@@ -82,7 +82,7 @@ impl Subject<'_> {
             .chain(grams.into_iter().map(|fact| (fact, false)));
         for (fact, is_exact) in facts {
             let value = self.value(fact, 0);
-            let texts = values(&value, Lean::Refusing).flatten();
+            let texts = values(&value, Polarity::Refusing).flatten();
             if matches!(*value, Value::Unknown) || texts.clone().any(|text| has_hole(text)) {
                 buckets.extend(self.policy.locate(Key::Unknown(fact)));
             }
@@ -114,42 +114,45 @@ impl Subject<'_> {
     /// The decision of the rule on this action, if it has one.
     pub fn decide(&self, candidate: &Candidate) -> Option<Decision> {
         let rule = self.policy.rule(candidate.rule)?;
-        let lean = Lean::of(candidate.decision);
-        let decision = match self.guard(&rule.guard, lean) {
+        let polarity = Polarity::of(candidate.decision);
+        let decision = match self.guard(&rule.guard, polarity) {
             Truth::Yes => candidate.decision,
             Truth::Unknown if rule.asks_if_unknown => Decision::Ask,
             _ => return None,
         };
-        (!self.exceptions(&rule, lean).any(|(_, expired)| !expired)).then_some(decision)
+        (!self.exceptions(&rule, polarity).any(|(_, expired)| !expired)).then_some(decision)
     }
 
     /// The rule's id, if it may have spoken and every way for it to match has a number out of bounds.
     pub fn lapsed(&self, candidate: &Candidate) -> Option<String> {
-        self.disk.witnesses.iter().find(|witness| witness.has_crossed())?;
+        self.disk.sources.iter().find(|source| source.has_crossed())?;
         let rule = self.policy.rule(candidate.rule)?;
         let is_out_of_bounds = |clause: &Clause| {
             matches!(*self.value(clause.fact, clause.test.enough()), Value::Number(_))
-                && self.clause(clause, Lean::Refusing) == Truth::No
+                && self.clause(clause, Polarity::Refusing) == Truth::No
         };
         let has_lapsed = rule.guard.when.0.iter().all(|all| all.iter().any(is_out_of_bounds));
         has_lapsed.then(|| Some(self.policy.get::<About>(candidate.about)?.id))?
     }
 
     /// The exceptions whose conditions hold, and whether each has expired.
-    pub fn exceptions(&self, rule: &Rule, lean: Lean) -> impl Iterator<Item = (Exception, bool)> {
+    pub fn exceptions(
+        &self,
+        rule: &Rule,
+        polarity: Polarity,
+    ) -> impl Iterator<Item = (Exception, bool)> {
         let all = rule.exceptions.iter().filter_map(|at| self.policy.get::<Exception>(*at));
-        all.filter(move |exception| self.guard(&exception.guard, lean.flipped()) == Truth::Yes).map(
-            |exception| {
+        all.filter(move |exception| self.guard(&exception.guard, polarity.flipped()) == Truth::Yes)
+            .map(|exception| {
                 let expired = exception
                     .expires
                     .as_ref()
                     .is_some_and(|(day, _)| *day < tg_policy::compile::today());
                 (exception, expired)
-            },
-        )
+            })
     }
 
-    pub fn guard(&self, guard: &Guard, lean: Lean) -> Truth {
+    pub fn guard(&self, guard: &Guard, polarity: Polarity) -> Truth {
         use tg_policy::facts::Cost;
         let cost = |condition: &Condition| {
             condition
@@ -159,12 +162,14 @@ impl Subject<'_> {
                 .map(|clause| clause.fact.declaration().cost)
                 .max()
         };
-        let exempt = |condition| self.condition(condition, lean.flipped());
+        let exempt = |condition| self.condition(condition, polarity.flipped());
         // Before counting files or starting git, see whether the rest already settles it.
         if cost(&guard.when) >= Some(Cost::Read) {
             let is_cheap = |clause: &&Clause| clause.fact.declaration().cost < Cost::Read;
             let cheaply = |clauses: &Vec<Clause>| {
-                Truth::all(clauses.iter().filter(is_cheap).map(|clause| self.clause(clause, lean)))
+                Truth::all(
+                    clauses.iter().filter(is_cheap).map(|clause| self.clause(clause, polarity)),
+                )
             };
             let cheaper = guard.unless.0.iter().filter(|clauses| {
                 clauses.last().map(|clause| clause.fact.declaration().cost) < cost(&guard.when)
@@ -172,57 +177,57 @@ impl Subject<'_> {
             if Truth::any(guard.when.0.iter().map(cheaply)) == Truth::No
                 || cheaper
                     .into_iter()
-                    .any(|clauses| self.clauses(clauses, lean.flipped()) == Truth::Yes)
+                    .any(|clauses| self.clauses(clauses, polarity.flipped()) == Truth::Yes)
             {
                 return Truth::No;
             }
         }
-        match self.condition(&guard.when, lean) {
+        match self.condition(&guard.when, polarity) {
             Truth::No => Truth::No,
             holds => holds.min(exempt(&guard.unless).not()),
         }
     }
 
-    pub fn condition(&self, condition: &Condition, lean: Lean) -> Truth {
-        Truth::any(condition.0.iter().map(|clauses| self.clauses(clauses, lean)))
+    pub fn condition(&self, condition: &Condition, polarity: Polarity) -> Truth {
+        Truth::any(condition.0.iter().map(|clauses| self.clauses(clauses, polarity)))
     }
 
-    pub fn clauses(&self, clauses: &[Clause], lean: Lean) -> Truth {
-        Truth::all(clauses.iter().map(|clause| self.clause(clause, lean)))
+    pub fn clauses(&self, clauses: &[Clause], polarity: Polarity) -> Truth {
+        Truth::all(clauses.iter().map(|clause| self.clause(clause, polarity)))
     }
 
-    pub fn clause(&self, clause: &Clause, lean: Lean) -> Truth {
+    pub fn clause(&self, clause: &Clause, polarity: Polarity) -> Truth {
         if !self.is_of_whole_commit(clause.fact) {
-            return self.clause_afresh(clause, lean);
+            return self.clause_afresh(clause, polarity);
         }
         // Testing it again for each file would take the square of a large commit's size.
-        let key = format!("{:p} {clause:?} {lean:?}", self.policy);
+        let key = format!("{:p} {clause:?} {polarity:?}", self.policy);
         let known = self.disk.commit_tests.borrow().get(&key).copied();
-        let truth = known.unwrap_or_else(|| self.clause_afresh(clause, lean));
+        let truth = known.unwrap_or_else(|| self.clause_afresh(clause, polarity));
         self.disk.commit_tests.borrow_mut().insert(key, truth);
         truth
     }
 
-    fn clause_afresh(&self, clause: &Clause, lean: Lean) -> Truth {
+    fn clause_afresh(&self, clause: &Clause, polarity: Polarity) -> Truth {
         match &*self.value(clause.fact, clause.test.enough()) {
             Value::Absent => Truth::No,
             Value::Unknown => Truth::Unknown,
-            value => self.test(&clause.test, clause.fact, value, lean),
+            value => self.test(&clause.test, clause.fact, value, polarity),
         }
     }
 
-    fn test(&self, test: &Test, fact: Fact, value: &Value<'_>, lean: Lean) -> Truth {
+    fn test(&self, test: &Test, fact: Fact, value: &Value<'_>, polarity: Polarity) -> Truth {
         let each = |patterns: &Ref| {
             let patterns = self.policy.patterns(*patterns);
-            values(value, lean).map(move |spellings| self.spellings(&patterns, fact, spellings))
+            values(value, polarity).map(move |spellings| self.spellings(&patterns, fact, spellings))
         };
         match (test, value) {
-            (Test::Not(test), _) => self.test(test, fact, value, lean.flipped()).not(),
+            (Test::Not(test), _) => self.test(test, fact, value, polarity.flipped()).not(),
             (Test::Every(tests), _) => {
-                Truth::all(tests.iter().map(|test| self.test(test, fact, value, lean)))
+                Truth::all(tests.iter().map(|test| self.test(test, fact, value, polarity)))
             }
             (Test::Either(tests), _) => {
-                Truth::any(tests.iter().map(|test| self.test(test, fact, value, lean)))
+                Truth::any(tests.iter().map(|test| self.test(test, fact, value, polarity)))
             }
             (Test::Bool(wanted), Value::Bool(value)) => Truth::of(wanted == value),
             (Test::Between(low, high), Value::Number(number) | Value::AtLeast(number)) => {
@@ -273,11 +278,13 @@ impl Subject<'_> {
 
 fn values<'a, 'v>(
     value: &'a Value<'v>,
-    lean: Lean,
+    polarity: Polarity,
 ) -> impl Iterator<Item = &'a Spellings<'v>> + Clone {
     let (first, second): (&[_], &[_]) = match value {
         Value::Texts(texts) => (texts, &[]),
-        Value::Located { written, resolved } if lean == Lean::Refusing && written != resolved => {
+        Value::Located { written, resolved }
+            if polarity == Polarity::Refusing && written != resolved =>
+        {
             (resolved, written)
         }
         Value::Located { resolved, .. } => (resolved, &[]),

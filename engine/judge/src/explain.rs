@@ -8,10 +8,10 @@ use tg_policy::facts::{Cost, Type};
 use tg_policy::{Decision, Fact, Policy};
 
 use crate::disk::Disk;
-use crate::evaluate::{Lean, Truth};
+use crate::evaluate::{Polarity, Truth};
 use crate::facts::{Subject, Value};
-use crate::hearing::Case;
-use crate::trace::{ActionTrace, ExceptionTrace, Outcome, RuleTrace, TestTrace, Trace};
+use crate::resolver::Case;
+use crate::trace::{ActionTrace, ExceptionTrace, RuleResult, RuleTrace, TestTrace, Trace};
 use crate::verdict::Verdict;
 
 /// Past this many actions, only those that the index finds rules for are traced in full.
@@ -141,27 +141,28 @@ impl Subject<'_> {
     /// How the rule came out, unless it was nowhere near and is not `wanted` all the same.
     fn rule_trace(&self, candidate: &Candidate, wanted: bool) -> Option<RuleTrace> {
         let rule: Rule = self.policy.get(candidate.rule)?;
-        let lean = Lean::of(candidate.decision);
-        let holds = self.guard(&rule.guard, lean);
-        let (when, failed) = self.nearest(&rule.guard.when, lean, wanted || holds != Truth::No)?;
+        let polarity = Polarity::of(candidate.decision);
+        let holds = self.guard(&rule.guard, polarity);
+        let (when, failed) =
+            self.nearest(&rule.guard.when, polarity, wanted || holds != Truth::No)?;
         let is_exempt = failed == 0 && holds == Truth::No;
         let exceptions: Vec<_> =
-            self.exceptions(&rule, lean).filter(|_| holds != Truth::No).collect();
+            self.exceptions(&rule, polarity).filter(|_| holds != Truth::No).collect();
         let outcome = match holds {
-            Truth::No if is_exempt => Outcome::Exempt,
-            Truth::No => Outcome::NearMiss,
-            _ if exceptions.iter().any(|(_, expired)| !expired) => Outcome::Lifted,
-            Truth::Unknown => Outcome::Undecided,
-            Truth::Yes => Outcome::Matched,
+            Truth::No if is_exempt => RuleResult::Exempt,
+            Truth::No => RuleResult::NearMiss,
+            _ if exceptions.iter().any(|(_, expired)| !expired) => RuleResult::Lifted,
+            Truth::Unknown => RuleResult::Undecided,
+            Truth::Yes => RuleResult::Matched,
         };
         let exempting = rule.guard.unless.0.iter().filter(|_| is_exempt || holds == Truth::Unknown);
         let exempting = exempting
-            .map(|clauses| (self.clauses(clauses, lean.flipped()), clauses))
+            .map(|clauses| (self.clauses(clauses, polarity.flipped()), clauses))
             .filter(|(truth, _)| *truth != Truth::No);
         let unless = exempting
             .rev()
             .max_by_key(|(truth, _)| *truth)
-            .map(|(_, clauses)| self.tests(clauses, lean.flipped()));
+            .map(|(_, clauses)| self.tests(clauses, polarity.flipped()));
         let about: About = self.policy.get(candidate.about)?;
         let decision: Option<Decision> = self.decide(candidate);
         Some(RuleTrace {
@@ -175,7 +176,7 @@ impl Subject<'_> {
             held: about.held,
             outcome,
             finding: decision.and_then(|decision| self.finding(candidate, decision)),
-            when: self.tests(when, lean),
+            when: self.tests(when, polarity),
             unless: unless.unwrap_or_default(),
             exceptions: exceptions
                 .into_iter()
@@ -196,7 +197,7 @@ impl Subject<'_> {
     fn nearest<'c>(
         &self,
         when: &'c Condition,
-        lean: Lean,
+        polarity: Polarity,
         at_any_distance: bool,
     ) -> Option<(&'c [Clause], usize)> {
         let names_the_call = |clause: &Clause| match clause.fact.declaration().kind {
@@ -207,7 +208,7 @@ impl Subject<'_> {
         let alternatives = when.0.iter().filter_map(|clauses| {
             let (mut failed, mut unknown, mut is_its_kind) = (0, 0, false);
             for clause in clauses {
-                match self.clause(clause, lean) {
+                match self.clause(clause, polarity) {
                     Truth::Yes => is_its_kind |= names_the_call(clause),
                     Truth::Unknown => unknown += 1,
                     Truth::No
@@ -229,9 +230,9 @@ impl Subject<'_> {
             .map(|((failed, _), clauses)| (clauses, failed))
     }
 
-    fn tests(&self, clauses: &[Clause], lean: Lean) -> Vec<TestTrace> {
+    fn tests(&self, clauses: &[Clause], polarity: Polarity) -> Vec<TestTrace> {
         let tests = clauses.iter().map(|clause| {
-            let held = self.clause(clause, lean);
+            let held = self.clause(clause, polarity);
             TestTrace {
                 fact: clause.fact,
                 test: printable(self.policy.get(clause.written).unwrap_or_default()),

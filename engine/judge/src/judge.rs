@@ -9,22 +9,22 @@ use tg_policy::{Builtin, Decision, Library, Mode, On, OnError, Policy};
 
 use crate::action::Detail;
 use crate::call::Call;
-use crate::deed::Deed;
-use crate::disk::{Disk, Sights};
-use crate::hearing::{Case, Hearing, cases};
+use crate::disk::{Disk, FileCache};
+use crate::fact_source::FactSource;
+use crate::resolver::{Case, PolicyResolver, cases};
+use crate::summary::ActionSummary;
 use crate::trace::{Stated, Trace};
-use crate::verdict::{Finding, Heard, Verdict};
-use crate::witness::Witness;
+use crate::verdict::{Evaluation, Finding, Verdict};
 
 /// How many calls share what they saw of the disk, which bounds the memory that it takes.
-const CALLS_SHARING_SIGHTS: usize = 256;
+const CALLS_SHARING_A_CACHE: usize = 256;
 
 /// Judges calls against the policies in force where they act.
 pub struct Judge {
     library: Library,
     pub(crate) fixed: Option<Rc<Policy>>,
     /// With a fixed policy, what recent calls saw, and how many they were.
-    recent: RefCell<(Rc<Sights>, usize)>,
+    recent: RefCell<(Rc<FileCache>, usize)>,
 }
 
 impl Judge {
@@ -52,18 +52,18 @@ impl Judge {
 
     /// The verdict on `call`.
     pub fn judge(&self, call: &Call) -> Verdict {
-        self.hear(call, &Stated::new(), &[], |cases, policies, _| verdict(cases, policies))
+        self.evaluate(call, &Stated::new(), &[], |cases, policies, _| verdict(cases, policies))
     }
 
-    /// The verdict on `call` given what `witnesses` know, with what the call does.
-    pub fn judge_with(&self, call: &Call, witnesses: &[&dyn Witness]) -> Heard {
-        self.hear(call, &Stated::new(), witnesses, |cases, policies, disk| {
-            let deeds = deeds(cases, disk);
-            let project = (call.event.is_some() || !deeds.is_empty()).then(|| disk.project());
-            Heard {
+    /// The verdict on `call` given what `sources` know, with what the call does.
+    pub fn judge_with(&self, call: &Call, sources: &[&dyn FactSource]) -> Evaluation {
+        self.evaluate(call, &Stated::new(), sources, |cases, policies, disk| {
+            let summaries = summaries(cases, disk);
+            let project = (!call.event.is_call() || !summaries.is_empty()).then(|| disk.project());
+            Evaluation {
                 verdict: verdict(cases, policies),
                 project: project.map(str::to_owned),
-                deeds,
+                summaries,
                 policy: policies.first().cloned().unwrap_or_else(|| self.policy_in(&call.cwd)),
             }
         })
@@ -74,16 +74,16 @@ impl Judge {
         self.explain_with(call, stated, &[])
     }
 
-    /// As [`Judge::explain`], given what `witnesses` know.
-    pub fn explain_with(&self, call: &Call, stated: &Stated, witnesses: &[&dyn Witness]) -> Trace {
-        self.hear(call, stated, witnesses, |cases, policies, disk| {
+    /// As [`Judge::explain`], given what `sources` know.
+    pub fn explain_with(&self, call: &Call, stated: &Stated, sources: &[&dyn FactSource]) -> Trace {
+        self.evaluate(call, stated, sources, |cases, policies, disk| {
             crate::explain::trace(verdict(cases, policies), cases, policies, disk, None)
         })
     }
 
     /// As [`Judge::explain`], with only the rule `id` traced. The verdict is still that of all rules.
     pub fn explain_rule(&self, call: &Call, stated: &Stated, id: &str) -> Trace {
-        self.hear(call, stated, &[], |cases, policies, disk| {
+        self.evaluate(call, stated, &[], |cases, policies, disk| {
             crate::explain::trace(verdict(cases, policies), cases, policies, disk, Some(id))
         })
     }
@@ -91,7 +91,7 @@ impl Judge {
     /// What the rule `id` finds in `call`, whatever its mode, at a fraction of the cost of
     /// [`Judge::explain_rule`]. There is no answer where an exception or a lock has a say in it.
     pub fn try_rule(&self, call: &Call, stated: &Stated, id: &str) -> Option<Vec<Finding>> {
-        self.hear(call, stated, &[], |cases, _, _| {
+        self.evaluate(call, stated, &[], |cases, _, _| {
             let mut findings = Vec::new();
             for Case { subject, table, .. } in cases {
                 let versions: Vec<Candidate> = subject.policy.find(Key::Rule(id))?;
@@ -126,29 +126,29 @@ impl Judge {
         if self.fixed.is_none() {
             return Disk::new(self.library.machine(), call, Rc::default());
         }
-        let (sights, calls) = &mut *self.recent.borrow_mut();
-        if *calls >= CALLS_SHARING_SIGHTS {
-            (*sights, *calls) = Default::default();
+        let (cache, calls) = &mut *self.recent.borrow_mut();
+        if *calls >= CALLS_SHARING_A_CACHE {
+            (*cache, *calls) = Default::default();
         }
         *calls += 1;
-        Disk::new(self.library.machine(), call, Rc::clone(sights))
+        Disk::new(self.library.machine(), call, Rc::clone(cache))
     }
 
-    pub(crate) fn hear<T>(
+    pub(crate) fn evaluate<T>(
         &self,
         call: &Call,
         stated: &Stated,
-        witnesses: &[&dyn Witness],
+        sources: &[&dyn FactSource],
         conclude: impl Fn(&[Case<'_>], &[Rc<Policy>], &Disk<'_>) -> T,
     ) -> T {
         let mut disk = self.disk(call);
-        disk.witnesses = witnesses;
+        disk.sources = sources;
         loop {
             let damaged = self.library.damaged();
-            let hearing = Hearing::new(&self.library, self.fixed.as_ref(), &disk);
-            let readings = hearing.read(call);
+            let resolver = PolicyResolver::new(&self.library, self.fixed.as_ref(), &disk);
+            let readings = resolver.read(call);
             let cases = cases(&readings, call, &disk, stated);
-            let conclusion = conclude(&cases, &hearing.used(), &disk);
+            let conclusion = conclude(&cases, &resolver.used(), &disk);
             // A cached policy that turned out damaged is compiled afresh the next time round.
             if self.library.damaged() == damaged {
                 return conclusion;
@@ -227,16 +227,16 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
     verdict
 }
 
-fn deeds(cases: &[Case<'_>], disk: &Disk<'_>) -> Vec<Deed> {
-    if let Some(deeds) = cases.first().and_then(|case| case.subject.deeds()) {
-        return deeds.to_vec();
+fn summaries(cases: &[Case<'_>], disk: &Disk<'_>) -> Vec<ActionSummary> {
+    if let Some(summaries) = cases.first().and_then(|case| case.subject.summaries()) {
+        return summaries.to_vec();
     }
     let mut last = None;
     let main =
         cases.iter().filter(|case| case.position.is_some_and(|it| last.replace(it) != Some(it)));
     let actions = main.filter_map(|case| case.subject.action);
     let kept = actions.filter(|it| matches!(it.on, On::Read | On::Write | On::Delete | On::Fetch));
-    kept.map(|action| Deed::of(action, disk)).collect()
+    kept.map(|action| ActionSummary::of(action, disk)).collect()
 }
 
 /// A call is approved when all of it is understood and every action of the agent's own is approved.

@@ -7,32 +7,32 @@ pub mod trace;
 
 mod action;
 mod call;
-mod deed;
+mod changed_rules;
 mod disk;
 mod evaluate;
 mod explain;
+mod fact_source;
 mod facts;
-mod hearing;
 mod judge;
 mod message;
+mod resolver;
 mod review;
 mod scan;
-mod screen;
+mod summary;
 mod text;
 mod understand;
 mod verdict;
-mod witness;
 
-pub use call::{Call, Outcome, Range, Request};
-pub use deed::Deed;
+pub use call::{Call, Range, Request, ToolStatus};
+pub use changed_rules::ChangedRules;
+pub use fact_source::{FactQuery, FactSource, FactValue};
 pub use judge::Judge;
 pub use review::Review;
 pub use scan::{Check, Inspection, Scanned};
-pub use screen::Screen;
+pub use summary::ActionSummary;
 pub use tg_repo::staged::StagedFile;
 pub use understand::{dialect_of, patch_requests};
-pub use verdict::{Finding, Heard, Verdict};
-pub use witness::{Question, Testimony, Witness};
+pub use verdict::{Evaluation, Finding, Verdict};
 
 /// The stack that a thread needs to judge: that of a main thread, which the limits on nesting allow for.
 pub const STACK_BYTES: usize = 8 << 20;

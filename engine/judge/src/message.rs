@@ -7,7 +7,7 @@ use tg_policy::facts::Type;
 use tg_policy::{Decision, Fact, On};
 
 use crate::action::Detail;
-use crate::evaluate::{Lean, Truth};
+use crate::evaluate::{Polarity, Truth};
 use crate::facts::{Subject, Value};
 use crate::text::HOLE;
 use crate::verdict::Finding;
@@ -32,11 +32,7 @@ impl Subject<'_> {
             reason: self.render(&about.reason).unwrap_or_default(),
             instead: self.render(&about.instead),
             once: about.once,
-            with: if about.with.is_empty() {
-                serde_json::Map::new()
-            } else {
-                serde_json::from_str(&about.with).unwrap_or_default()
-            },
+            with: about.parameters(),
             rule: printable(&about.id),
         })
     }
@@ -64,7 +60,7 @@ impl Subject<'_> {
     fn render(&self, wordings: &[Wording]) -> Option<String> {
         let wording = wordings
             .iter()
-            .find(|wording| self.condition(&wording.when, Lean::Refusing) == Truth::Yes)?;
+            .find(|wording| self.condition(&wording.when, Polarity::Refusing) == Truth::Yes)?;
         let pieces = wording.pieces.iter().map(|piece| match piece {
             Piece::Text(text) => text.split('\n').map(printable).collect::<Vec<_>>().join("\n"),
             Piece::Fact(fact) => self.show(*fact),

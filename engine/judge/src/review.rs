@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tg_policy::{Decision, Mode};
 
 use crate::trace::Stated;
-use crate::{Call, Finding, Judge, Witness};
+use crate::{Call, FactSource, Finding, Judge};
 
 /// All that the policy says about one call.
 #[derive(Clone, Debug, Default)]
@@ -24,9 +24,9 @@ impl Judge {
         self.review_with(call, &[])
     }
 
-    /// As [`Judge::review`], given what `witnesses` know.
-    pub fn review_with(&self, call: &Call, witnesses: &[&dyn Witness]) -> Review {
-        self.hear(call, &Stated::new(), witnesses, |cases, policies, _| {
+    /// As [`Judge::review`], given what `sources` know.
+    pub fn review_with(&self, call: &Call, sources: &[&dyn FactSource]) -> Review {
+        self.evaluate(call, &Stated::new(), sources, |cases, policies, _| {
             let mut matches = Vec::new();
             for case in cases {
                 let candidates: BTreeSet<_> = case.candidates().collect();

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, Value};
 use tg_policy::compiled::{About, Candidate, Rule};
-use tg_policy::{Decision, Event, Mode, On, Policy};
+use tg_policy::{Decision, EventKind, Mode, On, Policy};
 
-use crate::evaluate::{Lean, Truth};
+use crate::evaluate::{Polarity, Truth};
 use crate::trace::Stated;
 use crate::{Call, Finding, Judge};
 
@@ -36,7 +35,7 @@ pub struct Check {
     /// Its position among the rules as declared.
     pub position: u32,
     /// Its parameters.
-    pub with: Map<String, Value>,
+    pub with: tg_policy::Parameters,
     /// Whether its `when` held of some part, whatever its `unless` said.
     pub has_applied: bool,
 }
@@ -50,9 +49,9 @@ impl Judge {
 
     /// Holds each of `parts` of the project at `root` against the rules about `scan`.
     pub fn inspect(&self, root: &str, parts: &[Scanned]) -> Inspection {
-        let (event, scanned) = (Some(Event::Scan), parts.to_vec());
+        let (event, scanned) = (EventKind::Scan, parts.to_vec());
         let call = Call { event, cwd: root.to_owned(), scanned, ..Call::default() };
-        self.hear(&call, &Stated::new(), &[], |cases, policies, _| {
+        self.evaluate(&call, &Stated::new(), &[], |cases, policies, _| {
             let mut inspection = Inspection::default();
             for policy in policies {
                 inspection.warnings.extend(policy.root().warnings.iter().cloned());
@@ -67,7 +66,7 @@ impl Judge {
                 let Some(part) = subject.action.and_then(|it| it.file()?.staged) else { continue };
                 for candidate in case.candidates().collect::<BTreeSet<_>>() {
                     let Some(rule) = subject.policy.get::<Rule>(candidate.rule) else { continue };
-                    match subject.condition(&rule.guard.when, Lean::Refusing) {
+                    match subject.condition(&rule.guard.when, Polarity::Refusing) {
                         Truth::No => continue,
                         Truth::Unknown => {}
                         Truth::Yes => {
@@ -90,8 +89,8 @@ impl Judge {
 }
 
 fn check(policy: &Policy, candidate: &Candidate) -> Option<(String, Check)> {
-    let About { id, with, .. } = policy.get(candidate.about)?;
-    let with = serde_json::from_str(&with).unwrap_or_default();
+    let about: About = policy.get(candidate.about)?;
+    let (with, id) = (about.parameters(), about.id);
     let check = Check { position: candidate.position, with, has_applied: false };
     Some((tg_base::text::printable(&id), check))
 }

@@ -62,7 +62,7 @@ pub struct RuleTrace {
     /// Why this version of it is judged beside the one that all the layers give.
     pub held: Option<Hold>,
     /// How it came out.
-    pub outcome: Outcome,
+    pub outcome: RuleResult,
     /// What it says, if it matched or asks for want of a fact.
     pub finding: Option<Finding>,
     /// The tests of the `when` alternative that held, or else came nearest.
@@ -75,7 +75,7 @@ pub struct RuleTrace {
 
 /// How a rule came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum RuleResult {
     /// It matched.
     Matched,
     /// A fact that it needs is unknown. It has a finding if it asks in that case.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tg_policy::{Class, Decision, On, OnError, Once, Policy};
 
-use crate::deed::Deed;
+use crate::summary::ActionSummary;
 
 /// What the policy says about one call.
 #[derive(Clone, Debug, Default)]
@@ -25,14 +25,14 @@ pub struct Verdict {
 }
 
 /// A verdict, and what it takes to act on it and to keep a record of the session.
-pub struct Heard {
+pub struct Evaluation {
     /// The verdict.
     pub verdict: Verdict,
     /// Before a call, what it reads, changes or fetches. For a result, all that the call did.
-    pub deeds: Vec<Deed>,
+    pub summaries: Vec<ActionSummary>,
     /// The policy of the session's own directory.
     pub policy: Rc<Policy>,
-    /// The root of the session's project, if there is a deed or an event.
+    /// The root of the session's project, if there is a summary, or for any event but a call.
     pub project: Option<String>,
 }
 
@@ -56,7 +56,7 @@ pub struct Finding {
     /// How rarely the rule speaks, if not every time.
     pub once: Option<Once>,
     /// The rule's parameters.
-    pub with: serde_json::Map<String, serde_json::Value>,
+    pub with: tg_policy::Parameters,
 }
 
 impl Finding {

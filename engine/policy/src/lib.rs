@@ -23,6 +23,7 @@ pub use facts::Fact;
 pub use layers::Stack;
 pub use library::{Builtin, Library};
 pub use vocabulary::{
-    Change, Class, Decision, Event, Language, Mode, Obstacle, On, OnError, OnUnknown, Once, Output,
-    Place, Via,
+    Audience, Change, Class, Decision, EventKind, Language, Mode, Obstacle, On, OnError, OnUnknown,
+    Once, Output, Place, Via,
 };
+pub use written::Parameters;

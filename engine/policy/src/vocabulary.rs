@@ -81,10 +81,13 @@ words! {
     }
 }
 
-/// Something that a harness reports other than a tool call about to run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// What has happened, or is about to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Event {
+pub enum EventKind {
+    /// A tool is about to run.
+    #[default]
+    Call,
     /// A tool has returned.
     Result,
     /// The user sent a prompt.
@@ -101,17 +104,36 @@ pub enum Event {
     Scan,
 }
 
-impl From<Event> for On {
-    fn from(event: Event) -> Self {
-        match event {
-            Event::Result => Self::Result,
-            Event::Prompt => Self::Prompt,
-            Event::SessionStart => Self::SessionStart,
-            Event::Compact => Self::Compact,
-            Event::PreCommit => Self::PreCommit,
-            Event::CommitMsg => Self::CommitMsg,
-            Event::Scan => Self::Scan,
-        }
+words! {
+    /// Who is told a note.
+    Audience {
+        /// The model alone.
+        Model = "model",
+        /// The user alone.
+        User = "user",
+        /// The model and the user.
+        Both = "both",
+    }
+}
+
+impl EventKind {
+    /// Whether a tool is about to run.
+    pub fn is_call(&self) -> bool {
+        *self == Self::Call
+    }
+
+    /// What rules about it are `on`. A call has no such word: rules are on what it does.
+    pub fn on(self) -> Option<On> {
+        Some(match self {
+            Self::Call => return None,
+            Self::Result => On::Result,
+            Self::Prompt => On::Prompt,
+            Self::SessionStart => On::SessionStart,
+            Self::Compact => On::Compact,
+            Self::PreCommit => On::PreCommit,
+            Self::CommitMsg => On::CommitMsg,
+            Self::Scan => On::Scan,
+        })
     }
 }
 

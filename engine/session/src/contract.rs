@@ -6,7 +6,6 @@
 
 use std::fs;
 
-use serde_json::{Map, Value};
 use tg_base::{paths, text};
 use tg_judge::Finding;
 use tg_policy::compiled::{About, Piece, stars_match};
@@ -14,8 +13,6 @@ use tg_policy::{Mode, Policy};
 
 const NAME: &str = "contract.md";
 const MAX_BYTES: u64 = 64 << 10;
-/// The key of `with` that makes a rule a section.
-pub const SECTION: &str = "section";
 const ADDED: &str = "*";
 /// The list of the sections that are left out.
 const SKIPPED: &str = "contract_skip";
@@ -116,7 +113,7 @@ impl Contract {
             if section.is_own {
                 (finding.reason, finding.instead) = (section.text.clone(), None);
             }
-            finding.with.insert(SECTION.to_owned(), section.heading.clone().into());
+            finding.with.section = Some(tg_policy::written::Many(vec![section.heading.clone()]));
             finding
         };
         sections.map(inject).collect()
@@ -135,15 +132,13 @@ fn rules(policy: &Policy) -> Vec<Rule> {
     let notes = notes.filter(|candidate| candidate.decision == tg_policy::Decision::Note);
     let rule = |candidate: tg_policy::compiled::Candidate| {
         let about: About = policy.get(candidate.about)?;
-        let with: Map<String, Value> = serde_json::from_str(&about.with).ok()?;
-        let section = with.get(SECTION).filter(|_| about.held.is_none())?;
-        let headings = section.as_array().map_or(std::slice::from_ref(section), Vec::as_slice);
+        let headings = about.parameters().section.filter(|_| about.held.is_none())?.0;
         let text = about.reason.last()?.pieces.iter().filter_map(|piece| match piece {
             Piece::Text(text) => Some(text.as_str()),
             _ => None,
         });
         Some(Rule {
-            headings: headings.iter().filter_map(|it| Some(it.as_str()?.to_owned())).collect(),
+            headings,
             text: text.collect(),
             is_on: candidate.mode <= Mode::Warn,
             id: about.id,

@@ -12,5 +12,5 @@ mod record;
 mod state;
 
 pub use ledger::Ledger;
-pub use record::{Delivery, Happening, Record, Sight};
+pub use record::{Delivery, Happening, Record, SeenRange};
 pub use state::State;

@@ -131,12 +131,12 @@ pub struct Delivery {
     pub changed: Vec<String>,
     /// The part of a file that it showed whole, or pointed back to.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sight: Option<Sight>,
+    pub sight: Option<SeenRange>,
 }
 
 /// A part of a file that is in the context.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sight {
+pub struct SeenRange {
     /// A hash of the path and the range.
     pub place: u32,
     /// A hash of the text, and of the file's size and time.

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Delivery, Happening, Record, Sight};
+use crate::record::{Delivery, Happening, Record, SeenRange};
 
 const MAX_SIGHTS: usize = 32;
 const MAX_TOUCHED: usize = 50;
@@ -38,11 +38,11 @@ pub struct State {
     expected: Vec<(u32, u64)>,
     /// The refusals that the user may yet override, by call.
     refusals: Vec<(u32, Refusal)>,
-    sights: Vec<Sight>,
+    sights: Vec<SeenRange>,
     /// Hashes of the files that were refused or cut.
     withheld: Vec<u32>,
     /// The latest records' events, routes and times.
-    heard: Vec<(u32, u32, u64)>,
+    evaluation: Vec<(u32, u32, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,13 +69,13 @@ impl State {
     }
 
     /// Whether `sight` is in the context, and its last repeat was not already given a pointer.
-    pub fn has_seen(&self, sight: Sight) -> bool {
-        self.sights.contains(&Sight { pointed: false, ..sight })
+    pub fn has_seen(&self, sight: SeenRange) -> bool {
+        self.sights.contains(&SeenRange { pointed: false, ..sight })
     }
 
     /// Whether the last read of `sight` was given a pointer.
-    pub fn has_pointed(&self, sight: Sight) -> bool {
-        self.sights.contains(&Sight { pointed: true, ..sight })
+    pub fn has_pointed(&self, sight: SeenRange) -> bool {
+        self.sights.contains(&SeenRange { pointed: true, ..sight })
     }
 
     /// Whether a read of the file at `path` was refused or cut.
@@ -94,7 +94,7 @@ impl State {
     /// Whether another installation has just recorded the same event.
     pub fn is_echo(&self, record: &Record) -> bool {
         let event = event_of(record);
-        self.heard.iter().any(|(other, route, time)| {
+        self.evaluation.iter().any(|(other, route, time)| {
             *other == event && *route != record.route && time.abs_diff(record.time) < SAME_CALL_MS
         })
     }
@@ -113,7 +113,7 @@ impl State {
         }
         self.expire(record.time);
         self.time = record.time;
-        push(&mut self.heard, (event_of(record), record.route, record.time), MAX_OPEN);
+        push(&mut self.evaluation, (event_of(record), record.route, record.time), MAX_OPEN);
         match &record.what {
             Happening::Started => {
                 self.touched.clear();
@@ -159,7 +159,7 @@ impl State {
             window: self.window,
             time: self.time,
             touched: std::mem::take(&mut self.touched),
-            heard: std::mem::take(&mut self.heard),
+            evaluation: std::mem::take(&mut self.evaluation),
             ..Self::default()
         };
     }

@@ -27,7 +27,7 @@ const NAME_CHARACTERS: usize = 60;
 /// How a run ended, going by its output alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum RunStatus {
     /// It tells of failures or errors.
     Failed,
     /// A tool sums it up as a success.
@@ -44,7 +44,7 @@ pub struct Analysis {
     /// The version of this format.
     pub version: u32,
     /// How the run seems to have ended.
-    pub outcome: Outcome,
+    pub outcome: RunStatus,
     /// The `[logs]` table that found the first failure, or empty.
     pub profile: String,
     /// How many tests failed or errors there are.
@@ -175,12 +175,12 @@ impl Scanner<'_, '_> {
             digests.dedup();
         }
         analysis.fingerprint = fingerprint(digests, count);
-        if outcome != Outcome::Passed {
+        if outcome != RunStatus::Passed {
             analysis.count = analysis.count.max(count);
         }
         let names = analysis.lead().into_iter().flat_map(|it| [&it.name, &it.message, &it.test]);
         let name = names.chain(analysis.tail.last()).find(|name| !name.is_empty());
-        if let Some(name) = name.filter(|_| outcome != Outcome::Passed) {
+        if let Some(name) = name.filter(|_| outcome != RunStatus::Passed) {
             let name = shown(&normaliser.steady(name));
             analysis.error = clipped(name.trim_start_matches(['#', ' ']), NAME_CHARACTERS);
         }

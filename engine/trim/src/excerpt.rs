@@ -7,7 +7,7 @@ use memchr::memchr_iter;
 use crate::error_lines::ErrorLines;
 use crate::input::chunks;
 use crate::scan::Scanner;
-use crate::{Outcome, Profiles};
+use crate::{Profiles, RunStatus};
 
 /// The thousandths of an excerpt that are its head and its tail.
 const PLAIN_SHARES: (usize, usize) = (720, 280);
@@ -104,7 +104,7 @@ fn errors(text: &str, cut: &Cut<'_>, room: usize, profiles: &Profiles<'_>) -> St
     let analysis = scanner.conclude();
 
     let mut said = Vec::new();
-    if analysis.recognised && analysis.outcome == Outcome::Failed {
+    if analysis.recognised && analysis.outcome == RunStatus::Failed {
         let share = if error_lines.is_some() { room / 2 } else { room };
         let body = analysis.body((share / CHARACTERS_PER_TOKEN) as u64, LISTED_FAILURES, None);
         said.extend(["[failures in the whole output]".to_owned(), body]);

@@ -23,7 +23,7 @@ mod source;
 mod summaries;
 mod tally;
 
-pub use analysis::{Analysis, Outcome, analyse, analyse_and_copy};
+pub use analysis::{Analysis, RunStatus, analyse, analyse_and_copy};
 pub use excerpt::excerpt;
 pub use expand::{Query, expand};
 pub use failure::{Failure, Frame};

@@ -12,7 +12,7 @@ use tg_tokens::estimate;
 use crate::input::{clipped, clipped_around};
 use crate::novelty::Vocabulary;
 use crate::source::{self, Source};
-use crate::{Analysis, Failure, Outcome, Profiles};
+use crate::{Analysis, Failure, Profiles, RunStatus};
 
 /// By how many tokens the room is cut, at most, for a text that comes out over its budget.
 const MAX_SHORTFALL: u64 = 8;
@@ -196,7 +196,7 @@ impl Analysis {
 
     pub(crate) fn body(&self, room: u64, max_others: usize, source: Option<&Source>) -> String {
         let mut page = Page { lines: Vec::new(), room };
-        match self.lead().filter(|_| self.outcome != Outcome::Passed) {
+        match self.lead().filter(|_| self.outcome != RunStatus::Passed) {
             Some(lead) => self.fill(&mut page, lead, max_others, source),
             None => {
                 // The earliest lines go first, and the summary never.

@@ -5,7 +5,7 @@
 
 use tg_policy::compiled::Role;
 
-use crate::Outcome;
+use crate::RunStatus;
 use crate::failure::number;
 use crate::profiles::{Found, Profile};
 use crate::scan::{Kind, Scanner, Tallies};
@@ -43,27 +43,27 @@ impl<'a, 'p> Summaries<'a, 'p> {
     }
 
     /// The summary to show. Beside a gate that failed, it is that of the tests that passed.
-    pub fn line(&self, outcome: Outcome) -> &[u8] {
+    pub fn line(&self, outcome: RunStatus) -> &[u8] {
         let is_beside_gate = self.has_failed_gate && self.failed.is_empty();
-        if outcome == Outcome::Passed || is_beside_gate { &self.passed } else { &self.failed }
+        if outcome == RunStatus::Passed || is_beside_gate { &self.passed } else { &self.failed }
     }
 }
 
 impl<'a, 'p> Scanner<'a, 'p> {
-    pub fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> RunStatus {
         if self.summaries.has_failed() || self.tallies.iter().any(|(tally, _)| tally.is_used) {
-            Outcome::Failed
+            RunStatus::Failed
         } else if self.summaries.have_passed() {
-            Outcome::Passed
+            RunStatus::Passed
         } else {
-            Outcome::Unknown
+            RunStatus::Unknown
         }
     }
 
     /// The tallies to tell of. A log that passed keeps what was excused, for a caller whose exit
     /// code says otherwise.
     pub fn standing(&self) -> &Tallies<'p> {
-        if self.outcome() == Outcome::Passed { &self.excused } else { &self.tallies }
+        if self.outcome() == RunStatus::Passed { &self.excused } else { &self.tallies }
     }
 
     /// Whether `line` is a summary, or a runner's first line.

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 use tg_judge::Finding;
-use tg_judge::trace::{ActionTrace, Outcome, RuleTrace, TestTrace};
+use tg_judge::trace::{ActionTrace, RuleResult, RuleTrace, TestTrace};
 use tg_policy::Decision;
 use tg_policy::compiled::Hold;
 
@@ -57,11 +57,11 @@ fn rule(rule: &RuleTrace, action: usize) -> Value {
         "rule": rule.id,
         "action": action,
         "outcome": match rule.outcome {
-            Outcome::Matched => "matched",
-            Outcome::Undecided => "undecided",
-            Outcome::Lifted => "lifted",
-            Outcome::Exempt => "exempt",
-            Outcome::NearMiss => "near-miss",
+            RuleResult::Matched => "matched",
+            RuleResult::Undecided => "undecided",
+            RuleResult::Lifted => "lifted",
+            RuleResult::Exempt => "exempt",
+            RuleResult::NearMiss => "near-miss",
         },
         "decision": rule.finding.as_ref().map_or(rule.decision, |it| it.decision),
         "mode": rule.mode,

@@ -11,9 +11,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_breaker::Watch;
+use tg_breaker::BreakerFacts;
 use tg_judge::trace::{Stated, Trace};
-use tg_judge::{Call, Request, Verdict, Witness};
+use tg_judge::{Call, FactSource, Request, Verdict};
 use tg_policy::Language;
 
 pub(super) use self::text::{heading, layers};
@@ -22,7 +22,7 @@ use crate::cli::{Outcome, here, output};
 use crate::log::store;
 use crate::protocol::envelope::{approval_id, fingerprint};
 use crate::protocol::field::Scope;
-use crate::protocol::incoming::{Incoming, Occasion};
+use crate::protocol::incoming::{HarnessEvent, Incoming};
 use crate::protocol::{self, Envelope, tables};
 use crate::session::Session;
 
@@ -122,11 +122,11 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         let incoming = Incoming::read(occasion, scope, || Ok(here.clone()));
         Session::new(occasion, scope, &incoming, String::new())
     });
-    let watch = Watch::new(machine);
-    let mut witnesses: Vec<&dyn Witness> = vec![&watch];
-    witnesses.extend(session.iter().map(|it| it as &dyn Witness));
-    let mut trace = judge.explain_with(&call, &Stated::new(), &witnesses);
-    if let Some(fault) = fault.as_ref().filter(|_| call.event.is_none()) {
+    let watch = BreakerFacts::new(machine);
+    let mut sources: Vec<&dyn FactSource> = vec![&watch];
+    sources.extend(session.iter().map(|it| it as &dyn FactSource));
+    let mut trace = judge.explain_with(&call, &Stated::new(), &sources);
+    if let Some(fault) = fault.as_ref().filter(|_| call.event.is_call()) {
         protocol::fault::apply(judge.on_error(&call.cwd), fault, &mut trace.verdict);
     }
     let occasion = harness.map(|_| occasion.as_ref()).transpose().map_err(|it| anyhow!("{it}"))?;
@@ -156,7 +156,7 @@ impl Arguments {
 }
 
 /// What the hook answers the first time in a session, with the id that its log would give a refusal.
-fn answer(occasion: &Occasion, call: &Call, verdict: &Verdict) -> Envelope {
+fn answer(occasion: &HarnessEvent, call: &Call, verdict: &Verdict) -> Envelope {
     let mut verdict = verdict.clone();
     crate::log::cite(&mut verdict, approval_id(&fingerprint(call)), occasion);
     Envelope::new(occasion, call, &verdict)

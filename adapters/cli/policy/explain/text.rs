@@ -4,7 +4,7 @@ use anstyle::Style;
 use serde_json::Value;
 use tg_base::text::printable;
 use tg_judge::Finding;
-use tg_judge::trace::{ActionTrace, Outcome, RuleTrace, TestTrace, Trace};
+use tg_judge::trace::{ActionTrace, RuleResult, RuleTrace, TestTrace, Trace};
 use tg_lint::Setup;
 use tg_policy::compiled::{Hold, LayerInfo};
 use tg_policy::layers::Tier;
@@ -27,27 +27,27 @@ const VALUE_WIDTH: usize = 40;
 
 /// Whether a rule has a say in the verdict, or would have outside `observe` mode.
 pub(super) fn is_match(rule: &RuleTrace) -> bool {
-    let speaks = rule.outcome == Outcome::Undecided && rule.finding.is_some();
-    (rule.outcome == Outcome::Matched || speaks) && rule.mode != Mode::Off
+    let speaks = rule.outcome == RuleResult::Undecided && rule.finding.is_some();
+    (rule.outcome == RuleResult::Matched || speaks) && rule.mode != Mode::Off
 }
 
 /// Whether a rule's `when` held, and its mode, its `unless` or an exception kept it quiet.
 pub(super) fn is_set_aside(rule: &RuleTrace) -> bool {
     match rule.outcome {
         // A rule that is off as it was shipped is nobody's doing, and would be listed on every call.
-        Outcome::Matched => {
+        RuleResult::Matched => {
             let is_own = |place: &String| !place.starts_with("builtin:");
             let is_chosen = is_own(&rule.origin) || rule.tuned.iter().any(is_own);
             rule.mode == Mode::Off && rule.decision != Decision::Allow && is_chosen
         }
-        Outcome::Lifted | Outcome::Exempt => rule.mode != Mode::Off,
-        Outcome::Undecided | Outcome::NearMiss => false,
+        RuleResult::Lifted | RuleResult::Exempt => rule.mode != Mode::Off,
+        RuleResult::Undecided | RuleResult::NearMiss => false,
     }
 }
 
 /// Whether one failing or undecided test keeps a rule in force from matching.
 pub(super) fn is_near_miss(rule: &RuleTrace) -> bool {
-    matches!(rule.outcome, Outcome::NearMiss | Outcome::Undecided)
+    matches!(rule.outcome, RuleResult::NearMiss | RuleResult::Undecided)
         && rule.mode != Mode::Off
         && !is_match(rule)
 }
@@ -223,7 +223,7 @@ fn rule((number, rule): Judged<'_>, is_numbered: bool, setup: Setup<'_>) {
     say!("  {:5} {id}{action}  {}", paint(style, decision), paint(DIM, place));
 
     let when = rule.when.iter().filter(|it| !is_near_miss(rule) || it.held != Some(true));
-    let when = when.filter(|_| rule.outcome != Outcome::Exempt).map(|test| ("", test));
+    let when = when.filter(|_| rule.outcome != RuleResult::Exempt).map(|test| ("", test));
     tests(&when.chain(rule.unless.iter().map(|test| ("unless ", test))).collect::<Vec<_>>(), setup);
     for remark in remarks(rule, setup) {
         say!("        {remark}");
@@ -260,7 +260,7 @@ fn remarks(rule: &RuleTrace, setup: Setup<'_>) -> Vec<String> {
     if is_near_miss(rule) {
         return remarks;
     }
-    if rule.outcome == Outcome::Undecided {
+    if rule.outcome == RuleResult::Undecided {
         remarks.push("it asks because a fact cannot be known".to_owned());
     }
     for exception in &rule.exceptions {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use serde_json::Value;
-use tg_policy::compile::{COMMAND, Names, reference};
+use tg_policy::compile::{Names, reference};
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::written::{Condition, Exception, Rule};
 use tg_policy::{Decision, Mode, Stack};
@@ -110,8 +110,8 @@ fn add(changes: &mut Vec<Change>, how: String, id: &str) {
     }
 }
 
-fn command<'s>(rule: &Entry<'s, Rule>) -> Option<&'s Value> {
-    rule.value(|rule| &rule.with)?.get(COMMAND).filter(|command| **command != "")
+fn command<'s>(rule: &Entry<'s, Rule>) -> Option<&'s str> {
+    rule.value(|rule| &rule.with)?.command()
 }
 
 fn is_approval(rule: &Entry<'_, Rule>) -> bool {

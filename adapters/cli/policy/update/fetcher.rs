@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use tg_base::{paths, text};
 use tg_policy::layers::lock::{self, Lock, LockError, Source};
-use tg_policy::layers::{Fetch, Loaded, Snapshot};
+use tg_policy::layers::{Fetch, FetchedCommit, Loaded};
 
 use super::git::{Commit, Wanted};
 use super::store::Readers;
@@ -45,7 +45,12 @@ impl Fetcher {
 }
 
 impl Fetch for Fetcher {
-    fn fetch(&self, source: &Source, url: &str, lock: &str) -> Result<Option<Snapshot>, String> {
+    fn fetch(
+        &self,
+        source: &Source,
+        url: &str,
+        lock: &str,
+    ) -> Result<Option<FetchedCommit>, String> {
         let Some(target) = self.targets.iter().find(|target| target.path == lock) else {
             return Ok(None);
         };
@@ -70,7 +75,7 @@ impl Fetch for Fetcher {
             }
             _ => return Ok(None),
         };
-        Ok(Some(Snapshot {
+        Ok(Some(FetchedCommit {
             folder: paths::join(&target.copies.0, &lock::copy_name(source, &commit.id)),
             commit: commit.id.clone(),
             names,

@@ -20,7 +20,7 @@ const MIN_BACKUPS: usize = 20;
 
 /// What a checkpoint is taken for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
+pub enum CheckpointReason {
     FirstEdit,
     Pass,
     Request,
@@ -38,7 +38,7 @@ impl Breaker<'_> {
     /// There is no repository, or git fails.
     pub fn checkpoint(&self, label: Option<&str>) -> Result<Checkpoint> {
         self.update(|state| {
-            self.take_checkpoint(state, label.unwrap_or("on request"), Occasion::Request)
+            self.take_checkpoint(state, label.unwrap_or("on request"), CheckpointReason::Request)
         })
     }
 
@@ -47,13 +47,14 @@ impl Breaker<'_> {
         &self,
         state: &mut State,
         label: &str,
-        occasion: Occasion,
+        occasion: CheckpointReason,
     ) -> Result<Checkpoint> {
         state.baseline = state.journal.advance();
         state.history.settle();
-        let (git, green) = (self.git()?, occasion == Occasion::Pass);
+        let (git, green) = (self.git()?, occasion == CheckpointReason::Pass);
         let (tree, partial) = checkpoint::write_tree(git)?;
-        let is_same = |last: &&mut Checkpoint| occasion != Occasion::Request && last.tree == tree;
+        let is_same =
+            |last: &&mut Checkpoint| occasion != CheckpointReason::Request && last.tree == tree;
         if let Some(last) = state.checkpoints.last_mut().filter(is_same) {
             (last.epoch, last.green, last.partial) = (state.baseline, last.green || green, partial);
             return Ok(last.clone());

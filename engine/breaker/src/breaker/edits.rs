@@ -12,14 +12,14 @@ use tg_snapshot::stamp::Stamp;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Breaker;
-use super::checkpoints::Occasion;
+use super::checkpoints::CheckpointReason;
 use crate::announcement::Announcement;
 use crate::dead_end::DeadEnd;
 use crate::edit::{Churn, Edit, line_hashes, sides_of_diff};
 use crate::error::{Error, Result};
+use crate::facts::{self, Measures, Sign};
 use crate::state::{Circuit, Head, Risk, State, keep_last, now};
 use crate::track::Gauge;
-use crate::watch::{self, Measures, Sign};
 
 const MAX_SESSIONS: usize = 8;
 /// After this long a pause, the user has likely worked on the files, so an edit counts as a first.
@@ -114,7 +114,11 @@ impl Breaker<'_> {
         self.store.announced_within(Duration::ZERO);
         // The edits of an open problem are still the ones to take back.
         if state.all().all(|it| it.streaks.is_empty()) || state.touched().is_empty() {
-            self.take_checkpoint(state, "before the agent's first edit", Occasion::FirstEdit)?;
+            self.take_checkpoint(
+                state,
+                "before the agent's first edit",
+                CheckpointReason::FirstEdit,
+            )?;
         }
         Ok(())
     }
@@ -262,7 +266,7 @@ impl Breaker<'_> {
         let mut effects = Vec::new();
         // The warning that could not be given before the write.
         if let Some((edit, _)) = changes.first().filter(|_| track.gauge.owes_warning()) {
-            effects = watch::hear(self.judge, &self.root, Some(&edit.file), &track.gauge, &[]);
+            effects = facts::hear(self.judge, &self.root, Some(&edit.file), &track.gauge, &[]);
             track.gauge.warned = true;
         }
         let is_stuck = track.streaks.last().is_some_and(|streak| !streak.is_advancing);

@@ -16,13 +16,13 @@ use tg_snapshot::journal::SessionKey;
 
 use crate::dead_end::DeadEnd;
 use crate::error::{Error, Result};
+use crate::facts::{self, Measures};
 use crate::history::named;
 use crate::settings::Settings;
 use crate::state::{Circuit, State, Trip, keep_last, now};
 use crate::status::{Compaction, Reset, Status};
 use crate::store::Store;
 use crate::track::Track;
-use crate::watch::{self, Measures};
 use crate::{caller, expiry, retries};
 
 const MAX_HYPOTHESES: usize = 20;
@@ -173,7 +173,7 @@ impl<'j> Breaker<'j> {
         if measures.gauge.circuit() == Circuit::Open {
             return Vec::new();
         }
-        watch::hear(self.judge, &self.root, None, measures, &[&measures.gauge])
+        facts::hear(self.judge, &self.root, None, measures, &[&measures.gauge])
     }
 
     /// Opens the breaker if any of `effects` says so. Otherwise gives their notes.

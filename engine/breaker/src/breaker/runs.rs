@@ -5,22 +5,22 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tg_judge::{Call, Finding, Range, Request};
-use tg_policy::{Class, Decision, Event};
+use tg_policy::{Class, Decision, EventKind};
 use tg_shell::Dialect;
 use tg_snapshot::checkpoint::Checkpoint;
 use tg_trim::{Analysis, Budget, Profiles, Setting};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Breaker;
-use super::checkpoints::Occasion;
+use super::checkpoints::CheckpointReason;
 use crate::dead_end::DeadEnd;
 use crate::error::{Error, Result};
+use crate::facts::{Measures, Sign};
 use crate::logs::{self, Log};
 use crate::output::has_only_counts;
 use crate::run::Run;
 use crate::state::{Circuit, Risk, State, keep_last};
 use crate::streak::{Failure, Step};
-use crate::watch::{Measures, Sign};
 
 const MAX_STREAKS: usize = 12;
 const MAX_TESTS: usize = 10;
@@ -70,12 +70,12 @@ impl Breaker<'_> {
     pub fn find_run(&self, line: &str, directory: &str) -> Option<Run> {
         let request =
             Request::Shell { command: line.to_owned(), dialect: Dialect::Bash, directory: None };
-        let (event, cwd) = (Some(Event::Result), directory.to_owned());
+        let (event, cwd) = (EventKind::Result, directory.to_owned());
         let call = Call { event, cwd, requests: vec![request], ..Call::default() };
         Run::find(
             line,
             Dialect::Bash,
-            &self.judge.judge_with(&call, &[]).deeds,
+            &self.judge.judge_with(&call, &[]).summaries,
             || Some(self.root.clone()),
             &self.policy,
         )
@@ -190,7 +190,8 @@ impl Breaker<'_> {
         if state.tracks.iter().any(|it| it.gauge.circuit() == Circuit::Open) {
             return ran;
         }
-        let taken = self.take_checkpoint(state, &format!("`{name}` passed"), Occasion::Pass);
+        let taken =
+            self.take_checkpoint(state, &format!("`{name}` passed"), CheckpointReason::Pass);
         let fault = taken.as_ref().err().filter(|it| !matches!(it, Error::NoRepository));
         Ran { checkpoint_fault: fault.map(Error::to_string), checkpoint: taken.ok(), ..ran }
     }

@@ -127,8 +127,8 @@ impl<'s> Side<'s> {
         for rule in self.merged.rules.values() {
             let polarity = self.polarity(rule);
             Guard::of_rule(rule).uses(polarity, &mut note);
-            let with = rule.value(|it| &it.with).into_iter().flat_map(|with| with.values());
-            with.for_each(|it| mentions(it, Direction::Either.through(polarity), &mut note));
+            let with = rule.value(|it| &it.with).into_iter().flat_map(|with| &with.keep);
+            with.for_each(|keep| mentions(&keep.0, Direction::Either.through(polarity), &mut note));
         }
         for exception in &self.merged.exceptions {
             Guard::of_exception(exception.value).uses(self.lifting(exception.value), &mut note);

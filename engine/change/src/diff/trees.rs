@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::bail;
 use serde::Serialize;
-use tg_lint::examples::{self, Bench, Case};
+use tg_lint::examples::{self, Case, ExampleRunner};
 use tg_lint::{Setup, Subject};
 use tg_policy::Decision;
 
@@ -92,7 +92,7 @@ fn add<T: PartialEq>(all: &mut Vec<Scoped<T>>, scope: &str, mut found: Vec<T>) {
 }
 
 fn flips(before: &Subject, after: &Subject, setup: Setup<'_>) -> Vec<Flip> {
-    let benches = [before, after].map(|subject| Bench::new(subject, setup.machine));
+    let benches = [before, after].map(|subject| ExampleRunner::new(subject, setup.machine));
     let cases = [after, before].into_iter().flat_map(|it| examples::cases(it, setup, |_| true));
     let mut seen = HashSet::new();
     let flip = |case: Case| {

@@ -13,7 +13,7 @@ use std::io::Write;
 use anyhow::{Context, bail, ensure};
 use tg_base::Machine;
 use tg_base::text::printable;
-use tg_judge::trace::{ActionTrace, Outcome, RuleTrace, Stated, Trace};
+use tg_judge::trace::{ActionTrace, RuleResult, RuleTrace, Stated, Trace};
 use tg_judge::{Call, Judge};
 use tg_policy::compiled::Hold;
 use tg_policy::document::Format;
@@ -73,7 +73,7 @@ pub fn plan(wish: &Wish<'_>, library: &Library) -> anyhow::Result<Result<Plan, O
         let live = refusals(action).filter(|rule| !is_waiting(rule)).map(|rule| &rule.id);
         let logged = wish.logged.iter().filter(|(id, on, subject)| {
             (*on, subject) == (action.on, &action.subject)
-                && action.rules.iter().all(|it| it.id != *id || it.outcome != Outcome::Lifted)
+                && action.rules.iter().all(|it| it.id != *id || it.outcome != RuleResult::Lifted)
         });
         for rule in live.chain(logged.map(|(id, ..)| id)) {
             let Some((target, needs_trust)) = places.target(action, rule)? else { continue };
@@ -143,7 +143,7 @@ fn explain(call: &Call, library: &Library, machine: Machine) -> Trace {
 /// The rules that refuse `action`, or would if they were not only observed.
 fn refusals(action: &ActionTrace) -> impl Iterator<Item = &RuleTrace> {
     action.rules.iter().filter(|rule| {
-        matches!(rule.outcome, Outcome::Matched | Outcome::Undecided)
+        matches!(rule.outcome, RuleResult::Matched | RuleResult::Undecided)
             && rule.mode != Mode::Off
             && rule.finding.as_ref().is_some_and(|finding| finding.decision.refuses())
     })

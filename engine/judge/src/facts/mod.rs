@@ -232,7 +232,7 @@ impl<'s> Subject<'s> {
                 .or_else(|| self.writing_fact(fact))
                 .or_else(|| self.git_fact(fact, enough))
                 .or_else(|| self.result_fact(fact))
-                .or_else(|| self.witnessed(fact))?,
+                .or_else(|| self.ask_sources(fact))?,
         })
     }
 

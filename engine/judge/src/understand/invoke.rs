@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tg_policy::compiled::{Condition, Effect, Selector};
+use tg_policy::compiled::{Condition, ProgramEffect, Selector};
 use tg_policy::written::Verb;
 use tg_policy::{Change, Obstacle, On, Output, Policy};
 
@@ -11,7 +11,7 @@ use super::walk::is_shell;
 use super::{Shell, Walker};
 use crate::action::{Command, Detail, Staged};
 use crate::disk::Entry;
-use crate::evaluate::{Lean, Truth};
+use crate::evaluate::{Polarity, Truth};
 use crate::facts::Subject;
 use crate::text::{HOLE, Source, Text};
 
@@ -31,7 +31,7 @@ pub struct Invocation<'i> {
 /// One effect of one command.
 #[derive(Clone, Copy)]
 pub struct Step<'s> {
-    pub effect: &'s Effect<'s>,
+    pub effect: &'s ProgramEffect<'s>,
     pub command: &'s Rc<Command>,
     pub input: Option<&'s Text>,
     pub policy: &'s Policy,
@@ -91,7 +91,7 @@ impl Step<'_> {
 
     /// The word, if the effect's filters let it through, cut as they say.
     pub fn refine(&self, word: Text) -> Option<Text> {
-        let Effect { like, unlike, after, before, .. } = *self.effect;
+        let ProgramEffect { like, unlike, after, before, .. } = *self.effect;
         let matches = |patterns| self.policy.patterns(patterns).match_text(&word.text);
         if !like.is_none_or(matches) || unlike.is_some_and(matches) {
             return None;
@@ -172,7 +172,7 @@ impl Walker<'_> {
             );
         let effects =
             inherited.chain(levels.iter().last().into_iter().flat_map(|level| &level.effects));
-        let effects: Vec<(Verb, Box<Effect<'_>>)> = effects
+        let effects: Vec<(Verb, Box<ProgramEffect<'_>>)> = effects
             .filter(|_| !dry_run)
             .filter_map(|(verb, at)| Some((*verb, policy.get(*at)?)))
             .collect();
@@ -268,7 +268,7 @@ impl Walker<'_> {
     pub(super) fn holds(&self, condition: &Condition, command: &Command, policy: &Policy) -> bool {
         !condition.0.is_empty()
             && Subject::of_command(command, self.call, self.disk, policy)
-                .condition(condition, Lean::Refusing)
+                .condition(condition, Polarity::Refusing)
                 == Truth::Yes
     }
 
@@ -299,7 +299,7 @@ impl Walker<'_> {
     fn prepare(
         &mut self,
         verb: Verb,
-        effect: &Effect<'_>,
+        effect: &ProgramEffect<'_>,
         words: &[Text],
         command: &mut Command,
         shell: &mut Shell,

@@ -25,7 +25,7 @@ mod walk;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use tg_policy::{Event, Obstacle, On, Output, Policy};
+use tg_policy::{EventKind, Obstacle, On, Output, Policy};
 
 pub use self::network::host_of;
 pub use self::patches::patch_requests;
@@ -66,12 +66,18 @@ pub fn actions(call: &Call, disk: &Disk<'_>, tables: Tables<'_>) -> Vec<Action> 
         depth: 0,
     };
     match call.event {
-        Some(event @ (Event::PreCommit | Event::CommitMsg)) => walker.commit(event.into()),
-        Some(Event::Scan) => walker.scan(),
-        Some(Event::Result) => walker.result(),
-        Some(Event::SessionStart) => walker.session_start(),
-        Some(event) => walker.emit(event.into(), None, Output::Shown, Detail::Event(Vec::new())),
-        None => call.requests.iter().for_each(|request| walker.request(request)),
+        EventKind::Call => call.requests.iter().for_each(|request| walker.request(request)),
+        EventKind::Result => walker.result(),
+        EventKind::Prompt => {
+            walker.emit(On::Prompt, None, Output::Shown, Detail::Event(Vec::new()))
+        }
+        EventKind::SessionStart => walker.session_start(),
+        EventKind::Compact => {
+            walker.emit(On::Compact, None, Output::Shown, Detail::Event(Vec::new()))
+        }
+        EventKind::PreCommit => walker.commit(On::PreCommit),
+        EventKind::CommitMsg => walker.commit(On::CommitMsg),
+        EventKind::Scan => walker.scan(),
     }
     walker.actions
 }

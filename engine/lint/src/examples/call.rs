@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value};
 use tg_judge::trace::Stated;
-use tg_judge::{Call, Outcome, Range, Request, Scanned, StagedFile};
+use tg_judge::{Call, Range, Request, Scanned, StagedFile, ToolStatus};
 use tg_policy::compile::Names;
 use tg_policy::facts::Type;
 use tg_policy::problem::{Code, Mark, Origin, Problem, nearest, suggest};
 use tg_policy::written::{Example, TextOr};
-use tg_policy::{Event, Fact, Language, On};
+use tg_policy::{EventKind, Fact, Language, On};
 use tg_shell::Dialect;
 
 use crate::Setup;
@@ -66,9 +66,7 @@ impl Reader<'_> {
             return self.payload(&payload, at);
         }
         Ok(match self.event().filter(|_| self.on.iter().all(|on| event_of(*on).is_some())) {
-            Some(event) => {
-                Call { event: Some(event), text: Some(text.to_owned().into()), ..self.call(None) }
-            }
+            Some(event) => Call { event, text: Some(text.to_owned().into()), ..self.call(None) },
             None => self.call(Some(shell(text, Dialect::Bash))),
         })
     }
@@ -99,8 +97,8 @@ impl Reader<'_> {
             (1, _, Some(payload)) => self.payload(payload, &at.child("payload")),
             // For a rule about results, the call is the one that gave `content`.
             (1, ..) if self.on == [On::Result] => {
-                let outcome = Outcome { is_replaceable: true, ..Outcome::default() };
-                let (event, text) = (Some(Event::Result), example.content.clone());
+                let outcome = ToolStatus { is_replaceable: true, ..ToolStatus::default() };
+                let (event, text) = (EventKind::Result, example.content.clone());
                 Ok(Call { event, text: text.map(Into::into), outcome, ..self.call(requests.pop()) })
             }
             (1, ..) => Ok(self.call(requests.pop())),
@@ -110,13 +108,13 @@ impl Reader<'_> {
             {
                 let file =
                     StagedFile::new(path.clone(), example.content.clone().unwrap_or_default());
-                Ok(Call { event: Some(Event::PreCommit), staged: vec![file], ..self.call(None) })
+                Ok(Call { event: EventKind::PreCommit, staged: vec![file], ..self.call(None) })
             }
-            (0, ..) if self.event() == Some(Event::Scan) => {
+            (0, ..) if self.event() == Some(EventKind::Scan) => {
                 Ok(self.scan(example.path.as_deref(), example.content.as_deref()))
             }
             (0, ..) if self.event().is_some() => Ok(Call {
-                event: self.event(),
+                event: self.event().unwrap_or_default(),
                 text: example.content.clone().map(Into::into),
                 ..self.call(None)
             }),
@@ -134,7 +132,7 @@ impl Reader<'_> {
             facts.push((Fact::LineNumber, 1.into()));
         }
         let scanned = vec![Scanned { path: path.unwrap_or_default().to_owned(), facts }];
-        Call { event: Some(Event::Scan), scanned, ..self.call(None) }
+        Call { event: EventKind::Scan, scanned, ..self.call(None) }
     }
 
     fn payload(&self, payload: &Value, at: &Origin) -> Result<Call, Problem> {
@@ -153,7 +151,7 @@ impl Reader<'_> {
         Call { cwd, project, tool, requests: request.into_iter().collect(), ..Call::default() }
     }
 
-    fn event(&self) -> Option<Event> {
+    fn event(&self) -> Option<EventKind> {
         self.on.iter().copied().find_map(event_of)
     }
 
@@ -254,7 +252,7 @@ fn bad(at: &Origin, message: impl Into<String>, help: impl Into<String>) -> Prob
     at.problem(Code::BadExample, message, help)
 }
 
-fn event_of(on: On) -> Option<Event> {
+fn event_of(on: On) -> Option<EventKind> {
     serde_json::from_value(on.word().into()).ok()
 }
 

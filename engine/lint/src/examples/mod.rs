@@ -1,10 +1,10 @@
 //! Rules' examples, run through the real evaluator.
 //!
-//! [`cases`] turns what is written into calls, and a [`Bench`] judges them. An example is about its
+//! [`cases`] turns what is written into calls, and an [`ExampleRunner`] judges them. An example is about its
 //! own rule's conditions: a mode, an exception or another rule does not change whether it matches.
 
-mod bench;
 mod call;
+mod runner;
 
 use std::thread;
 
@@ -18,8 +18,8 @@ use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::{Origin, Problem};
 use tg_policy::written::Rule;
 
-pub use self::bench::{Bench, Outcome};
 pub use self::call::label;
+pub use self::runner::{ExampleRunner, Outcome};
 use crate::{Setup, Subject, references};
 
 /// Built-in examples run for a user who does not exist, so that no machine changes their result.
@@ -107,7 +107,7 @@ pub fn outcomes(subject: &Subject, machine: &Machine, cases: &[Case]) -> Vec<Out
 fn in_shares(subject: &Subject, machine: &Machine, cases: &[Case], share: usize) -> Vec<Outcome> {
     let (own, rest) = cases.split_at(share.min(cases.len()));
     let run = || {
-        let bench = Bench::new(subject, machine);
+        let bench = ExampleRunner::new(subject, machine);
         Vec::from_iter(own.iter().map(|case| bench.run(case)))
     };
     if rest.is_empty() {

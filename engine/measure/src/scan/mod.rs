@@ -5,7 +5,6 @@ mod parts;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use serde_json::Value;
 use tg_base::paths;
 use tg_judge::{Check as Rule, Judge};
 use tg_policy::{Decision, Fact};
@@ -153,7 +152,7 @@ impl Tally {
             if part.scanned.facts.contains(&(Fact::ScanPart, "file".into())) {
                 whole_files.insert(key);
             }
-            let named = found.with.get("file").and_then(Value::as_str).unwrap_or(".");
+            let named = found.with.file.as_deref().unwrap_or(".");
             all.extend((!is_repeat).then(|| Finding {
                 file: if path.is_empty() { named } else { path }.to_owned(),
                 line: part.line,
@@ -171,18 +170,17 @@ impl Tally {
         rules.sort_by_key(|(_, (rule, _))| rule.position);
         for (id, (Rule { with, has_applied, .. }, mut findings)) in rules {
             findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
-            let is_optional = !is_whole || with.get("optional") == Some(&true.into());
+            let is_optional = !is_whole || with.optional == Some(true);
             let status = match findings.iter().map(|finding| finding.is_error).max() {
                 Some(true) => Status::Fail,
                 Some(false) => Status::Warn,
                 None if is_optional && !has_applied => Status::NotApplicable,
                 None => Status::Pass,
             };
-            let text = |key| with.get(key).and_then(Value::as_str).map(str::to_owned);
-            let points = with.get("points").and_then(Value::as_u64).unwrap_or(1).min(1000);
+            let points = with.points.unwrap_or(1).min(1000);
             self.report.score += if status == Status::Pass { points } else { 0 };
             self.report.out_of += if status == Status::NotApplicable { 0 } else { points };
-            let (code, title) = (text("code"), text("title"));
+            let (code, title) = (with.code, with.title);
             self.report.checks.push(Check { rule: id, code, title, points, status, findings });
         }
         self.report

@@ -3,19 +3,13 @@
 //! An untrusted file could start a command without writing one, by changing a rule's mode, its
 //! condition or a list. So such a rule is left out of every view that has an untrusted layer.
 
-use serde_json::Value;
-
 use crate::layers::{Layer, Stack};
 use crate::merge::Merged;
 
-/// The key, in a rule's `with`, of the command whose failure makes the rule's refusal stand.
-pub const COMMAND: &str = "run";
-
 /// The rules of `merged` that name a command, each with its command.
-pub(super) fn commands<'s>(merged: &Merged<'s>) -> Vec<(&'s str, &'s Value)> {
+pub(super) fn commands<'s>(merged: &Merged<'s>) -> Vec<(&'s str, &'s str)> {
     let all = merged.rules.iter();
-    let named = all.filter_map(|(id, rule)| Some((*id, rule.value(|it| &it.with)?.get(COMMAND)?)));
-    named.filter(|(_, command)| **command != "").collect()
+    all.filter_map(|(id, rule)| Some((*id, rule.value(|rule| &rule.with)?.command()?))).collect()
 }
 
 /// The rules that the layers `order` may not give.

@@ -15,7 +15,7 @@ pub(super) struct Version<'s> {
     pub id: &'s str,
     pub filed: Filed,
     once: Option<Once>,
-    with: Option<&'s serde_json::Map<String, serde_json::Value>>,
+    with: Option<&'s crate::Parameters>,
 }
 
 impl Version<'_> {
@@ -44,7 +44,7 @@ pub(super) struct Rules<'s> {
     pub waiting: Vec<String>,
     pub on_error: OnError,
     /// The commands that all the layers would run, by rule.
-    commands: Vec<(&'s str, &'s serde_json::Value)>,
+    commands: Vec<(&'s str, &'s str)>,
 }
 
 impl<'s> Compiler<'s> {

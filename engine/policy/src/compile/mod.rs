@@ -20,7 +20,6 @@ mod settings;
 
 use std::collections::{BTreeMap, HashSet};
 
-pub use self::commands::COMMAND;
 use self::held::Rules;
 pub use self::names::{List, Names, quantity, reference};
 pub use self::rules::{day_of, today};

@@ -15,7 +15,7 @@ use crate::facts::Fact;
 use crate::merge::{Entry, Merged};
 use crate::problem::{Code, Origin, suggest};
 use crate::vocabulary::On;
-use crate::written::{Effect, Many, Program, Switch, TextOr};
+use crate::written::{Many, Program, ProgramEffect, Switch, TextOr};
 
 const SELECTORS: [(&str, Selector<'static>); 11] = [
     ("operands", Selector::Operands(0, 0)),
@@ -110,7 +110,7 @@ impl<'s> Compiler<'s> {
                         self.effect(effect, &effect.from, &at, &mut program.options)
                     }
                     TextOr::Text(from) => self.effect(
-                        &Effect::default(),
+                        &ProgramEffect::default(),
                         std::slice::from_ref(from),
                         &at,
                         &mut program.options,
@@ -124,7 +124,7 @@ impl<'s> Compiler<'s> {
 
     fn effect<'e>(
         &mut self,
-        effect: &Effect,
+        effect: &ProgramEffect,
         from: &'e [String],
         at: &Origin,
         options: &mut Vec<OptionSpec<'e>>,
@@ -146,7 +146,7 @@ impl<'s> Compiler<'s> {
                 options.push(OptionSpec { spellings, takes: Takes::ImpliedValue });
             }
         }
-        let compiled = compiled::Effect {
+        let compiled = compiled::ProgramEffect {
             guard: self.guard(
                 effect.when.as_ref(),
                 effect.unless.as_ref(),

@@ -88,6 +88,7 @@ impl<'s> Compiler<'s> {
                 .and_then(|with| serde_json::to_string(with).ok())
                 .unwrap_or_default(),
         };
+        self.check_parameters(rule, scope);
         if rule.0.iter().any(|part| self.stack.is_damaged(&part.origin)) {
             return None;
         }
@@ -120,6 +121,24 @@ impl<'s> Compiler<'s> {
             about: self.writer.cold(&about),
         };
         Some(Filed { candidate, asks_if_unknown, alternatives })
+    }
+
+    fn check_parameters(&mut self, rule: &Entry<'s, Rule>, scope: Scope<'_>) {
+        let with = rule.get("with", |rule| &rule.with);
+        let Some((Setting { value: with, origin }, decision)) = with.zip(rule.decision()) else {
+            return;
+        };
+        // A layer may soften another's rule, say from `trim` to `note`, and leave its `with` behind.
+        let own = rule.0.iter().filter(|part| part.origin.layer <= origin.layer);
+        let decision = own.rev().find_map(|part| part.value.decision).unwrap_or(decision);
+        for (key, place) in with.misplaced(decision, scope.on) {
+            let message = format!("`with.{key}` means nothing to this rule");
+            let help = format!("it is for a rule with {place}");
+            self.problems
+                .push(origin.child(key).problem(Code::UnknownKey, message, help).at(Mark::Key));
+        }
+        let keep = with.keep.iter().map(|keep| scope.names.number(&keep.0, &origin.child("keep")));
+        self.problems.extend(keep.filter_map(Result::err));
     }
 
     /// Reports what the rule lacks, and gives its decision.

@@ -7,8 +7,8 @@ use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    Candidate, Condition, Effect, Exception, Glob, Guard, Key, Named, PatternSet, Policy, Program,
-    Ref, Rule, Signature, SignatureGroup, Test,
+    Candidate, Condition, Exception, Glob, Guard, Key, Named, PatternSet, Policy, Program,
+    ProgramEffect, Ref, Rule, Signature, SignatureGroup, Test,
 };
 
 impl Policy {
@@ -84,9 +84,17 @@ impl Digest<'_> {
         postcard::to_stdvec(value).ok().map(|bytes| self.add(bytes))
     }
 
-    fn effect(&mut self, mut effect: Effect<'_>) -> Option<()> {
-        let Effect {
-            guard, recursive, capped, skips_ignored, summary, sends, force, delete, ..
+    fn effect(&mut self, mut effect: ProgramEffect<'_>) -> Option<()> {
+        let ProgramEffect {
+            guard,
+            recursive,
+            capped,
+            skips_ignored,
+            summary,
+            sends,
+            force,
+            delete,
+            ..
         } = &mut effect;
         let Guard { when, unless } = guard;
         for condition in

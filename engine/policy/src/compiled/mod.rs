@@ -20,7 +20,7 @@ pub use self::image::{Key, Policy, Ref};
 pub use self::logs::{LogFormat, LogPatterns, Role};
 pub(crate) use self::patterns::{Anchor, Glob, PathPattern, PatternSet};
 pub use self::patterns::{Patterns, Roots, stars_match};
-pub use self::program::{Effect, Named, OptionSpec, Program, Selector, Takes};
+pub use self::program::{Named, OptionSpec, Program, ProgramEffect, Selector, Takes};
 pub use self::secrets::Secret;
 pub(crate) use self::secrets::{Purpose, Signature, SignatureGroup};
 use crate::facts::Fact;
@@ -170,6 +170,13 @@ pub struct About {
     pub once: Option<Once>,
     /// Its parameters, as a JSON object.
     pub with: String,
+}
+
+impl About {
+    /// The rule's parameters.
+    pub fn parameters(&self) -> crate::Parameters {
+        serde_json::from_str(&self.with).unwrap_or_default()
+    }
 }
 
 /// Why later layers cannot loosen a rule.

@@ -28,7 +28,7 @@ pub struct Program<'i> {
     pub options_end: Option<u8>,
     pub dry_run: Condition,
     pub pipe: Option<Output>,
-    /// Each [`Effect`], in the order in which they take place.
+    /// Each [`ProgramEffect`], in the order in which they take place.
     pub effects: Vec<(Verb, Ref)>,
 }
 
@@ -79,7 +79,7 @@ pub enum Selector<'i> {
 /// [`Ref`] must be followed in `digest.rs`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the written form documents each field")]
-pub struct Effect<'i> {
+pub struct ProgramEffect<'i> {
     pub guard: Guard,
     #[serde(borrow)]
     pub from: Vec<Selector<'i>>,

@@ -22,14 +22,19 @@ pub trait Fetch {
     ///
     /// # Errors
     /// Why it cannot be fetched, in words that hold no credentials.
-    fn fetch(&self, source: &Source, url: &str, lock: &str) -> Result<Option<Snapshot>, String>;
+    fn fetch(
+        &self,
+        source: &Source,
+        url: &str,
+        lock: &str,
+    ) -> Result<Option<FetchedCommit>, String>;
 }
 
-/// Reads one file of a [`Snapshot`], or says why it cannot.
+/// Reads one file of a [`FetchedCommit`], or says why it cannot.
 pub type ReadFile = Box<dyn Fn(&str) -> Result<Vec<u8>, String>>;
 
 /// The files of one commit.
-pub struct Snapshot {
+pub struct FetchedCommit {
     /// The commit's full id.
     pub commit: String,
     /// The folder that holds its copy, or will.
@@ -54,7 +59,7 @@ pub struct Loaded {
 /// The repository that a file is being read from.
 pub(super) struct Inside {
     pub source: Source,
-    pub snapshot: Snapshot,
+    pub snapshot: FetchedCommit,
 }
 
 impl Inside {
@@ -65,7 +70,7 @@ impl Inside {
 
     /// The names of the layers that `path` stands for, seen from the copy's `directory`.
     pub fn files(&self, directory: &str, path: &str, at: &Origin) -> Result<Vec<String>, Problem> {
-        let Snapshot { folder, names, .. } = &self.snapshot;
+        let FetchedCommit { folder, names, .. } = &self.snapshot;
         let joined = paths::join(directory, path);
         let is_relative = !paths::is_absolute(path) && !path.starts_with('~');
         let Some(relative) = paths::below(&joined, folder).filter(|_| is_relative) else {
@@ -185,7 +190,7 @@ impl Stack {
         source: &Source,
         lock_path: &str,
         machine: &Machine,
-    ) -> Result<Snapshot, Failure> {
+    ) -> Result<FetchedCommit, Failure> {
         let beside = paths::parent(lock_path).filter(|folder| paths::name(folder) == FOLDER);
         let place = beside
             .and_then(paths::parent)
@@ -228,7 +233,7 @@ impl Stack {
             let _ = self.consult_folder(&vendored);
             return Err((format!("a copy {state}: {name} of {source}"), run(" --locked")));
         }
-        Ok(Snapshot {
+        Ok(FetchedCommit {
             commit: pin.commit.clone(),
             folder,
             names: texts.keys().cloned().collect(),

@@ -16,7 +16,7 @@ use std::rc::Rc;
 pub(crate) use self::consulted::{Consulted, Seen};
 pub use self::extends::is_policy_name;
 pub(crate) use self::git::unavailable;
-pub use self::git::{Fetch, Loaded, ReadFile, Snapshot};
+pub use self::git::{Fetch, FetchedCommit, Loaded, ReadFile};
 pub(crate) use self::homes::Finder;
 pub use self::homes::{FOLDER, Home, MANAGED_FOLDER, POLICY_FILES};
 use crate::document::{Document, Format, Spans};

@@ -5,6 +5,7 @@
 
 mod log;
 pub mod older;
+mod parameters;
 mod program;
 pub(crate) mod read;
 mod schema;
@@ -16,7 +17,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::log::Log;
-pub use self::program::{Effect, Effects, Form, Program, Syntax, Verb};
+pub use self::parameters::Parameters;
+pub use self::program::{Effects, Form, Program, ProgramEffect, Syntax, Verb};
 pub use self::read::normalise;
 pub use self::schema::schema;
 pub use self::shapes::{Condition, ListEdit, Many, Quantity, Switch, TextOr};
@@ -128,8 +130,8 @@ pub struct Rule {
     pub locked: Option<bool>,
     /// Keeps it from repeating itself.
     pub once: Option<Once>,
-    /// Parameters of its decision. On a git hook, `run` is a command that must fail for it to match.
-    pub with: Option<Map<String, Value>>,
+    /// Parameters of its decision.
+    pub with: Option<Parameters>,
     /// Calls that it must and must not match, which `tg policy test` runs.
     pub examples: Option<Examples>,
 }

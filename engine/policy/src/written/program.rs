@@ -13,7 +13,7 @@ use crate::vocabulary::{Change, Language, Output, words};
 type Selectors = Many<String>;
 
 /// One or more effects. Text alone is short for `{ from = "text" }`.
-pub type Effects = Many<TextOr<Effect>>;
+pub type Effects = Many<TextOr<ProgramEffect>>;
 
 words! {
     /// How a program writes its options.
@@ -150,7 +150,7 @@ program! {
 /// One thing that a program does with some of its words.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Effect {
+pub struct ProgramEffect {
     /// The words: `operands`, `first`, `second`, `third`, `last`, `after-first`, `after-second`,
     /// `before-last`, `after-dashes`, `input`, `assignments`, or an option such as `--file`.
     pub from: Selectors,

@@ -22,11 +22,11 @@ pub struct Condition(pub Value);
 pub struct Switch(pub Value);
 
 /// A number, or a size such as "80 KiB".
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Quantity(pub Value);
 
 /// One value or an array of them.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Many<T>(pub Vec<T>);
 
 impl<T> Default for Many<T> {

@@ -1,6 +1,6 @@
 //! A run is called by its outcome, and its cause is shown, whatever else its log says.
 
-use tg_trim::{Budget, Outcome};
+use tg_trim::{Budget, RunStatus};
 
 use crate::{analysed, distilled, lines, policy, recorded};
 
@@ -105,7 +105,7 @@ fn squeezed(text: &str) -> String {
 }
 
 #[track_caller]
-fn assert_reads(log: &str, outcome: Outcome, shows: &[&str]) {
+fn assert_reads(log: &str, outcome: RunStatus, shows: &[&str]) {
     let analysis = analysed(log);
     let distilled = distilled(&analysis);
     let text = &distilled.text;
@@ -127,13 +127,13 @@ fn last_line(text: &str) -> &str {
 fn a_summary_decides_with_or_without_what_came_before() {
     for (green, red) in SUMMARIES {
         for before in ["", CHATTER] {
-            assert_reads(&format!("{before}{green}\n"), Outcome::Passed, &[last_line(green)]);
+            assert_reads(&format!("{before}{green}\n"), RunStatus::Passed, &[last_line(green)]);
             let shown = red.lines().rfind(|it| !it.starts_with("  2 passed")).unwrap();
             let shown = if red.starts_with("1..") { "adds up" } else { shown };
-            assert_reads(&format!("{before}{red}\n"), Outcome::Failed, &[shown]);
+            assert_reads(&format!("{before}{red}\n"), RunStatus::Failed, &[shown]);
         }
         let late = format!("{green}\n12:00:01.5 [error] closed\nERROR:root:closed\n");
-        assert_reads(&late, Outcome::Passed, &[last_line(green)]);
+        assert_reads(&late, RunStatus::Passed, &[last_line(green)]);
     }
 }
 
@@ -141,8 +141,8 @@ fn a_summary_decides_with_or_without_what_came_before() {
 fn one_failed_package_fails_the_run() {
     for (green, red) in SUMMARIES {
         for other in [green, SUMMARIES[0].0] {
-            assert_reads(&format!("{other}\n{red}\n"), Outcome::Failed, &[]);
-            assert_reads(&format!("{red}\n{other}\n"), Outcome::Failed, &[]);
+            assert_reads(&format!("{other}\n{red}\n"), RunStatus::Failed, &[]);
+            assert_reads(&format!("{red}\n{other}\n"), RunStatus::Failed, &[]);
         }
     }
 }
@@ -151,9 +151,9 @@ fn one_failed_package_fails_the_run() {
 fn a_gate_fails_a_green_run_and_is_shown_before_what_its_tests_logged() {
     for (green, _) in SUMMARIES {
         for (gate, shown) in GATES {
-            assert_reads(&format!("{gate}\n{green}\n"), Outcome::Failed, &[shown]);
+            assert_reads(&format!("{gate}\n{green}\n"), RunStatus::Failed, &[shown]);
             let log = format!("{CHATTER}{green}\n{gate}\n");
-            assert_reads(&log, Outcome::Failed, &[shown]);
+            assert_reads(&log, RunStatus::Failed, &[shown]);
             assert!(
                 analysed(&log).failures.iter().all(|it| !it.error().contains("declined")),
                 "{log}"
@@ -174,7 +174,7 @@ fn a_crash_after_the_summary_fails_the_run() {
         "make: *** [Makefile:3: lint] Error 1",
         "npm error Lifecycle script `lint` failed with error:",
     ] {
-        assert_reads(&format!("{CHATTER}3 passed in 0.1s\n{crash}\n"), Outcome::Failed, &[crash]);
+        assert_reads(&format!("{CHATTER}3 passed in 0.1s\n{crash}\n"), RunStatus::Failed, &[crash]);
     }
 }
 
@@ -188,13 +188,13 @@ fn what_looks_like_a_report_in_a_green_run_is_its_output() {
         "Pending:\n  1) Cart pays\n     # not yet\n     Failure/Error: pay\n     # ./spec/a.rb:3\n1 example, 0 failures, 1 pending\n",
         "1) CartTest::testPays\nThis test did not perform any assertions\nOK, but there were issues!\nTests: 1, Assertions: 0, Risky: 1.\n",
     ] {
-        assert_reads(log, Outcome::Passed, &[last_line(log)]);
+        assert_reads(log, RunStatus::Passed, &[last_line(log)]);
     }
 }
 
 #[test]
 fn a_run_that_has_not_ended_has_not_passed() {
-    assert_reads("test result: ok. 1 passed;\nrunning 2 tests\n", Outcome::Unknown, &[]);
+    assert_reads("test result: ok. 1 passed;\nrunning 2 tests\n", RunStatus::Unknown, &[]);
 }
 
 #[test]
@@ -215,10 +215,10 @@ fn no_tail_of_a_real_log_has_the_opposite_outcome() {
                 _ => "",
             };
             let is_told = tail.contains(needed);
-            let is_right = outcome == if is_green { Outcome::Passed } else { Outcome::Failed };
+            let is_right = outcome == if is_green { RunStatus::Passed } else { RunStatus::Failed };
             assert!(
                 is_right
-                    || outcome == Outcome::Unknown && (count < 10 || name == "node-crash")
+                    || outcome == RunStatus::Unknown && (count < 10 || name == "node-crash")
                     || !is_told,
                 "{name}: {outcome:?}\n{tail}"
             );
@@ -290,6 +290,6 @@ fn the_cause_is_shown_after_any_amount_of_context() {
         ),
     ];
     for (log, shows) in cases {
-        assert_reads(&log, Outcome::Failed, shows);
+        assert_reads(&log, RunStatus::Failed, shows);
     }
 }

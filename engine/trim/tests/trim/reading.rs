@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use tg_trim::{Analysis, Budget, Outcome, Profiles, Setting, analyse};
+use tg_trim::{Analysis, Budget, Profiles, RunStatus, Setting, analyse};
 
 use crate::{NO_PROJECT, analysed, distilled, lines, policy, recorded, secret, word};
 
@@ -66,14 +66,14 @@ fn an_edit_of_the_line_that_throws_is_not_a_new_failure() {
 fn talk_of_errors_is_not_an_error() {
     let log =
         "compiled error_handler.c\n0 errors, 0 failed\nErrors: 0, Failed: 0\n✓ throws Error: bad\n";
-    assert_eq!(analysed(log).outcome, Outcome::Unknown);
+    assert_eq!(analysed(log).outcome, RunStatus::Unknown);
     assert_eq!(analysed("").lines, 0);
 }
 
 #[test]
 fn an_error_after_the_tests_passed_fails_the_run() {
     let log = recorded("vitest-pass.1") + "ERROR: Coverage for lines (71%) is under 80%\n";
-    assert_eq!(analysed(log).outcome, Outcome::Failed);
+    assert_eq!(analysed(log).outcome, RunStatus::Failed);
 }
 
 #[test]

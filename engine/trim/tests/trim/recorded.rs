@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
-use tg_trim::{Budget, Outcome};
+use tg_trim::{Budget, RunStatus};
 
 use crate::{analysed, distilled, policy, recorded, repository};
 
@@ -36,7 +36,7 @@ fn every_log_names_its_error_its_test_and_its_place_within_the_budget() {
         }
         assert_eq!(analysis.profile, case.profile, "{name}");
         assert!(case.count == 0 || analysis.count == case.count, "{name}: {}", analysis.count);
-        assert!(case.profile.is_empty() || analysis.outcome == Outcome::Failed, "{name}");
+        assert!(case.profile.is_empty() || analysis.outcome == RunStatus::Failed, "{name}");
         assert!(
             distilled.tokens_after <= Budget::of(&policy()).tokens_for(analysis.count),
             "{name}"
@@ -78,7 +78,7 @@ fn two_runs_of_one_failure_share_a_fingerprint_and_two_failures_never_do() {
 fn a_run_that_passes_is_seen_to_although_it_logs_errors() {
     for name in cases(false).into_keys() {
         let analysis = analysed(recorded(&format!("{name}.1")));
-        assert_eq!((analysis.outcome, analysis.count), (Outcome::Passed, 0), "{name}");
+        assert_eq!((analysis.outcome, analysis.count), (RunStatus::Passed, 0), "{name}");
     }
 }
 

@@ -3,8 +3,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 
 use tg_base::{Machine, paths};
-use tg_judge::{Call, Finding, Judge, Question, Request, Testimony, Witness};
-use tg_policy::{Decision, Event, Fact};
+use tg_judge::{Call, FactQuery, FactSource, FactValue, Finding, Judge, Request};
+use tg_policy::{Decision, EventKind, Fact};
 use tg_repo::Repo;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -17,7 +17,7 @@ use crate::track::Gauge;
 
 /// Tells rules about the breaker of the project that a call acts in. It reads one line of one
 /// file, and only when a rule needs it.
-pub struct Watch<'m> {
+pub struct BreakerFacts<'m> {
     machine: &'m Machine,
     sender: Sender<'m>,
     /// The words by which the session that started this process is found.
@@ -28,7 +28,7 @@ pub struct Watch<'m> {
     is_open_elsewhere: Cell<bool>,
 }
 
-impl<'m> Watch<'m> {
+impl<'m> BreakerFacts<'m> {
     /// A watch on this machine's breakers, which is bound by the trip of any session.
     pub fn new(machine: &'m Machine) -> Self {
         Self::of(Sender::default(), machine)
@@ -68,8 +68,8 @@ impl<'m> Watch<'m> {
         gauges.iter().any(|it| it.awaited.contains(&xxh3_64(run.name().as_bytes())))
     }
 
-    fn gauge_fact(&self, fact: Fact, question: &Question<'_>) -> Option<Testimony> {
-        let root = root_of(question.call(), question.project(), question.path(), self.machine)?;
+    fn gauge_fact(&self, fact: Fact, query: &FactQuery<'_>) -> Option<FactValue> {
+        let root = root_of(query.call(), query.project(), query.path(), self.machine)?;
         let mut known = self.known.borrow_mut();
         if known.as_ref().is_none_or(|(known, _)| *known != root) {
             let store = Store::of(&root, self.machine).ok()?;
@@ -80,7 +80,7 @@ impl<'m> Watch<'m> {
             let own = head.gauge(session);
             // A new context may be taking up the problem of an earlier session.
             let is_start =
-                matches!(question.call().event, Some(Event::SessionStart | Event::Compact));
+                matches!(query.call().event, EventKind::SessionStart | EventKind::Compact);
             let failing =
                 own.failing.clone().or_else(|| is_start.then(|| head.gauge(None).failing)?);
             *known = Some((root, Gauge { failing, ..own }));
@@ -89,15 +89,15 @@ impl<'m> Watch<'m> {
     }
 }
 
-impl Witness for Watch<'_> {
-    fn testify(&self, fact: Fact, question: &Question<'_>) -> Option<Testimony> {
+impl FactSource for BreakerFacts<'_> {
+    fn value_of(&self, fact: Fact, query: &FactQuery<'_>) -> Option<FactValue> {
         fact.name().strip_prefix("breaker.")?;
         self.was_asked.set(true);
         match fact {
-            Fact::BreakerFailures if question.call().event.is_none() => {
-                let retries = || Retries::of(question.call(), self.sender, self.machine);
-                let count = || retries().map_or(0, |it| it.failures(question.policy()));
-                Some(Testimony::Number(*self.failures.get_or_init(count)))
+            Fact::BreakerFailures if query.call().event.is_call() => {
+                let retries = || Retries::of(query.call(), self.sender, self.machine);
+                let count = || retries().map_or(0, |it| it.failures(query.policy()));
+                Some(FactValue::Number(*self.failures.get_or_init(count)))
             }
             Fact::BreakerState
             | Fact::BreakerRisk
@@ -105,7 +105,7 @@ impl Witness for Watch<'_> {
             | Fact::BreakerCommand
             | Fact::BreakerWarned
             | Fact::BreakerFlipFlop
-            | Fact::BreakerHotspot => self.gauge_fact(fact, question),
+            | Fact::BreakerHotspot => self.gauge_fact(fact, query),
             // The others are only ever measured.
             _ => None,
         }
@@ -131,25 +131,25 @@ pub fn root_of(
     roots.find(|root| path.is_none_or(|path| paths::below(path, root).is_some()))
 }
 
-fn text(text: &str) -> Testimony {
-    Testimony::Texts(vec![text.to_owned()])
+fn text(text: &str) -> FactValue {
+    FactValue::Texts(vec![text.to_owned()])
 }
 
-fn of_gauge(fact: Fact, gauge: &Gauge) -> Option<Testimony> {
+fn of_gauge(fact: Fact, gauge: &Gauge) -> Option<FactValue> {
     Some(match fact {
         Fact::BreakerState => text(gauge.circuit().word()),
         Fact::BreakerRisk => text(gauge.risk().word()),
         Fact::BreakerCause => text(gauge.trip.as_ref()?.reasons.first()?),
         Fact::BreakerCommand => text(gauge.failing.as_ref()?),
-        Fact::BreakerWarned => Testimony::Bool(gauge.warned),
+        Fact::BreakerWarned => FactValue::Bool(gauge.warned),
         Fact::BreakerFlipFlop => text(gauge.flip_flop.as_ref()?),
         Fact::BreakerHotspot => text(gauge.hotspot.as_ref()?),
         _ => return None,
     })
 }
 
-impl Witness for Gauge {
-    fn testify(&self, fact: Fact, _: &Question<'_>) -> Option<Testimony> {
+impl FactSource for Gauge {
+    fn value_of(&self, fact: Fact, _: &FactQuery<'_>) -> Option<FactValue> {
         of_gauge(fact, self)
     }
 }
@@ -175,22 +175,22 @@ pub(crate) struct Measures<'m> {
     pub failures: Option<u64>,
 }
 
-impl Witness for Measures<'_> {
-    fn testify(&self, fact: Fact, _: &Question<'_>) -> Option<Testimony> {
+impl FactSource for Measures<'_> {
+    fn value_of(&self, fact: Fact, _: &FactQuery<'_>) -> Option<FactValue> {
         Some(match fact {
             Fact::BreakerAfter => text(if self.streak.is_some() { "run" } else { "edit" }),
-            Fact::BreakerStuck => Testimony::Bool(self.is_stuck),
-            Fact::BreakerStreak => Testimony::Number(self.streak?.length),
-            Fact::BreakerRepeats => Testimony::Number(self.streak?.repeats),
-            Fact::BreakerStalled => Testimony::Number(self.streak?.stalled()),
+            Fact::BreakerStuck => FactValue::Bool(self.is_stuck),
+            Fact::BreakerStreak => FactValue::Number(self.streak?.length),
+            Fact::BreakerRepeats => FactValue::Number(self.streak?.repeats),
+            Fact::BreakerStalled => FactValue::Number(self.streak?.stalled()),
             Fact::BreakerPattern => text(self.streak?.pattern().word()),
             Fact::BreakerSign => text(match self.sign? {
                 Sign::Repeat => "repeat",
                 Sign::Rework => "rework",
                 Sign::Stall => "stall",
             }),
-            Fact::BreakerFailures => Testimony::Number(self.failures?),
-            Fact::BreakerSigns => Testimony::Number(self.signs),
+            Fact::BreakerFailures => FactValue::Number(self.failures?),
+            Fact::BreakerSigns => FactValue::Number(self.signs),
             _ => return of_gauge(fact, &self.gauge),
         })
     }
@@ -199,10 +199,10 @@ impl Witness for Measures<'_> {
 /// One number, and whether a rule wanted it.
 struct Count(Fact, u64, Cell<bool>);
 
-impl Witness for Count {
-    fn testify(&self, fact: Fact, _: &Question<'_>) -> Option<Testimony> {
+impl FactSource for Count {
+    fn value_of(&self, fact: Fact, _: &FactQuery<'_>) -> Option<FactValue> {
         self.2.set(self.2.get() || fact == self.0);
-        (fact == self.0).then_some(Testimony::Number(self.1))
+        (fact == self.0).then_some(FactValue::Number(self.1))
     }
 }
 
@@ -229,16 +229,18 @@ pub(crate) fn hear(
     judge: &Judge,
     directory: &str,
     file: Option<&str>,
-    measured: &dyn Witness,
-    known: &[&dyn Witness],
+    measured: &dyn FactSource,
+    known: &[&dyn FactSource],
 ) -> Vec<Finding> {
     let write = |path: &str| Request::Write {
         path: path.to_owned(),
         content: String::new(),
         replaces: false,
     };
-    let (event, requests) =
-        (file.is_none().then_some(Event::Result), Vec::from_iter(file.map(write)));
+    let (event, requests) = (
+        if file.is_some() { EventKind::Call } else { EventKind::Result },
+        Vec::from_iter(file.map(write)),
+    );
     let call = Call { event, requests, cwd: directory.to_owned(), ..Call::default() };
     let mut effects = judge.judge_with(&call, &[measured]).verdict.effects;
     if effects.iter().any(|it| it.decision == Decision::Note) {

@@ -36,14 +36,14 @@ impl Outcome {
 }
 
 /// Judges examples against one policy.
-pub struct Bench<'s> {
+pub struct ExampleRunner<'s> {
     subject: &'s Subject,
     real: Judge,
     imagined: Judge,
     compiled: HashSet<String>,
 }
 
-impl<'s> Bench<'s> {
+impl<'s> ExampleRunner<'s> {
     /// A bench for `subject`. Examples that are not built in run on `machine`.
     pub fn new(subject: &'s Subject, machine: &Machine) -> Self {
         let policy = subject.policy();
@@ -108,10 +108,12 @@ impl<'s> Bench<'s> {
         let commands = advice.into_iter().flat_map(|advice| advice.split('`').skip(1).step_by(2));
         let refused = commands.filter_map(|command| {
             let requests = vec![call::shell(command, dialect)];
-            let call = Call { event: None, text: None, requests, ..call.clone() };
+            let call =
+                Call { event: tg_policy::EventKind::Call, text: None, requests, ..call.clone() };
             let trace = self.explain(case, &call, &Stated::new());
             // The rule may be off here, and must not refuse its own advice where it is on.
-            let own = judged(&trace, case).filter(|(_, it)| it.outcome != trace::Outcome::Lifted);
+            let own =
+                judged(&trace, case).filter(|(_, it)| it.outcome != trace::RuleResult::Lifted);
             let own = own.filter(|(_, it)| matches(it)).filter_map(|(_, it)| it.finding.as_ref());
             let refusal =
                 trace.verdict.finding.iter().chain(own).find(|it| it.decision.refuses())?;
@@ -173,8 +175,8 @@ fn judged<'t>(
 
 fn matches(rule: &RuleTrace) -> bool {
     match rule.outcome {
-        trace::Outcome::Matched | trace::Outcome::Lifted => true,
-        trace::Outcome::Undecided => rule.finding.is_some(),
+        trace::RuleResult::Matched | trace::RuleResult::Lifted => true,
+        trace::RuleResult::Undecided => rule.finding.is_some(),
         _ => false,
     }
 }

@@ -9,7 +9,7 @@ use crate::text::HOLE;
 
 /// One thing that a call does.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Deed {
+pub struct ActionSummary {
     /// Its kind.
     pub on: On,
     /// The route that it takes.
@@ -34,7 +34,7 @@ pub struct Deed {
     pub words: Vec<String>,
 }
 
-impl Deed {
+impl ActionSummary {
     pub(crate) fn of(action: &Action, disk: &Disk<'_>) -> Self {
         let (file, command) = (action.file(), action.command.as_deref());
         let run = command.filter(|_| action.on == On::Run && matches!(action.detail, Detail::None));

@@ -20,14 +20,14 @@ use crate::{Judge, understand};
 const MAX_UNINDEXED: usize = 32;
 
 /// The rules that set two policies apart.
-pub struct Screen<'j> {
+pub struct ChangedRules<'j> {
     judge: &'j Judge,
     sides: [(Rc<Policy>, BTreeSet<Candidate>); 2],
     /// For each key that names a program in any table, whether all describe it alike.
     programs: RefCell<BTreeMap<String, bool>>,
 }
 
-impl<'j> Screen<'j> {
+impl<'j> ChangedRules<'j> {
     /// For judges made by [`Judge::with_policy`]. There is none if anything but the description of a
     /// program could give a fact two values.
     pub fn new(old: &Judge, new: &'j Judge) -> Option<Self> {

@@ -43,7 +43,7 @@ impl Case<'_> {
     }
 }
 
-pub struct Hearing<'h> {
+pub struct PolicyResolver<'h> {
     library: &'h Library,
     /// The one policy that governs everything, if the judge was given one.
     fixed: Option<&'h Rc<Policy>>,
@@ -54,7 +54,7 @@ pub struct Hearing<'h> {
     used: RefCell<Policies>,
 }
 
-impl<'h> Hearing<'h> {
+impl<'h> PolicyResolver<'h> {
     pub fn new(library: &'h Library, fixed: Option<&'h Rc<Policy>>, disk: &'h Disk<'h>) -> Self {
         let Disk { cwd, start, .. } = disk;
         let has_stayed = || cwd == start || paths::below(cwd, disk.project()).is_some();

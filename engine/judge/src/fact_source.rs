@@ -3,13 +3,13 @@
 use tg_policy::{Fact, Policy};
 
 use crate::call::Call;
-use crate::deed::Deed;
 use crate::facts::{Subject, Value};
+use crate::summary::ActionSummary;
 
 /// Knows some facts from outside the call. It is asked only when a rule still needs one.
-pub trait Witness {
-    /// The value of `fact`, or `None` if this witness has none, in which case tests of it are false.
-    fn testify(&self, fact: Fact, question: &Question<'_>) -> Option<Testimony>;
+pub trait FactSource {
+    /// The value of `fact`, or `None` if this source has none, in which case tests of it are false.
+    fn value_of(&self, fact: Fact, query: &FactQuery<'_>) -> Option<FactValue>;
 
     /// Whether a rule with `once = "crossing"` has spoken, and so may need to be made ready again.
     fn has_crossed(&self) -> bool {
@@ -19,7 +19,7 @@ pub trait Witness {
 
 /// The value of a fact.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Testimony {
+pub enum FactValue {
     /// It could not be found out.
     Unknown,
     /// True or false.
@@ -30,10 +30,10 @@ pub enum Testimony {
     Texts(Vec<String>),
 }
 
-/// The action that a witness is asked about.
-pub struct Question<'q>(pub(crate) &'q Subject<'q>);
+/// The action that a source is asked about.
+pub struct FactQuery<'q>(pub(crate) &'q Subject<'q>);
 
-impl Question<'_> {
+impl FactQuery<'_> {
     /// The call that the action is part of.
     pub fn call(&self) -> &Call {
         self.0.call
@@ -60,8 +60,8 @@ impl Question<'_> {
     }
 
     /// For a result, what the call did.
-    pub fn deeds(&self) -> &[Deed] {
-        self.0.deeds().unwrap_or_default()
+    pub fn summaries(&self) -> &[ActionSummary] {
+        self.0.summaries().unwrap_or_default()
     }
 
     /// The value of another fact, which is a count or a size.
