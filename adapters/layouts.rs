@@ -1,7 +1,7 @@
 //! Where each harness keeps its rules, memory, skills and logs.
 
 use serde::Deserialize;
-use tg_context::layout::Layout;
+use tg_measure::context::layout::Layout;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -13,15 +13,12 @@ mod layouts;
 mod log;
 mod mcp;
 mod measure;
-mod older;
-mod page;
 mod protocol;
 mod prune;
 mod reader;
+mod render;
 mod report;
 mod session;
-mod table;
-mod transcripts;
 
 /// Runs the command that the process was started with, and gives its exit code.
 #[doc(hidden)]
@@ -29,7 +26,7 @@ pub fn run() -> u8 {
     let mut arguments = std::env::args_os();
     let program = arguments.next().unwrap_or_default();
     if !program.as_encoded_bytes().ends_with(b"tg")
-        && let Some(code) = older::run(&program)
+        && let Some(code) = cli::older::run(&program)
     {
         return code;
     }

@@ -9,7 +9,7 @@ use tg_policy::compiled::stars_match;
 use tg_shell::Dialect;
 
 use super::hook::{Moment, note, opened};
-use super::words::MORE;
+use crate::render::breaker::MORE;
 
 impl Moment<'_> {
     /// Records how the call ended, and adds to `effects` what the agent should hear.

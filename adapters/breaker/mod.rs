@@ -3,11 +3,9 @@
 //! [`open`] gives a project's [`Breaker`], which has every operation. [`reported`] has those that an
 //! agent without hooks calls itself, and [`words`] has the text of each answer.
 
-pub mod child;
 mod commands;
 pub mod hook;
 pub mod reported;
-pub mod words;
 pub mod wrap;
 
 use std::path::Path;
@@ -29,7 +27,8 @@ pub const COMMIT: &str = "commit";
 
 /// The project that the environment names, for a command that is not told.
 pub fn named_root(machine: &Machine) -> Option<&Path> {
-    let mut older = crate::older::tools().into_values().flat_map(|tool| tool.directory_variables);
+    let mut older =
+        crate::cli::older::tools().into_values().flat_map(|tool| tool.directory_variables);
     let of_harness = || {
         let scope = Scope::new(&Value::Null, machine);
         tables::built_in().find_map(|harness| scope.text(&harness.fields().project))

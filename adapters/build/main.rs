@@ -2,10 +2,10 @@
 #![expect(clippy::print_stdout, reason = "a build script talks to cargo by printing")]
 
 mod linking;
-#[path = "../older/table.rs"]
+#[path = "../cli/older/table.rs"]
 mod older;
 mod packs;
-#[path = "../table/mod.rs"]
+#[path = "../protocol/table/mod.rs"]
 #[expect(dead_code, reason = "the build packs tables, and only the binary reads them")]
 mod table;
 mod tables;

@@ -9,7 +9,7 @@ use crate::table::{check, packed};
 
 const TABLES: &str = "adapters/harnesses";
 const FAMILIES: &str = "adapters/protocol/families.toml";
-const OLDER_COMMANDS: &str = "adapters/older/commands.toml";
+const OLDER_COMMANDS: &str = "adapters/cli/older/commands.toml";
 
 #[derive(serde::Deserialize)]
 struct Families {

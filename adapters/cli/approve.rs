@@ -4,9 +4,9 @@ use tg_base::Machine;
 use tg_base::text::printable;
 
 use super::Outcome;
-use super::output::{self, say, short_path};
-use super::style::{GOOD, LITERAL, paint};
 use crate::hook::approval::{self, GRANT_LASTS};
+use crate::render::output::{self, say, short_path};
+use crate::render::style::{GOOD, LITERAL, paint};
 
 /// Let one refused call through, once
 ///

@@ -9,10 +9,11 @@ use std::time::Duration;
 use tg_base::Machine;
 use tg_base::text::printable;
 
-use super::{Outcome, output};
+use super::Outcome;
 use crate::measure::audit::{self, Options};
-use crate::page::figures::counted;
-use crate::page::{Page, STDOUT};
+use crate::render::output;
+use crate::render::page::figures::counted;
+use crate::render::page::{Page, STDOUT};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -10,8 +10,9 @@ use tg_breaker::{Circuit, Error};
 use tg_trim::Query;
 
 use super::Outcome;
-use super::output::{self, say};
-use crate::breaker::{self, Breaker, words};
+use crate::breaker::{self, Breaker};
+use crate::render::breaker as words;
+use crate::render::output::{self, say};
 
 const OPEN: u8 = 3;
 const EXAMPLES: &str = "\

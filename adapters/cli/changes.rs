@@ -5,9 +5,9 @@ use similar::TextDiff;
 use tg_base::Machine;
 use tg_base::text::printable;
 
-use super::output::{say, short_path};
-use super::style::{BAD, DIM, GOOD, WARN, paint};
 use crate::install::plan::{Change, Effect};
+use crate::render::output::{say, short_path};
+use crate::render::style::{BAD, DIM, GOOD, WARN, paint};
 
 /// One line for each change, and under a dry run its diff.
 pub fn show(changes: &[Change], dry_run: bool, machine: &Machine) {

@@ -2,7 +2,8 @@
 
 use clap_complete::Shell;
 
-use super::{Outcome, output};
+use super::Outcome;
+use crate::render::output;
 
 const EXAMPLES: &str = "\
 Examples:

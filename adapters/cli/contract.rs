@@ -11,8 +11,8 @@ use tg_policy::{EventKind, Fact};
 use tg_session::contract::Contract;
 
 use super::Outcome;
-use super::output::{self, say, short_path};
-use super::style::{DIM, GOOD, HEADING, LITERAL, paint};
+use crate::render::output::{self, say, short_path};
+use crate::render::style::{DIM, GOOD, HEADING, LITERAL, paint};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -12,8 +12,8 @@ use tg_judge::{Call, Judge, Range, Request};
 use tg_policy::{Class, Decision};
 use tg_trim::{Budget, Profiles, Setting};
 
-use super::output::{self, say};
 use super::{Outcome, here};
+use crate::render::output::{self, say};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -5,10 +5,10 @@ use tg_base::Machine;
 use tg_base::text::printable;
 
 use super::Outcome;
-use super::output::{self, say, short_path};
-use super::style::{BAD, DIM, GOOD, HEADING, WARN, paint};
 use crate::install::health::{self, Ailment, Severity};
 use crate::install::{Setup, git, in_force, mcp};
+use crate::render::output::{self, say, short_path};
+use crate::render::style::{BAD, DIM, GOOD, HEADING, WARN, paint};
 
 /// Find out why a guard is silent, and how to cure it
 ///

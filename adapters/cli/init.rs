@@ -5,14 +5,14 @@ use serde_json::json;
 use tg_base::Machine;
 use tg_policy::Mode;
 
-use super::output::{self, say};
-use super::style::{LITERAL, paint};
 use super::{Outcome, changes, doctor};
 use crate::install::health::{self, Ailment};
 use crate::install::mcp::Serves;
 use crate::install::plan::Plan;
 use crate::install::site::{Reach, Site};
 use crate::install::{Setup, Target};
+use crate::render::output::{self, say};
+use crate::render::style::{LITERAL, paint};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -10,9 +10,9 @@ use tg_base::text::printable;
 use tg_base::{Machine, paths};
 
 use super::Outcome;
-use super::output::{self, say, short_path};
-use super::style::{BAD, DIM, GOOD, WARN, paint};
 use crate::install::command::{is_same_program, on_path, this_program};
+use crate::render::output::{self, say, short_path};
+use crate::render::style::{BAD, DIM, GOOD, WARN, paint};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,7 +52,7 @@ struct Link {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let known: Vec<_> = crate::older::tools().into_keys().collect();
+    let known: Vec<_> = crate::cli::older::tools().into_keys().collect();
     let names = if arguments.names.is_empty() { &known } else { &arguments.names };
     for name in names {
         let choices = known.join(", ");

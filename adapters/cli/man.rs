@@ -10,7 +10,7 @@ use clap_mangen::roff::{Roff, roman};
 use tg_base::text::printable;
 
 use super::Outcome;
-use super::output::{self, say};
+use crate::render::output::{self, say};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,9 +7,9 @@ use serde::Serialize;
 use tg_base::Machine;
 
 use super::Outcome;
-use super::output::{self, say};
-use super::style::{DIM, HEADING, LITERAL, paint};
 use crate::mcp::Group;
+use crate::render::output::{self, say};
+use crate::render::style::{DIM, HEADING, LITERAL, paint};
 
 const EXAMPLES: &str = "\
 Examples:

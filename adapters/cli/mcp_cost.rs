@@ -11,12 +11,13 @@ use tg_base::Machine;
 use tg_base::text::printable;
 use tg_measure::mcp::Scales;
 
-use super::style::{DIM, paint};
-use super::{Outcome, output};
+use super::Outcome;
+use crate::install::servers::Configs;
 use crate::measure::mcp_cost::{Report, Status};
 use crate::measure::resolved;
-use crate::measure::servers::Configs;
-use crate::page::figures::counted;
+use crate::render::output;
+use crate::render::page::figures::counted;
+use crate::render::style::{DIM, paint};
 
 const EXAMPLES: &str = "\
 Examples:

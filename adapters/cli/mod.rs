@@ -1,12 +1,12 @@
 //! The command line: a file for each subcommand, which parses, calls and prints.
 
-pub mod output;
-pub mod style;
+pub mod older;
 
 mod approve;
 mod audit;
 mod breaker;
 mod changes;
+mod child;
 mod completions;
 pub mod context;
 mod contract;
@@ -33,6 +33,8 @@ use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use tg_base::Machine;
+
+use crate::render::{output, style};
 
 /// How a command ended. An `Err` in its place is wrong usage or unreadable input, and exits 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,10 +4,10 @@ use anyhow::Context;
 use tg_base::{Machine, paths};
 
 use super::Outcome;
-use super::output::{self, say};
-use super::style::{DIM, WARN, paint};
 use crate::prune::Pruned;
 use crate::reader::Reader;
+use crate::render::output::{self, say};
+use crate::render::style::{DIM, WARN, paint};
 
 const EXAMPLES: &str = "\
 Examples:

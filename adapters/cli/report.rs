@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use tg_base::Machine;
 use tg_base::text::printable;
 
-use super::output::{self, say, short_path};
-use super::style::{HEADING, paint};
 use super::{Outcome, here};
 use crate::log::filter::{self, Filter};
-use crate::page::Page;
-use crate::page::figures::counted;
+use crate::render::output::{self, say, short_path};
+use crate::render::page::Page;
+use crate::render::page::figures::counted;
+use crate::render::style::{HEADING, paint};
 use crate::report::{Report, page, text};
 
 const EXAMPLES: &str = "\

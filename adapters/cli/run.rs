@@ -10,12 +10,13 @@ use tg_base::text::printable;
 use tg_breaker::{Breaker, Log, Run};
 
 use super::Outcome;
-use super::output::{self, say};
-use crate::breaker::child::Child;
-use crate::breaker::{self, words};
+use crate::breaker;
+use crate::cli::child::Child;
 use crate::hook::current_directory;
 use crate::install::command::on_path;
 use crate::protocol::requests::quoted;
+use crate::render::breaker as words;
+use crate::render::output::{self, say};
 
 const LINES_OF_A_PASS: usize = 3;
 /// What a shell exits with when it cannot start a command.

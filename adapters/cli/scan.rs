@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use tg_author::report::sarif;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_lint::report::sarif;
 use tg_measure::scan::{self, Check, Finding, Report, Status};
 
 use super::Outcome;
-use super::output::{self, say};
-use super::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
+use crate::install::servers::Configs;
 use crate::measure::resolved;
-use crate::measure::servers::Configs;
-use crate::page::figures::counted;
+use crate::render::output::{self, say};
+use crate::render::page::figures::counted;
+use crate::render::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 
 const EXAMPLES: &str = "\
 Examples:

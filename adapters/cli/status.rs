@@ -5,14 +5,14 @@ use tg_base::Machine;
 use tg_policy::layers::Tier;
 
 use super::Outcome;
-use super::output::{self, say, short_path};
-use super::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 use crate::install::Setup;
 use crate::install::git::{self, GitHooks};
 use crate::install::health::{self, Health, Severity};
 use crate::install::in_force::{self, InForce};
 use crate::install::mcp::{self, Registration};
 use crate::log::filter::Filter;
+use crate::render::output::{self, say, short_path};
+use crate::render::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 use crate::report::{SoFar, text};
 
 /// Show what is in force here, from where, and for which harness

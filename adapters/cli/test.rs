@@ -4,11 +4,11 @@ use serde_json::json;
 use tg_base::Machine;
 use tg_base::text::printable;
 
-use super::output::{self, say, short_path};
-use super::style::{BAD, DIM, GOOD, LITERAL, paint};
 use super::{Outcome, doctor};
 use crate::install::health::{self, Severity};
 use crate::install::{Setup, probe};
+use crate::render::output::{self, say, short_path};
+use crate::render::style::{BAD, DIM, GOOD, LITERAL, paint};
 
 /// Run each installed hook as its harness would, and check the answers
 ///

@@ -6,11 +6,11 @@ use anyhow::Context;
 use serde_json::json;
 use tg_base::Machine;
 
-use super::output::{self, say, short_path};
 use super::{Outcome, changes};
 use crate::install::plan::{Effect, Plan};
 use crate::install::site::Reach;
 use crate::install::{Setup, Target};
+use crate::render::output::{self, say, short_path};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,9 +7,9 @@ use tg_base::text::printable;
 use tg_policy::layers::lock::public_url;
 
 use super::Outcome;
-use super::output::{self, say};
 use super::policy::remote_tags;
-use super::style::{GOOD, WARN, paint};
+use crate::render::output::{self, say};
+use crate::render::style::{GOOD, WARN, paint};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The repository that this was released from, which the release workflow records.

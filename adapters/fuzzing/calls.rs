@@ -7,8 +7,8 @@ use tg_shell::Dialect;
 use super::{Scratch, as_on_windows, assert_printable};
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{HarnessEvent, Incoming};
+use crate::protocol::transcripts::Reader;
 use crate::protocol::{Envelope, json, tables};
-use crate::transcripts::Reader;
 
 const DIALECTS: [Dialect; 8] = [
     Dialect::Bash,

@@ -24,9 +24,9 @@ use crate::log::{self, Judged};
 use crate::protocol::envelope::needs_approval;
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{HarnessEvent, Incoming};
+use crate::protocol::table::packed::Harness;
 use crate::protocol::{Envelope, fault, tables};
 use crate::session::{Answered, Session};
-use crate::table::packed::Harness;
 
 const USAGE: &str = "the usage is `tg hook HARNESS [--event NAME]`";
 

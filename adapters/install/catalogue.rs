@@ -2,8 +2,8 @@
 
 use tg_base::Machine;
 
+use crate::protocol::table::{Table, check};
 use crate::protocol::tables;
-use crate::table::{Table, check};
 
 const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/harnesses.rs"));
 

@@ -10,8 +10,8 @@ use super::site::{Installed, Reach, Site, is_plugin};
 use super::{Setup, settings};
 use crate::protocol::envelope::digest;
 use crate::protocol::field::Scope;
-use crate::table::install::{Hooks, Trust};
-use crate::table::template::fill;
+use crate::protocol::table::install::{Hooks, Trust};
+use crate::protocol::table::template::fill;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -12,7 +12,7 @@ use tg_policy::{Library, Mode, OnError, Policy};
 use super::Setup;
 use super::health::Ailment;
 use crate::builtin::BUILTIN;
-use crate::page::figures::counted;
+use crate::render::page::figures::counted;
 
 #[derive(Serialize)]
 pub struct InForce {

@@ -10,6 +10,7 @@ pub mod in_force;
 pub mod mcp;
 pub mod plan;
 pub mod probe;
+pub mod servers;
 pub mod site;
 pub mod yaml;
 

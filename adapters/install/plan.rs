@@ -17,7 +17,7 @@ use super::settings::{self, Handler, Settings};
 use super::site::{MARK, Reach, Site, is_plugin};
 use super::{Setup, mode};
 use crate::protocol::envelope::digest;
-use crate::table::install::Hooks;
+use crate::protocol::table::install::Hooks;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -7,7 +7,7 @@ use tg_base::Machine;
 use tg_policy::EventKind;
 
 use super::catalogue::Catalogue;
-use crate::table::{EventRow, Table};
+use crate::protocol::table::{EventRow, Table};
 
 const START: &str = "<!-- Generated from adapters/harnesses/. -->\n";
 const END: &str = "<!-- End of the generated table. -->";

@@ -5,7 +5,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use crate::table::install::Hooks;
+use crate::protocol::table::install::Hooks;
 
 /// JSON with comments and trailing commas, which harnesses take, and nothing looser.
 pub const JSONC: ParseOptions = ParseOptions {

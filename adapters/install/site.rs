@@ -10,8 +10,8 @@ use tg_policy::compiled::stars_match;
 use super::Setup;
 use super::command::{HookCommand, NAME, on_path};
 use super::settings::{Handler, Settings};
-use crate::table::install::{File, Hooks, Install};
-use crate::table::template::fill;
+use crate::protocol::table::install::{File, Hooks, Install};
+use crate::protocol::table::template::fill;
 
 /// Says that a whole file is ours.
 pub const MARK: &str = "Written by `tg init`, and removed by `tg uninstall`.";

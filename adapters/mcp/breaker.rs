@@ -8,7 +8,8 @@ use tg_breaker::{Circuit, Run, Written};
 use super::bounded::{Short, integer};
 use super::project::{HARNESS, Project};
 use super::tool::{Answer, NoArguments, Resource, Tool};
-use crate::breaker::{reported, words};
+use crate::breaker::reported;
+use crate::render::breaker as words;
 
 pub const INSTRUCTIONS: &str = "Unless token-guard's hooks are installed, call sentinel_guard_edit \
     before an edit, sentinel_record_edit after it, and sentinel_record_run after every test or \

@@ -2,8 +2,6 @@
 
 pub mod audit;
 pub mod mcp_cost;
-pub mod servers;
-pub mod sheet;
 
 mod past;
 

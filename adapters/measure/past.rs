@@ -10,7 +10,7 @@ use tg_base::Machine;
 use tg_judge::Call;
 use tg_policy::Policy;
 
-use crate::transcripts::{self, Reader};
+use crate::protocol::transcripts::{self, Reader};
 
 /// How much was read.
 #[derive(Clone, Copy, Default, Serialize)]

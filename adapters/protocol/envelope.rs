@@ -7,8 +7,8 @@ use tg_policy::{Class, Decision, EventKind};
 
 use super::incoming::HarnessEvent;
 use super::replace::Replacement;
-use crate::table::Answer;
-use crate::table::template::fill;
+use crate::protocol::table::Answer;
+use crate::protocol::table::template::fill;
 
 /// All that a harness sees of the hook.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tg_base::Machine;
 use tg_policy::compiled::stars_match;
 
-use crate::table::{Condition, Field};
+use crate::protocol::table::{Condition, Field};
 
 /// A payload, and the place in it where fields start.
 #[derive(Clone, Copy)]

@@ -11,9 +11,9 @@ use tg_policy::compiled::stars_match;
 use super::field::Scope;
 use super::replace::ResultFields;
 use super::{json, outcome, requests, tables};
-use crate::table::packed::Harness;
-use crate::table::tools::Tool;
-use crate::table::{EventRow, Field, Fields};
+use crate::protocol::table::packed::Harness;
+use crate::protocol::table::tools::Tool;
+use crate::protocol::table::{EventRow, Field, Fields};
 
 /// No system starts a program in a longer directory, and each of its levels is searched for policies.
 const MAX_DIRECTORY_BYTES: usize = 4096;

@@ -10,7 +10,9 @@ pub mod incoming;
 pub mod json;
 pub mod replace;
 pub mod requests;
+pub mod table;
 pub mod tables;
+pub mod transcripts;
 pub mod usage;
 
 mod outcome;

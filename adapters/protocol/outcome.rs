@@ -3,7 +3,7 @@
 use tg_judge::{Call, ToolStatus};
 
 use super::field::Scope;
-use crate::table::EventRow;
+use crate::protocol::table::EventRow;
 
 /// How far from the end of a result its exit code is looked for.
 const END_BYTES: usize = 160;

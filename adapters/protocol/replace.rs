@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::field::Scope;
 use super::incoming::HarnessEvent;
 use super::json::MAX_BYTES;
-use crate::table::tools::Tool;
-use crate::table::{Field, Spill};
+use crate::protocol::table::tools::Tool;
+use crate::protocol::table::{Field, Spill};
 
 /// Adds a text, less its secrets, to a buffer.
 pub type Mask<'m> = &'m dyn Fn(&str, &mut String);

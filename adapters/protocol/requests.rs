@@ -8,8 +8,8 @@ use tg_judge::{Range, Request, patch_requests};
 
 use super::field::{Scope, elements};
 use super::json;
-use crate::table::tools::{Dialect, List, Mcp, Read, Search, Shell, Tool, Write};
-use crate::table::{Field, packed};
+use crate::protocol::table::tools::{Dialect, List, Mcp, Read, Search, Shell, Tool, Write};
+use crate::protocol::table::{Field, packed};
 
 const FAMILIES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/families.bin"));
 

@@ -10,8 +10,8 @@ use tg_base::{Machine, file, paths};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::field::Scope;
-use crate::table::packed::{self, Harness};
-use crate::table::{Condition, check};
+use crate::protocol::table::packed::{self, Harness};
+use crate::protocol::table::{Condition, check};
 
 static HARNESSES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/harnesses.bin"));
 

@@ -7,8 +7,8 @@ use memchr::memmem;
 use serde_json::Value;
 
 use super::field::Scope;
-use crate::table::Usage;
-use crate::table::packed::Harness;
+use crate::protocol::table::Usage;
+use crate::protocol::table::packed::Harness;
 
 /// How much of the end is searched: a little first, since the count is usually on the last lines.
 const TAIL_BYTES: [u64; 2] = [16 << 10, 512 << 10];

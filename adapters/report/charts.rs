@@ -6,8 +6,8 @@ use maud::{Markup, html};
 
 use super::context::{Context, Point};
 use super::decisions::{Counts, Decisions};
-use crate::page::Tone;
-use crate::page::figures::rounded;
+use crate::render::page::Tone;
+use crate::render::page::figures::rounded;
 
 /// The colours of [`Counts::each`].
 pub const TONES: [Tone; 4] = [Tone::Bad, Tone::Warn, Tone::Muted, Tone::Accent];

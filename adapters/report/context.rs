@@ -4,7 +4,7 @@ use serde::Serialize;
 use tg_session::{Happening, Record, State};
 
 use super::savings::amount;
-use crate::page::figures::counted;
+use crate::render::page::figures::counted;
 
 /// More would not show on a chart.
 const MAX_POINTS: usize = 200;
@@ -99,7 +99,7 @@ impl Context {
 
     /// Its figures, in a line.
     pub fn summary(&self) -> String {
-        use crate::page::figures::rounded;
+        use crate::render::page::figures::rounded;
         let kind = if self.measured { "peak" } else { "estimated peak" };
         let window = self.window.map(|it| format!(" of {}", rounded(it))).unwrap_or_default();
         let mut line =

@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tg_author::exception::{self, Obstacle, Scope, Wish};
 use tg_base::Machine;
-use tg_change::exception::{self, Obstacle, Scope, Wish};
 use tg_policy::Library;
 use tg_policy::document::Format;
 
 use super::decisions::Decisions;
 use crate::builtin::BUILTIN;
 use crate::log::{Entry, Match, Status, store};
-use crate::page::figures::counted;
+use crate::render::page::figures::counted;
 
 const MAX_RULES: usize = 5;
 const REASON: &str = "Why this call is safe.";

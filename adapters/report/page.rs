@@ -10,10 +10,10 @@ use super::decisions::{Counts, Decisions};
 use super::overrides::{Override, Remedy};
 use super::savings::Savings;
 use super::{Report, clipped};
-use crate::cli::output::short_path;
-use crate::page::figures::{counted, grouped, rounded};
-use crate::page::parts::{Tile, bar, block, code, legend, section, tiles};
-use crate::page::{Page, Tone};
+use crate::render::output::short_path;
+use crate::render::page::figures::{counted, grouped, rounded};
+use crate::render::page::parts::{Tile, bar, block, code, legend, section, tiles};
+use crate::render::page::{Page, Tone};
 
 const MAX_RULES: usize = 20;
 /// As many as the table beside it has rows.

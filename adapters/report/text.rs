@@ -8,9 +8,9 @@ use super::decisions::{Counts, Decisions};
 use super::overrides::{Override, Remedy};
 use super::savings::Savings;
 use super::{Report, clipped};
-use crate::cli::output::{say, short_path};
-use crate::cli::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
-use crate::page::figures::{counted, grouped, rounded};
+use crate::render::output::{say, short_path};
+use crate::render::page::figures::{counted, grouped, rounded};
+use crate::render::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 
 const MAX_RULES: usize = 12;
 const LABEL_WIDTH: usize = 34;

@@ -9,7 +9,7 @@ use std::fmt::Write;
 use std::fs;
 
 use serde_json::Value;
-use tg_lint::examples::label;
+use tg_author::examples::label;
 use tg_policy::written::Examples;
 use tg_policy::{Change, Language, Obstacle, On, Output, Place, Via};
 

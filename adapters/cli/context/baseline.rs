@@ -7,16 +7,16 @@ use anyhow::bail;
 use jiff::Timestamp;
 use serde::Serialize;
 use tg_base::text::printable;
-use tg_context::FORMAT_VERSION;
-use tg_context::baseline::{Excess, Snapshot};
-use tg_context::knowledge::KnowledgeBase;
-use tg_context::ledger::Cost;
+use tg_measure::context::FORMAT_VERSION;
+use tg_measure::context::baseline::{Excess, Snapshot};
+use tg_measure::context::knowledge::KnowledgeBase;
+use tg_measure::context::ledger::Cost;
 
 use super::save::Saved;
 use super::sheet::{Sheet, number};
 use super::{Report, Scope};
-use crate::cli::style::{BAD, DIM, GOOD, paint};
-use crate::page::figures::{counted, grouped, size};
+use crate::render::page::figures::{counted, grouped, size};
+use crate::render::style::{BAD, DIM, GOOD, paint};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,14 +7,14 @@ use anyhow::{bail, ensure};
 use serde::{Deserialize, Serialize};
 use tg_base::paths;
 use tg_base::text::printable;
-use tg_context::references::{Checker, Reference, Runner, Status};
-use tg_context::rules::Rules;
-use tg_context::{Damaged, FORMAT_VERSION, Site, Workspace};
+use tg_measure::context::references::{Checker, Reference, Runner, Status};
+use tg_measure::context::rules::Rules;
+use tg_measure::context::{Damaged, FORMAT_VERSION, Site, Workspace};
 
 use super::sheet::{Sheet, number};
 use super::{Report, Scope};
-use crate::cli::style::{BAD, DIM, GOOD, LITERAL, paint};
-use crate::page::figures::counted;
+use crate::render::page::figures::counted;
+use crate::render::style::{BAD, DIM, GOOD, LITERAL, paint};
 
 const USUAL_DOC: &str = "CAPABILITIES.md";
 const EXAMPLES: &str = "\

@@ -1,13 +1,13 @@
 //! `tg context doctor`.
 
 use serde::Serialize;
-use tg_context::FORMAT_VERSION;
-use tg_context::doctor::{self, Check, Status};
-use tg_context::layout::Layout;
+use tg_measure::context::FORMAT_VERSION;
+use tg_measure::context::doctor::{self, Check, Status};
+use tg_measure::context::layout::Layout;
 
 use super::sheet::Sheet;
 use super::{Report, Scope};
-use crate::cli::style::{BAD, DIM, GOOD, WARN, paint};
+use crate::render::style::{BAD, DIM, GOOD, WARN, paint};
 
 /// Show where each harness's files are, and which cannot be read
 ///

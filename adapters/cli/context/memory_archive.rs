@@ -8,15 +8,15 @@ use jiff::Timestamp;
 use serde::Serialize;
 use tg_base::paths;
 use tg_base::text::printable;
-use tg_context::layout::Archive;
-use tg_context::memory::archive::{self, Plan, Planner};
-use tg_context::{Damaged, FORMAT_VERSION};
+use tg_measure::context::layout::Archive;
+use tg_measure::context::memory::archive::{self, Plan, Planner};
+use tg_measure::context::{Damaged, FORMAT_VERSION};
 
 use super::save::{self, Saved};
 use super::sheet::{Sheet, number};
 use super::{Report, Scope};
-use crate::cli::style::{WARN, paint};
-use crate::page::figures::{counted, grouped};
+use crate::render::page::figures::{counted, grouped};
+use crate::render::style::{WARN, paint};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,15 +3,15 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use tg_base::text::printable;
-use tg_context::FORMAT_VERSION;
-use tg_context::memory::audit::{Audit, Mention};
+use tg_measure::context::FORMAT_VERSION;
+use tg_measure::context::memory::audit::{Audit, Mention};
 
 use super::save::{self, Saved};
 use super::sheet::{Sheet, number};
 use super::{Report, Scope};
-use crate::cli::style::{DIM, WARN, paint};
-use crate::measure::sheet::escaped;
-use crate::page::figures::{counted, grouped};
+use crate::render::page::figures::{counted, grouped};
+use crate::render::sheet::escaped;
+use crate::render::style::{DIM, WARN, paint};
 
 /// Find duplicate, stale and untagged memories, and memory files that have grown too big
 #[derive(clap::Args)]

@@ -4,16 +4,16 @@ use anyhow::{Context, anyhow};
 use jiff::Timestamp;
 use serde::Serialize;
 use tg_base::text::printable;
-use tg_context::layout::Layout;
-use tg_context::probe::logs::{self, Log};
-use tg_context::probe::{self, Probe, Totals};
-use tg_context::{Damaged, FORMAT_VERSION};
+use tg_measure::context::layout::Layout;
+use tg_measure::context::probe::logs::{self, Log};
+use tg_measure::context::probe::{self, Probe, Totals};
+use tg_measure::context::{Damaged, FORMAT_VERSION};
 
 use super::save::Saved;
 use super::sheet::Sheet;
 use super::{Report, Scope};
-use crate::cli::style::{DIM, paint};
-use crate::page::figures::{counted, grouped, size};
+use crate::render::page::figures::{counted, grouped, size};
+use crate::render::style::{DIM, paint};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use tg_base::file;
 use tg_base::user_file::{self, Content};
-use tg_context::Damaged;
+use tg_measure::context::Damaged;
 
 use super::Scope;
 

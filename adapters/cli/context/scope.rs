@@ -6,13 +6,13 @@ use std::rc::Rc;
 use anyhow::{bail, ensure};
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_context::layout::Layout;
-use tg_context::tools::Declared;
-use tg_context::{Damaged, Site, Tuning, Workspace};
+use tg_measure::context::layout::Layout;
+use tg_measure::context::tools::Declared;
+use tg_measure::context::{Damaged, Site, Tuning, Workspace};
 use tg_measure::mcp;
 use tg_policy::Policy;
 
-use crate::measure::servers::Configs;
+use crate::install::servers::Configs;
 
 /// The harness whose home `--dsh-home` gives.
 const FLAGGED_HARNESS: &str = "dsh";

@@ -4,12 +4,12 @@ use std::fmt::{Display, Write};
 
 use tg_base::paths;
 use tg_base::text::printable;
-use tg_context::Damaged;
+use tg_measure::context::Damaged;
 
 use super::Scope;
-use crate::cli::output::short_path;
-use crate::cli::style::{BAD, DIM, HEADING, WARN, paint};
-use crate::page::figures::grouped;
+use crate::render::output::short_path;
+use crate::render::page::figures::grouped;
+use crate::render::style::{BAD, DIM, HEADING, WARN, paint};
 
 /// The most rows of a list that are shown. JSON has them all.
 const ROWS_SHOWN: usize = 10;

@@ -7,13 +7,13 @@ use anyhow::Context;
 use jiff::Timestamp;
 use serde::Serialize;
 use tg_base::text::printable;
-use tg_context::skills::shorten::{Change, Length, Plan};
-use tg_context::{Damaged, FORMAT_VERSION, skills};
+use tg_measure::context::skills::shorten::{Change, Length, Plan};
+use tg_measure::context::{Damaged, FORMAT_VERSION, skills};
 
 use super::sheet::Sheet;
 use super::{Report, Scope, save};
-use crate::cli::style::{DIM, GOOD, WARN, paint};
-use crate::page::figures::{counted, grouped};
+use crate::render::page::figures::{counted, grouped};
+use crate::render::style::{DIM, GOOD, WARN, paint};
 
 const WARNING: &str =
     "A model picks a skill by its description: one that loses its trigger words may stop loading.";

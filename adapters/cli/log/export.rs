@@ -3,10 +3,11 @@
 use tg_base::Machine;
 
 use super::{Selection, keep_following, warn_of_damage};
-use crate::cli::{Outcome, output};
+use crate::cli::Outcome;
 use crate::log::follow::Follower;
 use crate::log::otlp::Batch;
 use crate::log::{Entry, store};
+use crate::render::output;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,11 +4,11 @@ use anyhow::{Context, ensure};
 use jiff::Span;
 use jiff::civil::Date;
 use serde_json::json;
+use tg_author::exception::trust::Trusted;
+use tg_author::exception::{self, Exception, Obstacle, Scope, Target, Wish};
 use tg_base::text::printable;
 use tg_base::user_file::{self, Content};
 use tg_base::{Machine, paths};
-use tg_change::exception::trust::Trusted;
-use tg_change::exception::{self, Exception, Obstacle, Scope, Target, Wish};
 use tg_judge::{Call, Request};
 use tg_policy::document::Format;
 use tg_policy::{Library, On};
@@ -16,11 +16,11 @@ use tg_policy::{Library, On};
 use super::ignored;
 use super::setup::{setup, short_place};
 use crate::builtin::BUILTIN;
-use crate::cli::output::{self, say};
-use crate::cli::style::{DIM, GOOD, LITERAL, WARN, paint};
 use crate::cli::{Outcome, here};
 use crate::log::store;
-use crate::page::figures::counted;
+use crate::render::output::{self, say};
+use crate::render::page::figures::counted;
+use crate::render::style::{DIM, GOOD, LITERAL, WARN, paint};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -225,7 +225,7 @@ fn refuse(Obstacle(cause): &Obstacle, as_json: bool) -> anyhow::Result<Outcome> 
     Ok(Outcome::Problems)
 }
 
-fn show(edits: &[Edit], needs_trust: bool, dry_run: bool, setup: tg_lint::Setup<'_>) {
+fn show(edits: &[Edit], needs_trust: bool, dry_run: bool, setup: tg_author::Setup<'_>) {
     for Edit { file, added, .. } in edits {
         let verb = paint(GOOD, if dry_run { "Would add" } else { "Added" });
         say!("{verb} {} to {}:\n", counted(added.len(), "exception"), short_place(file, setup));

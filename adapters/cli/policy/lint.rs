@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
+use tg_author::{Diagnostic, Severity, find, report};
 use tg_base::{Machine, paths};
-use tg_lint::{Diagnostic, Severity, find, report};
 
 use super::setup::{setup, short_place};
-use crate::cli::output::{self, say};
-use crate::cli::style::{BAD, GOOD, WARN, paint};
 use crate::cli::{Outcome, here};
-use crate::page::figures::counted;
+use crate::render::output::{self, say};
+use crate::render::page::figures::counted;
+use crate::render::style::{BAD, GOOD, WARN, paint};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -57,7 +57,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         Format::Text => short_place(file, setup),
         _ => paths::below(file, &root).unwrap_or(file).to_owned(),
     };
-    let mut diagnostics = tg_lint::lint(&subjects, setup);
+    let mut diagnostics = tg_author::lint(&subjects, setup);
     for Diagnostic { place, related, severity, .. } in &mut diagnostics {
         for place in related.iter_mut().map(|related| &mut related.place).chain([place]) {
             place.file = name(&place.file);

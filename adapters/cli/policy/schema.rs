@@ -1,6 +1,7 @@
 //! `tg policy schema`.
 
-use crate::cli::{Outcome, output};
+use crate::cli::Outcome;
+use crate::render::output;
 
 /// Print the JSON Schema of policy files
 #[derive(clap::Args)]

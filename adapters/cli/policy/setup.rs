@@ -1,17 +1,17 @@
 //! What the commands that check a policy share: their setup, and short names for its files.
 
 use serde_json::Value;
+use tg_author::Setup;
 use tg_base::{Machine, paths, text};
 use tg_judge::{Call, Request};
-use tg_lint::Setup;
 use tg_shell::Dialect;
 
 use crate::builtin::BUILTIN;
-use crate::cli::output::short_path;
 use crate::protocol;
-use crate::table::packed::Harness;
-use crate::table::tools as table;
-use crate::table::tools::Tool;
+use crate::protocol::table::packed::Harness;
+use crate::protocol::table::tools as table;
+use crate::protocol::table::tools::Tool;
+use crate::render::output::short_path;
 
 /// The setup for checking policies from `directory`.
 pub fn setup<'a>(directory: &'a str, machine: &'a Machine) -> Setup<'a> {

@@ -4,18 +4,18 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
+use tg_author::examples::{self, Case, ExampleRunner};
+use tg_author::{Setup, Subject, find};
 use tg_base::Machine;
 use tg_base::text::printable;
-use tg_lint::examples::{self, Case, ExampleRunner};
-use tg_lint::{Setup, Subject, find};
 use tg_policy::layers::Tier;
 use tg_policy::problem::{Code, Problem};
 
 use super::setup::{setup, short_place};
-use crate::cli::output::{self, say};
-use crate::cli::style::{BAD, DIM, GOOD, paint};
 use crate::cli::{Outcome, here};
-use crate::page::figures::counted;
+use crate::render::output::{self, say};
+use crate::render::page::figures::counted;
+use crate::render::style::{BAD, DIM, GOOD, paint};
 
 const EXAMPLES: &str = "\
 Examples:

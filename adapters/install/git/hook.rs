@@ -13,7 +13,7 @@ use super::chain::{Chain, exists};
 use crate::git_hook::EVENTS;
 use crate::install::site::MARK;
 use crate::protocol::requests::quoted;
-use crate::table::template::fill;
+use crate::protocol::table::template::fill;
 
 const SCRIPT: &str = include_str!("../files/git-hook.sh");
 const MANAGERS: &str = include_str!("../files/hook-managers.toml");

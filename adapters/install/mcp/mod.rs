@@ -17,7 +17,7 @@ use super::plan::{Edit, Plan, as_before, without_ours};
 use super::receipt::Receipt;
 use super::site::{Reach, Site};
 use crate::mcp::NAME;
-use crate::table::install::Mcp;
+use crate::protocol::table::install::Mcp;
 
 const SUBJECT: &str = "mcp";
 /// Every request pays for the list of tools, and hooks and the shell do the work of the others.

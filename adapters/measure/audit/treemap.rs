@@ -7,8 +7,8 @@ use tg_measure::audit::{FOLDER_DEPTH, Folder, Survey};
 
 use super::Rates;
 use super::words::{NOISE, OTHER, SOURCE};
-use crate::page::figures::{counted, rounded};
-use crate::page::parts;
+use crate::render::page::figures::{counted, rounded};
+use crate::render::page::parts;
 
 pub const STYLE: &str = "
 .treemap { width: 100%; min-width: 44rem; font-size: 12px; }

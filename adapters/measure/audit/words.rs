@@ -6,10 +6,10 @@ use tg_measure::audit::Oddities;
 
 use super::savings::{Replay, Savings, Simulation};
 use super::{Change, Cost, Entry, Report, treemap};
-use crate::measure::sheet::{self, Block, Row, Section};
-use crate::page::figures::{counted, grouped, rounded, size};
-use crate::page::parts::{self, Tile};
-use crate::page::{Page, Tone};
+use crate::render::page::figures::{counted, grouped, rounded, size};
+use crate::render::page::parts::{self, Tile};
+use crate::render::page::{Page, Tone};
+use crate::render::sheet::{self, Block, Row, Section};
 
 pub(super) const SOURCE: Tone = Tone::Good;
 pub(super) const OTHER: Tone = Tone::Muted;

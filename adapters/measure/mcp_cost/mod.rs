@@ -14,7 +14,7 @@ use tg_measure::mcp::{self, Damaged, Declared, Launch, Scales, Scope, Server, We
 use tg_policy::Policy;
 
 use super::past::{self, Coverage};
-use super::servers::Configs;
+use crate::install::servers::Configs;
 
 /// Before a name, it chooses the repository's server over the user's own of that name.
 const OF_REPO: &str = "repo:";

@@ -6,10 +6,10 @@ use tg_base::{Machine, paths};
 use tg_measure::mcp::Scope;
 
 use super::{Entry, OF_REPO, Report, Status, Tool};
-use crate::cli::output::short_path;
-use crate::measure::sheet::{self, Block, Row, Section};
-use crate::page::Tone;
-use crate::page::figures::{counted, grouped};
+use crate::render::output::short_path;
+use crate::render::page::Tone;
+use crate::render::page::figures::{counted, grouped};
+use crate::render::sheet::{self, Block, Row, Section};
 
 const HEAVIEST_TOOLS: usize = 10;
 const NAMED_TOOLS: usize = 5;

@@ -4,6 +4,7 @@
 
 pub mod audit;
 pub mod config;
+pub mod context;
 pub mod mcp;
 pub mod scan;
 

@@ -1,8 +1,8 @@
 //! A comparison as Markdown. All of a user's text goes in code spans, where nothing is markup,
 //! a link or a mention.
 
+use tg_author::diff::Report;
 use tg_base::text::printable;
-use tg_change::diff::Report;
 
 use super::words::{self, Piece};
 

@@ -4,16 +4,16 @@ mod markdown;
 mod words;
 
 use serde_json::json;
+use tg_author::diff::{Direction, Report};
+use tg_author::version::Version;
 use tg_base::Machine;
 use tg_base::text::printable;
-use tg_change::diff::{Direction, Report};
-use tg_change::version::Version;
 
 use self::words::Piece;
 use super::setup::setup;
-use crate::cli::output::{self, say};
-use crate::cli::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 use crate::cli::{Outcome, here};
+use crate::render::output::{self, say};
+use crate::render::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 
 const EXAMPLES: &str = "\
 Examples:

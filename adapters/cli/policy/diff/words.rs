@@ -1,12 +1,12 @@
 //! A comparison in words, with the users' text kept apart from ours so that each format can guard it.
 
 use serde_json::Value;
-use tg_change::diff::{Change, Direction, Flip, Kind, Report, Scoped};
-use tg_lint::inline;
+use tg_author::diff::{Change, Direction, Flip, Kind, Report, Scoped};
+use tg_author::inline;
 use tg_policy::Decision;
 
-use crate::cli::output::clip;
-use crate::page::figures::counted;
+use crate::render::output::clip;
+use crate::render::page::figures::counted;
 
 /// The most lines in a section, and the most characters in a value. `--json` has them all.
 const MAX_LINES: usize = 100;

@@ -18,12 +18,13 @@ use tg_policy::Language;
 
 pub(super) use self::text::{heading, layers};
 use super::setup::{setup, tool_for};
-use crate::cli::{Outcome, here, output};
+use crate::cli::{Outcome, here};
 use crate::log::store;
 use crate::protocol::envelope::{approval_id, fingerprint};
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{HarnessEvent, Incoming};
 use crate::protocol::{self, Envelope, tables};
+use crate::render::output;
 use crate::session::Session;
 
 const EXAMPLES: &str = "\

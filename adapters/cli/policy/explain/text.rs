@@ -2,20 +2,20 @@
 
 use anstyle::Style;
 use serde_json::Value;
+use tg_author::Setup;
 use tg_base::text::printable;
 use tg_judge::Finding;
 use tg_judge::trace::{ActionTrace, RuleResult, RuleTrace, TestTrace, Trace};
-use tg_lint::Setup;
 use tg_policy::compiled::{Hold, LayerInfo};
 use tg_policy::layers::Tier;
 use tg_policy::{Decision, Fact, Mode, On};
 
 use super::super::setup::short_place;
 use super::Explanation;
-use crate::cli::output::{self, clip, say, short_path};
-use crate::cli::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
-use crate::page::figures::counted;
 use crate::protocol::Envelope;
+use crate::render::output::{self, clip, say, short_path};
+use crate::render::page::figures::counted;
+use crate::render::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 
 const MAX_ACTIONS: usize = 30;
 const MAX_RULES: usize = 12;

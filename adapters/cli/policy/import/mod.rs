@@ -21,9 +21,9 @@ use self::draft::{Draft, Edit};
 use self::permissions::Listing;
 use super::ignored;
 use crate::builtin::BUILTIN;
-use crate::cli::output::{self, say, short_path};
-use crate::cli::style::{DIM, GOOD, HEADING, paint};
 use crate::cli::{Outcome, here};
+use crate::render::output::{self, say, short_path};
+use crate::render::style::{DIM, GOOD, HEADING, paint};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,7 +1,6 @@
 //! `tg policy new`.
 
-use std::fs;
-use std::io::{self};
+use std::{fs, io};
 
 use anyhow::{Context, bail};
 use serde_json::json;
@@ -9,9 +8,9 @@ use tg_base::{Machine, paths};
 use tg_policy::layers::{FOLDER, POLICY_FILES};
 
 use super::setup::setup;
-use crate::cli::output::{self, say};
-use crate::cli::style::{DIM, GOOD, LITERAL, paint};
 use crate::cli::{Outcome, here};
+use crate::render::output::{self, say};
+use crate::render::style::{DIM, GOOD, LITERAL, paint};
 
 const IGNORED: &str = "git ignores the policy, so nobody else will get it. \
     `git check-ignore -v .token-guard` names the line to take out.";
@@ -71,7 +70,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         written.push((path, purpose));
     }
     let policy = paths::join(&directory, &relative(name));
-    let warning = tg_lint::git_ignores(&policy, setup(&directory, machine)).then_some(IGNORED);
+    let warning = tg_author::git_ignores(&policy, setup(&directory, machine)).then_some(IGNORED);
     if arguments.json {
         let written: Vec<_> = written.iter().map(|(path, _)| path).collect();
         output::json(&json!({ "written": written, "warnings": warning.as_slice() }))?;

@@ -8,11 +8,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use tg_author::diff;
+use tg_author::replay::{Feed, Place, Replay};
+use tg_author::version::{self, Version};
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_change::diff;
-use tg_change::replay::{Feed, Place, Replay};
-use tg_change::version::{self, Version};
 use tg_policy::layers::Home;
 
 use self::progress::Progress;
@@ -20,8 +20,8 @@ use super::setup::{setup, short_place};
 use crate::builtin::BUILTIN;
 use crate::cli::{Outcome, here};
 use crate::log::store;
-use crate::page::figures::counted;
-use crate::transcripts::{self, Reader};
+use crate::protocol::transcripts::{self, Reader};
+use crate::render::page::figures::counted;
 
 const EXAMPLES: &str = "\
 Examples:

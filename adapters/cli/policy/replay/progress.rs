@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::transcripts;
+use crate::protocol::transcripts;
 
 const INTERVAL: Duration = Duration::from_millis(200);
 

@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 use serde_json::json;
+use tg_author::replay::{Difference, Seen, Shift, Tally};
 use tg_base::text::printable;
-use tg_change::replay::{Difference, Seen, Shift, Tally};
 use tg_policy::Decision;
 
 use super::Input;
-use crate::cli::output::{self, say};
-use crate::cli::style::{DIM, HEADING, LITERAL, paint};
-use crate::page::figures::counted;
-use crate::transcripts::Skipped;
+use crate::protocol::transcripts::Skipped;
+use crate::render::output::{self, say};
+use crate::render::page::figures::counted;
+use crate::render::style::{DIM, HEADING, LITERAL, paint};
 
 pub struct Report<'r> {
     pub old: &'r str,

@@ -1,16 +1,16 @@
 //! The merged policy for people: a line for each rule, or one thing in full as TOML.
 
 use serde_json::Value;
+use tg_author::{Setup, inline};
 use tg_base::text::printable;
-use tg_lint::{Setup, inline};
 use tg_policy::{Fact, Mode};
 
 use super::super::explain::{heading, layers};
 use super::super::setup::short_place;
 use super::model::{self, Held, Named, Rule, Shown, Table};
-use crate::cli::output::say;
-use crate::cli::style::{DIM, HEADING, LITERAL, WARN, paint};
-use crate::page::figures::counted;
+use crate::render::output::say;
+use crate::render::page::figures::counted;
+use crate::render::style::{DIM, HEADING, LITERAL, WARN, paint};
 
 const LINE_WIDTH: usize = 100;
 

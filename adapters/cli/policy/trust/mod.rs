@@ -13,9 +13,9 @@ use tg_policy::{Library, Policy};
 
 use self::review::{Change, Review};
 use crate::builtin::BUILTIN;
-use crate::cli::output::{self, say, short_path};
-use crate::cli::style::{DIM, GOOD, HEADING, LITERAL, WARN, paint};
 use crate::cli::{Outcome, here};
+use crate::render::output::{self, say, short_path};
+use crate::render::style::{DIM, GOOD, HEADING, LITERAL, WARN, paint};
 
 const EXAMPLES: &str = "\
 Examples:

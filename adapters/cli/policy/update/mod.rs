@@ -21,7 +21,8 @@ pub use self::git::remote_tags;
 use self::report::{Report, Row};
 use self::store::Readers;
 use crate::builtin::BUILTIN;
-use crate::cli::{Outcome, here, output};
+use crate::cli::{Outcome, here};
+use crate::render::output;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,9 +7,9 @@ use tg_policy::layers::lock::{self, Lock, Source};
 
 use super::fetcher::Target;
 use super::store::Readers;
-use crate::cli::output::{self, say, short_path};
 use crate::cli::policy::ignored;
-use crate::cli::style::{DIM, GOOD, WARN, paint};
+use crate::render::output::{self, say, short_path};
+use crate::render::style::{DIM, GOOD, WARN, paint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -1,0 +1,226 @@
+//! Chooses the entries that move from an overgrown store to an archive.
+
+use std::cmp::Reverse;
+
+use anyhow::ensure;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tg_base::{paths, text};
+
+use super::score::{Frequencies, Scorer};
+use super::splice::splice;
+use super::{Entry, ITEMS, Store};
+use crate::context::files::{self, Damaged, noting};
+use crate::context::{FORMAT_VERSION, Tuning};
+
+/// What archiving would do to one store.
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    /// The store's name.
+    pub key: String,
+    /// Its file.
+    pub path: String,
+    /// Its entries now.
+    pub before: usize,
+    /// Those that stay.
+    pub kept: usize,
+    /// Those of them that are used, pinned or normative.
+    pub protected: usize,
+    /// The new entries that say where the others went.
+    pub pointers: usize,
+    /// Those that move.
+    pub moved: usize,
+    /// Their ids.
+    pub moved_ids: Vec<String>,
+    /// Their estimated tokens.
+    pub moved_tokens: u64,
+    /// Why the store stays too big.
+    pub warning: Option<String>,
+    /// The archive, once it is written.
+    pub archive: Option<String>,
+    #[serde(skip)]
+    stays: Vec<bool>,
+    #[serde(skip)]
+    losses: Vec<Loss>,
+    #[serde(skip)]
+    text: String,
+}
+
+/// The entries of one tag that move.
+#[derive(Debug)]
+struct Loss {
+    tag: String,
+    count: usize,
+    first_ids: Vec<String>,
+}
+
+/// The new text of a store and of its archive.
+pub struct Rewritten {
+    /// The store.
+    pub store: String,
+    /// The archive, as plain JSON.
+    pub archive: String,
+}
+
+/// The stores in `folder`, by key.
+pub fn stores(folder: &str, damaged: &mut Vec<Damaged>) -> Vec<(String, String)> {
+    let key = |path: &str| paths::name(path).strip_suffix(".json").unwrap_or_default().to_owned();
+    files::glob(folder, "*.json", damaged).into_iter().map(|path| (key(&path), path)).collect()
+}
+
+/// Plans for stores, by a policy.
+pub struct Planner<'p> {
+    tuning: Tuning<'p>,
+    scorer: Scorer<'p>,
+    /// The entries past which a store is archived.
+    pub most: usize,
+    /// The entries that it then keeps.
+    pub keep: usize,
+    ceiling: usize,
+}
+
+impl<'p> Planner<'p> {
+    /// A planner that keeps `keep` entries, or as many as the policy says.
+    pub fn new(tuning: Tuning<'p>, keep: Option<usize>, now: Timestamp) -> anyhow::Result<Self> {
+        let ceiling = tuning.count("memory_keep_ceiling")?;
+        let keep = keep.map_or_else(|| tuning.count("memory_keep"), Ok)?.min(ceiling);
+        let most = tuning.count("memory_file_entries")?;
+        Ok(Self { tuning, scorer: Scorer::new(tuning, now), most, keep, ceiling })
+    }
+
+    /// The plan for the store at `path`, unless it is small enough or damaged.
+    pub fn plan(
+        &self,
+        key: String,
+        path: String,
+        damaged: &mut Vec<Damaged>,
+    ) -> anyhow::Result<Option<Plan>> {
+        let store = noting(Store::json(path), damaged).filter(|it| it.entries.len() > self.most);
+        let Some(Store { path, entries, text, .. }) = store else { return Ok(None) };
+        let mut frequencies = Frequencies::new();
+        entries
+            .iter()
+            .flat_map(Entry::tags)
+            .for_each(|tag| *frequencies.entry(tag).or_default() += 1);
+        let mut commonest = Vec::from_iter(frequencies.clone());
+        commonest.sort_by_key(|(_, count)| Reverse(*count));
+
+        let mut ranked = Vec::new();
+        for (position, entry) in entries.iter().enumerate() {
+            let score = self.scorer.score(entry, &frequencies)?;
+            ranked.push(Ranked { entry, position, score, stays: self.scorer.protects(entry) });
+        }
+        ranked.sort_by(|left, right| {
+            right.score.total_cmp(&left.score).then(left.entry.id.cmp(&right.entry.id))
+        });
+        let protected = ranked.iter().filter(|it| it.stays).count();
+        let kept = self.choose(&mut ranked, &commonest, protected)?;
+
+        let moved = Vec::from_iter(ranked.iter().filter(|it| !it.stays).map(|it| it.entry));
+        let mut losses = self.losses(&moved, &commonest)?;
+        losses.truncate(self.most.saturating_sub(kept));
+        ranked.sort_by_key(|it| it.position);
+        Ok(Some(Plan {
+            key,
+            path,
+            before: entries.len(),
+            kept,
+            protected,
+            pointers: losses.len(),
+            moved: moved.len(),
+            moved_ids: moved.iter().map(|entry| entry.id.clone()).collect(),
+            moved_tokens: moved.iter().map(|entry| tg_tokens::estimate(&entry.content)).sum(),
+            warning: (protected > self.ceiling).then(|| {
+                format!("{protected} entries are used, pinned or normative, past the ceiling of {}: all of them stay", self.ceiling)
+            }),
+            archive: None,
+            stays: ranked.iter().map(|it| it.stays).collect(),
+            losses,
+            text,
+        }))
+    }
+
+    /// Keeps the best of each common tag, then the best of all. Gives the number that stay.
+    fn choose(
+        &self,
+        ranked: &mut [Ranked<'_>],
+        commonest: &[(&str, usize)],
+        mut kept: usize,
+    ) -> anyhow::Result<usize> {
+        let count = |name| self.tuning.count(name);
+        let mut keep_within = |candidate: &mut Ranked<'_>, most: usize| {
+            if !candidate.stays && kept < most {
+                candidate.stays = true;
+                kept += 1;
+            }
+        };
+        for (tag, frequency) in commonest.iter().take(count("memory_covered_tags")?) {
+            let is_rare = *frequency < count("memory_rare_tag_entries")?;
+            let best = count(if is_rare {
+                "memory_entries_per_rare_tag"
+            } else {
+                "memory_entries_per_tag"
+            })?;
+            let tagged = ranked.iter_mut().filter(|it| it.entry.tags().iter().any(|it| it == tag));
+            tagged.take(best).for_each(|candidate| keep_within(candidate, self.ceiling));
+        }
+        ranked.iter_mut().for_each(|candidate| keep_within(candidate, self.keep));
+        Ok(kept)
+    }
+
+    fn losses(&self, moved: &[&Entry], commonest: &[(&str, usize)]) -> anyhow::Result<Vec<Loss>> {
+        let count = |name| self.tuning.count(name);
+        let (least, named) = (count("memory_pointer_losses")?, count("memory_pointer_ids")?);
+        let losses = commonest.iter().take(count("memory_pointer_tags")?).map(|(tag, _)| {
+            let lost = || moved.iter().filter(|entry| entry.tags().iter().any(|it| it == tag));
+            let first_ids = lost().take(named).map(|entry| entry.id.clone()).collect();
+            Loss { tag: (*tag).to_owned(), count: lost().count(), first_ids }
+        });
+        Ok(losses.filter(|loss| loss.count >= least.max(1)).collect())
+    }
+}
+
+struct Ranked<'e> {
+    entry: &'e Entry,
+    position: usize,
+    score: f64,
+    stays: bool,
+}
+
+impl Plan {
+    /// Splits `current`, the store's text with its own line ends. `archive` is where pointers lead.
+    pub fn rewrite(
+        &self,
+        current: &str,
+        archive: &str,
+        now: Timestamp,
+    ) -> anyhow::Result<Rewritten> {
+        ensure!(
+            text::decode(current.as_bytes()).is_ok_and(|it| it == self.text),
+            "it changed meanwhile"
+        );
+        let pointers = Vec::from_iter(self.losses.iter().map(|loss| loss.pointer(archive, now)));
+        let spliced = splice(current, &self.stays, &pointers)?;
+        let (source, time, items) =
+            (json!(self.path), now.as_millisecond(), spliced.removed.join(",\n    "));
+        let archive = format!(
+            "{{\n  \"version\": {FORMAT_VERSION},\n  \"source\": {source},\n  \"archivedAt\": {time},\n  \"{ITEMS}\": [\n    {items}\n  ]\n}}\n"
+        );
+        Ok(Rewritten { store: spliced.text, archive })
+    }
+}
+
+impl Loss {
+    /// It gives no summary, since a wrong one would be believed.
+    fn pointer(&self, archive: &str, now: Timestamp) -> Value {
+        let Self { tag, count, first_ids } = self;
+        let (day, ids, time) = (now.strftime("%F"), first_ids.join(", "), now.as_millisecond());
+        json!({
+            "id": format!("archive-{tag}-{time}"),
+            "content": format!("{count} entries tagged {tag} were archived on {day} in {archive}, among them {ids}."),
+            "type": "entity", "tags": [tag, "archive"], "links": [], "pinned": false, "useCount": 0,
+            "createdAt": time, "updatedAt": time,
+        })
+    }
+}

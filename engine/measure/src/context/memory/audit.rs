@@ -1,0 +1,122 @@
+//! Memories that are repeated, old or untagged, and files that have grown too big.
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Entry, Size, Store, days_since};
+use crate::context::files::Damaged;
+use crate::context::wording::collapsed;
+use crate::context::{Site, Tuning};
+
+const EXCERPT_CHARS: usize = 80;
+
+/// The state of one harness's memory.
+#[derive(Debug, Default, Serialize)]
+pub struct Audit {
+    /// The harness's name.
+    pub harness: String,
+    /// Its name for people.
+    pub title: String,
+    /// Its entries.
+    pub entries: usize,
+    /// Their estimated tokens.
+    pub tokens: u64,
+    /// Each file.
+    pub files: Vec<Size>,
+    /// The files with too many entries or tokens.
+    pub oversized: Vec<String>,
+    /// Entries that say the same, but for case and white space.
+    pub duplicates: Vec<Duplicate>,
+    /// Entries with no tag, or none if the format has no tags.
+    pub untagged: Option<Vec<Mention>>,
+    /// Entries older than `stale_days`, or none if the format has no dates.
+    pub stale: Option<Vec<Mention>>,
+    /// The age at which an entry is stale.
+    pub stale_days: usize,
+    /// The files that are left out.
+    pub damaged: Vec<Damaged>,
+}
+
+/// Where an entry is.
+#[derive(Debug, Serialize)]
+pub struct Mention {
+    /// Its file.
+    pub path: String,
+    /// Its id, or its line.
+    pub id: String,
+}
+
+/// One text in several entries.
+#[derive(Debug, Serialize)]
+pub struct Duplicate {
+    /// How it starts.
+    pub excerpt: String,
+    /// The estimated tokens of all but one of them.
+    pub wasted_tokens: u64,
+    /// The entries.
+    pub entries: Vec<Mention>,
+}
+
+impl Audit {
+    /// The audit of `site` at the time `now`.
+    pub fn of(site: &Site<'_>, tuning: Tuning<'_>, now: Timestamp) -> anyhow::Result<Self> {
+        let (most_entries, most_tokens) =
+            (tuning.count("memory_file_entries")?, tuning.count("memory_file_tokens")?);
+        let stale_days = tuning.count("memory_stale_days")?;
+        let mut damaged = Vec::new();
+        let stores = Store::all(site, &mut damaged);
+        let files = Vec::from_iter(stores.iter().map(Store::size));
+        let oversized =
+            files.iter().filter(|it| it.entries > most_entries || it.tokens > most_tokens as u64);
+        Ok(Self {
+            harness: site.layout.name.clone(),
+            title: site.layout.title.clone(),
+            entries: files.iter().map(|it| it.entries).sum(),
+            tokens: files.iter().map(|it| it.tokens).sum(),
+            oversized: oversized.map(|it| it.path.clone()).collect(),
+            files,
+            duplicates: duplicates(&stores),
+            untagged: those(&stores, |entry| entry.tags.as_ref().map(Vec::is_empty)),
+            stale: those(&stores, |entry| {
+                Some(days_since(entry.created?, now) > stale_days as f64)
+            }),
+            stale_days,
+            damaged,
+        })
+    }
+}
+
+fn entries(stores: &[Store]) -> impl Iterator<Item = (&Entry, Mention)> {
+    stores.iter().flat_map(|store| {
+        store
+            .entries
+            .iter()
+            .map(|entry| (entry, Mention { path: store.path.clone(), id: entry.id.clone() }))
+    })
+}
+
+/// The entries that pass `test`, or none if it can be told of no entry.
+fn those(stores: &[Store], test: impl Fn(&Entry) -> Option<bool>) -> Option<Vec<Mention>> {
+    let mut judged =
+        entries(stores).filter_map(|(entry, mention)| Some((test(entry)?, mention))).peekable();
+    judged.peek()?;
+    Some(judged.filter_map(|(passes, mention)| passes.then_some(mention)).collect())
+}
+
+fn duplicates(stores: &[Store]) -> Vec<Duplicate> {
+    let mut groups: IndexMap<String, (&str, Vec<Mention>)> = IndexMap::new();
+    for (entry, mention) in entries(stores) {
+        let key = String::from_iter(entry.content.to_lowercase().split_whitespace());
+        groups.entry(key).or_insert((&entry.content, Vec::new())).1.push(mention);
+    }
+    let repeated =
+        groups.into_iter().filter(|(key, (_, entries))| !key.is_empty() && entries.len() > 1);
+    let mut found = Vec::from_iter(repeated.map(|(_, (content, entries))| Duplicate {
+        excerpt: collapsed(content).chars().take(EXCERPT_CHARS).collect(),
+        wasted_tokens: tg_tokens::estimate(content) * (entries.len() as u64 - 1),
+        entries,
+    }));
+    found.sort_by_key(|it| std::cmp::Reverse(it.wasted_tokens));
+    found
+}

@@ -1,0 +1,120 @@
+//! Finds a harness's session logs, and opens them whether they are compressed or not.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+
+use jiff::Timestamp;
+use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+use tg_base::paths;
+
+use crate::context::Site;
+use crate::context::files::{self, Damaged, noting};
+
+/// One log file.
+#[derive(Debug)]
+pub struct Log {
+    /// Its path.
+    pub path: String,
+    /// Its size on disk.
+    pub bytes: u64,
+    /// When it was last written.
+    pub modified: Timestamp,
+}
+
+impl Log {
+    /// The log at `path`.
+    pub fn at(path: &str) -> Result<Self, Damaged> {
+        let unreadable =
+            |error: io::Error| Damaged::new(path, format!("it cannot be read: {error}"));
+        let metadata = fs::metadata(path).map_err(unreadable)?;
+        if !metadata.is_file() {
+            return Err(Damaged::new(path, "it is not a regular file"));
+        }
+        let modified = metadata.modified().ok().and_then(|time| time.try_into().ok());
+        Ok(Self {
+            path: path.to_owned(),
+            bytes: metadata.len(),
+            modified: modified.unwrap_or_default(),
+        })
+    }
+
+    /// Its content, decompressed if its first bytes say so.
+    pub(super) fn open(&self) -> io::Result<Box<dyn Read>> {
+        let mut source = BufReader::new(File::open(&self.path)?);
+        match source.fill_buf()? {
+            [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
+                Ok(Box::new(Frames { source, decoder: FrameDecoder::new() }))
+            }
+            _ => Ok(Box::new(source)),
+        }
+    }
+}
+
+/// The logs of `site`, by name.
+pub fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Vec<Log> {
+    let Some((format, home)) = site.layout.logs.as_ref().zip(site.home.as_ref()) else {
+        return Vec::new();
+    };
+    let mut found =
+        Vec::from_iter(format.files.iter().flat_map(|it| files::glob(home, it, damaged)));
+    if format.generations {
+        let mut newest = HashMap::new();
+        for (session, number) in found.iter().map(|path| generation(path)) {
+            newest.entry(session).and_modify(|it| *it = number.max(*it)).or_insert(number);
+        }
+        found.retain(|path| {
+            let (session, number) = generation(path);
+            newest.get(&session) == Some(&number)
+        });
+    }
+    found.iter().filter_map(|path| noting(Log::at(path), damaged)).collect()
+}
+
+/// The session that `NAME.vN.*` belongs to, and its N.
+fn generation(path: &str) -> (String, u32) {
+    let mut parts = paths::name(path).split('.');
+    let session =
+        paths::join(paths::parent(path).unwrap_or(path), parts.next().unwrap_or_default());
+    (session, parts.next().and_then(|it| it.strip_prefix('v')?.parse().ok()).unwrap_or(0))
+}
+
+/// A zstd stream. A log gains a frame with each append, and a plain decoder stops after the first.
+struct Frames {
+    source: BufReader<File>,
+    decoder: FrameDecoder,
+}
+
+impl Read for Frames {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let damaged = |cause: FrameDecoderError| {
+            io::Error::other(format!("its zstd data is damaged or cut off ({cause})"))
+        };
+        while self.decoder.can_collect() == 0 {
+            if !self.decoder.is_finished() {
+                self.decoder
+                    .decode_blocks(&mut self.source, BlockDecodingStrategy::UptoBlocks(1))
+                    .map_err(damaged)?;
+            } else if self
+                .decoder
+                .get_checksum_from_data()
+                .is_some_and(|sum| self.decoder.get_calculated_checksum() != Some(sum))
+            {
+                return Err(io::Error::other("its zstd data does not match its checksum"));
+            } else if self.source.fill_buf()?.is_empty() {
+                return Ok(0);
+            } else {
+                match self.decoder.reset(&mut self.source) {
+                    Err(FrameDecoderError::ReadFrameHeaderError(
+                        ReadFrameHeaderError::SkipFrame { length, .. },
+                    )) => {
+                        self.source.seek_relative(length.into())?;
+                    }
+                    started => started.map_err(damaged)?,
+                }
+            }
+        }
+        self.decoder.read(buffer)
+    }
+}

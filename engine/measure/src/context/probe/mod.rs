@@ -1,0 +1,200 @@
+//! Real token use, from session logs of any size. No message's text is kept.
+
+pub mod logs;
+
+mod record;
+mod session;
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+use serde_json::Value;
+use tg_base::lines::{Line, Lines};
+
+use self::logs::Log;
+use self::session::Reader;
+pub use self::session::{ToolSurface, Usage};
+use crate::context::files::{self, Damaged};
+use crate::context::layout::{Layout, Logs};
+
+const SESSIONS_KEPT: usize = 50;
+const COLD_STARTS_KEPT: usize = 5;
+/// A log shows its format within this many lines.
+const LINES_TO_RECOGNISE: usize = 500;
+
+/// What some logs say.
+#[derive(Debug, Default, Serialize)]
+pub struct Probe {
+    /// The logs that were read, wholly or in part.
+    pub sessions_scanned: usize,
+    /// The lines that were not JSON.
+    pub bad_lines: u64,
+    /// The lines that were too long to read.
+    pub long_lines: u64,
+    /// The logs that could not be read to their end.
+    pub unreadable: Vec<Damaged>,
+    /// Each harness that has logs.
+    pub harnesses: Vec<Totals>,
+    /// The last sessions that show the static context, the latest last.
+    pub cold_starts: Vec<Session>,
+    /// The last sessions, the latest last.
+    pub sessions: Vec<Session>,
+}
+
+/// All the sessions of one harness.
+#[derive(Debug, Default, Serialize)]
+pub struct Totals {
+    /// The harness's name.
+    pub harness: String,
+    /// Its sessions.
+    pub sessions: usize,
+    /// Their usage, if they have any. A reply that a resumed session repeats counts once.
+    pub usage: Option<Usage>,
+    /// The tools of the latest session that logs them.
+    pub tool_surface: Option<ToolSurface>,
+}
+
+/// One log.
+#[derive(Clone, Debug, Serialize)]
+pub struct Session {
+    /// The harness's name.
+    pub harness: String,
+    /// The log.
+    pub path: String,
+    /// When it was last written.
+    pub modified: String,
+    /// The whole prompt of its first request.
+    pub first_prompt_tokens: Option<u64>,
+    /// That less an estimate of the user's message, on a cold start.
+    pub static_tokens: Option<u64>,
+    /// Why that is unknown.
+    pub reason: Option<&'static str>,
+    /// Its usage, if it has any.
+    pub usage: Option<Usage>,
+    /// The tools of its last request, if they are logged.
+    pub tool_surface: Option<ToolSurface>,
+}
+
+impl Probe {
+    /// Reads `logs`, each as its harness writes them. Those in `unreadable` are reported too.
+    pub fn of(mut logs: Vec<(&Layout, Log)>, unreadable: Vec<Damaged>) -> Self {
+        let (mut probe, mut seen) = (Self { unreadable, ..Self::default() }, HashSet::new());
+        logs.sort_by_key(|(_, log)| log.modified);
+        for (layout, log) in logs {
+            if let Some(format) = &layout.logs {
+                probe.add(&layout.name, Reader::new(format, &mut seen), format, log);
+            }
+        }
+        probe
+    }
+
+    fn add(&mut self, harness: &str, mut reader: Reader<'_>, format: &Logs, log: Log) {
+        let mut records = 0;
+        let read = match format.document.as_ref().filter(|_| log.path.ends_with(".json")) {
+            Some(pointer) => read_document(&log, pointer, &mut reader, &mut records),
+            None => self.read_lines(&log, &mut reader, &mut records),
+        };
+        if let Err(damage) = read {
+            self.unreadable.push(damage);
+            if records == 0 {
+                return;
+            }
+        }
+        let tally = reader.finish();
+        let session = Session {
+            harness: harness.to_owned(),
+            path: log.path,
+            modified: format!("{:.0}", log.modified),
+            first_prompt_tokens: tally.first.map(|first| first.prompt_tokens),
+            static_tokens: tally.static_tokens().ok(),
+            reason: tally.static_tokens().err(),
+            usage: tally.first.map(|_| tally.usage),
+            tool_surface: tally.tools,
+        };
+        if !self.harnesses.iter().any(|it| it.harness == harness) {
+            self.harnesses.push(Totals { harness: harness.to_owned(), ..Totals::default() });
+        }
+        if let Some(totals) = self.harnesses.iter_mut().find(|it| it.harness == harness) {
+            totals.sessions += 1;
+            totals.tool_surface = tally.tools.or(totals.tool_surface);
+            if session.usage.is_some() {
+                totals.usage.get_or_insert_default().add(tally.new_usage);
+            }
+        }
+        self.sessions_scanned += 1;
+        if session.static_tokens.is_some() {
+            keep_last(&mut self.cold_starts, session.clone(), COLD_STARTS_KEPT);
+        }
+        keep_last(&mut self.sessions, session, SESSIONS_KEPT);
+    }
+
+    fn read_lines(
+        &mut self,
+        log: &Log,
+        reader: &mut Reader<'_>,
+        records: &mut u64,
+    ) -> Result<(), Damaged> {
+        let unreadable = |cause| Damaged::new(&log.path, cause);
+        let mut lines = log.open().and_then(Lines::new).map_err(unreadable)?;
+        let bad_before = self.bad_lines;
+        while let Some(line) = lines.next_line().map_err(unreadable)? {
+            match line {
+                Line::Text([]) => {}
+                Line::Text(text) => match reader.parse(text) {
+                    Some(record) => {
+                        *records += 1;
+                        reader.add(&record);
+                    }
+                    None => self.bad_lines += 1,
+                },
+                Line::TooLong => {
+                    self.long_lines += 1;
+                    reader.add_gap();
+                }
+            }
+        }
+        if *records == 0 && self.bad_lines > bad_before {
+            self.bad_lines = bad_before;
+            return Err(Damaged::new(&log.path, "it is neither JSON Lines nor zstd"));
+        }
+        Ok(())
+    }
+}
+
+fn read_document(
+    log: &Log,
+    pointer: &str,
+    reader: &mut Reader<'_>,
+    records: &mut u64,
+) -> Result<(), Damaged> {
+    let (_, document) = files::read_json(&log.path)?;
+    for record in document.pointer(pointer).and_then(Value::as_array).into_iter().flatten() {
+        *records += 1;
+        reader.add(record);
+    }
+    Ok(())
+}
+
+fn keep_last(sessions: &mut Vec<Session>, session: Session, most: usize) {
+    sessions.push(session);
+    sessions.drain(..sessions.len().saturating_sub(most));
+}
+
+/// The one of `layouts` whose harness wrote `log`.
+pub fn recognise<'l>(layouts: &[&'l Layout], log: &Log) -> Option<&'l Layout> {
+    let mut lines = log.open().and_then(Lines::new).ok()?;
+    let mut seen = vec![HashSet::new(); layouts.len()];
+    let readers = layouts.iter().zip(&mut seen);
+    let readers = Vec::from_iter(
+        readers.filter_map(|(it, seen)| Some((*it, Reader::new(it.logs.as_ref()?, seen)))),
+    );
+    for _ in 0..LINES_TO_RECOGNISE {
+        let Line::Text(line) = lines.next_line().ok()?? else { continue };
+        let mut knowing =
+            readers.iter().filter(|(_, it)| it.parse(line).is_some_and(|record| it.knows(&record)));
+        if let Some((layout, _)) = knowing.next() {
+            return Some(layout);
+        }
+    }
+    None
+}

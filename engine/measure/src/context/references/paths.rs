@@ -1,0 +1,168 @@
+//! Tells a missing file from a branch, a route, a package or a placeholder.
+
+use tg_base::paths;
+
+use super::tree::Tree;
+use super::{Finding, Status};
+use crate::context::files::{exists, is_folder};
+use crate::context::wording::Wording;
+use crate::context::{Tuning, Workspace};
+
+pub const PUNCTUATION: [char; 11] = ['.', ',', ';', ':', '!', ')', '。', '，', '；', '：', '）'];
+/// Globs, placeholders, URLs and code have these, and the paths in documents do not.
+const NOT_IN_A_PATH: &str = "*?[]{}<>()$%|=,;:@&!^`\"'\\…";
+const MISSING: &str = "there is no such file or folder";
+
+pub struct Paths<'p> {
+    base: &'p Workspace,
+    placeholders: Wording,
+    non_file_wording: Wording,
+    remote_wording: Wording,
+    non_file_roots: Vec<String>,
+    source_dirs: Vec<String>,
+}
+
+impl<'p> Paths<'p> {
+    pub fn new(base: &'p Workspace, tuning: Tuning<'_>) -> Self {
+        Self {
+            base,
+            placeholders: tuning.wording("reference_placeholders"),
+            non_file_wording: tuning.wording("reference_non_file_wording"),
+            remote_wording: tuning.wording("reference_remote_wording"),
+            non_file_roots: tuning.list("reference_non_file_roots"),
+            source_dirs: tuning.list("reference_source_dirs"),
+        }
+    }
+
+    /// `path`, if it exists just as it is written.
+    pub fn existing(&self, path: &str) -> Option<Finding> {
+        Some(self.resolve(path)).filter(|path| exists(path)).map(Finding::ok)
+    }
+
+    /// The first word of a span in a file in `folder`, if it is meant as a path.
+    pub fn check(&self, word: &str, folder: &str, sentence: &str, tree: &Tree) -> Option<Finding> {
+        let path = plain(word).filter(|path| {
+            path.trim_matches('/').contains('/')
+                || self.existing(path).is_some() && path.contains('/')
+        })?;
+        if let Some(found) = self.existing(&path) {
+            return Some(found);
+        }
+        let first = path.trim_start_matches('/').split('/').next().unwrap_or_default();
+        let is_in = |names: &[String]| names.iter().any(|name| name == first);
+        let has_file_shape = has_extension(&path) || path.ends_with('/');
+        let is_anchored = ["~", ".", ".."].contains(&first) || paths::is_absolute(&path);
+        let is_meant = if path.starts_with('/') {
+            let is_on_disk = is_folder(&format!("/{first}"));
+            // A framework serves the folder `app/users` at `/users`.
+            let is_route = || {
+                self.non_file_wording.is_in(sentence)
+                    || !has_file_shape && tree.ending_with(first).is_some()
+            };
+            !is_in(&self.non_file_roots) && (is_on_disk || !is_route())
+        } else if is_anchored || is_in(&self.source_dirs) || is_folder(&self.resolve(first)) {
+            has_file_shape || !self.non_file_wording.is_in(sentence)
+        } else {
+            // `example.com/a.html` and `a.js/b.ts` have a dot too soon.
+            has_file_shape && !has_extension(first)
+        };
+        let finding = is_meant.then(|| self.look_for(&path, folder, tree))?;
+        let is_outside = paths::below(&finding.resolved, &tree.root).is_none();
+        if finding.status == Status::Broken && is_outside && self.remote_wording.is_in(sentence) {
+            return Some(Finding::unchecked(finding.resolved, "it may be on another machine"));
+        }
+        Some(finding)
+    }
+
+    /// A file that a command runs.
+    pub fn script(&self, word: &str, folder: &str, tree: &Tree) -> Option<Finding> {
+        plain(word)
+            .map(|path| self.existing(&path).unwrap_or_else(|| self.look_for(&path, folder, tree)))
+    }
+
+    /// A link from a file in `folder`, unless it leads to a site.
+    pub fn link(&self, destination: &str, folder: &str, tree: &Tree) -> Option<Finding> {
+        let path = plain(&destination.replace("%20", " "))?;
+        let target = self.base.resolve(folder, &path);
+        let from_root = paths::join(&tree.root, path.trim_start_matches('/'));
+        if let Some(found) = [&target, &from_root].into_iter().find(|it| exists(it)) {
+            return Some(Finding::ok(found.clone()));
+        }
+        let is_meant = has_extension(&path) && !path.starts_with('/') && !path.starts_with("www.");
+        is_meant.then(|| self.missing(&path, target, tree))
+    }
+
+    fn resolve(&self, path: &str) -> String {
+        self.base.resolve(&self.base.directory, path)
+    }
+
+    /// Documents name files from their own folder, or from a package's.
+    fn look_for(&self, path: &str, folder: &str, tree: &Tree) -> Finding {
+        let tail = path
+            .trim_start_matches("./")
+            .trim_start_matches("../")
+            .trim_start_matches("~/")
+            .trim_matches('/');
+        let beside = Some(self.base.resolve(folder, path)).filter(|it| exists(it));
+        match beside.or_else(|| tree.ending_with(tail).cloned()) {
+            Some(found) => Finding::ok(found),
+            None => self.missing(path, self.resolve(path), tree),
+        }
+    }
+
+    fn missing(&self, path: &str, resolved: String, tree: &Tree) -> Finding {
+        // Only a name that does not exist can stand for another.
+        let known = paths::ancestors(&resolved).find(|it| exists(it)).unwrap_or_default();
+        let unknown = paths::below(&resolved, known).unwrap_or(path);
+        // `~/.app/config` says where a program keeps things, once it has run.
+        let is_program_here = !unknown.contains('/') && has_extension(unknown);
+        if self.placeholders.is_in(unknown) {
+            Finding::unchecked(resolved, "it looks like a placeholder")
+        } else if tree.is_generated(&resolved) {
+            Finding::unchecked(resolved, "it is generated or ignored by git")
+        } else if paths::is_absolute(path) && path.starts_with('/') == cfg!(windows) {
+            Finding::unchecked(resolved, "it is a path of another system")
+        } else if self.base.is_alone && paths::below(&resolved, &tree.root).is_none() {
+            Finding::unchecked(resolved, "it is outside the project")
+        } else if path.starts_with("../")
+            && !has_extension(path)
+            && paths::parent(&tree.root) == Some(known)
+        {
+            Finding::unchecked(resolved, "it may be another checkout")
+        } else if path.starts_with("~/.") && !path.contains("/bin/") && !is_program_here {
+            Finding::unchecked(resolved, "its program has no folder on this machine")
+        } else {
+            Finding::broken(resolved, MISSING)
+        }
+    }
+}
+
+/// `word` without a line, an anchor or a symbol after it, unless it cannot be a path.
+fn plain(word: &str) -> Option<String> {
+    if word.contains("...") || word.starts_with(['-', '#']) || word.contains("//") {
+        return None;
+    }
+    let word = word.trim_end_matches(PUNCTUATION);
+    let portable = word.replace('\\', "/");
+    let is_windows =
+        paths::is_absolute(&portable) && !portable.starts_with('/') || word.starts_with(".\\");
+    let (drive, rest) = match portable.split_at_checked(2).filter(|_| is_windows) {
+        Some(parts) => parts,
+        None => ("", word),
+    };
+    let rest = rest.split('#').next()?;
+    let rest =
+        rest.split_once(':').filter(|(file, _)| has_extension(file)).map_or(rest, |(file, _)| file);
+    (!rest.is_empty() && !rest.contains(|it| NOT_IN_A_PATH.contains(it)))
+        .then(|| format!("{drive}{rest}"))
+}
+
+/// Whether `path` ends like `.rs` or `.ps1`, and not like `1.2` or `http.Client`.
+pub fn has_extension(path: &str) -> bool {
+    paths::name(path).rsplit_once('.').is_some_and(|(stem, extension)| {
+        !stem.is_empty()
+            && extension.len() <= "properties".len()
+            && extension.starts_with(|it: char| it.is_ascii_lowercase())
+            && extension.chars().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
+    })
+}

@@ -1,0 +1,225 @@
+//! Shorter descriptions for skills, written so that every other byte stays.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, anyhow, ensure};
+use serde::Serialize;
+use serde_json::Value;
+use tg_policy::document::Format;
+
+use super::{DESCRIPTION, Skill, tokens};
+use crate::context::files::{self, Damaged, noting};
+use crate::context::front_matter::FrontMatter;
+use crate::context::layout::Source;
+use crate::context::wording::{collapsed, joins};
+
+const CJK_SENTENCE_ENDS: [char; 4] = ['。', '；', '！', '？'];
+const DANGLING: &str = " ,;:-–—/&([{，、；：（";
+/// Their full stop ends no sentence.
+const ABBREVIATIONS: [&str; 4] = ["e.g.", "i.e.", "vs.", "cf."];
+
+/// How long a description may be, in characters.
+#[derive(Clone, Copy, Debug)]
+pub struct Length {
+    /// The most.
+    pub most: usize,
+    /// The least that is worth cutting to, for the sake of a whole sentence.
+    pub least: usize,
+}
+
+/// What shortening would do.
+#[derive(Debug, Default, Serialize)]
+pub struct Plan {
+    /// The most characters that a description keeps.
+    pub max_len: usize,
+    /// The skills that were read.
+    pub skills: usize,
+    /// The estimated tokens of their names and descriptions.
+    pub tokens_before: u64,
+    /// The same once shortened.
+    pub tokens_after: u64,
+    /// The descriptions that are too long.
+    pub changes: Vec<Change>,
+    /// The files that have no description.
+    pub skipped: Vec<String>,
+    /// The files that cannot be read.
+    pub damaged: Vec<Damaged>,
+}
+
+/// One description.
+#[derive(Debug, Serialize)]
+pub struct Change {
+    /// The skill's name.
+    pub name: String,
+    /// Its file.
+    pub path: String,
+    /// The description as it is.
+    pub old: String,
+    /// The shorter one.
+    pub new: String,
+    /// The copy of the old file, once the new one is written.
+    pub backup: Option<String>,
+}
+
+impl Plan {
+    /// The plan for the skill files `paths`. One that has several paths counts once.
+    pub fn new(mut paths: Vec<String>, length: Length, damaged: Vec<Damaged>) -> Self {
+        let mut plan = Self { max_len: length.most, damaged, ..Self::default() };
+        let mut seen = HashSet::new();
+        paths.retain(|path| seen.insert(files::real(path)));
+        for path in paths {
+            let Some(skill) = noting(Skill::read(path, &Source::default()), &mut plan.damaged)
+            else {
+                continue;
+            };
+            let Skill { name, path, description, tokens: before, .. } = skill;
+            plan.skills += 1;
+            plan.tokens_before += before;
+            let Some(old) = description else {
+                plan.tokens_after += before;
+                plan.skipped.push(path);
+                continue;
+            };
+            let new = Some(shorter(&old, length))
+                .filter(|new| old.chars().count() > length.most && !new.is_empty());
+            plan.tokens_after += new.as_ref().map_or(before, |new| tokens(&name, new));
+            plan.changes.extend(new.map(|new| Change { name, path, old, new, backup: None }));
+        }
+        plan
+    }
+}
+
+impl Change {
+    /// `text`, the file with its own line ends, with the new description.
+    pub fn applied_to(&self, text: &str) -> anyhow::Result<String> {
+        let before = FrontMatter::parse(text).map_err(|cause| anyhow!(cause))?;
+        ensure!(before.text(DESCRIPTION).as_ref() == Some(&self.old), "it changed meanwhile");
+        let entry = before.entry(DESCRIPTION).context("it has no description")?;
+        ensure!(entry.value.is_string(), "its description is not text");
+        let written = text.get(entry.span.clone()).unwrap_or_default();
+        let comments = [comment_before(written), comments_after(written, &entry.value)].concat();
+        let mut new = text.to_owned();
+        new.replace_range(
+            entry.span.clone(),
+            &format!(" {}{comments}", scalar(&self.new, written)),
+        );
+
+        let after = FrontMatter::parse(&new).map_err(|cause| anyhow!(cause))?;
+        let others = |header: &FrontMatter| {
+            let others = header.entries.iter().filter(|it| it.key != DESCRIPTION);
+            Vec::from_iter(others.map(|it| (it.key.clone(), it.value.clone())))
+        };
+        let is_sound = after.text(DESCRIPTION).as_ref() == Some(&self.new)
+            && others(&after) == others(&before);
+        ensure!(is_sound, "the new front matter would not read back");
+        Ok(new)
+    }
+}
+
+fn yaml(written: &str) -> Option<Value> {
+    files::parse(&format!("value: {written}\n"), Format::Yaml).ok()?.get("value").cloned()
+}
+
+/// `text` as a YAML scalar, in the style of the one `written` where that can hold it.
+fn scalar(text: &str, written: &str) -> String {
+    let candidate = match written.trim_start().chars().next() {
+        Some('"') => None,
+        Some('\'') => Some(format!("'{}'", text.replace('\'', "''"))),
+        _ => Some(text.to_owned()),
+    };
+    let sound = candidate.filter(|it| yaml(it).is_some_and(|value| value == text));
+    sound.unwrap_or_else(|| Value::from(text).to_string())
+}
+
+/// Where a comment could start in `written`, counting the space before it.
+fn comment_starts(written: &str) -> impl Iterator<Item = usize> {
+    let before = written.match_indices('#').filter_map(|(at, _)| written.get(..at));
+    before.filter(|it| it.ends_with(char::is_whitespace)).map(|it| it.trim_end().len())
+}
+
+/// The comment on the key's line, where the text starts below that.
+fn comment_before(written: &str) -> &str {
+    let line = written.split_once(['\n', '\r']).map_or("", |(line, _)| line);
+    let is_header = |text: &str| text.chars().all(|it| " |>+-123456789".contains(it));
+    let split = comment_starts(line).next().and_then(|start| line.split_at_checked(start));
+    split.filter(|(bare, _)| is_header(bare)).map_or("", |(_, comment)| comment)
+}
+
+/// The comments that end `written`: all that can be left out without changing its `value`.
+fn comments_after<'w>(written: &'w str, value: &Value) -> &'w str {
+    let starts = Vec::from_iter(comment_starts(written));
+    let first = starts.partition_point(|start| {
+        let bare = written.get(..*start).unwrap_or_default();
+        yaml(&bare.replace("\r\n", "\n").replace('\r', "\n")).as_ref() != Some(value)
+    });
+    starts.get(first).and_then(|start| written.get(*start..)).unwrap_or_default()
+}
+
+/// `description` cut at the last sentence end that fits, or else between words.
+fn shorter(description: &str, length: Length) -> String {
+    let text = collapsed(description);
+    let Some((limit, _)) = text.char_indices().nth(length.most) else { return text };
+    let cuts = || {
+        let offsets = text.char_indices().map(|(at, _)| at).take_while(|at| *at <= limit);
+        offsets.filter_map(|at| text.split_at_checked(at))
+    };
+    let sentence =
+        cuts().skip(length.least + 1).filter(|(kept, rest)| ends_sentence(kept, rest)).last();
+    let words = || cuts().skip(1).filter(|(kept, rest)| !splits_word(kept, rest)).last();
+    let kept = sentence.or_else(words).or_else(|| cuts().last()).map_or("", |(kept, _)| kept);
+    kept.trim_end_matches(|it| DANGLING.contains(it)).to_owned()
+}
+
+fn ends_sentence(kept: &str, rest: &str) -> bool {
+    let is_abbreviated = ABBREVIATIONS.iter().any(|it| kept.ends_with(it));
+    kept.ends_with(CJK_SENTENCE_ENDS)
+        || kept.ends_with(['.', ';', '!', '?']) && rest.starts_with(' ') && !is_abbreviated
+}
+
+/// `don't`, `read-only` and `Node.js` are one word each.
+fn splits_word(kept: &str, rest: &str) -> bool {
+    const INSIDE: [char; 5] = ['\'', '’', '-', '_', '.'];
+    joins(kept.trim_end_matches(INSIDE), rest.trim_start_matches(INSIDE))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_at_the_last_sentence_end_or_between_words() {
+        for (text, kept) in [
+            ("One is here. Two is here. Three runs on and on", "One is here. Two is here."),
+            ("Hi. Then words, more words, unbreakable", "Hi. Then words, more words"),
+            ("Reads files; writes, e.g. to a read-only disk", "Reads files"),
+            ("Words go on and on to read-only disks", "Words go on and on to"),
+            (&"读取文件并且总结。".repeat(4), &"读取文件并且总结。".repeat(3)),
+            (&"x".repeat(40), &"x".repeat(30)),
+        ] {
+            assert_eq!(shorter(text, Length { most: 30, least: 5 }), kept);
+        }
+    }
+
+    #[test]
+    fn only_the_description_is_rewritten() {
+        for (written, new, rewritten) in [
+            ("old text  # why", "new", "new  # why"),
+            ("old text # a\r\n  # b\r\n  # c", "new", "new # a\r\n  # b\r\n  # c"),
+            (">- # why\r\n  old\r\n  text", "new", "new # why"),
+            ("'old text'", "it's", "'it''s'"),
+            ("\"old text\" # a # b", "say \"hi\"", "\"say \\\"hi\\\"\" # a # b"),
+            (">-\r\n  old\r\n  text", "use: #1", "\"use: #1\""),
+            ("old\r\n  text", "true", "\"true\""),
+        ] {
+            let file = |value| {
+                format!(
+                    "---\r\ndescription: {value}\r\n\r\n# note\r\nname: x\r\n---\r\ndescription: body"
+                )
+            };
+            let (name, path) = Default::default();
+            let change =
+                Change { name, path, old: "old text".into(), new: new.into(), backup: None };
+            assert_eq!(change.applied_to(&file(written)).unwrap(), file(rewritten));
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! A harness's plugins and MCP servers.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::Value;
+use tg_policy::document::{Format, ROWS, under_key};
+
+use crate::context::Site;
+use crate::context::files::{self, Damaged, noting};
+use crate::context::layout::Patches;
+
+/// The MCP servers that a harness's configs declare, which the caller finds.
+#[derive(Debug, Default)]
+pub struct Declared {
+    /// The configs that exist.
+    pub files: Vec<String>,
+    /// The names of the servers that are on.
+    pub enabled: Vec<String>,
+    /// The names of the others.
+    pub disabled: Vec<String>,
+    /// The configs that could not be read.
+    pub damaged: Vec<Damaged>,
+}
+
+/// What offers tools to the model.
+#[derive(Debug, Default, Serialize)]
+pub struct Tools {
+    /// The files that declare them.
+    pub files: Vec<String>,
+    /// Every plugin, on or off.
+    pub plugins: Vec<String>,
+    /// The plugins and servers that are off.
+    pub disabled: Vec<String>,
+    /// The MCP servers that are on.
+    pub mcp_servers: Vec<String>,
+    /// The tokens of their schemas, which no config shows.
+    pub tokens: Option<u64>,
+    /// Why that is unknown.
+    pub reason: &'static str,
+}
+
+impl Tools {
+    /// The tools of `site`.
+    pub fn of(site: &Site<'_>, declared: Declared, damaged: &mut Vec<Damaged>) -> Self {
+        damaged.extend(
+            declared
+                .damaged
+                .into_iter()
+                .filter(|new| !site.damaged.iter().any(|it| it.path == new.path)),
+        );
+        let mut tools = Self {
+            files: declared.files,
+            disabled: declared.disabled,
+            mcp_servers: declared.enabled,
+            reason: "only a running server lists its schemas: `tg mcp-cost` measures them",
+            ..Self::default()
+        };
+        for (name, is_on) in site.plugins() {
+            tools.plugins.push(name.to_owned());
+            tools.disabled.extend((!is_on).then(|| name.to_owned()));
+        }
+        if let Some(patches) = &site.layout.patches {
+            tools.add_patched(site, patches, damaged);
+        }
+        tools
+    }
+
+    fn add_patched(&mut self, site: &Site<'_>, patches: &Patches, damaged: &mut Vec<Damaged>) {
+        let mut plugins = IndexMap::new();
+        let paths = patches.files.iter().filter_map(|file| site.in_home(file));
+        for path in paths.filter(|path| files::exists(path)) {
+            apply(&noting(rows(&path), damaged).unwrap_or_default(), patches, &mut plugins);
+            self.files.push(path);
+        }
+        for (id, plugin) in plugins {
+            if plugin.is_disabled {
+                self.disabled.push(id.clone());
+            } else if plugin.is_server && !self.mcp_servers.contains(&id) {
+                self.mcp_servers.push(id.clone());
+            }
+            self.plugins.push(id);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Plugin {
+    is_server: bool,
+    is_disabled: bool,
+}
+
+/// The rows of a patch file.
+fn rows(path: &str) -> Result<Value, Damaged> {
+    let nested = under_key(&files::read(path)?);
+    let mut table = files::parse(&nested, Format::Yaml).map_err(|(line, cause)| {
+        Damaged::new(
+            path,
+            format!("it is not valid YAML ({cause}) at line {}", line.saturating_sub(1)),
+        )
+    })?;
+    match table.get_mut(ROWS).map(Value::take).unwrap_or_default() {
+        rows @ (Value::Array(_) | Value::Null | Value::Object(_)) => Ok(rows),
+        _ => Err(Damaged::new(path, "it is not a list of plugins")),
+    }
+}
+
+/// Rows may be inserted or grouped, but the ids in a plugin's own `config` are not plugins.
+fn apply(rows: &Value, patches: &Patches, plugins: &mut IndexMap<String, Plugin>) {
+    match rows {
+        Value::Array(rows) => rows.iter().for_each(|row| apply(row, patches, plugins)),
+        Value::Object(row) => {
+            if let Some(id) = row.get("id").and_then(Value::as_str) {
+                let plugin = plugins.entry(id.to_owned()).or_default();
+                plugin.is_server |= id.starts_with(&patches.server_prefix)
+                    || row.get("name").is_some_and(|name| *name == patches.server_package);
+                plugin.is_disabled =
+                    row.get("disabled").map_or(plugin.is_disabled, |it| it == true);
+            }
+            let lists = row.values().filter(|value| value.is_array());
+            lists.for_each(|rows| apply(rows, patches, plugins));
+        }
+        _ => {}
+    }
+}
