@@ -75,7 +75,7 @@ fn every_built_in_table_fits_the_schema() {
 
 #[test]
 fn the_coverage_table_is_current() {
-    let page = read("docs/harnesses.md");
+    let page = read("docs/reference/harnesses.md");
     let (head, tail) = (page.split_once(START).unwrap().0, page.split_once(END).unwrap().1);
     let tables = Catalogue::load(&Machine::default()).tables;
     let rows: String = tables.iter().map(|(name, table)| row(name, table)).collect();
@@ -83,7 +83,7 @@ fn the_coverage_table_is_current() {
         "| Harness | Tested against | Refuses | Asks | Approves | Takes notes on | Warnings |";
     let rule = "|---".repeat(7);
     assert_current(
-        "docs/harnesses.md",
+        "docs/reference/harnesses.md",
         &format!("{head}{START}\n{heading}\n{rule}|\n{rows}\n{END}{tail}"),
     );
 }

@@ -1,5 +1,5 @@
 //! Times whole `tg` processes beside empty Rust programs, in one run. `cargo bench` prints the
-//! figures of docs/performance.md.
+//! figures of docs/design/performance.md.
 //!
 //! Every figure is a ratio within a run or a median of interleaved rounds, so a busy machine slows
 //! both sides alike.

@@ -205,7 +205,7 @@ fn with_the_packs_off_nothing_is_refused_and_a_user_can_restate_them() {
 
 #[test]
 fn no_rule_is_named_in_rust() {
-    let rules = std::fs::read_to_string("docs/rules.md").unwrap();
+    let rules = std::fs::read_to_string("docs/reference/rules.md").unwrap();
     let ids: Vec<_> = rules
         .lines()
         .filter_map(|line| line.strip_prefix("### "))

@@ -17,10 +17,16 @@ const MADE_UP: [&str; 6] = [
     "no run",
 ];
 
+fn files_below(path: PathBuf) -> Vec<PathBuf> {
+    match fs::read_dir(&path) {
+        Ok(entries) => entries.flatten().flat_map(|entry| files_below(entry.path())).collect(),
+        Err(_) => vec![path],
+    }
+}
+
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let manual =
-        fs::read_dir(root.join("docs")).into_iter().flatten().flatten().map(|it| it.path());
+    let manual = files_below(root.join("docs")).into_iter();
     let files = manual.chain(["README.md", "examples/README.md"].map(|name| root.join(name)));
     files.filter_map(|file| Some((file.clone(), fs::read_to_string(file).ok()?))).collect()
 }

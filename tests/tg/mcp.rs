@@ -94,7 +94,7 @@ fn it_lists_the_chosen_groups_and_ends_with_its_input() {
 #[test]
 fn the_docs_state_every_tool_and_what_its_group_costs() {
     let listing = Sandbox::new().tg(&["mcp", "--list", "--json"]).json();
-    let page = std::fs::read_to_string("docs/mcp.md").unwrap();
+    let page = std::fs::read_to_string("docs/reference/mcp.md").unwrap();
     for group in listing["groups"].as_array().unwrap() {
         let row = format!("| `{}` | ", group["group"].as_str().unwrap());
         let stated = page.lines().find_map(|line| line.strip_prefix(&row)?.split(' ').next());

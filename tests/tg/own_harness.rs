@@ -6,7 +6,7 @@ use crate::harness::{guarded, without_ids};
 
 /// The example in the manual.
 fn table() -> &'static str {
-    let page = include_str!("../../docs/harnesses.md");
+    let page = include_str!("../../docs/reference/harnesses.md");
     page.split("```toml").nth(1).and_then(|rest| rest.split("```").next()).unwrap_or_default()
 }
 

@@ -39,7 +39,7 @@ fn the_policy_schema_is_current() {
 #[test]
 fn the_page_of_facts_is_current() {
     let shown = Sandbox::new().tg(&["policy", "show", "--facts", "--json"]).json();
-    assert_current("docs/facts.md", &facts_page(items(&shown["facts"])));
+    assert_current("docs/reference/facts.md", &facts_page(items(&shown["facts"])));
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn the_page_of_rules_is_current() {
         "{}",
         shown["layers"]
     );
-    assert_current("docs/rules.md", &rules_page(&shown));
+    assert_current("docs/reference/rules.md", &rules_page(&shown));
 }
 
 fn items(value: &Value) -> &[Value] {

@@ -26,7 +26,7 @@ pub fn all() -> std::io::Result<Vec<(&'static str, String)>> {
         ("server log", sample("server.log")?),
         ("test log", sample("tests.log")?),
         ("English", sample("english.txt")?),
-        ("Markdown", project("docs/layers.md")?),
+        ("Markdown", project("docs/reference/layers.md")?),
         ("Chinese", sample("chinese.txt")?),
         ("Japanese", sample("japanese.txt")?),
         ("Korean", sample("korean.txt")?),
