@@ -8,13 +8,15 @@ use crate::sandbox::{Sandbox, TG};
 /// These wait for input, write outside the scratch home, or stand for a family of commands.
 const NOT_RUN: [&str; 5] = ["--follow", "| while", "[", "-- cargo", "/var/"];
 /// What an example's made-up id, file or state comes to in an empty project.
-const MADE_UP: [&str; 6] = [
+const MADE_UP: [&str; 8] = [
     "no call with the id",
     "has no entry",
     "server.go",
     "no transcripts",
     "log is empty",
     "no run",
+    "no checkpoint yet",
+    "policy.toml is already there",
 ];
 
 fn files_below(path: PathBuf) -> Vec<PathBuf> {
