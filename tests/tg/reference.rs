@@ -131,7 +131,7 @@ fn facts_page(facts: &[Value]) -> String {
 fn rules_page(shown: &Value) -> String {
     let mut page = format!(
         "# Built-in rules\n\n{GENERATED}\n\n\
-         Every rule is written in [policies/](../policies), in the language that your own policy \
+         Every rule is written in [policies/](../../policies), in the language that your own policy \
          uses.\n`tg policy show NAME` prints a rule, a pack or a list in full, and `tg policy test \
          --builtin` runs\nall the examples. Brackets after an example hold the facts that it takes \
          as given.\n\n| Pack | Class | On by default | Purpose |\n|---|---|---|---|\n"
