@@ -18,7 +18,7 @@ mod library;
 mod project_files;
 mod vocabulary;
 
-pub use compiled::Policy;
+pub use compiled::{Count, Policy, SettingsError};
 pub use facts::Fact;
 pub use layers::Stack;
 pub use library::{Builtin, Library};

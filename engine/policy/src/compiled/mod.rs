@@ -23,6 +23,7 @@ pub use self::patterns::{Patterns, Roots, stars_match};
 pub use self::program::{Named, OptionSpec, Program, ProgramEffect, Selector, Takes};
 pub use self::secrets::Secret;
 pub(crate) use self::secrets::{Purpose, Signature, SignatureGroup};
+pub use self::settings::{Count, SettingsError};
 use crate::facts::Fact;
 use crate::layers::Tier;
 use crate::vocabulary::{Class, Decision, Mode, On, OnError, Once};
