@@ -1,5 +1,5 @@
-//! Starts `tg`. The rest is a library only so that it can be fuzzed.
+//! Starts `tg`.
 
 fn main() -> std::process::ExitCode {
-    tg::run().into()
+    tg::main().into()
 }

@@ -1,7 +1,7 @@
 //! The built-in packs, compiled when `tg` was built.
 
 use tg_base::Machine;
-use tg_judge::Judge;
+use tg_guard::Guard;
 use tg_policy::Builtin;
 
 pub static BUILTIN: Builtin = Builtin {
@@ -9,7 +9,7 @@ pub static BUILTIN: Builtin = Builtin {
     image: include_bytes!(concat!(env!("OUT_DIR"), "/builtin.image")),
 };
 
-/// A judge for this machine's policies.
-pub fn judge(machine: Machine) -> Judge {
-    Judge::new(BUILTIN, machine)
+/// A guard for the policies of `machine`, on top of the built-in packs.
+pub fn guard(machine: Machine) -> Guard {
+    Guard::new(BUILTIN, machine)
 }

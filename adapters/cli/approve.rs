@@ -2,9 +2,9 @@
 
 use tg_base::Machine;
 use tg_base::text::printable;
+use tg_session::approvals::{self, GRANT_LASTS};
 
 use super::Outcome;
-use crate::hook::approval::{self, GRANT_LASTS};
 use crate::render::output::{self, say, short_path};
 use crate::render::style::{GOOD, LITERAL, paint};
 
@@ -23,7 +23,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let request = approval::grant(&arguments.id, machine)?;
+    let request = approvals::grant(&arguments.id, machine)?;
     if arguments.json {
         output::json(&request)?;
     } else {

@@ -6,11 +6,10 @@ use clap::value_parser;
 use serde::Serialize;
 use serde_json::json;
 use tg_base::Machine;
-use tg_breaker::{Circuit, Error};
+use tg_breaker::{Breaker, Circuit, Error};
 use tg_trim::Query;
 
 use super::Outcome;
-use crate::breaker::{self, Breaker};
 use crate::render::breaker as words;
 use crate::render::output::{self, say};
 
@@ -114,8 +113,8 @@ struct Part {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let judge = crate::builtin::judge(machine.clone());
-    let mut breaker = breaker::open(&judge, arguments.root.as_deref())?;
+    let guard = crate::builtin::guard(machine.clone());
+    let mut breaker = super::breaker_of(&guard, arguments.root.as_deref())?;
     // An agent's hypothesis is about its own loop. A person's reset is for every session.
     if let Verb::Reset { hypothesis: Some(hypothesis) } = &arguments.verb {
         breaker = breaker.of_caller(&format!("reset {hypothesis}"));
@@ -178,7 +177,9 @@ impl Arguments {
                 let (grep, context, max_tokens) = (grep.clone(), *context, *max_tokens);
                 let query =
                     Query { failure: *failure, grep, context, from: *from, to: *to, max_tokens };
-                self.show_text(breaker::expand_log(breaker, run.as_deref(), &query)?.trim_end())
+                self.show_text(
+                    tg_guard::reported::expand_log(breaker, run.as_deref(), &query)?.trim_end(),
+                )
             }
         }?;
         Ok(Outcome::Done)

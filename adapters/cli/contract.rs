@@ -6,9 +6,7 @@ use anyhow::Context;
 use serde::Serialize;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_judge::{Call, FactQuery, FactSource, FactValue, Finding};
-use tg_policy::{EventKind, Fact};
-use tg_session::contract::Contract;
+use tg_guard::Finding;
 
 use super::Outcome;
 use crate::render::output::{self, say, short_path};
@@ -63,36 +61,17 @@ struct Section {
     text: String,
 }
 
-/// The session that the arguments describe.
-struct Supposed {
-    touched: Vec<String>,
-    is_sub_agent: bool,
-}
-
-impl FactSource for Supposed {
-    fn value_of(&self, fact: Fact, _: &FactQuery<'_>) -> Option<FactValue> {
-        match fact {
-            Fact::SessionTouched | Fact::SessionChanged => {
-                Some(FactValue::Texts(self.touched.clone()))
-            }
-            Fact::SessionSubAgent => Some(FactValue::Bool(self.is_sub_agent)),
-            _ => None,
-        }
-    }
-}
-
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
     let shown = || printable(&arguments.path.to_string_lossy());
     let directory = arguments.path.canonicalize().with_context(shown)?;
     anyhow::ensure!(directory.is_dir(), "{} is not a directory", shown());
     let cwd = paths::of(&directory);
     let touched = arguments.touched.iter().map(|it| paths::join(&cwd, &paths::portable(it.trim())));
-    let session = Supposed { touched: touched.collect(), is_sub_agent: arguments.sub_agent };
-    let call = Call { event: EventKind::Prompt, cwd, ..Call::default() };
-    let evaluation = crate::builtin::judge(machine.clone()).judge_with(&call, &[&session]);
-    let contract = Contract::load(&evaluation.policy, &call.cwd);
-    let effects = evaluation.verdict.effects.iter();
-    let due: Vec<_> = effects.flat_map(|it| contract.expand(it, &session.touched)).collect();
+    let (contract, due) = crate::builtin::guard(machine.clone()).contract(
+        &cwd,
+        touched.collect(),
+        arguments.sub_agent,
+    );
 
     let sections = contract.sections.iter().map(|section| Section {
         name: section.heading.clone(),

@@ -8,8 +8,6 @@ use anyhow::{Context, bail};
 use serde_json::json;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_judge::{Call, Judge, Range, Request};
-use tg_policy::{Class, Decision};
 use tg_trim::{Budget, Profiles, Setting};
 
 use super::{Outcome, here};
@@ -45,8 +43,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if !Path::new(&root).is_dir() {
         bail!("the root {} is not a directory", printable(&root));
     }
-    let judge = crate::builtin::judge(machine.clone());
-    let policy = judge.policy_in(&root);
+    let guard = crate::builtin::guard(machine.clone());
+    let policy = guard.policy_in(&root);
     let profiles = Profiles::of(&policy);
     let analysis = match &arguments.file {
         Some(file) if file.as_os_str() != "-" => File::open(file)
@@ -58,7 +56,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     };
     let budget = Budget::of(&policy);
     let budget = arguments.budget.map_or(budget, |tokens| budget.exactly(tokens));
-    let may_read = |file: &Path| may_quote(&judge, &root, file);
+    let may_read =
+        |file: &Path| tg_guard::Reader { guard: &guard, harness: "", cwd: &root }.may_quote(file);
     let setting =
         Setting { profiles: &profiles, root: root.as_ref(), may_read: &may_read, more: None };
     let distilled = analysis.render(&budget, &setting);
@@ -75,13 +74,4 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         say!("{}", distilled.text);
     }
     Ok(Outcome::Done)
-}
-
-/// Whether the policy, economy aside, lets an agent read a few lines of `file`.
-fn may_quote(judge: &Judge, root: &str, file: &Path) -> bool {
-    let path = paths::portable(&file.to_string_lossy());
-    let range = Some(Range::Lines { skip: 0, count: Some(1) });
-    let requests = vec![Request::Read { path, glob: false, range, can_range: true }];
-    let verdict = judge.judge(&Call { cwd: root.to_owned(), requests, ..Call::default() });
-    verdict.finding.is_none_or(|it| it.decision == Decision::Allow || it.class == Class::Economy)
 }

@@ -45,7 +45,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     let problems = found.iter().filter(|it| it.severity == Severity::Problem).count();
     let mut guarded: Vec<_> =
         harnesses.iter().filter(|it| it.guarded && it.present).map(|it| &*it.name).collect();
-    guarded.extend(is_in_git.then_some(crate::git_hook::NAME));
+    guarded.extend(is_in_git.then_some(crate::protocol::git::NAME));
     if arguments.json {
         output::json(&json!({ "ok": problems == 0, "guarded": guarded, "findings": found }))?;
     } else {

@@ -49,8 +49,12 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     let mut groups = Group::value_variants().to_vec();
     groups.retain(|group| arguments.tools.is_empty() || arguments.tools.contains(group));
     if !arguments.list {
-        return crate::mcp::serve(&groups, arguments.root.as_deref(), machine)
-            .map(|()| Outcome::Done);
+        return crate::mcp::serve(
+            &groups,
+            arguments.root.as_deref().or_else(|| super::named_root(machine)),
+            machine,
+        )
+        .map(|()| Outcome::Done);
     }
     let total: u64 = groups.iter().map(|group| group.tokens()).sum();
     if arguments.json {

@@ -54,7 +54,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let judge = crate::builtin::judge(machine.clone());
+    let guard = crate::builtin::guard(machine.clone());
+    let judge = guard.judge();
     let project = match &arguments.path {
         Some(path) => resolved(path)?,
         None => judge.project_of(&resolved(".".as_ref())?),

@@ -30,10 +30,14 @@ mod uninstall;
 mod version;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use tg_base::Machine;
+use tg_guard::Guard;
 
+use crate::protocol::field::Scope;
+use crate::protocol::tables;
 use crate::render::{output, style};
 
 /// How a command ended. An `Err` in its place is wrong usage or unreadable input, and exits 2.
@@ -113,7 +117,25 @@ enum Command {
 
 /// The working directory.
 fn here() -> anyhow::Result<String> {
-    crate::hook::current_directory().map_err(anyhow::Error::msg)
+    Ok(tg_base::paths::current()?)
+}
+
+/// The project that the environment names, for a command that is not told.
+fn named_root(machine: &Machine) -> Option<&Path> {
+    let mut older = older::tools().into_values().flat_map(|tool| tool.directory_variables);
+    let of_harness = || {
+        let scope = Scope::new(&serde_json::Value::Null, machine);
+        tables::built_in().find_map(|harness| scope.text(&harness.fields().project))
+    };
+    older.find_map(|name| machine.variable(&name)).or_else(of_harness).map(Path::new)
+}
+
+/// The breaker of the project at `root`, or that the environment names, or of the working directory.
+fn breaker_of<'g>(
+    guard: &'g Guard,
+    root: Option<&Path>,
+) -> anyhow::Result<tg_breaker::Breaker<'g>> {
+    Ok(guard.breaker(root.or_else(|| named_root(guard.machine())).unwrap_or(Path::new(".")))?)
 }
 
 /// The description of every command and flag.
@@ -121,8 +143,26 @@ pub fn command() -> clap::Command {
     Cli::command()
 }
 
+/// Runs the command that the process was started with, and gives its exit code.
+pub fn main() -> u8 {
+    let mut words = std::env::args_os();
+    let other_name = words.next().filter(|program| !program.as_encoded_bytes().ends_with(b"tg"));
+    let as_older_tool = other_name.and_then(|program| older::run(&program));
+    as_older_tool.unwrap_or_else(|| run(words.collect(), ErrorCodes::default()))
+}
+
 /// Runs the command that `words` give, and gives its exit code.
-pub fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
+fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
+    // Clap takes longer to start than a call takes to judge, and its exit code for wrong usage
+    // would read as a refusal.
+    match words.as_slice() {
+        [_, second, ..] if second == "--help" || second == "-h" => {}
+        [first, second, rest @ ..] if first == "hook" && second == crate::protocol::git::NAME => {
+            return crate::git_hook::run(rest.iter().cloned());
+        }
+        [first, rest @ ..] if first == "hook" => return crate::hook::run(rest.iter().cloned()),
+        _ => {}
+    }
     let command = match parse(&[&[OsString::from("tg")], words.as_slice()].concat()) {
         Ok(cli) => cli.command,
         Err(message) => {
@@ -150,7 +190,7 @@ pub fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
         Command::Run(arguments) => run::run(&arguments, &machine),
         Command::Breaker(arguments) => breaker::run(&arguments, &machine),
         Command::Mcp(arguments) => mcp::run(&arguments, &machine),
-        Command::Hook(_) => crate::hook::run(&mut words.into_iter().skip(1)),
+        Command::Hook(_) => Ok(Outcome::Exit(crate::hook::run(words.into_iter().skip(1)))),
         Command::Policy(arguments) => policy::run(&arguments, &machine),
         Command::Link(arguments) => link::run(&arguments, &machine),
         Command::Completions(arguments) => completions::run(&arguments),

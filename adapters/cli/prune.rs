@@ -1,12 +1,11 @@
 //! `tg prune`.
 
-use anyhow::Context;
 use tg_base::{Machine, paths};
+use tg_guard::Reader;
 
 use super::Outcome;
-use crate::prune::Pruned;
-use crate::reader::Reader;
 use crate::render::output::{self, say};
+use crate::render::prune as words;
 use crate::render::style::{DIM, WARN, paint};
 
 const EXAMPLES: &str = "\
@@ -36,16 +35,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let cwd = std::env::current_dir().context("the working directory is gone")?;
-    let reader = Reader::new("cli", &paths::portable(&cwd.to_string_lossy()), machine);
-    let pruned =
-        Pruned::of(&arguments.file, &arguments.symbols, !arguments.no_line_numbers, &reader)?;
+    let guard = crate::builtin::guard(machine.clone());
+    let reader = Reader { guard: &guard, harness: "cli", cwd: &paths::current()? };
+    let pruned = reader.prune(&arguments.file, &arguments.symbols, !arguments.no_line_numbers)?;
     let found_all = pruned.view.not_found.is_empty();
     if arguments.json {
         output::json(&pruned)?;
     } else {
-        say!("{}", paint(if found_all { DIM } else { WARN }, pruned.summary()));
-        output::print(pruned.text());
+        say!("{}", paint(if found_all { DIM } else { WARN }, words::summary(&pruned)));
+        output::print(words::text(&pruned));
     }
     Ok(Outcome::of(found_all))
 }

@@ -6,9 +6,9 @@ use clap::builder::NonEmptyStringValueParser;
 use jiff::Timestamp;
 use tg_base::Machine;
 use tg_base::text::printable;
+use tg_session::log::filter::{self, Filter};
 
 use super::{Outcome, here};
-use crate::log::filter::{self, Filter};
 use crate::render::output::{self, say, short_path};
 use crate::render::page::Page;
 use crate::render::page::figures::counted;

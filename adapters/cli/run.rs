@@ -6,15 +6,12 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use tg_base::Machine;
-use tg_base::text::printable;
+use tg_base::text::{printable, quoted};
 use tg_breaker::{Breaker, Log, Run};
 
 use super::Outcome;
-use crate::breaker;
 use crate::cli::child::Child;
-use crate::hook::current_directory;
 use crate::install::command::on_path;
-use crate::protocol::requests::quoted;
 use crate::render::breaker as words;
 use crate::render::output::{self, say};
 
@@ -101,9 +98,9 @@ fn in_usual_shell(line: &OsStr) -> Command {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let judge = crate::builtin::judge(machine.clone());
+    let guard = crate::builtin::guard(machine.clone());
     let (command, line) = arguments.process(machine);
-    let breaker = match breaker::open(&judge, arguments.root.as_deref()) {
+    let breaker = match super::breaker_of(&guard, arguments.root.as_deref()) {
         Err(cause) if arguments.root.is_some() => return Err(cause),
         opened => opened.inspect_err(warn).ok().map(|it| it.of_caller(&line)),
     };
@@ -140,17 +137,18 @@ fn report(
     code: i32,
     mut log: Log,
 ) -> anyhow::Result<()> {
-    let directory = current_directory().unwrap_or_else(|_| breaker.root().to_owned());
+    let directory = tg_base::paths::current().unwrap_or_else(|_| breaker.root().to_owned());
     let ran = line.and_then(|line| {
         let run = breaker.reported_run(line, &directory);
         let failed = run.has_failed(Some(code != 0), log.analysis.outcome).unwrap_or(code != 0);
-        breaker.record_run(&run, failed, &mut log, words::MORE).inspect_err(warn).ok()
+        breaker.record_run(&run, failed, &mut log, tg_guard::MORE_LOG).inspect_err(warn).ok()
     });
     let shown = match &ran {
         Some(ran) if !ran.passed => ran.distilled.clone().unwrap_or_default(),
         None if code != 0 => {
-            let kept =
-                line.is_none().then(|| breaker.pass_over(&mut log, words::MORE).inspect_err(warn));
+            let kept = line
+                .is_none()
+                .then(|| breaker.pass_over(&mut log, tg_guard::MORE_LOG).inspect_err(warn));
             kept.and_then(Result::ok).unwrap_or_else(|| breaker.distil(&log.analysis, 0, None))
         }
         _ => {

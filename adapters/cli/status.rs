@@ -3,6 +3,7 @@
 use serde::Serialize;
 use tg_base::Machine;
 use tg_policy::layers::Tier;
+use tg_session::log::filter::Filter;
 
 use super::Outcome;
 use crate::install::Setup;
@@ -10,7 +11,6 @@ use crate::install::git::{self, GitHooks};
 use crate::install::health::{self, Health, Severity};
 use crate::install::in_force::{self, InForce};
 use crate::install::mcp::{self, Registration};
-use crate::log::filter::Filter;
 use crate::render::output::{self, say, short_path};
 use crate::render::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 use crate::report::{SoFar, text};

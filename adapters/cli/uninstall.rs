@@ -104,8 +104,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
 
 /// The folder of this project's breaker, if it had one, and the refs that had outlived their state.
 fn purge_this_breaker(dry_run: bool, machine: &Machine) -> anyhow::Result<Vec<String>> {
-    let judge = crate::builtin::judge(machine.clone());
-    let breaker = crate::breaker::open(&judge, Some(Path::new(".")))?;
+    let guard = crate::builtin::guard(machine.clone());
+    let breaker = super::breaker_of(&guard, Some(Path::new(".")))?;
     let folder = breaker.has_state().then(|| breaker.folder().to_string_lossy().into_owned());
     let purged = Vec::from_iter(folder.into_iter().chain(breaker.stray_refs()));
     if !purged.is_empty() && !dry_run {

@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use anyhow::Context;
 use tg_base::Machine;
 use tg_base::text::decode_lossy;
 use tg_repo::staged::ask;
@@ -13,10 +14,10 @@ const SCISSORS: &str = " ------------------------ >8 ------------------------";
 /// What git chooses from when `core.commentChar` is `auto`.
 const AUTO_MARKS: [char; 10] = ['#', ';', '@', '!', '$', '%', '^', '&', '|', ':'];
 
-pub fn read(file: Option<&Path>, machine: &Machine) -> Result<String, String> {
-    let (file, mut bytes) = (file.ok_or("no file is named")?, Vec::new());
+pub fn read(file: Option<&Path>, machine: &Machine) -> anyhow::Result<String> {
+    let (file, mut bytes) = (file.context("no file is named")?, Vec::new());
     let read = std::fs::File::open(file).and_then(|it| it.take(MAX_BYTES).read_to_end(&mut bytes));
-    read.map_err(|error| format!("{}: {error}", file.display()))?;
+    read.with_context(|| file.display().to_string())?;
     let text = decode_lossy(&bytes);
     let mark = comment_mark(&text);
     let lines = text.lines().take_while(|line| line.strip_prefix(&mark) != Some(SCISSORS));

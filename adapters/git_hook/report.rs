@@ -1,6 +1,6 @@
 //! A commit's findings as text: each rule once, with all that it found and then its advice.
 
-use tg_judge::Finding;
+use tg_guard::Finding;
 
 /// The most findings that are listed for one rule.
 const MAX_LISTED: usize = 50;
@@ -12,7 +12,7 @@ pub fn findings(findings: &[Finding]) -> String {
     let mut lines = Vec::new();
     for group in findings.chunk_by(|a, b| (&a.rule, a.decision) == (&b.rule, b.decision)) {
         let Some(first) = group.first() else { continue };
-        let kind = if super::rejects(first) { "problem" } else { "warning" };
+        let kind = if tg_guard::rejects_commit(first) { "problem" } else { "warning" };
         let plural = if group.len() == 1 { "" } else { "s" };
         lines.push(format!("token-guard [{}]: {} {kind}{plural}", first.rule, group.len()));
         lines.extend(group.iter().take(MAX_LISTED).map(|it| format!("  - {}", it.reason)));

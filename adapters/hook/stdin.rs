@@ -2,48 +2,42 @@
 
 use std::io::{self, ErrorKind};
 
+use anyhow::{anyhow, bail};
 use serde_json::Value;
 
 use crate::protocol::json::{self, MAX_BYTES, Nesting};
 
 /// How long a silent stdin is waited for. It is under the timeout that hooks are installed with.
 const PATIENCE_SECONDS: u8 = 5;
-/// Most payloads fit the first read, whose buffer is all touched to zero it.
-const FIRST_READ_BYTES: usize = 2 << 10;
-const MAX_READ_BYTES: usize = 256 << 10;
+const READ_BYTES: usize = 16 << 10;
 
 /// The JSON object on stdin.
-pub fn payload() -> Result<Value, String> {
-    let (mut received, mut length) = (vec![0; FIRST_READ_BYTES], 0);
-    let (mut nesting, mut is_silent) = (Nesting::default(), false);
-    while length <= MAX_BYTES {
-        if length == received.len() {
-            received.resize(length + MAX_READ_BYTES.min(4 * length), 0);
-        }
-        let start = length;
-        length += match read(received.get_mut(start..).unwrap_or_default()) {
+pub fn payload() -> anyhow::Result<Value> {
+    let (mut received, mut buffer, mut nesting) = (Vec::new(), [0; READ_BYTES], Nesting::default());
+    while received.len() <= MAX_BYTES {
+        let piece = match read(&mut buffer) {
             Ok(0) => break,
-            Ok(count) => count,
+            Ok(count) => buffer.get(..count).unwrap_or_default(),
             Err(error) => match error.kind() {
                 ErrorKind::Interrupted | ErrorKind::WouldBlock => continue,
                 ErrorKind::TimedOut => {
-                    is_silent = true;
-                    break;
+                    return json::parse(&received).map_err(|cause| {
+                        anyhow!(
+                            "{cause}, and stdin stayed open and silent for {PATIENCE_SECONDS} s"
+                        )
+                    });
                 }
-                _ => return Err(format!("stdin cannot be read: {error}")),
+                _ => bail!("stdin cannot be read: {error}"),
             },
         };
+        received.extend_from_slice(piece);
         // Only UTF-16 has zero bytes, and its nesting cannot be followed byte by byte.
-        let is_wide = received.iter().take(length.min(4)).any(|&byte| byte == 0);
-        if !is_wide && nesting.closes_in(received.get(start..length).unwrap_or_default()) {
+        let is_wide = received.iter().take(4).any(|&byte| byte == 0);
+        if !is_wide && nesting.closes_in(piece) {
             break;
         }
     }
-    received.truncate(length);
-    json::parse(&received).map_err(|cause| match is_silent {
-        true => format!("{cause}, and stdin stayed open and silent for {PATIENCE_SECONDS} s"),
-        false => cause,
-    })
+    json::parse(&received)
 }
 
 #[cfg(unix)]

@@ -6,9 +6,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use tg_base::text::quoted;
 use tg_base::{Machine, paths};
-
-use crate::protocol::requests::quoted;
 
 /// The name that `tg` has on PATH.
 pub const NAME: &str = "tg";

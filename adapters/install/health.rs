@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
+use tg_base::text::digest;
 use tg_base::user_file;
 
 use super::site::{Installed, Reach, Site, is_plugin};
 use super::{Setup, settings};
-use crate::protocol::envelope::digest;
 use crate::protocol::field::Scope;
 use crate::protocol::table::install::{Hooks, Trust};
 use crate::protocol::table::template::fill;

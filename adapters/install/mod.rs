@@ -76,7 +76,7 @@ pub struct Setup<'a> {
 impl<'a> Setup<'a> {
     pub fn new(machine: &'a Machine) -> anyhow::Result<Self> {
         let home = machine.home().context("HOME is not set, so no settings can be found")?;
-        let cwd = crate::hook::current_directory().map_err(anyhow::Error::msg)?;
+        let cwd = tg_base::paths::current()?;
         // In a home that is a repository, the repository's files would be the user's own.
         let root = Repo::discover(&cwd, None, None).map(|repo| repo.root().to_owned());
         Ok(Self {

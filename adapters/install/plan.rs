@@ -8,6 +8,7 @@ use anyhow::ensure;
 use serde::Serialize;
 use serde_json::Value;
 use tg_base::Machine;
+use tg_base::text::digest;
 use tg_base::user_file::{self, Content};
 use tg_policy::Mode;
 
@@ -16,7 +17,6 @@ use super::receipt::Receipt;
 use super::settings::{self, Handler, Settings};
 use super::site::{MARK, Reach, Site, is_plugin};
 use super::{Setup, mode};
-use crate::protocol::envelope::digest;
 use crate::protocol::table::install::Hooks;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -254,7 +254,7 @@ impl Change {
         // The hook that was there is kept as a file, so only new directories need remembering.
         let directories = user_file::missing_directories(&path);
         let receipt = after.as_ref().map(|_| Receipt { directories, ..Receipt::default() });
-        let target = crate::git_hook::NAME.to_owned();
+        let target = crate::protocol::git::NAME.to_owned();
         Self { target, path, effect, cause: None, before, after, receipt, chain: Some(chain) }
     }
 

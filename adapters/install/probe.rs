@@ -15,7 +15,7 @@ use tg_judge::Verdict;
 use super::Setup;
 use super::command::NAME;
 use super::site::{Installed, Reach, Site};
-use crate::protocol::{self, Envelope};
+use crate::protocol::{Envelope, Exchange};
 
 const POLICY: &str = include_str!("files/probe.toml");
 const POLICY_FILE: &str = "policy.toml";
@@ -69,18 +69,13 @@ fn example(side: &str) -> Option<String> {
 }
 
 /// What this `tg` answers to `payload` under the test policy alone.
-fn expected(harness: Site, payload: &serde_json::Value, cwd: &str) -> Result<Envelope, String> {
-    let (name, machine) = (harness.name, harness.setup.machine);
-    let call = protocol::call(payload, Some(name), cwd, machine)?.call;
+fn expected(harness: Site, payload: &serde_json::Value, cwd: &str) -> anyhow::Result<Envelope> {
+    let mut exchange = Exchange::of(payload, Some(harness.name), harness.setup.machine)?;
+    let incoming = exchange.read(|| Ok(cwd.to_owned()));
+    let event = exchange.event(incoming);
     let bare = Machine::new([(POLICY_VARIABLE.to_owned(), format!("{cwd}/{POLICY_FILE}"))]);
-    let finding = crate::builtin::judge(bare).judge(&call).finding;
-    protocol::envelope(
-        name,
-        Some(payload),
-        &call,
-        &Verdict { finding, ..Verdict::default() },
-        machine,
-    )
+    let finding = crate::builtin::guard(bare).preview(&event).trace.verdict.finding;
+    Ok(exchange.answer(&event.outcome(Verdict { finding, ..Verdict::default() })))
 }
 
 fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyhow::Result<()> {
@@ -96,7 +91,7 @@ fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyh
     let command =
         example(if refuses { "match" } else { "pass" }).context("the test rule has no example")?;
     let payload = probe.fill(&[("command", &command), ("cwd", &cwd)]);
-    let expected = expected(harness, &payload, &cwd).map_err(anyhow::Error::msg)?;
+    let expected = expected(harness, &payload, &cwd)?;
     let names_it = [&expected.stdout, &expected.stderr].iter().any(|text| text.contains(&command));
     ensure!(names_it == refuses, "the test rule does not decide the table's probe");
     let got = answer(hook, &payload.to_string(), scratch)?;

@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
+use tg_base::text::digest;
 use tg_base::user_file::Content;
 use tg_base::{Machine, file};
-
-use crate::protocol::envelope::digest;
-use crate::session::memory::file_name;
 
 /// The record of one file. It is private to the user, since settings may hold keys.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -23,7 +21,7 @@ pub struct Receipt {
 }
 
 fn place(path: &str, machine: &Machine) -> Option<String> {
-    Some(format!("{}/installed-v1/{}.json", machine.state_dir()?, file_name(path)))
+    Some(format!("{}/installed-v1/{}.json", machine.state_dir()?, file::name_for(path)))
 }
 
 impl Receipt {

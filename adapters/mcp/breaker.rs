@@ -2,13 +2,13 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
-use tg_breaker::{Circuit, Run, Written};
+use serde_json::{Value, json};
+use tg_breaker::{Circuit, Run, Status, Written};
+use tg_guard::reported;
 
 use super::bounded::{Short, integer};
 use super::project::{HARNESS, Project};
 use super::tool::{Answer, NoArguments, Resource, Tool};
-use crate::breaker::reported;
 use crate::render::breaker as words;
 
 pub const INSTRUCTIONS: &str = "Unless token-guard's hooks are installed, call sentinel_guard_edit \
@@ -85,7 +85,7 @@ struct GuardEdit {
 
 fn guard_edit(GuardEdit { file, .. }: GuardEdit, project: &Project) -> anyhow::Result<Answer> {
     let file = project.path(&file)?;
-    let guarded = project.with_breaker(|it| reported::guard_edit(it, &file, HARNESS))?;
+    let guarded = project.with_breaker(|it| Ok(reported::guard_edit(it, &file, HARNESS)?))?;
     let words = format!("{}: {}", guarded.decision.to_uppercase(), guarded.reason);
     Ok(Answer::with_data(words, &guarded)?.failing_if(!guarded.allowed))
 }
@@ -141,7 +141,7 @@ fn record_run(run: RecordRun, project: &Project) -> anyhow::Result<Answer> {
 
 fn check_circuit(_: NoArguments, project: &Project) -> anyhow::Result<Answer> {
     let status = project.with_breaker(|it| Ok(it.status()?))?;
-    Answer::with_data(words::status(&status), &reported::check(&status))
+    Answer::with_data(words::status(&status), &flat(&status))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -172,4 +172,18 @@ fn checkpoint(Checkpoint { label }: Checkpoint, project: &Project) -> anyhow::Re
 
 fn compact(_: NoArguments, project: &Project) -> anyhow::Result<String> {
     project.with_breaker(|it| Ok(words::compaction(&it.compact()?)))
+}
+
+/// `status` in the flat shape of `sentinel_check_circuit`.
+fn flat(status: &Status) -> Value {
+    let assessment = &status.assessment;
+    let signals = [status.reasons.as_slice(), &assessment.reasons].concat();
+    json!({
+        "status": status.status, "risk": assessment.level, "signals": signals,
+        "oscillation": assessment.oscillation, "fingerprintPattern": assessment.fingerprint_pattern,
+        "hotspot": assessment.hotspot, "touchedFiles": status.touched_files,
+        "lastCheckpoint": status.last_checkpoint, "latestDeadEnd": status.latest_dead_end,
+        "gitAvailable": status.git_available, "tripCount": status.trip_count,
+        "configWarnings": status.config_warnings,
+    })
 }

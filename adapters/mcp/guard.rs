@@ -4,8 +4,8 @@ use anyhow::ensure;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tg_breaker::BreakerFacts;
-use tg_judge::trace::{RuleResult, RuleTrace, Stated};
+use tg_guard::Event;
+use tg_judge::trace::{RuleResult, RuleTrace};
 use tg_judge::{Call, Request, Verdict};
 use tg_policy::compiled::stars_match;
 use tg_policy::layers::Tier;
@@ -68,14 +68,12 @@ impl Check {
 }
 
 fn check(check: Check, project: &Project) -> anyhow::Result<String> {
-    let (call, watch) = (check.into_call(project)?, BreakerFacts::new(&project.machine));
-    let evaluation = project.reader().judge.judge_with(&call, &[&watch]);
-    Ok(Value::from(decision(evaluation.verdict)).to_string())
+    let trace = project.guard().preview(&Event::new(check.into_call(project)?)).trace;
+    Ok(Value::from(decision(trace.verdict)).to_string())
 }
 
 fn explain(check: Check, project: &Project) -> anyhow::Result<String> {
-    let (call, watch) = (check.into_call(project)?, BreakerFacts::new(&project.machine));
-    let trace = project.reader().judge.explain_with(&call, &Stated::new(), &[&watch]);
+    let trace = project.guard().preview(&Event::new(check.into_call(project)?)).trace;
     let mut actions: Vec<_> = trace
         .actions
         .iter()

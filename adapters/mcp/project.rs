@@ -1,6 +1,6 @@
 //! The project that the server was started in, which no tool's path may leave.
 //!
-//! Each call gets a judge of its own, since the policy may change while the server runs.
+//! Each call gets a guard of its own, since the policy may change while the server runs.
 
 use std::path::Path;
 
@@ -9,10 +9,8 @@ use tg_base::text::printable;
 use tg_base::user_file::destination;
 use tg_base::{Machine, paths};
 use tg_breaker::Breaker;
+use tg_guard::{Guard, Reader};
 use tg_repo::Repo;
-
-use crate::breaker::named_root;
-use crate::reader::Reader;
 
 /// The value of the fact `harness` for a call that comes through this server.
 pub const HARNESS: &str = "mcp";
@@ -26,9 +24,8 @@ pub struct Project {
 }
 
 impl Project {
-    /// The one at `root`, or that the environment names, or around the working directory.
-    pub fn find(root: Option<&Path>, machine: &Machine) -> anyhow::Result<Self> {
-        let named = root.or_else(|| named_root(machine));
+    /// The one that is `named`, or else the one around the working directory.
+    pub fn find(named: Option<&Path>, machine: &Machine) -> anyhow::Result<Self> {
         let start = named.unwrap_or(Path::new("."));
         let real = start.canonicalize().ok().filter(|real| real.is_dir());
         let shown = printable(&start.to_string_lossy());
@@ -60,18 +57,22 @@ impl Project {
     /// The same as [`Self::path`], for a file that the policy lets the agent see.
     pub fn readable(&self, path: &str) -> anyhow::Result<String> {
         let real = self.path(path)?;
-        self.reader().may_read(path).map(|()| real)
+        self.reader(&self.guard()).may_read(path)?;
+        Ok(real)
     }
 
-    pub fn reader(&self) -> Reader {
-        Reader::new(HARNESS, &self.start, &self.machine)
+    pub fn guard(&self) -> Guard {
+        crate::builtin::guard(self.machine.clone())
+    }
+
+    pub fn reader<'r>(&'r self, guard: &'r Guard) -> Reader<'r> {
+        Reader { guard, harness: HARNESS, cwd: &self.start }
     }
 
     pub fn with_breaker<T>(
         &self,
         work: impl FnOnce(&Breaker<'_>) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
-        let judge = crate::builtin::judge(self.machine.clone());
-        work(&crate::breaker::open(&judge, Some(Path::new(&self.start)))?)
+        work(&self.guard().breaker(Path::new(&self.start))?)
     }
 }

@@ -10,7 +10,7 @@ use tg_trim::{Budget, Profiles, Query, Setting};
 use super::bounded::Number;
 use super::project::Project;
 use super::tool::{Answer, Tool};
-use crate::prune::Pruned;
+use crate::render::prune as words;
 
 pub const INSTRUCTIONS: &str = "Distilled logs and pruned files cost less than whole ones.";
 
@@ -38,8 +38,9 @@ struct Distill {
 }
 
 fn distill(Distill { log, token_budget }: Distill, project: &Project) -> anyhow::Result<Answer> {
-    let reader = project.reader();
-    let (policy, root) = (reader.judge.policy_in(reader.cwd()), Path::new(&project.root));
+    let guard = project.guard();
+    let reader = project.reader(&guard);
+    let (policy, root) = (guard.policy_in(reader.cwd), Path::new(&project.root));
     let (profiles, budget) = (Profiles::of(&policy), Budget::of(&policy));
     let budget = token_budget.map_or(budget, |Number(tokens)| budget.exactly(tokens));
     let may_read = |file: &Path| reader.may_read(&file.to_string_lossy()).is_ok();
@@ -76,7 +77,7 @@ fn expand(part: Expand, project: &Project) -> anyhow::Result<String> {
         to: part.to.map(|it| it.0),
         max_tokens: part.max_tokens.map_or(usual.max_tokens, |it| it.0),
     };
-    project.with_breaker(|it| crate::breaker::expand_log(it, part.run.as_deref(), &query))
+    project.with_breaker(|it| Ok(tg_guard::reported::expand_log(it, part.run.as_deref(), &query)?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -94,6 +95,7 @@ fn prune(
 ) -> anyhow::Result<String> {
     // The policy is asked about the path as it was written, since a link's own name can be refused.
     project.path(&file)?;
-    let pruned = Pruned::of(&file, &targets, line_numbers.unwrap_or(true), &project.reader())?;
-    Ok(format!("{}\n\n{}", pruned.summary(), pruned.text()).trim_end().to_owned())
+    let pruned =
+        project.reader(&project.guard()).prune(&file, &targets, line_numbers.unwrap_or(true))?;
+    Ok(format!("{}\n\n{}", words::summary(&pruned), words::text(&pruned)).trim_end().to_owned())
 }

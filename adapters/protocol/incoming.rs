@@ -1,7 +1,8 @@
 //! A payload, read by its sender's table.
 
-use std::borrow::Cow;
+use std::io;
 
+use anyhow::{Context, bail};
 use serde_json::Value;
 use tg_base::paths;
 use tg_judge::{Call, Request};
@@ -10,7 +11,7 @@ use tg_policy::compiled::stars_match;
 
 use super::field::Scope;
 use super::replace::ResultFields;
-use super::{json, outcome, requests, tables};
+use super::{json, requests, status, tables};
 use crate::protocol::table::packed::Harness;
 use crate::protocol::table::tools::Tool;
 use crate::protocol::table::{EventRow, Field, Fields};
@@ -33,7 +34,7 @@ impl HarnessEvent {
         scope: Scope,
         addressed: Option<Harness<'static>>,
         hint: Option<&str>,
-    ) -> Result<Self, String> {
+    ) -> anyhow::Result<Self> {
         let Some(addressed) = addressed else {
             return Self::in_table(tables::detect(scope), scope, hint);
         };
@@ -58,11 +59,11 @@ impl HarnessEvent {
         harness: Harness<'static>,
         scope: Scope,
         hint: Option<&str>,
-    ) -> Result<Self, String> {
+    ) -> anyhow::Result<Self> {
         let fields = harness.fields();
         if let Some(name) = scope.text(&fields.event).or(hint) {
             return Self::named(harness, name, scope)
-                .ok_or_else(|| format!("the table of {} has no event `{name}`", harness.name));
+                .with_context(|| format!("the table of {} has no event `{name}`", harness.name));
         }
         let signs = [
             (&fields.result, EventKind::Result),
@@ -72,7 +73,7 @@ impl HarnessEvent {
         let implied = signs.into_iter().find(|(field, _)| !scope.values(field).is_empty());
         implied
             .and_then(|(_, event)| Self::usual(harness, event))
-            .ok_or_else(|| "the payload names no event and no tool".to_owned())
+            .context("the payload names no event and no tool")
     }
 }
 
@@ -85,8 +86,6 @@ pub struct Incoming {
     pub session: Option<String>,
     /// The id of the sub-agent that acts.
     pub agent: Option<String>,
-    /// How many tokens the model's context holds.
-    pub window: Option<u64>,
     /// Why the call, or part of it, cannot be judged.
     pub fault: Option<String>,
 }
@@ -96,17 +95,16 @@ impl Incoming {
     pub fn read(
         occasion: &HarnessEvent,
         scope: Scope,
-        here: impl FnOnce() -> Result<String, String>,
+        here: impl FnOnce() -> io::Result<String>,
     ) -> Self {
-        Self::with_slots(occasion, scope, here, |text| text.to_owned().into()).0
+        Self::with_result(occasion, scope, here).0
     }
 
-    /// The same, and where the text of a result is. `keep` makes that text last.
-    pub fn with_slots<'p>(
+    /// The same, and where the text of a result is.
+    pub(super) fn with_result<'p>(
         occasion: &HarnessEvent,
         scope: Scope<'p>,
-        here: impl FnOnce() -> Result<String, String>,
-        keep: fn(&'p str) -> Cow<'static, str>,
+        here: impl FnOnce() -> io::Result<String>,
     ) -> (Self, ResultFields<'p>) {
         let fields = occasion.harness.fields();
         let directory = |field: &Field| {
@@ -117,7 +115,7 @@ impl Incoming {
         };
         let project = directory(&fields.project);
         let cwd = directory(&fields.cwd).or_else(|| project.clone()).map_or_else(here, Ok);
-        let mut fault = cwd.as_ref().err().cloned();
+        let mut fault = cwd.as_ref().err().map(io::Error::to_string);
         let mut call = Call {
             event: occasion.row.is,
             harness: occasion.harness.name.to_owned(),
@@ -125,31 +123,31 @@ impl Incoming {
             project,
             ..Call::default()
         };
-        let (mut slots, mut tool) = (ResultFields::default(), None);
+        let (mut result, mut tool) = (ResultFields::default(), None);
         match occasion.row.is {
             EventKind::Call => {
-                fault = read_tool(&mut call, &mut tool, occasion, &fields, scope).err().or(fault);
+                fault = read_tool(&mut call, &mut tool, occasion, &fields, scope)
+                    .err()
+                    .map(|cause| cause.to_string())
+                    .or(fault);
             }
             // A result is judged by its text, whatever tool gave it.
             EventKind::Result => {
                 drop(read_tool(&mut call, &mut tool, occasion, &fields, scope));
                 let is_command = call.requests.iter().any(|it| matches!(it, Request::Shell { .. }));
-                slots =
+                result =
                     ResultFields::find(occasion, tool.as_ref(), &fields.result, is_command, scope);
-                call.text = Some(match slots.text() {
-                    Cow::Borrowed(text) => keep(text),
-                    Cow::Owned(text) => text.into(),
-                });
-                call.outcome = outcome::read(&occasion.row, &call, is_command, scope);
+                call.text = Some(result.text());
+                call.outcome = status::read(&occasion.row, &call, is_command, scope);
                 let output = is_command.then(|| inner_output(&call, &occasion.row.output, scope));
-                call.text = output.flatten().map(Cow::Owned).or(call.text);
+                call.text = output.flatten().or(call.text);
             }
-            EventKind::Prompt => call.text = scope.text(&fields.prompt).map(keep),
+            EventKind::Prompt => call.text = scope.text(&fields.prompt).map(str::to_owned),
             _ => {}
         }
         let text = |field| scope.text(field).map(str::to_owned);
         let (session, agent) = (text(&fields.session), text(&fields.agent));
-        (Self { call, session, agent, window: scope.positive(&fields.window), fault }, slots)
+        (Self { call, session, agent, fault }, result)
     }
 }
 
@@ -168,7 +166,7 @@ fn read_tool(
     occasion: &HarnessEvent,
     fields: &Fields,
     scope: Scope,
-) -> Result<(), String> {
+) -> anyhow::Result<()> {
     let name =
         occasion.row.tool.as_deref().or_else(|| scope.text(&fields.tool)).unwrap_or_default();
     let input = json::unwrapped(scope.values(&fields.input).first().unwrap_or(&&Value::Null));
@@ -188,9 +186,9 @@ fn read_tool(
     match row {
         _ if !call.requests.is_empty() => Ok(()),
         Some(_) => {
-            Err(format!("the arguments of the tool `{name}` are missing or of an unknown shape"))
+            bail!("the arguments of the tool `{name}` are missing or of an unknown shape")
         }
-        None if name.is_empty() => Err("the payload names no tool".to_owned()),
-        None => Err(format!("the tool `{name}` is unknown to the table of {}", call.harness)),
+        None if name.is_empty() => bail!("the payload names no tool"),
+        None => bail!("the tool `{name}` is unknown to the table of {}", call.harness),
     }
 }

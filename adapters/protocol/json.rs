@@ -6,6 +6,7 @@
 
 use std::borrow::Cow;
 
+use anyhow::{Context, anyhow, bail};
 use serde_json::Value;
 
 /// The largest payload that is read, in bytes.
@@ -16,16 +17,16 @@ const MAX_VALUES: usize = 1_000_000;
 const MAX_DEPTH: usize = 100;
 
 /// The first JSON value in `bytes`, which must be an object.
-pub fn parse(bytes: &[u8]) -> Result<Value, String> {
+pub fn parse(bytes: &[u8]) -> anyhow::Result<Value> {
     if bytes.len() > MAX_BYTES {
-        return Err(format!("the payload is larger than {} MiB", MAX_BYTES >> 20));
+        bail!("the payload is larger than {} MiB", MAX_BYTES >> 20);
     }
     if bytes.len() > MAX_VALUES && has_too_many_values(bytes) {
-        return Err(format!("the payload has more than {MAX_VALUES} values"));
+        bail!("the payload has more than {MAX_VALUES} values");
     }
     match first(bytes)? {
         object @ Value::Object(_) => Ok(object),
-        _ => Err("the payload is not a JSON object".to_owned()),
+        _ => bail!("the payload is not a JSON object"),
     }
 }
 
@@ -41,15 +42,15 @@ fn has_too_many_values(bytes: &[u8]) -> bool {
         && marks().filter(is_outside_strings).nth(MAX_VALUES).is_some()
 }
 
-fn first(bytes: &[u8]) -> Result<Value, String> {
+fn first(bytes: &[u8]) -> anyhow::Result<Value> {
     let strict = |bytes: &[u8]| serde_json::Deserializer::from_slice(bytes).into_iter().next();
     let parsed = match strict(bytes) {
         Some(Err(_)) => strict(mended(bytes).as_bytes()),
         parsed => parsed,
     };
-    parsed.ok_or("the payload is empty")?.map_err(|error| match error.is_eof() {
-        true => format!("the payload is cut short ({error})"),
-        false => format!("the payload is not JSON ({error})"),
+    parsed.context("the payload is empty")?.map_err(|error| match error.is_eof() {
+        true => anyhow!("the payload is cut short ({error})"),
+        false => anyhow!("the payload is not JSON ({error})"),
     })
 }
 

@@ -1,6 +1,5 @@
 //! Another result, in the shape that the harness gave the first.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use serde_json::Value;
@@ -10,9 +9,6 @@ use super::incoming::HarnessEvent;
 use super::json::MAX_BYTES;
 use crate::protocol::table::tools::Tool;
 use crate::protocol::table::{Field, Spill};
-
-/// Adds a text, less its secrets, to a buffer.
-pub type Mask<'m> = &'m dyn Fn(&str, &mut String);
 
 /// What the model gets in the place of a result.
 pub struct Replacement {
@@ -37,7 +33,7 @@ pub struct ResultFields<'p> {
 }
 
 impl<'p> ResultFields<'p> {
-    /// The slots in the payload, which are at `usual` unless `tool` says otherwise. `is_command` is
+    /// The texts in the payload, which are at `usual` unless `tool` says otherwise. `is_command` is
     /// whether a shell made the result.
     pub fn find(
         occasion: &HarnessEvent,
@@ -72,85 +68,46 @@ impl<'p> ResultFields<'p> {
     }
 
     /// The whole text, which is in a file if the harness has cut it short.
-    pub fn text(&mut self) -> Cow<'p, str> {
+    pub fn text(&mut self) -> String {
         let whole = || {
             let path = self.spill.first()?.as_str()?;
             std::fs::metadata(path)
                 .ok()
                 .filter(|it| it.is_file() && it.len() <= MAX_BYTES as u64)?;
-            let text = String::from_utf8(std::fs::read(path).ok()?);
-            Some(text.unwrap_or_else(|torn| String::from_utf8_lossy(torn.as_bytes()).into_owned()))
+            Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned())
         };
-        whole().map(Cow::Owned).unwrap_or_else(|| {
+        whole().unwrap_or_else(|| {
             // With only a part at hand, the harness's own pointer to the whole must stay.
             self.spill.clear();
-            match self.texts.as_slice() {
-                [only] => Cow::Borrowed(*only),
-                texts => texts.join("\n").into(),
-            }
+            self.texts.join("\n")
         })
     }
 
-    /// `text` in the first slot, and the others empty.
-    pub fn replaced_by(&self, text: String) -> Replacement {
-        let fill = |index, _: &str| if index == 0 { text.clone() } else { String::new() };
-        let shape = self.shape.and_then(|shape| self.rebuilt(shape, &fill, &self.spill));
-        Replacement { shape: shape.unwrap_or_default(), text }
+    /// `text` in the place of the first text, and the others empty.
+    pub fn replaced_by(&self, text: &str) -> Replacement {
+        let shape = self.shape.and_then(|shape| self.rebuilt(shape, &[text], &self.spill));
+        Replacement { shape: shape.unwrap_or_default(), text: text.to_owned() }
     }
 
-    /// Each slot as `mask` writes it.
-    pub fn each_masked(&self, mask: Mask<'_>) -> Replacement {
-        let masked = |_, text: &str| {
-            let mut masked = String::new();
-            mask(text, &mut masked);
-            masked
-        };
-        match self.shape {
-            Some(shape) => {
-                let shape = self.rebuilt(shape, &masked, &[]);
-                Replacement { shape: shape.unwrap_or_default(), text: String::new() }
-            }
-            None => {
-                Replacement { text: self.joined_masked(String::new(), mask), shape: Value::Null }
-            }
+    /// Each of `parts` in the place of its text.
+    pub fn with_parts(&self, parts: &[String]) -> Replacement {
+        let parts: Vec<_> = parts.iter().map(String::as_str).collect();
+        match self.shape.map(|shape| self.rebuilt(shape, &parts, &[])) {
+            Some(shape) => Replacement { shape: shape.unwrap_or_default(), text: String::new() },
+            None => Replacement { text: parts.join("\n"), shape: Value::Null },
         }
     }
 
-    /// The result's whole `text` less its secrets, without holding a third copy of it.
-    pub fn masked(&self, text: Cow<'_, str>, mask: Mask<'_>) -> String {
-        match text {
-            Cow::Owned(buffer) if self.spill.is_empty() => self.joined_masked(buffer, mask),
-            text => {
-                let mut masked = String::new();
-                mask(&text, &mut masked);
-                masked
-            }
-        }
-    }
-
-    fn joined_masked(&self, mut buffer: String, mask: Mask<'_>) -> String {
-        buffer.clear();
-        for (index, text) in self.texts.iter().enumerate() {
-            buffer.extend((index > 0).then_some('\n'));
-            mask(text, &mut buffer);
-        }
-        buffer
-    }
-
-    /// `value` with each slot filled. An array loses the elements whose text is gone, since models
+    /// `value` with its texts replaced by `parts`, or emptied if those run out. An array loses the elements whose text is gone, since models
     /// refuse an empty block.
-    fn rebuilt(
-        &self,
-        value: &Value,
-        fill: &dyn Fn(usize, &str) -> String,
-        dropped: &[&Value],
-    ) -> Option<Value> {
-        let child = |value: &Value| self.rebuilt(value, fill, dropped);
+    fn rebuilt(&self, value: &Value, parts: &[&str], dropped: &[&Value]) -> Option<Value> {
+        let child = |value: &Value| self.rebuilt(value, parts, dropped);
         Some(match value {
             _ if dropped.iter().any(|it| std::ptr::eq(*it, value)) => return None,
-            Value::String(text) => {
-                self.index_of(text).map_or_else(|| text.clone(), |it| fill(it, text)).into()
-            }
+            Value::String(text) => self
+                .index_of(text)
+                .map_or(text.as_str(), |index| parts.get(index).unwrap_or(&""))
+                .into(),
             Value::Object(object) => {
                 object.iter().filter_map(|(key, it)| Some((key.clone(), child(it)?))).collect()
             }

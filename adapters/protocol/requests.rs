@@ -1,9 +1,8 @@
 //! Turns a tool's arguments into what it was asked to do, as a table's row says.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 use tg_base::paths;
+use tg_base::text::quoted;
 use tg_judge::{Range, Request, patch_requests};
 
 use super::field::{Scope, elements};
@@ -122,15 +121,6 @@ fn shell(row: &Shell, scope: Scope) -> Vec<Request> {
         Some(Request::Shell { command, dialect, directory })
     };
     scope.values(&row.command).into_iter().filter_map(request).collect()
-}
-
-/// `word` as one word of a POSIX shell.
-pub fn quoted(word: &str) -> Cow<'_, str> {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/._-+:@,".contains(&byte);
-    if !word.is_empty() && word.bytes().all(is_plain) {
-        return word.into();
-    }
-    format!("'{}'", word.replace('\'', r"'\''")).into()
 }
 
 fn read(row: &Read, scope: Scope) -> Vec<Request> {

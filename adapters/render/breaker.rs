@@ -4,8 +4,6 @@ use tg_base::text::printable;
 use tg_breaker::{Checkpoint, Circuit, Compaction, DeadEnd, Edited, Ran, Reset, Rollback, Status};
 use tg_judge::Finding;
 
-/// How the CLI shows more of a run's log. The run's id follows.
-pub const MORE: &str = "tg breaker log ";
 pub const NO_HISTORY: &str = "No rounds recorded.";
 
 pub fn status(status: &Status) -> String {

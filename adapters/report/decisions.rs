@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 use tg_policy::Decision;
-
-use crate::log::{Entry, Match, Status};
+use tg_session::log::{Entry, Match, Status};
 
 const HOUR: i64 = 3600;
 const MAX_PERIODS: i64 = 62;

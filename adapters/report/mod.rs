@@ -16,14 +16,14 @@ mod sessions;
 use serde::Serialize;
 use tg_base::Machine;
 use tg_base::text::clipped;
+use tg_session::log::filter::Filter;
+use tg_session::log::store;
 
 use self::context::Context;
 use self::decisions::Decisions;
 use self::overrides::{Override, Overrides};
 use self::savings::Savings;
 use self::sessions::Sessions;
-use crate::log::filter::Filter;
-use crate::log::store;
 
 const VERSION: u32 = 1;
 

@@ -8,10 +8,10 @@ use tg_author::exception::{self, Obstacle, Scope, Wish};
 use tg_base::Machine;
 use tg_policy::Library;
 use tg_policy::document::Format;
+use tg_session::log::{Entry, Match, Status, store};
 
 use super::decisions::Decisions;
 use crate::builtin::BUILTIN;
-use crate::log::{Entry, Match, Status, store};
 use crate::render::page::figures::counted;
 
 const MAX_RULES: usize = 5;

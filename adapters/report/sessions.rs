@@ -7,12 +7,12 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 
 use tg_base::Machine;
+use tg_session::log::filter::Filter;
 use tg_session::{Happening, Record, journal};
 
 use super::context::{Context, Owner};
 use super::overrides::Overrides;
 use super::savings::{Refusals, Savings};
-use crate::log::filter::Filter;
 
 const MAX_CONTEXTS: usize = 4;
 /// Parallel hooks may each get a line in before the one that names the owner.

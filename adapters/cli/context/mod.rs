@@ -69,11 +69,7 @@ pub trait Report: Serialize {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let scope = &Scope::new(
-        &arguments.place,
-        &crate::hook::current_directory().map_err(anyhow::Error::msg)?,
-        machine,
-    )?;
+    let scope = &Scope::new(&arguments.place, &tg_base::paths::current()?, machine)?;
     let show = Show { json: arguments.json, scope };
     match &arguments.verb {
         Verb::Baseline(arguments) => show.report(&baseline::run(arguments, scope)?),

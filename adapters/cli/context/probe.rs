@@ -31,7 +31,7 @@ pub struct Arguments {
     #[arg(value_name = "LOG")]
     logs: Vec<String>,
     /// Only logs written since then: an age such as 24h or 7d, or a date
-    #[arg(long, value_name = "WHEN", value_parser = crate::log::filter::since)]
+    #[arg(long, value_name = "WHEN", value_parser = tg_session::log::filter::since)]
     since: Option<Timestamp>,
     /// Also write the JSON to this .json file, or to probe-STAMP.json in this directory
     #[arg(long, value_name = "PATH")]

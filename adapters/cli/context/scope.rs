@@ -69,7 +69,7 @@ impl Scope {
         let directory = folder(machine.resolve(here, place.workspace.as_deref().unwrap_or(".")))?;
         let mut workspace = Workspace::new(&directory, &machine);
         workspace.is_alone = place.project_only;
-        let policy = crate::builtin::judge(machine.clone()).policy_in(&workspace.directory);
+        let policy = crate::builtin::guard(machine.clone()).policy_in(&workspace.directory);
         Ok(Self {
             machine,
             workspace,

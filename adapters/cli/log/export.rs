@@ -1,12 +1,12 @@
 //! `tg log export`.
 
 use tg_base::Machine;
+use tg_session::log::follow::Follower;
+use tg_session::log::{Entry, store};
 
 use super::{Selection, keep_following, warn_of_damage};
 use crate::cli::Outcome;
-use crate::log::follow::Follower;
-use crate::log::otlp::Batch;
-use crate::log::{Entry, store};
+use crate::render::otlp::Batch;
 use crate::render::output;
 
 const EXAMPLES: &str = "\

@@ -11,13 +11,13 @@ use jiff::Timestamp;
 use tg_base::Machine;
 use tg_base::text::printable;
 use tg_policy::Decision;
+use tg_session::log::filter::{self, Filter};
+use tg_session::log::follow::Follower;
+use tg_session::log::{Entry, Match, Status, store};
 
 use super::output::{self, say};
 use super::style::{BAD, DIM, GOOD, LITERAL, WARN, paint};
 use super::{Outcome, here};
-use crate::log::filter::{self, Filter};
-use crate::log::follow::Follower;
-use crate::log::{Entry, Match, Status, store};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -120,7 +120,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             _ => filter.matches(&entry).for_each(|found| show(&entry, found, width)),
         };
         latest.into_iter().for_each(print);
-        return keep_following(|| follower.poll(machine, print).map(warn_of_damage));
+        return keep_following(|| Ok(follower.poll(machine, print).map(warn_of_damage)?));
     }
     let damaged = store::read(machine, keep)?;
     if arguments.json {

@@ -58,7 +58,6 @@ pub fn run(program: &OsStr) -> Option<u8> {
             return Some(codes.failure);
         }
     }
-    crate::answer_hook(&mut translation.words.iter().cloned());
     Some(cli::run(translation.words, codes))
 }
 

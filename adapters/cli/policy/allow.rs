@@ -12,12 +12,12 @@ use tg_base::{Machine, paths};
 use tg_judge::{Call, Request};
 use tg_policy::document::Format;
 use tg_policy::{Library, On};
+use tg_session::log::store;
 
 use super::ignored;
 use super::setup::{setup, short_place};
 use crate::builtin::BUILTIN;
 use crate::cli::{Outcome, here};
-use crate::log::store;
 use crate::render::output::{self, say};
 use crate::render::page::figures::counted;
 use crate::render::style::{DIM, GOOD, LITERAL, WARN, paint};

@@ -49,7 +49,9 @@ pub fn short_place(place: &str, setup: Setup<'_>) -> String {
 }
 
 fn read_payload(payload: &Value, directory: &str, machine: &Machine) -> Result<Call, String> {
-    let incoming = protocol::call(payload, None, directory, machine)?;
+    let mut exchange =
+        protocol::Exchange::of(payload, None, machine).map_err(|cause| cause.to_string())?;
+    let incoming = exchange.read(|| Ok(directory.to_owned()));
     match incoming.fault {
         // A rule may be about a tool that no table knows, by its name.
         Some(fault) if incoming.call.tool.is_empty() => Err(fault),

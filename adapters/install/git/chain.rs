@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use tg_base::user_file::{self, Content};
 
-use crate::git_hook::EVENTS;
+use crate::protocol::git::EVENTS;
 
 /// One hook's file, and where the hook that was there before is kept.
 #[derive(Clone)]

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use serde::Deserialize;
+use tg_base::text::quoted;
 use tg_base::{paths, user_file};
 use tg_policy::EventKind;
 use tg_repo::staged::ask;
 
 use super::chain::{Chain, exists};
-use crate::git_hook::EVENTS;
 use crate::install::site::MARK;
-use crate::protocol::requests::quoted;
+use crate::protocol::git::EVENTS;
 use crate::protocol::table::template::fill;
 
 const SCRIPT: &str = include_str!("../files/git-hook.sh");

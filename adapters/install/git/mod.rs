@@ -17,7 +17,7 @@ use super::command::{NAME, is_executable, on_path};
 use super::health::Ailment;
 use super::plan::{Change, Effect, Plan};
 
-const SUBJECT: &str = crate::git_hook::NAME;
+const SUBJECT: &str = crate::protocol::git::NAME;
 const REINSTALL: &str = "Run `tg init --target git`.";
 
 fn change(hook: &Hook, effect: Effect, after: Option<String>) -> Change {

@@ -130,7 +130,8 @@ pub fn report(
     let root = super::resolved(path)?;
     ensure!(Path::new(&root).is_dir(), "{} is not a folder", printable(&root));
     std::fs::read_dir(&root).with_context(|| format!("{} cannot be read", printable(&root)))?;
-    let judge = crate::builtin::judge(machine.clone());
+    let guard = crate::builtin::guard(machine.clone());
+    let judge = guard.judge();
     let policy = judge.policy_in(&root);
     let positive = |name| {
         let limit = policy.limit(name).filter(|it| *it > 0.0);
@@ -171,7 +172,7 @@ pub fn report(
         entries(files.iter().map(|it| (&*it.path, Amount { files: 1, bytes: it.bytes })).collect())
     };
     let listing = Amount { files: total.all.files, bytes: total.listing_bytes };
-    let subject = savings::Subject { root: &root, survey: &survey, rates, judge: &judge };
+    let subject = savings::Subject { root: &root, survey: &survey, rates, judge: judge };
     Ok(Report {
         version: 1,
         estimate: rates,

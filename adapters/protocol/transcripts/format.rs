@@ -66,7 +66,7 @@ impl Format {
     pub fn folders(&self, machine: &Machine) -> Vec<String> {
         let layouts = crate::layouts::all().unwrap_or_default();
         let own = layouts.iter().filter(|layout| layout.name == self.harness);
-        let here = crate::hook::current_directory().unwrap_or_default();
+        let here = tg_base::paths::current().unwrap_or_default();
         own.flat_map(|layout| layout.log_folders(machine, &here)).collect()
     }
 

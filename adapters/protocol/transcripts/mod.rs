@@ -10,9 +10,9 @@ use serde_json::Value;
 use tg_base::Machine;
 use tg_base::lines::{Line, Lines};
 use tg_judge::Call;
+use tg_session::log::Entry;
 
 use self::format::Format;
-use crate::log::Entry;
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{HarnessEvent, Incoming};
 use crate::protocol::table::packed::Harness;

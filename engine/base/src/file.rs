@@ -126,6 +126,17 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     builder.recursive(true).create(folder)
 }
 
+/// A name that cannot leave its directory, whatever `text` is.
+pub fn name_for(text: &str) -> String {
+    crate::text::digest(text).chars().take(24).collect()
+}
+
+/// Removes the directories in `parent` that have not changed for `kept`.
+pub fn remove_old_folders(parent: &Path, kept: Duration) {
+    let old = entries(parent).filter(|folder| age(folder).is_some_and(|age| age > kept));
+    old.for_each(|folder| _ = fs::remove_dir_all(folder));
+}
+
 /// How long ago `path` was changed, if it is there.
 pub fn age(path: &Path) -> Option<Duration> {
     Some(fs::symlink_metadata(path).ok()?.modified().ok()?.elapsed().unwrap_or_default())

@@ -16,6 +16,13 @@ pub fn of(path: &std::path::Path) -> String {
     join("/", &portable(&path.to_string_lossy()))
 }
 
+/// This process's working directory.
+pub fn current() -> std::io::Result<String> {
+    std::env::current_dir().map(|directory| of(&directory)).map_err(|error| {
+        std::io::Error::new(error.kind(), format!("the working directory cannot be found: {error}"))
+    })
+}
+
 /// Whether `path` starts at the root or at a drive.
 pub fn is_absolute(path: &str) -> bool {
     path.starts_with('/') || drive(path).is_some()

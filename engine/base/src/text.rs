@@ -1,9 +1,11 @@
 //! Text as people save it, and as they are shown it.
 
+use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use sha2::{Digest, Sha256};
 
 /// Bytes that are not valid in their file's encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -85,6 +87,15 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// `word` as one word of a POSIX shell.
+pub fn quoted(word: &str) -> Cow<'_, str> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/._-+:@,".contains(&byte);
+    if !word.is_empty() && word.bytes().all(is_plain) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''")).into()
+}
+
 /// Every digit, in groups: `-1,234,567`.
 pub fn grouped(number: impl Into<i128>) -> String {
     let number = number.into();
@@ -110,6 +121,11 @@ pub fn clipped(text: &str, limit: usize) -> String {
 pub fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xF]);
     digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
+
+/// The SHA-256 of `text`, in hexadecimal.
+pub fn digest(text: &str) -> String {
+    hex(&Sha256::digest(text))
 }
 
 #[cfg(test)]

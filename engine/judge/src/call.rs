@@ -1,7 +1,5 @@
 //! What a harness reported, in our words. Nothing here names a harness's field.
 
-use std::borrow::Cow;
-
 use tg_policy::EventKind;
 use tg_shell::Dialect;
 
@@ -21,7 +19,7 @@ pub struct Call {
     /// What the tool was asked to do. Empty for a tool that does not act.
     pub requests: Vec<Request>,
     /// The event's text: a prompt, a result or a commit message.
-    pub text: Option<Cow<'static, str>>,
+    pub text: Option<String>,
     /// For a result, how the call ended.
     pub outcome: ToolStatus,
     /// The files of the commit that git is about to make, from [`Call::cwd`].
@@ -119,6 +117,13 @@ pub enum Request {
         /// The arguments as sent.
         arguments: serde_json::Value,
     },
+}
+
+impl Request {
+    /// Run `command` with bash, in the working directory.
+    pub fn bash(command: impl Into<String>) -> Self {
+        Self::Shell { command: command.into(), dialect: Dialect::Bash, directory: None }
+    }
 }
 
 /// A part of a file.

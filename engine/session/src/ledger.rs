@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use tg_base::file;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::record::{Happening, Record};
+use crate::record::Record;
 use crate::{State, journal};
 
 /// Past this size a journal takes no more records, and only the snapshot goes on.
@@ -33,14 +33,14 @@ pub struct Ledger {
 
 impl Ledger {
     /// Reads the ledger, if there is one. What cannot be read counts as empty. Nothing is created.
-    pub fn open(state_dir: &str, session: &str, agent: Option<&str>) -> Self {
+    pub fn open(state_dir: &str, session: &str, agent: Option<&str>, now: jiff::Timestamp) -> Self {
         let path = journal::path(state_dir, session, agent);
-        let journal = tg_base::file::options().read(true).append(true).open(&path).ok();
+        let journal = file::options().read(true).append(true).open(&path).ok();
         let mut ledger = Self { path, journal, snapshot: None, offset: 0, state: State::default() };
         if ledger.catch_up_from_snapshot().is_none() {
             (ledger.journal, ledger.offset, ledger.state) = (None, 0, State::default());
         }
-        ledger.state.expire(Record::now(0, 0, Happening::Other).time);
+        ledger.state.expire(now.as_millisecond() as u64);
         ledger
     }
 
@@ -94,8 +94,7 @@ impl Ledger {
 
     fn catch_up_from_snapshot(&mut self) -> Option<()> {
         let length = self.journal.as_ref()?.metadata().ok().filter(|it| it.is_file())?.len();
-        self.snapshot =
-            tg_base::file::options().read(true).write(true).open(self.snapshot_path()).ok();
+        self.snapshot = file::options().read(true).write(true).open(self.snapshot_path()).ok();
         let saved = self.snapshot.as_ref().and_then(read_snapshot);
         // It may be ahead of `length`, if another hook has come between, or of a journal that was cut.
         let now = || self.journal.as_ref()?.metadata().ok().map(|it| it.len());

@@ -1,16 +1,23 @@
-//! The ledger of what a coding agent's session has taken in.
+//! What is remembered between calls: the ledger, the decision [`log`], [`approvals`], and what a
+//! session was already told.
 //!
 //! Each agent of a session has a journal of [`Record`]s, which is only ever appended to. Its
 //! [`State`] is what they add up to, and a [`Ledger`] keeps that at hand for the hook.
 
+pub mod approvals;
 pub mod contract;
 pub mod journal;
+pub mod log;
 pub mod saved;
 
+mod fingerprint;
 mod ledger;
+mod memory;
 mod record;
 mod state;
 
+pub use fingerprint::{call_id, fingerprint};
 pub use ledger::Ledger;
+pub use memory::Memory;
 pub use record::{Delivery, Happening, Record, SeenRange};
 pub use state::State;

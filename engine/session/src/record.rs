@@ -146,10 +146,9 @@ pub struct SeenRange {
 }
 
 impl Record {
-    /// A record of this moment.
-    pub fn now(call: u32, route: u32, what: Happening) -> Self {
-        let elapsed = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Self { version: VERSION, time: elapsed.as_millis() as u64, call, route, what }
+    /// A record of what happened at `time`.
+    pub fn new(time: jiff::Timestamp, call: u32, route: u32, what: Happening) -> Self {
+        Self { version: VERSION, time: time.as_millisecond() as u64, call, route, what }
     }
 
     /// The record in `line`. One that follows the torn remains of another is still found.

@@ -42,7 +42,7 @@ pub struct State {
     /// Hashes of the files that were refused or cut.
     withheld: Vec<u32>,
     /// The latest records' events, routes and times.
-    evaluation: Vec<(u32, u32, u64)>,
+    recent: Vec<(u32, u32, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,7 +94,7 @@ impl State {
     /// Whether another installation has just recorded the same event.
     pub fn is_echo(&self, record: &Record) -> bool {
         let event = event_of(record);
-        self.evaluation.iter().any(|(other, route, time)| {
+        self.recent.iter().any(|(other, route, time)| {
             *other == event && *route != record.route && time.abs_diff(record.time) < SAME_CALL_MS
         })
     }
@@ -113,7 +113,7 @@ impl State {
         }
         self.expire(record.time);
         self.time = record.time;
-        push(&mut self.evaluation, (event_of(record), record.route, record.time), MAX_OPEN);
+        push(&mut self.recent, (event_of(record), record.route, record.time), MAX_OPEN);
         match &record.what {
             Happening::Started => {
                 self.touched.clear();
@@ -159,7 +159,7 @@ impl State {
             window: self.window,
             time: self.time,
             touched: std::mem::take(&mut self.touched),
-            evaluation: std::mem::take(&mut self.evaluation),
+            recent: std::mem::take(&mut self.recent),
             ..Self::default()
         };
     }

@@ -12,6 +12,7 @@ mod honest;
 mod loops;
 mod player;
 #[cfg(unix)]
+mod reported;
 mod rollback;
 #[cfg(unix)]
 mod run;

@@ -21,7 +21,7 @@ fn only_journal(sandbox: &Sandbox) -> PathBuf {
 }
 
 fn calls(sandbox: &Sandbox) -> u64 {
-    Ledger::open(&state_dir(sandbox), "session", None).state().calls
+    Ledger::open(&state_dir(sandbox), "session", None, jiff::Timestamp::now()).state().calls
 }
 
 #[test]

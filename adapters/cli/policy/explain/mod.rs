@@ -3,29 +3,30 @@
 mod json;
 mod text;
 
+use crate::protocol::Exchange;
+use crate::protocol::table::packed::Harness;
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
+use tg_guard::{Event, Preview};
+use tg_session::log::Entry;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_breaker::BreakerFacts;
-use tg_judge::trace::{Stated, Trace};
-use tg_judge::{Call, FactSource, Request, Verdict};
+use tg_judge::trace::Trace;
+use tg_judge::{Call, Request};
 use tg_policy::Language;
 
 pub(super) use self::text::{heading, layers};
 use super::setup::{setup, tool_for};
 use crate::cli::{Outcome, here};
-use crate::log::store;
-use crate::protocol::envelope::{approval_id, fingerprint};
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{HarnessEvent, Incoming};
 use crate::protocol::{self, Envelope, tables};
 use crate::render::output;
-use crate::session::Session;
+use tg_session::log::store;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -88,51 +89,35 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         anyhow::Ok(paths::of(&real))
     });
     let cwd = cwd.transpose()?;
-    let (mut call, payload, fault) = match arguments.request() {
-        Some(request) => {
-            let table = harness.map(|name| tables::named(name, machine)).transpose();
-            let table = table.map_err(|cause| anyhow!(cause))?.unwrap_or_else(tables::default);
-            let (harness, tool) = (table.name.to_owned(), tool_for(&request, table));
-            let call = Call {
-                harness,
-                tool,
-                cwd: here.clone(),
-                requests: vec![request],
-                ..Call::default()
-            };
-            (call, None, None)
-        }
-        None if let Some(id) = arguments.entry_id() => {
-            (store::find(id, machine)?.into_call(), None, None)
+    let table =
+        harness.map(|name| tables::named(name, machine)).transpose().map_err(anyhow::Error::msg)?;
+    let table = table.unwrap_or_else(tables::default);
+    let payload;
+    let (exchange, mut incoming) = match arguments.call(table, &here, machine)? {
+        Some(call) => {
+            let on = HarnessEvent::usual(table, call.event);
+            ensure!(on.is_some() || harness.is_none(), "{} does not report this event", table.name);
+            let exchange = on.map(|on| Exchange::new(on, Scope::new(&Value::Null, machine)));
+            (exchange, Incoming { call, ..Incoming::default() })
         }
         None => {
-            let payload = read_payload(arguments.payload.as_deref())?;
-            let read =
-                protocol::call(&payload, harness, &here, machine).map_err(|it| anyhow!(it))?;
-            let Incoming { call, fault, .. } = read;
-            (call, Some(payload), fault)
+            payload = read_payload(arguments.payload.as_deref())?;
+            let mut exchange = Exchange::of(&payload, harness, machine)?;
+            let incoming = exchange.read(|| Ok(here.clone()));
+            (Some(exchange), incoming)
         }
     };
     if let Some(cwd) = cwd {
-        (call.cwd, call.project) = (cwd, None);
+        (incoming.call.cwd, incoming.call.project) = (cwd, None);
     }
-    let judge = crate::builtin::judge(machine.clone());
-    let scope = Scope::new(payload.as_ref().unwrap_or(&Value::Null), machine);
-    let occasion = protocol::occasion(harness, payload.as_ref(), &call, machine);
-    let session = payload.as_ref().and(occasion.as_ref().ok()).map(|occasion| {
-        let incoming = Incoming::read(occasion, scope, || Ok(here.clone()));
-        Session::new(occasion, scope, &incoming, String::new())
-    });
-    let watch = BreakerFacts::new(machine);
-    let mut sources: Vec<&dyn FactSource> = vec![&watch];
-    sources.extend(session.iter().map(|it| it as &dyn FactSource));
-    let mut trace = judge.explain_with(&call, &Stated::new(), &sources);
-    if let Some(fault) = fault.as_ref().filter(|_| call.event.is_call()) {
-        protocol::fault::apply(judge.on_error(&call.cwd), fault, &mut trace.verdict);
-    }
-    let occasion = harness.map(|_| occasion.as_ref()).transpose().map_err(|it| anyhow!("{it}"))?;
-    let envelope = occasion.map(|occasion| answer(occasion, &call, &trace.verdict));
-    let explanation = Explanation { call, trace, fault, envelope };
+    let fault = incoming.fault.clone();
+    let event = match &exchange {
+        Some(exchange) => exchange.event(incoming),
+        None => Event::new(incoming.call),
+    };
+    let Preview { outcome, trace } = crate::builtin::guard(machine.clone()).preview(&event);
+    let envelope = harness.and(exchange.as_ref()).map(|exchange| exchange.answer(&outcome));
+    let explanation = Explanation { call: event.call, trace, fault, envelope };
     if arguments.json {
         output::json(&json::report(&explanation))?;
     } else {
@@ -142,6 +127,27 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
 }
 
 impl Arguments {
+    /// The call that the options describe as `harness` would make it, or that the log holds.
+    fn call(
+        &self,
+        harness: Harness<'_>,
+        here: &str,
+        machine: &Machine,
+    ) -> anyhow::Result<Option<Call>> {
+        let Some(request) = self.request() else {
+            let entry = self.entry_id().map(|id| store::find(id, machine)).transpose()?;
+            return Ok(entry.map(Entry::into_call));
+        };
+        let (tool, harness) = (tool_for(&request, harness), harness.name.to_owned());
+        Ok(Some(Call {
+            harness,
+            tool,
+            cwd: here.to_owned(),
+            requests: vec![request],
+            ..Call::default()
+        }))
+    }
+
     fn entry_id(&self) -> Option<&str> {
         self.payload.as_deref().filter(|it| store::is_id(it) && !Path::new(it).exists())
     }
@@ -154,13 +160,6 @@ impl Arguments {
         let file = || self.read.clone().map(read).or_else(|| self.write.clone().map(write));
         self.shell.clone().map(shell).or_else(file)
     }
-}
-
-/// What the hook answers the first time in a session, with the id that its log would give a refusal.
-fn answer(occasion: &HarnessEvent, call: &Call, verdict: &Verdict) -> Envelope {
-    let mut verdict = verdict.clone();
-    crate::log::cite(&mut verdict, approval_id(&fingerprint(call)), occasion);
-    Envelope::new(occasion, call, &verdict)
 }
 
 fn read_payload(source: Option<&str>) -> anyhow::Result<Value> {
@@ -181,5 +180,5 @@ fn read_payload(source: Option<&str>) -> anyhow::Result<Value> {
             })?;
         }
     }
-    protocol::json::parse(&bytes).map_err(|cause| anyhow!(cause))
+    protocol::json::parse(&bytes)
 }

@@ -14,12 +14,12 @@ use tg_author::version::{self, Version};
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
 use tg_policy::layers::Home;
+use tg_session::log::store;
 
 use self::progress::Progress;
 use super::setup::{setup, short_place};
 use crate::builtin::BUILTIN;
 use crate::cli::{Outcome, here};
-use crate::log::store;
 use crate::protocol::transcripts::{self, Reader};
 use crate::render::page::figures::counted;
 

@@ -1,0 +1,129 @@
+//! The guard, and the questions that it answers without recording anything.
+
+use std::rc::Rc;
+
+use tg_base::Machine;
+use tg_breaker::BreakerFacts;
+use tg_judge::trace::{Stated, Trace};
+use tg_judge::{Call, Judge, Verdict};
+use tg_policy::{Builtin, Policy};
+use tg_session::log::{Entry, Judged, store};
+
+use crate::event::Event;
+use crate::outcome::{Fault, Outcome, contained};
+use crate::reply::apply_on_error;
+use crate::session::Session;
+
+/// Handles the events of any number of sessions, by the policies in force where they act.
+///
+/// It reads each policy once. A program that runs for long makes a new guard for each event, which
+/// is cheap, so that it sees the user's edits.
+pub struct Guard {
+    pub(crate) judge: Judge,
+}
+
+/// What [`Guard::handle`] would answer the first time in a session, and why.
+pub struct Preview {
+    /// The answer, without what depends on recording: approvals, the breaker's notes, masks and cuts.
+    pub outcome: Outcome,
+    /// The actions of the call, and what each rule made of them.
+    pub trace: Trace,
+}
+
+impl Guard {
+    /// A guard for the policies of `machine`, on top of `builtin`.
+    pub fn new(builtin: Builtin, machine: Machine) -> Self {
+        Self { judge: Judge::new(builtin, machine) }
+    }
+
+    /// The same for git's hooks, which also go by the settings that matter only to commits.
+    pub fn for_commits(builtin: Builtin, machine: Machine) -> Self {
+        Self { judge: Judge::for_commits(builtin, machine) }
+    }
+
+    /// A guard that holds every call against `policy`, wherever it acts. It is for many calls that
+    /// are not run, so it may not notice a change to the disk between two of them.
+    pub fn with_policy(builtin: Builtin, machine: Machine, policy: Policy) -> Self {
+        Self { judge: Judge::with_policy(builtin, machine, policy) }
+    }
+
+    /// The machine that it guards.
+    pub fn machine(&self) -> &Machine {
+        self.judge.library().machine()
+    }
+
+    /// The policy in force in the absolute `directory`.
+    pub fn policy_in(&self, directory: &str) -> Rc<Policy> {
+        self.judge.policy_in(directory)
+    }
+
+    /// The circuit breaker of the project that holds `directory`.
+    pub fn breaker(
+        &self,
+        directory: &std::path::Path,
+    ) -> Result<tg_breaker::Breaker<'_>, tg_breaker::Error> {
+        crate::breaker::open(&self.judge, directory)
+    }
+
+    /// Its judge, for the engine's other crates.
+    pub fn judge(&self) -> &Judge {
+        &self.judge
+    }
+
+    /// What the rules say of `call` alone, outside any session.
+    pub fn verdict(&self, call: &Call) -> Verdict {
+        self.judge.judge(call)
+    }
+
+    /// The outcome of `event` and the reasons for it. Nothing is recorded.
+    pub fn preview(&self, event: &Event<'_>) -> Preview {
+        let session = Session::new(event, self.machine());
+        let breaker = BreakerFacts::of(event.sender(), self.machine());
+        let mut trace = self.judge.explain_with(&event.call, &Stated::new(), &[&session, &breaker]);
+        self.apply_on_error(event, &event.faults, &mut trace.verdict);
+        let mut verdict = trace.verdict.clone();
+        event.cite(&tg_session::call_id(&event.call), &mut verdict);
+        Preview { outcome: event.outcome(verdict), trace }
+    }
+
+    pub(crate) fn apply_on_error(
+        &self,
+        event: &Event<'_>,
+        faults: &[Fault],
+        verdict: &mut Verdict,
+    ) {
+        // To refuse a prompt or a result would shut out the user who has to mend the fault.
+        if !faults.is_empty() && event.call.event.is_call() && event.can.deny {
+            let on_error = contained(|| self.judge.on_error(&event.call.cwd));
+            apply_on_error(on_error.unwrap_or_default(), faults, verdict);
+        }
+    }
+
+    /// Logs `event` if a rule had a say in it, and gives the entry's id. `approved` is the question
+    /// that the user had answered.
+    pub(crate) fn log(
+        &self,
+        event: &Event<'_>,
+        verdict: &Verdict,
+        approved: Option<&tg_judge::Finding>,
+        policy: Option<Rc<Policy>>,
+    ) -> Option<String> {
+        if verdict.finding.is_none() && verdict.observed.is_empty() && approved.is_none() {
+            return None;
+        }
+        let (call, time, session) = (&event.call, event.time, event.session.id.as_deref());
+        let contents = call.requests.iter().flat_map(|request| match request {
+            tg_judge::Request::Mcp { tool, arguments, .. } => {
+                event.host.file_contents(tool, arguments)
+            }
+            _ => Vec::new(),
+        });
+        contained(|| {
+            let contents = &Vec::from_iter(contents);
+            let policy = policy.unwrap_or_else(|| self.policy_in(&call.cwd));
+            let entry =
+                Entry::new(&Judged { call, time, session, verdict, approved, contents }, &policy)?;
+            store::append(&entry, self.machine()).ok().map(|()| entry.id)
+        })?
+    }
+}

@@ -1,0 +1,95 @@
+//! Handling one event, step by step. A step that fails or panics changes no safety verdict.
+
+use std::mem;
+
+use tg_breaker::BreakerFacts;
+use tg_judge::{Call, Evaluation, FactSource, Finding, Judge, Verdict};
+use tg_policy::EventKind;
+use tg_session::approvals;
+
+use crate::breaker::Follower;
+use crate::event::Event;
+use crate::guard::Guard;
+use crate::outcome::{Effect, Fault, Outcome, contained};
+use crate::session::{Answered, Session};
+
+impl Guard {
+    /// Judges `event`, acts on the verdict and records it.
+    pub fn handle(&self, event: Event<'_>) -> Outcome {
+        match event.call.event {
+            EventKind::PreCommit | EventKind::CommitMsg => self.handle_commit(event),
+            _ => self.handle_with(event, Judge::judge_with),
+        }
+    }
+
+    fn handle_with(
+        &self,
+        mut event: Event<'_>,
+        judge: fn(&Judge, &Call, &[&dyn FactSource]) -> Evaluation,
+    ) -> Outcome {
+        let mut faults = mem::take(&mut event.faults);
+        let event = &event;
+        let session = Session::new(event, self.machine());
+        let breaker = BreakerFacts::of(event.sender(), self.machine());
+
+        let (mut evaluation, mut verdict) = (None, Verdict::default());
+        if !faults.iter().any(|fault| matches!(fault, Fault::Unreadable(_))) {
+            session.begin();
+            evaluation = contained(|| judge(&self.judge, &event.call, &[&session, &breaker]));
+            faults.extend(evaluation.is_none().then_some(Fault::Panic));
+        }
+        if let Some(evaluation) = &mut evaluation {
+            verdict = mem::take(&mut evaluation.verdict);
+            session.apply_contract(&evaluation.policy, &mut verdict);
+            session.drop_repeats(&mut verdict);
+        }
+        self.apply_on_error(event, &faults, &mut verdict);
+        let approved = self.redeem(event, &mut verdict).unwrap_or_else(|fault| {
+            faults.push(fault);
+            None
+        });
+
+        let mut rewritten = None;
+        if let Some(evaluation) = &evaluation {
+            let follower = Follower { judge: &self.judge, facts: &breaker, event, evaluation };
+            rewritten = follower.wrapped(&verdict);
+            faults.extend(follower.follow(&mut verdict, rewritten.is_some()).err());
+        }
+
+        let policy = evaluation.as_ref().map(|evaluation| evaluation.policy.clone());
+        let id = self.log(event, &verdict, approved.as_ref(), policy);
+        id.iter().for_each(|id| event.cite(id, &mut verdict));
+        let mut outcome = Outcome { faults, ..event.outcome(verdict) };
+        outcome.effects.extend(rewritten.map(Effect::RewriteCommand));
+
+        if let Some(evaluation) = &evaluation {
+            let (replacement, delivered) = session.mask_and_trim(evaluation, &outcome.verdict);
+            outcome.effects.extend(replacement);
+            let (verdict, is_approved) = (&outcome.verdict, approved.is_some());
+            session.record(Answered { evaluation, verdict, delivered, id, is_approved });
+        }
+        outcome
+    }
+
+    /// Takes the question out of `verdict` if the user has answered it with `tg approve`.
+    fn redeem(&self, event: &Event<'_>, verdict: &mut Verdict) -> Result<Option<Finding>, Fault> {
+        let question = verdict.finding.as_ref().filter(|finding| event.can.needs_approval(finding));
+        let Some(question) = question else { return Ok(None) };
+        let is_approved =
+            approvals::redeem(&event.call, question, &event.session.route, self.machine())?;
+        Ok(verdict.finding.take_if(|_| is_approved))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_while_judging_is_a_fault_and_no_refusal() {
+        let guard = Guard::new(Default::default(), Default::default());
+        let event = Event::call("/", tg_judge::Request::bash("ls"));
+        let outcome = guard.handle_with(event, |_, _, _| panic!("a bug"));
+        assert!(outcome.verdict.finding.is_none() && matches!(outcome.faults[..], [Fault::Panic]));
+    }
+}

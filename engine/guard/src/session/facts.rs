@@ -1,0 +1,135 @@
+//! The values of the `session.*` facts.
+
+use tg_judge::{ActionSummary, Call, FactQuery, FactSource, FactValue};
+use tg_policy::{EventKind, Fact, On};
+use tg_session::{Delivery, Happening, SeenRange, State, saved};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{Session, quietly};
+use crate::event::ContextSize;
+
+/// The limit that stands in where the harness does not give its window.
+const WINDOW: &str = "context_window";
+
+impl FactSource for Session<'_> {
+    fn value_of(&self, fact: Fact, query: &FactQuery<'_>) -> Option<FactValue> {
+        quietly(|| self.fact(fact, query))
+    }
+
+    fn has_crossed(&self) -> bool {
+        quietly(|| self.with_state(|state| state.has_crossed)) == Some(true)
+    }
+}
+
+impl Session<'_> {
+    fn fact(&self, fact: Fact, query: &FactQuery<'_>) -> Option<FactValue> {
+        use FactValue::{Bool, Number, Texts};
+        let summaries = query.summaries();
+        let touched = |only_changed: bool| {
+            self.with_state(|state| {
+                let files = state.touched.iter().filter(|(_, changed)| *changed || !only_changed);
+                Texts(files.map(|(path, _)| path.clone()).collect())
+            })
+        };
+        Some(match fact {
+            Fact::SessionTokens => Number(self.tokens()?),
+            Fact::SessionProjected => Number(self.tokens()? + self.incoming(query)),
+            Fact::SessionWindow => Number(self.window(query)?),
+            Fact::SessionPercent => {
+                Number((self.tokens()? * 100).checked_div(self.window(query)?)?.min(100))
+            }
+            Fact::SessionCalls => Number(self.with_state(|state| state.calls)?),
+            Fact::SessionLooks if summaries.iter().any(is_edit) => Number(0),
+            Fact::SessionLooks => {
+                let is_new = summaries.iter().any(is_look) && !self.is_echo();
+                Number(self.with_state(|state| state.looks)? + u64::from(is_new))
+            }
+            Fact::SessionTouched => touched(false)?,
+            Fact::SessionChanged => touched(true)?,
+            Fact::SessionSubAgent => Bool(self.event.session.agent.is_some()),
+            Fact::SessionHasScout => Bool(self.event.host.has_scout(query.project())),
+            Fact::SessionApprovedHost => Bool(
+                self.event.session.id.is_some() && self.memory().has(&host_topic(query.host()?)),
+            ),
+            Fact::ResultRepeats => {
+                let sight = sight(self.call, summaries).filter(|_| !self.is_echo());
+                Bool(sight.and_then(|it| self.with_state(|state| state.has_seen(it))) == Some(true))
+            }
+            Fact::ReadReplacementPercent => {
+                let most = self.event.host.max_replacement_bytes()?;
+                let bytes = query.number(Fact::ReadBytes)?;
+                Number(bytes.saturating_mul(100).checked_div(most.into())?)
+            }
+            Fact::ResultSavedAt => Texts(vec![self.saved_at()?.to_owned()]),
+            _ => return None,
+        })
+    }
+
+    fn tokens(&self) -> Option<u64> {
+        self.with_state(|state| match self.measured() {
+            Some(ContextSize { tokens, .. }) if state.measured != Some(tokens) => tokens,
+            // Only a read that has come back is no longer expected. Before, it may be a repeat.
+            _ => state.tokens((!self.call.event.is_call()).then(|| self.call_hash())),
+        })
+    }
+
+    /// What the action adds, with the reads of the same call that came before it.
+    fn incoming(&self, query: &FactQuery<'_>) -> u64 {
+        if !query.call().event.is_call() {
+            return query.number(Fact::ResultTokens).unwrap_or(0);
+        }
+        let (path, tokens) = (query.path(), query.number(Fact::ReadTokens).unwrap_or(0));
+        let mut expected = self.expected.borrow_mut();
+        expected.retain(|(other, _)| other.as_deref() != path);
+        expected.push((path.map(str::to_owned), tokens));
+        expected.iter().map(|(_, tokens)| tokens).sum()
+    }
+
+    fn window(&self, query: &FactQuery<'_>) -> Option<u64> {
+        let known = self.event.host.window().or_else(|| self.measured()?.window);
+        let known = known.or_else(|| self.with_state(|state| state.window)?);
+        known.or_else(|| Some(query.policy().limit(WINDOW)? as u64))
+    }
+
+    /// Whether another installation has already recorded this result.
+    fn is_echo(&self) -> bool {
+        let record = self.record_of(Happening::Result(Delivery::default()));
+        !self.event.session.route.is_empty()
+            && self.call.event == EventKind::Result
+            && self.with_state(|state| state.is_echo(&record)) == Some(true)
+    }
+
+    pub(super) fn saved_at(&self) -> Option<&str> {
+        let start = self.call.project.as_ref().unwrap_or(&self.call.cwd);
+        self.saved_at.get_or_init(|| saved::new_path(start, self.machine)).as_deref()
+    }
+}
+
+pub(super) fn host_topic(host: &str) -> String {
+    format!("host {}", host.to_lowercase())
+}
+
+pub(super) fn is_look(summary: &ActionSummary) -> bool {
+    matches!(summary.on, On::Read | On::List | On::Search) && !summary.is_stored
+}
+
+/// Scratch files and `/dev/null` are written on the way, and are no work done.
+pub(super) fn is_edit(summary: &ActionSummary) -> bool {
+    summary.changes()
+        && !summary.is_stored
+        && summary.path.as_ref().is_some_and(|it| !it.starts_with("/dev/"))
+}
+
+/// The part of a file that the result shows, if the call shows one and changes nothing.
+pub(super) fn sight(call: &Call, summaries: &[ActionSummary]) -> Option<SeenRange> {
+    let mut reads = summaries.iter().filter(|summary| summary.on == On::Read && summary.is_shown());
+    let read = reads.next().filter(|_| reads.next().is_none() && !summaries.iter().any(is_edit))?;
+    let path = read.path.as_ref().filter(|_| call.outcome.failed != Some(true))?;
+    let stamp = std::fs::metadata(path).ok().map(|it| (it.len(), it.modified().ok()));
+    Some(SeenRange {
+        place: State::hash((path, read.range)),
+        // Small enough for a reader that takes JSON's numbers as floating point.
+        content: xxh3_64_with_seed(call.text.as_ref()?.as_bytes(), State::hash(stamp).into()) >> 11,
+        pointed: false,
+    })
+}

@@ -1,0 +1,164 @@
+//! Acts on the `mask` and `trim` rules that matched a result.
+
+use std::borrow::Cow;
+
+use tg_judge::{ActionSummary, Evaluation, Finding, Verdict};
+use tg_policy::compile::{quantity, reference};
+use tg_policy::{Decision, EventKind, On, Policy, Via};
+use tg_session::{SeenRange, saved};
+use tg_trim::{Profiles, excerpt};
+
+use super::facts::sight;
+use super::{Session, names, quietly};
+use crate::outcome::Effect;
+
+/// The lists of patterns for the lines that name a file: in any result, and in that of a search.
+const DIFF_NAMES: &str = "diff_file_lines";
+const SEARCH_NAMES: &str = "search_file_lines";
+
+/// What the ledger keeps of a result, as the model will receive it.
+#[derive(Default)]
+pub struct Delivered {
+    pub(super) tokens: u64,
+    /// The rule that shortened it, and the tokens that it had.
+    pub(super) trimmed: Option<(String, u64)>,
+    pub(super) masked: Option<String>,
+    pub(super) sight: Option<SeenRange>,
+}
+
+/// How to cut one result.
+struct Plan<'p> {
+    rule: &'p Finding,
+    /// How many characters stay.
+    keep: usize,
+    /// The bytes that the harness would show, if that is only the result's start.
+    shown: Option<usize>,
+    /// The longest replacement that the harness passes on whole.
+    most_bytes: Option<u32>,
+    summaries: &'p [ActionSummary],
+    policy: &'p Policy,
+}
+
+impl Session<'_> {
+    /// What replaces the event's result, if a rule masks or trims it.
+    pub fn mask_and_trim(
+        &self,
+        evaluation: &Evaluation,
+        verdict: &Verdict,
+    ) -> (Option<Effect>, Delivered) {
+        if self.call.event != EventKind::Result {
+            return (None, Delivered::default());
+        }
+        let (policy, summaries) = (&*evaluation.policy, evaluation.summaries.as_slice());
+        let (text, shown) =
+            (self.call.text.as_deref().unwrap_or_default(), self.event.can.shown_bytes);
+        // What the harness cuts short has not been seen, so no pointer may lead to it.
+        let sight = quietly(|| sight(self.call, summaries)).filter(|_| shown.is_none());
+        let start = shown.and_then(|most| text.get(..text.floor_char_boundary(most)));
+        let tokens = tg_tokens::estimate(start.unwrap_or(text));
+        let effects = verdict.effects.iter().filter(|_| self.call.outcome.is_replaceable);
+        let mask = effects.clone().find(|effect| effect.decision == Decision::Mask);
+        let trims = effects.filter(|effect| effect.decision == Decision::Trim);
+        let trim = trims.map(|trim| (keep(trim, policy), trim)).min_by_key(|(keep, _)| *keep);
+        let whole =
+            Delivered { tokens, sight, masked: mask.map(|mask| mask.rule.clone()), trimmed: None };
+        let shows_a_file =
+            summaries.iter().any(|action| action.on == On::Read && action.is_shown());
+        let masked = |text: &str| {
+            let mut masked = String::new();
+            policy.mask_into(text, shows_a_file, &mut masked);
+            masked
+        };
+
+        if let Some((keep, rule)) = trim {
+            let text = if mask.is_some() { masked(text).into() } else { Cow::Borrowed(text) };
+            let most_bytes = self.event.host.max_replacement_bytes();
+            let plan = Plan { rule, keep, shown, most_bytes, summaries, policy };
+            if let Some(short) = quietly(|| self.cut(&text, &plan, sight)) {
+                let delivered = Delivered {
+                    trimmed: Some((rule.rule.clone(), tokens)),
+                    tokens: tg_tokens::estimate(&short),
+                    sight: sight
+                        .filter(|_| keep == 0)
+                        .map(|seen| SeenRange { pointed: true, ..seen }),
+                    ..whole
+                };
+                return (Some(Effect::ReplaceResult(short)), delivered);
+            }
+        }
+        let replacement = mask.map(|_| match self.event.parts.as_slice() {
+            [] => Effect::ReplaceResult(masked(text)),
+            parts => Effect::ReplaceParts(parts.iter().copied().map(masked).collect()),
+        });
+        (replacement, whole)
+    }
+
+    /// The short form, if it is no longer than what the harness would show. The whole is saved
+    /// first, unless the agent has seen it already.
+    fn cut(&self, text: &str, plan: &Plan<'_>, sight: Option<SeenRange>) -> Option<String> {
+        let short = match plan.keep {
+            0 => Some(plan.rule.message()).filter(|message| plan.fits(message, text))?,
+            _ => plan.shorten(text)?,
+        };
+        let was_seen = sight.and_then(|seen| self.with_state(|state| state.has_seen(seen)));
+        if plan.keep > 0 || was_seen != Some(true) {
+            saved::write(self.saved_at()?, text).ok()?;
+        }
+        Some(short)
+    }
+}
+
+impl Plan<'_> {
+    fn fits(&self, short: &str, text: &str) -> bool {
+        short.len() < text.len()
+            && self.shown.is_none_or(|shown| short.chars().count() <= shown)
+            && self.most_bytes.is_none_or(|most| short.len() <= most as usize)
+    }
+
+    fn shorten(&self, text: &str) -> Option<String> {
+        let does = |on| self.summaries.iter().any(|summary| summary.on == on);
+        let by_tool =
+            !self.summaries.is_empty() && self.summaries.iter().all(|it| it.via == Via::Tool);
+        let message = self.rule.message();
+        // Where the harness has a bound, the message must fit in it too.
+        let bounds = [self.shown, self.most_bytes.map(|most| chars_within(text, most as usize))];
+        let room = bounds
+            .into_iter()
+            .flatten()
+            .map(|it| it.saturating_sub(message.len()))
+            .fold(self.keep, usize::min);
+        let short = if by_tool && does(On::Read) && !does(On::Search) {
+            // Such a tool numbers the lines that it is given, so none may follow a gap.
+            let start = text.get(..text.floor_char_boundary(room))?;
+            format!("{}\n{message}", start.rsplit_once('\n').map_or(start, |(lines, _)| lines))
+        } else {
+            let mut patterns = self.policy.list(DIFF_NAMES);
+            if does(On::Search) {
+                patterns.extend(self.policy.list(SEARCH_NAMES));
+            }
+            let all = names::find(text, &patterns);
+            // However many names there are, a little of the text shows what they are names of.
+            let room = room.saturating_sub(names::listed(&all).len()).max(room / 4);
+            // In a listing or search hits, the word "error" is no error.
+            let kept = excerpt(text, room, !by_tool, &Profiles::of(self.policy));
+            let named = names::find(&kept, &patterns);
+            format!("{}\n{}{message}", kept.trim_end(), names::listed(all.difference(&named)))
+        };
+        Some(short).filter(|short| self.fits(short, text))
+    }
+}
+
+/// How many characters like those at the start of `text` take `bytes`.
+fn chars_within(text: &str, bytes: usize) -> usize {
+    text.char_indices().take_while(|(at, _)| *at < bytes).count()
+}
+
+fn keep(trim: &Finding, policy: &Policy) -> usize {
+    let named = |text: &str| reference(text).map_or_else(|| quantity(text), |it| policy.limit(it));
+    let number = trim
+        .with
+        .keep
+        .as_ref()
+        .and_then(|keep| keep.0.as_f64().or_else(|| named(keep.0.as_str()?)));
+    number.unwrap_or(0.0) as usize
+}
