@@ -5,8 +5,8 @@
 //!
 //! // `Machine::from_process()` adds the user's own policy, and keeps the log and the ledger.
 //! let guard = tg::guard(Machine::default());
-//! let outcome = guard.handle(Event::call("/srv/app", Request::bash("git push -f origin main")));
-//! assert!(matches!(outcome.reply, Reply::Deny(message) if message.contains("force-push")));
+//! let outcome = guard.handle(Event::call("/srv/app", Request::bash("sudo rm -rf /")));
+//! assert!(matches!(outcome.reply, Reply::Deny(_)));
 //! ```
 
 mod builtin;
@@ -21,7 +21,7 @@ mod protocol;
 mod render;
 mod report;
 
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 #[path = "../tests/fuzz/checks/mod.rs"]
 pub mod fuzzing;

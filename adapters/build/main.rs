@@ -1,4 +1,5 @@
 //! Does at build time what the hook would otherwise do on every call.
+#![allow(clippy::disallowed_methods, reason = "a build writes only into its own folder")]
 #![expect(clippy::print_stdout, reason = "a build script talks to cargo by printing")]
 
 mod linking;

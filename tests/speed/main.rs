@@ -4,6 +4,10 @@
 //! Every figure is a ratio within a run or a median of interleaved rounds, so a busy machine slows
 //! both sides alike.
 #![allow(
+    clippy::disallowed_methods,
+    reason = "a test makes its own files and starts its own programs"
+)]
+#![allow(
     clippy::print_stdout,
     clippy::unwrap_used,
     clippy::indexing_slicing,

@@ -1,4 +1,8 @@
 //! Tests through the real binary.
+#![allow(
+    clippy::disallowed_methods,
+    reason = "a test makes its own files and starts its own programs"
+)]
 
 mod allow;
 mod approve;

@@ -1,14 +1,15 @@
 //! Calls: as payloads, as commands and in transcripts.
 
 use serde_json::{Value, json};
+use tg_guard::Effect;
 use tg_policy::Decision;
 use tg_shell::Dialect;
 
 use super::{Scratch, as_on_windows, assert_printable};
 use crate::protocol::field::Scope;
-use crate::protocol::incoming::{HarnessEvent, Incoming};
+use crate::protocol::incoming::HarnessEvent;
 use crate::protocol::transcripts::Reader;
-use crate::protocol::{Envelope, json, tables};
+use crate::protocol::{Exchange, json, tables};
 
 const DIALECTS: [Dialect; 8] = [
     Dialect::Bash,
@@ -27,28 +28,28 @@ pub fn payload(scratch: &Scratch, input: &[u8]) {
     let Some((pick, bytes)) = input.split_first() else { return };
     let parsed = json::parse(bytes);
     if let Ok(strict @ Value::Object(_)) = serde_json::from_slice(bytes) {
-        assert_eq!(parsed.as_ref(), Ok(&strict));
+        assert_eq!(parsed.as_ref().ok(), Some(&strict));
     }
     let Ok(payload) = parsed else { return };
     let scope = Scope::new(&payload, &scratch.machine);
     let addressed = tables::built_in().nth(usize::from(pick % 16));
     let Ok(occasion) = HarnessEvent::of(scope, addressed, None) else { return };
-    let (incoming, slots) = Incoming::with_slots(
-        &occasion,
-        scope,
-        || Ok(scratch.project.clone()),
-        |it| it.to_owned().into(),
-    );
-    let evaluation = scratch.judge.judge_with(&incoming.call, &[]);
-    evaluation.verdict.finding.iter().for_each(|finding| assert_printable(&finding.message()));
+    let mut exchange = Exchange::new(occasion, scope);
+    let incoming = exchange.read(|| Ok(scratch.project.clone()));
+    let event = exchange.event(incoming);
+    let mut outcome = scratch.guard.preview(&event).outcome;
+    outcome.verdict.finding.iter().for_each(|finding| assert_printable(&finding.message()));
 
-    let mut envelope = Envelope::new(&occasion, &incoming.call, &evaluation.verdict);
-    if incoming.call.outcome.is_replaceable && !slots.texts.is_empty() {
-        envelope.clone().replace(&occasion, slots.each_masked(&evaluation.policy));
-        envelope.replace(&occasion, slots.replaced_by("a {shape} replacement".to_owned()));
-        let said = format!("{}{}", envelope.stdout, envelope.stderr);
-        assert!(said.contains("a {shape} replacement"), "the result is lost: {envelope:?}");
-    }
+    let is_replaced = event.call.outcome.is_replaceable && !event.parts.is_empty();
+    outcome
+        .effects
+        .extend(is_replaced.then(|| Effect::ReplaceResult("a {shape} replacement".into())));
+    let envelope = exchange.answer(&outcome);
+    let said = format!("{}{}", envelope.stdout, envelope.stderr);
+    assert!(
+        !is_replaced || said.contains("a {shape} replacement"),
+        "the result is lost: {envelope:?}"
+    );
     assert!(matches!(envelope.exit_code, 0 | 2), "{envelope:?}");
     if !envelope.stdout.is_empty() {
         assert!(serde_json::from_str::<Value>(&envelope.stdout).unwrap().is_object());
@@ -62,17 +63,17 @@ pub fn command(scratch: &Scratch, input: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let Some(&dialect) = DIALECTS.get(usize::from(pick % 9)) else {
         let command = format!("psql -c '{}'", text.replace('\'', r"'\''"));
-        scratch.judge.judge(&scratch.call(&command, Dialect::Bash));
+        scratch.guard.verdict(&scratch.call(&command, Dialect::Bash));
         return;
     };
     let fault = tg_shell::parse(&text, dialect).fault;
     assert!(fault.as_ref().is_none_or(|it| it.offset <= text.len()), "{fault:?}");
-    let verdict = scratch.judge.judge(&scratch.call(&text, dialect));
+    let verdict = scratch.guard.verdict(&scratch.call(&text, dialect));
     for finding in verdict.finding.iter().chain(&verdict.effects) {
         assert_printable(&finding.message());
     }
     if dialect == Dialect::Bash {
-        let verdict = scratch.judge.judge(&scratch.call(&format!("rm -rf ~\n{text}"), dialect));
+        let verdict = scratch.guard.verdict(&scratch.call(&format!("rm -rf ~\n{text}"), dialect));
         assert_eq!(verdict.finding.map(|it| it.decision), Some(Decision::Deny));
     }
 }

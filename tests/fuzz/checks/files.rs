@@ -45,8 +45,9 @@ pub fn settings(scratch: &Scratch, input: &[u8]) {
 /// Whatever a journal holds stays, a new record is found after it, and its snapshot tells the same.
 pub fn journal(scratch: &Scratch, input: &[u8]) {
     let folder = scratch.machine.state_dir().unwrap();
-    let open = || Ledger::open(&folder, "session", None);
-    let new = Record::now(0x5EED_0001, 0x5EED_0002, Happening::Prompt { tokens: 7 });
+    let now = jiff::Timestamp::now();
+    let open = || Ledger::open(&folder, "session", None, now);
+    let new = Record::new(now, 0x5EED_0001, 0x5EED_0002, Happening::Prompt { tokens: 7 });
     let append = || open().append(vec![new.clone()], || new.clone()).unwrap();
     _ = fs::remove_dir_all(&folder);
     append();
@@ -68,7 +69,7 @@ pub fn journal(scratch: &Scratch, input: &[u8]) {
 pub fn contract(scratch: &Scratch, input: &[u8]) {
     let sections = |bytes: &[u8]| {
         write(&format!("{}/.token-guard/contract.md", scratch.project), bytes);
-        Contract::load(&scratch.judge.policy_in(&scratch.project), &scratch.project).sections
+        Contract::load(&scratch.guard.policy_in(&scratch.project), &scratch.project).sections
     };
     let found = sections(input);
     found.iter().for_each(|section| assert_printable(&section.text));
@@ -78,7 +79,7 @@ pub fn contract(scratch: &Scratch, input: &[u8]) {
 /// A distilled log is printable and within its budget, and has one fingerprint however it is saved.
 pub fn log(scratch: &Scratch, input: &[u8]) {
     const KEEP: usize = 400;
-    let (policy, root) = (scratch.judge.policy_in(&scratch.project), Path::new(&scratch.project));
+    let (policy, root) = (scratch.guard.policy_in(&scratch.project), Path::new(&scratch.project));
     let profiles = Profiles::of(&policy);
     let analyse = |bytes: &[u8]| tg_trim::analyse(bytes, &profiles, root).unwrap();
     let analysis = analyse(input);

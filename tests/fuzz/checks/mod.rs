@@ -1,8 +1,12 @@
-//! What must hold for any input, for the fuzzer in `fuzz/`.
+//! What must hold for any input, for the fuzzer in `../runner`.
 //!
 //! Commands are only judged. Nothing is written outside the scratch folder, so the steps that write
 //! where a payload says, such as saving a cut result, are left out.
-#![expect(clippy::unwrap_used, reason = "a panic is how the fuzzer is told of a fault")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::disallowed_methods,
+    reason = "a panic is how the fuzzer is told of a fault"
+)]
 
 mod calls;
 mod files;
@@ -13,7 +17,7 @@ use std::fs;
 use std::path::Path;
 
 use tg_base::Machine;
-use tg_judge::{Call, Judge, Request};
+use tg_guard::{Call, Guard, Request};
 use tg_shell::Dialect;
 
 use crate::builtin::BUILTIN;
@@ -36,11 +40,11 @@ pub const CHECKS: [(&str, Check); 11] = [
     ("log", files::log),
 ];
 
-/// A home with a project in it, and a judge with the built-in policy.
+/// A home with a project in it, and a guard with the built-in policy.
 pub struct Scratch {
     project: String,
     machine: Machine,
-    judge: Judge,
+    guard: Guard,
     /// The path and the bytes of a sound cache file.
     cache: OnceCell<(std::path::PathBuf, Vec<u8>)>,
 }
@@ -51,8 +55,8 @@ impl Scratch {
         let project = format!("{home}/app");
         write(&format!("{project}/package.json"), br#"{"scripts": {"test": "jest"}}"#);
         let machine = Machine::new([("HOME".to_owned(), home.to_owned())]);
-        let judge = Judge::with_policy(BUILTIN, machine.clone(), BUILTIN.policy());
-        Self { project, machine, judge, cache: OnceCell::new() }
+        let guard = Guard::with_policy(BUILTIN, machine.clone(), BUILTIN.policy());
+        Self { project, machine, guard, cache: OnceCell::new() }
     }
 
     fn call(&self, command: &str, dialect: Dialect) -> Call {
@@ -76,5 +80,16 @@ fn as_on_windows(input: &[u8]) -> Option<Vec<u8>> {
 fn assert_printable(text: &str) {
     for piece in text.split(['\n', '\t']) {
         assert_eq!(tg_base::text::printable(piece), piece, "it could steer a terminal");
+    }
+}
+
+/// Keeps the checks working between runs of the fuzzer.
+#[test]
+fn every_check_holds_for_a_plain_input() {
+    let call = br#"{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}}"#;
+    for (_, check) in CHECKS {
+        let home = tempfile::tempdir().unwrap();
+        let scratch = Scratch::new(&tg_base::paths::of(&home.path().canonicalize().unwrap()));
+        check(&scratch, &[b"\0", &call[..]].concat());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use tg_judge::{Finding, Judge};
+use tg_guard::{Finding, Guard};
 use tg_policy::compile::compile;
 use tg_policy::layers::{Home, Tier};
 use tg_policy::{Decision, Policy, Stack};
@@ -20,8 +20,8 @@ const PROBES: [&str; 4] = [
 /// Reading the built-in packs takes far longer than a small file, so few inputs are laid over them.
 const OVER_BUILT_IN: usize = 64;
 
-fn findings(scratch: &Scratch, judge: &Judge) -> [Option<Finding>; PROBES.len()] {
-    PROBES.map(|probe| judge.judge(&scratch.call(probe, Dialect::Bash)).finding)
+fn findings(scratch: &Scratch, guard: &Guard) -> [Option<Finding>; PROBES.len()] {
+    PROBES.map(|probe| guard.verdict(&scratch.call(probe, Dialect::Bash)).finding)
 }
 
 /// Any file compiles to a sound image however it is saved, each problem points into its text, and
@@ -42,24 +42,24 @@ pub fn policy(scratch: &Scratch, name: &str, input: &[u8]) {
     };
     let image = image_of(input);
     assert!(as_on_windows(input).is_none_or(|saved| image_of(&saved) == image));
-    let judge = Judge::with_policy(BUILTIN, scratch.machine.clone(), Policy::new(image));
-    let [ruinous, ..] = findings(scratch, &judge);
-    assert!(!judge.policy_in(&scratch.project).is_damaged());
+    let guard = Guard::with_policy(BUILTIN, scratch.machine.clone(), Policy::new(image));
+    let [ruinous, ..] = findings(scratch, &guard);
+    assert!(!guard.policy_in(&scratch.project).is_damaged());
     assert!(packs.is_empty() || ruinous.is_some_and(|it| it.decision == Decision::Deny));
 }
 
 /// A damaged image gives the right verdicts, or says that it is damaged.
 pub fn image(scratch: &Scratch, input: &[u8]) {
     let policy = Policy::new(damaged(BUILTIN.image, input));
-    let judge = Judge::with_policy(BUILTIN, scratch.machine.clone(), policy);
-    let found = findings(scratch, &judge);
-    let is_damaged = judge.policy_in(&scratch.project).is_damaged();
-    assert!(is_damaged || found == findings(scratch, &scratch.judge), "{found:?}");
+    let guard = Guard::with_policy(BUILTIN, scratch.machine.clone(), policy);
+    let found = findings(scratch, &guard);
+    let is_damaged = guard.policy_in(&scratch.project).is_damaged();
+    assert!(is_damaged || found == findings(scratch, &scratch.guard), "{found:?}");
 }
 
 /// A damaged cache file changes no verdict.
 pub fn cache(scratch: &Scratch, input: &[u8]) {
-    let afresh = || findings(scratch, &builtin::judge(scratch.machine.clone()));
+    let afresh = || findings(scratch, &builtin::guard(scratch.machine.clone()));
     let (path, sound) = scratch.cache.get_or_init(|| {
         write(&format!("{}/.token-guard/policy.toml", scratch.project), b"version = 1\n");
         afresh();
@@ -68,7 +68,7 @@ pub fn cache(scratch: &Scratch, input: &[u8]) {
         (path.clone(), fs::read(path).unwrap())
     });
     fs::write(path, damaged(sound, input)).unwrap();
-    assert_eq!(afresh(), findings(scratch, &scratch.judge));
+    assert_eq!(afresh(), findings(scratch, &scratch.guard));
 }
 
 /// `sound` after `edits`: each is an offset of three bytes and what to put there, or 255 to cut.

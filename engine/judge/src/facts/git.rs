@@ -79,9 +79,14 @@ impl<'s> Subject<'s> {
             ),
             Fact::GitHasStash => Value::Bool(repo.has_stash()),
             Fact::GitMerging => Value::Bool(repo.is_merging()),
+            // Git would look at every file, which is most of what a commit costs the hook.
+            Fact::GitUnstaged if self.is_staged(repo.root(), Worktree::Untracked) => {
+                Value::many([""; 0])
+            }
             Fact::GitUnstaged => self.disk.changes(repo, "").map_or(Value::Unknown, |changes| {
                 let left = changes.into_iter().filter(|change| {
-                    change.worktree != Worktree::Unchanged && !self.is_staged(change, repo)
+                    change.worktree != Worktree::Unchanged
+                        && !self.is_staged(&paths::join(repo.root(), &change.path), change.worktree)
                 });
                 Value::many(left.map(|change| change.path))
             }),
@@ -99,12 +104,12 @@ impl<'s> Subject<'s> {
         })
     }
 
-    fn is_staged(&self, change: &Change, repo: &Repo) -> bool {
-        let path = paths::join(repo.root(), &change.path);
+    /// Whether the call stages `path`, which is in this `state`, before this command.
+    fn is_staged(&self, path: &str, state: Worktree) -> bool {
         let mut staged = self.command.into_iter().flat_map(|command| command.staged.iter());
         staged.any(|staged| {
-            !(staged.tracked_only && change.worktree == Worktree::Untracked)
-                && covers(staged.target.resolved(self.disk), &path)
+            !(staged.tracked_only && state == Worktree::Untracked)
+                && covers(staged.target.resolved(self.disk), path)
         })
     }
 

@@ -1,4 +1,8 @@
 //! Compares every answer with real git, in scratch repositories.
+#![allow(
+    clippy::disallowed_methods,
+    reason = "a test makes its own files and starts its own programs"
+)]
 #![cfg(test)]
 #![cfg(unix)]
 

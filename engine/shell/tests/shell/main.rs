@@ -1,4 +1,8 @@
 //! The bash parser and brace expansion, through the crate's public interface.
+#![allow(
+    clippy::disallowed_methods,
+    reason = "a test makes its own files and starts its own programs"
+)]
 #![cfg(test)]
 
 mod braces;

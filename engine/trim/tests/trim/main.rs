@@ -1,4 +1,8 @@
 //! The library with the built-in `[logs]` tables, on the logs in `tests/logs`.
+#![allow(
+    clippy::disallowed_methods,
+    reason = "a test makes its own files and starts its own programs"
+)]
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a test stops at a fault")]
 
 mod excerpt;
