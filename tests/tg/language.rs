@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::sandbox::Sandbox;
-use crate::workspace;
+use crate::{structure, workspace};
 
 const REFUSES: &str = "decision = 'deny'\nreason = 'No.'\ninstead = 'Other.'";
 
@@ -213,17 +213,8 @@ fn no_rule_is_named_in_rust() {
         .filter(|id| id.contains('-'))
         .collect();
     assert!(ids.contains(&"noise-path"));
-    let mut folders = vec![std::path::PathBuf::from("adapters"), "engine".into()];
-    while let Some(folder) = folders.pop() {
-        for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-            if path.is_dir() && !path.ends_with("tests") {
-                folders.push(path);
-            } else if path.extension().is_some_and(|ending| ending == "rs") {
-                let source = std::fs::read_to_string(&path).unwrap();
-                let source = source.split("#[cfg(test)]").next().unwrap();
-                assert_eq!(ids.iter().find(|id| source.contains(**id)), None, "{}", path.display());
-            }
-        }
+    for (path, code) in structure::crates().iter().flat_map(|folder| structure::sources(folder)) {
+        assert_eq!(ids.iter().find(|id| code.contains(**id)), None, "{}", path.display());
     }
 }
 

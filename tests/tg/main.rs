@@ -43,6 +43,7 @@ mod scan;
 mod session;
 mod spellings;
 mod stored;
+mod structure;
 mod teams;
 mod terminal;
 mod tokens;

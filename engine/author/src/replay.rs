@@ -11,7 +11,8 @@ use std::thread;
 
 use serde::Serialize;
 use tg_base::Machine;
-use tg_judge::{Call, ChangedRules, Finding, Judge, Verdict};
+use tg_guard::Guard;
+use tg_judge::{Call, ChangedRules, Finding, Verdict};
 use tg_policy::{Builtin, Decision, On, Policy};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -169,15 +170,15 @@ impl Replay<'_> {
 
     fn judge_all(&self, receiver: &Mutex<Receiver<Batch>>) -> Tally {
         let [old, new] = [self.old, self.new].map(|image| {
-            Judge::with_policy(self.builtin, self.machine.clone(), Policy::new(image.to_vec()))
+            Guard::with_policy(self.builtin, self.machine.clone(), Policy::new(image.to_vec()))
         });
-        let screen = ChangedRules::new(&old, &new);
+        let changed = ChangedRules::new(old.judge(), new.judge());
         let (mut tally, mut text) = (Tally::default(), String::new());
         let mut remembered: HashMap<u128, Differences> = HashMap::new();
         let batches = std::iter::from_fn(|| receiver.lock().ok()?.recv().ok());
         for (position, call, place) in batches.flatten() {
             tally.calls += 1;
-            if screen.as_ref().is_some_and(|screen| screen.clears(&call)) {
+            if changed.as_ref().is_some_and(|changed| changed.clears(&call)) {
                 tally.unchanged += 1;
                 continue;
             }
@@ -187,12 +188,12 @@ impl Replay<'_> {
             text.clear();
             _ = write!(text, "{call:?}");
             let found = remembered.entry(xxh3_128(text.as_bytes())).or_insert_with(|| {
-                let after = new.judge(&call);
+                let after = new.verdict(&call);
                 let is_quiet = after.finding.is_none() && after.observed.is_empty();
                 if is_quiet && self.only_tightens {
                     Vec::new()
                 } else {
-                    differences(&old.judge(&call), &after)
+                    differences(&old.verdict(&call), &after)
                 }
             });
             tally.unchanged += u64::from(found.is_empty());
