@@ -273,6 +273,32 @@ impl Action {
         }
     }
 
+    pub fn summary(&self, disk: &Disk<'_>) -> ActionSummary {
+        let (file, command) = (self.file(), self.command.as_deref());
+        let run = command.filter(|_| self.on == On::Run && matches!(self.detail, Detail::None));
+        let words = run.into_iter().flat_map(|command| {
+            let arguments = command.words.iter().skip(1).map(|word| word.text.replace(HOLE, "*"));
+            command.names.first().cloned().into_iter().chain(arguments)
+        });
+        let path = file.and_then(|file| file.target.local(disk));
+        let written =
+            file.map(|file| &file.target.written).filter(|it| path.is_some_and(|path| path != *it));
+        let link = written.map(|it| disk.resolve(it, true)).filter(|it| Some(it.as_str()) != path);
+        ActionSummary {
+            on: self.on,
+            via: self.via(),
+            output: self.output,
+            is_stored: command.is_some_and(|command| !command.context.scripts.is_empty()),
+            path: path.map(str::to_owned),
+            link,
+            range: file.and_then(|file| file.range),
+            change: file.and_then(|file| file.change),
+            host: self.host().map(str::to_owned),
+            directory: run.map(|command| command.cwd.replace(HOLE, "*")),
+            words: words.collect(),
+        }
+    }
+
     pub fn via(&self) -> Via {
         self.command.as_ref().map_or(Via::Tool, |command| command.context.via)
     }

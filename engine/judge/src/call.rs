@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use tg_policy::EventKind;
+use tg_policy::{EventKind, Fact};
+use tg_repo::staged::StagedFile;
 use tg_shell::Dialect;
 
 /// One event to be judged.
@@ -25,9 +26,21 @@ pub struct Call {
     /// For a result, how the call ended.
     pub outcome: ToolStatus,
     /// The files of the commit that git is about to make, from [`Call::cwd`].
-    pub staged: Vec<crate::StagedFile>,
+    pub staged: Vec<StagedFile>,
     /// The parts of the project that is scanned.
-    pub scanned: Vec<crate::Scanned>,
+    pub scanned: Vec<Scanned>,
+}
+
+/// Facts that are taken as stated, for every action that has them, rather than worked out.
+pub type Stated = Vec<(Fact, serde_json::Value)>;
+
+/// One part of a project: the whole, a file, or something in a file.
+#[derive(Clone, Debug, Default)]
+pub struct Scanned {
+    /// The file, from [`Call::cwd`]. It is empty for the project.
+    pub path: String,
+    /// The facts that the disk cannot give.
+    pub facts: Stated,
 }
 
 /// How a call ended, as far as the harness says.

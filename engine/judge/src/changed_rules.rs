@@ -12,8 +12,7 @@ use tg_policy::{Mode, Policy};
 
 use crate::action::Action;
 use crate::call::Call;
-use crate::facts::{LIMITS, Subject};
-use crate::trace::Stated;
+use crate::facts::{Evidence, LIMITS, Subject};
 use crate::{Judge, understand};
 
 /// Past this many rules, the index finds those to try sooner than they are all tried.
@@ -48,11 +47,12 @@ impl<'j> ChangedRules<'j> {
 
     /// Whether both policies are sure to give `call` the same decision, and to observe nothing.
     pub fn clears(&self, call: &Call) -> bool {
-        let (stated, keys) = (Stated::new(), RefCell::default());
+        let keys = RefCell::default();
         let mut disk = self.judge.disk(call);
         disk.program_keys = Some(&keys);
+        let evidence = Evidence { call, disk: &disk, sources: &[], stated: &[] };
         let [(new, _), (old, _)] = &self.sides;
-        let actions = understand::actions(call, &disk, &|_| (Rc::clone(new), 0));
+        let actions = understand::actions(evidence, &|_| (Rc::clone(new), 0));
         let is_alike = |key: String| {
             let mut known = self.programs.borrow_mut();
             known.get(&key).copied().unwrap_or_else(|| {
@@ -63,7 +63,7 @@ impl<'j> ChangedRules<'j> {
         };
         let meets_no_rule = |action: &Action| {
             self.sides.iter().all(|(policy, watched)| {
-                let subject = Subject::of_action(action, call, &disk, policy, 0, &stated);
+                let subject = Subject::of_action(action, evidence, policy, 0);
                 let passes = |rule| subject.decide(rule).is_none();
                 if watched.len() <= MAX_UNINDEXED {
                     watched.iter().filter(|rule| rule.judges(action.on)).all(passes)

@@ -12,8 +12,8 @@ use tg_policy::compiled::Roots;
 use tg_repo::{Change, Repo};
 
 use crate::call::Call;
-use crate::fact_source::FactSource;
 use crate::text::{HOLE, has_hole};
+use crate::truth::Truth;
 
 /// Harnesses give a hook five seconds at the least. Git gets part of that, for the whole call.
 const GIT_TIME: Duration = Duration::from_secs(3);
@@ -62,13 +62,12 @@ impl FileCache {
 
 pub struct Disk<'m> {
     pub machine: &'m Machine,
-    pub sources: &'m [&'m dyn FactSource],
     /// The call's working directory, resolved.
     pub cwd: String,
     /// The directory that the session was started in, resolved.
     pub start: String,
     /// How the tests of a whole commit came out.
-    pub commit_tests: RefCell<BTreeMap<String, crate::evaluate::Truth>>,
+    pub commit_tests: RefCell<BTreeMap<String, Truth>>,
     /// The keys that programs were looked up by, if anyone wants to know.
     pub program_keys: Option<&'m RefCell<Vec<String>>>,
     project: OnceCell<String>,
@@ -82,7 +81,6 @@ impl<'m> Disk<'m> {
     pub fn new(machine: &'m Machine, call: &Call, cache: Rc<FileCache>) -> Self {
         let mut disk = Self {
             machine,
-            sources: &[],
             cwd: String::new(),
             start: String::new(),
             commit_tests: RefCell::default(),

@@ -12,43 +12,7 @@ use tg_policy::{Decision, Fact};
 
 use crate::facts::{Spellings, Subject, Value};
 use crate::text::{HOLE, has_hole, is_blank_hole};
-
-/// Ordered so that "and" is the least and "or" the greatest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Truth {
-    No,
-    Unknown,
-    Yes,
-}
-
-impl Truth {
-    fn of(holds: bool) -> Self {
-        if holds { Self::Yes } else { Self::No }
-    }
-
-    fn not(self) -> Self {
-        match self {
-            Self::No => Self::Yes,
-            Self::Unknown => Self::Unknown,
-            Self::Yes => Self::No,
-        }
-    }
-
-    fn any(truths: impl IntoIterator<Item = Self>) -> Self {
-        let mut best = Self::No;
-        for truth in truths {
-            best = best.max(truth);
-            if best == Self::Yes {
-                break;
-            }
-        }
-        best
-    }
-
-    fn all(truths: impl IntoIterator<Item = Self>) -> Self {
-        Self::any(truths.into_iter().map(Self::not)).not()
-    }
-}
+use crate::truth::Truth;
 
 /// Which way a test's holding would move the verdict. A refusal tests a path both as written and
 /// resolved, and an exemption only as resolved, so that a link can hide nothing and excuse nothing.
@@ -125,7 +89,7 @@ impl Subject<'_> {
 
     /// The rule's id, if it may have spoken and every way for it to match has a number out of bounds.
     pub fn lapsed(&self, candidate: &Candidate) -> Option<String> {
-        self.disk.sources.iter().find(|source| source.has_crossed())?;
+        self.sources.iter().find(|source| source.has_crossed())?;
         let rule = self.policy.rule(candidate.rule)?;
         let is_out_of_bounds = |clause: &Clause| {
             matches!(*self.value(clause.fact, clause.test.enough()), Value::Number(_))

@@ -8,10 +8,11 @@ use tg_policy::facts::{Cost, Type};
 use tg_policy::{Decision, Fact, Policy};
 
 use crate::disk::Disk;
-use crate::evaluate::{Polarity, Truth};
+use crate::evaluate::Polarity;
 use crate::facts::{Subject, Value};
 use crate::resolver::Case;
 use crate::trace::{ActionTrace, ExceptionTrace, RuleResult, RuleTrace, TestTrace, Trace};
+use crate::truth::Truth;
 use crate::verdict::Verdict;
 
 /// Past this many actions, only those that the index finds rules for are traced in full.

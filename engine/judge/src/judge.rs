@@ -10,7 +10,7 @@ use tg_policy::{Builtin, Decision, Library, Mode, On, OnError, Policy};
 use crate::action::Detail;
 use crate::call::Call;
 use crate::disk::{Disk, FileCache};
-use crate::fact_source::FactSource;
+use crate::facts::{Evidence, FactSource};
 use crate::resolver::{Case, PolicyResolver, cases};
 use crate::summary::ActionSummary;
 use crate::trace::{Stated, Trace};
@@ -141,13 +141,13 @@ impl Judge {
         sources: &[&dyn FactSource],
         conclude: impl Fn(&[Case<'_>], &[Rc<Policy>], &Disk<'_>) -> T,
     ) -> T {
-        let mut disk = self.disk(call);
-        disk.sources = sources;
+        let disk = self.disk(call);
+        let evidence = Evidence { call, disk: &disk, sources, stated };
         loop {
             let damaged = self.library.damaged();
             let resolver = PolicyResolver::new(&self.library, self.fixed.as_ref(), &disk);
-            let readings = resolver.read(call);
-            let cases = cases(&readings, call, &disk, stated);
+            let readings = resolver.read(evidence);
+            let cases = cases(&readings, evidence);
             let conclusion = conclude(&cases, &resolver.used(), &disk);
             // A cached policy that turned out damaged is compiled afresh the next time round.
             if self.library.damaged() == damaged {
@@ -236,7 +236,7 @@ fn summaries(cases: &[Case<'_>], disk: &Disk<'_>) -> Vec<ActionSummary> {
         cases.iter().filter(|case| case.position.is_some_and(|it| last.replace(it) != Some(it)));
     let actions = main.filter_map(|case| case.subject.action);
     let kept = actions.filter(|it| matches!(it.on, On::Read | On::Write | On::Delete | On::Fetch));
-    kept.map(|action| ActionSummary::of(action, disk)).collect()
+    kept.map(|action| action.summary(disk)).collect()
 }
 
 /// A call is approved when all of it is understood and every action of the agent's own is approved.

@@ -7,9 +7,10 @@ use tg_policy::facts::Type;
 use tg_policy::{Decision, Fact, On};
 
 use crate::action::Detail;
-use crate::evaluate::{Polarity, Truth};
+use crate::evaluate::Polarity;
 use crate::facts::{Subject, Value};
 use crate::text::HOLE;
+use crate::truth::Truth;
 use crate::verdict::Finding;
 
 const MAX_VALUE_CHARACTERS: usize = 120;

@@ -10,10 +10,8 @@ use tg_policy::layers::Home;
 use tg_policy::{Library, Policy};
 
 use crate::action::Action;
-use crate::call::Call;
 use crate::disk::Disk;
-use crate::facts::Subject;
-use crate::trace::Stated;
+use crate::facts::{Evidence, Subject};
 use crate::understand;
 
 type Policies = Vec<Rc<Policy>>;
@@ -77,16 +75,16 @@ impl<'h> PolicyResolver<'h> {
         self.used.borrow().clone()
     }
 
-    pub fn read(&self, call: &Call) -> Vec<Reading> {
+    pub fn read(&self, evidence: Evidence<'_>) -> Vec<Reading> {
         let session = self.policy(&self.session);
         let nearest = |directory: &str| {
             (self.policies(directory).pop().unwrap_or_else(|| Rc::clone(&session)), 0)
         };
-        let mut readings = vec![self.reading(call, &nearest, None)];
+        let mut readings = vec![self.reading(evidence, &nearest, None)];
         for policy in self.used() {
             for table in 1..policy.root().tables {
                 let held = (Rc::clone(&policy), table);
-                readings.push(self.reading(call, &|_| held.clone(), Some(held.clone())));
+                readings.push(self.reading(evidence, &|_| held.clone(), Some(held.clone())));
             }
         }
         readings
@@ -94,11 +92,11 @@ impl<'h> PolicyResolver<'h> {
 
     fn reading(
         &self,
-        call: &Call,
+        evidence: Evidence<'_>,
         tables: understand::Tables<'_>,
         held: Option<(Rc<Policy>, u8)>,
     ) -> Reading {
-        let actions = understand::actions(call, self.disk, tables).into_iter();
+        let actions = understand::actions(evidence, tables).into_iter();
         Reading { held, actions: actions.map(|action| (self.governing(&action), action)).collect() }
     }
 
@@ -152,12 +150,7 @@ impl<'h> PolicyResolver<'h> {
 }
 
 /// Each action of each reading under each of its policies.
-pub fn cases<'c>(
-    readings: &'c [Reading],
-    call: &'c Call,
-    disk: &'c Disk<'c>,
-    stated: &'c Stated,
-) -> Vec<Case<'c>> {
+pub fn cases<'c>(readings: &'c [Reading], evidence: Evidence<'c>) -> Vec<Case<'c>> {
     let mut cases = Vec::new();
     for reading in readings {
         for (position, (policies, action)) in reading.actions.iter().enumerate() {
@@ -167,18 +160,8 @@ pub fn cases<'c>(
                     // An action that the main reading hid may fall under a policy with no reading of its own.
                     Some((holder, table)) => (Rc::ptr_eq(holder, policy).then_some(*table), None),
                 };
-                Case {
-                    subject: Subject::of_action(
-                        action,
-                        call,
-                        disk,
-                        policy,
-                        table.unwrap_or(0),
-                        stated,
-                    ),
-                    table,
-                    position,
-                }
+                let subject = Subject::of_action(action, evidence, policy, table.unwrap_or(0));
+                Case { subject, table, position }
             }));
         }
     }

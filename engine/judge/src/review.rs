@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tg_policy::{Decision, Mode};
 
-use crate::trace::Stated;
+use crate::call::Stated;
 use crate::{Call, FactSource, Finding, Judge};
 
 /// All that the policy says about one call.

@@ -5,18 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use tg_policy::compiled::{About, Candidate, Rule};
 use tg_policy::{Decision, EventKind, Mode, On, Policy};
 
-use crate::evaluate::{Polarity, Truth};
-use crate::trace::Stated;
-use crate::{Call, Finding, Judge};
-
-/// One part of a project: the whole, a file, or something in a file.
-#[derive(Clone, Debug, Default)]
-pub struct Scanned {
-    /// The file, from [`Call::cwd`]. It is empty for the project.
-    pub path: String,
-    /// The facts that the disk cannot give.
-    pub facts: Stated,
-}
+use crate::call::Stated;
+use crate::evaluate::Polarity;
+use crate::truth::Truth;
+use crate::{Call, Finding, Judge, Scanned};
 
 /// What the policy says about some parts.
 #[derive(Clone, Debug, Default)]

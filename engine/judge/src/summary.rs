@@ -2,10 +2,7 @@
 
 use tg_policy::{Change, On, Output, Via};
 
-use crate::action::{Action, Detail};
 use crate::call::Range;
-use crate::disk::Disk;
-use crate::text::HOLE;
 
 /// One thing that a call does.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,32 +32,6 @@ pub struct ActionSummary {
 }
 
 impl ActionSummary {
-    pub(crate) fn of(action: &Action, disk: &Disk<'_>) -> Self {
-        let (file, command) = (action.file(), action.command.as_deref());
-        let run = command.filter(|_| action.on == On::Run && matches!(action.detail, Detail::None));
-        let words = run.into_iter().flat_map(|command| {
-            let arguments = command.words.iter().skip(1).map(|word| word.text.replace(HOLE, "*"));
-            command.names.first().cloned().into_iter().chain(arguments)
-        });
-        let path = file.and_then(|file| file.target.local(disk));
-        let written =
-            file.map(|file| &file.target.written).filter(|it| path.is_some_and(|path| path != *it));
-        let link = written.map(|it| disk.resolve(it, true)).filter(|it| Some(it.as_str()) != path);
-        Self {
-            on: action.on,
-            via: action.via(),
-            output: action.output,
-            is_stored: command.is_some_and(|command| !command.context.scripts.is_empty()),
-            path: path.map(str::to_owned),
-            link,
-            range: file.and_then(|file| file.range),
-            change: file.and_then(|file| file.change),
-            host: action.host().map(str::to_owned),
-            directory: run.map(|command| command.cwd.replace(HOLE, "*")),
-            words: words.collect(),
-        }
-    }
-
     /// Whether it writes or deletes.
     pub fn changes(&self) -> bool {
         matches!(self.on, On::Write | On::Delete)

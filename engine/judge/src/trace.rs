@@ -5,10 +5,8 @@
 use tg_policy::compiled::{Hold, LayerInfo};
 use tg_policy::{Class, Decision, Fact, Mode, On, Via};
 
+pub use crate::call::Stated;
 use crate::verdict::{Finding, Verdict};
-
-/// Facts that are taken as stated, for every action that has them, rather than worked out.
-pub type Stated = Vec<(Fact, serde_json::Value)>;
 
 /// How a call was judged.
 #[derive(Clone, Debug, Default)]

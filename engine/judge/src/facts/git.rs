@@ -10,8 +10,8 @@ use tg_repo::{Change, Repo, Worktree};
 use super::{Subject, Value};
 use crate::action::{Detail, Target};
 use crate::disk::Entry;
+use crate::host::host_of;
 use crate::text::{HOLE, has_hole};
-use crate::understand::host_of;
 
 impl<'s> Subject<'s> {
     pub(super) fn git_fact(&self, fact: Fact, enough: u64) -> Option<Value<'s>> {

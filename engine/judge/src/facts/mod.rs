@@ -8,6 +8,7 @@ mod outline;
 mod reading;
 mod result;
 mod scan;
+mod source;
 mod writing;
 
 use std::borrow::Cow;
@@ -18,11 +19,12 @@ use std::rc::Rc;
 use tg_policy::facts::Type;
 use tg_policy::{Fact, On, Policy, Via};
 
+pub use self::source::{FactQuery, FactSource, FactValue};
 use crate::action::{Action, Command, Detail};
 use crate::call::Call;
 use crate::disk::Disk;
+use crate::host::is_loopback;
 use crate::text::{HOLE, has_hole};
-use crate::trace::Stated;
 
 const CHARS_PER_TOKEN: &str = "chars_per_token";
 /// Every limit that the value of a fact depends on.
@@ -93,6 +95,15 @@ fn singly<'v, T: Into<Cow<'v, str>>>(texts: impl IntoIterator<Item = T>) -> Vec<
     texts.into_iter().map(|text| vec![text.into()]).collect()
 }
 
+/// All that the facts of one call are worked out from.
+#[derive(Clone, Copy)]
+pub struct Evidence<'e> {
+    pub call: &'e Call,
+    pub disk: &'e Disk<'e>,
+    pub sources: &'e [&'e dyn FactSource],
+    pub stated: &'e [(Fact, serde_json::Value)],
+}
+
 /// An action, or a command that is still being understood, as one policy sees it.
 pub struct Subject<'s> {
     pub on: On,
@@ -100,6 +111,7 @@ pub struct Subject<'s> {
     pub command: Option<&'s Command>,
     pub call: &'s Call,
     pub disk: &'s Disk<'s>,
+    pub sources: &'s [&'s dyn FactSource],
     pub policy: &'s Policy,
     /// The table whose signatures find secrets.
     table: u8,
@@ -110,64 +122,42 @@ pub struct Subject<'s> {
 }
 
 impl<'s> Subject<'s> {
-    pub fn of_action(
-        action: &'s Action,
-        call: &'s Call,
-        disk: &'s Disk<'s>,
-        policy: &'s Policy,
-        table: u8,
-        stated: &'s Stated,
-    ) -> Self {
-        let command = action.command.as_deref();
+    fn new(evidence: Evidence<'s>, policy: &'s Policy) -> Self {
+        let Evidence { call, disk, sources, stated } = evidence;
         Self {
-            on: action.on,
-            action: Some(action),
-            command,
+            on: On::Run,
+            action: None,
+            command: None,
             call,
             disk,
+            sources,
             policy,
-            table,
+            table: 0,
             stated,
             known: RefCell::default(),
             places: OnceCell::new(),
         }
     }
 
-    pub fn of_command(
-        command: &'s Command,
-        call: &'s Call,
-        disk: &'s Disk<'s>,
+    pub fn of_action(
+        action: &'s Action,
+        evidence: Evidence<'s>,
         policy: &'s Policy,
+        table: u8,
     ) -> Self {
-        Self {
-            on: On::Run,
-            action: None,
-            command: Some(command),
-            call,
-            disk,
-            policy,
-            table: 0,
-            stated: &[],
-            known: RefCell::default(),
-            places: OnceCell::new(),
-        }
+        let (on, command) = (action.on, action.command.as_deref());
+        Self { on, action: Some(action), command, table, ..Self::new(evidence, policy) }
+    }
+
+    pub fn of_command(command: &'s Command, evidence: Evidence<'s>, policy: &'s Policy) -> Self {
+        Self { command: Some(command), ..Self::new(evidence, policy) }
     }
 
     /// The same subject with no fact worked out, which can be lent for a shorter time.
     fn afresh(&self) -> Subject<'_> {
-        let Self { on, action, command, call, disk, policy, table, stated, .. } = *self;
-        Subject {
-            on,
-            action,
-            command,
-            call,
-            disk,
-            policy,
-            table,
-            stated,
-            known: RefCell::default(),
-            places: OnceCell::new(),
-        }
+        let Self { on, action, command, call, disk, sources, policy, table, stated, .. } = *self;
+        let evidence = Evidence { call, disk, sources, stated };
+        Subject { on, action, command, table, ..Subject::new(evidence, policy) }
     }
 
     /// The value of `fact`. A count need go no further than `enough`.
@@ -265,9 +255,4 @@ impl<'s> Subject<'s> {
             }
         })
     }
-}
-
-pub fn is_loopback(host: &str) -> bool {
-    let is_own = |address: IpAddr| address.is_loopback() || address.is_unspecified();
-    host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_own)
 }

@@ -2,10 +2,10 @@
 
 use tg_policy::{Fact, On, Output};
 
+use super::source::{FactQuery, FactValue};
 use super::{Subject, Value};
 use crate::action::Detail;
 use crate::disk::Entry;
-use crate::fact_source::{FactQuery, FactValue};
 use crate::summary::ActionSummary;
 use crate::text::HOLE;
 
@@ -78,7 +78,7 @@ impl<'s> Subject<'s> {
     }
 
     pub(super) fn ask_sources(&self, fact: Fact) -> Option<Value<'s>> {
-        let (sources, subject) = (self.disk.sources, self.afresh());
+        let (sources, subject) = (self.sources, self.afresh());
         let testimony = sources.iter().find_map(|it| it.value_of(fact, &FactQuery(&subject)))?;
         Some(match testimony {
             FactValue::Unknown => Value::Unknown,

@@ -6,7 +6,6 @@ use tg_policy::{On, Output};
 use super::Walker;
 use crate::action::{Detail, FileAction, Target};
 use crate::disk::Entry;
-use crate::summary::ActionSummary;
 
 /// A project's root with more entries than this is not looked through.
 const MAX_ENTRIES: usize = 2000;
@@ -15,8 +14,7 @@ impl Walker<'_> {
     /// One action for the result. What the call did was judged before it ran, and is now only a fact.
     pub(super) fn result(&mut self) {
         self.call.requests.iter().for_each(|request| self.request(request));
-        let summaries =
-            self.actions.drain(..).map(|action| ActionSummary::of(&action, self.disk)).collect();
+        let summaries = self.actions.drain(..).map(|action| action.summary(self.disk)).collect();
         self.emit(On::Result, None, Output::Shown, Detail::Event(summaries));
     }
 

@@ -11,9 +11,10 @@ use super::walk::is_shell;
 use super::{Shell, Walker};
 use crate::action::{Command, Detail, Staged};
 use crate::disk::Entry;
-use crate::evaluate::{Polarity, Truth};
+use crate::evaluate::Polarity;
 use crate::facts::Subject;
 use crate::text::{HOLE, Source, Text};
+use crate::truth::Truth;
 
 /// A longer working directory counts as unknown, since every later command would pay for it.
 const MAX_DIRECTORY_BYTES: usize = 1024;
@@ -267,7 +268,7 @@ impl Walker<'_> {
 
     pub(super) fn holds(&self, condition: &Condition, command: &Command, policy: &Policy) -> bool {
         !condition.0.is_empty()
-            && Subject::of_command(command, self.call, self.disk, policy)
+            && Subject::of_command(command, self.evidence(), policy)
                 .condition(condition, Polarity::Refusing)
                 == Truth::Yes
     }

@@ -27,13 +27,13 @@ use std::rc::Rc;
 
 use tg_policy::{EventKind, Obstacle, On, Output, Policy};
 
-pub use self::network::host_of;
 pub use self::patches::patch_requests;
 use self::shell::Shell;
 pub use self::walk::dialect_of;
 use crate::action::{Action, Command, Detail, Staged, Target};
 use crate::call::Call;
 use crate::disk::Disk;
+use crate::facts::{Evidence, FactSource};
 use crate::text::Text;
 
 /// The most simple commands that are followed, after loops are unrolled. Stored scripts get as many again.
@@ -47,11 +47,13 @@ const BYTES_OF_A_WORD: usize = 128;
 /// The policy and the number of its table that describe programs run in a directory.
 pub type Tables<'t> = &'t dyn Fn(&str) -> (Rc<Policy>, u8);
 
-/// What `call` would do, in order.
-pub fn actions(call: &Call, disk: &Disk<'_>, tables: Tables<'_>) -> Vec<Action> {
+/// What the call would do, in order.
+pub fn actions(evidence: Evidence<'_>, tables: Tables<'_>) -> Vec<Action> {
+    let Evidence { call, disk, sources, .. } = evidence;
     let mut walker = Walker {
         call,
         disk,
+        sources,
         tables,
         actions: Vec::new(),
         open: Vec::new(),
@@ -85,6 +87,7 @@ pub fn actions(call: &Call, disk: &Disk<'_>, tables: Tables<'_>) -> Vec<Action> 
 struct Walker<'w> {
     call: &'w Call,
     disk: &'w Disk<'w>,
+    sources: &'w [&'w dyn FactSource],
     tables: Tables<'w>,
     actions: Vec<Action>,
     /// The actions whose output is still on its way to the agent.
@@ -115,6 +118,11 @@ struct Spent {
 }
 
 impl Walker<'_> {
+    /// What a description's conditions go by. No stated fact changes what a command does.
+    fn evidence(&self) -> Evidence<'_> {
+        Evidence { call: self.call, disk: self.disk, sources: self.sources, stated: &[] }
+    }
+
     fn emit(&mut self, on: On, command: Option<&Rc<Command>>, output: Output, detail: Detail) {
         if matches!(output, Output::Shown | Output::Cut) {
             self.open.push(self.actions.len());

@@ -7,7 +7,7 @@ use tg_policy::{On, Output};
 use super::invoke::{Progress, Step};
 use super::{Shell, Walker};
 use crate::action::{Command, Detail, FileAction, Target};
-use crate::facts::is_loopback;
+use crate::host::{host_of, is_loopback};
 use crate::text::{HOLE, Text, is_blank_hole};
 
 impl Walker<'_> {
@@ -110,50 +110,5 @@ impl Walker<'_> {
         host.or_else(|| shell.context.remote.clone().filter(|host| !host.is_empty()))
             .or(unknown)
             .unwrap_or_else(|| "localhost".to_owned())
-    }
-}
-
-/// The host in a URL, in `user@host:path`, or in `host/path`. A socket's path or a bare port is `localhost`.
-pub fn host_of(address: &str) -> String {
-    let is_scheme = |scheme: &str| {
-        scheme
-            .chars()
-            .all(|character| character.is_ascii_alphanumeric() || "+-.:".contains(character))
-    };
-    let rest = address
-        .split_once("://")
-        .filter(|(scheme, _)| is_scheme(scheme))
-        .map_or(address, |(_, rest)| rest);
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    let server = authority.rsplit('@').next().unwrap_or_default();
-    let host = match server.strip_prefix('[') {
-        Some(numeric) => numeric.split(']').next(),
-        None if server == "::1" => Some(server),
-        None => server.split(':').next(),
-    };
-    host.map(|host| host.trim_end_matches('.'))
-        .filter(|host| !host.is_empty())
-        .unwrap_or("localhost")
-        .to_lowercase()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::host_of;
-
-    #[test]
-    fn the_host_is_what_a_client_would_connect_to() {
-        for (address, host) in [
-            ("https://GitHub.com./a@b", "github.com"),
-            ("https://github.com@evil.example/", "evil.example"),
-            ("https://evil.example#@github.com", "evil.example"),
-            ("evil.example/?next=https://github.com", "evil.example"),
-            ("git@git.example.com:acme/app.git", "git.example.com"),
-            ("http://[::1]:8080/", "::1"),
-            (":3000/health", "localhost"),
-            ("postgres:///shop", "localhost"),
-        ] {
-            assert_eq!(host_of(address), host, "{address}");
-        }
     }
 }

@@ -7,7 +7,8 @@ use tg_policy::{Language, Obstacle};
 
 use super::expand::is_assignment;
 use super::invoke::{Invocation, Progress, Step};
-use super::{Shell, Walker, host_of};
+use super::{Shell, Walker};
+use crate::host::host_of;
 use crate::text::{HOLE, Text, is_blank_hole};
 
 /// More items than this stand for one unknown item.

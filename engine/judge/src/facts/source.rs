@@ -2,8 +2,8 @@
 
 use tg_policy::{Fact, Policy};
 
+use super::{Subject, Value};
 use crate::call::Call;
-use crate::facts::{Subject, Value};
 use crate::summary::ActionSummary;
 
 /// Knows some facts from outside the call. It is asked only when a rule still needs one.
@@ -31,7 +31,7 @@ pub enum FactValue {
 }
 
 /// The action that a source is asked about.
-pub struct FactQuery<'q>(pub(crate) &'q Subject<'q>);
+pub struct FactQuery<'q>(pub(super) &'q Subject<'q>);
 
 impl FactQuery<'_> {
     /// The call that the action is part of.

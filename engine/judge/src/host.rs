@@ -1,0 +1,53 @@
+//! The host that an address names.
+
+use std::net::IpAddr;
+
+/// The host in a URL, in `user@host:path`, or in `host/path`. A socket's path or a bare port is `localhost`.
+pub fn host_of(address: &str) -> String {
+    let is_scheme = |scheme: &str| {
+        scheme
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "+-.:".contains(character))
+    };
+    let rest = address
+        .split_once("://")
+        .filter(|(scheme, _)| is_scheme(scheme))
+        .map_or(address, |(_, rest)| rest);
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    let server = authority.rsplit('@').next().unwrap_or_default();
+    let host = match server.strip_prefix('[') {
+        Some(numeric) => numeric.split(']').next(),
+        None if server == "::1" => Some(server),
+        None => server.split(':').next(),
+    };
+    host.map(|host| host.trim_end_matches('.'))
+        .filter(|host| !host.is_empty())
+        .unwrap_or("localhost")
+        .to_lowercase()
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    let is_own = |address: IpAddr| address.is_loopback() || address.is_unspecified();
+    host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_own)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::host_of;
+
+    #[test]
+    fn the_host_is_what_a_client_would_connect_to() {
+        for (address, host) in [
+            ("https://GitHub.com./a@b", "github.com"),
+            ("https://github.com@evil.example/", "evil.example"),
+            ("https://evil.example#@github.com", "evil.example"),
+            ("evil.example/?next=https://github.com", "evil.example"),
+            ("git@git.example.com:acme/app.git", "git.example.com"),
+            ("http://[::1]:8080/", "::1"),
+            (":3000/health", "localhost"),
+            ("postgres:///shop", "localhost"),
+        ] {
+            assert_eq!(host_of(address), host, "{address}");
+        }
+    }
+}
