@@ -11,8 +11,9 @@ use tg_snapshot::rollback::Rollback;
 use crate::edit::Edit;
 use crate::error::Result;
 use crate::history::named;
+use crate::recent::timestamp;
 use crate::settings::Settings;
-use crate::state::{State, timestamp};
+use crate::state::State;
 use crate::store::Store;
 
 const VERSION: u32 = 1;

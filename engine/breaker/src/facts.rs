@@ -9,11 +9,11 @@ use tg_repo::Repo;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::caller;
+use crate::gauge::Gauge;
 use crate::retries::{Retries, Sender};
 use crate::run::Run;
 use crate::store::Store;
 use crate::streak::Streak;
-use crate::track::Gauge;
 
 /// Tells rules about the breaker of the project that a call acts in. It reads one line of one
 /// file, and only when a rule needs it.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde::{Deserialize, Serialize};
 
 use crate::edit::Edit;
-use crate::state::keep_last;
+use crate::recent::keep_last;
 use crate::streak::Failure;
 
 const MAX_EDITS_OF_A_ROUND: usize = 12;

@@ -17,8 +17,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::caller::words;
 use crate::error::Result;
+use crate::recent::{keep_last, now};
 use crate::settings::Settings;
-use crate::state::{keep_last, now};
 
 const MAX_CALLS: usize = 16;
 const KEPT: Duration = Duration::from_secs(24 * 60 * 60);

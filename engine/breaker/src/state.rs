@@ -4,102 +4,13 @@ use serde::{Deserialize, Serialize};
 use tg_snapshot::checkpoint::Checkpoint;
 use tg_snapshot::journal::{Journal, SessionKey};
 
+use crate::gauge::{Circuit, Gauge};
 use crate::history::History;
+use crate::recent::keep_last;
 use crate::settings::Settings;
-use crate::track::{Gauge, Track};
+use crate::track::Track;
 
 const MAX_TRACKS: usize = 16;
-
-/// Whether writes pass.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Circuit {
-    /// They do.
-    #[default]
-    Closed,
-    /// They are refused.
-    Open,
-    /// They pass on trial, since the cooldown is over.
-    HalfOpen,
-}
-
-impl Circuit {
-    /// As rules spell it.
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Closed => "closed",
-            Self::Open => "open",
-            Self::HalfOpen => "half-open",
-        }
-    }
-
-    /// As reports spell it.
-    pub fn name(self) -> String {
-        self.word().to_uppercase().replace('-', "_")
-    }
-}
-
-/// How close the agent is to going in circles.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Risk {
-    /// Nothing repeats.
-    #[default]
-    Low,
-    /// A failure has come back.
-    Medium,
-    /// Edits oscillate, or there is a hot spot.
-    High,
-    /// The breaker is open.
-    Critical,
-}
-
-impl Risk {
-    /// As rules and reports spell it.
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Low => "low",
-            Self::Medium => "medium",
-            Self::High => "high",
-            Self::Critical => "critical",
-        }
-    }
-}
-
-/// The file whose lines come back the most.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Oscillation {
-    /// The share of one edit's removed lines that came back, from 0 to 1.
-    pub rate: f64,
-    /// The file, if any did.
-    pub file: Option<String>,
-}
-
-/// The function that was edited in the most failing rounds in a row.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Hotspot {
-    /// Whether those are `$hotspot_rounds` or more.
-    pub hot: bool,
-    /// Its file.
-    pub file: Option<String>,
-    /// Its name.
-    pub symbol: Option<String>,
-    /// How many rounds.
-    pub rounds: usize,
-}
-
-/// Why and when the breaker opened.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trip {
-    /// When the cooldown ends, in milliseconds since 1970.
-    pub until: i64,
-    /// The command whose pass closes it. With none, any pass does.
-    pub command: Option<String>,
-    /// What each `trip` rule said.
-    pub reasons: Vec<String>,
-    /// The number of its dead end.
-    pub number: Option<u64>,
-}
 
 /// What every write needs to know, kept apart so that it can be read without the rest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -202,19 +113,4 @@ impl State {
         let writes = self.journal.since(self.baseline).into_iter();
         writes.filter(|it| it.before != Some(it.after)).map(|it| it.file).collect()
     }
-}
-
-/// Milliseconds since 1970.
-pub fn now() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
-}
-
-/// This second, as RFC 3339.
-pub fn timestamp() -> String {
-    format!("{:.0}", jiff::Timestamp::now())
-}
-
-/// Takes out all but the last `count` items, and gives them.
-pub fn keep_last<T>(items: &mut Vec<T>, count: usize) -> Vec<T> {
-    items.drain(..items.len().saturating_sub(count)).collect()
 }

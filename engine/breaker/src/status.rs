@@ -4,8 +4,10 @@ use serde::Serialize;
 use tg_snapshot::checkpoint::Checkpoint;
 
 use crate::dead_end;
+use crate::gauge::{Circuit, Hotspot, Oscillation, Risk};
+use crate::recent::now;
 use crate::settings::Settings;
-use crate::state::{Circuit, Hotspot, Oscillation, Risk, State, now};
+use crate::state::State;
 use crate::streak::Pattern;
 
 /// The breaker as it is now.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::state::keep_last;
+use crate::recent::keep_last;
 
 /// How many fingerprints and rounds are remembered.
 const MAX_REMEMBERED: usize = 64;

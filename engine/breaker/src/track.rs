@@ -5,65 +5,16 @@ use tg_snapshot::journal::SessionKey;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::edit::{Churn, Edit, reciprocity};
+use crate::gauge::{Gauge, Hotspot, Oscillation, Risk};
+use crate::recent::{keep_last, now};
 use crate::run::Run;
 use crate::settings::Settings;
-use crate::state::{Circuit, Hotspot, Oscillation, Risk, Trip, keep_last, now};
 use crate::streak::{Pattern, Streak};
 
 const MAX_EDITS: usize = 12;
 const MAX_CHURN: usize = 40;
 const MAX_PLACES: usize = 64;
 const MAX_PRINTS: usize = 200;
-
-/// What a call needs to know of a track.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Gauge {
-    pub session: SessionKey,
-    pub trip: Option<Trip>,
-    /// The risk, but for a trip.
-    pub risk: Risk,
-    pub flip_flop: Option<String>,
-    pub hotspot: Option<String>,
-    /// Whether the agent was warned since the risk last changed.
-    pub warned: bool,
-    /// The command that failed last and has not passed since.
-    pub failing: Option<String>,
-    /// The hash of each command whose pass would change the track.
-    pub awaited: Vec<u64>,
-    /// When an edit or a run was last recorded, in milliseconds since 1970.
-    pub active: i64,
-}
-
-impl Gauge {
-    pub fn circuit(&self) -> Circuit {
-        match &self.trip {
-            None => Circuit::Closed,
-            Some(trip) if now() < trip.until => Circuit::Open,
-            Some(_) => Circuit::HalfOpen,
-        }
-    }
-
-    pub fn risk(&self) -> Risk {
-        if self.circuit() == Circuit::Open { Risk::Critical } else { self.risk }
-    }
-
-    /// Whether the next write is the one to warn of.
-    pub fn owes_warning(&self) -> bool {
-        !self.warned && (self.trip.is_some() || self.risk >= Risk::High)
-    }
-
-    /// Whether it has a say in what `session` may do. All have, for a caller with no session.
-    pub fn binds(&self, session: Option<SessionKey>) -> bool {
-        session.is_none_or(|it| it == self.session)
-            || self.session == SessionKey::UNKNOWN && self.trip.is_some()
-    }
-
-    /// Of several, the greatest is the one to go by.
-    pub fn gravity(&self) -> impl Ord + use<> {
-        (self.circuit() == Circuit::Open, self.trip.is_some(), self.failing.is_some(), self.active)
-    }
-}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 
 use tg_base::text;
 
-use crate::compiled::stars_match;
-
 /// Deep enough for `apps/api/.env`.
 const MAX_DEPTH: usize = 2;
 const MAX_FOLDERS: usize = 128;
@@ -18,12 +16,6 @@ const MAX_FILE_BYTES: u64 = 256 << 10;
 pub struct File {
     pub name: String,
     pub text: String,
-}
-
-/// Whether the last of `globs` that matches `name` has no `!` before it.
-pub fn is_named(name: &str, globs: &[String]) -> bool {
-    let last = globs.iter().rfind(|glob| stars_match(glob.trim_start_matches('!'), '*', name));
-    last.is_some_and(|glob| !glob.starts_with('!'))
 }
 
 /// The wanted files in `directories`, above them in their repositories, and near those

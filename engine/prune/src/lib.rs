@@ -14,15 +14,16 @@ mod plain;
 mod sections;
 mod select;
 mod structure;
+mod symbol;
 mod text;
 mod view;
 
 use std::ops::Range;
 
 use self::language::Languages;
-pub use self::outline::Symbol;
 pub use self::structure::Kind;
 use self::structure::Structure;
+pub use self::symbol::Symbol;
 use self::text::Text;
 pub use self::view::{Missing, View};
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::outline::Symbol;
+use crate::symbol::Symbol;
 use crate::{Source, lookup, select};
 
 /// A longer line is generated code, of which only this much is shown.

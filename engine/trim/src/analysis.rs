@@ -10,7 +10,7 @@ use tg_policy::compiled::Role;
 use crate::fingerprint::{Normaliser, fingerprint};
 use crate::input::{clipped, first, last_drawn, read_chunks, shown, without_escapes};
 use crate::scan::{ENDING_BYTES, Kind, Scanner};
-use crate::{Failure, Profiles};
+use crate::{Failure, Profiles, RunStatus};
 
 /// How many failures are read in full, which keeps a log of millions quick.
 const THOROUGHNESS: usize = 5000;
@@ -23,19 +23,6 @@ const TAIL_LINES: usize = 20;
 const SHOWN_TAIL_LINES: usize = 5;
 const LINE_CHARACTERS: usize = 300;
 const NAME_CHARACTERS: usize = 60;
-
-/// How a run ended, going by its output alone.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum RunStatus {
-    /// It tells of failures or errors.
-    Failed,
-    /// A tool sums it up as a success.
-    Passed,
-    /// It says neither.
-    #[default]
-    Unknown,
-}
 
 /// A log, reduced to what matters. Secrets are masked and its size is bounded, so it can be stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@
 //! [`excerpt`] shortens a big result.
 
 mod analysis;
+mod budget;
 mod difference;
 mod error_lines;
 mod excerpt;
@@ -23,9 +24,12 @@ mod source;
 mod summaries;
 mod tally;
 
-pub use analysis::{Analysis, RunStatus, analyse, analyse_and_copy};
+pub use analysis::{Analysis, analyse, analyse_and_copy};
+pub use budget::Budget;
 pub use excerpt::excerpt;
 pub use expand::{Query, expand};
 pub use failure::{Failure, Frame};
 pub use profiles::Profiles;
-pub use render::{Budget, Distilled, Setting};
+pub use render::Distilled;
+pub use source::Setting;
+pub use summaries::RunStatus;

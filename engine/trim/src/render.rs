@@ -3,16 +3,14 @@
 //! Lines are offered in the order of their worth and printed in the order in which they read.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use serde::Serialize;
-use tg_policy::Policy;
 use tg_tokens::estimate;
 
 use crate::input::{clipped, clipped_around};
 use crate::novelty::Vocabulary;
-use crate::source::{self, Source};
-use crate::{Analysis, Failure, Profiles, RunStatus};
+use crate::source::{self, Setting, Source};
+use crate::{Analysis, Budget, Failure, RunStatus};
 
 /// By how many tokens the room is cut, at most, for a text that comes out over its budget.
 const MAX_SHORTFALL: u64 = 8;
@@ -24,81 +22,6 @@ const SOURCE_WIDTH: usize = 120;
 const OTHER_WIDTH: usize = 90;
 /// How many details are worth more than the other failures.
 const FIRST_DETAILS: usize = 4;
-
-/// How much a distilled log may cost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Budget {
-    /// Tokens for one failure that is seen for the first time.
-    pub tokens: u64,
-    /// Tokens added for each further failure.
-    pub per_failure: u64,
-    /// How many further failures add tokens and get a line.
-    pub max_failures: u64,
-    /// The percentage added for each repeat.
-    pub percent_per_repeat: u64,
-    /// The most that all this may come to, unless `tokens` is more.
-    pub max_tokens: u64,
-    /// Source lines on each side of the failing one.
-    pub context_lines: u64,
-    /// Source lines added on each side for each repeat.
-    pub context_per_repeat: u64,
-    /// How often this failure has been seen before.
-    pub repeats: u64,
-}
-
-impl Budget {
-    /// The budget that the limits of `policy` give.
-    pub fn of(policy: &Policy) -> Self {
-        let limit = |name| policy.limit(name).unwrap_or_default() as u64;
-        Self {
-            tokens: limit("distill_token_budget"),
-            per_failure: limit("distill_tokens_per_failure"),
-            max_failures: limit("distill_max_failures"),
-            percent_per_repeat: limit("distill_percent_per_repeat"),
-            max_tokens: limit("distill_max_budget"),
-            context_lines: limit("context_lines"),
-            context_per_repeat: limit("context_lines_per_repeat"),
-            repeats: 0,
-        }
-    }
-
-    /// This budget, fixed at `tokens` however many failures there are.
-    #[must_use]
-    pub fn exactly(self, tokens: u64) -> Self {
-        Self { tokens, max_tokens: tokens, ..self }
-    }
-
-    /// This budget for a failure that was seen `repeats` times before.
-    #[must_use]
-    pub fn repeated(self, repeats: u64) -> Self {
-        Self { repeats, ..self }
-    }
-
-    /// The tokens for a log of `count` failures.
-    pub fn tokens_for(&self, count: u64) -> u64 {
-        let further = count.saturating_sub(1).min(self.max_failures);
-        let once = self.tokens.saturating_add(further.saturating_mul(self.per_failure));
-        let percent = self.repeats.saturating_mul(self.percent_per_repeat).saturating_add(100);
-        (once.saturating_mul(percent) / 100).min(self.max_tokens.max(self.tokens))
-    }
-
-    fn context(&self) -> u64 {
-        self.context_lines.saturating_add(self.repeats.saturating_mul(self.context_per_repeat))
-    }
-}
-
-/// Where a log is rendered.
-#[derive(Clone, Copy)]
-pub struct Setting<'a, 'p> {
-    /// The policy's profiles, whose secrets are masked in source lines.
-    pub profiles: &'a Profiles<'p>,
-    /// The project's absolute directory. Nothing outside it is read.
-    pub root: &'a Path,
-    /// Whether the lines of the file at this absolute path may be shown.
-    pub may_read: &'a dyn Fn(&Path) -> bool,
-    /// How to see more, for the footer, such as `sentinel_expand_log run=run-3`.
-    pub more: Option<&'a str>,
-}
 
 /// A distilled log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -6,13 +6,13 @@ use std::path::Path;
 use memchr::memchr2_iter;
 use tg_policy::compiled::Role;
 
-use crate::Failure;
 use crate::error_lines::ErrorLines;
+use crate::failure::{Failure, number};
 use crate::fingerprint::Normaliser;
 use crate::input::{shown, whole_characters, without_escapes};
 use crate::places::{Places, plain};
 use crate::profiles::{Captured, Found, InUse, Profile, Profiles};
-use crate::summaries::Summaries;
+use crate::summaries::{RunStatus, Summaries};
 use crate::tally::Tally;
 
 /// Patterns see this much of a line. The rest is searched for error words only.
@@ -312,5 +312,86 @@ impl<'a, 'p> Scanner<'a, 'p> {
         }
         let digest = Normaliser { places: &self.places, in_use: &self.in_use }.digest(&failure);
         tally.add(failure, digest);
+    }
+}
+
+// What the lines that sum a run up do to the tallies.
+impl<'a, 'p> Scanner<'a, 'p> {
+    pub fn outcome(&self) -> RunStatus {
+        if self.summaries.has_failed() || self.tallies.iter().any(|(tally, _)| tally.is_used) {
+            RunStatus::Failed
+        } else if self.summaries.have_passed() {
+            RunStatus::Passed
+        } else {
+            RunStatus::Unknown
+        }
+    }
+
+    /// The tallies to tell of. A log that passed keeps what was excused, for a caller whose exit
+    /// code says otherwise.
+    pub fn standing(&self) -> &Tallies<'p> {
+        if self.outcome() == RunStatus::Passed { &self.excused } else { &self.tallies }
+    }
+
+    /// Whether `line` is a summary, or a runner's first line.
+    fn take_summary(&mut self, line: &[u8]) -> bool {
+        if let Some(found) = self.in_use.find(Role::Failed, line) {
+            self.close();
+            self.take_failed(found, line);
+        } else if let Some((profile, _)) = self.in_use.find(Role::Passed, line) {
+            self.close();
+            let summaries = &mut self.summaries;
+            line.clone_into(&mut summaries.passed);
+            (summaries.passed_by, summaries.is_running) = (Some(profile), false);
+            // A tool may take back its own report, as of a test that passed when it was tried again.
+            summaries.reporters.retain(|it| it.matching(Role::Passed, line).is_none());
+            if summaries.reporters.is_empty() {
+                self.excuse(Kind::Failure);
+            }
+        } else {
+            // It may be a heading too.
+            self.summaries.is_running |= self.in_use.find(Role::Started, line).is_some();
+            return false;
+        }
+        true
+    }
+
+    fn take_failed(&mut self, found @ (profile, patterns): Found<'a, 'p>, line: &[u8]) {
+        if self.summaries.failed.starts_with(line) {
+            return;
+        }
+        let captured = patterns.capture(line);
+        if !captured.message.is_empty() {
+            self.excuse(Kind::Fallback);
+            self.summaries.has_failed_gate = true;
+            return self.begin(Kind::Fallback, found, line);
+        }
+        // Some tools count what passed first, and what failed on a later line.
+        if self.summaries.passed_by.is_some_and(|it| std::ptr::eq(it, profile)) {
+            transfer(&mut self.excused, &mut self.tallies, Kind::Failure, false);
+        }
+        let (summaries, count) = (&mut self.summaries, number(captured.count));
+        // A tool's own totals say more than the last word of whatever ran it.
+        if count.is_some() || summaries.stated_count == 0 {
+            line.clone_into(&mut summaries.failed);
+        }
+        summaries.stated_count = summaries.stated_count.max(count.unwrap_or(0));
+    }
+
+    /// Sets aside what is no surer than `kind`, unless it may be the cause of an earlier failure.
+    fn excuse(&mut self, kind: Kind) {
+        if !self.summaries.has_failed() {
+            transfer(&mut self.tallies, &mut self.excused, kind, true);
+        }
+    }
+}
+
+/// Moves the tallies from `kind` on that hold anything.
+fn transfer<'p>(from: &mut Tallies<'p>, to: &mut Tallies<'p>, kind: Kind, replaces: bool) {
+    for (from, to) in from.iter_mut().zip(to).skip(kind as usize) {
+        if from.0.is_used && (replaces || !to.0.is_used) {
+            let emptied = (from.0.emptied(), "");
+            *to = std::mem::replace(from, emptied);
+        }
     }
 }

@@ -12,11 +12,24 @@ use tg_policy::compiled::Role;
 
 use crate::input::shown;
 use crate::profiles::InUse;
-use crate::{Frame, Setting};
+use crate::{Frame, Profiles};
 
 const MAX_SOURCE_BYTES: u64 = 4 << 20;
 /// How many directories are searched for a file that a log names without its directory.
 const MAX_DIRECTORIES: usize = 500;
+
+/// Where a log is rendered.
+#[derive(Clone, Copy)]
+pub struct Setting<'a, 'p> {
+    /// The policy's profiles, whose secrets are masked in source lines.
+    pub profiles: &'a Profiles<'p>,
+    /// The project's absolute directory. Nothing outside it is read.
+    pub root: &'a Path,
+    /// Whether the lines of the file at this absolute path may be shown.
+    pub may_read: &'a dyn Fn(&Path) -> bool,
+    /// How to see more, for the footer, such as `sentinel_expand_log run=run-3`.
+    pub more: Option<&'a str>,
+}
 
 pub(crate) struct Source {
     /// The file, from the project's root.

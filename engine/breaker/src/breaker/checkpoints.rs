@@ -13,7 +13,8 @@ use super::Breaker;
 use crate::dead_end::Retreat;
 use crate::error::{Error, Result};
 use crate::expiry;
-use crate::state::{State, keep_last, now, timestamp};
+use crate::recent::{keep_last, now, timestamp};
+use crate::state::State;
 
 const MAX_LABEL_CHARACTERS: usize = 200;
 const MIN_BACKUPS: usize = 20;

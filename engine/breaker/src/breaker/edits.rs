@@ -18,8 +18,10 @@ use crate::dead_end::DeadEnd;
 use crate::edit::{Churn, Edit, line_hashes, sides_of_diff};
 use crate::error::{Error, Result};
 use crate::facts::{self, Measures, Sign};
-use crate::state::{Circuit, Head, Risk, State, keep_last, now};
-use crate::track::Gauge;
+use crate::gauge::Gauge;
+use crate::gauge::{Circuit, Risk};
+use crate::recent::{keep_last, now};
+use crate::state::{Head, State};
 
 const MAX_SESSIONS: usize = 8;
 /// After this long a pause, the user has likely worked on the files, so an edit counts as a first.

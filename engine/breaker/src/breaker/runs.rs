@@ -16,10 +16,12 @@ use super::checkpoints::CheckpointReason;
 use crate::dead_end::DeadEnd;
 use crate::error::{Error, Result};
 use crate::facts::{Measures, Sign};
+use crate::gauge::{Circuit, Risk};
 use crate::logs::{self, Log};
 use crate::output::has_only_counts;
+use crate::recent::keep_last;
 use crate::run::Run;
-use crate::state::{Circuit, Risk, State, keep_last};
+use crate::state::State;
 use crate::streak::{Failure, Step};
 
 const MAX_STREAKS: usize = 12;

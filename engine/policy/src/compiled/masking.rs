@@ -4,7 +4,7 @@ use std::cell::{LazyCell, OnceCell};
 use std::ops::Range;
 
 use super::secrets::{Purpose, SignatureGroup};
-use super::{Key, Policy, Secret};
+use super::{Key, Policy, Secret, stars_match};
 use crate::project_files;
 
 /// A shorter value would turn up by chance.
@@ -86,7 +86,7 @@ impl Policy {
     fn learn(&self, directories: &[String], groups: &[SignatureGroup<'_>]) -> Vec<Value> {
         let group_for = |name: &str| {
             groups.iter().enumerate().find(|(_, group)| {
-                matches!(&group.purpose, Purpose::Learn(names) if project_files::is_named(name, names))
+                matches!(&group.purpose, Purpose::Learn(names) if is_named(name, names))
             })
         };
         let files = project_files::find(directories, &self.list(SKIPPED_FOLDERS), &|it| {
@@ -139,4 +139,10 @@ fn could_hold_a_value(text: &[u8]) -> bool {
     let is_telling = |byte: &u8| byte.is_ascii_digit() || byte.is_ascii_uppercase();
     let mut words = text.split(u8::is_ascii_whitespace);
     words.any(|word| word.len() >= MIN_VALUE_BYTES && word.iter().skip(1).any(is_telling))
+}
+
+/// Whether the last of `globs` that matches `name` has no `!` before it.
+fn is_named(name: &str, globs: &[String]) -> bool {
+    let last = globs.iter().rfind(|glob| stars_match(glob.trim_start_matches('!'), '*', name));
+    last.is_some_and(|glob| !glob.starts_with('!'))
 }
