@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use tg_author::report::sarif;
+use tg_author::lint::report::sarif;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
 use tg_measure::scan::{self, Check, Finding, Report, Status};

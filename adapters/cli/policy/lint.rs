@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use tg_author::{Diagnostic, Severity, find, report};
+use tg_author::lint::{self, Diagnostic, Severity, report};
+use tg_author::subject::find;
 use tg_base::{Machine, paths};
 
 use super::setup::{setup, short_place};
@@ -57,7 +58,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         Format::Text => short_place(file, setup),
         _ => paths::below(file, &root).unwrap_or(file).to_owned(),
     };
-    let mut diagnostics = tg_author::lint(&subjects, setup);
+    let mut diagnostics = lint::check(&subjects, setup);
     for Diagnostic { place, related, severity, .. } in &mut diagnostics {
         for place in related.iter_mut().map(|related| &mut related.place).chain([place]) {
             place.file = name(&place.file);

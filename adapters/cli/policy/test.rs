@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use tg_author::examples::{self, Case, ExampleRunner};
-use tg_author::{Setup, Subject, find};
+use tg_author::subject::find;
+use tg_author::{Setup, Subject};
 use tg_base::Machine;
 use tg_base::text::printable;
 use tg_policy::layers::Tier;

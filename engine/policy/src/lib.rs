@@ -15,6 +15,7 @@ pub mod written;
 
 mod cache;
 mod library;
+mod names;
 mod project_files;
 mod vocabulary;
 

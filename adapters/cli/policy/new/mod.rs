@@ -70,7 +70,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         written.push((path, purpose));
     }
     let policy = paths::join(&directory, &relative(name));
-    let warning = tg_author::git_ignores(&policy, setup(&directory, machine)).then_some(IGNORED);
+    let warning =
+        tg_author::lint::git_ignores(&policy, setup(&directory, machine)).then_some(IGNORED);
     if arguments.json {
         let written: Vec<_> = written.iter().map(|(path, _)| path).collect();
         output::json(&json!({ "written": written, "warnings": warning.as_slice() }))?;

@@ -41,7 +41,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     }
     let directory = here()?;
     let setup = setup(&directory, machine);
-    let stack = tg_author::find::in_force(setup);
+    let stack = tg_author::subject::find::in_force(setup);
     let mut shown = Shown::new(&stack, arguments.name.is_some());
     if let Some(name) = &arguments.name {
         let help = suggest(name, shown.names(), "`tg policy show` lists what there is");

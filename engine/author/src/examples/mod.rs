@@ -20,7 +20,8 @@ use tg_policy::written::Rule;
 
 pub use self::call::label;
 pub use self::runner::{ExampleRunner, Outcome};
-use crate::{Setup, Subject, references};
+use crate::subject::references;
+use crate::{Setup, Subject};
 
 /// Built-in examples run for a user who does not exist, so that no machine changes their result.
 const IMAGINED_HOME: &str = "/home/dev";

@@ -4,10 +4,10 @@ use serde_json::{Map, Value};
 
 use super::Compiler;
 use super::index::{Alternative, Need};
-use super::names::{Names, reference};
 use super::patterns::{Pattern, Style};
 use crate::compiled::{Clause, Condition, Test};
 use crate::facts::{Fact, Type};
+use crate::names::{Names, reference};
 use crate::problem::{Code, Mark, Origin, suggest, suggest_word};
 use crate::vocabulary::On;
 

@@ -10,7 +10,6 @@ pub mod holds;
 mod index;
 mod logs;
 mod message;
-mod names;
 mod patterns;
 mod programs;
 mod regex;
@@ -21,12 +20,12 @@ mod settings;
 use std::collections::{BTreeMap, HashSet};
 
 use self::held::Rules;
-pub use self::names::{List, Names, quantity, reference};
 pub use self::rules::{day_of, today};
 use crate::compiled::image::Writer;
 use crate::compiled::{Key, LayerInfo, Overview, Policy, Root};
 use crate::layers::Stack;
 use crate::merge::Merged;
+pub use crate::names::{List, Names, quantity, reference};
 use crate::problem::Problem;
 use crate::vocabulary::Mode;
 

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::Compiler;
 use super::condition::Scope;
-use super::names::Names;
 use super::patterns::Style;
 use crate::compiled::{self, Condition, Key, Named, OptionSpec, Ref, Selector, Takes};
 use crate::facts::Fact;
 use crate::merge::{Entry, Merged};
+use crate::names::Names;
 use crate::problem::{Code, Origin, suggest};
 use crate::vocabulary::On;
 use crate::written::{Many, Program, ProgramEffect, Switch, TextOr};

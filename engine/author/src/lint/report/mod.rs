@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 pub use self::github::github;
 pub use self::sarif::sarif;
 pub use self::text::text;
-use crate::{Diagnostic, Severity};
+use crate::lint::{Diagnostic, Severity};
 
 /// How many of `diagnostics` are errors, and how many warnings.
 pub fn tally(diagnostics: &[Diagnostic]) -> (usize, usize) {

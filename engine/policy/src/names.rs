@@ -70,7 +70,7 @@ impl<'s> Names<'s> {
     }
 
     /// The names that a slip may have been meant for.
-    pub(super) fn all(&self) -> impl Iterator<Item = &'s str> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &'s str> {
         self.names.iter().copied().take(reach(self.searches.replace(self.searches.get() + 1)))
     }
 
@@ -91,7 +91,7 @@ impl<'s> Names<'s> {
     }
 
     /// Why `$name` cannot be used as a `kind`.
-    pub(super) fn missing(&self, kind: &str, name: &str, at: &Origin) -> Problem {
+    pub(crate) fn missing(&self, kind: &str, name: &str, at: &Origin) -> Problem {
         let of_kind = if kind == "list" {
             self.lists.contains_key(name)
         } else {

@@ -10,7 +10,7 @@ use tg_policy::written::{Exception, Rule};
 use tg_policy::{Mode, On};
 
 use super::{Found, Guard, Layered, actions_of, never, quoted};
-use crate::logic::{self, Alternative, Test};
+use crate::lint::logic::{self, Alternative, Test};
 
 pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
     let mut packs: HashMap<&str, Reach> = HashMap::new();

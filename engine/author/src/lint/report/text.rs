@@ -10,7 +10,8 @@ use miette::{
 };
 use tg_base::text::printable;
 
-use crate::{Diagnostic, Place, Severity};
+use crate::lint::{Diagnostic, Severity};
+use crate::subject::Place;
 
 /// `diagnostics` in colour, with a blank line after each.
 pub fn text(diagnostics: &[Diagnostic]) -> String {

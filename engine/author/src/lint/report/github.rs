@@ -2,7 +2,8 @@
 
 use tg_base::text::printable;
 
-use crate::{Diagnostic, Place, Severity};
+use crate::lint::{Diagnostic, Severity};
+use crate::subject::Place;
 
 /// A line for each of `diagnostics`, whose files are named from the repository's root.
 pub fn github(diagnostics: &[Diagnostic]) -> String {

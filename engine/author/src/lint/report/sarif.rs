@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use tg_base::paths;
 use tg_policy::problem::Code;
 
-use crate::{Diagnostic, Place};
+use crate::lint::Diagnostic;
+use crate::subject::Place;
 
 /// One run's log of `diagnostics`, whose files are named from the repository's root.
 pub fn sarif(diagnostics: &[Diagnostic]) -> Value {

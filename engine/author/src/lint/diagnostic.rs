@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tg_policy::problem::Code;
 
-use crate::Place;
+use crate::subject::Place;
 
 /// How much a problem matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -12,7 +12,8 @@ use tg_policy::written::Rule;
 use tg_policy::{Decision, Mode, OnUnknown};
 
 use super::{Found, Layered, actions_of};
-use crate::{logic, references};
+use crate::lint::logic;
+use crate::subject::references;
 
 pub(super) fn check(whole: &Layered<'_>, found: &mut Found<'_>) {
     let (subject, mut reported) = (whole.subject, HashSet::new());

@@ -8,8 +8,8 @@ use tg_policy::written::{Condition, Rule, Verb};
 use tg_policy::{Fact, On};
 
 use super::{Found, Guard, Layered, actions_of, quoted};
-use crate::logic::{self, Alternative};
-use crate::references;
+use crate::lint::logic::{self, Alternative};
+use crate::subject::references;
 
 pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
     let programs = Programs::new(policy);

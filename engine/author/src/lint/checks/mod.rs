@@ -22,11 +22,12 @@ use tg_policy::written::{self, Rule};
 
 pub use self::files::git_ignores;
 use crate::examples::{self, Outcome};
-use crate::logic::{self, Condition};
-use crate::{Diagnostic, Related, Setup, Severity, Subject};
+use crate::lint::logic::{self, Condition};
+use crate::lint::{Diagnostic, Related, Severity};
+use crate::{Setup, Subject};
 
 /// Every problem in the focus of `subjects`, once, in file order.
-pub fn lint(subjects: &[Subject], setup: Setup<'_>) -> Vec<Diagnostic> {
+pub fn check(subjects: &[Subject], setup: Setup<'_>) -> Vec<Diagnostic> {
     let mentioned = unused::mentioned(subjects);
     let mut all = Vec::new();
     for subject in subjects.iter().filter(|subject| !subject.focus.is_empty()) {
