@@ -2,10 +2,12 @@
 //!
 //! [`document`] parses a file, [`written`] gives it types, [`layers`] stacks the files that apply,
 //! [`merge`] folds them into one policy, and [`compile`] turns that into a [`compiled`] image.
+//! Conditions are read in one place, [`condition`].
 //! A [`Library`] does all of this on demand and caches the result.
 
 pub mod compile;
 pub mod compiled;
+pub mod condition;
 pub mod document;
 pub mod facts;
 pub mod layers;

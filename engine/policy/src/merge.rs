@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use crate::layers::Stack;
 use crate::problem::{Code, Mark, Origin, Problem, reach, suggest};
-use crate::vocabulary::{Class, Decision, Mode, OnError};
+use crate::vocabulary::{Class, Decision, Mode, On, OnError};
 use crate::written::{Exception, ListEdit, Log, Pack, Program, Quantity, Rule, Signature};
 
 /// A value and where it was written.
@@ -54,7 +54,12 @@ impl<'s, T> Entry<'s, T> {
     }
 }
 
-impl Entry<'_, Rule> {
+impl<'s> Entry<'s, Rule> {
+    /// The actions that the rule judges.
+    pub fn on(&self) -> &'s [On] {
+        self.value(|rule| &rule.on).map_or(&[], |on| on)
+    }
+
     /// The rule's decision. One that was only silenced keeps its own.
     pub fn decision(&self) -> Option<Decision> {
         let mut decisions = self.0.iter().filter_map(|part| part.value.decision);
@@ -151,6 +156,18 @@ impl<'s> Merged<'s> {
             .and_then(|pack| pack.value(|pack| &pack.class))
             .copied()
             .unwrap_or(Class::Safety)
+    }
+
+    /// The mode that a rule is in.
+    pub fn mode(&self, rule: &Entry<'s, Rule>) -> Mode {
+        self.mode_of(rule).map_or(Mode::Block, |mode| mode.value)
+    }
+
+    /// Where a rule is first locked: by itself, or else by its pack. A later `false` lifts nothing.
+    pub fn lock_of(&self, rule: &Entry<'s, Rule>) -> Option<Origin> {
+        let own = rule.0.iter().find(|part| part.value.locked == Some(true));
+        let of_pack = || self.pack_of(rule)?.0.iter().find(|part| part.value.locked == Some(true));
+        Some(own.map(|part| &part.origin).or_else(|| Some(&of_pack()?.origin))?.child("locked"))
     }
 
     /// A rule's mode and what set it: the rule, else its pack, else the top level.

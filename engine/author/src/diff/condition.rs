@@ -1,106 +1,116 @@
-//! Conditions in a form that does not depend on how they were spelt, and which implies which.
+//! Which of two conditions implies the other, and how one is shown whatever its spelling.
 //!
-//! Implication is judged by structure alone. It may miss one that holds, and never claims one
-//! that does not.
+//! Implication is judged operator by operator. It may miss one that holds, and never claims one
+//! that does not. Lint's normal form will not do here: it forgets the order that a `!` depends on,
+//! and has none for a name without its value or for an old policy's mistake.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
-use tg_policy::Fact;
-use tg_policy::compile::{Names, reference};
+use tg_policy::compile::Names;
+use tg_policy::condition::{Clause, Comparison, Condition, Operand, Style, Test};
 use tg_policy::facts::Type;
 use tg_policy::problem::Origin;
 
 use super::Direction;
+use super::rules::single;
 
-/// Alternatives, each of them tests by the dotted name of their fact.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Condition(Vec<BTreeMap<String, Value>>);
+/// The lists and limits that one side is read with. Without them, a name equals only itself.
+#[derive(Clone, Copy)]
+pub struct Terms<'t>(pub Option<&'t Names<'t>>);
 
-impl Condition {
-    /// The condition as `written`, or else the one that always or never holds.
-    pub fn new(written: Option<&Value>, when_absent: bool) -> Self {
-        let Some(written) = written else {
-            return Self(if when_absent { vec![BTreeMap::new()] } else { Vec::new() });
+/// A pattern. Text with no style is a list's name or a mistake.
+type Pattern = (Option<Style>, String);
+
+impl Terms<'_> {
+    fn patterns(self, operands: &[Operand<'_>]) -> Vec<Pattern> {
+        let of_operand = |operand: &Operand<'_>| match operand {
+            Operand::Pattern(pattern) => vec![(Some(pattern.style), pattern.text.clone())],
+            Operand::List(name, style, _) => match self.0.and_then(|names| names.list(name)) {
+                Some(list) => {
+                    list.iter().map(|entry| (Some(*style), entry.value.clone())).collect()
+                }
+                None => vec![(None, format!("{style:?} ${name}"))],
+            },
+            Operand::Mistake(problem) => vec![(None, problem.message.clone())],
         };
-        let tests = |table: &Value| {
-            let mut tests = BTreeMap::new();
-            flatten(table, "", &mut tests);
-            tests
-        };
-        Self(items(written).iter().map(tests).collect())
+        operands.iter().flat_map(of_operand).collect()
     }
 
-    /// The same condition, with the values of its lists and limits.
-    pub fn resolved(&self, names: &Names<'_>) -> Self {
-        let tests = |tests: &BTreeMap<String, Value>| {
-            let resolved = tests.iter().map(|(fact, test)| {
-                let kind = Fact::from_name(fact).map(|fact| fact.declaration().kind);
-                let is_number = matches!(kind, Some(Type::Number | Type::Size));
-                (fact.clone(), canonical(&resolve(test, is_number, names)))
-            });
-            resolved.collect()
-        };
-        Self(self.0.iter().map(tests).collect())
-    }
-
-    /// What going from `self` to `new` does to a rule that refuses when it holds.
-    pub fn widening(&self, new: &Self) -> Direction {
-        match (self.implies(new), new.implies(self)) {
-            (true, true) => Direction::Neutral,
-            (true, false) => Direction::Tightens,
-            (false, true) => Direction::Weakens,
-            (false, false) => Direction::Either,
+    /// Patterns, a match of any of which passes `test`.
+    fn choices(self, test: &Test<'_>) -> Vec<Pattern> {
+        match test {
+            Test::Any(operands) => self.patterns(operands),
+            Test::Either(tests) => tests.iter().flat_map(|test| self.choices(test)).collect(),
+            _ => Vec::new(),
         }
     }
 
-    fn implies(&self, other: &Self) -> bool {
-        self.0.iter().all(|have| {
-            other.0.iter().any(|wanted| {
-                wanted.iter().all(|(fact, test)| have.get(fact).is_some_and(|it| implies(it, test)))
-            })
-        })
-    }
-
-    /// Whether it tests a path, which starts from the directory of its file.
-    pub fn has_paths(&self) -> bool {
-        let mut facts = self.0.iter().flat_map(BTreeMap::keys).filter_map(|it| Fact::from_name(it));
-        facts.any(|fact| fact.declaration().kind == Type::Path)
-    }
-
-    /// Tells `visit` of each `$name`, and of what more entries or a larger number there do, given
-    /// the `polarity` of the condition holding more often.
-    pub fn uses(&self, polarity: Direction, visit: &mut dyn FnMut(&str, Direction)) {
-        for (fact, test) in self.0.iter().flatten() {
-            let kind = Fact::from_name(fact).map(|fact| fact.declaration().kind);
-            uses(test, matches!(kind, Some(Type::Number | Type::Size)), polarity, visit);
-        }
-    }
-
-    /// The condition as a user would write it, or `None` if it always or never holds.
-    pub fn to_value(&self) -> Option<Value> {
-        let table = |tests: &BTreeMap<String, Value>| tests.clone().into_iter().collect::<Value>();
-        match self.0.as_slice() {
-            [] => None,
-            [only] => (!only.is_empty()).then(|| table(only)),
-            several => Some(several.iter().map(table).collect()),
-        }
+    /// Nothing is known of a size or a limit until it is resolved.
+    fn number(self, amount: &Value) -> Option<f64> {
+        self.0.map_or(amount.as_f64(), |names| names.number(amount, &Origin::default()).ok())
     }
 }
 
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+/// What going from `old` to `new`, each read with its terms, does to a rule that refuses when it holds.
+pub fn widening(
+    old: &Condition<'_>,
+    new: &Condition<'_>,
+    [before, after]: [Terms<'_>; 2],
+) -> Direction {
+    match (entails(old, new, [before, after]), entails(new, old, [after, before])) {
+        (true, true) => Direction::Neutral,
+        (true, false) => Direction::Tightens,
+        (false, true) => Direction::Weakens,
+        (false, false) => Direction::Either,
+    }
 }
 
-fn flatten(table: &Value, group: &str, tests: &mut BTreeMap<String, Value>) {
-    for (key, value) in table.as_object().into_iter().flatten() {
-        let name = format!("{group}{key}");
-        if Fact::from_name(&name).is_none() && value.is_object() {
-            flatten(value, &format!("{name}."), tests);
-        } else {
-            tests.insert(name, canonical(value));
+/// Whether `other` holds whenever `one` does.
+fn entails(one: &Condition<'_>, other: &Condition<'_>, terms: [Terms<'_>; 2]) -> bool {
+    let is_met = |wanted: &Clause<'_>, given: &[Clause<'_>]| {
+        given
+            .iter()
+            .any(|given| given.name == wanted.name && implies(&given.test, &wanted.test, terms))
+    };
+    one.0
+        .iter()
+        .all(|given| other.0.iter().any(|all| all.iter().all(|wanted| is_met(wanted, given))))
+}
+
+/// Whether every value that passes the test `one` passes `other`.
+fn implies(one: &Test<'_>, other: &Test<'_>, terms @ [ours, theirs]: [Terms<'_>; 2]) -> bool {
+    match (one, other) {
+        (Test::Either(tests), _) => tests.iter().all(|test| implies(test, other, terms)),
+        (_, Test::Either(tests)) if tests.iter().any(|test| implies(one, test, terms)) => true,
+        (Test::Every(given), Test::Every(all)) => {
+            all.iter().all(|wanted| given.iter().any(|test| implies(test, wanted, terms)))
         }
+        (Test::Not(one), Test::Not(other)) => implies(other, one, [theirs, ours]),
+        (Test::Any(some), _) => is_subset(&ours.patterns(some), &theirs.choices(other)),
+        (Test::Only(some), Test::Only(all)) => {
+            is_subset(&ours.patterns(some), &theirs.patterns(all))
+        }
+        (Test::All(all), Test::All(some)) => is_subset(&theirs.patterns(some), &ours.patterns(all)),
+        (Test::Compare(comparison, one, _), Test::Compare(same, other, _))
+            if comparison == same =>
+        {
+            match (comparison, ours.number(one), theirs.number(other)) {
+                (Comparison::Over | Comparison::AtLeast, Some(one), Some(other)) => one >= other,
+                (Comparison::Under, Some(one), Some(other)) => one <= other,
+                (_, None, None) => one == other,
+                (_, one, other) => one == other,
+            }
+        }
+        (Test::Bool(one), Test::Bool(other)) => one == other,
+        (Test::Mistake(one), Test::Mistake(other)) => one.message == other.message,
+        _ => false,
     }
+}
+
+fn is_subset(some: &[Pattern], all: &[Pattern]) -> bool {
+    let is_ordered = some.iter().chain(all).any(|(_, text)| negates(text));
+    some == all || !is_ordered && BTreeSet::from_iter(some).is_subset(&BTreeSet::from_iter(all))
 }
 
 /// Whether `pattern` may take paths away from those before it, so that order matters.
@@ -108,21 +118,40 @@ pub fn negates(pattern: &str) -> bool {
     pattern.starts_with('!')
 }
 
-fn has_negation(patterns: &[Value]) -> bool {
-    patterns.iter().filter_map(Value::as_str).any(negates)
+/// Whether `condition` tests a path, which starts from the directory of its file.
+pub fn has_paths(condition: &Condition<'_>) -> bool {
+    let mut facts = condition.0.iter().flatten().filter_map(|clause| clause.fact);
+    facts.any(|fact| fact.declaration().kind == Type::Path)
+}
+
+/// `condition` as a user would write it, or null if it always or never holds.
+pub fn shown(condition: &Condition<'_>) -> Value {
+    let table = |all: &Vec<Clause<'_>>| {
+        let tests = all.iter().map(|clause| (clause.name.clone(), canonical(clause.written)));
+        Value::from_iter(BTreeMap::from_iter(tests))
+    };
+    match condition.0.as_slice() {
+        [] => Value::Null,
+        [only] if only.is_empty() => Value::Null,
+        [only] => table(only),
+        several => several.iter().map(table).collect(),
+    }
 }
 
 /// `test` with its keys and patterns sorted, and one pattern in place of an array of one.
 fn canonical(test: &Value) -> Value {
     match test {
-        Value::Array(patterns) => {
-            let patterns: Vec<_> = patterns.iter().map(canonical).collect();
-            let mut patterns: Vec<_> = patterns.iter().flat_map(items).cloned().collect();
-            if !has_negation(&patterns) {
+        Value::Array(items) => {
+            let flat = items.iter().flat_map(|item| match canonical(item) {
+                Value::Array(inner) => inner,
+                one => vec![one],
+            });
+            let mut patterns: Vec<_> = flat.collect();
+            if !patterns.iter().filter_map(Value::as_str).any(negates) {
                 patterns.sort_by_cached_key(Value::to_string);
                 patterns.dedup();
             }
-            <[_; 1]>::try_from(patterns).map_or_else(Value::from, |[only]| only)
+            single(patterns.into())
         }
         Value::Object(table) => {
             let mut table: Map<_, _> =
@@ -131,74 +160,5 @@ fn canonical(test: &Value) -> Value {
             table.into()
         }
         other => other.clone(),
-    }
-}
-
-fn resolve(test: &Value, is_number: bool, names: &Names<'_>) -> Value {
-    let inner = |value| resolve(value, is_number, names);
-    match test {
-        Value::Array(patterns) => patterns.iter().map(inner).collect(),
-        Value::Object(table) => table.iter().map(|(key, it)| (key.clone(), inner(it))).collect(),
-        _ if is_number => names.number(test, &Origin::default()).map_or(Value::Null, Value::from),
-        Value::String(text) => match reference(text).and_then(|name| names.list(name)) {
-            Some(list) => list.iter().map(|entry| entry.value.as_str()).collect(),
-            None => text.replace("$$", "$").into(),
-        },
-        other => other.clone(),
-    }
-}
-
-/// Whether every value that passes the test `one` passes `other`.
-fn implies(one: &Value, other: &Value) -> bool {
-    let (Value::Object(have), Value::Object(wanted)) = (one, other) else {
-        return is_subset(one, other);
-    };
-    wanted.iter().all(|(operator, wanted)| {
-        have.get(operator).is_some_and(|have| match operator.as_str() {
-            _ if have == wanted => true,
-            "over" | "at_least" => is_at_most(wanted, have),
-            "under" => is_at_most(have, wanted),
-            "not" => implies(wanted, have),
-            "all" => is_subset(wanted, have),
-            _ => is_subset(have, wanted),
-        })
-    })
-}
-
-/// Nothing is known of a size or a limit until it is resolved to a number.
-fn is_at_most(one: &Value, other: &Value) -> bool {
-    one.as_f64().zip(other.as_f64()).is_some_and(|(one, other)| one <= other)
-}
-
-fn is_subset(one: &Value, other: &Value) -> bool {
-    let (some, all) = (items(one), items(other));
-    one == other
-        || !has_negation(some) && !has_negation(all) && some.iter().all(|it| all.contains(it))
-}
-
-fn uses(
-    test: &Value,
-    is_number: bool,
-    polarity: Direction,
-    visit: &mut dyn FnMut(&str, Direction),
-) {
-    match test {
-        Value::Array(tests) => tests.iter().for_each(|it| uses(it, is_number, polarity, visit)),
-        Value::Object(table) => {
-            for (operator, test) in table {
-                match operator.as_str() {
-                    "over" | "at_least" | "all" => uses(test, false, polarity.reversed(), visit),
-                    "under" => uses(test, false, polarity, visit),
-                    "not" => uses(test, is_number, polarity.reversed(), visit),
-                    _ => uses(test, is_number, polarity, visit),
-                }
-            }
-        }
-        Value::String(text) => {
-            // A number that must be equal is neither a floor nor a ceiling.
-            let polarity = if is_number { Direction::Either.through(polarity) } else { polarity };
-            reference(text).into_iter().for_each(|name| visit(name, polarity));
-        }
-        _ => {}
     }
 }

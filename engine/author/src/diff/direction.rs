@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use serde::Serialize;
+use tg_policy::condition::Growth;
 
 /// What a change can do to the verdicts. Declared from the most worrying down.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -17,6 +18,17 @@ pub enum Direction {
     /// It changes no verdict that is enforced.
     #[default]
     Neutral,
+}
+
+/// What the growth of a list or a limit does to a rule that refuses.
+impl From<Growth> for Direction {
+    fn from(growth: Growth) -> Self {
+        match growth {
+            Growth::Widens => Self::Tightens,
+            Growth::Narrows => Self::Weakens,
+            Growth::Shifts => Self::Either,
+        }
+    }
 }
 
 impl Direction {

@@ -7,6 +7,7 @@ use tg_policy::compile::{day_of, today};
 use tg_policy::merge::Setting;
 use tg_policy::written::Exception;
 
+use super::condition::{has_paths, shown};
 use super::rules::without_defaults;
 use super::side::{Guard, Side};
 use super::{Change, Comparison, Direction, Kind};
@@ -16,7 +17,9 @@ struct Lift<'s> {
     written: &'s Exception,
     /// The rules and packs that it lifts.
     name: String,
-    guard: Guard,
+    guard: Guard<'s>,
+    /// Its `when` and its `unless`, however they were spelt.
+    conditions: [Value; 2],
     /// Where its paths start, if it has any.
     base: Option<String>,
     /// Its last day, or yesterday if that has passed.
@@ -35,8 +38,9 @@ impl<'s> Lift<'s> {
         Self {
             written,
             name: Vec::from_iter(rules.chain(packs).collect::<BTreeSet<_>>()).join(", "),
-            base: (guard.when.has_paths() || guard.unless.has_paths())
+            base: (has_paths(&guard.when) || has_paths(&guard.unless))
                 .then(|| side.base(origin).to_owned()),
+            conditions: [shown(&guard.when), shown(&guard.unless)],
             guard,
             last_day: last_day.max(today() - 1),
             polarity: side.lifting(written),
@@ -50,9 +54,10 @@ impl<'s> Lift<'s> {
     }
 
     fn summary(&self) -> Value {
+        let [when, unless] = &self.conditions;
         without_defaults(json!({
-            "when": self.guard.when.to_value(),
-            "unless": self.guard.unless.to_value(),
+            "when": when,
+            "unless": unless,
             "reason": self.written.reason,
             "expires": self.written.expires,
         }))
@@ -67,7 +72,7 @@ impl<'s> Comparison<'s> {
         let (mut removed, mut added) = (lifts(&self.old), lifts(&self.new));
         let likenesses: [fn(&Lift<'_>, &Lift<'_>) -> bool; 3] = [
             |old, new| old.summary() == new.summary(),
-            |old, new| old.guard == new.guard,
+            |old, new| old.conditions == new.conditions,
             |old, new| old.written.reason.is_some() && old.written.reason == new.written.reason,
         ];
         let mut changes = Vec::new();

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use tg_policy::problem::Origin;
 use tg_policy::{Class, Decision, Mode, OnUnknown};
 
+use super::condition::{Terms, has_paths, shown, widening};
 use super::side::{Guard, RuleEntry, Side, weight};
 use super::{Change, Comparison, Direction, Kind};
 
@@ -22,7 +23,12 @@ impl<'s> Comparison<'s> {
             };
             changes.extend(self.fields(id, before, after));
             if let Some(change) = self.mode(id, before, after) {
-                let key = (change.kind, change.name.clone(), old.mode(before), new.mode(after));
+                let key = (
+                    change.kind,
+                    change.name.clone(),
+                    old.merged.mode(before),
+                    new.merged.mode(after),
+                );
                 let all = modes.entry(key).or_insert_with(|| change.clone());
                 all.direction = all.direction.and(change.direction);
                 all.rules.extend((change.kind != Kind::Rule).then(|| (*id).to_owned()));
@@ -39,7 +45,7 @@ impl<'s> Comparison<'s> {
 
     /// A change in the mode in force, under the name of the setting that made it.
     fn mode(&self, id: &str, before: &RuleEntry<'s>, after: &RuleEntry<'s>) -> Option<Change> {
-        let (old, new) = (self.old.mode(before), self.new.mode(after));
+        let (old, new) = (self.old.merged.mode(before), self.new.merged.mode(after));
         if old == new {
             return None;
         }
@@ -70,7 +76,7 @@ impl<'s> Comparison<'s> {
     fn fields(&self, id: &str, before: &RuleEntry<'s>, after: &RuleEntry<'s>) -> Vec<Change> {
         let (old, new) = (&self.old, &self.new);
         // If either side does not enforce the rule, its mode is the change that counts.
-        let is_enforced = old.mode(before).max(new.mode(after)) <= Mode::Warn;
+        let is_enforced = old.merged.mode(before).max(new.merged.mode(after)) <= Mode::Warn;
         let polarity = weight(before).and(weight(after));
         let mut changes = self.guards(&Guard::of_rule(before), &Guard::of_rule(after), polarity);
         for ((key, from), (_, to)) in plain(old, before).into_iter().zip(plain(new, after)) {
@@ -94,21 +100,28 @@ impl<'s> Comparison<'s> {
     }
 
     /// Changes to a `when` or an `unless`, given what holding more often does to the policy.
-    pub(super) fn guards(&self, before: &Guard, after: &Guard, polarity: Direction) -> Vec<Change> {
+    pub(super) fn guards(
+        &self,
+        before: &Guard<'_>,
+        after: &Guard<'_>,
+        polarity: Direction,
+    ) -> Vec<Change> {
         let conditions = [
             ("when", &before.when, &after.when, polarity),
             ("unless", &before.unless, &after.unless, polarity.reversed()),
         ];
         let changes = conditions.into_iter().filter_map(|(key, before, after, polarity)| {
             // Where only a list or a limit changed, that is reported under its own name.
-            if before.widening(after) == Direction::Neutral {
+            if widening(before, after, [Terms(None); 2]) == Direction::Neutral {
                 return None;
             }
-            let widening =
-                before.resolved(&self.old.names).widening(&after.resolved(&self.new.names));
+            let widening = widening(
+                before,
+                after,
+                [&self.old, &self.new].map(|side| Terms(Some(&side.names))),
+            );
             let change = Change::new(Kind::Rule, "", widening.through(polarity)).of(key);
-            (widening != Direction::Neutral)
-                .then(|| change.from(json!(before.to_value())).to(json!(after.to_value())))
+            (widening != Direction::Neutral).then(|| change.from(shown(before)).to(shown(after)))
         });
         changes.collect()
     }
@@ -116,19 +129,19 @@ impl<'s> Comparison<'s> {
 
 /// The fields of a rule other than its conditions and its mode, with their defaults.
 fn plain<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> [(&'static str, Value); 13] {
-    let mut on = rule.value(|it| &it.on).map(|on| on.to_vec()).unwrap_or_default();
+    let mut on = rule.on().to_vec();
     on.sort();
     on.dedup();
     let Guard { when, unless } = Guard::of_rule(rule);
     let bases = [("when", when), ("unless", unless)].map(|(key, condition)| {
-        let base = condition.has_paths().then(|| side.base(&written_at(rule, key)));
+        let base = has_paths(&condition).then(|| side.base(&written_at(rule, key)));
         base.filter(|base| *base != ".")
     });
     [
         ("on", json!(on)),
         ("decision", json!(rule.decision())),
         ("on_unknown", json!(rule.value(|it| &it.on_unknown).unwrap_or(&OnUnknown::Pass))),
-        ("locked", json!(side.is_locked(rule))),
+        ("locked", json!(side.merged.lock_of(rule).is_some())),
         ("class", json!(side.merged.class_of(rule))),
         ("pack", json!(rule.value(|it| &it.pack))),
         ("paths start at", json!(bases.into_iter().flatten().next())),
@@ -198,11 +211,11 @@ fn summary<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> Value {
     let Guard { when, unless } = Guard::of_rule(rule);
     without_defaults(json!({
         "decision": rule.decision(),
-        "mode": Some(side.mode(rule)).filter(|mode| *mode != Mode::Block),
-        "locked": side.is_locked(rule).then_some(true),
+        "mode": Some(side.merged.mode(rule)).filter(|mode| *mode != Mode::Block),
+        "locked": side.merged.lock_of(rule).is_some().then_some(true),
         "on": single(json!(rule.value(|it| &it.on))),
-        "when": when.to_value(),
-        "unless": unless.to_value(),
+        "when": shown(&when),
+        "unless": shown(&unless),
     }))
 }
 

@@ -60,10 +60,7 @@ impl<'s> Comparison<'s> {
         let names = self.new.merged.lists.keys().chain(self.old.merged.lists.keys());
         let mut changes = Vec::new();
         for name in names.collect::<IndexSet<_>>() {
-            let entries = |side: &Side<'_>| -> Option<Vec<String>> {
-                Some(side.names.list(name)?.iter().map(|entry| entry.value.clone()).collect())
-            };
-            let (old, new) = (entries(&self.old), entries(&self.new));
+            let (old, new) = (self.old.entries(name), self.new.entries(name));
             let place =
                 self.place(|side| Some(side.merged.lists.get(name)?.0.last()?.origin.clone()));
             let change = |direction| Change::new(Kind::List, name, direction).at(place.clone());

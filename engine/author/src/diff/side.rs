@@ -6,15 +6,16 @@ use serde_json::Value;
 use tg_base::paths;
 use tg_policy::compile::holds::View;
 use tg_policy::compile::{Names, reference};
+use tg_policy::condition::Condition;
 use tg_policy::document::{Document, Format};
 use tg_policy::layers::Tier;
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::Origin;
-use tg_policy::written::{self, Exception, ListEdit, Rule};
+use tg_policy::written::{self, Exception, Rule};
 use tg_policy::{Decision, Mode, Stack};
 
 use super::Direction;
-use super::condition::Condition;
+use crate::subject::references;
 
 pub type RuleEntry<'s> = Entry<'s, Rule>;
 
@@ -30,31 +31,36 @@ pub struct Side<'s> {
 }
 
 /// A `when` and an `unless`.
-#[derive(Clone, PartialEq)]
-pub struct Guard {
-    pub when: Condition,
-    pub unless: Condition,
+pub struct Guard<'s> {
+    pub when: Condition<'s>,
+    pub unless: Condition<'s>,
 }
 
-impl Guard {
-    fn new(when: Option<&written::Condition>, unless: Option<&written::Condition>) -> Self {
+impl<'s> Guard<'s> {
+    fn new(when: Option<&'s written::Condition>, unless: Option<&'s written::Condition>) -> Self {
+        let parse =
+            |written: &'s written::Condition| Condition::parse(&written.0, &Origin::default());
         Self {
-            when: Condition::new(when.map(|it| &it.0), true),
-            unless: Condition::new(unless.map(|it| &it.0), false),
+            when: when.map_or_else(|| Condition::constant(true), parse),
+            unless: unless.map_or_else(|| Condition::constant(false), parse),
         }
     }
 
-    pub fn of_rule(rule: &RuleEntry<'_>) -> Self {
-        Self::new(rule.value(|it| &it.when), rule.value(|it| &it.unless))
+    pub fn of_rule(rule: &RuleEntry<'s>) -> Self {
+        Self::new(rule.value(|rule| &rule.when), rule.value(|rule| &rule.unless))
     }
 
-    pub fn of_exception(exception: &Exception) -> Self {
+    pub fn of_exception(exception: &'s Exception) -> Self {
         Self::new(exception.when.as_ref(), exception.unless.as_ref())
     }
 
-    fn uses(&self, polarity: Direction, visit: &mut dyn FnMut(&str, Direction)) {
-        self.when.uses(polarity, visit);
-        self.unless.uses(polarity.reversed(), visit);
+    /// Each list and limit, and what its growth does, given the `polarity` of holding more often.
+    fn uses(&self, polarity: Direction) -> impl Iterator<Item = (&'s str, Direction)> + use<'s> {
+        let sides = [(self.when.uses(), polarity), (self.unless.uses(), polarity.reversed())];
+        sides.into_iter().flat_map(|(uses, polarity)| {
+            uses.into_iter()
+                .map(move |(name, growth)| (name, Direction::from(growth).through(polarity)))
+        })
     }
 }
 
@@ -93,20 +99,9 @@ impl<'s> Side<'s> {
             .unwrap_or(".")
     }
 
-    pub fn mode(&self, rule: &RuleEntry<'s>) -> Mode {
-        self.merged.mode_of(rule).map_or(Mode::Block, |mode| mode.value)
-    }
-
-    pub fn is_locked(&self, rule: &RuleEntry<'s>) -> bool {
-        // A later `locked = false` lifts nothing.
-        let mut packs = self.merged.pack_of(rule).into_iter().flat_map(|pack| &pack.0);
-        rule.0.iter().any(|part| part.value.locked == Some(true))
-            || packs.any(|part| part.value.locked == Some(true))
-    }
-
     /// What it does to the policy if `rule` matches more often.
     pub fn polarity(&self, rule: &RuleEntry<'s>) -> Direction {
-        if self.mode(rule) > Mode::Warn { Direction::Neutral } else { weight(rule) }
+        if self.merged.mode(rule) > Mode::Warn { Direction::Neutral } else { weight(rule) }
     }
 
     /// What it does to the policy if `exception` applies more often.
@@ -123,15 +118,19 @@ impl<'s> Side<'s> {
     /// For each list and limit, what more entries or a larger number do to the policy.
     pub fn polarities(&self) -> BTreeMap<String, Direction> {
         let mut all = BTreeMap::new();
-        let mut note = |name: &str, polarity| self.note(name, polarity, &mut all);
+        let mut note = |(name, polarity)| self.note(name, polarity, &mut all);
         for rule in self.merged.rules.values() {
             let polarity = self.polarity(rule);
-            Guard::of_rule(rule).uses(polarity, &mut note);
-            let with = rule.value(|it| &it.with).into_iter().flat_map(|with| &with.keep);
-            with.for_each(|keep| mentions(&keep.0, Direction::Either.through(polarity), &mut note));
+            let keep =
+                rule.value(|rule| &rule.with).and_then(|with| with.keep.as_ref()?.0.as_str());
+            let keep =
+                keep.and_then(reference).map(|name| (name, Direction::Either.through(polarity)));
+            Guard::of_rule(rule).uses(polarity).chain(keep).for_each(&mut note);
         }
         for exception in &self.merged.exceptions {
-            Guard::of_exception(exception.value).uses(self.lifting(exception.value), &mut note);
+            Guard::of_exception(exception.value)
+                .uses(self.lifting(exception.value))
+                .for_each(&mut note);
         }
         // What a mechanism makes of a larger number or a longer list cannot be read off the policy.
         let unnamed = self.built_in_names().filter(|it| !self.is_partial && !all.contains_key(*it));
@@ -154,19 +153,14 @@ impl<'s> Side<'s> {
         if before == *known {
             return;
         }
-        let mut parts = Vec::new();
-        for edit in self.merged.lists.get(name).into_iter().flat_map(|list| &list.0) {
-            let (added, removed): (&[_], &[_]) = match edit.value {
-                ListEdit::Replace(entries) => (entries, &[]),
-                ListEdit::Edit(edits) => (&edits.add, &edits.remove),
-            };
-            parts.extend(added.iter().map(|text| (text.as_str(), polarity)));
-            parts.extend(removed.iter().map(|text| (text.as_str(), polarity.reversed())));
+        for (part, growth) in references::parts(name, &self.merged) {
+            self.note(part, Direction::from(growth).through(polarity), all);
         }
-        let limit = self.merged.limits.get(name).and_then(|limit| limit.value.0.as_str());
-        for (text, polarity) in parts.into_iter().chain(limit.map(|text| (text, polarity))) {
-            reference(text).into_iter().for_each(|name| self.note(name, polarity, all));
-        }
+    }
+
+    /// The entries of the list `name`.
+    pub fn entries(&self, name: &str) -> Option<Vec<String>> {
+        Some(self.names.list(name)?.iter().map(|entry| entry.value.clone()).collect())
     }
 
     /// The keys of each program and subcommand, by program and key.
@@ -190,15 +184,6 @@ pub fn weight(rule: &RuleEntry<'_>) -> Direction {
         Some(Decision::Allow) => Direction::Weakens,
         Some(Decision::Note) | None => Direction::Neutral,
         Some(_) => Direction::Tightens,
-    }
-}
-
-fn mentions(value: &Value, polarity: Direction, visit: &mut dyn FnMut(&str, Direction)) {
-    match value {
-        Value::Array(items) => items.iter().for_each(|it| mentions(it, polarity, visit)),
-        Value::Object(table) => table.values().for_each(|it| mentions(it, polarity, visit)),
-        Value::String(text) => reference(text).into_iter().for_each(|name| visit(name, polarity)),
-        _ => {}
     }
 }
 

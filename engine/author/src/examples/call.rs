@@ -173,13 +173,7 @@ impl Reader<'_> {
                 (None, Value::Object(nested)) if group.is_empty() => {
                     self.facts(nested, &format!("{name}."), &at, stated, problems);
                 }
-                (None, _) => {
-                    let known = Fact::ALL.iter().map(|fact| fact.name());
-                    let help = suggest(&name, known, "`tg policy show --facts` lists the facts");
-                    let problem =
-                        at.problem(Code::UnknownFact, format!("unknown fact `{name}`"), help);
-                    problems.push(problem.at(Mark::Key));
-                }
+                (None, _) => problems.push(Fact::unknown(&name, &at)),
             }
         }
     }

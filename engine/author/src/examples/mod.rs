@@ -6,10 +6,7 @@
 mod call;
 mod runner;
 
-use std::thread;
-
 use tg_base::Machine;
-use tg_base::threads::side_by_side;
 use tg_judge::Call;
 use tg_judge::trace::Stated;
 use tg_policy::Decision;
@@ -26,8 +23,6 @@ use crate::{Setup, Subject};
 /// Built-in examples run for a user who does not exist, so that no machine changes their result.
 const IMAGINED_HOME: &str = "/home/dev";
 const IMAGINED_PROJECT: &str = "/home/dev/project";
-/// Each thread sets up its own copy of the policy.
-const MIN_CASES_PER_THREAD: usize = 2000;
 
 fn imagined_machine() -> Machine {
     Machine::new([("HOME".to_owned(), IMAGINED_HOME.to_owned())])
@@ -73,7 +68,7 @@ pub fn cases(subject: &Subject, setup: Setup<'_>, keep: impl Fn(&Origin) -> bool
                 base => Setup { directory: base.unwrap_or(&project), ..setup },
             },
             is_project: base.is_none(),
-            on: rule.value(|rule| &rule.on).map_or(&[], |on| on),
+            on: rule.on(),
             names: &names,
         };
         let is_tuned = is_tuned(rule, &examples.origin, &merged, subject);
@@ -95,28 +90,6 @@ pub fn cases(subject: &Subject, setup: Setup<'_>, keep: impl Fn(&Origin) -> bool
         }
     }
     cases
-}
-
-/// How each of `cases` comes out. Many are shared among threads.
-pub fn outcomes(subject: &Subject, machine: &Machine, cases: &[Case]) -> Vec<Outcome> {
-    let threads = thread::available_parallelism().map_or(1, usize::from);
-    let share = cases.len().div_ceil(threads).max(MIN_CASES_PER_THREAD);
-    if cases.is_empty() { Vec::new() } else { in_shares(subject, machine, cases, share) }
-}
-
-/// Runs the first `share` of `cases` here, and hands the rest on to another thread.
-fn in_shares(subject: &Subject, machine: &Machine, cases: &[Case], share: usize) -> Vec<Outcome> {
-    let (own, rest) = cases.split_at(share.min(cases.len()));
-    let run = || {
-        let bench = ExampleRunner::new(subject, machine);
-        Vec::from_iter(own.iter().map(|case| bench.run(case)))
-    };
-    if rest.is_empty() {
-        return run();
-    }
-    let (others, mut all) = side_by_side(|| in_shares(subject, machine, rest, share), run);
-    all.extend(others);
-    all
 }
 
 fn is_tuned<'s>(

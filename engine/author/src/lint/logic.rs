@@ -4,15 +4,15 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Value};
-use tg_policy::compile::{Names, reference};
+use tg_policy::Fact;
+use tg_policy::compile::Names;
 use tg_policy::compiled::stars_match;
+use tg_policy::condition::{self as parsed, Comparison, Operand, Style};
 use tg_policy::facts::Type;
-use tg_policy::problem::Origin;
-use tg_policy::{Fact, written};
 
 /// Comparing conditions takes the product of their sizes, so past this nothing is proved.
 const MAX_PAIRS: usize = 10_000;
+const CONTRADICTION: &str = "contradicts itself";
 
 /// Alternatives, any of which must hold.
 pub(crate) type Condition = BTreeSet<Alternative>;
@@ -48,99 +48,60 @@ pub(crate) struct Reader<'r> {
 }
 
 impl Reader<'_> {
-    pub fn condition(self, written: &written::Condition) -> Option<Condition> {
-        let tables = written.0.as_array().map_or(std::slice::from_ref(&written.0), Vec::as_slice);
-        let alternative = |table: &Value| {
-            let mut tests = Alternative::new();
-            self.table(table.as_object()?, "", &mut tests).map(|()| tests)
+    pub fn condition(self, condition: &parsed::Condition<'_>) -> Option<Condition> {
+        let clause = |clause: &parsed::Clause<'_>| {
+            let fact = clause.fact?;
+            Some((fact, self.test(fact, &clause.test)?))
         };
-        tables.iter().map(alternative).collect()
+        condition.0.iter().map(|all| all.iter().map(clause).collect()).collect()
     }
 
-    fn table(self, table: &Map<String, Value>, group: &str, into: &mut Alternative) -> Option<()> {
-        for (key, value) in table {
-            let name = format!("{group}{key}");
-            match Fact::from_name(&name) {
-                Some(fact) => _ = into.insert((fact, self.test(fact, value)?)),
-                None => self.table(value.as_object()?, &format!("{name}."), into)?,
+    fn test(self, fact: Fact, test: &parsed::Test<'_>) -> Option<Test> {
+        let each =
+            |tests: &[_]| tests.iter().map(|test| self.test(fact, test)).collect::<Option<_>>();
+        Some(match test {
+            parsed::Test::Bool(value) => Test::Bool(*value),
+            parsed::Test::Compare(comparison, amount, at) => {
+                let number = self.names.number(amount, at).ok()?;
+                // The first count that is not under it, and the first that is over it.
+                let (from, past) = (number.ceil() as u64, (number as u64).saturating_add(1));
+                match comparison {
+                    Comparison::Equal => Test::Within(from, past),
+                    Comparison::Over => Test::Within(past, u64::MAX),
+                    Comparison::AtLeast => Test::Within(from, u64::MAX),
+                    Comparison::Under => Test::Within(0, from),
+                }
             }
-        }
-        Some(())
-    }
-
-    fn test(self, fact: Fact, value: &Value) -> Option<Test> {
-        let kind = fact.declaration().kind;
-        let is_text = !matches!(kind, Type::Bool | Type::Number | Type::Size);
-        Some(match value {
-            Value::Object(operators) => {
-                let tests =
-                    operators.iter().map(|(name, it)| self.operator(fact, name, it, is_text));
-                Test::Every(tests.collect::<Option<_>>().filter(|_| !operators.is_empty())?)
-            }
-            Value::Array(items) if !is_text || items.iter().any(Value::is_object) => {
-                Test::Either(items.iter().map(|it| self.test(fact, it)).collect::<Option<_>>()?)
-            }
-            _ if is_text => Test::Any(self.patterns(fact, "glob", value)?),
-            _ if kind == Type::Bool => Test::Bool(value.as_bool()?),
-            _ => Test::Within(self.from(value)?, self.past(value)?),
-        })
-    }
-
-    fn operator(self, fact: Fact, operator: &str, value: &Value, is_text: bool) -> Option<Test> {
-        Some(match (operator, is_text) {
-            ("not", _) => Test::Not(Box::new(self.test(fact, value)?)),
-            ("is", false) => self.test(fact, value)?,
-            ("over", false) => Test::Within(self.past(value)?, u64::MAX),
-            ("at_least", false) => Test::Within(self.from(value)?, u64::MAX),
-            ("under", false) => Test::Within(0, self.from(value)?),
-            ("is" | "regex", true) => Test::Any(self.patterns(fact, operator, value)?),
-            ("only", true) => Test::Only(self.patterns(fact, "glob", value)?),
-            ("all", true) => {
-                let patterns = self.patterns(fact, "glob", value)?;
+            parsed::Test::Any(operands) => Test::Any(self.patterns(fact, operands)?),
+            parsed::Test::Only(operands) => Test::Only(self.patterns(fact, operands)?),
+            parsed::Test::All(operands) => {
+                let patterns = self.patterns(fact, operands)?;
                 Test::Every(patterns.into_iter().map(|one| Test::Any([one].into())).collect())
             }
-            _ => return None,
+            parsed::Test::Not(test) => Test::Not(Box::new(self.test(fact, test)?)),
+            parsed::Test::Every(tests) => Test::Every(each(tests)?),
+            parsed::Test::Either(tests) => Test::Either(each(tests)?),
+            parsed::Test::Mistake(_) => return None,
         })
     }
 
-    /// The first count that is not under `value`.
-    fn from(self, value: &Value) -> Option<u64> {
-        Some(self.names.number(value, &Origin::default()).ok()?.ceil() as u64)
-    }
-
-    /// The first count that is over `value`.
-    fn past(self, value: &Value) -> Option<u64> {
-        Some((self.names.number(value, &Origin::default()).ok()? as u64).saturating_add(1))
-    }
-
-    fn patterns(self, fact: Fact, style: &str, value: &Value) -> Option<BTreeSet<Pattern>> {
-        let pattern = |text: String| match style {
-            "regex" => Pattern::Regex(text),
+    fn patterns(self, fact: Fact, operands: &[Operand<'_>]) -> Option<BTreeSet<Pattern>> {
+        let normal = |parsed::Pattern { style, text, .. }| match style {
+            Style::Regex => Pattern::Regex(text),
             _ if fact.declaration().kind == Type::Path => {
-                let is_anchored = text.trim_end_matches('/').contains('/') || style == "is";
+                let is_literal = style == Style::Literal;
+                let is_anchored = text.trim_end_matches('/').contains('/') || is_literal;
                 let base = self.base.filter(|_| is_anchored && !text.starts_with("**/"));
-                Pattern::Path(text, style == "is", base.map(str::to_owned))
+                Pattern::Path(text, is_literal, base.map(str::to_owned))
             }
             _ => {
                 let text = if fact.ignores_case() { text.to_lowercase() } else { text };
-                let is_glob = style != "is" && text.contains(['*', '?', '[', '{']);
+                let is_glob = style == Style::Glob && text.contains(['*', '?', '[', '{']);
                 if is_glob { Pattern::Glob(text) } else { Pattern::Literal(text) }
             }
         };
-        Some(match value {
-            Value::Array(items) => {
-                let sets = items.iter().map(|item| self.patterns(fact, style, item));
-                sets.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect()
-            }
-            Value::Number(number) => [pattern(number.to_string())].into(),
-            Value::String(text) => match reference(text) {
-                Some(name) => {
-                    self.names.list(name)?.iter().map(|it| pattern(it.value.clone())).collect()
-                }
-                None => [pattern(text.replace("$$", "$"))].into(),
-            },
-            _ => return None,
-        })
+        let sets = operands.iter().map(|operand| operand.patterns(self.names).ok());
+        Some(sets.collect::<Option<Vec<_>>>()?.into_iter().flatten().map(normal).collect())
     }
 }
 
@@ -194,7 +155,6 @@ impl Test {
 
     /// Why no value passes, if that is so.
     fn impossibility(&self, fact: Fact) -> Option<&'static str> {
-        const CONTRADICTION: &str = "contradicts itself";
         match self {
             Self::Any(patterns) if patterns.is_empty() => Some("has an empty list"),
             Self::Within(from, to) if from >= to => Some("is true of no count"),
@@ -248,15 +208,10 @@ fn covers(all: &BTreeSet<Pattern>, some: &BTreeSet<Pattern>) -> bool {
 /// The fact whose tests keep `alternative` from ever holding, and what is wrong with them.
 pub(crate) fn impossibility(alternative: &Alternative) -> Option<(Fact, &'static str)> {
     let own = alternative.iter().find_map(|(fact, test)| Some((*fact, test.impossibility(*fact)?)));
-    own.or_else(|| Some((clash(alternative, alternative)?, "contradicts itself")))
-}
-
-/// A fact on which two alternatives cannot agree.
-pub(crate) fn clash(one: &Alternative, other: &Alternative) -> Option<Fact> {
     let clashes = |(fact, test): &&(Fact, Test)| {
-        other.iter().any(|(same, it)| same == fact && test.excludes(it, *fact))
+        alternative.iter().any(|(same, other)| same == fact && test.excludes(other, *fact))
     };
-    one.iter().find(clashes).map(|(fact, _)| *fact)
+    own.or_else(|| Some((alternative.iter().find(clashes)?.0, CONTRADICTION)))
 }
 
 /// Whether `other` holds whenever `one` does.

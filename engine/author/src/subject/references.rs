@@ -2,49 +2,52 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
 use tg_policy::compile::reference;
+use tg_policy::condition::{Condition, Growth};
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::Origin;
-use tg_policy::written::{ListEdit, Rule};
+use tg_policy::written::{self, ListEdit, Rule};
 
-/// Adds each `$name` in a condition or a limit to `names`.
-pub(crate) fn in_value<'v>(value: &'v Value, names: &mut Vec<&'v str>) {
-    match value {
-        Value::String(text) => names.extend(reference(text)),
-        Value::Array(items) => items.iter().for_each(|item| in_value(item, names)),
-        Value::Object(table) => table.values().for_each(|item| in_value(item, names)),
-        _ => {}
-    }
+/// The names that `condition` itself refers to.
+pub(crate) fn in_condition(condition: &written::Condition) -> impl Iterator<Item = &str> {
+    Condition::parse(&condition.0, &Origin::default()).uses().into_iter().map(|(name, _)| name)
 }
 
 /// The names that a rule's `when` and `unless` depend on.
 pub(crate) fn of_rule<'s>(rule: &Entry<'s, Rule>, merged: &Merged<'s>) -> BTreeSet<&'s str> {
-    let mut names = Vec::new();
     let conditions = [rule.value(|rule| &rule.when), rule.value(|rule| &rule.unless)];
-    conditions.into_iter().flatten().for_each(|condition| in_value(&condition.0, &mut names));
-    closure(names, merged)
+    of(conditions.into_iter().flatten(), merged)
 }
 
-/// `names`, and every list and limit that they refer to in turn.
-pub(crate) fn closure<'s>(mut names: Vec<&'s str>, merged: &Merged<'s>) -> BTreeSet<&'s str> {
-    let mut all = BTreeSet::new();
+/// The names in `conditions`, and every list and limit that those refer to in turn.
+pub(crate) fn of<'s>(
+    conditions: impl IntoIterator<Item = &'s written::Condition>,
+    merged: &Merged<'s>,
+) -> BTreeSet<&'s str> {
+    let (mut names, mut all) =
+        (Vec::from_iter(conditions.into_iter().flat_map(in_condition)), BTreeSet::new());
     while let Some(name) = names.pop() {
-        if !all.insert(name) {
-            continue;
-        }
-        if let Some(limit) = merged.limits.get(name) {
-            in_value(&limit.value.0, &mut names);
-        }
-        for edit in merged.lists.get(name).iter().flat_map(|list| &list.0) {
-            let entries: [&[String]; 2] = match edit.value {
-                ListEdit::Replace(entries) => [entries, &[]],
-                ListEdit::Edit(edits) => [&edits.add, &edits.remove],
-            };
-            names.extend(entries.into_iter().flatten().filter_map(|entry| reference(entry)));
+        if all.insert(name) {
+            names.extend(parts(name, merged).into_iter().map(|(part, _)| part));
         }
     }
     all
+}
+
+/// The lists or the limit that `name` is made from, and what their growth does to it.
+pub(crate) fn parts<'s>(name: &str, merged: &Merged<'s>) -> Vec<(&'s str, Growth)> {
+    let mut texts = Vec::new();
+    for edit in merged.lists.get(name).into_iter().flat_map(|list| &list.0) {
+        let (added, removed): (&[_], &[_]) = match edit.value {
+            ListEdit::Replace(entries) => (entries, &[]),
+            ListEdit::Edit(edits) => (&edits.add, &edits.remove),
+        };
+        texts.extend(added.iter().map(|text| (text.as_str(), Growth::Widens)));
+        texts.extend(removed.iter().map(|text| (text.as_str(), Growth::Narrows)));
+    }
+    let limit = merged.limits.get(name).and_then(|limit| limit.value.0.as_str());
+    texts.extend(limit.map(|text| (text, Growth::Widens)));
+    texts.into_iter().filter_map(|(text, growth)| Some((reference(text)?, growth))).collect()
 }
 
 /// Where each of `names` was last set.

@@ -6,25 +6,11 @@ use super::Compiler;
 use super::index::Need;
 use super::regex::{self, Literals};
 use crate::compiled::{Anchor, Glob, Key, PathPattern, PatternSet, Ref};
+use crate::condition::{Pattern, Style};
 use crate::facts::{Fact, Type};
 use crate::problem::{Code, Origin, Problem, suggest_word};
 
 const MAX_BRACE_CHOICES: usize = 256;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Style {
-    Glob,
-    Literal,
-    Regex,
-}
-
-/// One pattern as written.
-#[derive(Clone, Debug)]
-pub(super) struct Pattern {
-    pub style: Style,
-    pub text: String,
-    pub origin: Origin,
-}
 
 #[derive(Default)]
 struct Set {

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::Compiler;
 use super::condition::Scope;
-use super::patterns::Style;
 use crate::compiled::{self, Condition, Key, Named, OptionSpec, Ref, Selector, Takes};
+use crate::condition::{Style, operands};
 use crate::facts::Fact;
 use crate::merge::{Entry, Merged};
 use crate::names::Names;
@@ -131,8 +131,8 @@ impl<'s> Compiler<'s> {
     ) -> Ref {
         let names = Names::default();
         let mut globs = |key, globs: &Option<Many<String>>| {
-            let patterns =
-                self.gather(Style::Glob, &json!(globs.as_ref()?), &at.child(key), &names);
+            let patterns = self
+                .gather(&operands(Style::Glob, &json!(globs.as_ref()?), &at.child(key)), &names);
             Some(self.patterns(Fact::Args, &patterns).0)
         };
         let (like, unlike) = (globs("like", &effect.like), globs("unlike", &effect.unlike));

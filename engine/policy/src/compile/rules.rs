@@ -55,7 +55,7 @@ impl<'s> Compiler<'s> {
         view: &View<'_, 's>,
     ) -> Option<Filed> {
         let reported = self.problems.len();
-        let on: &[_] = rule.value(|rule| &rule.on).map_or(&[], |on| on);
+        let on = rule.on();
         let scope = Scope { names: &view.names, on };
         let (when, alternatives) = match rule.get("when", |rule| &rule.when) {
             Some(when) => self.indexed_condition(&when.value.0, &when.origin, scope),

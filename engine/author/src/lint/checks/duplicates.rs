@@ -8,7 +8,7 @@ use tg_policy::Mode;
 use tg_policy::problem::{Code, Mark, Origin};
 use tg_policy::written::ListEdit;
 
-use super::{Found, Layered, actions_of};
+use super::{Found, Layered};
 
 pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
     rules(policy, found);
@@ -23,13 +23,13 @@ pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
 fn rules(policy: &Layered<'_>, found: &mut Found<'_>) {
     let mut seen = HashMap::new();
     for (id, rule) in &policy.merged.rules {
-        let mode = policy.merged.mode_of(rule).map_or(Mode::Block, |mode| mode.value);
+        let mode = policy.merged.mode(rule);
         let decision = rule.value(|rule| &rule.decision).filter(|_| mode != Mode::Off);
         let Some((decision, guard)) = decision.zip(policy.rule_guard(rule)) else { continue };
         // Notes apply side by side, so two that say different things are both heard.
         let words = rule.value(|rule| &rule.reason).filter(|_| !decision.refuses());
         let rest = json!([words, rule.value(|it| &it.with), rule.value(|it| &it.on_unknown)]);
-        let on: BTreeSet<_> = actions_of(rule).iter().collect();
+        let on: BTreeSet<_> = rule.on().iter().collect();
         let is_locked = rule.value(|rule| &rule.locked) == Some(&true);
         let standing = (mode, is_locked, policy.merged.class_of(rule));
         match seen.entry((on, guard, decision, standing, rest.to_string())) {

@@ -9,7 +9,7 @@ use tg_policy::problem::{Code, Mark};
 use tg_policy::written::{Exception, Rule};
 use tg_policy::{Mode, On};
 
-use super::{Found, Guard, Layered, actions_of, never, quoted};
+use super::{Found, Guard, Layered, never, quoted};
 use crate::lint::logic::{self, Alternative, Test};
 
 pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
@@ -71,7 +71,7 @@ struct Reach {
 
 impl Reach {
     fn add<'s>(&mut self, rule: &merge::Entry<'s, Rule>, policy: &Layered<'s>) {
-        self.on.extend(actions_of(rule));
+        self.on.extend(rule.on());
         // A variable or a top-level mode switches rules off for a while, and not for good.
         self.is_live |= policy.merged.mode_of(rule).is_none_or(|mode| {
             let is_variable =

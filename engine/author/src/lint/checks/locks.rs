@@ -9,9 +9,9 @@ use tg_policy::compiled::Hold;
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::{Code, Mark, Origin};
 use tg_policy::written::Rule;
-use tg_policy::{Decision, Mode, OnUnknown};
+use tg_policy::{Decision, OnUnknown};
 
-use super::{Found, Layered, actions_of};
+use super::{Found, Layered};
 use crate::lint::logic;
 use crate::subject::references;
 
@@ -25,7 +25,7 @@ pub(super) fn check(whole: &Layered<'_>, found: &mut Found<'_>) {
         let (held, mut exceptions) = (view.held(&locked.merged), exceptions_outside(view, whole));
         for (id, rule) in locked.merged.rules.iter().filter(|(id, _)| held.contains(*id)) {
             let (Some(lock), Some(later)) =
-                (lock_of(rule, &locked.merged), whole.merged.rules.get(id))
+                (locked.merged.lock_of(rule), whole.merged.rules.get(id))
             else {
                 continue;
             };
@@ -49,15 +49,6 @@ pub(super) fn check(whole: &Layered<'_>, found: &mut Found<'_>) {
             }
         }
     }
-}
-
-fn lock_of<'s>(rule: &Entry<'s, Rule>, merged: &Merged<'s>) -> Option<Origin> {
-    let own = rule.0.iter().find(|part| part.value.locked == Some(true)).map(|part| &part.origin);
-    let of_pack = || {
-        let parts = &merged.pack_of(rule)?.0;
-        parts.iter().find(|part| part.value.locked == Some(true)).map(|part| &part.origin)
-    };
-    Some(own.or_else(of_pack)?.child("locked"))
 }
 
 /// Where the exceptions that `view` leaves out name each rule and each pack.
@@ -87,7 +78,7 @@ fn loosenings<'s>(
     (later, whole): (&Entry<'s, Rule>, &Layered<'s>),
 ) -> Vec<(Origin, &'static str)> {
     let mut found = Vec::new();
-    let mode = locked.merged.mode_of(rule).map_or(Mode::Block, |mode| mode.value);
+    let mode = locked.merged.mode(rule);
     let later_mode = whole.merged.mode_of(later).filter(|later| later.value > mode);
     found.extend(later_mode.map(|it| (it.origin, "this does not relax it")));
     let decision = rule.value(|rule| &rule.decision).copied().unwrap_or(Decision::Note);
@@ -101,7 +92,7 @@ fn loosenings<'s>(
     found.extend(passes.map(|it| (it.origin, "this does not relax it")));
 
     const NARROWS: &str = "it still matches whatever this takes away";
-    if !actions_of(rule).iter().all(|on| actions_of(later).contains(on)) {
+    if !rule.on().iter().all(|on| later.on().contains(on)) {
         found.push((later.origin().child("on"), NARROWS));
     }
     let Some((before, after)) = locked.rule_guard(rule).zip(whole.rule_guard(later)) else {
@@ -112,9 +103,7 @@ fn loosenings<'s>(
         (logic::implies(&after.unless, &before.unless), later.get("unless", |it| &it.unless)),
     ];
     for condition in sides.into_iter().filter(|(is_as_wide, _)| !is_as_wide).filter_map(|it| it.1) {
-        let mut names = Vec::new();
-        references::in_value(&condition.value.0, &mut names);
-        let names = references::closure(names, &whole.merged);
+        let names = references::of([condition.value], &whole.merged);
         let settings = references::settings(&names, &whole.merged).cloned();
         found.extend(settings.chain([condition.origin]).map(|origin| (origin, NARROWS)));
     }

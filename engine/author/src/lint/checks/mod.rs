@@ -13,15 +13,14 @@ mod unused;
 
 use std::collections::{BTreeSet, HashSet};
 
-use tg_base::threads::side_by_side;
-use tg_policy::On;
 use tg_policy::compile::Names;
+use tg_policy::condition as parsed;
 use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::{Code, Mark, Origin, Problem};
 use tg_policy::written::{self, Rule};
 
 pub use self::files::git_ignores;
-use crate::examples::{self, Outcome};
+use crate::examples::{self, ExampleRunner, Outcome};
 use crate::lint::logic::{self, Condition};
 use crate::lint::{Diagnostic, Related, Severity};
 use crate::{Setup, Subject};
@@ -31,25 +30,17 @@ pub fn check(subjects: &[Subject], setup: Setup<'_>) -> Vec<Diagnostic> {
     let mentioned = unused::mentioned(subjects);
     let mut all = Vec::new();
     for subject in subjects.iter().filter(|subject| !subject.focus.is_empty()) {
-        let by_schema = || {
-            let mut diagnostics = Vec::new();
-            schema::check(&mut Found { subject, diagnostics: &mut diagnostics });
-            diagnostics
-        };
-        // The schema parses every file again, which takes as long as all the other checks.
-        let (against_schema, ()) = side_by_side(by_schema, || {
-            let policy = Layered::new(subject, subject.merged());
-            let mut found = Found { subject, diagnostics: &mut all };
-            compiled(&mut found);
-            files::check(setup, &mut found);
-            never::check(&policy, &mut found);
-            duplicates::check(&policy, &mut found);
-            exceptions::check(&policy, &mut found);
-            unused::check(&policy, &mentioned, &mut found);
-            locks::check(&policy, &mut found);
-            failing_examples(setup, &mut found);
-        });
-        all.extend(against_schema);
+        let policy = Layered::new(subject, subject.merged());
+        let mut found = Found { subject, diagnostics: &mut all };
+        compiled(&mut found);
+        schema::check(&mut found);
+        files::check(setup, &mut found);
+        never::check(&policy, &mut found);
+        duplicates::check(&policy, &mut found);
+        exceptions::check(&policy, &mut found);
+        unused::check(&policy, &mentioned, &mut found);
+        locks::check(&policy, &mut found);
+        failing_examples(setup, &mut found);
     }
     all.sort();
     all.dedup();
@@ -120,17 +111,14 @@ impl<'s> Layered<'s> {
     ) -> Option<Guard> {
         let read = |written: Setting<&written::Condition>| {
             let base = self.subject.layer(&written.origin)?.base.as_deref();
-            logic::Reader { names: &self.names, base }.condition(written.value)
+            logic::Reader { names: &self.names, base }
+                .condition(&parsed::Condition::parse(&written.value.0, &written.origin))
         };
         Some(Guard {
             when: when.map_or_else(|| Some([logic::Alternative::new()].into()), read)?,
             unless: unless.map_or_else(|| Some(Condition::new()), read)?,
         })
     }
-}
-
-fn actions_of<'s>(rule: &Entry<'s, Rule>) -> &'s [On] {
-    rule.value(|rule| &rule.on).map_or(&[], |on| on)
 }
 
 fn quoted<T: std::fmt::Display>(words: impl IntoIterator<Item = T>) -> String {
@@ -168,8 +156,9 @@ fn key_of_line(line: &str) -> Option<&str> {
 fn failing_examples(setup: Setup<'_>, found: &mut Found<'_>) {
     let subject = found.subject;
     let cases = examples::cases(subject, setup, |origin| subject.is_in_focus(origin));
-    for outcome in examples::outcomes(subject, setup.machine, &cases) {
-        let Outcome::Failed(problems) = outcome else { continue };
+    let runner = ExampleRunner::new(subject, setup.machine);
+    for case in &cases {
+        let Outcome::Failed(problems) = runner.run(case) else { continue };
         for problem in problems {
             match problem.code {
                 Code::RefusedAdvice => found.warn(problem),

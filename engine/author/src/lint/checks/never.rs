@@ -7,7 +7,7 @@ use tg_policy::problem::{Code, Mark};
 use tg_policy::written::{Condition, Rule, Verb};
 use tg_policy::{Fact, On};
 
-use super::{Found, Guard, Layered, actions_of, quoted};
+use super::{Found, Guard, Layered, quoted};
 use crate::lint::logic::{self, Alternative};
 use crate::subject::references;
 
@@ -25,7 +25,7 @@ pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
         {
             continue;
         }
-        let on = actions_of(rule);
+        let on = rule.on();
         let dead =
             when.iter().find_map(|it| why_dead(it, on).or_else(|| programs.why_dead(it, on)));
         let at = |key, field: fn(&Rule) -> &Option<Condition>| {
