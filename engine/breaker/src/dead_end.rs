@@ -131,7 +131,7 @@ pub fn id(trip: u64) -> String {
 
 impl DeadEnd {
     /// Of the trip that `state` has just had.
-    pub(crate) fn of(state: &State, rollback: Retreat, settings: Settings<'_>) -> Self {
+    pub(crate) fn of(state: &State, rollback: Retreat, settings: &Settings) -> Self {
         let trip = state.track.gauge.trip.clone().unwrap_or_default();
         let mut rejected_approaches = Vec::new();
         for edit in &state.track.edits {
@@ -161,7 +161,7 @@ impl DeadEnd {
             fingerprints,
             edits: state.track.edits.clone(),
             rollback,
-            self_check: settings.0.list("self_check").iter().map(|step| printable(step)).collect(),
+            self_check: settings.self_check.iter().map(|step| printable(step)).collect(),
             hypothesis: None,
         }
     }

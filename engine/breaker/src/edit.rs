@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
+use tg_policy::Policy;
 use tg_policy::compiled::stars_match;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::printing::without_printing;
-use crate::settings::Settings;
+use crate::settings::{CodeLists, brief};
 
 /// A larger file's lines are not compared.
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -79,7 +80,8 @@ impl Edit {
         before: &[u32],
         after: &[u8],
         prints: &[u32],
-        settings: Settings<'_>,
+        lists: &CodeLists,
+        policy: &Policy,
     ) -> (Self, Churn) {
         let text = text(after);
         let lines: Vec<_> = text.lines().collect();
@@ -96,27 +98,26 @@ impl Edit {
         let went: Vec<_> = surplus(old, new).map(|(_, hash)| hash).collect();
         let at =
             surplus(new, old).find(|(_, hash)| is_telling(*hash)).map_or(same, |(at, _)| same + at);
-        let masked = |line: &&str| settings.brief(line, MAX_LINE_CHARACTERS);
+        let masked = |line: &&str| brief(line, MAX_LINE_CHARACTERS, policy);
         // A key's body is recognised only together with its first line.
-        let has_secret = !settings
-            .0
+        let has_secret = !policy
             .all_secrets(came.split_at(came.len().min(MAX_LINES)).0.join("\n").as_bytes())
             .is_empty();
         let excerpt = came.iter().filter(|line| is_telling(hash(line))).take(MAX_EXCERPT_LINES);
         let edit = Self {
             file: file.to_owned(),
-            symbol: crate::symbol::around(&lines, at, settings).map(|name| masked(&name)),
+            symbol: crate::symbol::around(&lines, at, lists).map(|name| masked(&name)),
             added: came.len(),
             removed: went.len(),
-            approaches: approaches(&came, &settings.0.list("approaches")),
+            approaches: approaches(&came, &lists.approaches),
             excerpt: excerpt.filter(|_| !has_secret).map(masked).collect(),
         };
         // Imports come and go with the code that needs them.
-        let is_import = settings.lists("import_lines");
+        let code = came.iter().filter(|line| !lists.import_lines.matches(line));
         let churn = Churn {
             file: file.to_owned(),
-            prints: before.first().and_then(|_| printing(&came, &went, prints, settings)),
-            added: telling(came.iter().filter(|line| !is_import(line)).map(|line| hash(line))),
+            prints: before.first().and_then(|_| printing(&came, &went, prints, lists)),
+            added: telling(code.map(|line| hash(line))),
             removed: telling(went.into_iter()),
             anchor: hashes.iter().take(same).copied().rfind(|hash| is_telling(*hash)),
             ..Churn::default()
@@ -127,29 +128,24 @@ impl Edit {
 
 /// If the lines that `came` are those that `went` but for printing, and its comments and imports,
 /// gives what to add to `prints`: their hashes, and the inverse of each that they stand in for.
-fn printing(
-    came: &[&str],
-    went: &[u32],
-    prints: &[u32],
-    settings: Settings<'_>,
-) -> Option<Vec<u32>> {
+fn printing(came: &[&str], went: &[u32], prints: &[u32], lists: &CodeLists) -> Option<Vec<u32>> {
     if came.len() > MAX_LINES {
         return None;
     }
-    let (is_import, is_comment) = (settings.lists("import_lines"), settings.lists("comment_lines"));
+    let is_aside =
+        |line: &str| lists.import_lines.matches(line) || lists.comment_lines.matches(line);
     let mut code = went.to_vec();
     code.retain(|line| *line != hash("") && !prints.contains(line));
     let is_as_before = |left: &String| {
         let lines = left.lines().filter(|line| !line.trim().is_empty());
-        let lines =
-            lines.filter(|it| code.contains(&hash(it)) || !(is_import(it) || is_comment(it)));
+        let lines = lines.filter(|line| code.contains(&hash(line)) || !is_aside(line));
         let left: Vec<_> = lines.map(hash).collect();
         surplus(&code, &left).next().is_none()
             && surplus(&left, &code).all(|(_, line)| prints.contains(&!line))
     };
     let text = came.join("\n");
     let takes_prints_out = went.iter().any(|it| prints.contains(it));
-    let readings = [false, true].into_iter().filter_map(|it| without_printing(&text, it, settings));
+    let readings = [false, true].into_iter().filter_map(|it| without_printing(&text, it, lists));
     readings.chain(takes_prints_out.then(|| text.clone())).find(is_as_before)?;
     let new = came.iter().map(|line| hash(line)).filter(|line| !prints.contains(&!line));
     Some(new.chain(code.iter().map(|line| !line)).collect())
@@ -193,7 +189,7 @@ fn surplus(these: &[u32], others: &[u32]) -> impl Iterator<Item = (usize, u32)> 
 }
 
 /// Each of `patterns` is `name: glob`.
-fn approaches(lines: &[&str], patterns: &[&str]) -> Vec<String> {
+fn approaches(lines: &[&str], patterns: &[String]) -> Vec<String> {
     let mut names = Vec::new();
     for (name, glob) in patterns.iter().filter_map(|pattern| pattern.split_once(": ")) {
         let mut lines = lines.iter().take(MAX_LINES);

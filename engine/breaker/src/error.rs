@@ -15,6 +15,9 @@ pub enum Error {
     /// A checkpoint could not be taken or read.
     #[error(transparent)]
     Snapshot(#[from] tg_snapshot::Error),
+    /// A limit that it goes by has no value.
+    #[error(transparent)]
+    Settings(#[from] tg_policy::SettingsError),
     /// Another process held the project's state for too long.
     #[error("another process holds the breaker's state")]
     Busy,

@@ -1,12 +1,13 @@
 //! What a command's output is evidence of.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use tg_policy::Policy;
 use tg_trim::{Analysis, Profiles, RunStatus};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::settings::Settings;
+use crate::settings::{OutputLists, Regexes};
 
 /// Only this much of the end of an output is compared or searched.
 const MAX_BYTES: usize = 64 << 10;
@@ -17,7 +18,8 @@ pub struct Output<'o> {
     pub analysis: Analysis,
     end: &'o str,
     root: &'o Path,
-    settings: Settings<'o>,
+    policy: &'o Policy,
+    lists: OnceCell<OutputLists>,
 }
 
 impl<'o> Output<'o> {
@@ -31,16 +33,20 @@ impl<'o> Output<'o> {
     pub fn analysed(text: &'o str, analysis: Analysis, root: &'o str, policy: &'o Policy) -> Self {
         let start = text.ceil_char_boundary(text.len().saturating_sub(MAX_BYTES));
         let end = text.get(start..).unwrap_or(text);
-        Self { analysis, end, root: Path::new(root), settings: Settings(policy) }
+        Self { analysis, end, root: Path::new(root), policy, lists: OnceCell::new() }
     }
 
     fn analyse(&self, text: &str) -> Analysis {
-        let profiles = Profiles::of(self.settings.0);
+        let profiles = Profiles::of(self.policy);
         tg_trim::analyse(text.as_bytes(), &profiles, self.root).unwrap_or_default()
     }
 
-    fn shows(&self, list: &str) -> bool {
-        self.settings.patterns(list).is_some_and(|it| it.is_match(self.end))
+    fn lists(&self) -> &OutputLists {
+        self.lists.get_or_init(|| self.policy.settings().unwrap_or_default())
+    }
+
+    fn shows(&self, patterns: &Regexes) -> bool {
+        patterns.build().is_some_and(|regex| regex.is_match(self.end))
     }
 
     /// Whether it shows that the command gave up. A program that succeeds may log errors on its way.
@@ -52,17 +58,17 @@ impl<'o> Output<'o> {
         match self.analysis.outcome {
             RunStatus::Passed => false,
             RunStatus::Failed if self.analysis.recognised || ends_in_error() => true,
-            _ => !self.end.is_empty() && self.shows("fatal_lines"),
+            _ => !self.end.is_empty() && self.shows(&self.lists().fatal_lines),
         }
     }
 
     /// Whether it says that something is not finished yet, and reports no error.
     pub fn is_waiting(&self) -> bool {
-        self.analysis.outcome != RunStatus::Failed && self.shows("waiting_lines")
+        self.analysis.outcome != RunStatus::Failed && self.shows(&self.lists().waiting_lines)
     }
 
     fn steady(&self) -> String {
-        let Some(unsteady) = self.settings.patterns("unsteady_text") else {
+        let Some(unsteady) = self.lists().unsteady_text.build() else {
             return self.end.to_owned();
         };
         let (mut steady, mut from) = (String::new(), 0);
@@ -79,7 +85,7 @@ impl<'o> Output<'o> {
     pub fn fingerprint(&self) -> String {
         match self.analysis.failures.as_slice() {
             [] => self.analyse(&self.steady()).fingerprint,
-            _ if has_only_counts(&self.analysis, self.settings) => {
+            _ if has_only_counts(&self.analysis, self.lists()) => {
                 format!("{:016x}", self.digest())
             }
             _ => self.analysis.fingerprint.clone(),
@@ -92,15 +98,19 @@ impl<'o> Output<'o> {
         if self.analysis.recognised {
             return xxh3_64(self.analysis.fingerprint.as_bytes());
         }
-        let text = if self.shows("waiting_lines") { self.end.to_owned() } else { self.steady() };
+        let text = if self.shows(&self.lists().waiting_lines) {
+            self.end.to_owned()
+        } else {
+            self.steady()
+        };
         text.lines().map(|line| xxh3_64(line.as_bytes())).fold(0, u64::wrapping_add)
     }
 }
 
 /// Whether `analysis` says no more than that something failed, and how often.
-pub fn has_only_counts(analysis: &Analysis, settings: Settings<'_>) -> bool {
+pub fn has_only_counts(analysis: &Analysis, lists: &OutputLists) -> bool {
     !analysis.recognised
-        && settings.patterns("count_lines").is_some_and(|counts| {
+        && lists.count_lines.build().is_some_and(|counts| {
             analysis.failures.iter().all(|it| counts.is_match(it.error().trim()))
         })
 }

@@ -1,22 +1,15 @@
 //! Telling an edit that only adds printing from one that changes what the code does.
 
-use tg_policy::compiled::stars_match;
-
-use crate::settings::Settings;
+use crate::settings::CodeLists;
 
 /// What is left of `text` without its calls of `$print_calls`, or `None` if it has none. With
 /// `keeps_arguments`, a call gives way to what it prints, as if it had been put around that.
-pub fn without_printing(
-    text: &str,
-    keeps_arguments: bool,
-    settings: Settings<'_>,
-) -> Option<String> {
-    let calls = settings.0.list("print_calls");
+pub fn without_printing(text: &str, keeps_arguments: bool, lists: &CodeLists) -> Option<String> {
     let (mut rest, mut left, mut is_found) = (text, String::new(), false);
     while let Some(first) = rest.chars().next() {
         let length = rest.find(|it| !is_in_name(it)).unwrap_or(rest.len());
         let (name, after) = rest.split_at(length.max(first.len_utf8()));
-        let is_print = length > 0 && calls.iter().any(|glob| stars_match(glob, '*', name));
+        let is_print = length > 0 && lists.print_calls.matches(name);
         let starts_line = || left.rsplit('\n').next().is_some_and(|it| it.trim().is_empty());
         let call = is_print.then(|| match after.trim_start_matches(' ').strip_prefix('(') {
             Some(inside) => in_parentheses(inside),

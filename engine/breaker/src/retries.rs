@@ -18,7 +18,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::caller::words;
 use crate::error::Result;
 use crate::recent::{keep_last, now};
-use crate::settings::Settings;
+use crate::settings::Cooldown;
 
 const MAX_CALLS: usize = 16;
 const KEPT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -103,8 +103,9 @@ impl<'r> Retries<'r> {
     pub fn failures(&self, policy: &Policy) -> u64 {
         let key = self.tallies.failed.first().map(|_| self.key());
         let tally = self.tallies.failed.iter().find(|it| Some(it.call) == key);
-        let is_recent = |it: &&Tally| {
-            now().saturating_sub(it.at) < Settings(policy).milliseconds("cooldown_ms")
+        let is_recent = |tally: &&Tally| {
+            let age = now().saturating_sub(tally.at);
+            policy.settings().is_ok_and(|Cooldown { cooldown_ms }| age < cooldown_ms.0)
         };
         tally.filter(is_recent).map_or(0, |it| it.count)
     }

@@ -10,7 +10,7 @@ use tg_shell::Dialect;
 use tg_shell::ast::{CommandKind, Join, Script};
 use tg_trim::RunStatus;
 
-use crate::settings::Settings;
+use crate::settings::brief;
 
 const MAX_COMMAND_CHARACTERS: usize = 300;
 
@@ -98,7 +98,7 @@ impl Run {
         });
         let sources = firsts.collect::<Option<Vec<_>>>().filter(|it| !it.is_empty());
         let command = sources.map_or_else(|| line.to_owned(), |sources| sources.join("; "));
-        let command = Settings(policy).brief(&command, MAX_COMMAND_CHARACTERS);
+        let command = brief(&command, MAX_COMMAND_CHARACTERS, policy);
         let command = command.strip_prefix("tg run -- ").unwrap_or(&command).to_owned();
         let is_last = script.last().is_none_or(|statement| statement.pipeline.len() == 1);
         Self {
@@ -180,7 +180,7 @@ fn name_of(summary: &ActionSummary, root: impl Fn() -> Option<String>, policy: &
     let folder = summary.directory.as_deref().and_then(|it| paths::below(it, &root()?));
     let place = folder.filter(|it| !it.is_empty()).map(|it| format!(" (in {it})"));
     let command = summary.words.join(" ") + &place.unwrap_or_default();
-    Settings(policy).brief(&command, MAX_COMMAND_CHARACTERS)
+    brief(&command, MAX_COMMAND_CHARACTERS, policy)
 }
 
 /// An entry stands for whole words, which any arguments may follow.

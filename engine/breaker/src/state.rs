@@ -101,7 +101,7 @@ impl State {
     }
 
     /// Makes it ready to be stored, with its gauges up to date.
-    pub fn settle(&mut self, settings: Settings<'_>) {
+    pub fn settle(&mut self, settings: &Settings) {
         self.leave();
         self.tracks.iter_mut().for_each(|it| it.assess(settings));
         self.tracks.sort_by_key(|it| (it.gauge.circuit() == Circuit::Open, it.gauge.active));

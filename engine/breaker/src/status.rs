@@ -88,7 +88,7 @@ impl Status {
         state: &State,
         git_available: bool,
         warnings: Vec<String>,
-        settings: Settings<'_>,
+        settings: &Settings,
     ) -> Self {
         let (track, gauge, streak) = (&state.track, &state.track.gauge, state.track.streak());
         let reasons = gauge.trip.as_ref().map(|trip| trip.reasons.clone()).unwrap_or_default();

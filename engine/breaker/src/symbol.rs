@@ -1,11 +1,9 @@
 //! The definition that a line is in, told by indentation. A parser would cost the hook too much.
 
-use crate::settings::Settings;
+use crate::settings::CodeLists;
 
 /// The name of the nearest definition that holds line `at`, or that the line starts.
-pub fn around<'l>(lines: &[&'l str], at: usize, settings: Settings<'_>) -> Option<&'l str> {
-    let (defining, control) =
-        (settings.0.list("definition_words"), settings.0.list("control_words"));
+pub fn around<'l>(lines: &[&'l str], at: usize, lists: &CodeLists) -> Option<&'l str> {
     let mut depth = usize::MAX;
     for line in lines.iter().take(at + 1).rev() {
         let code = line.trim_start();
@@ -15,7 +13,8 @@ pub fn around<'l>(lines: &[&'l str], at: usize, settings: Settings<'_>) -> Optio
             continue;
         }
         depth = indent;
-        if let Some(name) = defined(code.trim_end(), &defining, &control) {
+        if let Some(name) = defined(code.trim_end(), &lists.definition_words, &lists.control_words)
+        {
             return Some(name);
         }
     }
@@ -30,8 +29,8 @@ fn words(code: &str) -> impl DoubleEndedIterator<Item = &str> {
     code.split(|it| !is_in_name(it)).filter(|word| !word.is_empty())
 }
 
-fn defined<'l>(code: &'l str, defining: &[&str], control: &[&str]) -> Option<&'l str> {
-    let is_among = |list: &[&str], word: &str| list.contains(&word);
+fn defined<'l>(code: &'l str, defining: &[String], control: &[String]) -> Option<&'l str> {
+    let is_among = |list: &[String], word: &str| list.iter().any(|entry| entry == word);
     if is_among(control, words(code).next()?) {
         return None;
     }
@@ -71,7 +70,7 @@ mod tests {
 
     #[test]
     fn definitions_are_told_from_statements() {
-        let list = |words: &'static str| words.split(' ').collect::<Vec<_>>();
+        let list = |words: &'static str| words.split(' ').map(String::from).collect::<Vec<_>>();
         let (defining, control) = (list("fn def func function class"), list("if for return"));
         for (code, name) in [
             ("pub(crate) fn total<T>(items: &[T]) -> u32 {", Some("total")),

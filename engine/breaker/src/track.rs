@@ -132,14 +132,14 @@ impl Track {
     }
 
     /// Whether the latest edit throws away the attempt before it, untried, and little else.
-    pub fn drops_attempt(&self, settings: Settings<'_>) -> bool {
+    pub fn drops_attempt(&self, settings: &Settings) -> bool {
         let dropped = self.attempts().and_then(|(latest, mut earlier)| {
             earlier.next().filter(|it| !it.was_run).map(|it| {
                 latest.share_dropped_of(it)
                     * (it.added.len() as f64 / latest.removed.len() as f64).min(1.0)
             })
         });
-        dropped > Some(settings.number("reciprocity_threshold"))
+        dropped > Some(settings.reciprocity_threshold)
     }
 
     /// Whether two edits to `file` have added the same line.
@@ -152,8 +152,8 @@ impl Track {
     }
 
     /// The worst oscillation, or with `latest_only`, that which the last edit completes.
-    pub fn oscillation(&self, latest_only: bool, settings: Settings<'_>) -> Oscillation {
-        let window = settings.count("oscillation_window");
+    pub fn oscillation(&self, latest_only: bool, settings: &Settings) -> Oscillation {
+        let window = settings.oscillation_window.0;
         let mut worst = Oscillation::default();
         for Churn { file, .. } in
             self.churn.iter().rev().take(if latest_only { 1 } else { MAX_CHURN })
@@ -169,17 +169,17 @@ impl Track {
     }
 
     /// The file of that oscillation, if it is over the threshold.
-    pub fn flip_flop(&self, latest_only: bool, settings: Settings<'_>) -> Option<String> {
+    pub fn flip_flop(&self, latest_only: bool, settings: &Settings) -> Option<String> {
         let Oscillation { rate, file } = self.oscillation(latest_only, settings);
-        file.filter(|_| rate > settings.number("reciprocity_threshold"))
+        file.filter(|_| rate > settings.reciprocity_threshold)
     }
 
-    pub fn hotspot(&self, settings: Settings<'_>) -> Hotspot {
+    pub fn hotspot(&self, settings: &Settings) -> Hotspot {
         let Some((place, rounds)) = self.streaks.last().and_then(Streak::hottest) else {
             return Hotspot::default();
         };
         let (file, symbol) = place.rsplit_once('#').unzip();
-        let hot = rounds >= settings.count("hotspot_rounds");
+        let hot = rounds >= settings.hotspot_rounds.0;
         Hotspot { hot, file: file.map(str::to_owned), symbol: symbol.map(str::to_owned), rounds }
     }
 
@@ -192,7 +192,7 @@ impl Track {
     }
 
     /// Brings the gauge up to date with the rest.
-    pub fn assess(&mut self, settings: Settings<'_>) {
+    pub fn assess(&mut self, settings: &Settings) {
         // Lines that come back once have been put right, unless the failure has come back too.
         let flip_flop = self
             .flip_flop(false, settings)

@@ -1,6 +1,7 @@
 //! How many tokens a distilled log gets.
 
-use tg_policy::Policy;
+use serde::Deserialize;
+use tg_policy::{Count, Policy};
 
 /// How much a distilled log may cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,18 +24,31 @@ pub struct Budget {
     pub repeats: u64,
 }
 
+/// The limits that a budget is made from. One with a mistake is 0, which only makes a log shorter.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Limits {
+    distill_token_budget: Count,
+    distill_tokens_per_failure: Count,
+    distill_max_failures: Count,
+    distill_percent_per_repeat: Count,
+    distill_max_budget: Count,
+    context_lines: Count,
+    context_lines_per_repeat: Count,
+}
+
 impl Budget {
     /// The budget that the limits of `policy` give.
     pub fn of(policy: &Policy) -> Self {
-        let limit = |name| policy.limit(name).unwrap_or_default() as u64;
+        let limits: Limits = policy.settings().unwrap_or_default();
         Self {
-            tokens: limit("distill_token_budget"),
-            per_failure: limit("distill_tokens_per_failure"),
-            max_failures: limit("distill_max_failures"),
-            percent_per_repeat: limit("distill_percent_per_repeat"),
-            max_tokens: limit("distill_max_budget"),
-            context_lines: limit("context_lines"),
-            context_per_repeat: limit("context_lines_per_repeat"),
+            tokens: limits.distill_token_budget.0 as u64,
+            per_failure: limits.distill_tokens_per_failure.0 as u64,
+            max_failures: limits.distill_max_failures.0 as u64,
+            percent_per_repeat: limits.distill_percent_per_repeat.0 as u64,
+            max_tokens: limits.distill_max_budget.0 as u64,
+            context_lines: limits.context_lines.0 as u64,
+            context_per_repeat: limits.context_lines_per_repeat.0 as u64,
             repeats: 0,
         }
     }

@@ -68,7 +68,7 @@ impl Breaker<'_> {
         };
         taken.commit = checkpoint::commit_tree(git, &taken.tree, &taken.reference, &taken.label)?;
         state.checkpoints.push(taken.clone());
-        self.forget_oldest(state, git);
+        self.forget_oldest(state, git, self.settings()?.max_checkpoints.0.max(1));
         Ok(taken)
     }
 
@@ -80,7 +80,7 @@ impl Breaker<'_> {
             reference: format!("{NAMESPACE}/{folder}/{id}"),
             id,
             commit: String::new(),
-            label: self.settings().brief(label, MAX_LABEL_CHARACTERS),
+            label: self.brief(label, MAX_LABEL_CHARACTERS),
             created_at: timestamp(),
             green: false,
             partial: false,
@@ -89,8 +89,7 @@ impl Breaker<'_> {
         }
     }
 
-    fn forget_oldest(&self, state: &mut State, git: Git<'_>) {
-        let most = self.settings().count("max_checkpoints").max(1);
+    fn forget_oldest(&self, state: &mut State, git: Git<'_>, most: usize) {
         let mut dropped = keep_last(&mut state.checkpoints, most);
         // A backup may be the only copy of some work, so no setting makes them fewer.
         dropped.extend(keep_last(&mut state.backups, most.max(MIN_BACKUPS)));
@@ -162,7 +161,7 @@ impl Breaker<'_> {
             Error::Refused(match id {
                 Some(id) => format!(
                     "there is no checkpoint `{}`: `tg breaker checkpoint --list` shows them",
-                    self.settings().brief(id, 80)
+                    self.brief(id, 80)
                 ),
                 None => "there is no checkpoint yet".to_owned(),
             })
@@ -198,7 +197,7 @@ impl Breaker<'_> {
         }
         self.recover(state);
         state.history.revert(!is_undoing);
-        self.forget_oldest(state, git);
+        self.forget_oldest(state, git, self.settings()?.max_checkpoints.0.max(1));
         Ok(report)
     }
 
@@ -240,34 +239,35 @@ impl Breaker<'_> {
 
     /// Why a rollback that the policy asks for is not automatic. Any untrusted file counts, since
     /// one that only adds a `trip` rule would decide when files are overwritten.
-    pub(super) fn awaits_trust(&self) -> Option<String> {
-        let mut layers = (self.settings().count("auto_rollback") > 0)
-            .then(|| self.policy.overview().layers)?
-            .into_iter();
-        let name = layers.find(|layer| !layer.trusted)?.name;
-        let name = tg_base::paths::below(&name, &self.root).unwrap_or(&name);
-        Some(format!("{} waits for the user's `tg policy trust`", tg_base::text::printable(name)))
+    pub(super) fn awaits_trust(&self) -> Result<Option<String>> {
+        if self.settings()?.auto_rollback.0 == 0 {
+            return Ok(None);
+        }
+        Ok(self.policy.overview().layers.into_iter().find(|layer| !layer.trusted).map(|layer| {
+            let name = tg_base::paths::below(&layer.name, &self.root).unwrap_or(&layer.name);
+            format!("{} waits for the user's `tg policy trust`", tg_base::text::printable(name))
+        }))
     }
 
     /// Rolls back, or proposes to, when the breaker has opened.
-    pub(super) fn retreat(&self, state: &mut State) -> Retreat {
+    pub(super) fn retreat(&self, state: &mut State) -> Result<Retreat> {
         let current = state.checkpoints.last().filter(|it| it.epoch >= state.baseline);
         let checkpoint = match (self.git(), current) {
             (Ok(_), Some(checkpoint)) => checkpoint.id.clone(),
-            (Err(cause), _) => return Retreat::Unavailable { reason: cause.to_string() },
+            (Err(cause), _) => return Ok(Retreat::Unavailable { reason: cause.to_string() }),
             (_, None) => {
-                return Retreat::Unavailable {
+                return Ok(Retreat::Unavailable {
                     reason: "no checkpoint was taken before them".to_owned(),
-                };
+                });
             }
         };
-        let (files, mut withheld) = (state.touched(), self.awaits_trust());
-        if self.settings().count("auto_rollback") > 0 && withheld.is_none() && !files.is_empty() {
+        let (files, mut withheld) = (state.touched(), self.awaits_trust()?);
+        if self.settings()?.auto_rollback.0 > 0 && withheld.is_none() && !files.is_empty() {
             match self.roll_back(state, None) {
-                Ok(rollback) => return Retreat::Done(rollback),
+                Ok(rollback) => return Ok(Retreat::Done(rollback)),
                 Err(cause) => withheld = Some(cause.to_string()),
             }
         }
-        Retreat::Proposed { checkpoint, files, withheld }
+        Ok(Retreat::Proposed { checkpoint, files, withheld })
     }
 }

@@ -21,6 +21,7 @@ use crate::facts::{self, Measures, Sign};
 use crate::gauge::Gauge;
 use crate::gauge::{Circuit, Risk};
 use crate::recent::{keep_last, now};
+use crate::settings::CodeLists;
 use crate::state::{Head, State};
 
 const MAX_SESSIONS: usize = 8;
@@ -146,8 +147,11 @@ impl Breaker<'_> {
         self.update(|state| {
             let author = snapshots.iter().find_map(|it| it.session);
             self.record_in(state, author.unwrap_or_default());
-            let changes =
-                snapshots.iter().flat_map(|it| self.compare(it, &snapshots, state)).collect();
+            let lists = self.policy.settings()?;
+            let changes = snapshots
+                .iter()
+                .flat_map(|before| self.compare(before, &snapshots, &lists, state))
+                .collect();
             self.conclude(state, changes).map(Some)
         })
     }
@@ -183,6 +187,7 @@ impl Breaker<'_> {
         &self,
         before: &Announcement,
         all: &[Announcement],
+        lists: &CodeLists,
         state: &mut State,
     ) -> Vec<(Edit, Churn)> {
         let is_folder = self.path(&before.path).is_dir();
@@ -206,7 +211,14 @@ impl Breaker<'_> {
             // The lines of the files in a directory are not known.
             let (lines, bytes) =
                 if *file == before.path { (&*before.lines, &*bytes) } else { Default::default() };
-            changes.push(Edit::between(file, lines, bytes, &state.track.prints, self.settings()));
+            changes.push(Edit::between(
+                file,
+                lines,
+                bytes,
+                &state.track.prints,
+                lists,
+                &self.policy,
+            ));
         }
         changes
     }
@@ -254,7 +266,9 @@ impl Breaker<'_> {
             }
             let after =
                 sides.as_ref().and_then(|(_, new)| new.as_deref()).map_or(&*bytes, str::as_bytes);
-            let change = Edit::between(file, &lines, after, &state.track.prints, self.settings());
+            let lists = self.policy.settings()?;
+            let change =
+                Edit::between(file, &lines, after, &state.track.prints, &lists, &self.policy);
             let counts = is_new || sides.is_some() && change.0.added + change.0.removed > 0;
             self.conclude(state, counts.then_some(change).into_iter().collect())
         })?;
@@ -264,7 +278,7 @@ impl Breaker<'_> {
     }
 
     fn conclude(&self, state: &mut State, changes: Vec<(Edit, Churn)>) -> Result<Edited> {
-        let (settings, track) = (self.settings(), &mut state.track);
+        let (settings, track) = (self.settings()?, &mut state.track);
         let mut effects = Vec::new();
         // The warning that could not be given before the write.
         if let Some((edit, _)) = changes.first().filter(|_| track.gauge.owes_warning()) {

@@ -5,6 +5,7 @@ pub mod runs;
 
 mod checkpoints;
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -20,7 +21,7 @@ use crate::facts::{self, Measures};
 use crate::gauge::{Circuit, Trip};
 use crate::history::named;
 use crate::recent::{keep_last, now};
-use crate::settings::Settings;
+use crate::settings::{Settings, brief};
 use crate::state::State;
 use crate::status::{Compaction, Reset, Status};
 use crate::store::Store;
@@ -37,6 +38,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 pub struct Breaker<'j> {
     judge: &'j Judge,
     policy: Rc<Policy>,
+    /// Read when the state is first needed, which most calls never get to.
+    settings: OnceCell<Settings>,
     root: String,
     repo: Option<Repo>,
     store: Store,
@@ -58,6 +61,7 @@ impl<'j> Breaker<'j> {
         Ok(Self {
             judge,
             policy,
+            settings: OnceCell::new(),
             root: root.to_owned(),
             repo,
             store,
@@ -118,8 +122,16 @@ impl<'j> Breaker<'j> {
         self.store.folder.is_dir()
     }
 
-    fn settings(&self) -> Settings<'_> {
-        Settings(&self.policy)
+    fn settings(&self) -> Result<&Settings> {
+        if let Some(settings) = self.settings.get() {
+            return Ok(settings);
+        }
+        let settings = self.policy.settings()?;
+        Ok(self.settings.get_or_init(|| settings))
+    }
+
+    fn brief(&self, text: &str, characters: usize) -> String {
+        brief(text, characters, &self.policy)
     }
 
     fn deadline(&self) -> Instant {
@@ -132,14 +144,12 @@ impl<'j> Breaker<'j> {
 
     /// The state, less a problem that nobody has worked on for long. A damaged one starts afresh.
     fn load(&self) -> Result<State> {
-        let mut state = self.store.load()?.unwrap_or_default();
+        let (mut state, settings) = (self.store.load()?.unwrap_or_default(), self.settings()?);
         for track in &mut state.tracks {
             let idle = now().saturating_sub(track.gauge.active.min(state.head.active));
-            if idle > self.settings().milliseconds("breaker_memory_ms")
-                && track.gauge.circuit() != Circuit::Open
-            {
+            if idle > settings.breaker_memory_ms.0 && track.gauge.circuit() != Circuit::Open {
                 track.close();
-                track.assess(self.settings());
+                track.assess(settings);
             }
         }
         state.enter_gravest(self.session);
@@ -161,7 +171,7 @@ impl<'j> Breaker<'j> {
         self.recover(&mut state);
         let outcome = change(&mut state)?;
         state.head.active = now();
-        state.settle(self.settings());
+        state.settle(self.settings()?);
         self.store.save(&mut state)?;
         drop(lock);
         if is_first_today {
@@ -196,13 +206,13 @@ impl<'j> Breaker<'j> {
         if reasons.is_empty() || state.track.gauge.circuit() == Circuit::Open {
             return Ok(None);
         }
-        let until = now().saturating_add(self.settings().milliseconds("cooldown_ms"));
+        let until = now().saturating_add(self.settings()?.cooldown_ms.0);
         let command = state.track.streaks.last().map(|streak| streak.command.clone());
         state.trips += 1;
         state.track.gauge.trip = Some(Trip { until, command, reasons, number: Some(state.trips) });
         state.track.gauge.warned = false;
-        let retreat = self.retreat(state);
-        let dead_end = DeadEnd::of(state, retreat, self.settings());
+        let retreat = self.retreat(state)?;
+        let dead_end = DeadEnd::of(state, retreat, self.settings()?);
         dead_end.save(state.trips, &self.store)?;
         Ok(Some(dead_end))
     }
@@ -238,8 +248,8 @@ impl<'j> Breaker<'j> {
     /// # Errors
     /// The hypothesis is too short or was given before, or the state cannot be kept.
     pub fn reset(&self, hypothesis: Option<&str>) -> Result<Reset> {
-        let hypothesis = hypothesis.map(|it| self.settings().brief(it, MAX_HYPOTHESIS_CHARACTERS));
-        let least = self.settings().count("min_hypothesis_chars");
+        let hypothesis = hypothesis.map(|it| self.brief(it, MAX_HYPOTHESIS_CHARACTERS));
+        let least = self.settings()?.min_hypothesis_chars.0;
         if hypothesis.as_ref().is_some_and(|it| it.chars().count() < least) {
             let reason = format!(
                 "a hypothesis needs {least} characters or more: say what causes the failure"
@@ -276,11 +286,12 @@ impl<'j> Breaker<'j> {
     /// The state cannot be read.
     pub fn status(&self) -> Result<Status> {
         let mut warnings = self.policy.root().warnings.clone();
-        warnings.extend(self.awaits_trust().map(|why| format!("automatic rollback is off: {why}")));
+        warnings
+            .extend(self.awaits_trust()?.map(|why| format!("automatic rollback is off: {why}")));
         if self.store.load()?.is_none() {
             warnings.push("the breaker's state was damaged, so it starts afresh".to_owned());
         }
-        Ok(Status::of(&self.load()?, self.repo.is_some(), warnings, self.settings()))
+        Ok(Status::of(&self.load()?, self.repo.is_some(), warnings, self.settings()?))
     }
 
     /// The newest `count` dead ends, newest first.
@@ -307,7 +318,7 @@ impl<'j> Breaker<'j> {
     pub fn compact(&self) -> Result<Compaction> {
         self.update(|state| {
             state.history.compact();
-            let text = self.summary(state);
+            let text = self.summary(state)?;
             let (tokens_before, tokens_after) =
                 (state.history.whole_tokens(), tg_tokens::estimate(&text));
             Ok(Compaction { text, tokens_before, tokens_after })
@@ -323,7 +334,7 @@ impl<'j> Breaker<'j> {
         if state.track.gauge.failing.is_none() {
             state.enter_gravest(None);
         }
-        let (gauge, mut text) = (&state.track.gauge, self.summary(&state));
+        let (gauge, mut text) = (&state.track.gauge, self.summary(&state)?);
         if gauge.trip.is_some() && !gauge.binds(self.session) {
             text += "\nThat was another session. This one's edits pass.";
         }
@@ -343,8 +354,8 @@ impl<'j> Breaker<'j> {
         Ok((gauge.failing.is_some() || gauge.trip.is_some()).then_some(text))
     }
 
-    fn summary(&self, state: &State) -> String {
-        let mut text = state.history.summary(self.settings().count("memory_token_budget") as u64);
+    fn summary(&self, state: &State) -> Result<String> {
+        let mut text = state.history.summary(self.settings()?.memory_token_budget.0 as u64);
         text += &format!("Status: {}.", state.track.gauge.circuit().name());
         if let Some(streak) = state.track.streaks.last() {
             text += &format!(" Error: {}", streak.last.error);
@@ -352,6 +363,6 @@ impl<'j> Breaker<'j> {
                 text += &format!("\nFailing: {}", named(&streak.last.tests));
             }
         }
-        text
+        Ok(text)
     }
 }

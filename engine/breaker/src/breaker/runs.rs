@@ -121,9 +121,12 @@ impl Breaker<'_> {
         self.update(|state| {
             let runner = state.runner(&run.name());
             self.record_in(state, runner);
-            let ran =
-                if failed { self.fail(state, run, log, more)? } else { self.pass(state, run, log) };
-            state.track.assess(self.settings());
+            let ran = if failed {
+                self.fail(state, run, log, more)?
+            } else {
+                self.pass(state, run, log)?
+            };
+            state.track.assess(self.settings()?);
             Ok(Ran {
                 command: run.name(),
                 circuit: state.track.gauge.circuit(),
@@ -156,75 +159,79 @@ impl Breaker<'_> {
     /// # Errors
     /// The state cannot be kept.
     pub fn pass_over(&self, log: &mut Log, more: &str) -> Result<String> {
-        let (_, more) = self.update(|state| Ok(self.keep(state, log, more)))?;
+        let (_, more) = self.update(|state| self.keep(state, log, more))?;
         Ok(self.distil(&log.analysis, 0, more.as_deref()))
     }
 
     /// Gives the run its id and, if its log could be kept, `more` with that id.
-    fn keep(&self, state: &mut State, log: &mut Log, more: &str) -> (String, Option<String>) {
+    fn keep(
+        &self,
+        state: &mut State,
+        log: &mut Log,
+        more: &str,
+    ) -> Result<(String, Option<String>)> {
         state.runs = state.runs.max(logs::numbers(&self.logs()).pop().unwrap_or(0)) + 1;
         let id = format!("run-{}", state.runs);
-        let is_kept = log.keep(state.runs, &self.logs(), self.settings().count("max_logs"));
+        let is_kept = log.keep(state.runs, &self.logs(), self.settings()?.max_logs.0);
         let more = is_kept.then(|| format!("{more}{id}"));
-        (id, more)
+        Ok((id, more))
     }
 
-    fn pass(&self, state: &mut State, run: &Run, log: &mut Log) -> Ran {
+    fn pass(&self, state: &mut State, run: &Run, log: &mut Log) -> Result<Ran> {
         let (name, had_trip) =
             (run.name(), state.all().filter(|it| it.gauge.trip.is_some()).count());
         let is_failing = !state.track.streaks.is_empty();
         // The sessions share their files, so what passes for one passes for all.
         let cured = state.all().map(|it| it.cure(run)).filter(|it| *it).count();
         if run.is_guessed && cured == 0 {
-            return Ran { passed: true, ..Ran::default() };
+            return Ok(Ran { passed: true, ..Ran::default() });
         }
-        let (id, _) = self.keep(state, log, "");
+        let (id, _) = self.keep(state, log, "")?;
         // That `ls` works says nothing of the tests that fail.
         if !run.is_listed && is_failing && cured == 0 {
-            return Ran { id, passed: true, ..Ran::default() };
+            return Ok(Ran { id, passed: true, ..Ran::default() });
         }
         state.track.gauge.trip.take_if(|trip| trip.command.is_none());
         state.track.pass();
-        state.history.add_run(&name, None, self.settings().count("compact_every"));
+        state.history.add_run(&name, None, self.settings()?.compact_every.0);
         let closed = state.all().filter(|it| it.gauge.trip.is_some()).count() < had_trip;
         let ran = Ran { id, passed: true, closed, ..Ran::default() };
         // A checkpoint would put the edits of another session's loop beyond a rollback.
         if state.tracks.iter().any(|it| it.gauge.circuit() == Circuit::Open) {
-            return ran;
+            return Ok(ran);
         }
         let taken =
             self.take_checkpoint(state, &format!("`{name}` passed"), CheckpointReason::Pass);
         let fault = taken.as_ref().err().filter(|it| !matches!(it, Error::NoRepository));
-        Ran { checkpoint_fault: fault.map(Error::to_string), checkpoint: taken.ok(), ..ran }
+        Ok(Ran { checkpoint_fault: fault.map(Error::to_string), checkpoint: taken.ok(), ..ran })
     }
 
     fn fail(&self, state: &mut State, run: &Run, log: &mut Log, more: &str) -> Result<Ran> {
         let (command, failure) = (run.name(), self.failure(&log.analysis));
         let is_known = state.track.streaks.iter().any(|it| it.command == command);
         let mut streak = state.track.take_streak(&command);
-        let step = if !run.is_whole && has_only_counts(&log.analysis, self.settings()) {
+        let step = if !run.is_whole && has_only_counts(&log.analysis, &self.policy.settings()?) {
             streak.fail_unseen(failure.clone())
         } else {
             streak.fail(failure.clone())
         };
         let is_stuck = step == Step::Stuck;
-        let is_stalled =
-            streak.stalled() + 1 >= self.settings().count("max_stalled_failures") as u64;
+        let is_stalled = streak.stalled() + 1 >= self.settings()?.max_stalled_failures.0 as u64;
         if run.is_guessed && !(is_known || is_stuck || is_stalled) {
             state.track.suspects.push(streak);
             keep_last(&mut state.track.suspects, MAX_STREAKS);
             return Ok(Ran::default());
         }
-        let (id, more) = self.keep(state, log, more);
+        let (id, more) = self.keep(state, log, more)?;
         let repeats = streak.repeats.saturating_sub(1);
         let distilled = self.distil(&log.analysis, repeats, more.as_deref());
-        let every = self.settings().count("compact_every");
+        let every = self.settings()?.compact_every.0;
         state.history.add_run(&command, Some((&failure, &distilled)), every);
         let track = &mut state.track;
         track.streaks.push(streak);
         keep_last(&mut track.streaks, MAX_STREAKS);
         track.add_run(true);
-        track.assess(self.settings());
+        track.assess(self.settings()?);
         let is_new = !matches!(step, Step::Rerun | Step::Spread | Step::Unseen);
         let sign = is_stalled.then_some(Sign::Stall).or(is_stuck.then_some(Sign::Repeat));
         let (sign, signs) = (sign.filter(|_| is_new), track.signs);
@@ -247,7 +254,7 @@ impl Breaker<'_> {
     }
 
     fn failure(&self, analysis: &Analysis) -> Failure {
-        let brief = |text: &str| self.settings().brief(text, MAX_ERROR_CHARACTERS);
+        let brief = |text: &str| self.brief(text, MAX_ERROR_CHARACTERS);
         let errors = [
             analysis.lead().map(|lead| lead.error_within(MAX_ERROR_CHARACTERS)),
             Some(analysis.error.clone()),
@@ -284,7 +291,7 @@ impl Breaker<'_> {
         let number =
             id.map_or(Some(*last), |id| id.strip_prefix("run-").unwrap_or(id).parse().ok());
         let number = number.filter(|number| kept.contains(number)).ok_or_else(|| {
-            let id = self.settings().brief(id.unwrap_or_default(), 40);
+            let id = self.brief(id.unwrap_or_default(), 40);
             Error::Refused(format!("there is no log `{id}`: run-{first} to run-{last} are kept"))
         })?;
         Ok((format!("run-{number}"), logs::path(&self.logs(), number)))
