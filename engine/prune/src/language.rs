@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::Error;
+
 /// The name of any language that is read without a grammar.
 pub const PLAIN: &str = "plain";
 
@@ -46,8 +48,8 @@ pub struct Words {
 }
 
 impl Languages {
-    pub fn built_in() -> Result<Self, String> {
-        toml::from_str(include_str!("../languages/languages.toml")).map_err(|it| it.to_string())
+    pub fn built_in() -> Result<Self, Error> {
+        Ok(toml::from_str(include_str!("../languages/languages.toml"))?)
     }
 
     pub fn of(&self, file_name: &str, text: &str) -> Language {

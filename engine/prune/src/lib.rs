@@ -3,6 +3,7 @@
 //! A grammar, or else the file's braces and indentation, gives a structure of definitions, imports
 //! and references. All that follows is the same for every language.
 
+mod error;
 mod language;
 mod layout;
 mod literals;
@@ -20,6 +21,7 @@ mod view;
 
 use std::ops::Range;
 
+pub use self::error::Error;
 use self::language::Languages;
 pub use self::structure::Kind;
 use self::structure::Structure;
@@ -40,7 +42,7 @@ impl<'s> Source<'s> {
     ///
     /// # Errors
     /// Only if the language tables that are built in are faulty.
-    pub fn new(file_name: &str, text: &'s str) -> Result<Self, String> {
+    pub fn new(file_name: &str, text: &'s str) -> Result<Self, Error> {
         let languages = Languages::built_in()?;
         let language = languages.of(file_name, text);
         let text = Text::new(text);

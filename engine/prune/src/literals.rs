@@ -9,6 +9,8 @@ use regex_automata::util::{captures::Captures, syntax};
 use regex_automata::{Input, meta::Regex};
 use serde::Deserialize;
 
+use crate::Error;
+
 /// How deep strings may lie in the code of other strings.
 const MAX_DEPTH: usize = 16;
 /// How many bytes may be searched in vain for the ends of literals, besides the text's own length.
@@ -38,11 +40,11 @@ struct Literal {
 ///
 /// # Errors
 /// Only if the table is faulty, or lacks one of `names`.
-pub fn find(text: &str, names: &[String]) -> Result<Vec<(Range<usize>, bool)>, String> {
+pub fn find(text: &str, names: &[String]) -> Result<Vec<(Range<usize>, bool)>, Error> {
     let table: BTreeMap<String, Literal> =
-        toml::from_str(include_str!("../languages/literals.toml")).map_err(|it| it.to_string())?;
+        toml::from_str(include_str!("../languages/literals.toml"))?;
     let kinds =
-        names.iter().map(|name| table.get(name).ok_or(format!("no literal is named {name}")));
+        names.iter().map(|name| table.get(name).ok_or_else(|| Error::UnknownLiteral(name.clone())));
     let kinds = kinds.collect::<Result<Vec<_>, _>>()?;
     let mut lexer = Lexer::new(text, kinds)?;
     lexer.code(0, None, 0);
@@ -86,14 +88,14 @@ struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    fn new(text: &'a str, kinds: Vec<&'a Literal>) -> Result<Self, String> {
+    fn new(text: &'a str, kinds: Vec<&'a Literal>) -> Result<Self, Error> {
         // A word boundary that knows Unicode would keep the quick engines from running.
         let ascii =
             |kind: &&Literal| kind.open.replace(r"\b", r"(?-u:\b)").replace(r"\B", r"(?-u:\B)");
         let openings = Regex::builder()
             .syntax(syntax::Config::new().multi_line(true))
             .build_many(&kinds.iter().map(ascii).collect::<Vec<_>>())
-            .map_err(|it| it.to_string())?;
+            .map_err(Box::new)?;
         let (groups, patience) = (openings.create_captures(), PATIENCE + text.len());
         Ok(Self {
             text,

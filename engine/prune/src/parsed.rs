@@ -7,6 +7,7 @@ use tree_sitter::{
     Node, ParseOptions, Parser, Query, QueryCursor, QueryCursorOptions, StreamingIterator,
 };
 
+use crate::Error;
 use crate::language::Language;
 use crate::structure::{Definition, Found, Kind, Reference};
 use crate::text::words;
@@ -17,13 +18,13 @@ const MAX_BYTES: usize = 4 << 20;
 const MAX_TIME: Duration = Duration::from_secs(10);
 
 /// `None` if the language has no grammar, or the text is too much for it.
-pub fn read<'s>(text: &'s str, language: &Language) -> Result<Option<Found<'s>>, String> {
+pub fn read<'s>(text: &'s str, language: &Language) -> Result<Option<Found<'s>>, Error> {
     let Some(grammar) = language.grammar().filter(|_| text.len() <= MAX_BYTES) else {
         return Ok(None);
     };
-    let query = Query::new(&grammar, &language.query()).map_err(|fault| fault.to_string())?;
+    let query = Query::new(&grammar, &language.query())?;
     let mut parser = Parser::new();
-    parser.set_language(&grammar).map_err(|fault| fault.to_string())?;
+    parser.set_language(&grammar)?;
 
     let deadline = Instant::now() + MAX_TIME;
     let in_time = || {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::Error;
 use crate::language::Words;
 use crate::layout::Layout;
 use crate::literals;
@@ -9,11 +10,7 @@ use crate::masked::Masked;
 use crate::structure::{Definition, Found, Kind, Reference};
 use crate::text::{Text, words};
 
-pub fn read<'s>(
-    text: &Text<'s>,
-    vocabulary: &Words,
-    kinds: &[String],
-) -> Result<Found<'s>, String> {
+pub fn read<'s>(text: &Text<'s>, vocabulary: &Words, kinds: &[String]) -> Result<Found<'s>, Error> {
     let masked = Masked::new(text, literals::find(text.whole, kinds)?);
     let layout = Layout::new(text, &masked, vocabulary);
     let mut found = Found::default();

@@ -118,7 +118,7 @@ impl<'s> Compiler<'s> {
         let union = Hir::alternation(choices);
         let matcher = regex::matcher(&format!("^(?:{union})"), &union, true).map_err(|cause| {
             let help = "use fewer patterns, and keep counted repeats small";
-            self.problems.push(first.problem(Code::TooLarge, cause, help));
+            self.problems.push(first.problem(Code::TooLarge, cause.to_string(), help));
         });
         let records = (self.writer.raw(&matcher.ok()?, true), self.writer.cold(&sources));
         if self.builtin.is_none() {
@@ -153,7 +153,7 @@ fn log_pattern(text: &str, at: &Origin) -> Result<(String, Hir), Problem> {
     }
 }
 
-fn bad_regex(text: &str, cause: &str, at: &Origin) -> Problem {
+fn bad_regex(text: &str, cause: &regex::RegexError, at: &Origin) -> Problem {
     let help = if ["(?=", "(?!", "(?<=", "(?<!"].iter().any(|look| text.contains(look)) {
         "put the lines that must not match under `noise`"
     } else {

@@ -47,26 +47,39 @@ pub(super) fn with_ascii_classes(regex: &str) -> String {
     ascii
 }
 
-pub(super) fn parse(regex: &str) -> Result<Hir, String> {
-    syntax::parse_with(regex, &compiled::syntax()).map_err(|error| match error {
-        regex_syntax::Error::Parse(error) => error.kind().to_string(),
-        regex_syntax::Error::Translate(error) => error.kind().to_string(),
-        error => error.to_string(),
+/// Why a regular expression cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum RegexError {
+    /// Only the kind of mistake, since the problem has a span of its own.
+    #[error("{0}")]
+    Syntax(String),
+    #[error("it would take more than {} MiB to run", MAX_NFA_BYTES >> 20)]
+    TooLarge,
+    #[error(transparent)]
+    Record(#[from] postcard::Error),
+}
+
+pub(super) fn parse(regex: &str) -> Result<Hir, RegexError> {
+    syntax::parse_with(regex, &compiled::syntax()).map_err(|error| {
+        RegexError::Syntax(match error {
+            regex_syntax::Error::Parse(error) => error.kind().to_string(),
+            regex_syntax::Error::Translate(error) => error.kind().to_string(),
+            error => error.to_string(),
+        })
     })
 }
 
 /// The bytes of the [`Matcher`] record for `regex`.
-pub(super) fn matcher(regex: &str, hir: &Hir, anchored: bool) -> Result<Vec<u8>, String> {
+pub(super) fn matcher(regex: &str, hir: &Hir, anchored: bool) -> Result<Vec<u8>, RegexError> {
     let config = thompson::Config::new()
         .utf8(false)
         .which_captures(WhichCaptures::None)
         .nfa_size_limit(Some(MAX_NFA_BYTES));
     let nfa = NFA_COMPILER.with_borrow_mut(|it| it.configure(config).build_from_hir(hir).ok());
-    let nfa =
-        nfa.ok_or_else(|| format!("it would take more than {} MiB to run", MAX_NFA_BYTES >> 20))?;
+    let nfa = nfa.ok_or(RegexError::TooLarge)?;
     let record =
         tabulate(&nfa, anchored).unwrap_or_else(|| postcard::to_stdvec(&Matcher::Source(regex)));
-    record.map_err(|error| error.to_string())
+    Ok(record?)
 }
 
 fn tabulate(nfa: &NFA, anchored: bool) -> Option<postcard::Result<Vec<u8>>> {

@@ -4,7 +4,7 @@
 //! into one is never read, and a later call checks only the files that are in force.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -22,16 +22,11 @@ pub trait Fetch {
     ///
     /// # Errors
     /// Why it cannot be fetched, in words that hold no credentials.
-    fn fetch(
-        &self,
-        source: &Source,
-        url: &str,
-        lock: &str,
-    ) -> Result<Option<FetchedCommit>, String>;
+    fn fetch(&self, source: &Source, url: &str, lock: &str) -> io::Result<Option<FetchedCommit>>;
 }
 
 /// Reads one file of a [`FetchedCommit`], or says why it cannot.
-pub type ReadFile = Box<dyn Fn(&str) -> Result<Vec<u8>, String>>;
+pub type ReadFile = Box<dyn Fn(&str) -> io::Result<Vec<u8>>>;
 
 /// The files of one commit.
 pub struct FetchedCommit {
@@ -64,7 +59,7 @@ pub(super) struct Inside {
 
 impl Inside {
     /// The bytes of the layer `name`, which lies in the copy.
-    pub fn read(&self, name: &str) -> Result<Vec<u8>, String> {
+    pub fn read(&self, name: &str) -> io::Result<Vec<u8>> {
         (self.snapshot.read)(paths::below(name, &self.snapshot.folder).unwrap_or(name))
     }
 

@@ -237,7 +237,7 @@ impl Stack {
             return index;
         }
         let bytes = match &owner.inside {
-            Some(inside) => inside.read(path).map_err(std::io::Error::other),
+            Some(inside) => inside.read(path),
             None => self.consult_file(path),
         };
         let text = match bytes.map(|bytes| text::decode(&bytes)) {

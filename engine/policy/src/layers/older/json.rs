@@ -26,10 +26,12 @@ pub struct JsonFile {
 impl JsonFile {
     /// Parses what reading the file gave.
     pub fn parse(bytes: io::Result<Vec<u8>>) -> Self {
-        let text = match decoded(bytes) {
-            Ok(text) => text,
-            Err(cause) => return Self { corrupt: Some((cause, 0..0)), ..Self::default() },
-        };
+        let bytes = bytes.map_err(|error| format!("it cannot be read: {error}"));
+        let text =
+            match bytes.and_then(|bytes| text::decode(&bytes).map_err(|cause| cause.to_string())) {
+                Ok(text) => text,
+                Err(cause) => return Self { corrupt: Some((cause, 0..0)), ..Self::default() },
+            };
         let options = ParseOptions {
             allow_missing_commas: false,
             allow_non_finite_numbers: false,
@@ -55,10 +57,12 @@ impl JsonFile {
 
     /// The same of a YAML file. An entry with a mistake is left out, and the rest is kept.
     pub(super) fn parse_yaml(bytes: io::Result<Vec<u8>>) -> Self {
-        let text = match decoded(bytes) {
-            Ok(text) => text,
-            Err(cause) => return Self { corrupt: Some((cause, 0..0)), ..Self::default() },
-        };
+        let bytes = bytes.map_err(|error| format!("it cannot be read: {error}"));
+        let text =
+            match bytes.and_then(|bytes| text::decode(&bytes).map_err(|cause| cause.to_string())) {
+                Ok(text) => text,
+                Err(cause) => return Self { corrupt: Some((cause, 0..0)), ..Self::default() },
+            };
         let mut problems = Vec::new();
         let Document { table, spans } = Document::parse(&text, Format::Yaml, 0, &mut problems);
         let keys = table.iter().flat_map(|(key, value)| {
@@ -90,9 +94,4 @@ impl JsonFile {
             self.spans.insert(key, entry.range.start..entry.range.end);
         }
     }
-}
-
-fn decoded(bytes: io::Result<Vec<u8>>) -> Result<String, String> {
-    let bytes = bytes.map_err(|error| format!("it cannot be read: {error}"))?;
-    text::decode(&bytes).map_err(|cause| cause.to_string())
 }
