@@ -3,11 +3,11 @@
 use anyhow::{Context, anyhow};
 use semver::Version;
 use serde_json::json;
+use tg_author::update::remote_tags;
 use tg_base::text::printable;
 use tg_policy::layers::lock::public_url;
 
 use super::Outcome;
-use super::policy::remote_tags;
 use crate::render::output::{self, say};
 use crate::render::style::{GOOD, WARN, paint};
 
@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     )?;
     let shown = printable(public.as_deref().unwrap_or_default());
     let tags = remote_tags(source)
-        .map_err(|cause| anyhow!("{shown} cannot be asked: {}", printable(&cause)))?;
+        .map_err(|cause| anyhow!("{shown} cannot be asked: {}", printable(&cause.to_string())))?;
     let this = Version::parse(VERSION)?;
     let (latest, tag) = latest(&tags, &this)
         .with_context(|| format!("{shown} has no release: no tag is a version such as v1.2.3"))?;

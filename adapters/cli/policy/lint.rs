@@ -51,7 +51,7 @@ enum Format {
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
     let directory = here()?;
     let setup = setup(&directory, machine);
-    let subjects = find::subjects(&arguments.paths, setup).map_err(anyhow::Error::msg)?;
+    let subjects = find::subjects(&arguments.paths, setup)?;
     let format = if arguments.json { Format::Json } else { arguments.format };
     let root = if matches!(format, Format::Json) { directory.clone() } else { setup.project() };
     let name = |file: &str| match format {

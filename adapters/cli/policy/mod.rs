@@ -3,7 +3,6 @@
 mod allow;
 mod diff;
 mod explain;
-mod ignored;
 mod import;
 mod lint;
 mod new;
@@ -18,7 +17,6 @@ mod update;
 use clap::Subcommand;
 use tg_base::Machine;
 
-pub use self::update::remote_tags;
 use super::Outcome;
 
 /// Explain, check and share policy

@@ -4,19 +4,28 @@
 //! its rules' examples through the real evaluator, and [`lint`] gathers all that is wrong with it.
 //!
 //! A [`version`] is a policy as some files or a git revision have it. [`diff`] compares two by
-//! their settings, and [`replay`] by their verdicts on past calls. [`exception`] makes the smallest
-//! change that lets one call through.
+//! their settings, and [`replay`] by their verdicts on past calls. [`show`] gives the one in force.
+//!
+//! These change files: [`exception`] makes the smallest change that lets one call through, [`import`]
+//! carries older settings over, [`trust`] records the user's consent, and [`update`] pins git sources.
 
 pub mod diff;
 pub mod examples;
 pub mod exception;
+pub mod ignored;
+pub mod import;
 pub mod inline;
 pub mod lint;
 pub mod replay;
+pub mod show;
 pub mod subject;
+pub mod trust;
+pub mod update;
 pub mod version;
 
+mod error;
 mod setup;
 
+pub use error::FileError;
 pub use setup::Setup;
 pub use subject::Subject;

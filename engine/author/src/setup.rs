@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tg_base::Machine;
 use tg_judge::{Call, Request};
-use tg_policy::Builtin;
+use tg_policy::{Builtin, Library};
 use tg_repo::Repo;
 
 /// What checking needs from the program that it runs in.
@@ -22,6 +22,11 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
+    /// The machine's policies, with nothing read yet.
+    pub fn library(&self) -> Library {
+        Library::new(self.builtin, self.machine.clone())
+    }
+
     /// The git repository that holds `path`.
     pub fn repository(&self, path: &str) -> Option<Repo> {
         let config_home = self.machine.variable("XDG_CONFIG_HOME");

@@ -71,7 +71,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     }
     let policy = paths::join(&directory, &relative(name));
     let warning =
-        tg_author::lint::git_ignores(&policy, setup(&directory, machine)).then_some(IGNORED);
+        tg_author::ignored::git_ignores(&policy, setup(&directory, machine)).then_some(IGNORED);
     if arguments.json {
         let written: Vec<_> = written.iter().map(|(path, _)| path).collect();
         output::json(&json!({ "written": written, "warnings": warning.as_slice() }))?;

@@ -7,13 +7,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use tg_author::diff;
 use tg_author::replay::{Feed, Place, Replay};
 use tg_author::version::{self, Version};
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_policy::layers::Home;
 
 use self::progress::Progress;
 use super::setup::{setup, short_place};
@@ -70,16 +69,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         Some(name) => Version::named(name, &cwd)?,
         None => Version::working_tree(&cwd),
     };
-    // A home that is being compared must not also lie beneath both sides.
-    let is_compared =
-        |home: &Home| [&old, &new].iter().any(|it| paths::below(&it.path, &home.path).is_some());
-    let below: Vec<_> =
-        Home::of_machine(machine).into_iter().filter(|it| !is_compared(it)).collect();
-    let load = |it: &Version| it.load(it.scope_of(&cwd), BUILTIN, &below, machine);
-    let (before, after) = (load(&old)?, load(&new)?);
-    if let Some(error) = after.errors.first() {
-        bail!("the candidate has a mistake: {error}; run `tg policy lint`");
-    }
+    let [before, after] = version::in_force(&old, &new, setup(&cwd, machine))?;
     let changes =
         diff::changes((&before.subject.stack, &old.top), (&after.subject.stack, &new.top));
     let untuned = version::untuned(machine);

@@ -1,16 +1,15 @@
 //! `tg policy show`: the merged policy, and where each setting comes from.
 
-mod model;
 mod text;
 
 use anyhow::bail;
 use serde_json::json;
+use tg_author::show::Shown;
 use tg_base::Machine;
 use tg_base::text::printable;
 use tg_policy::Fact;
 use tg_policy::problem::suggest;
 
-use self::model::Shown;
 use super::setup::setup;
 use crate::cli::{Outcome, here};
 use crate::render::output;
@@ -41,8 +40,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     }
     let directory = here()?;
     let setup = setup(&directory, machine);
-    let stack = tg_author::subject::find::in_force(setup);
-    let mut shown = Shown::new(&stack, arguments.name.is_some());
+    let mut shown = Shown::in_force(setup, arguments.name.is_some());
     if let Some(name) = &arguments.name {
         let help = suggest(name, shown.names(), "`tg policy show` lists what there is");
         shown.narrow(name);
@@ -62,7 +60,7 @@ fn facts(as_json: bool) -> anyhow::Result<Outcome> {
     if as_json {
         let facts = Fact::ALL.iter().map(|fact| fact.declaration()).map(|it| {
             json!({
-                "name": it.name, "type": model::type_of(it), "values": model::words_of(it),
+                "name": it.name, "type": text::type_of(it), "values": text::words_of(it),
                 "many": it.many, "on": it.on, "description": it.doc,
             })
         });

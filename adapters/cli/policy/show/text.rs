@@ -1,13 +1,14 @@
 //! The merged policy for people: a line for each rule, or one thing in full as TOML.
 
 use serde_json::Value;
+use tg_author::show::{Held, Named, Rule, Shown, Table};
 use tg_author::{Setup, inline};
 use tg_base::text::printable;
+use tg_policy::facts::{Declaration, Type};
 use tg_policy::{Fact, Mode};
 
 use super::super::explain::{heading, layers};
 use super::super::setup::short_place;
-use super::model::{self, Held, Named, Rule, Shown, Table};
 use crate::render::output::say;
 use crate::render::page::figures::counted;
 use crate::render::style::{DIM, HEADING, LITERAL, WARN, paint};
@@ -159,9 +160,9 @@ fn entry(key: &str, value: &Value) -> String {
 pub fn facts() {
     let width = Fact::ALL.iter().map(|fact| fact.name().len()).max().unwrap_or(0);
     for fact in Fact::ALL.iter().map(|fact| fact.declaration()) {
-        let kind = match (model::words_of(fact), fact.many) {
-            ([], false) => model::type_of(fact).to_owned(),
-            ([], true) => format!("{}, several", model::type_of(fact)),
+        let kind = match (words_of(fact), fact.many) {
+            ([], false) => type_of(fact).to_owned(),
+            ([], true) => format!("{}, several", type_of(fact)),
             (words, _) => words.join(" | "),
         };
         let on: Vec<_> = fact.on.iter().map(|on| on.word()).collect();
@@ -173,4 +174,22 @@ pub fn facts() {
         say!("{:width$}  {}", paint(LITERAL, fact.name), fact.doc);
         say!("{:width$}  {}", "", paint(DIM, format!("{kind} · on {on}")));
     }
+}
+
+/// The name of a fact's type.
+pub fn type_of(fact: &Declaration) -> &'static str {
+    match fact.kind {
+        Type::Bool => "boolean",
+        Type::Number => "number",
+        Type::Size => "size",
+        Type::Text => "text",
+        Type::Name => "name",
+        Type::Word(_) => "word",
+        Type::Path => "path",
+    }
+}
+
+/// The words that a fact may be, if they are fixed.
+pub fn words_of(fact: &Declaration) -> &'static [&'static str] {
+    if let Type::Word(words) = fact.kind { words } else { &[] }
 }

@@ -5,6 +5,7 @@
 mod condition;
 mod direction;
 mod exceptions;
+mod review;
 mod rules;
 mod settings;
 mod side;
@@ -18,6 +19,7 @@ use tg_policy::compiled::Hold;
 use tg_policy::problem::Origin;
 
 pub use self::direction::Direction;
+pub use self::review::{Loosening, Review};
 use self::side::Side;
 pub use self::trees::{Flip, Report, Scoped};
 

@@ -44,7 +44,12 @@ impl<'s> Comparison<'s> {
     }
 
     /// A change in the mode in force, under the name of the setting that made it.
-    fn mode(&self, id: &str, before: &RuleEntry<'s>, after: &RuleEntry<'s>) -> Option<Change> {
+    pub(super) fn mode(
+        &self,
+        id: &str,
+        before: &RuleEntry<'s>,
+        after: &RuleEntry<'s>,
+    ) -> Option<Change> {
         let (old, new) = (self.old.merged.mode(before), self.new.merged.mode(after));
         if old == new {
             return None;
@@ -73,7 +78,12 @@ impl<'s> Comparison<'s> {
         )
     }
 
-    fn fields(&self, id: &str, before: &RuleEntry<'s>, after: &RuleEntry<'s>) -> Vec<Change> {
+    pub(super) fn fields(
+        &self,
+        id: &str,
+        before: &RuleEntry<'s>,
+        after: &RuleEntry<'s>,
+    ) -> Vec<Change> {
         let (old, new) = (&self.old, &self.new);
         // If either side does not enforce the rule, its mode is the change that counts.
         let is_enforced = old.merged.mode(before).max(new.merged.mode(after)) <= Mode::Warn;

@@ -26,7 +26,7 @@ impl<'s> Comparison<'s> {
         changes
     }
 
-    fn on_error(&self) -> Option<Change> {
+    pub(super) fn on_error(&self) -> Option<Change> {
         let value = |side: &Side<'_>| side.merged.on_error.as_ref().map(|it| it.value);
         let (old, new) =
             (value(&self.old).unwrap_or_default(), value(&self.new).unwrap_or_default());

@@ -158,6 +158,16 @@ impl<'s> Side<'s> {
         }
     }
 
+    /// The exceptions that name the rule `id` or its pack.
+    pub fn exceptions_to(&self, id: &str, rule: &RuleEntry<'s>) -> Vec<&'s Exception> {
+        let pack = rule.value(|rule| &rule.pack);
+        let lifts = |exception: &&Exception| {
+            exception.rule.iter().any(|name| self.merged.rule_id(name) == Some(id))
+                || pack.is_some_and(|pack| exception.pack.contains(pack))
+        };
+        self.merged.exceptions.iter().map(|exception| exception.value).filter(lifts).collect()
+    }
+
     /// The entries of the list `name`.
     pub fn entries(&self, name: &str) -> Option<Vec<String>> {
         Some(self.names.list(name)?.iter().map(|entry| entry.value.clone()).collect())

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use anyhow::bail;
 use serde::Serialize;
 use tg_policy::Decision;
 
@@ -52,16 +51,13 @@ impl Report {
     ///
     /// # Errors
     /// A version cannot be loaded, or the new one has a mistake.
-    pub fn new(old: &Version, new: &Version, setup: Setup<'_>) -> anyhow::Result<Self> {
+    pub fn new(old: &Version, new: &Version, setup: Setup<'_>) -> Result<Self, version::Error> {
         let machine = version::untuned(setup.machine);
         let setup = Setup { machine: &machine, ..setup };
         let mut report = Self::default();
         for scope in old.scopes.union(&new.scopes) {
             let before = old.load(scope, setup.builtin, &[], &machine)?;
-            let after = new.load(scope, setup.builtin, &[], &machine)?;
-            if let Some(error) = after.errors.first() {
-                bail!("the new policy has a mistake: {error}; run `tg policy lint`");
-            }
+            let after = new.load(scope, setup.builtin, &[], &machine)?.sound("new policy")?;
             let fresh = before.errors.into_iter().filter(|it| !report.warnings.contains(it));
             report.warnings.extend(Vec::from_iter(fresh));
             let (before, after) = (before.subject, after.subject);
@@ -92,11 +88,11 @@ fn add<T: PartialEq>(all: &mut Vec<Scoped<T>>, scope: &str, mut found: Vec<T>) {
 }
 
 fn flips(before: &Subject, after: &Subject, setup: Setup<'_>) -> Vec<Flip> {
-    let benches = [before, after].map(|subject| ExampleRunner::new(subject, setup.machine));
+    let runners = [before, after].map(|subject| ExampleRunner::new(subject, setup.machine));
     let cases = [after, before].into_iter().flat_map(|it| examples::cases(it, setup, |_| true));
     let mut seen = HashSet::new();
     let flip = |case: Case| {
-        let [old, new] = benches.each_ref().map(|it| it.trace(&case)?.verdict.finding);
+        let [old, new] = runners.each_ref().map(|it| it.trace(&case)?.verdict.finding);
         // No objection lies between a question and an approval.
         let leniency = |decision| match decision {
             Some(Decision::Allow) => (Decision::Allow, true),

@@ -4,6 +4,7 @@
 //! own rule's conditions: a mode, an exception or another rule does not change whether it matches.
 
 mod call;
+mod report;
 mod runner;
 
 use tg_base::Machine;
@@ -16,6 +17,7 @@ use tg_policy::problem::{Origin, Problem};
 use tg_policy::written::Rule;
 
 pub use self::call::label;
+pub use self::report::{Failure, Report};
 pub use self::runner::{ExampleRunner, Outcome};
 use crate::subject::references;
 use crate::{Setup, Subject};

@@ -44,7 +44,7 @@ pub struct ExampleRunner<'s> {
 }
 
 impl<'s> ExampleRunner<'s> {
-    /// A bench for `subject`. Examples that are not built in run on `machine`.
+    /// A runner for `subject`. Examples that are not built in run on `machine`.
     pub fn new(subject: &'s Subject, machine: &Machine) -> Self {
         let policy = subject.policy();
         let rules = policy.overview().rules.into_iter();

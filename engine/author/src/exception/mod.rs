@@ -1,16 +1,18 @@
 //! The narrowest exceptions that let one call through, and the files that they belong in.
 //!
-//! Nothing here writes to a policy. A [`Plan`] is tried as one more layer first, so a call that no
-//! exception can help is known before any file is touched.
+//! A [`Plan`] is tried as one more layer first, so a call that no exception can help is known
+//! before [`grant`] touches any file.
 
+mod error;
+mod grant;
 mod narrow;
 mod place;
 mod text;
-pub mod trust;
 
 use std::io::Write;
 
-use anyhow::{Context, bail, ensure};
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
 use tg_base::Machine;
 use tg_base::text::printable;
 use tg_judge::trace::{ActionTrace, RuleResult, RuleTrace, Stated, Trace};
@@ -19,10 +21,12 @@ use tg_policy::compiled::Hold;
 use tg_policy::document::Format;
 use tg_policy::{Library, Mode, On};
 
+pub use self::error::Error;
+pub use self::grant::{Edit, Granted, grant};
 use self::narrow::{Precision, Tests};
 use self::place::Places;
 pub use self::place::{Scope, Target};
-pub use self::text::{Exception, added_to, rendered};
+pub use self::text::{Exception, rendered};
 
 /// What the user asks for.
 pub struct Wish<'w> {
@@ -63,7 +67,7 @@ struct Need<'t> {
 ///
 /// # Errors
 /// The wish cannot be written down, or not where it asks.
-pub fn plan(wish: &Wish<'_>, library: &Library) -> anyhow::Result<Result<Plan, Obstacle>> {
+pub fn plan(wish: &Wish<'_>, library: &Library) -> Result<Result<Plan, Obstacle>, Error> {
     let trace = explain(wish.call, library, library.machine().clone());
     let mut places = Places::new(library, wish, &trace.project);
     let (mut plan, mut needs) = (Plan::default(), Vec::<Need<'_>>::new());
@@ -115,15 +119,21 @@ pub fn plan(wish: &Wish<'_>, library: &Library) -> anyhow::Result<Result<Plan, O
     Ok(obstacle.map_or(Ok(plan), Err))
 }
 
-/// What still refuses `call` as the files are now, other than a lack of trust.
-pub fn verify(call: &Call, library: &Library) -> Option<Obstacle> {
-    remaining(&explain(call, library, library.machine().clone()))
-}
-
-/// Whether a rule refuses `call` that will not once the project's files are trusted.
-pub fn awaits_trust(call: &Call, library: &Library) -> bool {
-    let trace = explain(call, library, library.machine().clone());
-    trace.actions.iter().flat_map(refusals).any(waits_for_trust)
+/// The day in UTC that `written` means: a date, or a time from today such as `30d`.
+///
+/// # Errors
+/// It is neither, or has passed.
+pub fn last_day(written: &str) -> Result<String, Error> {
+    let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
+    let from_today = || {
+        let span = written.parse::<Span>().ok().filter(|span| span.get_minutes() == 0)?;
+        today.checked_add(span).ok()
+    };
+    match written.parse().ok().or_else(from_today) {
+        Some(day) if day < today => Err(Error::Passed(day)),
+        Some(day) => Ok(day.to_string()),
+        None => Err(Error::NoDate(written.to_owned())),
+    }
 }
 
 impl Plan {
@@ -166,21 +176,15 @@ fn remaining(trace: &Trace) -> Option<Obstacle> {
     })))
 }
 
-fn keep_secrets_out(trial: &[Exception], call: &Call, library: &Library) -> anyhow::Result<()> {
+fn keep_secrets_out(trial: &[Exception], call: &Call, library: &Library) -> Result<(), Error> {
     let policy = library.policy(&library.project_homes(&call.cwd));
     let mut texts = trial.iter().flat_map(|it| &it.when).map(|(_, text)| text);
-    if let Some(text) = texts.find(|text| policy.mask(text) != **text) {
-        bail!(
-            "`{}` holds a secret, which must not be written into a policy; \
-             pass it in a variable, or write the exception by hand",
-            printable(&policy.mask(text))
-        );
-    }
-    Ok(())
+    let secret = texts.find(|text| policy.mask(text) != **text);
+    secret.map_or(Ok(()), |text| Err(Error::Secret(policy.mask(text))))
 }
 
 /// How `call` is judged with `exceptions` as a last, trusted layer.
-fn try_out(exceptions: &[Exception], call: &Call, library: &Library) -> anyhow::Result<Trace> {
+fn try_out(exceptions: &[Exception], call: &Call, library: &Library) -> Result<Trace, Error> {
     const VARIABLE: &str = "TG_POLICY";
     let machine = library.machine();
     let mut layer = String::new();
@@ -191,12 +195,11 @@ fn try_out(exceptions: &[Exception], call: &Call, library: &Library) -> anyhow::
     layer += &rendered(exceptions, Format::Toml);
     let mut file = tempfile::Builder::new().prefix("tg-allow-").suffix(".toml").tempfile()?;
     file.write_all(layer.as_bytes())?;
-    let path = file.path().to_str().context("the temporary folder's name is not UTF-8")?;
+    let path = file.path().to_str().ok_or(Error::TrialName)?;
     let others = machine.variables().filter(|(name, _)| *name != VARIABLE);
     let variables = others.chain([(VARIABLE, path)]);
     let trial = Machine::new(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
     let trace = explain(call, library, trial);
     let is_sound = trace.layers.iter().all(|layer| !layer.broken || layer.name != path);
-    ensure!(is_sound, "the exception for this call would not be valid; write one by hand");
-    Ok(trace)
+    is_sound.then_some(trace).ok_or(Error::Invalid)
 }

@@ -1,15 +1,15 @@
 //! The file that an exception belongs in.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
-use tg_base::paths;
+use tg_base::{Machine, paths};
 use tg_judge::trace::ActionTrace;
 use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier};
 use tg_policy::merge::Merged;
 use tg_policy::{Class, Fact, Library, Stack};
 
-use super::{Wish, narrow};
+use super::{Error, Wish, narrow};
 
 /// Whose file an exception goes in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,12 +35,12 @@ pub(super) struct Places<'p> {
     library: &'p Library,
     wish: &'p Wish<'p>,
     project: String,
-    stacks: Vec<(Vec<Home>, Stack)>,
+    stacks: HashMap<Vec<Home>, Stack>,
 }
 
 impl<'p> Places<'p> {
     pub fn new(library: &'p Library, wish: &'p Wish<'p>, project: &str) -> Self {
-        Self { library, wish, project: narrow::resolved(project), stacks: Vec::new() }
+        Self { library, wish, project: narrow::resolved(project), stacks: HashMap::new() }
     }
 
     /// The file that lifts `rule` for `action`, and whether it does so only once it is trusted.
@@ -49,18 +49,15 @@ impl<'p> Places<'p> {
         &mut self,
         action: &ActionTrace,
         rule: &str,
-    ) -> anyhow::Result<Option<(Target, bool)>> {
+    ) -> Result<Option<(Target, bool)>, Error> {
         let call = self.wish.call;
         let own = [Fact::Path, Fact::Cwd].map(|fact| narrow::value(action, fact, call));
         let mut places = own.iter().flatten().chain([&call.cwd]).map(|it| narrow::resolved(it));
         // An action that leaves the project is still judged under the project's layers.
         let place = places.find(|place| paths::below(place, &self.project).is_some());
         let homes = self.library.project_homes(place.as_ref().unwrap_or(&self.project));
-        if self.stacks.iter().all(|(known, _)| *known != homes) {
-            self.stacks.push((homes.clone(), self.library.stack(&homes)));
-        }
-        let (_, stack) =
-            self.stacks.iter().find(|(known, _)| *known == homes).context("no stack")?;
+        let stack =
+            &*self.stacks.entry(homes.clone()).or_insert_with(|| self.library.stack(&homes));
         let merged = Merged::new(stack, &stack.order());
         let entry = merged.rules.get(rule);
         let is_known = entry.is_some() || action.rules.iter().any(|known| known.id == rule);
@@ -73,24 +70,17 @@ impl<'p> Places<'p> {
             (scope, _) => scope,
         };
         let target = if scope == Scope::User {
-            ensure!(
-                source.is_none_or(|source| source.tier != Tier::Project),
-                "`{rule}` is this project's rule, which your other projects lack; use --local"
-            );
-            self.of_user()?
+            if source.is_some_and(|source| source.tier == Tier::Project) {
+                return Err(Error::ProjectRule(rule.to_owned()));
+            }
+            of_user(self.library.machine())?
         } else {
             let nearest = homes.iter().rfind(|home| !home.is_file).and_then(|it| it.base.clone());
             let base = nearest.unwrap_or_else(|| self.project.clone());
             let names = if scope == Scope::Local { local } else { shared };
             Target { file: file_in(&paths::join(&base, FOLDER), names), base: Some(base) }
         };
-        let trusted = stack.expand(
-            stack
-                .tops
-                .iter()
-                .copied()
-                .filter(|top| stack.layers.get(*top).is_some_and(|layer| layer.trusted)),
-        );
+        let trusted = stack.expand(stack.tops_where(|layer| layer.trusted));
         let is_trusted = |file: &str| {
             trusted.iter().filter_map(|it| stack.layers.get(*it)).any(|it| it.name == file)
         };
@@ -100,15 +90,14 @@ impl<'p> Places<'p> {
             && source.is_some_and(|source| is_trusted(&source.name));
         Ok(is_known.then_some((target, needs_trust)))
     }
+}
 
-    fn of_user(&self) -> anyhow::Result<Target> {
-        let (machine, [names, _]) = (self.library.machine(), POLICY_FILES);
-        let homes = Home::of_machine(machine).into_iter().filter(|home| home.tier == Tier::User);
-        let written =
-            homes.map(|home| file_in(&home.path, names)).rfind(|it| Path::new(it).exists());
-        let file = written.or_else(|| Some(file_in(&machine.config_dir()?, names)));
-        Ok(Target { file: file.context("HOME is not set")?, base: None })
-    }
+fn of_user(machine: &Machine) -> Result<Target, Error> {
+    let [names, _] = POLICY_FILES;
+    let homes = Home::of_machine(machine).into_iter().filter(|home| home.tier == Tier::User);
+    let written = homes.map(|home| file_in(&home.path, names)).rfind(|it| Path::new(it).exists());
+    let file = written.or_else(|| Some(file_in(&machine.config_dir()?, names)));
+    Ok(Target { file: file.ok_or(Error::NoHome)?, base: None })
 }
 
 /// The spelling of a file that is in `folder`, or else the first.

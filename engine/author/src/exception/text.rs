@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use anyhow::{bail, ensure};
 use serde_json::{Map, Value, json};
 use tg_base::text::{line_of, printable};
 use tg_policy::Fact;
@@ -12,6 +11,15 @@ use tg_policy::facts::Type;
 use tg_policy::problem::Mark;
 
 const KEY: &str = "exceptions";
+
+/// Why nothing can be added to a file's text.
+#[derive(Debug, thiserror::Error)]
+pub enum TextError {
+    #[error("line {0}: {1}")]
+    Syntax(usize, String),
+    #[error("nothing can be added safely to its layout; add this by hand:\n{0}")]
+    Layout(String),
+}
 
 /// An exception whose every test is literal.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -138,13 +146,13 @@ fn items(exceptions: &[Exception], indent: &str) -> String {
     exceptions.iter().map(item).collect()
 }
 
-fn parse(text: &str, format: Format) -> anyhow::Result<Document> {
+fn parse(text: &str, format: Format) -> Result<Document, TextError> {
     let mut problems = Vec::new();
     let document = Document::parse(text, format, 0, &mut problems);
     match problems.first() {
         Some(problem) => {
             let start = document.spans.find("", &problem.mark).start;
-            bail!("line {}: {}", line_of(text.as_bytes(), start), problem.message)
+            Err(TextError::Syntax(line_of(text.as_bytes(), start), problem.message.clone()))
         }
         None => Ok(document),
     }
@@ -158,7 +166,7 @@ pub fn added_to(
     text: &str,
     format: Format,
     exceptions: &[Exception],
-) -> anyhow::Result<(String, Vec<Exception>)> {
+) -> Result<(String, Vec<Exception>), TextError> {
     let newline =
         ["\r\n", "\n", "\r"].into_iter().min_by_key(|it| text.find(it).unwrap_or(usize::MAX));
     let newline = newline.filter(|it| text.contains(it)).unwrap_or("\n");
@@ -182,11 +190,9 @@ pub fn added_to(
     let is_faithful = after == before.table
         && added.len() == missing.len()
         && missing.iter().zip(added).all(|(wanted, added)| wanted.is_like(added, format));
-    ensure!(
-        is_faithful,
-        "nothing can be added safely to its layout; add this by hand:\n{}",
-        rendered(&missing, format)
-    );
+    if !is_faithful {
+        return Err(TextError::Layout(rendered(&missing, format)));
+    }
     Ok((edited, missing))
 }
 

@@ -8,5 +8,5 @@ mod checks;
 mod diagnostic;
 mod logic;
 
-pub use self::checks::{check, git_ignores};
+pub use self::checks::check;
 pub use self::diagnostic::{Diagnostic, Related, Severity};

@@ -1,7 +1,7 @@
 //! From the paths that a user names to the stacks of layers that are checked.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tg_base::paths;
 use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier, is_policy_name};
@@ -9,13 +9,24 @@ use tg_policy::{Library, Stack};
 
 use crate::{Setup, Subject};
 
+/// Why a path gives no policy.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It cannot be found.
+    #[error("{path}: {cause}", path = .0.display(), cause = .1)]
+    Missing(PathBuf, std::io::Error),
+    /// It is a folder without one.
+    #[error("{} holds no policy; `tg policy new` writes one", .0.display())]
+    NoPolicy(PathBuf),
+}
+
 /// The policies at `named`, or with no paths the one in force and every other in the project.
 /// Each file is in the focus of one subject only.
 ///
 /// # Errors
 /// A path does not exist or holds no policy.
-pub fn subjects(named: &[impl AsRef<Path>], setup: Setup<'_>) -> Result<Vec<Subject>, String> {
-    let finder = Finder { library: Library::new(setup.builtin, setup.machine.clone()), setup };
+pub fn subjects(named: &[impl AsRef<Path>], setup: Setup<'_>) -> Result<Vec<Subject>, Error> {
+    let finder = Finder { library: setup.library(), setup };
     let mut subjects = Vec::new();
     if named.is_empty() {
         subjects = finder.in_project();
@@ -29,12 +40,6 @@ pub fn subjects(named: &[impl AsRef<Path>], setup: Setup<'_>) -> Result<Vec<Subj
         focus.retain(|index| seen.insert(name(index)));
     }
     Ok(subjects)
-}
-
-/// The layers in force in the working directory.
-pub fn in_force(setup: Setup<'_>) -> Stack {
-    let library = Library::new(setup.builtin, setup.machine.clone());
-    library.stack(&library.project_homes(setup.directory))
 }
 
 struct Finder<'a> {
@@ -54,8 +59,8 @@ impl Finder<'_> {
         directories.map(|it| Subject::new(self.stack_in(it), self.setup.builtin)).collect()
     }
 
-    fn at(&self, named: &Path) -> Result<Vec<Subject>, String> {
-        let path = locate(named).map_err(|error| format!("{}: {error}", named.display()))?;
+    fn at(&self, named: &Path) -> Result<Vec<Subject>, Error> {
+        let path = locate(named).map_err(|error| Error::Missing(named.to_owned(), error))?;
         if !named.is_dir() {
             return Ok(vec![self.file(&path)]);
         }
@@ -70,7 +75,7 @@ impl Finder<'_> {
             subjects.extend(self.loose_files(&path, owners.is_empty()));
         }
         if subjects.is_empty() {
-            return Err(format!("{} holds no policy; `tg policy new` writes one", named.display()));
+            return Err(Error::NoPolicy(named.to_owned()));
         }
         Ok(subjects)
     }

@@ -3,20 +3,21 @@
 //! A tree holds one policy for each directory with files of its own, and those are its scopes.
 //! Every file is taken at its word, and variables such as `TG_MODE` have no say.
 
+mod error;
 mod git;
 mod revision;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, bail, ensure};
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
 use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier, is_policy_name};
 use tg_policy::{Builtin, Library, Stack};
 
+pub use self::error::Error;
 use self::revision::Revision;
-use crate::Subject;
+use crate::{Setup, Subject};
 
 /// The variables that say where the user's files are.
 const PLACES: [&str; 5] = ["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "XDG_"];
@@ -52,29 +53,58 @@ pub struct Loaded {
     pub errors: Vec<String>,
 }
 
+impl Loaded {
+    /// The same, unless it has a mistake, for which it is blamed as the `role`.
+    pub(crate) fn sound(self, role: &'static str) -> Result<Self, Error> {
+        match self.errors.first() {
+            Some(error) => Err(Error::Mistake(role, error.clone())),
+            None => Ok(self),
+        }
+    }
+}
+
+/// The policies of `old` and `new` that govern the working directory, on top of the machine's own.
+///
+/// # Errors
+/// A version cannot be loaded, or the new one has a mistake.
+pub fn in_force(old: &Version, new: &Version, setup: Setup<'_>) -> Result<[Loaded; 2], Error> {
+    // A home that is being compared must not also lie beneath both sides.
+    let mut below = Home::of_machine(setup.machine);
+    below.retain(|home| {
+        [old, new].iter().all(|side| paths::below(&side.path, &home.path).is_none())
+    });
+    let load = |side: &Version| {
+        side.load(side.scope_of(setup.directory), setup.builtin, &below, setup.machine)
+    };
+    Ok([load(old)?, load(new)?.sound("candidate")?])
+}
+
 impl Version {
     /// The file, folder, `REVISION` or `REVISION:PATH` that `name` means in `cwd`.
     ///
     /// # Errors
     /// It is none of those.
-    pub fn named(name: &str, cwd: &str) -> anyhow::Result<Self> {
+    pub fn named(name: &str, cwd: &str) -> Result<Self, Error> {
         let path = paths::join(cwd, &paths::portable(name));
         if !name.is_empty() && Path::new(&path).exists() {
-            let real = std::fs::canonicalize(&path).context(printable(name))?;
+            let real = std::fs::canonicalize(&path)
+                .map_err(|cause| Error::Unresolved(name.to_owned(), cause))?;
             let real = paths::portable(&real.to_string_lossy());
             // A linked file keeps its own place, which is where its patterns start.
             let path = if Path::new(&path).is_dir() { real } else { path };
             return Ok(Self::on_disk(name, path));
         }
-        let unknown = || format!("`{}` is not a file, a folder or a git revision", printable(name));
-        let top = git::top(cwd).with_context(unknown)?;
+        let unknown = || Error::Unknown(name.to_owned());
+        let top = git::top(cwd).ok_or_else(unknown)?;
         let (commit, inside) = name.split_once(':').unwrap_or((name, ""));
-        let revision = Revision::open(&top, commit).with_context(unknown)?;
+        let revision = Revision::open(&top, commit).ok_or_else(unknown)?;
         let path = paths::join(
             if inside.starts_with("./") || inside.starts_with("../") { cwd } else { &top },
             inside,
         );
-        ensure!(inside.is_empty() || revision.has(&path), "`{commit}` has no `{inside}`");
+        if !inside.is_empty() && !revision.has(&path) {
+            return Err(Error::NotInRevision(commit.to_owned(), inside.to_owned()));
+        }
         let scopes = scopes(&path, &revision.files);
         Ok(Self {
             name: name.to_owned(),
@@ -113,7 +143,7 @@ impl Version {
     }
 
     /// The scope that governs `directory`, or the top one if that lies elsewhere.
-    pub fn scope_of(&self, directory: &str) -> &str {
+    fn scope_of(&self, directory: &str) -> &str {
         let governs =
             |scope: &&String| paths::below(directory, &paths::join(&self.path, scope)).is_some();
         self.scopes.iter().rfind(governs).map_or("", String::as_str)
@@ -129,7 +159,7 @@ impl Version {
         builtin: Builtin,
         below: &[Home],
         machine: &Machine,
-    ) -> anyhow::Result<Loaded> {
+    ) -> Result<Loaded, Error> {
         let load = |place: &dyn Fn(&str) -> String| {
             let library = Library::new(builtin, untuned(machine));
             let mut homes = homes(&place(&self.top), &place(&self.path), scope, &library);
@@ -144,7 +174,7 @@ impl Version {
             None => load(&str::to_owned),
         };
         if let Some(cause) = stack.unavailable.first() {
-            bail!("in {}, {}", printable(&self.name), printable(cause));
+            return Err(Error::Unavailable(self.name.clone(), cause.clone()));
         }
         self.leave_out_local_files(&mut stack);
         let subject = Subject::new(stack, builtin);

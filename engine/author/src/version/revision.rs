@@ -6,13 +6,13 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::Context;
 use tg_base::paths;
 use tg_policy::Stack;
 use tg_policy::layers::{FOLDER, is_policy_name};
 use tg_policy::written::TextOr;
 
-use super::git;
+use super::{Error, git};
+use crate::error::cannot_be;
 
 pub struct Revision {
     top: String,
@@ -41,7 +41,7 @@ impl Revision {
         &self,
         path: &str,
         load: impl Fn(&dyn Fn(&str) -> String) -> Stack,
-    ) -> anyhow::Result<Stack> {
+    ) -> Result<Stack, Error> {
         let folder = format!("/{FOLDER}/");
         let older = load(&|path| self.mirrored(path)).older().files;
         let is_found = |file: &&String| {
@@ -96,7 +96,7 @@ impl Revision {
     }
 
     /// Mirrors those of `files` that are not mirrored yet, and counts them.
-    fn copy(&self, files: impl Iterator<Item = String>) -> anyhow::Result<usize> {
+    fn copy(&self, files: impl Iterator<Item = String>) -> Result<usize, Error> {
         let mut copied = 0;
         for file in files {
             let copy = self.mirrored(&file);
@@ -111,7 +111,8 @@ impl Revision {
             let Some(content) = content else { continue };
             fs::create_dir_all(paths::parent(&copy).unwrap_or("/"))
                 .and_then(|()| tg_base::file::overwrite(&copy, &content))
-                .with_context(|| format!("the scratch copy of {file} cannot be written"))?;
+                .map_err(cannot_be("written", &file))
+                .map_err(Error::Scratch)?;
             copied += 1;
         }
         Ok(copied)

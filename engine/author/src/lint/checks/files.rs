@@ -5,16 +5,8 @@ use tg_policy::layers::{Layer, POLICY_FILES, Tier};
 use tg_policy::problem::{Code, Mark, Origin};
 
 use super::Found;
+use crate::ignored::git_ignores;
 use crate::{Setup, Subject};
-
-/// Whether git ignores the file at `path` and does not track it all the same.
-pub fn git_ignores(path: &str, setup: Setup<'_>) -> bool {
-    paths::parent(path).and_then(|folder| setup.repository(folder)).is_some_and(|repository| {
-        paths::below(path, repository.root()).is_some_and(|relative| {
-            repository.is_ignored(relative, false) && repository.tracks(relative) != Some(true)
-        })
-    })
-}
 
 /// The layers in focus that are files in the policy language.
 pub(super) fn in_focus(subject: &Subject) -> impl Iterator<Item = (usize, &Layer)> {

@@ -19,7 +19,6 @@ use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::{Code, Mark, Origin, Problem};
 use tg_policy::written::{self, Rule};
 
-pub use self::files::git_ignores;
 use crate::examples::{self, ExampleRunner, Outcome};
 use crate::lint::logic::{self, Condition};
 use crate::lint::{Diagnostic, Related, Severity};

@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::{Context, anyhow, ensure};
 use serde_json::{Map, Value, json};
 use similar::TextDiff;
 use tg_base::paths;
 use tg_base::user_file::{self, Content};
+use tg_policy::document::{Document, Format};
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table};
 
-use crate::install::yaml;
+use super::Error;
+use crate::FileError;
+use crate::error::cannot_be;
 
 /// One file's content before and after.
 pub struct Edit {
@@ -35,9 +37,9 @@ impl Edit {
             .to_string()
     }
 
-    pub fn write(&self) -> anyhow::Result<()> {
+    pub fn write(&self) -> Result<(), FileError> {
         user_file::write(&self.path, &self.before.with(self.after.clone()))
-            .with_context(|| format!("{} cannot be written", self.path))
+            .map_err(cannot_be("written", &self.path))
     }
 }
 
@@ -54,7 +56,7 @@ pub struct Draft {
 
 impl Draft {
     /// The policy that has these `spellings` in `folder`, or a new one.
-    pub fn open(folder: &str, spellings: [&str; 3]) -> anyhow::Result<Self> {
+    pub fn open(folder: &str, spellings: [&str; 3]) -> Result<Self, Error> {
         let [toml, yamls @ ..] = spellings.map(|name| paths::join(folder, name));
         let yaml =
             yamls.into_iter().find(|path| Path::new(path).exists() && !Path::new(&toml).exists());
@@ -67,19 +69,11 @@ impl Draft {
         let before = read(&path)?;
         let text = if before.text.trim().is_empty() { "version = 1\n" } else { &before.text };
         let text = text.replace("\r\n", "\n");
-        let invalid =
-            |cause: &str| anyhow!("{path} is not valid TOML ({cause}); run `tg policy lint`");
+        let invalid = |cause: &str| Error::Invalid(path.clone(), cause.to_owned());
         let said: toml::Table = toml::from_str(&text).map_err(|error| invalid(error.message()))?;
         let document =
             text.parse().map_err(|error: toml_edit::TomlError| invalid(error.message()))?;
-        Ok(Self {
-            said: serde_json::to_value(said)?,
-            document,
-            path,
-            before,
-            is_changed: false,
-            yaml,
-        })
+        Ok(Self { said: json!(said), document, path, before, is_changed: false, yaml })
     }
 
     /// Adds settings, and gives the keys that the file sets otherwise.
@@ -133,7 +127,7 @@ impl Draft {
     }
 
     /// The files to write.
-    pub fn finish(self) -> anyhow::Result<Vec<Edit>> {
+    pub fn finish(self) -> Result<Vec<Edit>, Error> {
         if !self.is_changed {
             return Ok(Vec::new());
         }
@@ -148,10 +142,9 @@ impl Draft {
             if !is_extended {
                 let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
                 let edited = format!("{text}{end}extends: [{name}]\n");
-                ensure!(
-                    yaml::only_sets(&text, &edited, "extends", json!([name])),
-                    "add `{name}` to `extends` in {path}, then import again"
-                );
+                if !only_extends(&text, &edited, &name) {
+                    return Err(Error::NotExtended(name, path));
+                }
                 edits.push(Edit::new(path, before, &edited));
             }
         }
@@ -190,8 +183,17 @@ impl Draft {
     }
 }
 
-fn read(path: &str) -> anyhow::Result<Content> {
-    Ok(user_file::read(path).with_context(|| format!("{path} cannot be read"))?.unwrap_or_default())
+fn read(path: &str) -> Result<Content, FileError> {
+    Ok(user_file::read(path).map_err(cannot_be("read", path))?.unwrap_or_default())
+}
+
+/// Whether the YAML `after` says all that `before` does, and besides only that it extends `name`.
+fn only_extends(before: &str, after: &str, name: &str) -> bool {
+    let mut problems = Vec::new();
+    let [mut wanted, found] =
+        [before, after].map(|text| Document::parse(text, Format::Yaml, 0, &mut problems).table);
+    wanted.insert("extends".to_owned(), json!([name]));
+    problems.is_empty() && found == wanted
 }
 
 fn inline(value: &Value) -> toml_edit::Value {

@@ -12,6 +12,47 @@ use tg_repo::{Git, GitError};
 
 const FETCHED: &str = "refs/fetched";
 
+/// Why a commit or one of its files cannot be had. It holds no credentials.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum FetchError {
+    /// There is nowhere to fetch into, for this cause.
+    #[error("no scratch folder can be made: {0}")]
+    Scratch(String),
+    /// Git complains so.
+    #[error("{0}")]
+    Git(String),
+    /// The commit is not there.
+    #[error("the repository has no such commit")]
+    NoCommit,
+    /// The file is not there.
+    #[error("the commit has no such file")]
+    NoFile,
+    /// The file could lead anywhere.
+    #[error("it is a symbolic link")]
+    Link,
+    /// The file is too large for a policy.
+    #[error("it is larger than {} MiB", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    /// The file of this name is not the one that was pinned.
+    #[error("`{0}` of the pinned commit does not have the lock's hash")]
+    Altered(String),
+}
+
+impl From<FetchError> for std::io::Error {
+    fn from(error: FetchError) -> Self {
+        Self::other(error)
+    }
+}
+
+impl FetchError {
+    fn without_credentials(self, url: &str) -> Self {
+        match self {
+            Self::Git(complaint) => Self::Git(without_credentials(&complaint, url)),
+            other => other,
+        }
+    }
+}
+
 /// What to fetch.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wanted {
@@ -46,12 +87,10 @@ pub struct Commit {
 }
 
 impl Commit {
-    /// The error holds none of the URL's credentials.
-    pub fn fetch(url: &str, wanted: &Wanted) -> Result<Self, String> {
+    pub fn fetch(url: &str, wanted: &Wanted) -> Result<Self, FetchError> {
         let scratch = Scratch::new()?;
         let mut commit = Self { id: String::new(), scratch, entries: BTreeMap::new() };
-        commit.id =
-            commit.download(url, wanted).map_err(|cause| without_credentials(&cause, url))?;
+        commit.id = commit.download(url, wanted).map_err(|cause| cause.without_credentials(url))?;
         let listing = commit.scratch.git(&["ls-tree", "-r", "-z", "--long", &commit.id])?;
         let records =
             listing.split(|byte| *byte == 0).filter_map(|record| str::from_utf8(record).ok());
@@ -64,18 +103,16 @@ impl Commit {
         self.entries.keys().cloned().collect()
     }
 
-    pub fn read(&self, name: &str) -> Result<Vec<u8>, String> {
+    pub fn read(&self, name: &str) -> Result<Vec<u8>, FetchError> {
         match self.entries.get(name) {
-            None => Err("the commit has no such file".to_owned()),
-            Some(entry) if entry.is_link => Err("it is a symbolic link".to_owned()),
-            Some(entry) if entry.bytes > MAX_FILE_BYTES => {
-                Err(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20))
-            }
+            None => Err(FetchError::NoFile),
+            Some(entry) if entry.is_link => Err(FetchError::Link),
+            Some(entry) if entry.bytes > MAX_FILE_BYTES => Err(FetchError::TooLarge),
             Some(entry) => self.scratch.git(&["cat-file", "blob", &entry.object]),
         }
     }
 
-    fn download(&self, url: &str, wanted: &Wanted) -> Result<String, String> {
+    fn download(&self, url: &str, wanted: &Wanted) -> Result<String, FetchError> {
         let fetch = |depth: &[&str], refspecs: &[&str]| {
             let options = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
             self.scratch.git(&[&options, depth, &["--", url], refspecs].concat())
@@ -85,7 +122,7 @@ impl Commit {
         let name = match (fetch(&["--depth=1"], &[&refspec]), wanted) {
             (Ok(_), Wanted::Ref(_)) => FETCHED,
             // A server of plain files cannot cut history short.
-            (Err(cause), Wanted::Ref(_)) if cause.contains("shallow") => {
+            (Err(FetchError::Git(cause)), Wanted::Ref(_)) if cause.contains("shallow") => {
                 fetch(&[], &[&refspec]).map(|_| FETCHED)?
             }
             (Err(cause), Wanted::Ref(_)) => return Err(cause),
@@ -98,15 +135,18 @@ impl Commit {
         };
         let id =
             self.scratch.git(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]);
-        let id = id.map_err(|_| "the repository has no such commit".to_owned())?;
+        let id = id.map_err(|_| FetchError::NoCommit)?;
         Ok(String::from_utf8_lossy(&id).trim().to_owned())
     }
 }
 
-/// The names of the tags at `url`. The error holds none of its credentials.
-pub fn remote_tags(url: &str) -> Result<Vec<String>, String> {
+/// The names of the tags at `url`.
+///
+/// # Errors
+/// Git cannot list them.
+pub fn remote_tags(url: &str) -> Result<Vec<String>, FetchError> {
     let listing = Scratch::new()?.git(&["ls-remote", "--tags", "--refs", "--", url]);
-    let listing = listing.map_err(|cause| without_credentials(&cause, url))?;
+    let listing = listing.map_err(|cause| cause.without_credentials(url))?;
     let listing = String::from_utf8_lossy(&listing);
     let tags = listing.lines().filter_map(|line| line.split_once("\trefs/tags/"));
     Ok(tags.map(|(_, tag)| tag.to_owned()).collect())
@@ -116,19 +156,19 @@ pub fn remote_tags(url: &str) -> Result<Vec<String>, String> {
 struct Scratch(TempDir);
 
 impl Scratch {
-    fn new() -> Result<Self, String> {
+    fn new() -> Result<Self, FetchError> {
         let folder = tempfile::Builder::new().prefix("tg-fetch-").tempdir();
-        let folder = folder.map_err(|error| format!("no scratch folder can be made: {error}"))?;
+        let folder = folder.map_err(|error| FetchError::Scratch(error.to_string()))?;
         let scratch = Self(folder);
         scratch.git(&["init", "--quiet", "--bare", "--template="])?;
         Ok(scratch)
     }
 
     /// What git prints, or its complaint.
-    fn git(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+    fn git(&self, arguments: &[&str]) -> Result<Vec<u8>, FetchError> {
         Git::with_credentials(self.0.path()).run(arguments).map_err(|error| match error {
-            GitError::Failed(complaint) => complaint,
-            other => other.to_string(),
+            GitError::Failed(complaint) => FetchError::Git(complaint),
+            other => FetchError::Git(other.to_string()),
         })
     }
 }

@@ -8,7 +8,7 @@ use tg_base::{paths, text};
 use tg_policy::layers::lock::{self, Lock, LockError, Source};
 use tg_policy::layers::{Fetch, FetchedCommit, Loaded};
 
-use super::git::{Commit, Wanted};
+use super::git::{Commit, FetchError, Wanted};
 use super::store::Readers;
 
 /// One lock file that is in force, or would be.
@@ -22,7 +22,7 @@ pub struct Target {
     pub copies: (String, Readers),
 }
 
-type Fetched = BTreeMap<(String, Wanted), Result<Rc<Commit>, String>>;
+type Fetched = BTreeMap<(String, Wanted), Result<Rc<Commit>, FetchError>>;
 
 pub struct Fetcher {
     pub targets: Vec<Target>,
@@ -37,7 +37,7 @@ impl Fetcher {
     }
 
     /// Fetches once, so that both arms of a diamond get the same commit.
-    fn commit(&self, url: &str, wanted: Wanted) -> Result<Rc<Commit>, String> {
+    fn commit(&self, url: &str, wanted: Wanted) -> Result<Rc<Commit>, FetchError> {
         let mut fetched = self.fetched.borrow_mut();
         let entry = fetched.entry((url.to_owned(), wanted));
         entry.or_insert_with_key(|(url, wanted)| Commit::fetch(url, wanted).map(Rc::new)).clone()
@@ -50,7 +50,7 @@ impl Fetch for Fetcher {
         source: &Source,
         url: &str,
         lock: &str,
-    ) -> Result<Option<FetchedCommit>, String> {
+    ) -> std::io::Result<Option<FetchedCommit>> {
         let Some(target) = self.targets.iter().find(|target| target.path == lock) else {
             return Ok(None);
         };
@@ -66,9 +66,7 @@ impl Fetch for Fetcher {
                 for (name, hash) in &pin.files {
                     let text = commit.read(name).ok().and_then(|bytes| text::decode(&bytes).ok());
                     if text.is_none_or(|text| lock::content_hash(&text) != *hash) {
-                        return Err(format!(
-                            "`{name}` of the pinned commit does not have the lock's hash"
-                        ));
+                        return Err(FetchError::Altered(name.clone()).into());
                     }
                 }
                 (commit, pin.files.keys().cloned().collect())
@@ -79,7 +77,7 @@ impl Fetch for Fetcher {
             folder: paths::join(&target.copies.0, &lock::copy_name(source, &commit.id)),
             commit: commit.id.clone(),
             names,
-            read: Box::new(move |name| commit.read(name)),
+            read: Box::new(move |name| Ok(commit.read(name)?)),
         }))
     }
 }

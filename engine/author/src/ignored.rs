@@ -1,15 +1,24 @@
-//! The warning for a shared file that git ignores, or a personal one that it does not.
+//! Shared policy files that git ignores, and personal ones that it does not.
 
+use tg_base::paths;
 use tg_base::text::printable;
-use tg_base::{Machine, paths};
 use tg_policy::layers::FOLDER;
-use tg_repo::Repo;
+
+use crate::Setup;
+
+/// Whether git ignores the file at `path` and does not track it all the same.
+pub fn git_ignores(path: &str, setup: Setup<'_>) -> bool {
+    paths::parent(path).and_then(|folder| setup.repository(folder)).is_some_and(|repository| {
+        paths::below(path, repository.root()).is_some_and(|relative| {
+            repository.is_ignored(relative, false) && repository.tracks(relative) != Some(true)
+        })
+    })
+}
 
 /// What to say if git would treat a project's policy file otherwise than its name means.
-pub fn warning(path: &str, machine: &Machine) -> Option<String> {
-    let home = machine.home();
-    let repo =
-        Repo::discover(paths::parent(path)?, home.as_deref(), machine.variable("XDG_CONFIG_HOME"))?;
+pub fn warning(path: &str, setup: Setup<'_>) -> Option<String> {
+    let home = setup.machine.home();
+    let repo = setup.repository(paths::parent(path)?)?;
     let relative =
         paths::below(path, repo.root()).filter(|_| Some(repo.root()) != home.as_deref())?;
     let relative =

@@ -1,4 +1,6 @@
-//! `tg policy update`.
+//! Fetching the git repositories that policies extend, and pinning them.
+//!
+//! If a source cannot be fetched or has a mistake, its lock stays as it was.
 
 mod fetcher;
 mod git;
@@ -9,90 +11,84 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::{Context, ensure};
 use tg_base::{Machine, paths};
 use tg_policy::compile::compile;
 use tg_policy::layers::lock::{self, Lock, LockError};
 use tg_policy::layers::{Fetch, Layer, Tier};
-use tg_policy::{Library, Policy, Stack};
+use tg_policy::{Builtin, Policy, Stack};
 
 use self::fetcher::{Fetcher, Target};
-pub use self::git::remote_tags;
-use self::report::{Report, Row};
+pub use self::git::{FetchError, remote_tags};
+pub use self::report::{Change, Report, Row};
 use self::store::Readers;
-use crate::builtin::BUILTIN;
-use crate::cli::{Outcome, here};
-use crate::render::output;
+use crate::{FileError, Setup};
 
-const EXAMPLES: &str = "\
-Examples:
-  tg policy update             Follow each tag or branch, and pin where it is now
-  tg policy update --locked    Fetch what is pinned, in CI or a new clone
-  tg policy update --vendor    Keep the copies in the project, to be committed";
-
-/// Fetch the git repositories that policies extend, and pin them
-///
-/// It covers the policies in force here, and uses your own git with your credentials. If a source
-/// cannot be fetched or has a mistake, its lock stays as it was. Hooks never use the network.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub struct Arguments {
-    /// Fetch exactly what is pinned, and change no lock
-    #[arg(long)]
-    locked: bool,
-    /// Keep the copies beside the lock, from now on
-    #[arg(long)]
-    vendor: bool,
-    /// Report as JSON
-    #[arg(long)]
-    json: bool,
+/// Why a lock is not written.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Private copies have no place.
+    #[error("HOME is not set, so no copy can be kept")]
+    NoHome,
+    /// The lock at this path may not change, and would have to.
+    #[error("{0} does not fit its policy: run `tg policy update`")]
+    Outdated(String),
+    /// The lock or a copy cannot be written.
+    #[error(transparent)]
+    File(#[from] FileError),
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let directory = here()?;
-    let library = Library::new(BUILTIN, machine.clone());
-    let homes = library.project_homes(&directory);
+/// What the user asks for.
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// Whether exactly what is pinned is fetched, and no lock changes.
+    pub locked: bool,
+    /// Whether the copies are kept beside the lock.
+    pub vendor: bool,
+}
+
+/// Updates the locks of the policies in force in the working directory.
+///
+/// # Errors
+/// There is no place for the copies. What goes wrong with one lock is in the report instead.
+pub fn run(options: Options, setup: Setup<'_>) -> Result<Report, Error> {
+    let (Setup { machine, directory, .. }, library) = (setup, setup.library());
+    let homes = library.project_homes(directory);
     let before = library.stack(&homes);
     let mut targets: Vec<Target> = Vec::new();
     for top in before.tops.iter().filter_map(|top| before.layers.get(*top)) {
         if !top.lock.is_empty() && targets.iter().all(|target| target.path != top.lock) {
-            targets.push(target(top, arguments, machine)?);
+            targets.push(target(top, options, machine)?);
         }
     }
     let fetcher = Rc::new(Fetcher::new(targets, before.sources));
     let stack = library.fetched_stack(&homes, &(Rc::clone(&fetcher) as Rc<dyn Fetch>));
 
     let mut report = Report::default();
-    let obstacles = obstacles(&stack);
+    let obstacles = obstacles(&stack, setup.builtin);
     for target in &fetcher.targets {
         let own = obstacles.iter().filter(|(lock, _)| *lock == target.path);
         let mut problems: Vec<_> = own.map(|(_, problem)| problem.clone()).collect();
         if problems.is_empty() {
             match apply(target, &stack) {
                 Ok(rows) => report.sources.extend(rows),
-                Err(cause) => problems.push(format!("{cause:#}")),
+                Err(cause) => problems.push(cause.to_string()),
             }
         }
         report.problems.extend(problems);
     }
 
     // This compiles and caches the policy, so that no call has to.
-    let library = Library::new(BUILTIN, machine.clone());
-    let policy = library.policy(&library.project_homes(&directory));
+    let library = setup.library();
+    let policy = library.policy(&library.project_homes(directory));
     if report.problems.is_empty() {
         report.problems.clone_from(&policy.root().unavailable);
     }
     report.waiting = policy.overview().waiting;
-    report.check_ignored(machine);
-    if arguments.json {
-        output::json(&report)?
-    } else {
-        report.show(&directory, machine)
-    }
-    Ok(Outcome::of(report.problems.is_empty()))
+    report.check_ignored(setup);
+    Ok(report)
 }
 
-fn target(top: &Layer, arguments: &Arguments, machine: &Machine) -> anyhow::Result<Target> {
+fn target(top: &Layer, options: Options, machine: &Machine) -> Result<Target, Error> {
     let path = top.lock.clone();
     let old = match std::fs::metadata(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Lock::new(Vec::new())),
@@ -106,23 +102,22 @@ fn target(top: &Layer, arguments: &Arguments, machine: &Machine) -> anyhow::Resu
     let is_foreign =
         is_managed && paths::parent(&path).is_none_or(|it| tempfile::tempfile_in(it).is_err());
     let vendored = lock::vendor_folder(&path);
-    let is_vendored = arguments.vendor && top.tier != Tier::User || Path::new(&vendored).is_dir();
+    let is_vendored = options.vendor && top.tier != Tier::User || Path::new(&vendored).is_dir();
     let copies = if is_managed && !is_foreign {
         (vendored, Readers::All)
     } else if is_vendored && !is_foreign {
         (vendored, Readers::Usual)
     } else {
-        let folder =
-            lock::state_folder(machine).context("HOME is not set, so no copy can be kept")?;
+        let folder = lock::state_folder(machine).ok_or(Error::NoHome)?;
         (folder, Readers::Owner)
     };
-    let is_frozen = arguments.locked || is_foreign || old == Err(LockError::Newer);
+    let is_frozen = options.locked || is_foreign || old == Err(LockError::Newer);
     Ok(Target { path, old, is_frozen, copies })
 }
 
 /// What keeps each lock from being written: a source that failed, or has a mistake.
-fn obstacles(stack: &Stack) -> Vec<(&str, String)> {
-    let compiled = compile(stack, &BUILTIN.policy());
+fn obstacles(stack: &Stack, builtin: Builtin) -> Vec<(&str, String)> {
+    let compiled = compile(stack, &builtin.policy());
     let broken = Policy::new(compiled.image).overview().layers;
     let obstacles =
         compiled.problems.iter().filter(|it| it.code.breaks_file()).filter_map(|problem| {
@@ -140,7 +135,7 @@ fn obstacles(stack: &Stack) -> Vec<(&str, String)> {
     obstacles.collect()
 }
 
-fn apply(target: &Target, stack: &Stack) -> anyhow::Result<Vec<Row>> {
+fn apply(target: &Target, stack: &Stack) -> Result<Vec<Row>, Error> {
     let Target { path, is_frozen, copies: (folder, readers), .. } = target;
     let old = target.old.clone().unwrap_or_else(|_| Lock::new(Vec::new()));
     let loaded: Vec<_> = stack.sources.iter().filter(|loaded| loaded.lock == *path).collect();
@@ -152,7 +147,9 @@ fn apply(target: &Target, stack: &Stack) -> anyhow::Result<Vec<Row>> {
     let unused = old.pins.iter().filter(|pin| loaded.iter().all(|it| it.pin.source != pin.source));
     pins.extend(unused.filter(|_| is_mistaken || *is_frozen).cloned());
     let new = Lock::new(pins);
-    ensure!(!is_frozen || new == old, "{path} does not fit its policy: run `tg policy update`");
+    if *is_frozen && new != old {
+        return Err(Error::Outdated(path.clone()));
+    }
 
     loaded.iter().try_for_each(|loaded| store::write_copy(loaded, folder, *readers))?;
     if new != old {

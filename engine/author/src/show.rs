@@ -8,41 +8,54 @@ use serde_json::{Map, Value, json};
 use tg_policy::compile::{Names, compile};
 use tg_policy::compiled::{About, Hold, LayerInfo};
 use tg_policy::document::{Document, Format};
-use tg_policy::facts::{Declaration, Type};
 use tg_policy::layers::Layer;
 use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::Origin;
-use tg_policy::{Class, Decision, Mode, OnError, Policy, Stack, written};
+use tg_policy::{Class, Decision, Mode, OnError, Policy, written};
 
-use crate::builtin::BUILTIN;
+use crate::Setup;
 
+/// The policy in force in one directory.
 #[derive(Serialize)]
 pub struct Shown {
     version: u8,
+    /// The layers, earliest first.
     pub layers: Vec<LayerInfo>,
+    /// What is wrong with them.
     pub warnings: Vec<String>,
     /// The rules whose loosening waits for trust.
     pub waiting: Vec<String>,
+    /// The settings at the top level.
     pub settings: Vec<Named>,
+    /// The limits.
     pub limits: Vec<Named>,
+    /// The lists, with their entries worked out.
     pub lists: Vec<Named>,
+    /// The packs.
     pub packs: Vec<Table>,
+    /// The rules.
     pub rules: Vec<Rule>,
+    /// The exceptions, by position.
     pub exceptions: Vec<Table>,
+    /// The programs.
     pub programs: Vec<Table>,
 }
 
 /// A value, and the places that set or edit it.
 #[derive(Serialize)]
 pub struct Named {
+    /// Its name.
     pub name: String,
+    /// Its value.
     pub value: Value,
+    /// The places, earliest first.
     pub origins: Vec<String>,
 }
 
 /// A table after layering.
 #[derive(Serialize)]
 pub struct Table {
+    /// Its name.
     pub id: String,
     /// Where it is defined.
     pub origin: String,
@@ -53,25 +66,33 @@ pub struct Table {
     pub tuned: Map<String, Value>,
 }
 
+/// A rule after layering.
 #[derive(Serialize)]
 pub struct Rule {
+    /// What is written of it.
     #[serde(flatten)]
     pub table: Table,
+    /// The class of its pack.
     pub class: Class,
     /// Its mode, from the rule, its pack or the top level.
     pub effective_mode: Mode,
+    /// Where that is set.
     pub mode_origin: Option<String>,
     /// The stricter version of it that a lock, a lack of trust or an error keeps in force.
     pub held: Option<Held>,
 }
 
+/// A version of a rule that later layers cannot loosen.
 #[derive(Clone, Serialize)]
 pub struct Held {
+    /// Its decision.
     pub decision: Decision,
+    /// What holds it, in words.
     pub by: &'static str,
 }
 
 impl Table {
+    /// The text under `key`.
     pub fn text(&self, key: &str) -> Option<&str> {
         self.keys.get(key)?.as_str()
     }
@@ -85,9 +106,11 @@ impl Table {
 }
 
 impl Shown {
-    /// The programs are many, and are left out unless `with_programs`.
-    pub fn new(stack: &Stack, with_programs: bool) -> Self {
-        let policy = Policy::new(compile(stack, &BUILTIN.policy()).image);
+    /// The policy of the working directory. The programs are many, and are left out unless `with_programs`.
+    pub fn in_force(setup: Setup<'_>, with_programs: bool) -> Self {
+        let library = setup.library();
+        let stack = &library.stack(&library.project_homes(setup.directory));
+        let policy = Policy::new(compile(stack, &setup.builtin.policy()).image);
         let (merged, overview) = (Merged::new(stack, &stack.order()), policy.overview());
         let documents: Vec<_> =
             stack.layers.iter().map(|it| LazyCell::new(|| document(it))).collect();
@@ -117,7 +140,7 @@ impl Shown {
             Rule {
                 table: table(id, origins(rule)),
                 class: merged.class_of(rule),
-                effective_mode: mode.as_ref().map_or(Mode::Block, |mode| mode.value),
+                effective_mode: merged.mode(rule),
                 held: held.get(*id).cloned(),
                 mode_origin: mode.map(|mode| stack.locate(&mode.origin)),
             }
@@ -227,22 +250,4 @@ fn document(layer: &Layer) -> Map<String, Value> {
     let mut table = Document::parse(&layer.text, Format::of(&layer.name), 0, &mut Vec::new()).table;
     written::normalise(&mut table);
     table
-}
-
-/// The name of a fact's type.
-pub fn type_of(fact: &Declaration) -> &'static str {
-    match fact.kind {
-        Type::Bool => "boolean",
-        Type::Number => "number",
-        Type::Size => "size",
-        Type::Text => "text",
-        Type::Name => "name",
-        Type::Word(_) => "word",
-        Type::Path => "path",
-    }
-}
-
-/// The words that a fact may be, if they are fixed.
-pub fn words_of(fact: &Declaration) -> &'static [&'static str] {
-    if let Type::Word(words) = fact.kind { words } else { &[] }
 }

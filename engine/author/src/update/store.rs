@@ -1,13 +1,15 @@
 //! Writes copies and locks. The lock goes last, so a failure leaves the old pins in force.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
-use anyhow::{Context, ensure};
 use tg_base::text::decode;
 use tg_base::{file, paths};
 use tg_policy::layers::Loaded;
 use tg_policy::layers::lock::{self, Lock, Pin};
+
+use crate::FileError;
+use crate::error::cannot_be;
 
 /// Who may read what is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,30 +23,30 @@ pub enum Readers {
 }
 
 /// Writes the files of `loaded` below `folder`, except those that are sound already.
-pub fn write_copy(loaded: &Loaded, folder: &str, readers: Readers) -> anyhow::Result<()> {
+pub fn write_copy(loaded: &Loaded, folder: &str, readers: Readers) -> Result<(), FileError> {
     for (path, text) in files_of(&loaded.pin, folder).zip(loaded.texts.values()) {
         let is_file = Path::new(&path).is_file();
         if is_file && fs::read(&path).is_ok_and(|bytes| decode(&bytes).as_ref() == Ok(text)) {
             continue;
         }
         let written = if readers == Readers::Owner {
-            file::replace(&path, text.as_bytes(), file::Access::Private).map_err(Into::into)
+            file::replace(&path, text.as_bytes(), file::Access::Private)
         } else {
             create_folders(&path, folder, readers).and_then(|()| replace(&path, text, readers))
         };
-        written.with_context(|| format!("{path} cannot be written"))?;
+        written.map_err(cannot_be("written", &path))?;
     }
     Ok(())
 }
 
 /// Writes the lock, or removes it if it pins nothing.
-pub fn write_lock(path: &str, lock: &Lock, readers: Readers) -> anyhow::Result<()> {
+pub fn write_lock(path: &str, lock: &Lock, readers: Readers) -> Result<(), FileError> {
     let written = if lock.pins.is_empty() {
-        fs::remove_file(path).map_err(Into::into)
+        fs::remove_file(path)
     } else {
         replace(path, &lock.render(), readers)
     };
-    written.with_context(|| format!("{path} cannot be written"))
+    written.map_err(cannot_be("written", path))
 }
 
 /// Removes the vendored files that only the `old` lock pins. One that stays does no harm.
@@ -73,28 +75,30 @@ fn folders_between<'p>(path: &'p str, top: &str) -> Vec<&'p str> {
 }
 
 /// A clone could hold a link here that leads anywhere.
-fn create_folders(path: &str, top: &str, readers: Readers) -> anyhow::Result<()> {
+fn create_folders(path: &str, top: &str, readers: Readers) -> io::Result<()> {
     for folder in folders_between(path, top).into_iter().rev().map(Path::new) {
-        ensure!(!folder.is_symlink(), "{} is a symbolic link", folder.display());
+        if folder.is_symlink() {
+            return Err(io::Error::other(format!("{} is a symbolic link", folder.display())));
+        }
         fs::create_dir_all(folder)?;
         open_to(readers, folder, 0o755)?;
     }
     Ok(())
 }
 
-fn replace(path: &str, text: &str, readers: Readers) -> anyhow::Result<()> {
+fn replace(path: &str, text: &str, readers: Readers) -> io::Result<()> {
     let access = if readers == Readers::All { file::Access::Public } else { file::Access::Usual };
-    Ok(file::replace(path, text.as_bytes(), access)?)
+    file::replace(path, text.as_bytes(), access)
 }
 
 #[cfg(unix)]
-fn open_to(readers: Readers, path: &Path, mode: u32) -> std::io::Result<()> {
+fn open_to(readers: Readers, path: &Path, mode: u32) -> io::Result<()> {
     let permissions = std::os::unix::fs::PermissionsExt::from_mode(mode);
     if readers == Readers::All { fs::set_permissions(path, permissions) } else { Ok(()) }
 }
 
 /// Elsewhere a file takes the permissions of its folder.
 #[cfg(not(unix))]
-fn open_to(_: Readers, _: &Path, _: u32) -> std::io::Result<()> {
+fn open_to(_: Readers, _: &Path, _: u32) -> io::Result<()> {
     Ok(())
 }

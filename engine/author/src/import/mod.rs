@@ -1,89 +1,111 @@
-//! `tg policy import`.
+//! Older tools' settings and harnesses' permission lists, carried into policy files.
+//!
+//! What a policy already says is kept, and no source is changed.
 
 mod draft;
 mod permissions;
 
 use std::path::Path;
 
-use anyhow::Context;
+use indexmap::IndexMap;
+use indexmap::map::Entry;
 use serde::Serialize;
 use serde_json::Value;
-use tg_base::text::printable;
 use tg_base::{Machine, paths};
+use tg_policy::Stack;
 use tg_policy::layers::older::JsonFile;
 use tg_policy::layers::{FOLDER, Layer, POLICY_FILES, Tier};
 use tg_policy::problem::Code;
 use tg_policy::written::older::Permissions;
-use tg_policy::{Library, Stack};
 use tg_repo::Repo;
 
 use self::draft::{Draft, Edit};
 use self::permissions::Listing;
-use super::ignored;
-use crate::builtin::BUILTIN;
-use crate::cli::{Outcome, here};
-use crate::render::output::{self, say, short_path};
-use crate::render::style::{DIM, GOOD, HEADING, paint};
+use crate::{FileError, Setup, ignored};
 
-const EXAMPLES: &str = "\
-Examples:
-  tg policy import --dry-run    See what this project's settings would become
-  tg policy import --user       Carry your own settings into your own policy";
-
-/// Turn older tools' settings and Claude Code's permission lists into a policy
-///
-/// A project's shared settings go into its policy, and personal ones and variables into its local
-/// policy. What a policy already says is kept, and no source is changed.
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub struct Arguments {
-    /// Import the settings in your home directory, into your own policy
-    #[arg(long)]
-    user: bool,
-    /// Show what would be written, and write nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// Report as JSON
-    #[arg(long)]
-    json: bool,
+/// Why nothing is imported.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The user's settings have no place.
+    #[error("HOME is not set, so no settings can be found")]
+    NoHome,
+    /// The policy at this path has this mistake.
+    #[error("{0} is not valid TOML ({1}); run `tg policy lint`")]
+    Invalid(String, String),
+    /// The file of this name cannot be added safely to the YAML policy at this path.
+    #[error("add `{0}` to `extends` in {1}, then import again")]
+    NotExtended(String, String),
+    /// A policy cannot be read or written.
+    #[error(transparent)]
+    File(#[from] FileError),
 }
 
+/// What the user asks for.
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// Whether their own settings are meant, rather than the project's.
+    pub user: bool,
+    /// Whether nothing is written.
+    pub dry_run: bool,
+}
+
+/// A setting that is not carried over.
 #[derive(Serialize)]
-struct Left {
-    source: String,
-    setting: String,
-    reason: String,
+pub struct Left {
+    /// Its file.
+    pub source: String,
+    /// Its name.
+    pub setting: String,
+    /// Why.
+    pub reason: String,
 }
 
+/// A policy file that is added to.
 #[derive(Serialize)]
-struct Written {
-    path: String,
-    diff: String,
+pub struct Written {
+    /// Its path.
+    pub path: String,
+    /// The change, as a unified diff.
+    pub diff: String,
 }
 
+/// What an import did, or would.
 #[derive(Default, Serialize)]
-struct Report {
-    dry_run: bool,
-    sources: Vec<String>,
-    files: Vec<Written>,
-    not_carried: Vec<Left>,
+pub struct Report {
+    /// Whether nothing was written.
+    pub dry_run: bool,
+    /// The files and variables that were read.
+    pub sources: Vec<String>,
+    /// The policies that gain something.
+    pub files: Vec<Written>,
+    /// What was left out.
+    pub not_carried: Vec<Left>,
     /// The sources that could not be read at all.
-    problems: Vec<String>,
-    warnings: Vec<String>,
+    pub problems: Vec<String>,
+    /// What else the user should know.
+    pub warnings: Vec<String>,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let here = here()?;
-    let home = machine.home().context("HOME is not set, so no settings can be found")?;
-    let root = Repo::discover(&here, None, None).map(|repo| repo.root().to_owned());
-    let root = root.filter(|root| *root != home).unwrap_or_else(|| here.clone());
-    let is_user = arguments.user || root == home;
-    let library = Library::new(BUILTIN, machine.clone());
-    let stack = library.stack(&if is_user { Vec::new() } else { library.project_homes(&here) });
+/// Imports what applies in the working directory. A warning names a file as `shorten` spells it.
+///
+/// # Errors
+/// A policy cannot be added to.
+pub fn run(
+    options: Options,
+    setup: Setup<'_>,
+    shorten: impl Fn(&str) -> String,
+) -> Result<Report, Error> {
+    let Setup { machine, directory: here, .. } = setup;
+    let home = machine.home().ok_or(Error::NoHome)?;
+    let root = Repo::discover(here, None, None).map(|repo| repo.root().to_owned());
+    let root = root.filter(|root| *root != home).unwrap_or_else(|| here.to_owned());
+    let is_user = options.user || root == home;
+    let library = setup.library();
+    let stack = library.stack(&if is_user { Vec::new() } else { library.project_homes(here) });
     let older = stack.older();
 
-    let mut report = Report { dry_run: arguments.dry_run, ..Report::default() };
-    let mut drafts = Drafts(Vec::new());
+    let mut report = Report { dry_run: options.dry_run, ..Report::default() };
+    let mut drafts = Drafts::default();
     let [shared, local] = POLICY_FILES;
     let folder = if is_user { user_folder(&home, machine) } else { paths::join(&root, FOLDER) };
     let personal = if is_user { shared } else { local };
@@ -98,7 +120,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             }
             (Tier::Project, _) => drafts.get(&folder, shared)?,
             _ => {
-                let file = short_path(&layer.name, machine);
+                let file = shorten(&layer.name);
                 report.warnings.push(format!("{file} is your own; `--user` imports it"));
                 continue;
             }
@@ -132,28 +154,22 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         }
     }
 
-    let edits =
-        drafts.0.into_iter().map(|(_, draft)| draft.finish()).collect::<Result<Vec<_>, _>>()?;
+    let edits = drafts.0.into_values().map(Draft::finish).collect::<Result<Vec<_>, _>>()?;
     let edits: Vec<_> = edits.into_iter().flatten().collect();
     for edit in &edits {
         report.files.push(Written { path: edit.path.clone(), diff: edit.diff() });
-        report.warnings.extend(ignored::warning(&edit.path, machine));
+        report.warnings.extend(ignored::warning(&edit.path, setup));
     }
-    if !arguments.dry_run && !edits.is_empty() {
+    if !options.dry_run && !edits.is_empty() {
         edits.iter().try_for_each(Edit::write)?;
-        let library = Library::new(BUILTIN, machine.clone());
-        if !library.policy(&library.project_homes(&here)).overview().waiting.is_empty() {
+        let library = setup.library();
+        if !library.policy(&library.project_homes(here)).overview().waiting.is_empty() {
             report
                 .warnings
                 .push("what approves or loosens counts only after `tg policy trust`".to_owned());
         }
     }
-    if arguments.json {
-        output::json(&report)?
-    } else {
-        report.show(machine)
-    }
-    Ok(Outcome::of(report.problems.is_empty()))
+    Ok(report)
 }
 
 /// The user's folder that has a policy already, else the usual one.
@@ -166,16 +182,15 @@ fn user_folder(home: &str, machine: &Machine) -> String {
 }
 
 /// The policy files that are added to, each opened once.
-struct Drafts(Vec<(String, Draft)>);
+#[derive(Default)]
+struct Drafts(IndexMap<(String, [&'static str; 3]), Draft>);
 
 impl Drafts {
-    fn get(&mut self, folder: &str, spellings: [&str; 3]) -> anyhow::Result<&mut Draft> {
-        let key = format!("{folder}/{}", spellings.concat());
-        if self.0.iter().all(|(known, _)| *known != key) {
-            self.0.push((key.clone(), Draft::open(folder, spellings)?));
-        }
-        let draft = self.0.iter_mut().find(|(known, _)| *known == key);
-        draft.map(|(_, draft)| draft).context("the policy cannot be opened")
+    fn get(&mut self, folder: &str, spellings: [&'static str; 3]) -> Result<&mut Draft, Error> {
+        Ok(match self.0.entry((folder.to_owned(), spellings)) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(free) => free.insert(Draft::open(folder, spellings)?),
+        })
     }
 }
 
@@ -225,29 +240,5 @@ impl Report {
                 }
             }
         }
-    }
-
-    fn show(&self, machine: &Machine) {
-        self.sources.iter().for_each(|source| say!("Read {}", short_path(source, machine)));
-        for Written { path, diff } in &self.files {
-            let verb = if self.dry_run { "Would write" } else { "Wrote" };
-            say!("{} {}", paint(GOOD, verb), short_path(path, machine));
-            for line in diff.lines().filter(|_| self.dry_run) {
-                say!("{}", paint(if line.starts_with('+') { GOOD } else { DIM }, printable(line)));
-            }
-        }
-        if self.files.is_empty() && self.problems.is_empty() {
-            say!(
-                "There is nothing {}to import.",
-                if self.sources.is_empty() { "here " } else { "new " }
-            );
-        }
-        for group in self.not_carried.chunk_by(|one, other| one.source == other.source) {
-            let source = short_path(group.first().map_or("", |left| &left.source), machine);
-            say!("{}", paint(HEADING, format!("Not carried over from {source}")));
-            group.iter().for_each(|left| say!("  {} ({})", printable(&left.setting), left.reason));
-        }
-        self.warnings.iter().for_each(output::warning);
-        self.problems.iter().for_each(|problem| output::error(printable(problem)));
     }
 }
