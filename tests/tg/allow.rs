@@ -123,7 +123,11 @@ fn each_action_goes_to_the_nearest_policy_that_governs_it() {
     let command = "zap; cat web/private/a ../private/b";
     assert_eq!(allow(&sandbox, &["--shell", command]).code, 0);
     assert_eq!(sandbox.shell(command).verdict(), "pass");
-    assert!(sandbox.read("web/.token-guard/policy.yml").contains(r#"path: { is: "private/a" }"#));
+    assert!(
+        sandbox
+            .read("web/.token-guard/policy.yml")
+            .contains("      path:\n        is: private/a\n")
+    );
     assert!(sandbox.read(FILE).contains(r#"path = { is = "~/private/b" }"#));
 }
 

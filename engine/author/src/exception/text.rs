@@ -64,43 +64,47 @@ impl Exception {
             })
     }
 
-    /// Its lines, with no indentation and no header.
-    fn lines(&self, format: Format) -> Vec<String> {
-        let mut lines = Vec::new();
+    /// As a TOML table, with a line for each test.
+    fn toml(&self) -> String {
+        let mut text = format!("[[{KEY}]]\n");
         for (key, value) in self.to_value().as_object().into_iter().flatten() {
-            let Value::Object(tests) = value else {
-                lines.push(entry(key, value, format));
-                continue;
-            };
-            let tests = tests.iter().map(|(fact, test)| entry(fact, test, format));
-            match format {
-                Format::Toml => lines.extend(tests.map(|test| format!("{key}.{test}"))),
-                Format::Yaml => {
-                    lines.push(format!("{key}:"));
-                    lines.extend(tests.map(|test| format!("  {test}")));
-                }
+            match value {
+                Value::Object(tests) => tests.iter().for_each(|(fact, test)| {
+                    _ = writeln!(text, "{key}.{}", entry(fact, test, Format::Toml));
+                }),
+                _ => _ = writeln!(text, "{}", entry(key, value, Format::Toml)),
             }
         }
-        lines
+        text
     }
+
+    /// As an item of a YAML list, with no indentation.
+    fn yaml(&self) -> String {
+        // The library writes line breaks and invisible characters as they are. In quotes they
+        // cannot run into the user's next lines, or hide from a reviewer.
+        let texts = self.when.iter().map(|(_, text)| text).chain(&self.rules).chain([&self.reason]);
+        let is_plain = !texts.flat_map(|text| text.chars()).any(needs_escape);
+        let value = self.to_value();
+        let block = serde_yaml::to_string(&[&value]).ok().filter(|_| is_plain);
+        block.unwrap_or_else(|| format!("- {}\n", inline(&value, Format::Yaml)))
+    }
+}
+
+/// Whether `character` could end a line, or would not be seen.
+fn needs_escape(character: char) -> bool {
+    let plain = character.to_string();
+    printable(&plain) != plain
+        || matches!(character, '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
 /// `text` in the double quotes of TOML and YAML, with nothing in it that could end a line.
 pub(super) fn quoted(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.chars() {
-        let plain = character.to_string();
         match character {
             '"' | '\\' => quoted.extend(['\\', character]),
             '\n' => quoted += "\\n",
-            _ if printable(&plain) != plain
-                || matches!(
-                    character,
-                    '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}'
-                ) =>
-            {
-                _ = write!(quoted, "\\u{:04X}", u32::from(character));
-            }
+            _ if needs_escape(character) => _ = write!(quoted, "\\u{:04X}", u32::from(character)),
             _ => quoted.push(character),
         }
     }
@@ -131,19 +135,14 @@ fn inline(value: &Value, format: Format) -> String {
 /// `exceptions` as a file of their own.
 pub fn rendered(exceptions: &[Exception], format: Format) -> String {
     match format {
-        Format::Toml => {
-            let table = |it: &Exception| format!("[[{KEY}]]\n{}\n", it.lines(format).join("\n"));
-            Vec::from_iter(exceptions.iter().map(table)).join("\n")
-        }
+        Format::Toml => Vec::from_iter(exceptions.iter().map(Exception::toml)).join("\n"),
         Format::Yaml => format!("{KEY}:\n{}", items(exceptions, "  ")),
     }
 }
 
 fn items(exceptions: &[Exception], indent: &str) -> String {
-    let item = |it: &Exception| {
-        format!("{indent}- {}\n", it.lines(Format::Yaml).join(&format!("\n{indent}  ")))
-    };
-    exceptions.iter().map(item).collect()
+    let items: String = exceptions.iter().map(Exception::yaml).collect();
+    items.lines().map(|line| format!("{indent}{line}\n")).collect()
 }
 
 fn parse(text: &str, format: Format) -> Result<Document, TextError> {
@@ -302,10 +301,11 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         let pieces = [
             "\"", "'", "\\", "\n", "\r", "\0", "\x7f", "\u{85}", "\u{2028}", "#", ": ", "$", "é",
-            "]",
+            "]", " ", "-", "1", "true", "~", "*", "|",
         ];
-        for format in [Format::Toml, Format::Yaml].repeat(100) {
-            let line: String = (0..8).map(|_| random.choice(pieces).unwrap()).collect();
+        for format in [Format::Toml, Format::Yaml].repeat(500) {
+            let line: String =
+                (0..random.usize(1..=8)).map(|_| random.choice(pieces).unwrap()).collect();
             let table = parse(&rendered(&exception(&line), format), format).unwrap().table;
             assert_eq!(table[KEY][0]["when"]["command_line"]["is"], line.replace('$', "$$"));
         }
