@@ -186,9 +186,7 @@ fn name_of(summary: &ActionSummary, root: impl Fn() -> Option<String>, policy: &
 /// An entry stands for whole words, which any arguments may follow.
 fn is_among(globs: &[&str], command: &str) -> bool {
     let spaced = format!("{command} ");
-    let mut likely =
-        globs.iter().filter(|it| it.starts_with('*') || it.get(..1) == command.get(..1));
-    likely.any(|glob| stars_match(&format!("{glob} *"), '*', &spaced))
+    globs.iter().any(|glob| stars_match(&format!("{glob} *"), '*', &spaced))
 }
 
 fn is_chain(script: &Script) -> bool {

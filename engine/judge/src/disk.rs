@@ -45,19 +45,8 @@ type Sample = Option<Rc<Vec<u8>>>;
 pub struct FileCache {
     entries: RefCell<BTreeMap<String, Entry>>,
     repos: RefCell<BTreeMap<String, Option<Rc<Repo>>>>,
-    own_directory: OnceCell<Option<String>>,
     /// The start of the file that was sampled last, which several facts look at.
     sample: RefCell<Option<(String, Sample)>>,
-}
-
-impl FileCache {
-    /// Linux gives this process's directory resolved, and it is usually the call's too. So one
-    /// system call vouches for each directory on the way there.
-    fn holds_own_directory(&self, path: &str) -> bool {
-        let ask = || std::env::current_dir().ok()?.into_os_string().into_string().ok();
-        let own = self.own_directory.get_or_init(|| cfg!(target_os = "linux").then(ask)?);
-        own.as_ref().is_some_and(|own| paths::below(own, path).is_some())
-    }
 }
 
 pub struct Disk<'m> {
@@ -131,9 +120,6 @@ impl<'m> Disk<'m> {
         if has_hole(path) || path.len() > MAX_PATH_BYTES || !cfg!(windows) && !path.starts_with('/')
         {
             return Entry::Missing;
-        }
-        if self.cache.holds_own_directory(path) {
-            return Entry::Directory;
         }
         if let Some(entry) = self.cache.entries.borrow().get(path) {
             return *entry;

@@ -77,7 +77,7 @@ impl Subject<'_> {
 
     /// The decision of the rule on this action, if it has one.
     pub fn decide(&self, candidate: &Candidate) -> Option<Decision> {
-        let rule = self.policy.rule(candidate.rule)?;
+        let rule: Rule = self.policy.get(candidate.rule)?;
         let polarity = Polarity::of(candidate.decision);
         let decision = match self.guard(&rule.guard, polarity) {
             Truth::Yes => candidate.decision,
@@ -90,7 +90,7 @@ impl Subject<'_> {
     /// The rule's id, if it may have spoken and every way for it to match has a number out of bounds.
     pub fn lapsed(&self, candidate: &Candidate) -> Option<String> {
         self.sources.iter().find(|source| source.has_crossed())?;
-        let rule = self.policy.rule(candidate.rule)?;
+        let rule: Rule = self.policy.get(candidate.rule)?;
         let is_out_of_bounds = |clause: &Clause| {
             matches!(*self.value(clause.fact, clause.test.enough()), Value::Number(_))
                 && self.clause(clause, Polarity::Refusing) == Truth::No

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use tg_base::Machine;
-use tg_policy::compiled::{Candidate, Key};
+use tg_policy::compiled::Candidate;
 use tg_policy::{Builtin, Decision, Library, Mode, On, OnError, Policy};
 
 use crate::action::Detail;
@@ -42,7 +42,7 @@ impl Judge {
     /// A judge that holds every call against `policy`, wherever it acts. It is for many calls that
     /// are not run, so it may not notice a change to the disk between two of them.
     pub fn with_policy(builtin: Builtin, machine: Machine, policy: Policy) -> Self {
-        Self { fixed: Some(Rc::new(policy.for_many_calls())), ..Self::new(builtin, machine) }
+        Self { fixed: Some(Rc::new(policy)), ..Self::new(builtin, machine) }
     }
 
     /// The policies that it judges by.
@@ -85,25 +85,6 @@ impl Judge {
     pub fn explain_rule(&self, call: &Call, stated: &Stated, id: &str) -> Trace {
         self.evaluate(call, stated, &[], |cases, policies, disk| {
             crate::explain::trace(verdict(cases, policies), cases, policies, disk, Some(id))
-        })
-    }
-
-    /// What the rule `id` finds in `call`, whatever its mode, at a fraction of the cost of
-    /// [`Judge::explain_rule`]. There is no answer where an exception or a lock has a say in it.
-    pub fn try_rule(&self, call: &Call, stated: &Stated, id: &str) -> Option<Vec<Finding>> {
-        self.evaluate(call, stated, &[], |cases, _, _| {
-            let mut findings = Vec::new();
-            for Case { subject, table, .. } in cases {
-                let versions: Vec<Candidate> = subject.policy.find(Key::Rule(id))?;
-                let [candidate] = versions.as_slice() else { return None };
-                let rule = subject.policy.rule(candidate.rule)?;
-                if !rule.exceptions.is_empty() || *table != Some(candidate.table) {
-                    return None;
-                }
-                let decision = candidate.judges(subject.on).then(|| subject.decide(candidate));
-                findings.extend(decision.flatten().and_then(|it| subject.finding(candidate, it)));
-            }
-            Some(findings)
         })
     }
 

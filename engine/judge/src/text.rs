@@ -88,9 +88,9 @@ impl Text {
     }
 }
 
-/// Whether any of `text` is unknown. The test for ASCII is far cheaper than the search.
+/// Whether any of `text` is unknown.
 pub fn has_hole(text: &str) -> bool {
-    !text.is_ascii() && text.contains(HOLE)
+    text.contains(HOLE)
 }
 
 /// Whether nothing at all is known of `text`.

@@ -5,17 +5,13 @@ use xxhash_rust::xxh3::xxh3_64;
 const FILTER_WORDS: usize = 1 << 15;
 /// Long lines would otherwise always win.
 const MAX_NOVELTY: usize = 8;
+/// How much of a line tells its shape.
+const SHAPE_BYTES: usize = 256;
 
 /// The same for lines that differ only in their numbers.
 pub(crate) fn shape(line: &[u8]) -> u64 {
-    let (mut kept, mut length) = ([0; 256], 0);
-    for byte in line.iter().take(kept.len()) {
-        if let Some(slot) = kept.get_mut(length) {
-            *slot = *byte;
-        }
-        length += usize::from(!byte.is_ascii_digit());
-    }
-    xxh3_64(kept.get(..length).unwrap_or_default())
+    let kept = line.iter().take(SHAPE_BYTES).filter(|byte| !byte.is_ascii_digit());
+    xxh3_64(&Vec::from_iter(kept.copied()))
 }
 
 /// The words that have been seen, as a filter of a fixed size.

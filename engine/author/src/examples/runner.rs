@@ -70,13 +70,6 @@ impl<'s> ExampleRunner<'s> {
             Ok(_) if !self.compiled.contains(&case.rule) => return Outcome::NotCompiled,
             Ok(call) => call,
         };
-        // Nearly every example passes, and only one that fails needs a trace to say why.
-        if case.decision != Some(Decision::Allow)
-            && let Some(findings) = self.judge(case).try_rule(call, stated, &case.rule)
-            && findings.is_empty() != case.should_match
-        {
-            return Outcome::of(self.refused_advice(case, call, findings.first()));
-        }
         let trace = self.explain(case, call, stated);
         let problems = match (judged(&trace, case).find(|(_, it)| matches(it)), case.should_match) {
             (None, false) => Vec::new(),
@@ -91,12 +84,9 @@ impl<'s> ExampleRunner<'s> {
         Outcome::of(problems)
     }
 
-    fn judge(&self, case: &Case) -> &Judge {
-        if case.is_builtin { &self.imagined } else { &self.real }
-    }
-
     fn explain(&self, case: &Case, call: &Call, stated: &Stated) -> Trace {
-        self.judge(case).explain_rule(call, stated, &case.rule)
+        let judge = if case.is_builtin { &self.imagined } else { &self.real };
+        judge.explain_rule(call, stated, &case.rule)
     }
 
     fn refused_advice(&self, case: &Case, call: &Call, finding: Option<&Finding>) -> Vec<Problem> {

@@ -38,36 +38,24 @@ impl Automaton<'_> {
     pub const MATCHES_AT_END: u16 = 2;
     pub const DEAD: usize = 0;
 
-    #[inline]
     pub fn start(&self) -> usize {
         usize::from(self.width) + 1
     }
 
-    #[inline]
     pub fn next(&self, state: usize, byte: u8) -> usize {
         let column = self.columns.get(usize::from(byte)).copied().unwrap_or(0);
         self.cell(state + usize::from(column)).into()
     }
 
-    #[inline]
     pub fn has(&self, state: usize, flag: u16) -> bool {
         self.cell(state + usize::from(self.width)) & flag != 0
     }
 
-    #[inline]
     fn cell(&self, index: usize) -> u16 {
         self.cells.as_chunks().0.get(index).map_or(0, |cell| u16::from_le_bytes(*cell))
     }
 
-    /// Most texts are told from a pattern by their first byte, which is worth no call.
-    #[inline]
     fn end_of_match(&self, text: &[u8], earliest: bool) -> Option<usize> {
-        let is_ruled_out =
-            text.first().is_some_and(|it| self.next(self.start(), *it) == Self::DEAD);
-        if is_ruled_out { None } else { self.run(text, earliest) }
-    }
-
-    fn run(&self, text: &[u8], earliest: bool) -> Option<usize> {
         let (mut state, mut end, mut read) = (self.start(), None, 0);
         while let Some(byte) = text.get(read) {
             let next = self.next(state, *byte);
@@ -116,7 +104,6 @@ fn compile_late(regex: &str) -> Option<meta::Regex> {
 
 impl Running<'_> {
     /// Whether an unanchored matcher is found in `text`.
-    #[inline]
     pub fn is_match(&self, text: &[u8]) -> bool {
         match self {
             Self::Table(automaton) => automaton.end_of_match(text, true).is_some(),
@@ -125,7 +112,6 @@ impl Running<'_> {
     }
 
     /// The length of an anchored matcher's match at the start of `text`.
-    #[inline]
     pub fn prefix(&self, text: &[u8]) -> Option<usize> {
         match self {
             Self::Table(automaton) => automaton.end_of_match(text, false),

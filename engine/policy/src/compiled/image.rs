@@ -5,16 +5,14 @@
 //! policy, and the caller then compiles it afresh and judges again.
 
 use std::cell::{Cell, RefCell};
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ops::Deref;
-use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 use super::masking::ProjectValues;
-use super::{Overview, Root, Rule};
+use super::{Overview, Root};
 use crate::facts::Fact;
 use crate::vocabulary::On;
 
@@ -133,8 +131,6 @@ pub struct Policy {
     cold: usize,
     root: Root,
     damaged: Cell<bool>,
-    /// The rules decoded so far, if it will judge many calls.
-    rules: Option<RefCell<BTreeMap<Ref, Rc<Rule>>>>,
     pub(super) project: RefCell<ProjectValues>,
 }
 
@@ -154,7 +150,6 @@ impl Policy {
             cold,
             root: Root::default(),
             damaged: Cell::new(false),
-            rules: None,
             project: RefCell::default(),
         };
         match policy.find(Key::Root) {
@@ -162,22 +157,6 @@ impl Policy {
             None => policy.damaged.set(true),
         }
         policy
-    }
-
-    /// The same policy, which decodes each rule once. That pays from the second call on.
-    #[must_use]
-    pub fn for_many_calls(self) -> Self {
-        Self { rules: Some(RefCell::default()), ..self }
-    }
-
-    /// The rule at `at`.
-    pub fn rule(&self, at: Ref) -> Option<Rc<Rule>> {
-        let decode = || self.get(at).map(Rc::new);
-        let Some(rules) = &self.rules else { return decode() };
-        match rules.borrow_mut().entry(at) {
-            Entry::Occupied(known) => Some(Rc::clone(known.get())),
-            Entry::Vacant(place) => Some(Rc::clone(place.insert(decode()?))),
-        }
     }
 
     /// What every call needs.

@@ -87,13 +87,11 @@ pub struct LogPatterns<'p> {
 
 impl<'p> LogPatterns<'p> {
     /// Whether any of them matches.
-    #[inline]
     pub fn is_match(&self, text: &[u8]) -> bool {
         self.matcher.is_match(text)
     }
 
     /// The length of the match of the first that does.
-    #[inline]
     pub fn prefix(&self, text: &[u8]) -> Option<usize> {
         self.matcher.prefix(text)
     }

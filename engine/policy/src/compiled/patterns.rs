@@ -136,9 +136,7 @@ impl Patterns<'_> {
                 }
                 _ => match retry {
                     Some((rest, from)) if !from.is_empty() => {
-                        let next =
-                            if from.len() == path.len() { after } else { first_segment(from).1 };
-                        (segments, path) = (rest, next);
+                        (segments, path) = (rest, first_segment(from).1);
                         retry = Some((segments, path));
                     }
                     _ => return false,
@@ -150,10 +148,8 @@ impl Patterns<'_> {
     fn match_glob(&self, glob: &Glob<&[u8]>, text: &str) -> bool {
         match glob {
             Glob::Literal(literal) => *literal == text.as_bytes(),
-            // Most texts differ from a pattern in their first or last byte.
-            Glob::Stars(pattern) if !ends_agree(pattern, text.as_bytes()) => false,
             Glob::Stars(pattern) => {
-                str::from_utf8(pattern).is_ok_and(|it| stars_match(it, '*', text))
+                str::from_utf8(pattern).is_ok_and(|pattern| stars_match(pattern, '*', text))
             }
             Glob::Regex(at) => {
                 let matcher = self.policy.get(*at).and_then(Matcher::start);
@@ -165,8 +161,7 @@ impl Patterns<'_> {
 
 /// The first segment of a relative path, and what follows its slash.
 fn first_segment(path: &str) -> (&str, &str) {
-    let slash = path.bytes().position(|byte| byte == b'/');
-    slash.and_then(|at| path.get(..at).zip(path.get(at + 1..))).unwrap_or((path, ""))
+    path.split_once('/').unwrap_or((path, ""))
 }
 
 /// Whether `text` is `pattern` with any text in place of each `star`.
@@ -178,11 +173,6 @@ pub fn stars_match(pattern: &str, star: char, text: &str) -> bool {
     middle
         .and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
         .is_some()
-}
-
-fn ends_agree(pattern: &[u8], text: &[u8]) -> bool {
-    let agree = |wanted: Option<&u8>, found| wanted == Some(&b'*') || wanted == found;
-    agree(pattern.first(), text.first()) && agree(pattern.last(), text.last())
 }
 
 fn contains(mut sorted: &[u8], text: &[u8]) -> bool {

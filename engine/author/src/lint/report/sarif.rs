@@ -27,15 +27,14 @@ pub fn log(rules: Vec<Value>, results: Vec<Value>) -> Value {
         "semanticVersion": env!("CARGO_PKG_VERSION"),
         "rules": rules,
     });
-    let mut run = json!({ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints" });
-    set(&mut run, "results", results.into());
-    let schema = "https://json.schemastore.org/sarif-2.1.0.json";
-    let mut log = json!({ "$schema": schema, "version": "2.1.0" });
-    set(&mut log, "runs", vec![run].into());
-    log
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": results }],
+    })
 }
 
-/// Unlike `json!`, this moves `value` and does not copy it.
+/// Indexing to assign would panic on anything but an object.
 fn set(object: &mut Value, key: &str, value: Value) {
     object.as_object_mut().map(|object| object.insert(key.to_owned(), value));
 }
@@ -45,8 +44,8 @@ fn result(Diagnostic { place, code, severity, message, help, related }: &Diagnos
         "ruleId": code,
         "level": severity,
         "message": { "text": escape(&format!("{message}\nhelp: {help}")) },
+        "locations": [location(place)],
     });
-    set(&mut result, "locations", vec![location(place)].into());
     if let Some(related) = related {
         let mut location = location(&related.place);
         set(&mut location, "message", json!({ "text": related.message }));
