@@ -7,11 +7,9 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tg_policy::compile::{Names, compile};
 use tg_policy::compiled::{About, Hold, LayerInfo};
-use tg_policy::document::{Document, Format};
-use tg_policy::layers::Layer;
 use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::Origin;
-use tg_policy::{Class, Decision, Mode, OnError, Policy, written};
+use tg_policy::{Class, Decision, Mode, OnError, Policy};
 
 use crate::Setup;
 
@@ -113,7 +111,7 @@ impl Shown {
         let policy = Policy::new(compile(stack, &setup.builtin.policy()).image);
         let (merged, overview) = (Merged::new(stack, &stack.order()), policy.overview());
         let documents: Vec<_> =
-            stack.layers.iter().map(|it| LazyCell::new(|| document(it))).collect();
+            stack.layers.iter().map(|layer| LazyCell::new(|| layer.written())).collect();
         let written = |origin: &Origin, path: [&str; 2]| {
             let section = documents.get(origin.layer)?.get(path[0])?;
             let item = || section.get(path[1].parse::<usize>().ok()?);
@@ -240,14 +238,4 @@ fn or_default<T: Serialize>(setting: &Option<Setting<T>>, default: T) -> (Value,
     setting
         .as_ref()
         .map_or((json!(default), Vec::new()), |it| (json!(it.value), vec![it.origin.clone()]))
-}
-
-/// A layer's keys as they were written, which the typed form no longer has.
-fn document(layer: &Layer) -> Map<String, Value> {
-    if let Some(translation) = &layer.translation {
-        return translation.policy.clone();
-    }
-    let mut table = Document::parse(&layer.text, Format::of(&layer.name), 0, &mut Vec::new()).table;
-    written::normalise(&mut table);
-    table
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tg_base::text::printable;
-use tg_policy::compiled::{About, Candidate, Clause, Condition, Rule};
+use tg_policy::compiled::{About, Candidate, Clause, Condition, Key, Rule};
 use tg_policy::facts::{Cost, Type};
 use tg_policy::{Decision, Fact, Policy};
 
@@ -13,7 +13,7 @@ use crate::facts::{Subject, Value};
 use crate::resolver::Case;
 use crate::trace::{ActionTrace, ExceptionTrace, RuleResult, RuleTrace, TestTrace, Trace};
 use crate::truth::Truth;
-use crate::verdict::Verdict;
+use crate::verdict::{Verdict, add_new};
 
 /// Past this many actions, only those that the index finds rules for are traced in full.
 const MAX_SEARCHED_FOR_MISSES: usize = 200;
@@ -31,27 +31,12 @@ pub fn trace(
     let mut all_rules = Vec::new();
     for policy in policies {
         if let Some(id) = only {
-            all_rules.push((
-                policy,
-                policy.find(tg_policy::compiled::Key::Rule(id)).unwrap_or_default(),
-            ));
+            all_rules.push((policy, policy.find(Key::Rule(id)).unwrap_or_default()));
             continue;
         }
         let overview = policy.overview();
-        trace.layers.extend(
-            overview
-                .layers
-                .into_iter()
-                .filter(|layer| !trace.layers.contains(layer))
-                .collect::<Vec<_>>(),
-        );
-        trace.waiting.extend(
-            overview
-                .waiting
-                .into_iter()
-                .filter(|rule| !trace.waiting.contains(rule))
-                .collect::<Vec<_>>(),
-        );
+        add_new(&mut trace.layers, overview.layers);
+        add_new(&mut trace.waiting, overview.waiting);
         all_rules.push((policy, overview.rules));
     }
     for (index, case) in cases.iter().enumerate() {

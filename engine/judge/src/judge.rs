@@ -14,7 +14,7 @@ use crate::facts::{Evidence, FactSource};
 use crate::resolver::{Case, PolicyResolver, cases};
 use crate::summary::ActionSummary;
 use crate::trace::{Stated, Trace};
-use crate::verdict::{Evaluation, Finding, Verdict};
+use crate::verdict::{Evaluation, Finding, Verdict, add_new};
 
 /// How many calls share what they saw of the disk, which bounds the memory that it takes.
 const CALLS_SHARING_A_CACHE: usize = 256;
@@ -194,14 +194,8 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
         Some(finding) => Some(Finding { once: finding.once.filter(|_| !lasts), ..finding }),
         None => approval(cases, &approvals),
     };
-    for root in policies.iter().map(|policy| policy.root()) {
-        verdict.warnings.extend(
-            root.warnings
-                .iter()
-                .filter(|warning| !verdict.warnings.contains(warning))
-                .cloned()
-                .collect::<Vec<_>>(),
-        );
+    for policy in policies {
+        add_new(&mut verdict.warnings, policy.root().warnings.clone());
     }
     verdict.on_error =
         policies.iter().map(|policy| policy.root().on_error).min().unwrap_or_default();

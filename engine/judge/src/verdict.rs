@@ -69,3 +69,9 @@ impl Finding {
         }
     }
 }
+
+/// Adds what one more policy says to what the earlier ones have, less their repeats.
+pub(crate) fn add_new<T: PartialEq>(all: &mut Vec<T>, mut more: Vec<T>) {
+    more.retain(|item| !all.contains(item));
+    all.append(&mut more);
+}

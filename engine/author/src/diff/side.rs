@@ -7,7 +7,6 @@ use tg_base::paths;
 use tg_policy::compile::holds::View;
 use tg_policy::compile::{Names, reference};
 use tg_policy::condition::Condition;
-use tg_policy::document::{Document, Format};
 use tg_policy::layers::Tier;
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::Origin;
@@ -179,9 +178,7 @@ impl<'s> Side<'s> {
         for index in self.order.iter().copied() {
             let layer = self.stack.layers.get(index).filter(|it| !it.file.programs.is_empty());
             let Some(layer) = layer else { continue };
-            let document =
-                Document::parse(&layer.text, Format::of(&layer.name), 0, &mut Vec::new());
-            let programs = document.table.get("programs").unwrap_or(&Value::Null);
+            let programs = &layer.written().shift_remove("programs").unwrap_or_default();
             gather(programs, "", &Origin::top(index).child("programs"), &mut all);
         }
         all

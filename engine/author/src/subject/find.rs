@@ -1,5 +1,6 @@
 //! From the paths that a user names to the stacks of layers that are checked.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -34,7 +35,7 @@ pub fn subjects(named: &[impl AsRef<Path>], setup: Setup<'_>) -> Result<Vec<Subj
     for path in named {
         subjects.extend(finder.at(path.as_ref())?);
     }
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     for Subject { focus, stack, .. } in &mut subjects {
         let name = |index: &usize| stack.layers.get(*index).map(|layer| layer.name.clone());
         focus.retain(|index| seen.insert(name(index)));

@@ -95,7 +95,7 @@ impl<'s> Compiler<'s> {
         let decision =
             self.check_rule(id, rule, view.merged).filter(|_| self.is_sound_since(reported))?;
 
-        let mode = mode.map_or(Mode::Block, |mode| mode.value);
+        let mode = view.merged.mode(rule);
         let asks_if_unknown =
             decision.refuses() && rule.value(|rule| &rule.on_unknown) == Some(&OnUnknown::Ask);
         let by_pack = pack.and_then(|pack| view.exceptions.by_pack.get(pack.as_str()));

@@ -13,6 +13,9 @@ pub mod trust;
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use serde_json::{Map, Value};
+use tg_base::{Machine, paths, text};
+
 pub(crate) use self::consulted::{Consulted, Seen};
 pub use self::extends::is_policy_name;
 pub(crate) use self::git::unavailable;
@@ -22,9 +25,8 @@ pub use self::homes::{FOLDER, Home, MANAGED_FOLDER, POLICY_FILES};
 use crate::document::{Document, Format, Spans};
 use crate::problem::{Code, Mark, Origin, Problem};
 use crate::vocabulary::words;
-use crate::written::read::Reader;
+use crate::written::read::{Reader, normalise};
 use crate::written::{PolicyFile, VERSION};
-use tg_base::{Machine, paths, text};
 
 /// The largest policy file that is read.
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -75,6 +77,17 @@ pub struct Layer {
 }
 
 impl Layer {
+    /// Its keys as they were written, which the typed form no longer has. This parses it again.
+    pub fn written(&self) -> Map<String, Value> {
+        if let Some(translation) = &self.translation {
+            return translation.policy.clone();
+        }
+        let mut table =
+            Document::parse(&self.text, Format::of(&self.name), 0, &mut Vec::new()).table;
+        normalise(&mut table);
+        table
+    }
+
     /// Whether safety rules go by what it says.
     pub fn may_loosen_safety(&self) -> bool {
         self.trusted && !self.translation.as_ref().is_some_and(|older| older.economy_only)

@@ -19,7 +19,6 @@ use serde_json::{Map, Value};
 pub use self::log::Log;
 pub use self::parameters::Parameters;
 pub use self::program::{Effects, Form, Program, ProgramEffect, Syntax, Verb};
-pub use self::read::normalise;
 pub use self::schema::schema;
 pub use self::shapes::{Condition, ListEdit, Many, Quantity, Switch, TextOr};
 use crate::vocabulary::{Class, Decision, Language, Mode, On, OnError, OnUnknown, Once};

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use jsonschema::Validator;
 use serde_json::Value;
-use tg_policy::document::{Document, Format};
 use tg_policy::problem::{Code, Origin};
 use tg_policy::written;
 
@@ -26,9 +25,7 @@ pub(super) fn check(found: &mut Found<'_>) {
         let prefixes =
             keys.iter().flat_map(|key| key.match_indices('.').map(|(at, _)| key.get(..at)));
         let reported: HashSet<_> = prefixes.flatten().chain(keys.iter().copied()).collect();
-        let mut table =
-            Document::parse(&layer.text, Format::of(&layer.name), 0, &mut Vec::new()).table;
-        written::normalise(&mut table);
+        let mut table = layer.written();
         table.retain(|key, value| match value {
             _ if keys.contains(key.as_str()) => false,
             Value::Object(entries) => {
