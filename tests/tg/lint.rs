@@ -38,6 +38,32 @@ fn lint(toml: &str) -> Vec<String> {
     marked(Sandbox::new().policy(toml), &[])
 }
 
+#[test]
+fn a_misspelt_or_misplaced_parameter_is_an_error_at_its_key() {
+    let trim =
+        |with| format!("[rules.short]\non = 'result'\ndecision = 'trim'\nreason = 'Cut.'\n{with}");
+    assert_eq!(lint(&trim("with.keep = 500")), [""; 0]);
+    for (policy, key, help) in [
+        (trim("with.kep = 500"), "kep", "did you mean `keep`?"),
+        (
+            trim("with = { keep = 500, to = 'user' }"),
+            "to",
+            "it is for a rule with `decision = \"note\"`",
+        ),
+        (
+            rule("no", "on = 'run'\nwith.keep = 500"),
+            "keep",
+            "it is for a rule with `decision = \"trim\"`",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.policy(&policy);
+        assert_eq!(marked(&sandbox, &[]), [format!("unknown-key {key}")]);
+        let found = &diagnostics(&sandbox, &[])[0];
+        assert_eq!([&found["severity"], &found["help"]], ["error", help]);
+    }
+}
+
 const FAULTY_TOML: &str = r#"mdoe = "warn"
 
 [limits]

@@ -154,6 +154,18 @@ fn a_user_s_own_rule_keeps_only_the_start_of_a_numbered_read() {
 }
 
 #[test]
+fn a_rule_with_a_misspelt_or_misplaced_parameter_cuts_nothing() {
+    for with in ["with.kep = 2000", "with = { keep = 2000, to = 'user' }"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("a.txt", lines(900)).user_policy(&format!(
+            "[rules.short]\non = 'result'\ndecision = 'trim'\n{with}\nreason = 'The rest is cut.'"
+        ));
+        let answer = sandbox.after_read("a.txt").stdout;
+        assert!(!answer.contains("updatedToolOutput") && !answer.contains("[short]"), "{answer}");
+    }
+}
+
+#[test]
 fn a_usual_diff_is_whole_and_a_huge_one_names_every_file() {
     let sandbox = Sandbox::new();
     for harness in Harness::REPLACING {

@@ -106,7 +106,7 @@ impl Reader<'_> {
 }
 
 /// Gives a document the shape that it would have in TOML: no empty sections, and no dotted keys.
-pub fn normalise(table: &mut Map<String, Value>) {
+pub(crate) fn normalise(table: &mut Map<String, Value>) {
     table.retain(|_, value| !value.is_null());
     if let Some(Value::Object(rules)) = table.get_mut("rules") {
         rules.values_mut().filter_map(Value::as_object_mut).for_each(nest_dotted_keys);
