@@ -61,7 +61,7 @@ fn show(report: &Report, directory: &str, machine: &Machine) {
                 Change::Unchanged => (DIM, "unchanged"),
                 Change::Removed => (DIM, "removed"),
             };
-            let from = row.previous.iter().map(|it| short(it) + " -> ").collect::<String>();
+            let from = row.previous.iter().map(|commit| short(commit) + " -> ").collect::<String>();
             let vendored = if row.vendored { ", vendored" } else { "" };
             say!(
                 "  {:9}  {}  {from}{}{vendored}",

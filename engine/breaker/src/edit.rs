@@ -145,7 +145,9 @@ fn printing(came: &[&str], went: &[u32], prints: &[u32], lists: &CodeLists) -> O
     };
     let text = came.join("\n");
     let takes_prints_out = went.iter().any(|it| prints.contains(it));
-    let readings = [false, true].into_iter().filter_map(|it| without_printing(&text, it, lists));
+    let readings = [false, true]
+        .into_iter()
+        .filter_map(|keeps_arguments| without_printing(&text, keeps_arguments, lists));
     readings.chain(takes_prints_out.then(|| text.clone())).find(is_as_before)?;
     let new = came.iter().map(|line| hash(line)).filter(|line| !prints.contains(&!line));
     Some(new.chain(code.iter().map(|line| !line)).collect())

@@ -136,7 +136,7 @@ impl Gauge {
 
     /// Whether it has a say in what `session` may do. All have, for a caller with no session.
     pub fn binds(&self, session: Option<SessionKey>) -> bool {
-        session.is_none_or(|it| it == self.session)
+        session.is_none_or(|session| session == self.session)
             || self.session == SessionKey::UNKNOWN && self.trip.is_some()
     }
 

@@ -281,9 +281,12 @@ impl Action {
             command.names.first().cloned().into_iter().chain(arguments)
         });
         let path = file.and_then(|file| file.target.local(disk));
-        let written =
-            file.map(|file| &file.target.written).filter(|it| path.is_some_and(|path| path != *it));
-        let link = written.map(|it| disk.resolve(it, true)).filter(|it| Some(it.as_str()) != path);
+        let written = file
+            .map(|file| &file.target.written)
+            .filter(|written| path.is_some_and(|path| path != *written));
+        let link = written
+            .map(|written| disk.resolve(written, true))
+            .filter(|link| Some(link.as_str()) != path);
         ActionSummary {
             on: self.on,
             via: self.via(),

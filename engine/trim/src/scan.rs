@@ -344,7 +344,7 @@ impl<'a, 'p> Scanner<'a, 'p> {
             line.clone_into(&mut summaries.passed);
             (summaries.passed_by, summaries.is_running) = (Some(profile), false);
             // A tool may take back its own report, as of a test that passed when it was tried again.
-            summaries.reporters.retain(|it| it.matching(Role::Passed, line).is_none());
+            summaries.reporters.retain(|reporter| reporter.matching(Role::Passed, line).is_none());
             if summaries.reporters.is_empty() {
                 self.excuse(Kind::Failure);
             }
@@ -367,7 +367,7 @@ impl<'a, 'p> Scanner<'a, 'p> {
             return self.begin(Kind::Fallback, found, line);
         }
         // Some tools count what passed first, and what failed on a later line.
-        if self.summaries.passed_by.is_some_and(|it| std::ptr::eq(it, profile)) {
+        if self.summaries.passed_by.is_some_and(|passer| std::ptr::eq(passer, profile)) {
             transfer(&mut self.excused, &mut self.tallies, Kind::Failure, false);
         }
         let (summaries, count) = (&mut self.summaries, number(captured.count));

@@ -89,11 +89,12 @@ impl<'s> Comparison<'s> {
         let mut hows = Vec::from_iter(
             ["mode", "decision", "class"].into_iter().filter_map(change).map(from_to),
         );
+        // The user agrees to what is written, so these count even where the meaning stays.
         let [old, new] = [before, after]
             .map(|rule| rule.value(|rule| &rule.on_unknown).map_or("unset", |value| value.word()));
-        hows.extend(change("on_unknown").map(|_| format!("on_unknown {old} -> {new}")));
+        hows.extend((old != new).then(|| format!("on_unknown {old} -> {new}")));
         hows.extend(change("once").map(from_to));
-        if ["on", "when", "unless"].into_iter().any(|key| change(key).is_some()) {
+        if summary(before) != summary(after) {
             hows.push(format!("now judges {}", summary(after)));
         }
 

@@ -65,7 +65,7 @@ impl<'s> Comparison<'s> {
         };
         let settings = set(&self.old, before).into_iter().chain(set(&self.new, after));
         let (kind, place) = settings.max_by_key(|(kind, _)| *kind)?;
-        let pack = after.value(|it| &it.pack).or(before.value(|it| &it.pack));
+        let pack = after.value(|rule| &rule.pack).or(before.value(|rule| &rule.pack));
         let name = match kind {
             Kind::Policy => "",
             Kind::Pack => pack.map_or("", String::as_str),
@@ -150,17 +150,17 @@ fn plain<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> [(&'static str, Value); 1
     [
         ("on", json!(on)),
         ("decision", json!(rule.decision())),
-        ("on_unknown", json!(rule.value(|it| &it.on_unknown).unwrap_or(&OnUnknown::Pass))),
+        ("on_unknown", json!(rule.value(|rule| &rule.on_unknown).unwrap_or(&OnUnknown::Pass))),
         ("locked", json!(side.merged.lock_of(rule).is_some())),
         ("class", json!(side.merged.class_of(rule))),
-        ("pack", json!(rule.value(|it| &it.pack))),
+        ("pack", json!(rule.value(|rule| &rule.pack))),
         ("paths start at", json!(bases.into_iter().flatten().next())),
-        ("once", json!(rule.value(|it| &it.once))),
-        ("with", json!(rule.value(|it| &it.with))),
-        ("reason", single(json!(rule.value(|it| &it.reason)))),
-        ("instead", single(json!(rule.value(|it| &it.instead)))),
-        ("description", json!(rule.value(|it| &it.description))),
-        ("examples", without_defaults(json!(rule.value(|it| &it.examples)))),
+        ("once", json!(rule.value(|rule| &rule.once))),
+        ("with", json!(rule.value(|rule| &rule.with))),
+        ("reason", single(json!(rule.value(|rule| &rule.reason)))),
+        ("instead", single(json!(rule.value(|rule| &rule.instead)))),
+        ("description", json!(rule.value(|rule| &rule.description))),
+        ("examples", without_defaults(json!(rule.value(|rule| &rule.examples)))),
     ]
 }
 
@@ -210,8 +210,8 @@ fn safety<'s>(
 /// Where the field `key` was last given, or else the rule's last table.
 fn written_at(rule: &RuleEntry<'_>, key: &str) -> Origin {
     let origin = match key {
-        "when" => rule.get(key, |it| &it.when).map(|it| it.origin),
-        "unless" => rule.get(key, |it| &it.unless).map(|it| it.origin),
+        "when" => rule.get(key, |rule| &rule.when).map(|setting| setting.origin),
+        "unless" => rule.get(key, |rule| &rule.unless).map(|setting| setting.origin),
         _ => None,
     };
     origin.or_else(|| Some(rule.0.last()?.origin.child(key))).unwrap_or_default()
@@ -223,7 +223,7 @@ fn summary<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> Value {
         "decision": rule.decision(),
         "mode": Some(side.merged.mode(rule)).filter(|mode| *mode != Mode::Block),
         "locked": side.merged.lock_of(rule).is_some().then_some(true),
-        "on": single(json!(rule.value(|it| &it.on))),
+        "on": single(json!(rule.value(|rule| &rule.on))),
         "when": shown(&when),
         "unless": shown(&unless),
     }))

@@ -108,7 +108,10 @@ impl<'s> Side<'s> {
         let named = exception.rule.iter().filter_map(|name| self.merged.rule_id(name));
         let named = named.filter_map(|id| self.merged.rules.get(id));
         let of_pack = exception.pack.iter().flat_map(|pack| {
-            self.merged.rules.values().filter(move |it| it.value(|it| &it.pack) == Some(pack))
+            self.merged
+                .rules
+                .values()
+                .filter(move |rule| rule.value(|rule| &rule.pack) == Some(pack))
         });
         let lifted = named.chain(of_pack).map(|rule| self.polarity(rule));
         lifted.fold(Direction::Neutral, Direction::and).reversed()

@@ -92,7 +92,7 @@ fn flips(before: &Subject, after: &Subject, setup: Setup<'_>) -> Vec<Flip> {
     let cases = [after, before].into_iter().flat_map(|it| examples::cases(it, setup, |_| true));
     let mut seen = HashSet::new();
     let flip = |case: Case| {
-        let [old, new] = runners.each_ref().map(|it| it.trace(&case)?.verdict.finding);
+        let [old, new] = runners.each_ref().map(|runner| runner.trace(&case)?.verdict.finding);
         // No objection lies between a question and an approval.
         let leniency = |decision| match decision {
             Some(Decision::Allow) => (Decision::Allow, true),

@@ -95,7 +95,8 @@ impl<'p> Places<'p> {
 fn of_user(machine: &Machine) -> Result<Target, Error> {
     let [names, _] = POLICY_FILES;
     let homes = Home::of_machine(machine).into_iter().filter(|home| home.tier == Tier::User);
-    let written = homes.map(|home| file_in(&home.path, names)).rfind(|it| Path::new(it).exists());
+    let written =
+        homes.map(|home| file_in(&home.path, names)).rfind(|file| Path::new(file).exists());
     let file = written.or_else(|| Some(file_in(&machine.config_dir()?, names)));
     Ok(Target { file: file.ok_or(Error::NoHome)?, base: None })
 }

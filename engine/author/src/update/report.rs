@@ -60,7 +60,9 @@ impl Row {
                 source: pin.source.clone(),
                 change,
                 commit: pin.commit.clone(),
-                previous: before.map(|before| before.commit.clone()).filter(|it| *it != pin.commit),
+                previous: before
+                    .map(|before| before.commit.clone())
+                    .filter(|commit| *commit != pin.commit),
                 lock: target.path.clone(),
                 copy: paths::join(&target.copies.0, &lock::copy_name(&pin.source, &pin.commit)),
                 vendored: target.copies.1 != Readers::Owner,

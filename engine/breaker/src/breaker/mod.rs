@@ -248,7 +248,7 @@ impl<'j> Breaker<'j> {
     /// # Errors
     /// The hypothesis is too short or was given before, or the state cannot be kept.
     pub fn reset(&self, hypothesis: Option<&str>) -> Result<Reset> {
-        let hypothesis = hypothesis.map(|it| self.brief(it, MAX_HYPOTHESIS_CHARACTERS));
+        let hypothesis = hypothesis.map(|text| self.brief(text, MAX_HYPOTHESIS_CHARACTERS));
         let least = self.settings()?.min_hypothesis_chars.0;
         if hypothesis.as_ref().is_some_and(|it| it.chars().count() < least) {
             let reason = format!(

@@ -28,7 +28,8 @@ fn rules(policy: &Layered<'_>, found: &mut Found<'_>) {
         let Some((decision, guard)) = decision.zip(policy.rule_guard(rule)) else { continue };
         // Notes apply side by side, so two that say different things are both heard.
         let words = rule.value(|rule| &rule.reason).filter(|_| !decision.refuses());
-        let rest = json!([words, rule.value(|it| &it.with), rule.value(|it| &it.on_unknown)]);
+        let rest =
+            json!([words, rule.value(|rule| &rule.with), rule.value(|rule| &rule.on_unknown)]);
         let on: BTreeSet<_> = rule.on().iter().collect();
         let is_locked = rule.value(|rule| &rule.locked) == Some(&true);
         let standing = (mode, is_locked, policy.merged.class_of(rule));

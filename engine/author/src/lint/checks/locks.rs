@@ -80,16 +80,18 @@ fn loosenings<'s>(
     let mut found = Vec::new();
     let mode = locked.merged.mode(rule);
     let later_mode = whole.merged.mode_of(later).filter(|later| later.value > mode);
-    found.extend(later_mode.map(|it| (it.origin, "this does not relax it")));
+    found.extend(later_mode.map(|setting| (setting.origin, "this does not relax it")));
     let decision = rule.value(|rule| &rule.decision).copied().unwrap_or(Decision::Note);
-    let later_decision = later.get("decision", |it| &it.decision).filter(|it| *it.value > decision);
-    found.extend(later_decision.map(|it| (it.origin, "this does not relax it")));
-    let unlocked = later.get("locked", |it| &it.locked).filter(|it| !*it.value);
-    found.extend(unlocked.map(|it| (it.origin, "a later layer cannot unlock it")));
-    let passes = later.get("on_unknown", |it| &it.on_unknown).filter(|it| {
-        *it.value == OnUnknown::Pass && rule.value(|it| &it.on_unknown) == Some(&OnUnknown::Ask)
+    let later_decision =
+        later.get("decision", |rule| &rule.decision).filter(|later| *later.value > decision);
+    found.extend(later_decision.map(|setting| (setting.origin, "this does not relax it")));
+    let unlocked = later.get("locked", |rule| &rule.locked).filter(|later| !*later.value);
+    found.extend(unlocked.map(|setting| (setting.origin, "a later layer cannot unlock it")));
+    let passes = later.get("on_unknown", |rule| &rule.on_unknown).filter(|later| {
+        *later.value == OnUnknown::Pass
+            && rule.value(|rule| &rule.on_unknown) == Some(&OnUnknown::Ask)
     });
-    found.extend(passes.map(|it| (it.origin, "this does not relax it")));
+    found.extend(passes.map(|setting| (setting.origin, "this does not relax it")));
 
     const NARROWS: &str = "it still matches whatever this takes away";
     if !rule.on().iter().all(|on| later.on().contains(on)) {
@@ -99,8 +101,8 @@ fn loosenings<'s>(
         return found;
     };
     let sides = [
-        (logic::implies(&before.when, &after.when), later.get("when", |it| &it.when)),
-        (logic::implies(&after.unless, &before.unless), later.get("unless", |it| &it.unless)),
+        (logic::implies(&before.when, &after.when), later.get("when", |rule| &rule.when)),
+        (logic::implies(&after.unless, &before.unless), later.get("unless", |rule| &rule.unless)),
     ];
     for condition in sides.into_iter().filter(|(is_as_wide, _)| !is_as_wide).filter_map(|it| it.1) {
         let names = references::of([condition.value], &whole.merged);

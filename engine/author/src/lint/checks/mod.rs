@@ -100,7 +100,7 @@ impl<'s> Layered<'s> {
         if rule.0.iter().any(|part| self.subject.stack.is_damaged(&part.origin)) {
             return None;
         }
-        self.guard(rule.get("when", |it| &it.when), rule.get("unless", |it| &it.unless))
+        self.guard(rule.get("when", |rule| &rule.when), rule.get("unless", |rule| &rule.unless))
     }
 
     fn guard(

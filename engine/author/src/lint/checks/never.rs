@@ -37,21 +37,23 @@ pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
                 (origin, "`on` is empty".to_owned(), "name an action, such as `run`".to_owned())
             }
             Some((fact, cause, help)) => {
-                let origin = at("when", |it| &it.when);
+                let origin = at("when", |rule| &rule.when);
                 (
                     origin.map(|it| if when.len() == 1 { it.child(fact.name()) } else { it }),
                     cause,
                     help,
                 )
             }
-            None if when.is_empty() => {
-                (at("when", |it| &it.when), "`when` is empty".into(), "add a table of facts".into())
-            }
+            None if when.is_empty() => (
+                at("when", |rule| &rule.when),
+                "`when` is empty".into(),
+                "add a table of facts".into(),
+            ),
             None if logic::implies(&when, &unless) => {
                 let cause = "`unless` holds whenever `when` does".to_owned();
                 let help =
                     "narrow `unless`, or switch the rule off with `mode = \"off\"`".to_owned();
-                (at("unless", |it| &it.unless), cause, help)
+                (at("unless", |rule| &rule.unless), cause, help)
             }
             None => continue,
         };
