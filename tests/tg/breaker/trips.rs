@@ -195,6 +195,16 @@ fn an_open_breaker_refuses_writes_and_commits_until_a_new_hypothesis() {
 }
 
 #[test]
+fn a_limit_with_a_mistake_has_its_built_in_value() {
+    let sandbox = Sandbox::new();
+    let reset = || sandbox.tg(&["breaker", "reset", "--hypothesis", "retry"]).stderr;
+    sandbox.user_policy("limits.min_hypothesis_chars = 'many'");
+    assert!(reset().contains("15 characters"));
+    sandbox.user_policy("limits = { min_hypothesis_chars = 20, max_logs = 'many' }");
+    assert!(reset().contains("20 characters"));
+}
+
+#[test]
 fn after_the_cooldown_writes_pass_with_one_warning_and_a_repeat_reopens() {
     let sandbox = project();
     sandbox.user_policy("limits.cooldown_ms = 0").trip();

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use tg_judge::{Finding, Judge};
-use tg_policy::{Decision, Policy};
+use tg_policy::{Decision, Policy, SettingsError};
 use tg_repo::Repo;
 use tg_snapshot::journal::SessionKey;
 
@@ -126,7 +126,11 @@ impl<'j> Breaker<'j> {
         if let Some(settings) = self.settings.get() {
             return Ok(settings);
         }
-        let settings = self.policy.settings()?;
+        // A limit with a mistake has no value. Its built-in one stands in, so the breaker goes on.
+        let settings = self.policy.settings().or_else(|_| {
+            let built_in = self.judge.library().builtin().policy().provide::<Settings>();
+            built_in.merge(self.policy.provide::<Settings>()).extract().map_err(SettingsError::from)
+        })?;
         Ok(self.settings.get_or_init(|| settings))
     }
 
