@@ -10,6 +10,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::Path;
 
+use anyhow::Context;
 use tg_base::Machine;
 use tg_base::text::printable;
 
@@ -52,7 +53,7 @@ pub fn run(program: &OsStr) -> Option<u8> {
         _ = writeln!(anstream::stderr(), "{} {note}", paint(WARN, "note:"));
     }
     if let Err(cause) = enter_directory(&tool, &translation) {
-        output::error(printable(&cause));
+        output::error(printable(&format!("{cause:#}")));
         // A hook that fails may be taken for a refusal, and its payload names the directory anyway.
         if translation.words.first().is_none_or(|verb| verb != "hook") {
             return Some(codes.failure);
@@ -61,14 +62,14 @@ pub fn run(program: &OsStr) -> Option<u8> {
     Some(cli::run(translation.words, codes))
 }
 
-fn enter_directory(tool: &Tool, translation: &Translation) -> Result<(), String> {
+fn enter_directory(tool: &Tool, translation: &Translation) -> anyhow::Result<()> {
     let from_variables = || {
         let machine = translation.takes_directory.then(Machine::from_process)?;
         tool.directory_variables.iter().find_map(|name| machine.variable(name)).map(Into::into)
     };
     translation.directory.clone().or_else(from_variables).map_or(Ok(()), |directory| {
         std::env::set_current_dir(&directory)
-            .map_err(|cause| format!("`{}` cannot be entered: {cause}", directory.display()))
+            .with_context(|| format!("`{}` cannot be entered", directory.display()))
     })
 }
 

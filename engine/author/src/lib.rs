@@ -1,29 +1,31 @@
 //! What a policy's author needs: checking, testing, comparing, replaying and editing it.
 //!
-//! [`find`] turns paths into [`Subject`]s. [`examples`] runs their rules' examples through the real
-//! evaluator, [`lint`] gathers everything that is wrong with them, and [`report`] writes that out.
+//! A [`Subject`] is a policy under study, which [`subject::find`] makes from paths. [`examples`] runs
+//! its rules' examples through the real evaluator, and [`lint`] gathers all that is wrong with it.
 //!
 //! A [`version`] is a policy as some files or a git revision have it. [`diff`] compares two by
-//! their settings, and [`replay`] by their verdicts on past calls. [`exception`] makes the smallest
-//! change that lets one call through.
+//! their settings, and [`replay`] by their verdicts on past calls. [`show`] gives the one in force.
+//!
+//! These change files: [`exception`] makes the smallest change that lets one call through, [`import`]
+//! carries older settings over, [`trust`] records the user's consent, and [`update`] pins git sources.
 
 pub mod diff;
 pub mod examples;
 pub mod exception;
-pub mod find;
+pub mod ignored;
+pub mod import;
 pub mod inline;
+pub mod lint;
 pub mod replay;
-pub mod report;
+pub mod show;
+pub mod subject;
+pub mod trust;
+pub mod update;
 pub mod version;
 
-mod checks;
-mod diagnostic;
-mod logic;
-mod place;
-mod references;
-mod subject;
+mod error;
+mod setup;
 
-pub use checks::{git_ignores, lint};
-pub use diagnostic::{Diagnostic, Related, Severity};
-pub use place::Place;
-pub use subject::{Setup, Subject};
+pub use error::FileError;
+pub use setup::Setup;
+pub use subject::Subject;

@@ -143,7 +143,10 @@ impl Replay<'_> {
     ///
     /// # Errors
     /// Those of `read`.
-    pub fn run(&self, read: impl FnOnce(&mut Feed) -> anyhow::Result<()>) -> anyhow::Result<Tally> {
+    pub fn run<E: From<std::io::Error>>(
+        &self,
+        read: impl FnOnce(&mut Feed) -> Result<(), E>,
+    ) -> Result<Tally, E> {
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         let (sender, receiver) = mpsc::sync_channel(threads);
         let receiver = Arc::new(Mutex::new(receiver));
@@ -161,7 +164,7 @@ impl Replay<'_> {
             drop(feed);
             let mut total = Tally::default();
             for judge in judges {
-                let tally = judge.join().map_err(|_| anyhow::anyhow!("tg failed inside"))?;
+                let tally = judge.join().map_err(|_| std::io::Error::other("tg failed inside"))?;
                 total.absorb(tally, self.samples);
             }
             Ok(total)

@@ -7,7 +7,6 @@ pub mod lines;
 pub mod paths;
 pub mod process;
 pub mod text;
-pub mod threads;
 pub mod user_file;
 
 mod machine;

@@ -5,65 +5,16 @@ use tg_snapshot::journal::SessionKey;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::edit::{Churn, Edit, reciprocity};
+use crate::gauge::{Gauge, Hotspot, Oscillation, Risk};
+use crate::recent::{keep_last, now};
 use crate::run::Run;
 use crate::settings::Settings;
-use crate::state::{Circuit, Hotspot, Oscillation, Risk, Trip, keep_last, now};
 use crate::streak::{Pattern, Streak};
 
 const MAX_EDITS: usize = 12;
 const MAX_CHURN: usize = 40;
 const MAX_PLACES: usize = 64;
 const MAX_PRINTS: usize = 200;
-
-/// What a call needs to know of a track.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Gauge {
-    pub session: SessionKey,
-    pub trip: Option<Trip>,
-    /// The risk, but for a trip.
-    pub risk: Risk,
-    pub flip_flop: Option<String>,
-    pub hotspot: Option<String>,
-    /// Whether the agent was warned since the risk last changed.
-    pub warned: bool,
-    /// The command that failed last and has not passed since.
-    pub failing: Option<String>,
-    /// The hash of each command whose pass would change the track.
-    pub awaited: Vec<u64>,
-    /// When an edit or a run was last recorded, in milliseconds since 1970.
-    pub active: i64,
-}
-
-impl Gauge {
-    pub fn circuit(&self) -> Circuit {
-        match &self.trip {
-            None => Circuit::Closed,
-            Some(trip) if now() < trip.until => Circuit::Open,
-            Some(_) => Circuit::HalfOpen,
-        }
-    }
-
-    pub fn risk(&self) -> Risk {
-        if self.circuit() == Circuit::Open { Risk::Critical } else { self.risk }
-    }
-
-    /// Whether the next write is the one to warn of.
-    pub fn owes_warning(&self) -> bool {
-        !self.warned && (self.trip.is_some() || self.risk >= Risk::High)
-    }
-
-    /// Whether it has a say in what `session` may do. All have, for a caller with no session.
-    pub fn binds(&self, session: Option<SessionKey>) -> bool {
-        session.is_none_or(|it| it == self.session)
-            || self.session == SessionKey::UNKNOWN && self.trip.is_some()
-    }
-
-    /// Of several, the greatest is the one to go by.
-    pub fn gravity(&self) -> impl Ord + use<> {
-        (self.circuit() == Circuit::Open, self.trip.is_some(), self.failing.is_some(), self.active)
-    }
-}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -181,14 +132,14 @@ impl Track {
     }
 
     /// Whether the latest edit throws away the attempt before it, untried, and little else.
-    pub fn drops_attempt(&self, settings: Settings<'_>) -> bool {
+    pub fn drops_attempt(&self, settings: &Settings) -> bool {
         let dropped = self.attempts().and_then(|(latest, mut earlier)| {
             earlier.next().filter(|it| !it.was_run).map(|it| {
                 latest.share_dropped_of(it)
                     * (it.added.len() as f64 / latest.removed.len() as f64).min(1.0)
             })
         });
-        dropped > Some(settings.number("reciprocity_threshold"))
+        dropped > Some(settings.reciprocity_threshold)
     }
 
     /// Whether two edits to `file` have added the same line.
@@ -201,8 +152,8 @@ impl Track {
     }
 
     /// The worst oscillation, or with `latest_only`, that which the last edit completes.
-    pub fn oscillation(&self, latest_only: bool, settings: Settings<'_>) -> Oscillation {
-        let window = settings.count("oscillation_window");
+    pub fn oscillation(&self, latest_only: bool, settings: &Settings) -> Oscillation {
+        let window = settings.oscillation_window.0;
         let mut worst = Oscillation::default();
         for Churn { file, .. } in
             self.churn.iter().rev().take(if latest_only { 1 } else { MAX_CHURN })
@@ -218,17 +169,17 @@ impl Track {
     }
 
     /// The file of that oscillation, if it is over the threshold.
-    pub fn flip_flop(&self, latest_only: bool, settings: Settings<'_>) -> Option<String> {
+    pub fn flip_flop(&self, latest_only: bool, settings: &Settings) -> Option<String> {
         let Oscillation { rate, file } = self.oscillation(latest_only, settings);
-        file.filter(|_| rate > settings.number("reciprocity_threshold"))
+        file.filter(|_| rate > settings.reciprocity_threshold)
     }
 
-    pub fn hotspot(&self, settings: Settings<'_>) -> Hotspot {
+    pub fn hotspot(&self, settings: &Settings) -> Hotspot {
         let Some((place, rounds)) = self.streaks.last().and_then(Streak::hottest) else {
             return Hotspot::default();
         };
         let (file, symbol) = place.rsplit_once('#').unzip();
-        let hot = rounds >= settings.count("hotspot_rounds");
+        let hot = rounds >= settings.hotspot_rounds.0;
         Hotspot { hot, file: file.map(str::to_owned), symbol: symbol.map(str::to_owned), rounds }
     }
 
@@ -241,7 +192,7 @@ impl Track {
     }
 
     /// Brings the gauge up to date with the rest.
-    pub fn assess(&mut self, settings: Settings<'_>) {
+    pub fn assess(&mut self, settings: &Settings) {
         // Lines that come back once have been put right, unless the failure has come back too.
         let flip_flop = self
             .flip_flop(false, settings)

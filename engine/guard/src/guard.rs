@@ -75,6 +75,14 @@ impl Guard {
         self.judge.judge(call)
     }
 
+    /// The same with its reasons, taking some facts as `stated`. Given a `rule`, only that is traced.
+    pub fn trace(&self, call: &Call, stated: &Stated, rule: Option<&str>) -> Trace {
+        match rule {
+            Some(rule) => self.judge.explain_rule(call, stated, rule),
+            None => self.judge.explain(call, stated),
+        }
+    }
+
     /// The outcome of `event` and the reasons for it. Nothing is recorded.
     pub fn preview(&self, event: &Event<'_>) -> Preview {
         let session = Session::new(event, self.machine());

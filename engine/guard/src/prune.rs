@@ -37,7 +37,7 @@ pub enum PruneError {
     Unreadable(String, io::Error),
     /// Its language's description does not load.
     #[error(transparent)]
-    Language(Box<dyn std::error::Error + Send + Sync>),
+    Language(#[from] tg_prune::Error),
 }
 
 impl Reader<'_> {
@@ -51,8 +51,7 @@ impl Reader<'_> {
         self.may_read(file)?;
         let text = read(&Path::new(self.cwd).join(file));
         let text = text.map_err(|cause| PruneError::Unreadable(file.to_owned(), cause))?;
-        let mut source = Source::new(paths::name(file), &text)
-            .map_err(|cause| PruneError::Language(cause.into()))?;
+        let mut source = Source::new(paths::name(file), &text)?;
         let policy = self.guard.policy_in(self.cwd);
         for secret in policy.all_secrets(text.as_bytes()) {
             source.hide(secret.bytes, format!("[REDACTED:{}]", secret.kind));

@@ -12,8 +12,8 @@ use tg_policy::compiled::Roots;
 use tg_repo::{Change, Repo};
 
 use crate::call::Call;
-use crate::fact_source::FactSource;
 use crate::text::{HOLE, has_hole};
+use crate::truth::Truth;
 
 /// Harnesses give a hook five seconds at the least. Git gets part of that, for the whole call.
 const GIT_TIME: Duration = Duration::from_secs(3);
@@ -45,30 +45,18 @@ type Sample = Option<Rc<Vec<u8>>>;
 pub struct FileCache {
     entries: RefCell<BTreeMap<String, Entry>>,
     repos: RefCell<BTreeMap<String, Option<Rc<Repo>>>>,
-    own_directory: OnceCell<Option<String>>,
     /// The start of the file that was sampled last, which several facts look at.
     sample: RefCell<Option<(String, Sample)>>,
 }
 
-impl FileCache {
-    /// Linux gives this process's directory resolved, and it is usually the call's too. So one
-    /// system call vouches for each directory on the way there.
-    fn holds_own_directory(&self, path: &str) -> bool {
-        let ask = || std::env::current_dir().ok()?.into_os_string().into_string().ok();
-        let own = self.own_directory.get_or_init(|| cfg!(target_os = "linux").then(ask)?);
-        own.as_ref().is_some_and(|own| paths::below(own, path).is_some())
-    }
-}
-
 pub struct Disk<'m> {
     pub machine: &'m Machine,
-    pub sources: &'m [&'m dyn FactSource],
     /// The call's working directory, resolved.
     pub cwd: String,
     /// The directory that the session was started in, resolved.
     pub start: String,
     /// How the tests of a whole commit came out.
-    pub commit_tests: RefCell<BTreeMap<String, crate::evaluate::Truth>>,
+    pub commit_tests: RefCell<BTreeMap<String, Truth>>,
     /// The keys that programs were looked up by, if anyone wants to know.
     pub program_keys: Option<&'m RefCell<Vec<String>>>,
     project: OnceCell<String>,
@@ -82,7 +70,6 @@ impl<'m> Disk<'m> {
     pub fn new(machine: &'m Machine, call: &Call, cache: Rc<FileCache>) -> Self {
         let mut disk = Self {
             machine,
-            sources: &[],
             cwd: String::new(),
             start: String::new(),
             commit_tests: RefCell::default(),
@@ -133,9 +120,6 @@ impl<'m> Disk<'m> {
         if has_hole(path) || path.len() > MAX_PATH_BYTES || !cfg!(windows) && !path.starts_with('/')
         {
             return Entry::Missing;
-        }
-        if self.cache.holds_own_directory(path) {
-            return Entry::Directory;
         }
         if let Some(entry) = self.cache.entries.borrow().get(path) {
             return *entry;

@@ -4,17 +4,17 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use tg_base::Machine;
-use tg_policy::compiled::{Candidate, Key};
+use tg_policy::compiled::Candidate;
 use tg_policy::{Builtin, Decision, Library, Mode, On, OnError, Policy};
 
 use crate::action::Detail;
 use crate::call::Call;
 use crate::disk::{Disk, FileCache};
-use crate::fact_source::FactSource;
+use crate::facts::{Evidence, FactSource};
 use crate::resolver::{Case, PolicyResolver, cases};
 use crate::summary::ActionSummary;
 use crate::trace::{Stated, Trace};
-use crate::verdict::{Evaluation, Finding, Verdict};
+use crate::verdict::{Evaluation, Finding, Verdict, add_new};
 
 /// How many calls share what they saw of the disk, which bounds the memory that it takes.
 const CALLS_SHARING_A_CACHE: usize = 256;
@@ -42,7 +42,7 @@ impl Judge {
     /// A judge that holds every call against `policy`, wherever it acts. It is for many calls that
     /// are not run, so it may not notice a change to the disk between two of them.
     pub fn with_policy(builtin: Builtin, machine: Machine, policy: Policy) -> Self {
-        Self { fixed: Some(Rc::new(policy.for_many_calls())), ..Self::new(builtin, machine) }
+        Self { fixed: Some(Rc::new(policy)), ..Self::new(builtin, machine) }
     }
 
     /// The policies that it judges by.
@@ -88,25 +88,6 @@ impl Judge {
         })
     }
 
-    /// What the rule `id` finds in `call`, whatever its mode, at a fraction of the cost of
-    /// [`Judge::explain_rule`]. There is no answer where an exception or a lock has a say in it.
-    pub fn try_rule(&self, call: &Call, stated: &Stated, id: &str) -> Option<Vec<Finding>> {
-        self.evaluate(call, stated, &[], |cases, _, _| {
-            let mut findings = Vec::new();
-            for Case { subject, table, .. } in cases {
-                let versions: Vec<Candidate> = subject.policy.find(Key::Rule(id))?;
-                let [candidate] = versions.as_slice() else { return None };
-                let rule = subject.policy.rule(candidate.rule)?;
-                if !rule.exceptions.is_empty() || *table != Some(candidate.table) {
-                    return None;
-                }
-                let decision = candidate.judges(subject.on).then(|| subject.decide(candidate));
-                findings.extend(decision.flatten().and_then(|it| subject.finding(candidate, it)));
-            }
-            Some(findings)
-        })
-    }
-
     /// The policy in force in `directory`.
     pub fn policy_in(&self, directory: &str) -> Rc<Policy> {
         let disk = self.disk(&Call { cwd: directory.to_owned(), ..Call::default() });
@@ -141,13 +122,13 @@ impl Judge {
         sources: &[&dyn FactSource],
         conclude: impl Fn(&[Case<'_>], &[Rc<Policy>], &Disk<'_>) -> T,
     ) -> T {
-        let mut disk = self.disk(call);
-        disk.sources = sources;
+        let disk = self.disk(call);
+        let evidence = Evidence { call, disk: &disk, sources, stated };
         loop {
             let damaged = self.library.damaged();
             let resolver = PolicyResolver::new(&self.library, self.fixed.as_ref(), &disk);
-            let readings = resolver.read(call);
-            let cases = cases(&readings, call, &disk, stated);
+            let readings = resolver.read(evidence);
+            let cases = cases(&readings, evidence);
             let conclusion = conclude(&cases, &resolver.used(), &disk);
             // A cached policy that turned out damaged is compiled afresh the next time round.
             if self.library.damaged() == damaged {
@@ -213,14 +194,8 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
         Some(finding) => Some(Finding { once: finding.once.filter(|_| !lasts), ..finding }),
         None => approval(cases, &approvals),
     };
-    for root in policies.iter().map(|policy| policy.root()) {
-        verdict.warnings.extend(
-            root.warnings
-                .iter()
-                .filter(|warning| !verdict.warnings.contains(warning))
-                .cloned()
-                .collect::<Vec<_>>(),
-        );
+    for policy in policies {
+        add_new(&mut verdict.warnings, policy.root().warnings.clone());
     }
     verdict.on_error =
         policies.iter().map(|policy| policy.root().on_error).min().unwrap_or_default();
@@ -236,7 +211,7 @@ fn summaries(cases: &[Case<'_>], disk: &Disk<'_>) -> Vec<ActionSummary> {
         cases.iter().filter(|case| case.position.is_some_and(|it| last.replace(it) != Some(it)));
     let actions = main.filter_map(|case| case.subject.action);
     let kept = actions.filter(|it| matches!(it.on, On::Read | On::Write | On::Delete | On::Fetch));
-    kept.map(|action| ActionSummary::of(action, disk)).collect()
+    kept.map(|action| action.summary(disk)).collect()
 }
 
 /// A call is approved when all of it is understood and every action of the agent's own is approved.

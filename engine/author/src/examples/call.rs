@@ -138,7 +138,11 @@ impl Reader<'_> {
     fn payload(&self, payload: &Value, at: &Origin) -> Result<Call, Problem> {
         let Setup { read_payload, directory, machine, .. } = self.setup;
         let call = read_payload(payload, directory, machine).map_err(|cause| {
-            bad(at, cause, format!("give a payload as a harness sends it, or use {KINDS}"))
+            bad(
+                at,
+                cause.to_string(),
+                format!("give a payload as a harness sends it, or use {KINDS}"),
+            )
         })?;
         let project = self.call(None).project.filter(|_| call.cwd == directory);
         Ok(Call { project: call.project.clone().or(project), ..call })
@@ -173,13 +177,7 @@ impl Reader<'_> {
                 (None, Value::Object(nested)) if group.is_empty() => {
                     self.facts(nested, &format!("{name}."), &at, stated, problems);
                 }
-                (None, _) => {
-                    let known = Fact::ALL.iter().map(|fact| fact.name());
-                    let help = suggest(&name, known, "`tg policy show --facts` lists the facts");
-                    let problem =
-                        at.problem(Code::UnknownFact, format!("unknown fact `{name}`"), help);
-                    problems.push(problem.at(Mark::Key));
-                }
+                (None, _) => problems.push(Fact::unknown(&name, &at)),
             }
         }
     }

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::json;
 use tg_base::Machine;
+use tg_guard::Guard;
 use tg_judge::trace::{self, ActionTrace, RuleTrace, Stated, TestTrace, Trace};
-use tg_judge::{Call, Finding, Judge, Request};
+use tg_judge::{Call, Finding, Request};
 use tg_policy::Decision;
 use tg_policy::compiled::About;
 use tg_policy::document::Format;
@@ -38,21 +39,21 @@ impl Outcome {
 /// Judges examples against one policy.
 pub struct ExampleRunner<'s> {
     subject: &'s Subject,
-    real: Judge,
-    imagined: Judge,
+    real: Guard,
+    imagined: Guard,
     compiled: HashSet<String>,
 }
 
 impl<'s> ExampleRunner<'s> {
-    /// A bench for `subject`. Examples that are not built in run on `machine`.
+    /// A runner for `subject`. Examples that are not built in run on `machine`.
     pub fn new(subject: &'s Subject, machine: &Machine) -> Self {
         let policy = subject.policy();
         let rules = policy.overview().rules.into_iter();
         let about = rules.filter_map(|rule| policy.get::<About>(rule.about));
         Self {
             subject,
-            real: subject.judge(machine.clone()),
-            imagined: subject.judge(imagined_machine()),
+            real: subject.guard(machine.clone()),
+            imagined: subject.guard(imagined_machine()),
             compiled: about.filter(|it| it.held.is_none()).map(|it| it.id).collect(),
         }
     }
@@ -70,13 +71,6 @@ impl<'s> ExampleRunner<'s> {
             Ok(_) if !self.compiled.contains(&case.rule) => return Outcome::NotCompiled,
             Ok(call) => call,
         };
-        // Nearly every example passes, and only one that fails needs a trace to say why.
-        if case.decision != Some(Decision::Allow)
-            && let Some(findings) = self.judge(case).try_rule(call, stated, &case.rule)
-            && findings.is_empty() != case.should_match
-        {
-            return Outcome::of(self.refused_advice(case, call, findings.first()));
-        }
         let trace = self.explain(case, call, stated);
         let problems = match (judged(&trace, case).find(|(_, it)| matches(it)), case.should_match) {
             (None, false) => Vec::new(),
@@ -91,12 +85,9 @@ impl<'s> ExampleRunner<'s> {
         Outcome::of(problems)
     }
 
-    fn judge(&self, case: &Case) -> &Judge {
-        if case.is_builtin { &self.imagined } else { &self.real }
-    }
-
     fn explain(&self, case: &Case, call: &Call, stated: &Stated) -> Trace {
-        self.judge(case).explain_rule(call, stated, &case.rule)
+        let guard = if case.is_builtin { &self.imagined } else { &self.real };
+        guard.trace(call, stated, Some(&case.rule))
     }
 
     fn refused_advice(&self, case: &Case, call: &Call, finding: Option<&Finding>) -> Vec<Problem> {

@@ -7,9 +7,9 @@ use jiff::civil::Date;
 use super::Compiler;
 use super::condition::Scope;
 use super::index::{Alternative, Filed};
-use super::names::Names;
 use crate::compiled::{self, About, Candidate, Condition, Guard, Hold, Ref};
 use crate::merge::{Entry, Merged, Setting};
+use crate::names::Names;
 use crate::problem::{Code, Mark, Origin, reach, suggest};
 use crate::vocabulary::{Decision, Mode, OnUnknown, Once};
 use crate::written::{self, Exception, Rule};
@@ -55,7 +55,7 @@ impl<'s> Compiler<'s> {
         view: &View<'_, 's>,
     ) -> Option<Filed> {
         let reported = self.problems.len();
-        let on: &[_] = rule.value(|rule| &rule.on).map_or(&[], |on| on);
+        let on = rule.on();
         let scope = Scope { names: &view.names, on };
         let (when, alternatives) = match rule.get("when", |rule| &rule.when) {
             Some(when) => self.indexed_condition(&when.value.0, &when.origin, scope),
@@ -95,7 +95,7 @@ impl<'s> Compiler<'s> {
         let decision =
             self.check_rule(id, rule, view.merged).filter(|_| self.is_sound_since(reported))?;
 
-        let mode = mode.map_or(Mode::Block, |mode| mode.value);
+        let mode = view.merged.mode(rule);
         let asks_if_unknown =
             decision.refuses() && rule.value(|rule| &rule.on_unknown) == Some(&OnUnknown::Ask);
         let by_pack = pack.and_then(|pack| view.exceptions.by_pack.get(pack.as_str()));

@@ -1,0 +1,104 @@
+//! Writes copies and locks. The lock goes last, so a failure leaves the old pins in force.
+
+use std::path::Path;
+use std::{fs, io};
+
+use tg_base::text::decode;
+use tg_base::{file, paths};
+use tg_policy::layers::Loaded;
+use tg_policy::layers::lock::{self, Lock, Pin};
+
+use crate::FileError;
+use crate::error::cannot_be;
+
+/// Who may read what is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Readers {
+    /// The user alone.
+    Owner,
+    /// Whoever the user's umask lets.
+    Usual,
+    /// All users, since it is the administrator's policy for them.
+    All,
+}
+
+/// Writes the files of `loaded` below `folder`, except those that are sound already.
+pub fn write_copy(loaded: &Loaded, folder: &str, readers: Readers) -> Result<(), FileError> {
+    for (path, text) in files_of(&loaded.pin, folder).zip(loaded.texts.values()) {
+        let is_file = Path::new(&path).is_file();
+        if is_file && fs::read(&path).is_ok_and(|bytes| decode(&bytes).as_ref() == Ok(text)) {
+            continue;
+        }
+        let written = if readers == Readers::Owner {
+            file::replace(&path, text.as_bytes(), file::Access::Private)
+        } else {
+            create_folders(&path, folder, readers).and_then(|()| replace(&path, text, readers))
+        };
+        written.map_err(cannot_be("written", &path))?;
+    }
+    Ok(())
+}
+
+/// Writes the lock, or removes it if it pins nothing.
+pub fn write_lock(path: &str, lock: &Lock, readers: Readers) -> Result<(), FileError> {
+    let written = if lock.pins.is_empty() {
+        fs::remove_file(path)
+    } else {
+        replace(path, &lock.render(), readers)
+    };
+    written.map_err(cannot_be("written", path))
+}
+
+/// Removes the vendored files that only the `old` lock pins. One that stays does no harm.
+pub fn prune(old: &Lock, new: &Lock, folder: &str) {
+    let kept: Vec<_> = new.pins.iter().flat_map(|pin| files_of(pin, folder)).collect();
+    for path in old.pins.iter().flat_map(|pin| files_of(pin, folder)) {
+        let folders = folders_between(&path, folder);
+        if !kept.contains(&path) && !folders.iter().any(|folder| Path::new(folder).is_symlink()) {
+            _ = fs::remove_file(&path);
+            _ = folders.iter().try_for_each(fs::remove_dir);
+        }
+    }
+}
+
+fn files_of(pin: &Pin, folder: &str) -> impl Iterator<Item = String> {
+    let copy = paths::join(folder, &lock::copy_name(&pin.source, &pin.commit));
+    pin.files.keys().map(move |name| paths::join(&copy, name))
+}
+
+/// The folders from the one that holds `path` up to `top`.
+fn folders_between<'p>(path: &'p str, top: &str) -> Vec<&'p str> {
+    paths::ancestors(path)
+        .skip(1)
+        .take_while(|folder| paths::below(folder, top).is_some())
+        .collect()
+}
+
+/// A clone could hold a link here that leads anywhere.
+fn create_folders(path: &str, top: &str, readers: Readers) -> io::Result<()> {
+    for folder in folders_between(path, top).into_iter().rev().map(Path::new) {
+        if folder.is_symlink() {
+            return Err(io::Error::other(format!("{} is a symbolic link", folder.display())));
+        }
+        fs::create_dir_all(folder)?;
+        open_to(readers, folder, 0o755)?;
+    }
+    Ok(())
+}
+
+fn replace(path: &str, text: &str, readers: Readers) -> io::Result<()> {
+    let access = if readers == Readers::All { file::Access::Public } else { file::Access::Usual };
+    file::replace(path, text.as_bytes(), access)
+}
+
+#[cfg(unix)]
+fn open_to(readers: Readers, path: &Path, mode: u32) -> io::Result<()> {
+    let permissions = std::os::unix::fs::PermissionsExt::from_mode(mode);
+    if readers == Readers::All { fs::set_permissions(path, permissions) } else { Ok(()) }
+}
+
+/// Elsewhere a file takes the permissions of its folder.
+#[cfg(not(unix))]
+fn open_to(_: Readers, _: &Path, _: u32) -> io::Result<()> {
+    Ok(())
+}
