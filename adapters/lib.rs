@@ -9,7 +9,6 @@ pub mod fuzzing;
 mod git_hook;
 mod hook;
 mod install;
-mod layouts;
 mod log;
 mod mcp;
 mod measure;

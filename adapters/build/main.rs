@@ -14,8 +14,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out_dir = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     linking::link_statically(&out_dir)?;
     linking::widen_stack();
-    packs::compile(&out_dir)?;
-    tables::pack(&out_dir)?;
+    let protected = tables::pack(&out_dir)?;
+    packs::compile(&out_dir, &protected)?;
     tables::pack_older_commands(&out_dir)?;
     Ok(())
 }

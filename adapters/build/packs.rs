@@ -9,11 +9,12 @@ use std::{env, fs};
 use tg_base::Machine;
 use tg_policy::Stack;
 use tg_policy::compile::compile_builtin;
+use tg_policy::layers::Protected;
 
 /// Packs come before program tables, and each folder is read by name. That fixes the order of rules.
 const FOLDERS: [&str; 3] = ["", "programs", "logs"];
 
-pub fn compile(out_dir: &Path) -> Result<(), Box<dyn Error>> {
+pub fn compile(out_dir: &Path, protected: &Protected) -> Result<(), Box<dyn Error>> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("policies");
     println!("cargo::rerun-if-changed=policies");
     let mut files = Vec::new();
@@ -27,7 +28,7 @@ pub fn compile(out_dir: &Path) -> Result<(), Box<dyn Error>> {
         {
             let name = format!("{folder}/{name}").trim_start_matches('/').to_owned();
             let text = fs::read_to_string(root.join(&name))?.replace("\r\n", "\n");
-            files.push((name, text));
+            files.push((name, with_lists(text, protected)));
         }
     }
     let files: Vec<_> = files.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
@@ -50,4 +51,12 @@ pub fn compile(out_dir: &Path) -> Result<(), Box<dyn Error>> {
     let mut table = String::new();
     files.iter().try_for_each(|file| writeln!(table, "{file:?},"))?;
     Ok(fs::write(out_dir.join("builtin_files.rs"), format!("&[{table}]"))?)
+}
+
+/// `text` with the lists that the harnesses' tables give filled in. Each stays on its line.
+fn with_lists(text: String, protected: &Protected) -> String {
+    protected.lists().into_iter().fold(text, |text, (name, entries)| {
+        let entries = serde_json::Value::from(entries);
+        text.replace(&format!("\n{name} = []\n"), &format!("\n{name} = {entries}\n"))
+    })
 }

@@ -12,7 +12,7 @@ use tg_base::text::printable;
 use tg_measure::mcp::Scales;
 
 use super::Outcome;
-use crate::install::servers::Configs;
+use crate::install::servers;
 use crate::measure::mcp_cost::{Report, Status};
 use crate::measure::resolved;
 use crate::render::output;
@@ -60,13 +60,11 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         None => judge.project_of(&resolved(".".as_ref())?),
     };
     ensure!(std::path::Path::new(&project).is_dir(), "{} is not a folder", printable(&project));
-    let (policy, configs) = (judge.policy_in(&project), Configs::load()?);
-    let mut sources = configs.sources(machine, &project);
-    for file in &arguments.extra_files {
-        sources.push(configs.other(resolved(file)?));
-    }
-    let declared = configs.declared(&sources, &project);
-    let mut report = Report::plan(declared, &arguments.server, &project, &policy)?;
+    let policy = judge.policy_in(&project);
+    let extra_files = arguments.extra_files.iter().map(|file| resolved(file));
+    let configs =
+        servers::configs(machine, &project, &extra_files.collect::<Result<Vec<_>, _>>()?)?;
+    let mut report = Report::plan(configs.declared(), &arguments.server, &project, &policy)?;
     if !arguments.list {
         announce(&report);
         let usual = policy.limit("mcp_timeout_ms").unwrap_or_default() as u32;

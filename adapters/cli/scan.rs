@@ -9,7 +9,7 @@ use tg_base::{Machine, paths};
 use tg_measure::scan::{self, Check, Finding, Report, Status};
 
 use super::Outcome;
-use crate::install::servers::Configs;
+use crate::install::servers;
 use crate::measure::resolved;
 use crate::render::output::{self, say};
 use crate::render::page::figures::counted;
@@ -50,12 +50,12 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
-    let (judge, configs) = (crate::builtin::judge(machine.clone()), Configs::load()?);
+    let judge = crate::builtin::judge(machine.clone());
     let path = resolved(arguments.path.as_deref().unwrap_or(".".as_ref()))?;
     let folder = paths::ancestors(&path).find(|it| std::path::Path::new(it).is_dir());
     let root = judge.project_of(folder.unwrap_or(&path));
     let only = arguments.path.as_ref().and_then(|_| paths::below(&path, &root)).unwrap_or_default();
-    let report = scan::scan(&judge, &root, only, &configs.in_repo(machine, &root));
+    let report = scan::scan(&judge, &root, only, &servers::configs(machine, &root, &[])?);
     match if arguments.json { Format::Json } else { arguments.format } {
         Format::Text => text(&report),
         Format::Json => output::json(&report)?,

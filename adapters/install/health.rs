@@ -77,10 +77,10 @@ pub fn of_harnesses(setup: &Setup) -> Vec<Health> {
 
 fn of_harness(harness: Site) -> Health {
     let name = harness.name;
-    let table = harness.setup.catalogue.tables.iter().find(|(it, _)| it == name);
+    let table = harness.setup.catalogue.tables.get(name);
     let mut health = Health {
         name: name.to_owned(),
-        tried: table.and_then(|(_, table)| table.tried.clone()),
+        tried: table.and_then(|table| table.tried.clone()),
         present: harness.is_present(),
         guarded: false,
         files: Vec::new(),

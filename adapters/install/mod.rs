@@ -3,7 +3,6 @@
 //! What goes where is in the tables. A [`Target`] names sites, a [`plan::Plan`] says what would
 //! change at them, and [`health`] and [`probe`] look at what is there.
 
-pub mod catalogue;
 pub mod git;
 pub mod health;
 pub mod in_force;
@@ -17,15 +16,13 @@ pub mod yaml;
 pub mod command;
 mod mode;
 mod receipt;
-#[cfg(test)]
-mod reference;
 mod settings;
 
 use anyhow::{Context, bail, ensure};
 use tg_base::Machine;
 use tg_repo::Repo;
 
-use catalogue::Catalogue;
+use crate::protocol::catalogue::Catalogue;
 use site::{Reach, Site};
 
 /// What `--target` names.
@@ -41,11 +38,6 @@ pub enum Target {
     Git,
     /// Only the MCP entry, of the harnesses that are found.
     Mcp,
-}
-
-impl Target {
-    /// Words that cannot name a harness.
-    const RESERVED: [&str; 4] = ["all", "git", "mcp", "repo"];
 }
 
 impl From<String> for Target {

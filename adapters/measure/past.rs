@@ -27,7 +27,7 @@ pub fn calls(
     policy: &Policy,
     mut visit: impl FnMut(u64, Call),
 ) -> anyhow::Result<Coverage> {
-    let mut reader = Reader::new(machine, "/")?;
+    let mut reader = Reader::new(machine, "/");
     let (mut files, mut coverage) = (Vec::new(), Coverage::default());
     for folder in reader.folders(machine).iter().map(Path::new).filter(|it| it.is_dir()) {
         transcripts::walk(

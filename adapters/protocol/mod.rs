@@ -3,6 +3,7 @@
 //! Nothing here changes any state but a cache. The hook uses the parts; [`call`] and [`envelope`] put them
 //! together for commands that explain or replay.
 
+pub mod catalogue;
 pub mod envelope;
 pub mod fault;
 pub mod field;
@@ -16,6 +17,8 @@ pub mod transcripts;
 pub mod usage;
 
 mod outcome;
+#[cfg(test)]
+mod reference;
 
 use serde_json::Value;
 use tg_base::Machine;

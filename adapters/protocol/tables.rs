@@ -7,11 +7,12 @@ use std::fs;
 use std::sync::LazyLock;
 
 use tg_base::{Machine, file, paths};
+use tg_policy::layers::TABLES_FOLDER;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::field::Scope;
 use crate::protocol::table::packed::{self, Harness};
-use crate::protocol::table::{Condition, check};
+use crate::protocol::table::{Condition, Table, check};
 
 static HARNESSES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/harnesses.bin"));
 
@@ -22,7 +23,7 @@ pub fn built_in() -> impl Iterator<Item = Harness<'static>> {
 
 /// Where users put their own tables.
 pub fn user_directory(machine: &Machine) -> Option<String> {
-    Some(paths::join(&machine.home()?, ".token-guard/adapters"))
+    Some(paths::join(&machine.home()?, TABLES_FOLDER))
 }
 
 /// The names of the user's tables, sorted.
@@ -75,7 +76,10 @@ fn packed_once(name: &str, source: &[u8], machine: &Machine) -> Result<Vec<u8>, 
     {
         return Ok(image.to_vec());
     }
-    let table = check::read(source).map_err(|problems| problems.join("; "))?;
+    let table: Table = check::read(source).map_err(|problems| problems.join("; "))?;
+    if !table.is_hook_target() {
+        return Err("it has no `events`, so it is not a table for a hook".to_owned());
+    }
     let image = packed::pack(name, &table).map_err(|error| error.to_string())?;
     _ = place.map(|place| {
         file::replace(&place, &[&seal(&image)[..], &image].concat(), file::Access::Private)

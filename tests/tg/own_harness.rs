@@ -70,3 +70,37 @@ fn a_faulty_table_is_named_by_the_hook_and_by_doctor() {
         assert!(doctor.code == 1 && doctor.stdout.contains(problem), "{doctor:?}");
     }
 }
+
+#[test]
+fn the_hook_file_of_an_invented_harness_is_protected_as_soon_as_its_table_names_it() {
+    let sandbox = guarded();
+    sandbox.user_policy("packs.self-protection.locked = true");
+    let write = |file| {
+        sandbox.tool("Write", json!({"file_path": sandbox.path(file), "content": "{}"})).verdict()
+    };
+    assert_eq!(write("~/.acme/config.json"), "pass");
+    sandbox.write("~/.token-guard/adapters/acme.toml", table());
+    assert_eq!(write("~/.acme/config.json"), "ask change-guard");
+    assert_eq!(write("~/.acme/notes.json"), "pass");
+    assert_eq!(sandbox.shell("mv ~/.acme ~/.old").verdict(), "ask change-guard");
+
+    let moved = table().replace("config.json", "notes.json");
+    sandbox.write("~/.token-guard/adapters/acme.toml", moved);
+    assert_eq!(write("~/.acme/notes.json"), "ask change-guard");
+    assert_eq!(write("~/.claude/settings.json"), "ask change-guard");
+}
+
+#[test]
+fn a_harness_that_is_only_measured_is_no_hook_target_until_a_user_hooks_it() {
+    let sandbox = guarded();
+    let call = json!({"kind": "before", "action": {"name": "term", "args": {"line": "forbidden"}}});
+    assert!(sandbox.hook("dsh", &call).stderr.contains("there is no harness `dsh`"));
+    assert_eq!(sandbox.tg(&["init", "--target", "dsh"]).code, 2);
+
+    sandbox.write("~/.token-guard/adapters/dsh.toml", table());
+    assert_eq!(sandbox.hook("dsh", &call).json()["stop"], true);
+    assert_eq!(sandbox.tg(&["init", "--target", "dsh"]).code, 0);
+    sandbox.write("~/.dsh/AGENTS.md", "Be brief.");
+    let baseline = sandbox.tg(&["context", "baseline", "--harness=dsh", "--json"]).json();
+    assert_eq!(baseline["harnesses"][0]["rules"]["bytes"], 9);
+}

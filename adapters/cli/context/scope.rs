@@ -12,7 +12,8 @@ use tg_measure::context::{Damaged, Site, Tuning, Workspace};
 use tg_measure::mcp;
 use tg_policy::Policy;
 
-use crate::install::servers::Configs;
+use crate::install::servers;
+use crate::protocol::catalogue::Catalogue;
 
 /// The harness whose home `--dsh-home` gives.
 const FLAGGED_HARNESS: &str = "dsh";
@@ -49,7 +50,7 @@ pub struct Scope {
 impl Scope {
     /// The scope of `place`, as seen from the directory `here`.
     pub fn new(place: &Where, here: &str, machine: &Machine) -> anyhow::Result<Self> {
-        let mut layouts = crate::layouts::all()?;
+        let mut layouts = Catalogue::load(machine).into_layouts();
         let known = Vec::from_iter(layouts.iter().map(|it| it.name.as_str()));
         if let Some(unknown) = place.harness.iter().find(|it| !known.contains(&it.as_str())) {
             bail!("there is no harness `{}`: name one of {}", printable(unknown), known.join(", "));
@@ -126,14 +127,14 @@ impl Scope {
         if site.layout.patches.is_some() {
             return Ok(Declared::default());
         }
-        let (configs, project) = (Configs::load()?, &self.workspace.root);
-        let mut sources = configs.sources(&self.machine, project);
+        let project = &self.workspace.root;
+        let mcp::Configs { mut sources, keys, .. } = servers::configs(&self.machine, project, &[])?;
         sources.retain(|source| {
             let is_wanted =
                 !self.workspace.is_alone || paths::below(&source.path, project).is_some();
             source.harness == site.layout.name && is_wanted && Path::new(&source.path).exists()
         });
-        let mcp::Declared { servers, damaged } = configs.declared(&sources, project);
+        let mcp::Declared { servers, damaged } = mcp::declared(&sources, &keys, project);
         let names = |enabled| {
             let names = servers.iter().filter(|it| it.enabled == enabled).map(|it| it.name.clone());
             Vec::from_iter(std::collections::BTreeSet::from_iter(names))

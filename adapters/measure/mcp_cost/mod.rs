@@ -10,11 +10,10 @@ use serde::Serialize;
 use tg_base::Machine;
 use tg_base::text::printable;
 use tg_judge::Request;
-use tg_measure::mcp::{self, Damaged, Declared, Launch, Scales, Scope, Server, Weight};
+use tg_measure::mcp::{self, Configs, Damaged, Declared, Launch, Scales, Scope, Server, Weight};
 use tg_policy::Policy;
 
 use super::past::{self, Coverage};
-use crate::install::servers::Configs;
 
 /// Before a name, it chooses the repository's server over the user's own of that name.
 const OF_REPO: &str = "repo:";
@@ -166,7 +165,7 @@ impl Report {
             name: name.to_owned(),
             tokens,
             unknown_servers,
-            defers_tools: configs.defers_tools(name),
+            defers_tools: configs.deferring.iter().any(|harness| harness == name),
         };
         self.harnesses = sums.into_iter().filter(|(_, sum)| sum.0 > 0).map(harness).collect();
     }

@@ -1,11 +1,16 @@
 //! Reads a table, and finds what its types cannot rule out.
 
+use serde::de::DeserializeOwned;
+
 use super::install::Install;
 use super::template::placeholders;
 use super::{Answer, EventKind, EventRow, Table, VERSION};
 
 /// The table in a file's bytes, or every problem with it.
-pub fn read(bytes: &[u8]) -> Result<Table, Vec<String>> {
+pub fn read<S, C, T>(bytes: &[u8]) -> Result<Table<S, C, T>, Vec<String>>
+where
+    Table<S, C, T>: DeserializeOwned,
+{
     let text = tg_base::text::decode(bytes).map_err(|cause| vec![cause.to_string()])?;
     let table = toml::from_str(&text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
@@ -16,7 +21,7 @@ pub fn read(bytes: &[u8]) -> Result<Table, Vec<String>> {
     if problems.is_empty() { Ok(table) } else { Err(problems) }
 }
 
-fn problems(table: &Table) -> Vec<String> {
+fn problems<S, C, T>(table: &Table<S, C, T>) -> Vec<String> {
     let mut found = Vec::new();
     if table.version != VERSION {
         found.push(format!("`version` is {}, and this tg reads {VERSION}", table.version));
@@ -24,7 +29,9 @@ fn problems(table: &Table) -> Vec<String> {
     if table.title.is_empty() {
         found.push("`title` is empty".to_owned());
     }
-    if !table.events.iter().any(|event| event.is == EventKind::Call && event.deny.is_some()) {
+    let is_for_hooks = table.is_hook_target() || !table.tools.is_empty() || table.install.is_some();
+    let refuses = |event: &EventRow| event.is == EventKind::Call && event.deny.is_some();
+    if is_for_hooks && !table.events.iter().any(refuses) {
         found.push("no event has `is = \"call\"` and a `deny`, so nothing can be refused".into());
     }
     let needs_name = |event: &EventRow| event.is == EventKind::Call && event.tool.is_none();
@@ -71,14 +78,14 @@ fn problems(table: &Table) -> Vec<String> {
             found.push(format!("tool `{name}`: `search` has no `pattern`"));
         }
     }
-    found.extend(table.install.iter().flat_map(|install| install_problems(install, table)));
+    found.extend(table.install.iter().flat_map(|install| install_problems(install, &table.events)));
     found
 }
 
-fn install_problems(install: &Install, table: &Table) -> Vec<String> {
+fn install_problems(install: &Install, events: &[EventRow]) -> Vec<String> {
     let mut found = Vec::new();
     if let Some(hooks) = &install.hooks {
-        let is_judged = |name: &&String| table.events.iter().any(|row| row.names.contains(name));
+        let is_judged = |name: &&String| events.iter().any(|row| row.names.contains(name));
         for name in hooks.events.iter().filter(|name| !is_judged(name)) {
             found.push(format!("`install.hooks.events` has `{name}`, which is not in `events`"));
         }
@@ -90,7 +97,7 @@ fn install_problems(install: &Install, table: &Table) -> Vec<String> {
         found.push("`install.mcp.entry` has no `{program}`".to_owned());
     }
     let is_marked =
-        |text| placeholders(text).any(|it| ["mark", "scout", "skill", "plugin"].contains(&it));
+        |text| placeholders(text).any(|name| ["mark", "scout", "skill", "plugin"].contains(&name));
     for file in install.files.iter().filter(|file| !is_marked(&file.text)) {
         found.push(format!("`{}` has no `{{mark}}`, so it could not be uninstalled", file.user));
     }

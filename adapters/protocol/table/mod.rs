@@ -11,8 +11,10 @@ pub mod tools;
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use tg_policy::EventKind;
+use tg_policy::layers::Protected;
 
 use install::Install;
 use template::Template;
@@ -21,11 +23,12 @@ use tools::Tool;
 /// The version of the table format.
 pub const VERSION: u32 = 1;
 
-/// How token-guard talks to one harness. The file's name is the harness's name.
+/// All that token-guard knows about one harness. The file's name is the harness's name.
+// The last three sections serve only commands. By default they are passed over, as the hook needs.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "token-guard adapter table")]
-pub struct Table {
+pub struct Table<Servers = IgnoredAny, Context = IgnoredAny, Transcripts = IgnoredAny> {
     /// The version of the table format, which is 1.
     pub version: u32,
     /// The product's name.
@@ -36,8 +39,11 @@ pub struct Table {
     #[serde(default)]
     pub recognise: Recognise,
     /// Where the parts of a payload are.
+    #[serde(default)]
     pub fields: Fields,
-    /// The events that are judged. The first row that fits a payload is used.
+    /// The events that are judged. The first row that fits a payload is used. Without any,
+    /// the harness has no hook, and is only measured.
+    #[serde(default)]
     pub events: Vec<EventRow>,
     /// What each tool does. The first row that fits a call is used.
     #[serde(default)]
@@ -46,6 +52,23 @@ pub struct Table {
     pub usage: Option<Usage>,
     /// What `tg init` does for this harness.
     pub install: Option<Install>,
+    /// What the self-protection pack covers, in place of the hook files that `install` names. It
+    /// counts in built-in tables only.
+    #[allow(dead_code, clippy::allow_attributes, reason = "only the build script reads it")]
+    pub protect: Option<Protected>,
+    /// Where it declares MCP servers, besides the file that `install.mcp` names.
+    pub servers: Option<Servers>,
+    /// Where it keeps what it puts into a request, and where usage is in its logs.
+    pub context: Option<Context>,
+    /// Where the tool calls are in its logs.
+    pub transcripts: Option<Transcripts>,
+}
+
+impl<S, C, T> Table<S, C, T> {
+    /// Whether `tg hook` can be given its name.
+    pub fn is_hook_target(&self) -> bool {
+        !self.events.is_empty()
+    }
 }
 
 /// How to tell that a payload came from a harness.

@@ -1,27 +1,21 @@
-//! The table of transcript formats, and the payloads that its rows make of a line.
+//! The `[transcripts]` section of a table, and the payloads that its rows make of a line.
 
 use memchr::memmem::Finder;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use tg_base::{Machine, paths};
+use tg_base::paths;
 
 use crate::protocol::field::Scope;
 use crate::protocol::requests::locate;
 use crate::protocol::table::{Condition, Field};
 
-#[derive(Deserialize)]
+/// Where the tool calls are in a harness's logs. A row turns a line into the payload that the hook
+/// would have had, and the rest of the table reads that.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Table {
-    #[serde(rename = "version")]
-    _version: u32,
-    formats: Vec<Format>,
-}
-
-/// One harness's transcripts.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[schemars(rename = "Transcripts")]
 pub struct Format {
-    pub harness: String,
     /// Text that nearly every line has.
     pub marker: Marker,
     /// What holds of such a line, and of no payload.
@@ -30,20 +24,25 @@ pub struct Format {
     rows: Vec<Row>,
 }
 
-#[derive(Deserialize)]
+/// One kind of line.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Row {
     /// Text without which the row cannot fit, so that most lines need not be parsed.
     marker: Marker,
     /// An array or a table, at each of whose entries the other fields start.
     each: Option<Field>,
+    /// What holds of the line or the entry.
     when: Condition,
     /// The working directory of the calls that follow.
     directory: Option<Field>,
+    /// The payload, in which `{field}` is that field's value and `{#}` the key of the entry.
     payload: Option<Value>,
 }
 
-pub struct Marker(Finder<'static>);
+/// Text to look for in a line.
+#[derive(JsonSchema)]
+pub struct Marker(#[schemars(with = "String")] Finder<'static>);
 
 impl Marker {
     pub fn is_in(&self, line: &[u8]) -> bool {
@@ -58,18 +57,6 @@ impl<'de> Deserialize<'de> for Marker {
 }
 
 impl Format {
-    pub fn all() -> anyhow::Result<Vec<Self>> {
-        Ok(toml::from_str::<Table>(include_str!("formats.toml"))?.formats)
-    }
-
-    /// Where this machine's transcripts would be.
-    pub fn folders(&self, machine: &Machine) -> Vec<String> {
-        let layouts = crate::layouts::all().unwrap_or_default();
-        let own = layouts.iter().filter(|layout| layout.name == self.harness);
-        let here = crate::hook::current_directory().unwrap_or_default();
-        own.flat_map(|layout| layout.log_folders(machine, &here)).collect()
-    }
-
     /// Whether some row may fit `line`.
     pub fn may_fit(&self, line: &[u8]) -> bool {
         self.rows.iter().any(|row| row.marker.is_in(line))

@@ -10,9 +10,12 @@ use serde_json::Value;
 use tg_base::Machine;
 use tg_base::lines::{Line, Lines};
 use tg_judge::Call;
+use tg_measure::context::layout::Layout;
+use tg_policy::EventKind;
 
-use self::format::Format;
+pub use self::format::Format;
 use crate::log::Entry;
+use crate::protocol::catalogue::Catalogue;
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{HarnessEvent, Incoming};
 use crate::protocol::table::packed::Harness;
@@ -34,6 +37,8 @@ pub struct Reader<'m> {
     /// The directory of calls that name none.
     cwd: &'m str,
     formats: Vec<(Format, HarnessEvent)>,
+    /// Where the harnesses that have a format keep their logs.
+    layouts: Vec<Layout>,
     own_tables: Vec<Harness<'static>>,
     pub skipped: Skipped,
 }
@@ -45,28 +50,29 @@ struct Context {
 }
 
 impl<'m> Reader<'m> {
-    pub fn new(machine: &'m Machine, cwd: &'m str) -> anyhow::Result<Self> {
-        let formats = Format::all()?.into_iter().filter_map(|format| {
-            let occasion = HarnessEvent::usual(
-                tables::named(&format.harness, machine).ok()?,
-                tg_policy::EventKind::Call,
-            )?;
-            Some((format, occasion))
-        });
+    pub fn new(machine: &'m Machine, cwd: &'m str) -> Self {
+        let (mut formats, mut layouts) = (Vec::new(), Vec::new());
+        for (name, table) in Catalogue::load(machine).tables {
+            let usual =
+                || HarnessEvent::usual(tables::named(&name, machine).ok()?, EventKind::Call);
+            if let Some(format) = table.transcripts
+                && let Some(event) = usual()
+            {
+                formats.push((format, event));
+                layouts.extend(table.context);
+            }
+        }
         let names = tables::user_names(machine);
-        let own_tables = names.iter().filter_map(|it| tables::named(it, machine).ok()).collect();
-        Ok(Self {
-            machine,
-            cwd,
-            formats: formats.collect(),
-            own_tables,
-            skipped: Skipped::default(),
-        })
+        let own_tables =
+            names.iter().filter_map(|name| tables::named(name, machine).ok()).collect();
+        Self { machine, cwd, formats, layouts, own_tables, skipped: Skipped::default() }
     }
 
     /// The folders in which the harnesses of `machine` keep transcripts, whether they exist or not.
     pub fn folders(&self, machine: &Machine) -> Vec<String> {
-        self.formats.iter().flat_map(|(format, _)| format.folders(machine)).collect()
+        let here =
+            std::env::current_dir().map(|here| tg_base::paths::of(&here)).unwrap_or_default();
+        self.layouts.iter().flat_map(|layout| layout.log_folders(machine, &here)).collect()
     }
 
     /// Tells `visit` of each line of `source`: its number, its length and its calls.

@@ -92,7 +92,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         only_tightens: before.errors.is_empty() && diff::only_tighten(&changes),
         samples: arguments.samples.into(),
     };
-    let mut reader = Reader::new(&untuned, &cwd)?;
+    let mut reader = Reader::new(&untuned, &cwd);
     let sources = sources(arguments, &reader, machine)?;
     let mut input = Input { files: 0, warnings: before.errors.clone() };
     let name =

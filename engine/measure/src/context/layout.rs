@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Fields, each with the values that it may have. `*` is any value, and an empty one is none.
 pub type Condition = BTreeMap<String, Vec<String>>;
 
-/// One harness's files.
-#[derive(Debug, Default, Deserialize)]
+/// One harness's files. Fields of a log or of settings are JSON pointers.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Layout {
-    /// Its name on the command line.
+    /// Its name on the command line, which is that of its table.
+    #[serde(skip)]
     pub name: String,
-    /// Its name for people.
+    /// Reports list harnesses from the lowest rank up, and those without one last.
+    pub rank: Option<u8>,
+    /// Its name in reports, if that is not the table's title.
     pub title: String,
     /// Its home, below the user's.
     pub home: String,
@@ -52,7 +56,7 @@ pub struct Layout {
 }
 
 /// Which skills of one name a harness lists, in the order of their sources.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Namesakes {
     /// Every one.
@@ -65,7 +69,7 @@ pub enum Namesakes {
 }
 
 /// How a harness names a project's folder in its home.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProjectId {
     /// The main working tree's path, with a dash for all but letters and digits.
@@ -80,7 +84,7 @@ pub enum ProjectId {
 }
 
 /// Some files, and how much of them is loaded.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Source {
     /// Where to look.
@@ -113,7 +117,7 @@ pub struct Source {
 }
 
 /// Where globs start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Place {
     /// The file system's root.
@@ -135,7 +139,7 @@ pub enum Place {
 }
 
 /// Plugins named `name@market`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plugins {
     /// The setting that says of each whether it is on.
@@ -145,7 +149,7 @@ pub struct Plugins {
 }
 
 /// YAML lists of rows that insert, change or disable plugins by id.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Patches {
     /// The files in the home, the strongest last.
@@ -157,7 +161,7 @@ pub struct Patches {
 }
 
 /// Folders in the home.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Archive {
     /// The stores that may be archived.
@@ -171,7 +175,7 @@ pub struct Archive {
 }
 
 /// A JSON file in the home, and its fields.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ledger {
     /// The file.
@@ -191,7 +195,7 @@ pub struct Ledger {
 }
 
 /// Session logs, as JSON Lines that may be compressed with zstd.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Logs {
     /// Globs in the home.
@@ -213,8 +217,9 @@ pub struct Logs {
 }
 
 /// A field of some records.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "LogField")]
 pub struct Field {
     /// Which records.
     pub when: Condition,
@@ -225,7 +230,7 @@ pub struct Field {
 }
 
 /// The record of a reply, and where its usage is.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reply {
     /// Which records.

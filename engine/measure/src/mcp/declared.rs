@@ -111,6 +111,36 @@ impl Server {
     }
 }
 
+/// Where a project's MCP servers may be declared, and how.
+#[derive(Debug, Default)]
+pub struct Configs {
+    /// The project's root.
+    pub project: String,
+    /// The files that the harnesses read, the user's first.
+    pub sources: Vec<Source>,
+    /// Each file that a repository may have, as a path from any of its folders, and how it is written.
+    pub in_repo: Vec<(String, Dialect)>,
+    /// The harnesses that may keep a tool's schema from the model until that is needed.
+    pub deferring: Vec<String>,
+    /// The keys of a server's entry.
+    pub keys: Keys,
+}
+
+impl Configs {
+    /// The servers that all the sources declare.
+    pub fn declared(&self) -> Declared {
+        declared(&self.sources, &self.keys, &self.project)
+    }
+
+    /// How the file at `path` in a repository is written, if it is a config.
+    pub(crate) fn dialect_of(&self, path: &str) -> Option<&Dialect> {
+        let is_at = |pattern| {
+            stars_match(pattern, '*', path) || stars_match(&format!("*/{pattern}"), '*', path)
+        };
+        self.in_repo.iter().find(|(pattern, _)| is_at(pattern)).map(|(_, dialect)| dialect)
+    }
+}
+
 /// The servers that `sources` declare for `project`.
 pub fn declared(sources: &[Source], keys: &Keys, project: &str) -> Declared {
     let mut found = Declared::default();

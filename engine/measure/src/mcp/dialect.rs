@@ -2,11 +2,31 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// What is particular to one harness's configs.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq)]
+/// Where a harness declares its MCP servers. One segment of a path may have a `*`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Servers")]
+pub struct Locations {
+    /// The user's files, each as its spellings: the first that does not start with an unset
+    /// `$VARIABLE` counts.
+    pub user: Vec<Vec<String>>,
+    /// A repository's files.
+    pub repo: Vec<String>,
+    /// Files that only switch servers off.
+    pub switches: Vec<String>,
+    /// Whether it may keep a tool's schema from the model until that is needed.
+    pub defers_tools: bool,
+    /// How the files are written.
+    pub dialect: Dialect,
+}
+
+/// What is particular to one harness's configs.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Eq)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "ServersDialect")]
 pub struct Dialect {
     /// The dotted keys that servers are under, the strongest first. `{project}` is the project's
     /// path.
@@ -31,7 +51,7 @@ impl Dialect {
 }
 
 /// What a placeholder stands for.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
 pub enum Meaning {
     /// An environment variable, with a fallback after `:-`.

@@ -1,6 +1,6 @@
 //! What the tools of MCP servers weigh.
 //!
-//! [`declared`] reads configs and starts nothing. [`Scales`] starts or contacts the servers that it
+//! [`Configs::declared`] reads configs and starts nothing. [`Scales`] starts or contacts the servers that it
 //! is given, so consent is the caller's to get.
 
 mod declared;
@@ -12,7 +12,8 @@ mod shape;
 mod stdio;
 mod weigh;
 
-pub use self::declared::{Damaged, Declared, Launch, Scope, Server, Source, declared};
-pub use self::dialect::{Dialect, Keys, Meaning, Misplaced};
-pub use self::shape::faults;
+pub use self::declared::declared;
+pub use self::declared::{Configs, Damaged, Declared, Launch, Scope, Server, Source};
+pub use self::dialect::{Dialect, Keys, Locations};
+pub(crate) use self::shape::faults;
 pub use self::weigh::{Scales, Tool, Weight};

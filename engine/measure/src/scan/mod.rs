@@ -10,8 +10,8 @@ use tg_judge::{Check as Rule, Judge};
 use tg_policy::{Decision, Fact};
 use tg_repo::Repo;
 
-pub use self::parts::McpConfigs;
 use self::parts::{Part, Project};
+use crate::mcp::Configs;
 
 /// Parts are judged this many at a time, so that memory does not grow with the project.
 const BATCH: usize = 1000;
@@ -86,7 +86,7 @@ pub struct Finding {
 }
 
 /// Scans the project at `root`, or only the file or folder at `only` in it if that is not empty.
-pub fn scan(judge: &Judge, root: &str, only: &str, mcp: &McpConfigs<'_>) -> Report {
+pub fn scan(judge: &Judge, root: &str, only: &str, mcp: &Configs) -> Report {
     let machine = judge.library().machine();
     let repo = Repo::discover(root, machine.home().as_deref(), machine.variable("XDG_CONFIG_HOME"));
     let repo = repo.filter(|repo| repo.root() == root);

@@ -5,13 +5,12 @@ use std::fs;
 use serde_json::Value;
 use tg_base::{paths, text};
 use tg_judge::Scanned;
-use tg_policy::compiled::stars_match;
 use tg_policy::{Fact, Policy};
 use tg_repo::Repo;
 
 use crate::Names;
 use crate::config::{self, Config, Damage, Leaf};
-use crate::mcp::{self, Dialect, Keys};
+use crate::mcp::{self, Configs};
 
 /// As much as the facts of a file's text cover.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -41,27 +40,10 @@ impl Part {
     }
 }
 
-/// Where a repository declares MCP servers, and how.
-pub struct McpConfigs<'c> {
-    /// Each file's path from any folder, which may have a `*`, and how it is written.
-    pub files: Vec<(&'c str, Dialect)>,
-    /// The keys of a server's entry.
-    pub keys: &'c Keys,
-}
-
-impl McpConfigs<'_> {
-    fn dialect_of(&self, path: &str) -> Option<&Dialect> {
-        let is_at = |pattern| {
-            stars_match(pattern, '*', path) || stars_match(&format!("*/{pattern}"), '*', path)
-        };
-        self.files.iter().find(|(pattern, _)| is_at(pattern)).map(|(_, dialect)| dialect)
-    }
-}
-
 pub(super) struct Project<'p> {
     pub root: &'p str,
     pub policy: &'p Policy,
-    pub mcp: &'p McpConfigs<'p>,
+    pub mcp: &'p Configs,
     /// Its repository, or else only its ignore files.
     pub repo: Repo,
     pub is_in_git: bool,
@@ -139,7 +121,7 @@ impl Project<'_> {
         let damaged = |it: Damage| part("file").with(Fact::FileDamage, it.cause).at(it.line, None);
         let (file, leaves) = match dialect.and_then(|it| Some((Config::read(&absolute)?, it))) {
             Some((Ok(config), dialect)) => {
-                let faults = mcp::faults(&config, &absolute, dialect, self.mcp.keys, self.root);
+                let faults = mcp::faults(&config, &absolute, dialect, &self.mcp.keys, self.root);
                 let sound = || part("file").with(Fact::FileDamage, Value::Array(vec![]));
                 (faults.into_iter().next().map_or_else(sound, damaged), config.leaves())
             }

@@ -4,6 +4,7 @@ mod consulted;
 pub(crate) mod environment;
 mod extends;
 mod git;
+mod harnesses;
 mod homes;
 pub mod lock;
 pub mod older;
@@ -17,6 +18,7 @@ pub(crate) use self::consulted::{Consulted, Seen};
 pub use self::extends::is_policy_name;
 pub(crate) use self::git::unavailable;
 pub use self::git::{Fetch, FetchedCommit, Loaded, ReadFile};
+pub use self::harnesses::{Protected, TABLES_FOLDER};
 pub(crate) use self::homes::Finder;
 pub use self::homes::{FOLDER, Home, MANAGED_FOLDER, POLICY_FILES};
 use crate::document::{Document, Format, Spans};
@@ -149,6 +151,7 @@ impl Stack {
             };
             stack.tops.extend(layers);
         }
+        stack.protect_own_harnesses(machine);
         stack.drop_imported_exceptions();
         stack.add_older_variables(&older, machine);
         stack.add_variables(machine);

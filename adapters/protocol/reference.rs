@@ -6,8 +6,8 @@ use std::fs;
 use tg_base::Machine;
 use tg_policy::EventKind;
 
-use super::catalogue::Catalogue;
-use crate::protocol::table::{EventRow, Table};
+use super::catalogue::{Catalogue, WholeTable};
+use crate::protocol::table::EventRow;
 
 const START: &str = "<!-- Generated from adapters/harnesses/. -->\n";
 const END: &str = "<!-- End of the generated table. -->";
@@ -30,10 +30,10 @@ fn assert_current(file: &str, wanted: &str) {
 }
 
 fn schema() -> serde_json::Value {
-    schemars::schema_for!(Table).to_value()
+    schemars::schema_for!(WholeTable).to_value()
 }
 
-fn row(name: &str, table: &Table) -> String {
+fn row(name: &str, table: &WholeTable) -> String {
     let moments = |has: fn(&EventRow) -> bool| {
         let mut words = Vec::new();
         for row in table.events.iter().filter(|row| has(row)) {
@@ -79,7 +79,8 @@ fn the_coverage_table_is_current() {
     let page = read("docs/reference/harnesses.md");
     let (head, tail) = (page.split_once(START).unwrap().0, page.split_once(END).unwrap().1);
     let tables = Catalogue::load(&Machine::default()).tables;
-    let rows: String = tables.iter().map(|(name, table)| row(name, table)).collect();
+    let hooked = tables.iter().filter(|(_, table)| table.is_hook_target());
+    let rows: String = hooked.map(|(name, table)| row(name, table)).collect();
     let heading =
         "| Harness | Tested against | Refuses | Asks | Approves | Takes notes on | Warnings |";
     let rule = "|---".repeat(7);

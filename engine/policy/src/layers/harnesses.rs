@@ -1,0 +1,157 @@
+//! What the harnesses' tables add to the built-in lists, so that an agent cannot unhook the guard.
+//!
+//! Only the keys that name files are read here, so a table with a mistake elsewhere still counts.
+
+use serde::Deserialize;
+use tg_base::{Machine, paths, text};
+
+use super::older::literal_glob;
+use super::{Stack, Tier};
+use crate::written::ListEdit;
+
+/// Where users put their own tables, below their home directory.
+pub const TABLES_FOLDER: &str = ".token-guard/adapters";
+
+/// The files and folders that keep some harnesses hooked.
+#[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Protected {
+    /// Path patterns of the files that hold its hooks or can switch them off.
+    pub files: Vec<String>,
+    /// The names of the folders that hold such files.
+    pub folders: Vec<String>,
+}
+
+impl Protected {
+    /// What the `[install]` section of the table `text` names. A path that starts with a variable
+    /// is left out, since a compiled policy does not depend on those.
+    pub fn installed_by(text: &str) -> Self {
+        let install = toml::from_str::<Table>(text).unwrap_or_default().install;
+        let Hooks { user, repo, switches, trust } = install.hooks;
+        let plugins = install.files.into_iter().filter(|file| file.text.contains("{plugin}"));
+        let written = (user.into_iter().chain(repo))
+            .chain(switches.into_iter().flat_map(|switch| switch.files))
+            .chain(trust.map(|trust| trust.file))
+            .chain(plugins.flat_map(|file| file.repo.into_iter().chain([file.user])));
+        let homes = &install.home;
+        let places = written.flat_map(|path| match path.strip_prefix("{home}") {
+            Some(rest) => homes.iter().map(|home| format!("{home}{rest}")).collect(),
+            None => vec![path],
+        });
+        let files = Vec::from_iter(places.filter_map(|path| pattern_for(&path)));
+        let names = homes.iter().filter_map(|home| home.strip_prefix("~/"));
+        let holds_one =
+            |name: &String| files.iter().any(|file| file.starts_with(&format!("~/{name}/")));
+        let hidden = names.filter(|name| name.starts_with('.') && !name.contains('/'));
+        Self { folders: hidden.map(literal_glob).filter(holds_one).collect(), files }
+    }
+
+    /// Each built-in list, with the entries for it.
+    pub fn lists(&self) -> [(&'static str, &[String]); 2] {
+        [("hook_settings", &self.files), ("harness_dirs", &self.folders)]
+    }
+}
+
+/// A pattern for `path` alone. It is always sound and never a negation, so a table can only tighten.
+fn pattern_for(path: &str) -> Option<String> {
+    let mut segments = path.split('/');
+    let start = match segments.clone().next()? {
+        _ if segments.any(|segment| segment == "..") || path.contains('\\') => return None,
+        "~" => "",
+        "" if path.len() > 1 => "/",
+        _ if paths::is_absolute(path) => "",
+        first if first.is_empty() || first.starts_with('$') => return None,
+        _ => "**/",
+    };
+    Some(format!("{start}{}", literal_glob(path)))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Table {
+    install: Install,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Install {
+    home: Vec<String>,
+    hooks: Hooks,
+    files: Vec<WholeFile>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Hooks {
+    user: Option<String>,
+    repo: Vec<String>,
+    switches: Vec<Switch>,
+    trust: Option<Trust>,
+}
+
+#[derive(Deserialize)]
+struct Switch {
+    files: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Trust {
+    file: String,
+}
+
+#[derive(Deserialize)]
+struct WholeFile {
+    user: String,
+    repo: Option<String>,
+    text: String,
+}
+
+impl Stack {
+    /// Adds what the user's own tables name to the built-in lists, where every lock sees it.
+    ///
+    /// Without their folder nothing more is consulted: the listing of the folder above it has been,
+    /// and shows when it appears.
+    pub(super) fn protect_own_harnesses(&mut self, machine: &Machine) {
+        let folder = machine.home().map(|home| paths::join(&home, TABLES_FOLDER));
+        let Some(folder) = folder.filter(|path| std::fs::symlink_metadata(path).is_ok()) else {
+            return;
+        };
+        let names = self.consult_folder(&folder).unwrap_or_default();
+        for name in names.iter().filter(|name| name.ends_with(".toml")) {
+            let bytes = self.consult_file(&paths::child(&folder, name)).unwrap_or_default();
+            let protected = Protected::installed_by(&text::decode_lossy(&bytes));
+            for layer in self.layers.iter_mut().filter(|layer| layer.tier == Tier::Builtin) {
+                for (list, more) in protected.lists() {
+                    if let Some(ListEdit::Replace(entries)) = layer.file.lists.get_mut(list) {
+                        entries.extend_from_slice(more);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_place_of_a_hook_becomes_a_pattern_that_only_adds() {
+        let protected = Protected::installed_by(
+            r#"
+            [install]
+            home = ["$ACME_HOME", "~/.acme"]
+            files = [{ user = "/opt/p.js", text = "{plugin}" }, { user = "~/skill", text = "{skill}" }]
+            [install.hooks]
+            user = "{home}/hooks.json"
+            repo = ["!a[", "", "../b"]
+            switches = [{ files = [".acme/off"] }]
+            "#,
+        );
+        assert_eq!(
+            protected.files,
+            ["~/.acme/hooks.json", r"**/!a\[", "**/.acme/off", "//opt/p.js"]
+        );
+        assert_eq!(protected.folders, [".acme"]);
+    }
+}
