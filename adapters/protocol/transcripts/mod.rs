@@ -12,9 +12,9 @@ use tg_base::lines::{Line, Lines};
 use tg_judge::Call;
 use tg_measure::context::layout::Layout;
 use tg_policy::EventKind;
+use tg_session::log::Entry;
 
 pub use self::format::Format;
-use crate::log::Entry;
 use crate::protocol::catalogue::Catalogue;
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{HarnessEvent, Incoming};
@@ -70,8 +70,7 @@ impl<'m> Reader<'m> {
 
     /// The folders in which the harnesses of `machine` keep transcripts, whether they exist or not.
     pub fn folders(&self, machine: &Machine) -> Vec<String> {
-        let here =
-            std::env::current_dir().map(|here| tg_base::paths::of(&here)).unwrap_or_default();
+        let here = tg_base::paths::current().unwrap_or_default();
         self.layouts.iter().flat_map(|layout| layout.log_folders(machine, &here)).collect()
     }
 
