@@ -10,7 +10,9 @@ use serde::Serialize;
 use tg_base::Machine;
 use tg_base::text::printable;
 use tg_judge::Request;
-use tg_measure::mcp::{self, Configs, Damaged, Declared, Launch, Scales, Scope, Server, Weight};
+use tg_measure::mcp::{
+    self, Configs, Damaged, Declared, Launch, Scales, Scope, Server, Unweighed, Weight,
+};
 use tg_policy::Policy;
 
 use super::past::{self, Coverage};
@@ -281,7 +283,7 @@ impl Entry {
         self.declared.iter().filter(|it| it.enabled).map(|it| it.harness.as_str()).collect()
     }
 
-    fn record(&mut self, weight: Result<Weight, String>, policy: &Policy) {
+    fn record(&mut self, weight: Result<Weight, Unweighed>, policy: &Policy) {
         let mask = |text: &String| shown::said(text, &self.server.launch, policy);
         match weight {
             Ok(Weight { tools, hidden_tools, instruction_tokens, warnings }) => {
@@ -293,7 +295,9 @@ impl Entry {
                 (self.hidden_tools, self.instruction_tokens) =
                     (Some(hidden_tools), Some(instruction_tokens));
             }
-            Err(cause) => (self.cause, self.status) = (Some(mask(&cause)), Status::Failed),
+            Err(cause) => {
+                (self.cause, self.status) = (Some(mask(&cause.to_string())), Status::Failed)
+            }
         }
     }
 }

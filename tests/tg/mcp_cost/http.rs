@@ -104,3 +104,24 @@ fn a_repositorys_address_is_not_contacted_and_a_redirect_elsewhere_is_not_follow
         (&json!("needs_consent"), 0)
     );
 }
+
+#[test]
+fn the_older_transport_answers_on_a_stream_of_its_own() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/sse", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let mut streams = listener.incoming().flatten();
+        let events = streams.next().unwrap();
+        request(&events);
+        let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream";
+        _ = write!(&events, "{head}\r\n\r\nevent: endpoint\ndata: /json\n\n");
+        for stream in streams {
+            let (head, message) = request(&stream);
+            _ = write!(&stream, "HTTP/1.1 202 Accepted\r\nconnection: close\r\n\r\n");
+            _ = write!(&events, "data: {}\n\n", answer(&head, &message).1);
+        }
+    });
+    let sandbox = sandbox();
+    declare(&sandbox, "~/.claude.json", json!({ "older": { "type": "sse", "url": url } }));
+    assert_eq!(tools(&measure(&sandbox, &[]).1["older"]).len(), 2);
+}

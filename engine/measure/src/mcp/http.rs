@@ -6,16 +6,18 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
 use std::thread;
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::sync::mpsc::Sender;
 use ureq::http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, Uri};
 use ureq::tls::{TlsConfig, TlsProvider};
 use ureq::{Agent, Body, Proxy};
 
-use super::handshake::{Event, MAX_MESSAGE_BYTES, REVISION_KEY, Wire, messages, too_long};
+use super::failure::{Failure, MAX_MESSAGE_BYTES};
+use super::handshake::REVISION_KEY;
+use super::transport::{Event, Wire, messages};
 
 const SESSION: &str = "mcp-session-id";
 const REVISION: &str = "mcp-protocol-version";
@@ -32,10 +34,10 @@ impl Client {
         url: &str,
         headers: &BTreeMap<String, String>,
         timeout: Duration,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Failure> {
         let uri = url.trim().parse::<Uri>().ok();
         let uri = uri.filter(|it| matches!(it.scheme_str(), Some("http" | "https")));
-        let uri = uri.ok_or("its address is not an http or https URL")?;
+        let uri = uri.ok_or(Failure::NotHttp)?;
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
@@ -62,7 +64,7 @@ impl Client {
         thread::spawn(move || {
             let carried = if is_older { self.older(None, &wire) } else { self.streamable(&wire) };
             if let Err(cause) = carried {
-                _ = wire.events.send(Event::Closed(cause));
+                _ = wire.events.blocking_send(Event::Closed(cause));
             }
             if self.headers.contains_key(SESSION) {
                 _ = self.send(Method::DELETE, &self.uri, String::new());
@@ -70,14 +72,14 @@ impl Client {
         });
     }
 
-    fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
+    fn set(&mut self, name: &str, value: &str) -> Result<(), Failure> {
         let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
-        let (name, value) = header.ok_or_else(|| format!("the header `{name}` is not valid"))?;
+        let (name, value) = header.ok_or_else(|| Failure::BadHeader(name.to_owned()))?;
         self.headers.insert(name, value);
         Ok(())
     }
 
-    fn send(&self, method: Method, uri: &Uri, body: String) -> Result<Response<Body>, String> {
+    fn send(&self, method: Method, uri: &Uri, body: String) -> Result<Response<Body>, Failure> {
         let mut request = Request::new(());
         (*request.method_mut(), *request.uri_mut()) = (method, uri.clone());
         *request.headers_mut() = self.headers.clone();
@@ -87,13 +89,12 @@ impl Client {
             self.agent.run(request.map(|()| body))
         };
         response.map_err(|error| match error {
-            ureq::Error::Io(cause) => format!("it cannot be reached: {cause}"),
-            ureq::Error::BadUri(_) => "its address is not valid".to_owned(),
-            cause => format!("it cannot be reached: {cause}"),
+            ureq::Error::BadUri(_) => Failure::BadAddress,
+            cause => Failure::Unreachable(cause.into_io()),
         })
     }
 
-    fn streamable(&mut self, wire: &Wire) -> Result<(), String> {
+    fn streamable(&mut self, wire: &Wire) -> Result<(), Failure> {
         for (position, message) in wire.outgoing.iter().enumerate() {
             let method = message.get("method").and_then(Value::as_str);
             let meta = message.pointer("/params/_meta").and_then(|it| it.get(REVISION_KEY));
@@ -108,20 +109,20 @@ impl Client {
             }
             let Some(id) = message.get("id").filter(|_| method.is_some()) else { continue };
             if position == 0 && matches!(status.as_u16(), 404 | 405) {
-                return self.older(Some(message), wire).map_err(|_| unwelcome(status));
+                return self.older(Some(message), wire).map_err(|_| status.into());
             }
             let reply = reply_to(id, response, &wire.events)?;
             if let Some(revision) = reply.pointer("/result/protocolVersion").and_then(Value::as_str)
             {
                 self.set(REVISION, revision)?;
             }
-            _ = wire.events.send(Event::Message(reply));
+            _ = wire.events.blocking_send(Event::Message(reply));
         }
         Ok(())
     }
 
     /// Follows one redirect within the origin, as from `/mcp` to `/mcp/`.
-    fn post(&mut self, message: &Value) -> Result<Response<Body>, String> {
+    fn post(&mut self, message: &Value) -> Result<Response<Body>, Failure> {
         let response = self.send(Method::POST, &self.uri, message.to_string())?;
         let location = response.headers().get("location").and_then(|it| it.to_str().ok());
         let moved = location.filter(|_| response.status().is_redirection());
@@ -147,26 +148,28 @@ impl Client {
     }
 
     /// Replies come on one stream, whose first event says where to post.
-    fn older(&self, first: Option<Value>, wire: &Wire) -> Result<(), String> {
+    fn older(&self, first: Option<Value>, wire: &Wire) -> Result<(), Failure> {
         let response = self.send(Method::GET, &self.uri, String::new())?;
         if !response.status().is_success() {
-            return Err(unwelcome(response.status()));
+            return Err(response.status().into());
         }
         let mut stream = BufReader::new(response.into_body().into_reader());
-        let endpoint = next_data(&mut stream)?.ok_or("its event stream names no endpoint")?;
+        let endpoint = next_data(&mut stream)?.ok_or(Failure::NoEndpoint)?;
         let endpoint = self.within_origin(String::from_utf8_lossy(&endpoint).trim());
-        let endpoint = endpoint.ok_or("its event stream names an endpoint on another host")?;
+        let endpoint = endpoint.ok_or(Failure::ForeignEndpoint)?;
         let events = wire.events.clone();
         thread::spawn(move || {
             while let Ok(Some(data)) = next_data(&mut stream) {
                 let all = messages(&data).unwrap_or_default();
-                all.into_iter().try_for_each(|it| events.send(Event::Message(it))).ok()?;
+                all.into_iter()
+                    .try_for_each(|message| events.blocking_send(Event::Message(message)))
+                    .ok()?;
             }
-            events.send(Event::Closed("it closed its event stream".to_owned())).ok()
+            events.blocking_send(Event::Closed(Failure::StreamClosed)).ok()
         });
         first.into_iter().chain(&wire.outgoing).try_for_each(|message| {
             let status = self.send(Method::POST, &endpoint, message.to_string())?.status();
-            if status.is_success() { Ok(()) } else { Err(unwelcome(status)) }
+            if status.is_success() { Ok(()) } else { Err(status.into()) }
         })
     }
 }
@@ -175,11 +178,11 @@ impl Client {
 fn reply_to(
     id: &Value,
     response: Response<Body>,
-    events: &SyncSender<Event>,
-) -> Result<Value, String> {
+    events: &Sender<Event>,
+) -> Result<Value, Failure> {
     let status = response.status();
     if !status.is_success() && status != StatusCode::BAD_REQUEST {
-        return Err(unwelcome(status));
+        return Err(status.into());
     }
     let kind = response.body().mime_type().unwrap_or("nothing").to_ascii_lowercase();
     let mut body = BufReader::new(response.into_body().into_reader());
@@ -196,18 +199,14 @@ fn reply_to(
             if message.get("id") == Some(id) && message.get("method").is_none() {
                 return Ok(message);
             }
-            _ = events.send(Event::Message(message));
+            _ = events.blocking_send(Event::Message(message));
         }
     }
-    Err(if status.is_success() {
-        format!("its answer ({kind}) holds no MCP reply")
-    } else {
-        unwelcome(status)
-    })
+    Err(if status.is_success() { Failure::NoReply(kind) } else { status.into() })
 }
 
 /// The data of the next server-sent event that has any.
-fn next_data(stream: &mut impl BufRead) -> Result<Option<Vec<u8>>, String> {
+fn next_data(stream: &mut impl BufRead) -> Result<Option<Vec<u8>>, Failure> {
     let mut data = Vec::new();
     while let Some(line) = bounded(stream, |stream, line| stream.read_until(b'\n', line))? {
         match line.trim_ascii_end() {
@@ -217,7 +216,7 @@ fn next_data(stream: &mut impl BufRead) -> Result<Option<Vec<u8>>, String> {
             ),
         }
         if data.len() as u64 > MAX_MESSAGE_BYTES {
-            return Err(too_long());
+            return Err(Failure::TooLong);
         }
     }
     Ok(Some(data).filter(|data| !data.trim_ascii().is_empty()))
@@ -227,20 +226,12 @@ fn next_data(stream: &mut impl BufRead) -> Result<Option<Vec<u8>>, String> {
 fn bounded<R: BufRead>(
     source: &mut R,
     read: impl FnOnce(&mut std::io::Take<&mut R>, &mut Vec<u8>) -> std::io::Result<usize>,
-) -> Result<Option<Vec<u8>>, String> {
+) -> Result<Option<Vec<u8>>, Failure> {
     let mut bytes = Vec::new();
     match read(&mut source.take(MAX_MESSAGE_BYTES), &mut bytes) {
-        Ok(length) if length as u64 == MAX_MESSAGE_BYTES => Err(too_long()),
+        Ok(length) if length as u64 == MAX_MESSAGE_BYTES => Err(Failure::TooLong),
         Ok(length) => Ok((length > 0).then_some(bytes)),
-        Err(error) => Err(format!("its answer broke off: {error}")),
-    }
-}
-
-fn unwelcome(status: StatusCode) -> String {
-    match status.as_u16() {
-        401 | 403 => format!("it needs a login (HTTP {status})"),
-        300..=399 => format!("it redirects elsewhere (HTTP {status}), which is not followed"),
-        _ => format!("it answered HTTP {status}"),
+        Err(error) => Err(Failure::BrokeOff(error)),
     }
 }
 

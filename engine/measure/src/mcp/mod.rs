@@ -5,15 +5,17 @@
 
 mod declared;
 mod dialect;
+mod failure;
 mod handshake;
 mod http;
 mod placeholders;
 mod shape;
 mod stdio;
+mod transport;
 mod weigh;
 
 pub use self::declared::declared;
 pub use self::declared::{Configs, Damaged, Declared, Launch, Scope, Server, Source};
 pub use self::dialect::{Dialect, Keys, Locations};
 pub(crate) use self::shape::faults;
-pub use self::weigh::{Scales, Tool, Weight};
+pub use self::weigh::{Scales, Tool, Unweighed, Weight};

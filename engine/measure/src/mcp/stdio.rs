@@ -2,15 +2,15 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::handshake::{Event, MAX_MESSAGE_BYTES, Wire, messages, too_long};
+use tokio::sync::mpsc::Sender;
 
-/// How long a server gets to leave by itself, and again after it is asked to.
-pub(super) const GRACE: Duration = Duration::from_millis(500);
+use super::failure::{Failure, MAX_MESSAGE_BYTES};
+use super::transport::{Event, GRACE, Wire, messages};
+
 const KEPT_STDERR_BYTES: usize = 16 << 10;
 
 /// A running server. Dropping it stops it.
@@ -30,7 +30,10 @@ impl Process {
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
         thread::spawn(move || {
             let mut input = input?;
-            outgoing.iter().try_for_each(|it| input.write_all(format!("{it}\n").as_bytes())).ok()
+            outgoing
+                .iter()
+                .try_for_each(|message| input.write_all(format!("{message}\n").as_bytes()))
+                .ok()
         });
         thread::spawn(move || forward(output?, &events));
         let stderr = Arc::default();
@@ -87,20 +90,25 @@ fn within_grace<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
     }
 }
 
-fn forward(output: impl Read, events: &SyncSender<Event>) -> Option<()> {
+fn forward(output: impl Read, events: &Sender<Event>) -> Option<()> {
     let (mut reader, mut line) = (BufReader::new(output), Vec::new());
     loop {
         line.clear();
         let length = reader.by_ref().take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut line).ok()?;
         if length as u64 == MAX_MESSAGE_BYTES {
-            return events.send(Event::Closed(too_long())).ok();
+            return events.blocking_send(Event::Closed(Failure::TooLong)).ok();
         }
         let text = line.trim_ascii();
         match messages(text) {
             _ if length == 0 => return None,
             _ if text.is_empty() => {}
-            Some(all) => all.into_iter().try_for_each(|it| events.send(Event::Message(it))).ok()?,
-            None => events.send(Event::Noise(String::from_utf8_lossy(text).into_owned())).ok()?,
+            Some(all) => all
+                .into_iter()
+                .try_for_each(|message| events.blocking_send(Event::Message(message)))
+                .ok()?,
+            None => events
+                .blocking_send(Event::Noise(String::from_utf8_lossy(text).into_owned()))
+                .ok()?,
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::io::ErrorKind;
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -13,10 +13,12 @@ use tg_base::{Machine, paths};
 use tg_tokens::estimate;
 
 use super::declared::{Launch, Server};
-use super::handshake::{Link, Wire};
+use super::failure::Failure;
+use super::handshake::list_tools;
 use super::http::Client;
 use super::placeholders::Filler;
-use super::stdio::{GRACE, Process};
+use super::stdio::Process;
+use super::transport::{Remarks, Transport, Wire};
 
 /// More at once would starve each other past the timeout.
 const AT_ONCE: usize = 8;
@@ -62,11 +64,16 @@ pub struct Weight {
     pub warnings: Vec<String>,
 }
 
+/// Why a server's weight is unknown, in clauses that quote no value that it was given.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", .0.join("; "))]
+pub struct Unweighed(Vec<String>);
+
 impl Scales<'_> {
-    /// The weight of each of `servers`, or why it is unknown. No cause quotes a value that a server
-    /// was given.
-    pub fn weigh_all(&self, servers: &[&Server]) -> Vec<Result<Weight, String>> {
-        let mut weights = vec![Err("the measurement was interrupted".to_owned()); servers.len()];
+    /// The weight of each of `servers`, or why it is unknown.
+    pub fn weigh_all(&self, servers: &[&Server]) -> Vec<Result<Weight, Unweighed>> {
+        let mut weights =
+            vec![Err(Unweighed(vec![Failure::Interrupted.to_string()])); servers.len()];
         let queue = Mutex::new(servers.iter().zip(&mut weights));
         let next = || queue.lock().ok()?.next();
         thread::scope(|scope| {
@@ -83,37 +90,43 @@ impl Scales<'_> {
         weights
     }
 
-    fn weigh(&self, server: &Server) -> Result<Weight, String> {
+    fn weigh(&self, server: &Server) -> Result<Weight, Unweighed> {
         let mut filler = Filler::new(&server.source, self.machine, self.project);
-        let (mut link, wire) = Link::new(self.timeout, self.interrupted);
+        let (transport, wire) = Transport::new();
+        let remarks = Arc::clone(&transport.remarks);
         let mut weight = Weight::default();
         let mut process = None;
         let listed = self.connect(&server.launch, &mut filler, wire).and_then(|started| {
             process = started;
-            link.list_tools(|tool| match Tool::weigh(tool) {
+            list_tools(transport, self.timeout, self.interrupted, |tool| match Tool::weigh(tool) {
                 tool if server.shows(&tool.name) => weight.tools.push(tool),
                 _ => weight.hidden_tools += 1,
             })
         });
         let quote = |text: &str| shortened(filler.hide(text).trim());
-        let noise = link.noise.take().map(|(lines, first)| {
+        let Remarks { noise, closed } =
+            remarks.lock().map(|mut all| std::mem::take(&mut *all)).unwrap_or_default();
+        let noise = noise.map(|(lines, first)| {
             let lines = if lines == 1 { "a line".to_owned() } else { format!("{lines} lines") };
             format!("it logs to stdout, which breaks some clients ({lines}: {})", quote(&first))
         });
-        let status = process.as_mut().filter(|_| link.is_closed).and_then(Process::exit);
-        link.close(GRACE);
         match listed {
             Ok(instructions) => {
                 weight.tools.sort_by(|a, b| (b.tokens, &a.name).cmp(&(a.tokens, &b.name)));
                 let warnings = noise.into_iter().chain(filler.missing).collect();
                 Ok(Weight { instruction_tokens: estimate(instructions), warnings, ..weight })
             }
-            Err(cause) => {
-                let status = status.map(|it| format!(" ({it})")).unwrap_or_default();
-                let stderr = process.map(|it| filler.hide(&it.stderr())).unwrap_or_default();
-                let said = telling_line(&stderr).map(|it| format!("it said: {}", shortened(it)));
+            Err(failure) => {
+                let has_gone = matches!(failure, Failure::Stopped(_));
+                let cause = closed.filter(|_| has_gone).unwrap_or(failure).to_string();
+                let status = process.as_mut().filter(|_| has_gone).and_then(Process::exit);
+                let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
+                let stderr =
+                    process.map(|process| filler.hide(&process.stderr())).unwrap_or_default();
+                let said =
+                    telling_line(&stderr).map(|line| format!("it said: {}", shortened(line)));
                 let clauses = [quote(&cause) + &status].into_iter().chain(said).chain(noise);
-                Err(clauses.chain(filler.missing).collect::<Vec<_>>().join("; "))
+                Err(Unweighed(clauses.chain(filler.missing).collect()))
             }
         }
     }
@@ -123,7 +136,7 @@ impl Scales<'_> {
         launch: &Launch,
         filler: &mut Filler<'_>,
         wire: Wire,
-    ) -> Result<Option<Process>, String> {
+    ) -> Result<Option<Process>, Failure> {
         match launch {
             Launch::Http { url, headers, header_variables, is_older } => {
                 let mut headers = filler.fill_secrets(headers);
@@ -142,17 +155,17 @@ impl Scales<'_> {
                 let directory = directory.as_deref().map(|it| filler.fill(it)).unwrap_or_default();
                 let directory = paths::join(filler.project, &paths::portable(&directory));
                 if !Path::new(&directory).is_dir() {
-                    return Err(format!("its directory {directory} does not exist"));
+                    return Err(Failure::NoDirectory(directory));
                 }
-                let (written, arguments) = words.split_first().ok_or("it has no command")?;
+                let (written, arguments) = words.split_first().ok_or(Failure::NoCommand)?;
                 let mut command =
                     tg_base::process::command(self.locate(filler.fill(written), &directory));
                 command.args(arguments.iter().map(|word| filler.fill(word))).current_dir(directory);
                 command.envs(environment_file.iter().flat_map(|path| filler.variables_in(path)));
                 command.envs(filler.fill_secrets(environment));
                 Process::start(&mut command, wire).map(Some).map_err(|error| match error.kind() {
-                    ErrorKind::NotFound => format!("its program `{written}` is not found"),
-                    _ => format!("its program `{written}` cannot be started: {error}"),
+                    ErrorKind::NotFound => Failure::NoProgram(written.clone()),
+                    _ => Failure::NotStarted(written.clone(), error),
                 })
             }
         }
