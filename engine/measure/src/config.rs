@@ -1,6 +1,7 @@
 //! Another program's settings file, in JSON, TOML or YAML as people save them.
 
 use std::cell::OnceCell;
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 
@@ -8,23 +9,24 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::Value;
 use tg_base::text;
-use tg_policy::document::{Document, Format, Spans, under_key};
+use tg_policy::document::{Document, Format, Spans};
 use tg_policy::layers::older::JsonFile;
 use tg_policy::problem::{Mark, Origin};
 
 /// Claude Code keeps its history beside its servers, so this is generous.
-const MAX_BYTES: u64 = 64 << 20;
+pub(crate) const MAX_BYTES: u64 = 64 << 20;
+/// The key that a YAML file which is a list is read as being under.
+const ROWS: &str = "rows";
 
 /// A file that parses.
 #[derive(Debug, Default)]
 pub struct Config {
     /// Its top-level table.
     pub value: Value,
-    text: String,
+    pub(crate) text: String,
     /// JSON has none, and is parsed again when places are wanted.
     spans: Option<Spans>,
-    /// Whether a line was put before the file's own.
-    is_shifted: bool,
+
     /// The offset of each line break.
     breaks: OnceCell<Vec<usize>>,
 }
@@ -36,6 +38,13 @@ pub struct Damage {
     pub cause: String,
     /// The line, from 1, where that is known.
     pub line: Option<u64>,
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.cause)?;
+        self.line.map_or(Ok(()), |line| write!(formatter, " at line {line}"))
+    }
 }
 
 /// A text that a file holds.
@@ -59,7 +68,7 @@ impl Config {
         }
     }
 
-    fn parse(path: &str, bytes: Vec<u8>) -> Result<Self, Damage> {
+    pub(crate) fn parse(path: &str, bytes: Vec<u8>) -> Result<Self, Damage> {
         let format = Format::of(path);
         if format == Format::Toml && !path.to_ascii_lowercase().ends_with(".toml") {
             let JsonFile { text, value, corrupt, .. } = JsonFile::parse(Ok(bytes));
@@ -72,15 +81,16 @@ impl Config {
                 }
             };
         }
-        let mut text = text::decode(&bytes).map_err(|text::NotText { line }| Damage {
+        let text = text::decode(&bytes).map_err(|text::NotText { line }| Damage {
             cause: "it is neither UTF-8 nor UTF-16".to_owned(),
             line: Some(line as u64),
         })?;
-        let is_shifted = format == Format::Yaml && put_list_under_key(&mut text);
         let mut problems = Vec::new();
-        let Document { table, spans } = Document::parse(&text, format, 0, &mut problems);
-        let config =
-            Self { value: table.into(), text, spans: Some(spans), is_shifted, ..Self::default() };
+        let Document { table, spans } = match format {
+            Format::Yaml => Document::parse_any_yaml(&text, ROWS, &mut problems),
+            Format::Toml => Document::parse(&text, format, 0, &mut problems),
+        };
+        let config = Self { value: table.into(), text, spans: Some(spans), ..Self::default() };
         let Some(problem) = problems.first() else { return Ok(config) };
         let name = if format == Format::Yaml { "YAML" } else { "TOML" };
         let line = config.spans.as_ref().map(|it| config.line(it.find("", &problem.mark).start));
@@ -89,8 +99,7 @@ impl Config {
 
     fn line(&self, offset: usize) -> u64 {
         let find = || memchr::memchr_iter(b'\n', self.text.as_bytes()).collect();
-        let before = self.breaks.get_or_init(find).partition_point(|at| *at < offset);
-        (before as u64 + u64::from(!self.is_shifted)).max(1)
+        self.breaks.get_or_init(find).partition_point(|at| *at < offset) as u64 + 1
     }
 
     /// Every text in the file, in order.
@@ -146,18 +155,6 @@ impl Config {
             keys.pop();
         }
     }
-}
-
-/// Puts a key above YAML that is a list, and says whether it was one.
-fn put_list_under_key(text: &mut String) -> bool {
-    let nested = under_key(text);
-    let mut lines = nested.lines().skip(1).map(str::trim);
-    let first = lines.find(|it| !it.is_empty() && !it.starts_with('#'));
-    let is_list = first.is_some_and(|it| it.starts_with(['-', '[']));
-    if is_list {
-        *text = nested + "\n";
-    }
-    is_list
 }
 
 /// The bytes of a regular file of at most `limit`.

@@ -8,12 +8,8 @@ use globset::Glob;
 use serde::Serialize;
 use serde_json::Value;
 use tg_base::{paths, text};
-use tg_policy::document::{Document, Format};
-use tg_policy::layers::older::JsonFile;
-use tg_policy::problem::Mark;
 
-/// The largest file that is read whole.
-const MAX_BYTES: u64 = 64 << 20;
+use crate::config::{Config, Damage, MAX_BYTES};
 
 /// A file that was skipped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -41,16 +37,25 @@ pub fn noting<T>(result: Result<T, Damaged>, damaged: &mut Vec<Damaged>) -> Opti
     None
 }
 
-fn bytes(path: &str) -> Result<Vec<u8>, Damaged> {
-    let unreadable = |error: io::Error| Damaged::new(path, format!("it cannot be read: {error}"));
-    let metadata = fs::metadata(path).map_err(unreadable)?;
-    if !metadata.is_file() {
-        return Err(Damaged::new(path, "it is not a regular file"));
+fn unreadable(path: &str, error: &io::Error) -> Damaged {
+    Damaged::new(path, format!("it cannot be read: {error}"))
+}
+
+/// What the file system says of `path`, if that is a regular file.
+pub fn regular(path: &str) -> Result<fs::Metadata, Damaged> {
+    let metadata = fs::metadata(path).map_err(|error| unreadable(path, &error))?;
+    if metadata.is_file() {
+        Ok(metadata)
+    } else {
+        Err(Damaged::new(path, "it is not a regular file"))
     }
-    if metadata.len() > MAX_BYTES {
+}
+
+fn bytes(path: &str) -> Result<Vec<u8>, Damaged> {
+    if regular(path)?.len() > MAX_BYTES {
         return Err(Damaged::new(path, format!("it is larger than {} MiB", MAX_BYTES >> 20)));
     }
-    fs::read(path).map_err(unreadable)
+    fs::read(path).map_err(|error| unreadable(path, &error))
 }
 
 /// The text of `path`, with `\n` line ends.
@@ -68,39 +73,28 @@ pub fn read_prose(path: &str) -> Result<String, Damaged> {
     })
 }
 
-/// The text of a JSON file and its object, which is null if the file is empty.
-pub fn read_json(path: &str) -> Result<(String, Value), Damaged> {
-    let file = JsonFile::parse(Ok(bytes(path)?));
-    match file.corrupt {
-        None => Ok((file.text, file.value)),
-        Some((cause, place)) if place.end == 0 => Err(Damaged::new(path, cause)),
-        Some((cause, place)) => {
-            let line = text::line_of(file.text.as_bytes(), place.start);
-            Err(Damaged::new(path, format!("{cause} at line {line}")))
-        }
-    }
+/// A JSON or TOML file. Its value is null if it is JSON and empty.
+pub fn read_config(path: &str) -> Result<Config, Damaged> {
+    Config::parse(path, bytes(path)?).map_err(|damage| Damaged::new(path, damage))
 }
 
-/// The table in TOML or YAML `text`, or the line and the cause of its first mistake.
-pub fn parse(text: &str, format: Format) -> Result<Value, (usize, String)> {
-    let mut problems = Vec::new();
-    let document = Document::parse(text, format, 0, &mut problems);
-    match problems.into_iter().next() {
-        None => Ok(document.table.into()),
-        Some(problem) => {
-            let start = if let Mark::Bytes(bytes) = &problem.mark { bytes.start } else { 0 };
-            Err((text::line_of(text.as_bytes(), start), problem.message))
-        }
-    }
-}
-
-/// The table in a JSON or TOML file.
-pub fn read_settings(path: &str) -> Result<Value, Damaged> {
-    if !path.ends_with(".toml") {
-        return Ok(read_json(path)?.1);
-    }
-    parse(&read(path)?, Format::Toml).map_err(|(line, cause)| {
-        Damaged::new(path, format!("it is not valid TOML ({cause}) at line {line}"))
+/// The value in a YAML file.
+pub fn read_yaml(path: &str) -> Result<Value, Damaged> {
+    let parse = |text: &str| {
+        let mut value: serde_yaml::Value = serde_yaml::from_str(text)?;
+        value.apply_merge()?;
+        serde_json::to_value(value).map_err(serde::ser::Error::custom)
+    };
+    parse(&read(path)?).map_err(|error: serde_yaml::Error| {
+        let message = error.to_string();
+        let cause = format!(
+            "it is not valid YAML ({})",
+            message.split(" at line ").next().unwrap_or_default()
+        );
+        Damaged::new(
+            path,
+            Damage { cause, line: error.location().map(|place| place.line() as u64) },
+        )
     })
 }
 

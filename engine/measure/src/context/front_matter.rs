@@ -7,13 +7,22 @@ use std::ops::Range;
 
 use serde_json::Value;
 use tg_base::text::line_of;
-use tg_policy::document::Format;
 
-use crate::context::files;
 use crate::context::layout::{Condition, holds};
 use crate::context::wording::collapsed;
 
 const FENCE: &str = "---";
+
+/// Why a header cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum Malformed {
+    #[error("line {0} of its front matter is not `key: value`")]
+    Line(usize),
+    #[error("its front matter is never closed")]
+    Open,
+    #[error("the value of `{0}` in its front matter is never closed")]
+    OpenValue(String),
+}
 
 #[derive(Debug, Default)]
 pub struct FrontMatter {
@@ -32,7 +41,7 @@ pub struct Entry {
 
 impl FrontMatter {
     /// The header of `text`, which may have any line ends.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Malformed> {
         let mut lines = lines(text).filter(|(_, line)| !line.trim().is_empty());
         if lines.next().is_none_or(|(_, line)| line.trim_end() != FENCE) {
             return Ok(Self::default());
@@ -50,12 +59,11 @@ impl FrontMatter {
                 (Some((key, _)), _) => spans.push((key, start + key.len() + 1..end)),
                 (None, Some((_, span))) if is_inside => span.end = end,
                 _ => {
-                    let number = line_of(text.as_bytes(), start);
-                    return Err(format!("line {number} of its front matter is not `key: value`"));
+                    return Err(Malformed::Line(line_of(text.as_bytes(), start)));
                 }
             }
         }
-        Err("its front matter is never closed".to_owned())
+        Err(Malformed::Open)
     }
 
     pub fn entry(&self, key: &str) -> Option<&Entry> {
@@ -82,18 +90,32 @@ fn text_of(value: &Value) -> String {
 }
 
 impl Entry {
-    fn parse(text: &str, key: &str, span: Range<usize>) -> Result<Self, String> {
+    fn parse(text: &str, key: &str, span: Range<usize>) -> Result<Self, Malformed> {
         let key = key.trim().trim_matches(['"', '\'']).to_owned();
         let written = text.get(span.clone()).unwrap_or_default();
-        let yaml = format!("value: {}\n", written.replace("\r\n", "\n").replace('\r', "\n"));
-        let value = match files::parse(&yaml, Format::Yaml) {
-            Ok(mut table) => table.get_mut("value").map(Value::take).unwrap_or_default(),
-            Err(_) if is_left_open(written) => {
-                return Err(format!("the value of `{key}` in its front matter is never closed"));
-            }
-            Err(_) => collapsed(written).into(),
+        let value = match yaml_value(written) {
+            Some(value) => value,
+            None if is_left_open(written) => return Err(Malformed::OpenValue(key)),
+            None => collapsed(written).into(),
         };
         Ok(Self { key, value, span })
+    }
+}
+
+/// What YAML makes of the text that is `written` after a key's colon.
+pub fn yaml_value(written: &str) -> Option<Value> {
+    #[derive(serde::Deserialize)]
+    struct Only<T> {
+        value: T,
+    }
+    let yaml = format!("value: {written}\n");
+    match serde_yaml::from_str::<Only<Value>>(&yaml).ok()?.value {
+        // A name such as `1.10` keeps its spelling.
+        Value::Number(number) => {
+            let text = serde_yaml::from_str::<Only<String>>(&yaml).ok()?.value;
+            Some(if text == number.to_string() { number.into() } else { text.into() })
+        }
+        value => Some(value),
     }
 }
 
@@ -125,6 +147,8 @@ mod tests {
             ("|\n  one\n\n  # two", "one\n\n# two"),
             ("Use when: it rains", "Use when: it rains"),
             ("*.ts", "*.ts"),
+            ("1.10", "1.10"),
+            ("!src/** only", "!src/** only"),
             ("\n- a\n- b", "a,b"),
         ] {
             let header = FrontMatter::parse(&format!("---\nkey: {written}\nnext: 1\n---\nbody"));

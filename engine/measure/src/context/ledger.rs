@@ -33,7 +33,7 @@ impl Cost {
         let Some(path) = site.in_home(&fields.file).filter(|path| files::exists(path)) else {
             return unknown("no usage is recorded");
         };
-        let Some((_, ledger)) = noting(files::read_json(&path), damaged) else {
+        let Some(ledger) = noting(files::read_config(&path), damaged).map(|file| file.value) else {
             return unknown("its ledger is damaged");
         };
         let number = |value: &Value, pointer: &str| {

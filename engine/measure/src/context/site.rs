@@ -110,7 +110,8 @@ impl<'a> Site<'a> {
             project_id: None,
         };
         for (path, _) in site.find(&layout.settings, &mut damaged) {
-            site.settings.extend(noting(files::read_settings(&path), &mut damaged));
+            site.settings
+                .extend(noting(files::read_config(&path), &mut damaged).map(|file| file.value));
         }
         site.project_id = site.project_id(&mut damaged);
         Self { damaged, ..site }
@@ -240,7 +241,7 @@ impl<'a> Site<'a> {
             }
             ProjectId::Listed { file, at } => {
                 let path = self.in_home(file).filter(|path| files::exists(path))?;
-                let (_, table) = noting(files::read_json(&path), damaged)?;
+                let table = noting(files::read_config(&path), damaged)?.value;
                 Some(table.pointer(at)?.get(&self.workspace.directory)?.as_str()?.to_owned())
             }
         }

@@ -3,7 +3,6 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
-use tg_policy::document::{Format, ROWS, under_key};
 
 use crate::context::Site;
 use crate::context::files::{self, Damaged, noting};
@@ -91,14 +90,7 @@ struct Plugin {
 
 /// The rows of a patch file.
 fn rows(path: &str) -> Result<Value, Damaged> {
-    let nested = under_key(&files::read(path)?);
-    let mut table = files::parse(&nested, Format::Yaml).map_err(|(line, cause)| {
-        Damaged::new(
-            path,
-            format!("it is not valid YAML ({cause}) at line {}", line.saturating_sub(1)),
-        )
-    })?;
-    match table.get_mut(ROWS).map(Value::take).unwrap_or_default() {
+    match files::read_yaml(path)? {
         rows @ (Value::Array(_) | Value::Null | Value::Object(_)) => Ok(rows),
         _ => Err(Damaged::new(path, "it is not a list of plugins")),
     }

@@ -35,19 +35,6 @@ impl Format {
     }
 }
 
-/// The key that [`under_key`] puts a YAML file's content under.
-pub const ROWS: &str = "rows";
-
-/// YAML of any shape as a table, which a [`Document`] must be. Each line moves down by one.
-pub fn under_key(yaml: &str) -> String {
-    let is_marker = |line: &str| {
-        let bare = line.split(" #").next().unwrap_or_default().trim_end();
-        ["---", "..."].contains(&bare) || line.starts_with('%')
-    };
-    let lines = yaml.lines().map(|line| if is_marker(line) { "" } else { line });
-    lines.fold(format!("{ROWS}:"), |all, line| all + "\n " + line)
-}
-
 /// A parsed file.
 #[derive(Clone, Debug, Default)]
 pub struct Document {
@@ -101,13 +88,23 @@ struct Failure {
 }
 
 impl Document {
+    /// Parses another program's YAML, which may also be a list. That is put under `list_key`.
+    pub fn parse_any_yaml(text: &str, list_key: &str, problems: &mut Vec<Problem>) -> Self {
+        yaml::parse(text, Some(list_key)).unwrap_or_else(
+            |Failure { code, bytes, message, help }| {
+                problems.push(Origin::top(0).problem(code, message, help).at(Mark::Bytes(bytes)));
+                Self::default()
+            },
+        )
+    }
+
     /// Parses the text of layer `layer`, keeping every entry that is sound.
     pub fn parse(text: &str, format: Format, layer: usize, problems: &mut Vec<Problem>) -> Self {
         let mut remaining = text.to_owned();
         for attempt in 1..=MAX_SYNTAX_ERRORS {
             let parsed = match format {
                 Format::Toml => toml::parse(&remaining),
-                Format::Yaml => yaml::parse(&remaining),
+                Format::Yaml => yaml::parse(&remaining, None),
             };
             let Failure { code, bytes, message, help } = match parsed {
                 Ok(document) => return document,

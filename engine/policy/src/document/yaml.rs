@@ -19,7 +19,8 @@ const WEIGHT_OF_A_VALUE: usize = 64;
 const MERGE_KEY: &str = "<<";
 const SYNTAX_HELP: &str = "mend the YAML here: indent with spaces, and quote text that starts with `*`, `{` or `-` or holds `: `";
 
-pub(super) fn parse(text: &str) -> Result<Document, Failure> {
+/// With a `list_key`, a list is read as if it were under that key.
+pub(super) fn parse(text: &str, list_key: Option<&str>) -> Result<Document, Failure> {
     let offsets =
         if text.is_ascii() { Vec::new() } else { text.char_indices().map(|(at, _)| at).collect() };
     let mut reader = Reader {
@@ -36,6 +37,10 @@ pub(super) fn parse(text: &str) -> Result<Document, Failure> {
         match event {
             Event::StreamEnd => break,
             Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => {}
+            Event::SequenceStart(..) if let Some(key) = list_key.filter(|_| table.is_none()) => {
+                let (rows, _) = reader.value(event, span, &Origin::default().child(key), 1)?;
+                table = Some(Map::from_iter([(key.to_owned(), rows)]));
+            }
             event => match reader.value(event, span.clone(), &Origin::default(), 0)?.0 {
                 Value::Null => {}
                 Value::Object(top) if table.is_none() => table = Some(top),
@@ -256,8 +261,8 @@ mod tests {
 
     #[test]
     fn an_unquoted_negation_is_not_taken_for_empty_text() {
-        let failure = parse("path:\n  - src/**\n  - !src/gen/**\n").err().unwrap();
+        let failure = parse("path:\n  - src/**\n  - !src/gen/**\n", None).err().unwrap();
         assert_eq!((failure.code, failure.bytes), (Code::Syntax, 21..32));
-        assert_eq!(parse("path: !!str 1").ok().unwrap().table["path"], "1");
+        assert_eq!(parse("path: !!str 1", None).ok().unwrap().table["path"], "1");
     }
 }

@@ -11,6 +11,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::config::Config;
 use crate::context::Site;
 use crate::context::files::{self, Damaged, noting};
 use crate::context::front_matter::FrontMatter;
@@ -88,7 +89,7 @@ impl Store {
     }
 
     fn json(path: String) -> Result<Self, Damaged> {
-        let (text, store) = files::read_json(&path)?;
+        let Config { text, value: store, .. } = files::read_config(&path)?;
         let items = store.get(ITEMS).and_then(Value::as_array);
         let items =
             items.ok_or_else(|| Damaged::new(&path, format!("it has no `{ITEMS}` array")))?;

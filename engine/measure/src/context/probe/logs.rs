@@ -1,7 +1,7 @@
 //! Finds a harness's session logs, and opens them whether they are compressed or not.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
 use jiff::Timestamp;
@@ -26,12 +26,7 @@ pub struct Log {
 impl Log {
     /// The log at `path`.
     pub fn at(path: &str) -> Result<Self, Damaged> {
-        let unreadable =
-            |error: io::Error| Damaged::new(path, format!("it cannot be read: {error}"));
-        let metadata = fs::metadata(path).map_err(unreadable)?;
-        if !metadata.is_file() {
-            return Err(Damaged::new(path, "it is not a regular file"));
-        }
+        let metadata = files::regular(path)?;
         let modified = metadata.modified().ok().and_then(|time| time.try_into().ok());
         Ok(Self {
             path: path.to_owned(),

@@ -167,7 +167,7 @@ fn read_document(
     reader: &mut Reader<'_>,
     records: &mut u64,
 ) -> Result<(), Damaged> {
-    let (_, document) = files::read_json(&log.path)?;
+    let document = files::read_config(&log.path)?.value;
     for record in document.pointer(pointer).and_then(Value::as_array).into_iter().flatten() {
         *records += 1;
         reader.add(record);

@@ -134,8 +134,8 @@ impl Runner {
         );
         found.sort_by_key(|path| path.matches('/').count());
         let read = |path: &str| match &self.syntax {
-            Syntax::Json(pointer) => files::read_json(path).map(|(_, manifest)| {
-                let tasks = manifest.pointer(pointer).and_then(Value::as_object);
+            Syntax::Json(pointer) => files::read_config(path).map(|manifest| {
+                let tasks = manifest.value.pointer(pointer).and_then(Value::as_object);
                 Manifest {
                     tasks: tasks.into_iter().flat_map(|it| it.keys().cloned()).collect(),
                     ..Manifest::default()

@@ -5,11 +5,10 @@ use std::collections::HashSet;
 use anyhow::{Context, anyhow, ensure};
 use serde::Serialize;
 use serde_json::Value;
-use tg_policy::document::Format;
 
 use super::{DESCRIPTION, Skill, tokens};
 use crate::context::files::{self, Damaged, noting};
-use crate::context::front_matter::FrontMatter;
+use crate::context::front_matter::{FrontMatter, yaml_value};
 use crate::context::layout::Source;
 use crate::context::wording::{collapsed, joins};
 
@@ -116,10 +115,6 @@ impl Change {
     }
 }
 
-fn yaml(written: &str) -> Option<Value> {
-    files::parse(&format!("value: {written}\n"), Format::Yaml).ok()?.get("value").cloned()
-}
-
 /// `text` as a YAML scalar, in the style of the one `written` where that can hold it.
 fn scalar(text: &str, written: &str) -> String {
     let candidate = match written.trim_start().chars().next() {
@@ -127,7 +122,7 @@ fn scalar(text: &str, written: &str) -> String {
         Some('\'') => Some(format!("'{}'", text.replace('\'', "''"))),
         _ => Some(text.to_owned()),
     };
-    let sound = candidate.filter(|it| yaml(it).is_some_and(|value| value == text));
+    let sound = candidate.filter(|scalar| yaml_value(scalar).is_some_and(|value| value == text));
     sound.unwrap_or_else(|| Value::from(text).to_string())
 }
 
@@ -150,7 +145,7 @@ fn comments_after<'w>(written: &'w str, value: &Value) -> &'w str {
     let starts = Vec::from_iter(comment_starts(written));
     let first = starts.partition_point(|start| {
         let bare = written.get(..*start).unwrap_or_default();
-        yaml(&bare.replace("\r\n", "\n").replace('\r', "\n")).as_ref() != Some(value)
+        yaml_value(bare).as_ref() != Some(value)
     });
     starts.get(first).and_then(|start| written.get(*start..)).unwrap_or_default()
 }
