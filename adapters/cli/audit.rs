@@ -1,26 +1,20 @@
 //! `tg audit`.
 
-use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
 use tg_base::Machine;
 use tg_base::text::printable;
 
 use super::Outcome;
 use crate::measure::audit::{self, Options};
-use crate::render::output;
-use crate::render::page::figures::counted;
 use crate::render::page::{Page, STDOUT};
+use crate::render::{output, progress};
 
 const EXAMPLES: &str = "\
 Examples:
   tg audit                      What this folder costs an agent
   tg audit --html audit.html    The same as a page, with a treemap
   tg audit ~/work/app --md --top 5";
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Show what a repository costs an agent, and what the policy would save
 ///
@@ -62,7 +56,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     };
     let is_page_printed = Page::takes_stdout(html, *md || *json)?;
     let options = Options { top: (*top).into(), uses_cache: !no_cache, simulates: *simulate };
-    let report = with_progress(|files| audit::report(path, &options, machine, files))?;
+    let progress = progress::line("Auditing: {human_pos} files");
+    let report = audit::report(path, &options, machine, &move || progress.inc(1))?;
     html.map(|file| report.page().write(file)).transpose()?;
     match html {
         _ if is_page_printed => {}
@@ -72,26 +67,4 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         None => output::print(report.text()),
     }
     Ok(Outcome::Done)
-}
-
-/// Runs `work`, showing the files that it has counted on a terminal.
-fn with_progress<T>(work: impl FnOnce(&AtomicU64) -> T) -> T {
-    let files = &AtomicU64::new(0);
-    std::thread::scope(|scope| {
-        let (_running, finished) = mpsc::channel::<()>();
-        let show = move || {
-            let mut line = String::new();
-            while finished.recv_timeout(PROGRESS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                line = format!("Auditing: {}", counted(files.load(Ordering::Relaxed), "file"));
-                _ = write!(io::stderr(), "\r{line}");
-            }
-            if !line.is_empty() {
-                _ = write!(io::stderr(), "\r{}\r", " ".repeat(line.len()));
-            }
-        };
-        if io::stderr().is_terminal() {
-            scope.spawn(show);
-        }
-        work(files)
-    })
 }

@@ -1,7 +1,6 @@
 //! What the repository and the agent's own set-up cost. These tools only read.
 
 use std::path::Path;
-use std::sync::atomic::AtomicU64;
 
 use anyhow::ensure;
 use schemars::JsonSchema;
@@ -45,7 +44,7 @@ fn audit(Audit { path, format }: Audit, project: &Project) -> anyhow::Result<Str
     let folder = project.directory(path.as_deref())?;
     // A replay would show the agent what other sessions did.
     let options = audit::Options { simulates: true, ..audit::Options::default() };
-    let report = audit::report(Path::new(&folder), &options, &project.machine, &AtomicU64::new(0))?;
+    let report = audit::report(Path::new(&folder), &options, &project.machine, &|| {})?;
     Ok(match format {
         Format::Text => without_colour(&report.text()),
         Format::Md => report.markdown(),

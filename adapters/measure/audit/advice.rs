@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use tg_base::paths;
-use tg_measure::Names;
 use tg_measure::audit::Survey;
+use tg_measure::folders::is_folder_in;
 use tg_policy::Policy;
 use tg_policy::layers::older::literal_glob;
 
@@ -29,12 +29,12 @@ pub fn suggestions(
     subject: &Subject<'_>,
 ) -> Vec<Suggestion> {
     let least = policy.limit("suggest_folder_tokens").unwrap_or_default() as u64;
-    let generated_names = Names::of(policy, "generated_dirs");
+    let looks_generated = is_folder_in(policy, "generated_dirs");
     let (mut ignored, mut generated, mut open) = (Vec::new(), Vec::new(), vec![""]);
     while let Some(parent) = open.pop() {
         for (path, folder) in survey.children(parent) {
             let is_tracked = || tree.tracks(path);
-            let is_generated = generated_names.has_name_of(path);
+            let is_generated = looks_generated(path);
             let weighed = if is_generated { folder.all } else { folder.all - folder.noise };
             let tokens = rates.tokens(weighed.bytes);
             if tokens < least.max(1) {

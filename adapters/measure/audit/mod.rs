@@ -7,15 +7,14 @@ mod words;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::atomic::AtomicU64;
 
 use anyhow::{Context, ensure};
 use serde::Serialize;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
-use tg_measure::Names;
 use tg_measure::audit::earlier::Run;
 use tg_measure::audit::{Amount, File, Oddities, Survey, Walk};
+use tg_measure::folders::is_folder_in;
 use tg_repo::Repo;
 
 use self::advice::Suggestion;
@@ -125,7 +124,7 @@ pub fn report(
     path: &Path,
     options: &Options,
     machine: &Machine,
-    progress: &AtomicU64,
+    progress: &(dyn Fn() + Sync),
 ) -> anyhow::Result<Report> {
     let root = super::resolved(path)?;
     ensure!(Path::new(&root).is_dir(), "{} is not a folder", printable(&root));
@@ -142,15 +141,16 @@ pub fn report(
         context_window: positive("context_window")?.ceil() as u64,
     };
     let tree = Tree::new(&root, machine);
-    let [noise, dependencies, history] =
-        ["noise_dirs", "dependency_dirs", "vcs_dirs"].map(|it| Names::of(&policy, it));
-    let is_noise = |path: &str| {
-        noise.has_name_of(path) && (dependencies.has_name_of(path) || !tree.tracks(path))
-    };
+    let [looks_like_noise, is_dependency, is_history] =
+        ["noise_dirs", "dependency_dirs", "vcs_dirs"].map(|list| is_folder_in(&policy, list));
+    let is_noise =
+        |path: &str| looks_like_noise(path) && (is_dependency(path) || !tree.tracks(path));
     let walk = Walk {
         is_noise: &is_noise,
-        is_opaque: &|path| history.has_name_of(path),
-        source_extensions: &policy.list("source_extensions"),
+        is_opaque: &is_history,
+        source_extensions: &Vec::from_iter(
+            policy.list("source_extensions").into_iter().map(str::to_owned),
+        ),
         large_bytes: policy.limit("read_bytes_without_range").unwrap_or_default() as u64,
         top: options.top,
         progress,

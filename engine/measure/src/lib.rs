@@ -8,6 +8,4 @@ pub mod context;
 pub mod mcp;
 pub mod scan;
 
-mod names;
-
-pub use names::Names;
+pub mod folders;

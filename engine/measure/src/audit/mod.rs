@@ -3,7 +3,6 @@
 pub mod earlier;
 pub mod savings;
 
-mod directory;
 mod tally;
 mod walk;
 

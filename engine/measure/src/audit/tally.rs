@@ -1,4 +1,4 @@
-//! What a walk adds up. Each thread keeps its own, and the sum does not depend on who saw what.
+//! What a walk adds up. The sums do not depend on the order in which files are met.
 
 use std::collections::BTreeMap;
 use std::ops::{AddAssign, Sub};
@@ -121,49 +121,14 @@ impl Survey {
         children.sort_by_key(|(_, folder)| std::cmp::Reverse(folder.all.bytes));
         children
     }
-
-    /// Adds another thread's findings, in which each folder holds only its own files.
-    pub(super) fn absorb(&mut self, other: Self, top: usize) {
-        for (path, folder) in other.folders {
-            let above = path.match_indices('/').filter_map(|(at, _)| path.get(..at));
-            let root = Some("").filter(|_| !path.is_empty());
-            for path in above.chain(root).chain([path.as_str()]) {
-                add(&mut self.folders, path, folder);
-            }
-        }
-        other.extensions.iter().for_each(|(name, it)| add(&mut self.extensions, name, *it));
-        for (all, more, top) in [
-            (&mut self.heaviest, other.heaviest, top),
-            (&mut self.heaviest_noise, other.heaviest_noise, top),
-            (&mut self.ordinary, other.ordinary, 1),
-        ] {
-            more.iter().for_each(|file| rank(all, top, file.bytes, ["", &file.path]));
-        }
-        self.large += other.large;
-        self.oddities.links += other.oddities.links;
-        self.oddities.unreadable += other.oddities.unreadable;
-        self.oddities.not_utf8 += other.oddities.not_utf8;
-        self.oddities.special += other.oddities.special;
-        self.sample = (self.sample.0 + other.sample.0, self.sample.1 + other.sample.1);
-    }
 }
 
-pub(super) fn add<T: AddAssign>(table: &mut BTreeMap<String, T>, key: &str, more: T) {
-    match table.get_mut(key) {
-        Some(sum) => *sum += more,
-        None => _ = table.insert(key.to_owned(), more),
-    }
-}
-
-/// Puts a file among the `top` heaviest if it belongs there. Only then is its path joined.
-pub(super) fn rank(heaviest: &mut Vec<File>, top: usize, bytes: u64, [prefix, name]: [&str; 2]) {
-    let is_ahead = |file: &File| {
-        file.bytes > bytes
-            || file.bytes == bytes && file.path.bytes().lt(prefix.bytes().chain(name.bytes()))
-    };
-    if heaviest.len() < top || heaviest.last().is_some_and(|last| !is_ahead(last)) {
-        let position = heaviest.partition_point(is_ahead);
-        heaviest.insert(position, File { path: [prefix, name].concat(), bytes });
+/// Puts a file among the `top` heaviest if it belongs there.
+pub(super) fn rank(heaviest: &mut Vec<File>, top: usize, bytes: u64, path: &str) {
+    let is_ahead = |file: &File| file.bytes > bytes || file.bytes == bytes && *file.path < *path;
+    let position = heaviest.partition_point(is_ahead);
+    if position < top {
+        heaviest.insert(position, File { path: path.to_owned(), bytes });
         heaviest.truncate(top);
     }
 }

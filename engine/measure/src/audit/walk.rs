@@ -1,21 +1,21 @@
-//! The one walk: threads take directories from a shared stack, and open no file.
+//! The one walk. Its threads ask for sizes side by side, open no file and follow no link.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex};
-use std::thread;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
-use super::directory::{Entry, Reader};
-use super::tally::{Amount, Folder, Survey, add, rank};
+use ignore::{DirEntry, WalkBuilder, WalkState};
+use tg_base::paths;
 
-/// Deeper directories count towards the one above them, which bounds memory.
+use super::tally::{Amount, Folder, Survey, rank};
+
+/// Deeper directories count towards the one above them.
 pub const FOLDER_DEPTH: usize = 4;
-const MAX_THREADS: usize = 12;
 /// Paths make more tokens than prose, so the estimator sees some: those near the root, and those of
 /// one directory in this many.
 const SAMPLE_ONE_IN: u64 = 32;
-const SAMPLE_BYTES: usize = 4096;
+const SAMPLE_PATHS: usize = 256;
 
 /// How a tree is surveyed.
 pub struct Walk<'w> {
@@ -24,186 +24,148 @@ pub struct Walk<'w> {
     /// Whether the files of this noise directory are counted but never named, as nobody reads them.
     pub is_opaque: &'w (dyn Fn(&str) -> bool + Sync),
     /// The extensions of source files, with or without their dots.
-    pub source_extensions: &'w [&'w str],
+    pub source_extensions: &'w [String],
     /// A file of more bytes is large.
     pub large_bytes: u64,
     /// How many of the heaviest files are kept.
     pub top: usize,
-    /// The files counted so far, for whoever shows progress.
-    pub progress: &'w AtomicU64,
+    /// It is called for each file, for whoever shows progress.
+    pub progress: &'w (dyn Fn() + Sync),
+}
+
+/// What has been found so far.
+struct Tally<'w> {
+    walk: &'w Walk<'w>,
+    extensions: BTreeSet<String>,
+    /// Each directory, by its path from the root.
+    directories: BTreeMap<String, Directory>,
+    survey: Survey,
 }
 
 #[derive(Default)]
 struct Directory {
-    path: PathBuf,
-    /// Its path from the root, with a slash after each segment.
-    prefix: String,
-    depth: usize,
     is_noise: bool,
     is_opaque: bool,
-}
-
-/// The directories that are still to be read, and how many threads are reading or waiting.
-#[derive(Default)]
-struct Work {
-    stack: Vec<Directory>,
-    reading: usize,
-    waiting: usize,
+    /// The files directly in it.
+    files: Folder,
+    /// How many directories' paths this one's stand for in the sample.
+    weight: u64,
+    /// The first of its paths by name, so that the order of the walk does not matter.
+    sample: BTreeSet<String>,
 }
 
 impl Walk<'_> {
     /// Surveys the tree at `root`, which must not be a link.
     pub fn survey(&self, root: &Path) -> Survey {
-        let top = Directory { path: root.into(), ..Directory::default() };
-        let shared = (Mutex::new(Work { stack: vec![top], ..Work::default() }), Condvar::new());
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let mut survey = Survey::default();
-        thread::scope(|scope| {
-            let work = || Worker::new(self).run(&shared);
-            let start = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-            let others: Vec<_> = (1..threads).filter_map(start).collect();
-            let own = work();
-            let others = others.into_iter().map(|it| it.join());
-            let parts = others.map(|it| it.unwrap_or_else(|it| std::panic::resume_unwind(it)));
-            parts.chain([own]).for_each(|part| survey.absorb(part, self.top));
+        let bare = |name: &String| name.trim_start_matches(['*', '.']).to_ascii_lowercase();
+        let top = Directory { weight: 1, ..Directory::default() };
+        let tally = Mutex::new(Tally {
+            walk: self,
+            extensions: self.source_extensions.iter().map(bare).collect(),
+            directories: BTreeMap::from([(String::new(), top)]),
+            survey: Survey::default(),
         });
-        survey
-    }
-}
-
-struct Worker<'w> {
-    walk: &'w Walk<'w>,
-    survey: Survey,
-    /// Each source extension's files, sorted by its [`key`].
-    extensions: Vec<(u128, String, Amount)>,
-    sample: String,
-}
-
-impl<'w> Worker<'w> {
-    fn new(walk: &'w Walk<'w>) -> Self {
-        let names = walk.source_extensions.iter().map(|it| it.trim_start_matches(['*', '.']));
-        let entry = |name: &str| Some((key(name)?, name.to_ascii_lowercase(), Amount::default()));
-        let mut extensions: Vec<_> = names.filter_map(entry).collect();
-        extensions.sort_by_key(|(key, ..)| *key);
-        Self { walk, survey: Survey::default(), extensions, sample: String::new() }
-    }
-
-    fn run(mut self, (work, changed): &(Mutex<Work>, Condvar)) -> Survey {
-        let (mut reader, mut found, mut has_read) = (Reader::default(), Vec::new(), false);
-        let mut next = |found: &mut Vec<Directory>| {
-            let mut work = work.lock().ok()?;
-            work.stack.append(found);
-            work.reading -= usize::from(std::mem::replace(&mut has_read, true));
-            // Waking costs a system call even when nobody waits.
-            if work.waiting > 0 && (work.stack.len() > 1 || work.reading == 0) {
-                changed.notify_all();
-            }
-            work.waiting += 1;
-            let mut work =
-                changed.wait_while(work, |it| it.stack.is_empty() && it.reading > 0).ok()?;
-            work.waiting -= 1;
-            let directory = work.stack.pop()?;
-            work.reading += 1;
-            Some(directory)
-        };
-        while let Some(directory) = next(&mut found) {
-            self.read(&directory, &mut reader, &mut found);
-        }
-        for (_, name, amount) in self.extensions.iter().filter(|(.., it)| it.files > 0) {
-            add(&mut self.survey.extensions, name, *amount);
-        }
-        self.survey
-    }
-
-    fn read(&mut self, directory: &Directory, reader: &mut Reader, found: &mut Vec<Directory>) {
-        let Directory { path, prefix, depth, is_noise, is_opaque } = directory;
-        let weight = sample_weight(directory);
-        let mut folder = Folder::default();
-        let read = reader.read(path, |raw, entry| {
-            let name = raw.to_str().map_or_else(|| raw.to_string_lossy(), Into::into);
-            let oddities = &mut self.survey.oddities;
-            oddities.not_utf8 += u64::from(matches!(name, std::borrow::Cow::Owned(_)));
-            match entry {
-                Entry::File(bytes) => {
-                    if weight > 0 && self.sample.len() < SAMPLE_BYTES {
-                        self.sample.extend([prefix, &*name, "\n"]);
+        let lock = || tally.lock().unwrap_or_else(PoisonError::into_inner);
+        WalkBuilder::new(root).standard_filters(false).build_parallel().run(|| {
+            Box::new(|found| {
+                match found.and_then(|entry| Ok((entry.metadata()?.len(), entry))) {
+                    Ok((_, entry)) if entry.depth() == 0 => {}
+                    Ok((bytes, entry)) => {
+                        let inside = entry.path().strip_prefix(root).unwrap_or(root);
+                        let path = paths::portable(&inside.to_string_lossy());
+                        lock().add(&entry, path, bytes);
                     }
-                    self.count(directory, &name, bytes, &mut folder);
+                    Err(_) => lock().survey.oddities.unreadable += 1,
                 }
-                Entry::Directory => {
-                    let prefix = [prefix, &*name, "/"].concat();
-                    let from_root = prefix.trim_end_matches('/');
-                    let is_noise = *is_noise || (self.walk.is_noise)(from_root);
-                    let is_opaque = *is_opaque || is_noise && (self.walk.is_opaque)(from_root);
-                    found.push(Directory {
-                        path: path.join(raw),
-                        prefix,
-                        depth: depth + 1,
-                        is_noise,
-                        is_opaque,
-                    });
-                }
-                Entry::Link => oddities.links += 1,
-                Entry::Special => oddities.special += 1,
-                Entry::Unreadable => oddities.unreadable += 1,
-            }
+                WalkState::Continue
+            })
         });
-        self.survey.oddities.unreadable += u64::from(read.is_err());
-        if !self.sample.is_empty() {
-            let bytes = folder.listing_bytes * weight;
-            self.survey.sample.0 +=
-                tg_tokens::estimate(&self.sample) * bytes / self.sample.len() as u64;
-            self.survey.sample.1 += bytes;
-            self.sample.clear();
-        }
-        if folder.all.files > 0 {
-            let end = prefix.match_indices('/').take(FOLDER_DEPTH).last().map_or(0, |(at, _)| at);
-            add(&mut self.survey.folders, prefix.get(..end).unwrap_or_default(), folder);
-            self.walk.progress.fetch_add(folder.all.files, Ordering::Relaxed);
+        tally.into_inner().unwrap_or_else(PoisonError::into_inner).finish()
+    }
+}
+
+fn parent_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+}
+
+impl Tally<'_> {
+    fn add(&mut self, entry: &DirEntry, path: String, bytes: u64) {
+        let oddities = &mut self.survey.oddities;
+        oddities.not_utf8 += u64::from(entry.file_name().to_str().is_none());
+        match entry.file_type() {
+            Some(kind) if kind.is_file() => self.add_file(path, bytes),
+            Some(kind) if kind.is_dir() => self.add_directory(path, entry.depth()),
+            Some(kind) if kind.is_symlink() => oddities.links += 1,
+            _ => oddities.special += 1,
         }
     }
 
-    fn count(&mut self, directory: &Directory, name: &str, bytes: u64, folder: &mut Folder) {
-        let (file, path) = (Amount { files: 1, bytes }, [directory.prefix.as_str(), name]);
-        folder.all += file;
-        folder.listing_bytes += (directory.prefix.len() + name.len() + 1) as u64;
+    /// A directory is always met before what is in it.
+    fn add_directory(&mut self, path: String, depth: usize) {
+        let parent = self.directories.get(parent_of(&path));
+        let is_noise = parent.is_some_and(|parent| parent.is_noise) || (self.walk.is_noise)(&path);
+        let is_opaque = parent.is_some_and(|parent| parent.is_opaque)
+            || is_noise && (self.walk.is_opaque)(&path);
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(format!("{path}/"));
+        let weight = match hash % SAMPLE_ONE_IN {
+            _ if depth < 3 => 1,
+            0 => SAMPLE_ONE_IN,
+            _ => 0,
+        };
+        let directory = Directory { is_noise, is_opaque, weight, ..Directory::default() };
+        self.directories.entry(path).or_insert(directory);
+    }
+
+    fn add_file(&mut self, path: String, bytes: u64) {
+        let (survey, top, file) = (&mut self.survey, self.walk.top, Amount { files: 1, bytes });
+        let Some(directory) = self.directories.get_mut(parent_of(&path)) else { return };
+        (self.walk.progress)();
+        directory.files.all += file;
+        directory.files.listing_bytes += path.len() as u64 + 1;
+        if directory.weight > 0 {
+            directory.sample.insert(format!("{path}\n"));
+            if directory.sample.len() > SAMPLE_PATHS {
+                directory.sample.pop_last();
+            }
+        }
         if directory.is_noise {
-            folder.noise += file;
+            directory.files.noise += file;
             if !directory.is_opaque {
-                rank(&mut self.survey.heaviest_noise, self.walk.top, bytes, path);
+                rank(&mut survey.heaviest_noise, top, bytes, &path);
             }
             return;
         }
-        rank(&mut self.survey.heaviest, self.walk.top, bytes, path);
+        rank(&mut survey.heaviest, top, bytes, &path);
         let is_large = bytes > self.walk.large_bytes;
         if is_large {
-            self.survey.large += file;
+            survey.large += file;
         }
-        let wanted = name.rsplit_once('.').and_then(|(_, extension)| key(extension));
-        let found = wanted.and_then(|it| self.extensions.binary_search_by_key(&it, |it| it.0).ok());
-        if let Some((.., amount)) = found.and_then(|index| self.extensions.get_mut(index)) {
-            *amount += file;
-            folder.source += file;
+        let extension =
+            paths::name(&path).rsplit_once('.').map(|(_, end)| end.to_ascii_lowercase());
+        if let Some(extension) = extension.filter(|name| self.extensions.contains(name)) {
+            *survey.extensions.entry(extension).or_default() += file;
+            directory.files.source += file;
             if !is_large {
-                rank(&mut self.survey.ordinary, 1, bytes, path);
+                rank(&mut survey.ordinary, 1, bytes, &path);
             }
         }
     }
-}
 
-/// How many directories' paths this one's stand for in the sample.
-fn sample_weight(directory: &Directory) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    directory.prefix.hash(&mut hasher);
-    match hasher.finish() % SAMPLE_ONE_IN {
-        _ if directory.depth < 3 => 1,
-        0 => SAMPLE_ONE_IN,
-        _ => 0,
+    /// Adds each directory's files to the folders above it, and its sample to the estimate.
+    fn finish(self) -> Survey {
+        let Self { mut survey, directories, .. } = self;
+        for (path, Directory { files, weight, sample, .. }) in directories {
+            let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+            let ends = [0].into_iter().chain(ends.filter(|end| *end > 0).take(FOLDER_DEPTH));
+            for folder in ends.filter_map(|end| path.get(..end)).filter(|_| files.all.files > 0) {
+                *survey.folders.entry(folder.to_owned()).or_default() += files;
+            }
+            let (sample, bytes) = (String::from_iter(sample), files.listing_bytes * weight);
+            if !sample.is_empty() {
+                survey.sample.0 += tg_tokens::estimate(&sample) * bytes / sample.len() as u64;
+                survey.sample.1 += bytes;
+            }
+        }
+        survey
     }
-}
-
-/// An extension in lower case, as a number that is quick to compare.
-fn key(extension: &str) -> Option<u128> {
-    let bytes = extension.bytes().map(|byte| u128::from(byte.to_ascii_lowercase()));
-    (extension.len() <= 16).then(|| bytes.fold(0, |key, byte| key << 8 | byte))
 }

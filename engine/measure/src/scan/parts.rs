@@ -8,8 +8,8 @@ use tg_judge::Scanned;
 use tg_policy::{Fact, Policy};
 use tg_repo::Repo;
 
-use crate::Names;
 use crate::config::{self, Config, Damage, Leaf};
+use crate::folders::is_folder_in;
 use crate::mcp::{self, Configs};
 
 /// As much as the facts of a file's text cover.
@@ -77,7 +77,7 @@ impl Project<'_> {
 
     /// Gives `visit` each file below `folder`, by name, and returns what cannot be read.
     pub fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str)) -> Vec<String> {
-        let noise = Names::of(self.policy, "noise_dirs");
+        let is_noise = is_folder_in(self.policy, "noise_dirs");
         let (mut folders, mut unreadable) = (vec![folder.to_owned()], Vec::new());
         while let Some(folder) = folders.pop() {
             let entries = fs::read_dir(paths::join(self.root, &folder));
@@ -94,7 +94,7 @@ impl Project<'_> {
                     unreadable.push(path);
                 } else if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     visit(&path);
-                } else if self.is_own(&path, &name, &noise) {
+                } else if self.is_own(&path, &name, is_noise(&path)) {
                     folders.push(path);
                 }
             }
@@ -103,9 +103,8 @@ impl Project<'_> {
     }
 
     /// An ignored folder such as `.cursor` still holds what agents load.
-    fn is_own(&self, path: &str, name: &str, noise: &Names) -> bool {
-        let is_foreign =
-            noise.has_name_of(path) || !name.starts_with('.') && self.repo.is_ignored(path, true);
+    fn is_own(&self, path: &str, name: &str, is_noise: bool) -> bool {
+        let is_foreign = is_noise || !name.starts_with('.') && self.repo.is_ignored(path, true);
         let is_nested = || fs::symlink_metadata(format!("{}/{path}/.git", self.root)).is_ok();
         name != ".git" && (!is_foreign || self.repo.tracks(path) == Some(true)) && !is_nested()
     }

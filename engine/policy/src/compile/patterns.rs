@@ -5,6 +5,7 @@ use tg_base::paths;
 use super::Compiler;
 use super::index::Need;
 use super::regex::{self, Literals};
+use crate::compiled::lists::{glob_regex, is_special};
 use crate::compiled::{Anchor, Glob, Key, PathPattern, PatternSet, Ref};
 use crate::facts::{Fact, Type};
 use crate::problem::{Code, Origin, Problem, suggest_word};
@@ -146,16 +147,12 @@ impl Compiler<'_> {
             let pieces = text.split('*').map(|piece| piece.to_ascii_lowercase().into_bytes());
             return Ok((Glob::Stars(text.to_owned()), vec![pieces.collect()]));
         }
-        let glob = globset::GlobBuilder::new(&for_globset(text))
-            .backslash_escape(true)
-            .empty_alternates(true)
-            .build();
-        let glob = glob.map_err(|error| {
+        let regex = glob_regex(text).map_err(|error| {
             let help =
                 "escape the character with a backslash, or write `{ is = \"…\" }` for literal text";
             origin.problem(Code::BadGlob, format!("invalid glob: {}", error.kind()), help)
         })?;
-        let (matcher, literals) = self.regex(&by_characters(glob.regex()), false, origin)?;
+        let (matcher, literals) = self.regex(&regex, false, origin)?;
         Ok((Glob::Regex(matcher), literals))
     }
 
@@ -193,41 +190,6 @@ impl Compiler<'_> {
         self.matchers.insert(key.hash(), built.clone());
         Ok(built)
     }
-}
-
-/// globset's `regex`, in which `?` takes a whole character rather than one byte.
-fn by_characters(regex: &str) -> String {
-    let (mut whole, mut rest) = ("(?s)".to_owned(), regex.chars().peekable());
-    while let Some(character) = rest.next() {
-        match character {
-            '\\' => whole.extend([character].into_iter().chain(rest.next())),
-            '.' if rest.peek() != Some(&'*') => whole.push_str(r"[^\x80-\xBF][\x80-\xBF]*"),
-            _ => whole.push(character),
-        }
-    }
-    whole
-}
-
-fn is_special(character: char) -> bool {
-    "*?[]{}".contains(character)
-}
-
-/// Commands are full of backslashes, so one escapes only a character that needs it. `{}` offers no
-/// choice, and stands for itself as it does in a shell.
-fn for_globset(text: &str) -> String {
-    let (mut glob, mut in_class) = (String::new(), false);
-    let mut rest = text.chars().peekable();
-    while let Some(character) = rest.next() {
-        if character == '\\' {
-            glob.extend(['\\', rest.next_if(|next| is_special(*next)).unwrap_or('\\')]);
-        } else if character == '{' && !in_class && rest.next_if_eq(&'}').is_some() {
-            glob.push_str(r"\{\}");
-        } else {
-            in_class = character == '[' || in_class && character != ']';
-            glob.push(character);
-        }
-    }
-    glob
 }
 
 fn help_for_regex(regex: &str) -> &'static str {

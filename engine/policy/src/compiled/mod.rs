@@ -6,6 +6,7 @@
 mod automaton;
 mod digest;
 pub(crate) mod image;
+pub mod lists;
 mod logs;
 mod masking;
 mod patterns;
