@@ -15,7 +15,6 @@ mod git_hook;
 mod hook;
 mod install;
 mod mcp;
-mod measure;
 mod protocol;
 mod render;
 mod report;

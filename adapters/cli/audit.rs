@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use tg_base::Machine;
 use tg_base::text::printable;
+use tg_measure::audit::{Options, Report};
 
 use super::Outcome;
-use crate::measure::audit::{self, Options};
+use crate::protocol::transcripts::recent_calls;
 use crate::render::page::{Page, STDOUT};
-use crate::render::{output, progress};
+use crate::render::{audit, output, progress};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,16 +56,18 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         html => (path.as_path(), html),
     };
     let is_page_printed = Page::takes_stdout(html, *md || *json)?;
-    let options = Options { top: (*top).into(), uses_cache: !no_cache, simulates: *simulate };
+    let past = (!simulate).then_some(recent_calls as _);
+    let options = Options { top: (*top).into(), uses_cache: !no_cache, past };
+    let guard = crate::builtin::guard(machine.clone());
     let progress = progress::line("Auditing: {human_pos} files");
-    let report = audit::report(path, &options, machine, &move || progress.inc(1))?;
-    html.map(|file| report.page().write(file)).transpose()?;
+    let report = Report::of(path, &options, guard.judge(), &move || progress.inc(1))?;
+    html.map(|file| audit::page(&report).write(file)).transpose()?;
     match html {
         _ if is_page_printed => {}
         _ if *json => output::json(&report)?,
-        _ if *md => output::print(report.markdown()),
+        _ if *md => output::print(audit::markdown(&report)),
         Some(file) => output::say!("Wrote {}.", printable(&file.to_string_lossy())),
-        None => output::print(report.text()),
+        None => output::print(audit::text(&report)),
     }
     Ok(Outcome::Done)
 }

@@ -5,7 +5,7 @@ use similar::TextDiff;
 use tg_base::Machine;
 use tg_base::text::printable;
 
-use crate::install::plan::{Change, Effect};
+use crate::install::plan::{Change, FileEffect};
 use crate::render::output::{say, short_path};
 use crate::render::style::{BAD, DIM, GOOD, WARN, paint};
 
@@ -14,12 +14,12 @@ pub fn show(changes: &[Change], dry_run: bool, machine: &Machine) {
     let width = changes.iter().map(|change| change.target.len()).max().unwrap_or_default();
     for change in changes {
         let (style, done, planned) = match change.effect {
-            Effect::Create => (GOOD, "created", "would create"),
-            Effect::Update => (GOOD, "updated", "would update"),
-            Effect::Remove => (GOOD, "removed", "would remove"),
-            Effect::Unchanged => (DIM, "unchanged", "unchanged"),
-            Effect::Keep => (WARN, "kept", "would keep"),
-            Effect::Fail => (BAD, "left alone", "cannot change"),
+            FileEffect::Create => (GOOD, "created", "would create"),
+            FileEffect::Update => (GOOD, "updated", "would update"),
+            FileEffect::Remove => (GOOD, "removed", "would remove"),
+            FileEffect::Unchanged => (DIM, "unchanged", "unchanged"),
+            FileEffect::Keep => (WARN, "kept", "would keep"),
+            FileEffect::Fail => (BAD, "left alone", "cannot change"),
         };
         let (verb, room) = if dry_run { (planned, 13) } else { (done, 10) };
         let cause =
@@ -47,7 +47,7 @@ pub fn as_json(changes: &[Change], dry_run: bool) -> Value {
 }
 
 pub fn all_made(changes: &[Change]) -> bool {
-    changes.iter().all(|change| change.effect != Effect::Fail)
+    changes.iter().all(|change| change.effect != FileEffect::Fail)
 }
 
 fn diff(change: &Change) -> String {

@@ -4,20 +4,18 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use anyhow::ensure;
 use tg_base::Machine;
 use tg_base::text::printable;
-use tg_measure::mcp::Scales;
+use tg_measure::folders::{resolved, resolved_folder};
+use tg_measure::mcp::cost::{Report, Status};
 
 use super::Outcome;
 use crate::install::servers;
-use crate::measure::mcp_cost::{Report, Status};
-use crate::measure::resolved;
-use crate::render::output;
+use crate::protocol::transcripts::recent_calls;
 use crate::render::page::figures::counted;
 use crate::render::style::{DIM, paint};
+use crate::render::{mcp_cost, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -57,29 +55,23 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     let guard = crate::builtin::guard(machine.clone());
     let judge = guard.judge();
     let project = match &arguments.path {
-        Some(path) => resolved(path)?,
+        Some(path) => resolved_folder(path)?,
         None => judge.project_of(&resolved(".".as_ref())?),
     };
-    ensure!(std::path::Path::new(&project).is_dir(), "{} is not a folder", printable(&project));
     let policy = judge.policy_in(&project);
     let extra_files = arguments.extra_files.iter().map(|file| resolved(file));
     let configs =
         servers::configs(machine, &project, &extra_files.collect::<Result<Vec<_>, _>>()?)?;
-    let mut report = Report::plan(configs.declared(), &arguments.server, &project, &policy)?;
+    let mut report = Report::plan(&configs, &arguments.server, arguments.timeout, &policy)?;
     if !arguments.list {
         announce(&report);
-        let usual = policy.limit("mcp_timeout_ms").unwrap_or_default() as u32;
-        let timeout = Duration::from_millis(arguments.timeout.unwrap_or(usual).into());
-        interruptibly(|interrupted| {
-            let scales = Scales { machine, project: &project, timeout, interrupted };
-            report.measure(&scales, &configs, &policy);
-        })?;
-        report.count_calls(machine, &policy)?;
+        interruptibly(|interrupted| report.measure(&configs, &policy, machine, interrupted))?;
+        report.count_calls(machine, recent_calls);
     }
     if arguments.json {
         output::json(&report)?;
     } else {
-        output::print(report.text(machine));
+        output::print(mcp_cost::text(&report, machine));
     }
     let has_failed = report.servers.iter().any(|server| server.status == Status::Failed);
     Ok(Outcome::of(!has_failed && report.damaged.is_empty()))

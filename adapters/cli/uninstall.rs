@@ -7,7 +7,7 @@ use serde_json::json;
 use tg_base::Machine;
 
 use super::{Outcome, changes};
-use crate::install::plan::{Effect, Plan};
+use crate::install::plan::{FileEffect, Plan};
 use crate::install::site::Reach;
 use crate::install::{Setup, Target};
 use crate::render::output::{self, say, short_path};
@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if !dry_run {
         plan.apply();
     }
-    plan.changes.retain(|change| change.effect != Effect::Unchanged);
+    plan.changes.retain(|change| change.effect != FileEffect::Unchanged);
     let is_done = changes::all_made(&plan.changes);
     // The state holds the backups, which a file that could not be restored still needs.
     let mut purged: Vec<_> =

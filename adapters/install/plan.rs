@@ -21,7 +21,7 @@ use crate::protocol::table::install::Hooks;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Effect {
+pub enum FileEffect {
     Create,
     Update,
     Remove,
@@ -37,7 +37,7 @@ pub struct Change {
     /// The harness that it is for, or `policy`.
     pub target: String,
     pub path: String,
-    pub effect: Effect,
+    pub effect: FileEffect,
     /// Why it is kept, or fails.
     pub cause: Option<String>,
     pub before: Option<Content>,
@@ -172,15 +172,15 @@ impl<'a> Plan<'a> {
                 after = content;
                 None
             }
-            Ok(Edit::Keep(cause)) => Some((Effect::Keep, cause.to_owned())),
-            Err(cause) => Some((Effect::Fail, format!("{cause:#}"))),
+            Ok(Edit::Keep(cause)) => Some((FileEffect::Keep, cause.to_owned())),
+            Err(cause) => Some((FileEffect::Fail, format!("{cause:#}"))),
         };
         let (effect, cause) = match (left, &before, &after) {
             (Some((effect, cause)), ..) => (effect, Some(cause)),
-            _ if before == after => (Effect::Unchanged, None),
-            (_, None, _) => (Effect::Create, None),
-            (_, _, None) => (Effect::Remove, None),
-            _ => (Effect::Update, None),
+            _ if before == after => (FileEffect::Unchanged, None),
+            (_, None, _) => (FileEffect::Create, None),
+            (_, _, None) => (FileEffect::Remove, None),
+            _ => (FileEffect::Update, None),
         };
         self.changes.push(Change {
             target: target.to_owned(),
@@ -231,7 +231,7 @@ impl<'a> Plan<'a> {
         for change in self.changes.iter_mut().filter(|change| change.cause.is_none()) {
             let old = Receipt::of(&change.path, self.setup.machine);
             if let Err(cause) = change.apply(self.setup.machine) {
-                (change.effect, change.cause) = (Effect::Fail, Some(format!("{cause:#}")));
+                (change.effect, change.cause) = (FileEffect::Fail, Some(format!("{cause:#}")));
             } else if change.receipt.is_none() {
                 emptied.extend(old.into_iter().flat_map(|old| old.directories));
                 Receipt::discard(&change.path, self.setup.machine);
@@ -246,7 +246,7 @@ impl<'a> Plan<'a> {
 impl Change {
     pub(super) fn of_git_hook(
         path: String,
-        effect: Effect,
+        effect: FileEffect,
         before: Option<Content>,
         after: Option<Content>,
         chain: Chain,
@@ -259,7 +259,7 @@ impl Change {
     }
 
     fn apply(&self, machine: &Machine) -> anyhow::Result<()> {
-        if self.effect == Effect::Unchanged {
+        if self.effect == FileEffect::Unchanged {
             return Ok(());
         }
         if let Some(chain) = &self.chain {

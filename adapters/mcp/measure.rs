@@ -5,11 +5,12 @@ use std::path::Path;
 use anyhow::ensure;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tg_measure::audit;
 
 use super::project::Project;
 use super::tool::Tool;
 use crate::cli::context::{Report, Scope, Where, baseline, capabilities, doctor, memory_audit};
-use crate::measure::audit;
+use crate::render;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -42,12 +43,13 @@ enum Format {
 
 fn audit(Audit { path, format }: Audit, project: &Project) -> anyhow::Result<String> {
     let folder = project.directory(path.as_deref())?;
-    // A replay would show the agent what other sessions did.
-    let options = audit::Options { simulates: true, ..audit::Options::default() };
-    let report = audit::report(Path::new(&folder), &options, &project.machine, &|| {})?;
+    let guard = crate::builtin::guard(project.machine.clone());
+    // It is given no past calls, since a replay would show the agent what other sessions did.
+    let report =
+        audit::Report::of(Path::new(&folder), &audit::Options::default(), guard.judge(), &|| {})?;
     Ok(match format {
-        Format::Text => without_colour(&report.text()),
-        Format::Md => report.markdown(),
+        Format::Text => without_colour(&render::audit::text(&report)),
+        Format::Md => render::audit::markdown(&report),
         Format::Json => serde_json::to_string(&report)?,
     })
 }

@@ -15,18 +15,18 @@ use self::hook::Hook;
 use super::Setup;
 use super::command::{NAME, is_executable, on_path};
 use super::health::Ailment;
-use super::plan::{Change, Effect, Plan};
+use super::plan::{Change, FileEffect, Plan};
 
 const SUBJECT: &str = crate::protocol::git::NAME;
 const REINSTALL: &str = "Run `tg init --target git`.";
 
-fn change(hook: &Hook, effect: Effect, after: Option<String>) -> Change {
+fn change(hook: &Hook, effect: FileEffect, after: Option<String>) -> Change {
     let [before, after] =
         [hook.script.clone(), after].map(|text| text.map(|text| Content::default().with(text)));
     Change::of_git_hook(hook.path(), effect, before, after, hook.chain.clone())
 }
 
-fn left_alone(hook: &Hook, effect: Effect, cause: String) -> Change {
+fn left_alone(hook: &Hook, effect: FileEffect, cause: String) -> Change {
     let mut change = change(hook, effect, hook.script.clone());
     change.cause = Some(cause);
     change
@@ -40,17 +40,17 @@ impl Plan<'_> {
             let (script, earlier) = (hook.script_for(program), hook.chain.earlier.display());
             let is_sound = hook.script.as_ref() == Some(&script) && is_executable(&hook.chain.path);
             let planned = if is_sound || hook.script.is_some() && hook.is_tracked {
-                change(&hook, Effect::Unchanged, hook.script.clone())
+                change(&hook, FileEffect::Unchanged, hook.script.clone())
             } else if let Some(file) = hook.wired_in() {
-                left_alone(&hook, Effect::Keep, format!("{file} calls tg already"))
+                left_alone(&hook, FileEffect::Keep, format!("{file} calls tg already"))
             } else if let Some((cause, advice)) = hook.obstacle() {
                 let message = format!("The {} hook is not installed: {cause}.", hook.name);
                 let ailment = Ailment::problem("managed-hook", SUBJECT, message, advice);
                 remarks.push(ailment.in_file(&hook.path()));
-                left_alone(&hook, Effect::Fail, cause)
+                left_alone(&hook, FileEffect::Fail, cause)
             } else if hook.chain.is_foreign && exists(&hook.chain.earlier) {
                 let cause = format!("an earlier hook is kept as {earlier}; delete one of the two");
-                left_alone(&hook, Effect::Fail, cause)
+                left_alone(&hook, FileEffect::Fail, cause)
             } else {
                 if hook.chain.is_foreign {
                     let message = format!("Your {} hook moves here, and still runs.", hook.name);
@@ -59,7 +59,11 @@ impl Plan<'_> {
                     remarks.push(notice.into_notice().in_file(&earlier.to_string()));
                 }
                 let is_new = !exists(&hook.chain.path);
-                change(&hook, if is_new { Effect::Create } else { Effect::Update }, Some(script))
+                change(
+                    &hook,
+                    if is_new { FileEffect::Create } else { FileEffect::Update },
+                    Some(script),
+                )
             };
             self.changes.push(planned);
         }
@@ -73,14 +77,14 @@ impl Plan<'_> {
             self.changes.push(match (&hook.script, exists(&hook.chain.earlier)) {
                 (None, false) => continue,
                 (Some(_), _) if hook.is_tracked => {
-                    left_alone(&hook, Effect::Keep, "git tracks it".to_owned())
+                    left_alone(&hook, FileEffect::Keep, "git tracks it".to_owned())
                 }
                 (None, true) if hook.chain.is_foreign => {
                     let cause = format!("it is not ours, so the earlier hook stays at {earlier}");
-                    left_alone(&hook, Effect::Keep, cause)
+                    left_alone(&hook, FileEffect::Keep, cause)
                 }
-                (_, true) => change(&hook, Effect::Update, None),
-                (Some(_), false) => change(&hook, Effect::Remove, None),
+                (_, true) => change(&hook, FileEffect::Update, None),
+                (Some(_), false) => change(&hook, FileEffect::Remove, None),
             });
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! Past calls, read from JSON Lines: a harness's transcript, the decision log, or hook payloads.
 
 mod format;
+mod recent;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use tg_policy::EventKind;
 use tg_session::log::Entry;
 
 pub use self::format::Format;
+pub use self::recent::recent_calls;
 use crate::protocol::catalogue::Catalogue;
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{HarnessEvent, Incoming};

@@ -9,3 +9,9 @@ pub mod mcp;
 pub mod scan;
 
 pub mod folders;
+pub mod past;
+
+mod error;
+mod settings;
+
+pub use error::Error;

@@ -39,9 +39,7 @@ impl Run {
     }
 
     /// Makes this the last run on `root`.
-    ///
-    /// # Errors
-    /// The cache cannot be written.
+
     pub fn save(&self, machine: &Machine, root: &str) -> io::Result<()> {
         let path = place(machine, root).ok_or_else(|| io::Error::other("HOME is not set"))?;
         file::replace(&path, &serde_json::to_vec(self)?, file::Access::Private)

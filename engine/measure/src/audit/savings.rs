@@ -1,146 +1,292 @@
-//! Simulated sessions: what refusing expensive calls saves, under stated assumptions.
-//!
-//! The caller has each kind of call judged once, since the engine answers alike every time.
+//! What the economy rules would save here: on the user's own past calls, or on simulated ones.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use tg_base::paths;
+use tg_judge::{Call, Finding, Judge, Range, Request};
+use tg_policy::{Class, Count, On};
+use tg_shell::Dialect;
 
-/// One kind of call in a session.
-#[derive(Clone, Debug, Serialize)]
-pub struct Kind {
-    /// Its name.
-    pub name: &'static str,
-    /// Its share of all calls, from 0 to 1.
-    pub share: f64,
-    /// The share of those that are expensive.
-    pub expensive_share: f64,
-    /// The tokens that an expensive one brings in, after the harness's cap.
-    pub expensive_tokens: u64,
-    /// The tokens of the bounded form.
-    pub cheap_tokens: u64,
-    /// The tokens of the refusal that an expensive one gets, if it gets one.
-    pub refusal_tokens: Option<u64>,
-    /// The same of an ordinary one.
-    pub ordinary_refusal_tokens: Option<u64>,
+use super::cost::Rates;
+use super::settings::Settings;
+use super::simulation::{Kind, Model, SessionTokens};
+use super::tally::Survey;
+use crate::past::{Coverage, ReadCalls};
+
+/// How many refusals are kept for the user to review.
+const MAX_SAMPLES: usize = 40;
+/// Agents repeat themselves, so this many verdicts are remembered.
+const REMEMBERED: usize = 4096;
+const MAX_SIMULATED: u64 = 5000;
+
+/// What the economy rules would save.
+#[derive(Serialize)]
+#[serde(tag = "method", rename_all = "lowercase")]
+pub enum Savings {
+    /// On the user's own past calls.
+    Replay(Replay),
+    /// On calls that are made up.
+    Simulation(Simulation),
 }
 
-/// The sessions that are simulated.
-#[derive(Clone, Debug, Serialize)]
-pub struct Model {
-    /// The seed of the random calls.
-    pub seed: u64,
-    /// How many sessions there are.
+/// Past calls in the audited folder, judged by the policy of today.
+#[derive(Default, Serialize)]
+pub struct Replay {
+    /// How much was read.
+    pub coverage: Coverage,
+    /// The sessions that had such calls.
     pub sessions: u64,
-    /// How many calls each has.
+    /// The calls.
     pub calls: u64,
-    /// The kinds of call. Whatever share they leave costs the same with and without a guard.
-    pub kinds: Vec<Kind>,
+    /// What each rule would refuse.
+    pub rules: BTreeMap<String, Refused>,
+    /// What was avoided, less the text of the refusals.
+    pub net_tokens: i64,
+    /// Some refusals, for the user to review.
+    pub samples: BTreeSet<Sample>,
 }
 
-/// The tokens of an average session.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Outcome {
-    /// How often an agent that was corrected makes the same mistake again, from 0 to 1.
-    pub repeat_rate: f64,
-    /// The refusals.
-    pub refusals: f64,
-    /// What the refused calls would have cost beyond their bounded forms.
-    pub avoided: f64,
-    /// What the refusals' own text costs.
-    pub refusal_text: f64,
-    /// What the expensive calls that passed cost beyond their bounded forms.
-    pub let_through: f64,
-    /// The first less the other two.
+/// What one rule would refuse.
+#[derive(Default, Serialize)]
+pub struct Refused {
+    /// The calls.
+    pub calls: u64,
+    /// Those whose cost is unknown, and which count as saving nothing.
+    pub unvalued: u64,
+    /// What the others cost beyond their bounded forms.
+    pub avoided_tokens: u64,
+    /// What the text of the refusals costs.
+    pub refusal_tokens: u64,
+}
+
+/// One refusal.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Sample {
+    /// The rule.
+    pub rule: String,
+    /// What the call did.
+    pub action: On,
+    /// To what.
+    pub subject: String,
+}
+
+/// Sessions that are made up from the sizes in the tree.
+#[derive(Serialize)]
+pub struct Simulation {
+    /// What they are like.
+    pub assumptions: Model,
+    /// The most that a harness shows of one result.
+    pub result_cap_tokens: u64,
+    /// One for each kind of agent.
+    pub profiles: Vec<Profile>,
+}
+
+/// An agent that repeats its mistakes at some rate.
+#[derive(Serialize)]
+pub struct Profile {
+    /// Its average session.
+    #[serde(flatten)]
+    pub session: SessionTokens,
+    /// What is left if some refusals are wrong.
+    pub if_wrong: Vec<IfWrong>,
+    /// The share of wrong refusals at which nothing is saved.
+    pub break_even: Option<f64>,
+}
+
+/// The saving if some refusals are wrong.
+#[derive(Serialize)]
+pub struct IfWrong {
+    /// Their share, from 0 to 1.
+    pub share: f64,
+    /// The tokens that are still saved.
     pub net: f64,
-    /// What the bounded forms cost, which is wasted when a refusal was wrong.
-    #[serde(skip)]
-    retries: f64,
 }
 
-impl Model {
-    /// The average session of an agent with this `repeat_rate`. A mistake that it no longer makes
-    /// earns nothing.
-    pub fn simulate(&self, repeat_rate: f64) -> Outcome {
-        let mut random = fastrand::Rng::with_seed(self.seed);
-        let mut sum = Outcome { repeat_rate, ..Outcome::default() };
-        let each = 1.0 / self.sessions.max(1) as f64;
-        for _ in 0..self.sessions {
-            let mut is_corrected = vec![false; self.kinds.len()];
-            for _ in 0..self.calls {
-                let mut draw = random.f64();
-                let drawn = self.kinds.iter().zip(&mut is_corrected).find(|(kind, _)| {
-                    draw -= kind.share;
-                    draw < 0.0
-                });
-                let Some((kind, is_corrected)) = drawn else { continue };
-                let excess = kind.expensive_tokens.saturating_sub(kind.cheap_tokens) as f64;
-                let is_expensive = random.f64() < kind.expensive_share
-                    && (!*is_corrected || random.f64() < repeat_rate);
-                let refusal =
-                    if is_expensive { kind.refusal_tokens } else { kind.ordinary_refusal_tokens };
-                if let Some(tokens) = refusal {
-                    sum.refusals += each;
-                    sum.refusal_text += tokens as f64 * each;
-                }
-                if is_expensive && refusal.is_some() {
-                    *is_corrected = true;
-                    sum.avoided += excess * each;
-                    sum.retries += kind.cheap_tokens as f64 * each;
-                } else if is_expensive {
-                    sum.let_through += excess * each;
-                }
-            }
+/// The audited tree, and who judges calls in it.
+pub(super) struct Subject<'s> {
+    pub root: &'s str,
+    pub survey: &'s Survey,
+    pub rates: Rates,
+    pub settings: &'s Settings,
+    pub judge: &'s Judge,
+}
+
+pub(super) fn read(path: &str, lines: Option<u64>) -> Request {
+    let range = lines.map(|count| Range::Lines { skip: 0, count: Some(count) });
+    Request::Read { path: path.to_owned(), glob: false, range, can_range: true }
+}
+
+impl Subject<'_> {
+    pub fn estimate(&self, past: Option<ReadCalls>) -> Savings {
+        match past.map(|past| self.replay(past)).filter(|replay| replay.calls > 0) {
+            Some(replay) => Savings::Replay(replay),
+            None => Savings::Simulation(self.simulate()),
         }
-        Outcome { net: sum.net_if_wrong(0.0), ..sum }
-    }
-}
-
-impl Outcome {
-    /// The net saving if this share of refusals is wrong, so that the agent tries the bounded form
-    /// and then needs everything after all.
-    pub fn net_if_wrong(&self, share: f64) -> f64 {
-        (1.0 - share) * self.avoided - share * self.retries - self.refusal_text - self.let_through
     }
 
-    /// The share of wrong refusals at which nothing is saved, if anything is saved at all.
-    pub fn break_even(&self) -> Option<f64> {
-        (self.net > 0.0).then(|| self.net / (self.avoided + self.retries))
+    /// The economy rule that refuses `request` in the tree, if one does.
+    pub fn refusal(&self, request: Request) -> Option<Finding> {
+        self.refusal_of(&Call { cwd: self.root.into(), requests: vec![request], ..Call::default() })
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    /// A rule in `observe` mode counts, since the question is what it would save.
+    fn refusal_of(&self, call: &Call) -> Option<Finding> {
+        let verdict = self.judge.judge(call);
+        let mut findings = verdict.finding.into_iter().chain(verdict.observed);
+        findings.find(|found| found.class == Class::Economy && found.decision.refuses())
+    }
 
-    fn model(refusal_tokens: Option<u64>) -> Model {
-        let kind = Kind {
-            name: "read",
-            share: 0.5,
-            expensive_share: 0.1,
-            expensive_tokens: 11_000,
-            cheap_tokens: 1000,
-            refusal_tokens,
-            ordinary_refusal_tokens: None,
+    fn replay(&self, past: ReadCalls) -> Replay {
+        let (mut replay, mut last) = (Replay::default(), None);
+        let mut remembered = BTreeMap::new();
+        let room = self.settings.transcript_bytes.0 as u64;
+        let coverage = past(self.judge.library().machine(), room, &mut |session, call| {
+            if paths::below(&call.cwd, self.root).is_none() {
+                return;
+            }
+            replay.calls += 1;
+            replay.sessions += u64::from(last.replace(session) != Some(session));
+            if remembered.len() >= REMEMBERED {
+                remembered.clear();
+            }
+            let key = xxhash_rust::xxh3::xxh3_128(format!("{call:?}").as_bytes());
+            let found = remembered.entry(key).or_insert_with(|| {
+                self.refusal_of(&call).map(|found| (self.avoided(&found, &call), found))
+            });
+            let Some((avoided, finding)) = found else { return };
+            let text = tg_tokens::estimate(finding.message());
+            let refused = replay.rules.entry(finding.rule.clone()).or_default();
+            refused.calls += 1;
+            refused.unvalued += u64::from(avoided.is_none());
+            refused.avoided_tokens += avoided.unwrap_or(0);
+            refused.refusal_tokens += text;
+            replay.net_tokens += avoided.unwrap_or(0).cast_signed() - text.cast_signed();
+            if replay.samples.len() < MAX_SAMPLES {
+                let Finding { rule, action, subject, .. } = finding.clone();
+                replay.samples.insert(Sample { rule, action, subject });
+            }
+        });
+        Replay { coverage, ..replay }
+    }
+
+    /// What a refused call would cost today beyond its bounded form. What a search would have
+    /// matched is not known.
+    fn avoided(&self, finding: &Finding, call: &Call) -> Option<u64> {
+        let path = self.judge.library().machine().resolve(&call.cwd, &finding.subject);
+        let (whole, bounded) = match finding.action {
+            On::Read => {
+                let file = std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?;
+                (self.rates.tokens(file.len()), self.text_lines(self.settings.bounded_read_lines))
+            }
+            On::List => {
+                let folder = self.survey.folders.get(paths::below(&path, self.root)?)?;
+                (
+                    self.survey.listing_tokens(folder.listing_bytes),
+                    self.listed_paths(self.settings.bounded_list_lines),
+                )
+            }
+            _ => return None,
         };
-        Model { seed: 42, sessions: 500, calls: 100, kinds: vec![kind] }
+        Some(whole.min(self.settings.result_cap_tokens.0 as u64).saturating_sub(bounded))
     }
 
-    #[test]
-    fn an_agent_that_never_learns_is_refused_at_the_expected_rate() {
-        let outcome = model(Some(100)).simulate(1.0);
-        assert!((outcome.refusals - 5.0).abs() < 0.3, "{outcome:?}");
-        assert!((outcome.net - outcome.refusals * 9900.0).abs() < 1.0, "{outcome:?}");
-        assert!((outcome.break_even().unwrap() - 0.9).abs() < 1e-6);
+    /// The tokens in so many lines of text.
+    fn text_lines(&self, Count(lines): Count) -> u64 {
+        self.rates.tokens(lines.saturating_mul(self.settings.typical_line_chars.0) as u64)
     }
 
-    #[test]
-    fn an_agent_that_learns_at_once_is_refused_once() {
-        assert!((0.97..=1.001).contains(&model(Some(100)).simulate(0.0).refusals));
+    /// The tokens in so many of this tree's paths.
+    fn listed_paths(&self, Count(lines): Count) -> u64 {
+        let total = self.survey.total();
+        let bytes = total.listing_bytes.saturating_mul(lines as u64) / total.all.files.max(1);
+        self.survey.listing_tokens(bytes)
     }
 
-    #[test]
-    fn calls_that_pass_count_against_the_saving() {
-        let outcome = model(None).simulate(0.0);
-        assert!(outcome.let_through > 45_000.0 && outcome.net == -outcome.let_through);
-        assert_eq!(outcome.break_even(), None);
+    fn simulate(&self) -> Simulation {
+        let (survey, settings, total) = (self.survey, self.settings, self.survey.total());
+        let shell = |command: &str| Request::Shell {
+            command: command.to_owned(),
+            dialect: Dialect::Bash,
+            directory: None,
+        };
+        let list = |glob: &str| Request::List { path: None, glob: Some(glob.to_owned()) };
+        let search = |shows_lines| Request::Search {
+            path: None,
+            pattern: "import".to_owned(),
+            filters: Vec::new(),
+            cap: None,
+            shows_lines,
+        };
+        let large_bytes = settings.read_bytes_without_range.0 as u64;
+        let heaviest = survey.heaviest.iter().chain(&survey.heaviest_noise);
+        let large = heaviest.into_iter().find(|file| file.bytes > large_bytes);
+        let ordinary = survey.ordinary.first().map(|file| read(&file.path, None));
+        let listing = survey.listing_tokens(total.listing_bytes);
+        // One line of each source file matches.
+        let matches = self.text_lines(Count(total.source.files as usize));
+        let whole_file = large.map_or(0, |file| self.rates.tokens(file.bytes));
+        let calls = [
+            ("read", whole_file, large.map(|file| read(&file.path, None)), ordinary),
+            ("search", matches, Some(search(true)), Some(search(false))),
+            ("list", listing, Some(list("**/*")), Some(list("**/*Service*"))),
+            ("shell", listing, Some(shell("find . -type f")), Some(shell("git status --short"))),
+        ];
+        // For each of those: its percentage, the expensive percentage of that, and its bounded form.
+        let mix = [
+            (
+                settings.simulated_read_percent,
+                settings.simulated_read_expensive_percent,
+                self.text_lines(settings.bounded_read_lines),
+            ),
+            (
+                settings.simulated_search_percent,
+                settings.simulated_search_expensive_percent,
+                self.text_lines(settings.bounded_search_lines),
+            ),
+            (
+                settings.simulated_list_percent,
+                settings.simulated_list_expensive_percent,
+                self.listed_paths(settings.bounded_list_lines),
+            ),
+            (
+                settings.simulated_shell_percent,
+                settings.simulated_shell_expensive_percent,
+                self.listed_paths(settings.bounded_shell_lines),
+            ),
+        ];
+        let cap = settings.result_cap_tokens.0 as u64;
+        let refusal =
+            |request: Option<_>| Some(tg_tokens::estimate(self.refusal(request?)?.message()));
+        let kinds =
+            calls.into_iter().zip(mix).map(|(call, (percent, expensive_percent, bounded))| {
+                let (name, tokens, expensive, ordinary) = call;
+                Kind {
+                    name,
+                    share: percent / 100.0,
+                    expensive_share: expensive_percent / 100.0,
+                    expensive_tokens: tokens.min(cap),
+                    cheap_tokens: bounded.min(tokens),
+                    refusal_tokens: refusal(expensive),
+                    ordinary_refusal_tokens: refusal(ordinary),
+                }
+            });
+        let model = Model {
+            seed: settings.simulated_seed.0 as u64,
+            sessions: (settings.simulated_sessions.0 as u64).min(MAX_SIMULATED),
+            calls: (settings.simulated_calls.0 as u64).min(MAX_SIMULATED),
+            kinds: kinds.collect(),
+        };
+        let profiles = shares(&settings.simulated_repeat_percents).map(|rate| {
+            let session = model.simulate(rate);
+            let if_wrong = |share| IfWrong { share, net: session.net_if_wrong(share).round() };
+            let if_wrong = shares(&settings.simulated_wrong_percents).map(if_wrong).collect();
+            Profile { session, if_wrong, break_even: session.break_even() }
+        });
+        Simulation { profiles: profiles.collect(), result_cap_tokens: cap, assumptions: model }
     }
+}
+
+fn shares(percents: &[String]) -> impl Iterator<Item = f64> {
+    percents.iter().filter_map(|percent| Some(percent.parse::<f64>().ok()? / 100.0))
 }

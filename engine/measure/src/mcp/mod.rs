@@ -1,7 +1,9 @@
 //! What the tools of MCP servers weigh.
 //!
-//! [`Configs::declared`] reads configs and starts nothing. [`Scales`] starts or contacts the servers that it
-//! is given, so consent is the caller's to get.
+//! [`Configs::declared`] reads configs and starts nothing. A [`cost::Report`] starts or contacts the
+//! user's own servers, and a repository's only if they are named.
+
+pub mod cost;
 
 mod declared;
 mod dialect;
@@ -10,6 +12,7 @@ mod handshake;
 mod http;
 mod placeholders;
 mod shape;
+mod shown;
 mod stdio;
 mod transport;
 mod weigh;
@@ -18,4 +21,4 @@ pub use self::declared::declared;
 pub use self::declared::{Configs, Damaged, Declared, Launch, Scope, Server, Source};
 pub use self::dialect::{Dialect, Keys, Locations};
 pub(crate) use self::shape::faults;
-pub use self::weigh::{Scales, Tool, Unweighed, Weight};
+pub use self::weigh::Tool;

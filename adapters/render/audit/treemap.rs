@@ -3,13 +3,14 @@
 use maud::{Markup, html};
 use tg_base::paths;
 use tg_base::text::printable;
-use tg_measure::audit::{FOLDER_DEPTH, Folder, Survey};
+use tg_measure::audit::{FOLDER_DEPTH, Folder, Rates, Survey};
 
-use super::Rates;
-use super::words::{NOISE, OTHER, SOURCE};
 use crate::render::page::figures::{counted, rounded};
-use crate::render::page::parts;
+use crate::render::page::{Tone, parts};
 
+pub(super) const SOURCE: Tone = Tone::Good;
+pub(super) const OTHER: Tone = Tone::Muted;
+pub(super) const NOISE: Tone = Tone::Warn;
 pub const STYLE: &str = "
 .treemap { width: 100%; min-width: 44rem; font-size: 12px; }
 .treemap rect { fill-opacity: 0.16; stroke: var(--card); stroke-width: 2; }

@@ -4,31 +4,29 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use tg_base::paths;
-use tg_measure::audit::Survey;
-use tg_measure::folders::is_folder_in;
 use tg_policy::Policy;
 use tg_policy::layers::older::literal_glob;
 
 use super::savings::{Subject, read};
-use super::{Rates, Tree};
+use super::tree::Tree;
+use crate::folders::is_folder_in;
 
+/// One thing to add to the policy.
 #[derive(Serialize)]
 pub struct Suggestion {
+    /// Why, as a sentence without its stop.
     pub reason: &'static str,
+    /// The folders that it covers.
     pub folders: Vec<String>,
+    /// Their tokens.
     pub tokens: u64,
     /// TOML for the project's policy.
     pub policy: String,
 }
 
-pub fn suggestions(
-    survey: &Survey,
-    tree: &Tree,
-    policy: &Policy,
-    rates: Rates,
-    subject: &Subject<'_>,
-) -> Vec<Suggestion> {
-    let least = policy.limit("suggest_folder_tokens").unwrap_or_default() as u64;
+pub(super) fn suggestions(subject: &Subject<'_>, tree: &Tree, policy: &Policy) -> Vec<Suggestion> {
+    let Subject { survey, rates, settings, .. } = subject;
+    let least = settings.suggest_folder_tokens.0 as u64;
     let looks_generated = is_folder_in(policy, "generated_dirs");
     let (mut ignored, mut generated, mut open) = (Vec::new(), Vec::new(), vec![""]);
     while let Some(parent) = open.pop() {
@@ -43,7 +41,8 @@ pub fn suggestions(
             if is_generated && is_tracked() {
                 // Whether some rule covers the folder already shows on a file in it.
                 let entries = std::fs::read_dir(paths::join(subject.root, path));
-                let first = entries.into_iter().flatten().flatten().map(|it| it.file_name()).min();
+                let first =
+                    entries.into_iter().flatten().flatten().map(|entry| entry.file_name()).min();
                 let probe = format!("{path}/{}", first.unwrap_or_default().to_string_lossy());
                 let request = read(&probe, Some(1));
                 generated.extend(subject.refusal(request).is_none().then_some((path, tokens)));
@@ -71,7 +70,7 @@ pub fn suggestions(
     let found = all.into_iter().filter(|(folders, ..)| !folders.is_empty());
     let suggestion = |(folders, reason, policy): (Vec<(&str, u64)>, _, _)| Suggestion {
         reason,
-        tokens: folders.iter().fold(0, |sum: u64, it| sum.saturating_add(it.1)),
+        tokens: folders.iter().fold(0, |sum: u64, (_, tokens)| sum.saturating_add(*tokens)),
         folders: folders.into_iter().map(|(path, _)| path.to_owned()).collect(),
         policy,
     };

@@ -1,7 +1,8 @@
 //! A server's command, address and messages, with whatever may be a credential left out.
 
-use tg_measure::mcp::Launch;
 use tg_policy::Policy;
+
+use super::declared::Launch;
 
 const HIDDEN: &str = "[REDACTED]";
 /// The options that give a variable or a header.

@@ -1,114 +1,157 @@
-//! `tg mcp-cost`'s report: each server once, what it weighs, and which of its tools are ever called.
-
-mod shown;
-mod words;
+//! Each server once, what it weighs, and which of its tools are ever called.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
-use anyhow::ensure;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tg_base::Machine;
-use tg_base::text::printable;
 use tg_judge::Request;
-use tg_measure::mcp::{
-    self, Configs, Damaged, Declared, Launch, Scales, Scope, Server, Unweighed, Weight,
-};
-use tg_policy::Policy;
+use tg_policy::{Count, Policy};
 
-use super::past::{self, Coverage};
+use super::declared::{Configs, Damaged, Declared, Launch, Scope, Server};
+use super::shown;
+use super::weigh::{self, Scales, Unweighed, Weight};
+use crate::past::{Coverage, ReadCalls};
+use crate::{Error, settings};
 
 /// Before a name, it chooses the repository's server over the user's own of that name.
-const OF_REPO: &str = "repo:";
+pub const OF_REPO: &str = "repo:";
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Settings {
+    context_window: Count,
+    mcp_server_tokens: Count,
+    mcp_tool_tokens: Count,
+    mcp_timeout_ms: Count,
+    transcript_bytes: Count,
+}
+
+/// What the servers of a project cost. It serialises as `--json` prints it.
 #[derive(Serialize)]
 pub struct Report {
     version: u32,
-    project: String,
+    /// The project's root.
+    pub project: String,
+    /// Each server, the heaviest first once they are measured.
     pub servers: Vec<Entry>,
-    /// The tools and the tokens of the measured servers, or null if there are none.
-    tools: Option<u64>,
-    tokens: Option<u64>,
-    harnesses: Vec<Harness>,
+    /// The tools of the measured servers, or null if there are none.
+    pub tools: Option<u64>,
+    /// Their tokens.
+    pub tokens: Option<u64>,
+    /// The same for each harness.
+    pub harnesses: Vec<Harness>,
+    /// The configs and entries that were skipped.
     pub damaged: Vec<Damaged>,
     /// The transcripts that calls were counted in.
-    usage: Option<Coverage>,
-    limits: Limits,
+    pub usage: Option<Coverage>,
+    /// What the figures are held against.
+    pub limits: Limits,
+    #[serde(skip)]
+    settings: Settings,
 }
 
+/// Limits of the policy, in tokens.
 #[derive(Clone, Copy, Serialize)]
-struct Limits {
-    context_window: u64,
-    server_tokens: u64,
-    tool_tokens: u64,
+pub struct Limits {
+    /// A window.
+    pub context_window: u64,
+    /// What makes a server heavy.
+    pub server_tokens: u64,
+    /// What makes a tool heavy.
+    pub tool_tokens: u64,
 }
 
+/// How far a server has come.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// It may be started, and has not been.
     Listed,
+    /// It has listed its tools.
     Measured,
+    /// It did not.
     Failed,
+    /// No harness loads it.
     Disabled,
+    /// It is the repository's, and was not named.
     NeedsConsent,
 }
 
 /// One server, however many configs declare it.
 #[derive(Serialize)]
 pub struct Entry {
+    /// Its name in the config that it is started from.
     pub name: String,
+    /// How far it has come.
     pub status: Status,
     transport: &'static str,
     /// Its command or its origin, without secrets.
     pub target: String,
     /// The names of the variables or headers that it is given.
-    given: Vec<String>,
-    declared: Vec<Declaration>,
+    pub given: Vec<String>,
+    /// Each config that has it.
+    pub declared: Vec<Declaration>,
     /// Why its cost is unknown.
-    cause: Option<String>,
-    tokens: Option<u64>,
+    pub cause: Option<String>,
+    /// The tokens of its tools.
+    pub tokens: Option<u64>,
     instruction_tokens: Option<u64>,
-    tools: Option<Vec<Tool>>,
+    /// Those that the model is shown.
+    pub tools: Option<Vec<Tool>>,
     hidden_tools: Option<u64>,
-    warnings: Vec<String>,
+    /// What it does wrong, each as a clause.
+    pub warnings: Vec<String>,
     #[serde(skip)]
     server: Server,
 }
 
+/// One config's entry for a server.
 #[derive(Serialize)]
-struct Declaration {
+pub struct Declaration {
     harness: String,
-    name: String,
-    file: String,
-    scope: Scope,
+    /// The server's name there.
+    pub name: String,
+    /// The config.
+    pub file: String,
+    /// Whose that is.
+    pub scope: Scope,
     enabled: bool,
 }
 
+/// One tool, and its use.
 #[derive(Serialize)]
-struct Tool {
+pub struct Tool {
+    /// What it weighs.
     #[serde(flatten)]
-    weight: mcp::Tool,
+    pub weight: weigh::Tool,
     /// Null unless a harness that loads it has transcripts.
-    calls: Option<u64>,
+    pub calls: Option<u64>,
 }
 
 /// What the measured servers add to one harness's requests.
 #[derive(Serialize)]
-struct Harness {
-    name: String,
-    tokens: u64,
+pub struct Harness {
+    /// The harness's name.
+    pub name: String,
+    /// The tokens of their tools.
+    pub tokens: u64,
     unknown_servers: u64,
-    defers_tools: bool,
+    /// Whether it may keep a schema from the model until its tool is needed.
+    pub defers_tools: bool,
 }
 
 impl Report {
-    /// The `declared` servers, or those that are `named`. Nothing is started.
+    /// The servers that `configs` declare, or those that are `named`. Nothing is started.
+    /// `timeout_ms` takes the place of the policy's.
     pub fn plan(
-        Declared { mut servers, damaged }: Declared,
+        configs: &Configs,
         named: &[String],
-        project: &str,
+        timeout_ms: Option<u32>,
         policy: &Policy,
-    ) -> anyhow::Result<Self> {
+    ) -> Result<Self, Error> {
+        let Declared { mut servers, damaged } = configs.declared();
         // The declaration that is started is the user's own, if they have one.
         servers.sort_by_key(|server| (!server.enabled, server.source.scope));
         let mut entries: Vec<Entry> = Vec::new();
@@ -122,15 +165,15 @@ impl Report {
         if !named.is_empty() {
             entries = chosen(entries, named)?;
         }
-        let limit = |name| policy.limit(name).unwrap_or_default() as u64;
+        let settings: Settings = settings::with_flag(policy, "mcp_timeout_ms", timeout_ms)?;
         let limits = Limits {
-            context_window: limit("context_window").max(1),
-            server_tokens: limit("mcp_server_tokens"),
-            tool_tokens: limit("mcp_tool_tokens"),
+            context_window: settings.context_window.0.max(1) as u64,
+            server_tokens: settings.mcp_server_tokens.0 as u64,
+            tool_tokens: settings.mcp_tool_tokens.0 as u64,
         };
         Ok(Self {
             version: 1,
-            project: project.to_owned(),
+            project: configs.project.clone(),
             servers: entries,
             tools: None,
             tokens: None,
@@ -138,11 +181,21 @@ impl Report {
             damaged,
             usage: None,
             limits,
+            settings,
         })
     }
 
-    /// Starts or contacts each server that is only listed so far.
-    pub fn measure(&mut self, scales: &Scales<'_>, configs: &Configs, policy: &Policy) {
+    /// Starts or contacts each server that is only listed so far, until `interrupted` is set.
+    pub fn measure(
+        &mut self,
+        configs: &Configs,
+        policy: &Policy,
+        machine: &Machine,
+        interrupted: &AtomicBool,
+    ) {
+        let timeout =
+            Duration::from_millis(self.settings.mcp_timeout_ms.0.min(u32::MAX as usize) as u64);
+        let scales = Scales { machine, project: &configs.project, timeout, interrupted };
         let is_due = |entry: &Entry| entry.status == Status::Listed;
         let due: Vec<_> =
             self.servers.iter().filter(|it| is_due(it)).map(|it| &it.server).collect();
@@ -173,19 +226,19 @@ impl Report {
     }
 
     /// Counts each measured tool's calls in this machine's transcripts.
-    pub fn count_calls(&mut self, machine: &Machine, policy: &Policy) -> anyhow::Result<()> {
+    pub fn count_calls(&mut self, machine: &Machine, past: ReadCalls) {
         if self.tools.is_none() {
-            return Ok(());
+            return;
         }
         let (mut recorded, mut calls) = (BTreeSet::new(), BTreeMap::<_, u64>::new());
-        let coverage = past::calls(machine, policy, |_, call| {
+        let coverage = past(machine, self.settings.transcript_bytes.0 as u64, &mut |_, call| {
             for request in &call.requests {
                 if let Request::Mcp { server, tool, .. } = request {
                     *calls.entry(call_name(server, tool)).or_default() += 1;
                 }
             }
             recorded.insert(call.harness);
-        })?;
+        });
         for entry in &mut self.servers {
             let is_recorded = entry.harnesses().iter().any(|it| recorded.contains(*it));
             for tool in entry.tools.iter_mut().flatten().filter(|_| is_recorded) {
@@ -195,7 +248,6 @@ impl Report {
             }
         }
         self.usage = Some(coverage).filter(|_| !recorded.is_empty());
-        Ok(())
     }
 }
 
@@ -206,7 +258,7 @@ fn call_name(server: &str, tool: &str) -> String {
 
 /// Naming a server is consent to start it. A name that the user's own configs have too is not, or a
 /// repository could get its server started by calling it `github`.
-fn chosen(entries: Vec<Entry>, named: &[String]) -> anyhow::Result<Vec<Entry>> {
+fn chosen(entries: Vec<Entry>, named: &[String]) -> Result<Vec<Entry>, Error> {
     let own = entries.iter().flat_map(|it| &it.declared).filter(|it| it.scope == Scope::User);
     let own: BTreeSet<_> = own.map(|it| it.name.clone()).collect();
     let is_called = |entry: &Entry, name: &str| {
@@ -217,18 +269,16 @@ fn chosen(entries: Vec<Entry>, named: &[String]) -> anyhow::Result<Vec<Entry>> {
             }
         })
     };
-    for name in named {
-        let known: BTreeSet<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
-        let known = Some(Vec::from_iter(known).join(", ")).filter(|all| !all.is_empty());
-        ensure!(
-            entries.iter().any(|entry| is_called(entry, name)),
-            "no MCP server is called `{}`; {}",
-            printable(name),
-            known.map_or("none is declared".to_owned(), |it| format!(
-                "there are {}",
-                printable(&it)
-            ))
-        );
+    if let Some(name) =
+        named.iter().find(|name| !entries.iter().any(|entry| is_called(entry, name)))
+    {
+        let known =
+            Vec::from_iter(BTreeSet::from_iter(entries.into_iter().map(|entry| entry.name)));
+        return Err(if known.is_empty() {
+            Error::NoServers(name.clone())
+        } else {
+            Error::UnknownServer(name.clone(), known)
+        });
     }
     let kept = entries.into_iter().filter(|entry| named.iter().any(|name| is_called(entry, name)));
     let consented = kept.map(|entry| match entry.status {
@@ -279,7 +329,7 @@ impl Entry {
     }
 
     /// The harnesses that load it.
-    fn harnesses(&self) -> BTreeSet<&str> {
+    pub fn harnesses(&self) -> BTreeSet<&str> {
         self.declared.iter().filter(|it| it.enabled).map(|it| it.harness.as_str()).collect()
     }
 

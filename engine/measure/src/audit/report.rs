@@ -1,0 +1,235 @@
+//! The audit's report: what a tree costs an agent, what changed, and what the policy would save.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::Serialize;
+use tg_judge::Judge;
+
+use super::advice::{self, Suggestion};
+use super::cost::{Cost, Rates};
+use super::earlier::Run;
+use super::savings::{Savings, Subject};
+use super::settings::Settings;
+use super::tally::{Amount, File, Oddities, Survey};
+use super::tree::Tree;
+use super::walk::Walk;
+use crate::Error;
+use crate::folders::{is_folder_in, resolved_folder};
+use crate::past::ReadCalls;
+
+/// How an audit is made.
+pub struct Options {
+    /// How many of the heaviest of each thing are listed.
+    pub top: usize,
+    /// Whether to compare with the last run, and keep this one for the next.
+    pub uses_cache: bool,
+    /// Reads the past calls that savings are replayed on. Without any, they are simulated.
+    pub past: Option<ReadCalls>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { top: 10, uses_cache: false, past: None }
+    }
+}
+
+/// What an audit found. It serialises as `--json` prints it.
+#[derive(Serialize)]
+pub struct Report {
+    version: u32,
+    /// The folder.
+    pub root: String,
+    /// How tokens and windows are worked out.
+    pub estimate: Rates,
+    /// The bare list of every path.
+    pub listing: Cost,
+    /// Every file.
+    pub all: Cost,
+    /// Those outside noise.
+    pub without_noise: Cost,
+    /// Those of them that have a source extension.
+    pub source: Cost,
+    /// Dependencies, build output, logs and version-control data.
+    pub noise: Cost,
+    /// Of the bytes, from 0 to 1.
+    pub noise_share: Option<f64>,
+    /// The files outside noise that are over `read_bytes_without_range`.
+    pub large_files: Cost,
+    /// The heaviest folders at the top.
+    pub folders: Vec<Entry>,
+    /// The heaviest files outside noise.
+    pub files: Vec<Entry>,
+    /// The heaviest files in it.
+    pub noise_files: Vec<Entry>,
+    /// The heaviest source extensions.
+    pub extensions: Vec<Entry>,
+    /// What is neither a file nor a folder.
+    pub other_entries: Oddities,
+    /// What changed since the last audit, if there was one.
+    pub change: Option<Change>,
+    /// Lines for the policy.
+    pub suggestions: Vec<Suggestion>,
+    /// What the economy rules would save.
+    pub savings: Savings,
+    /// What is wrong with the policy or the cache.
+    pub warnings: Vec<String>,
+    /// All that the walk found.
+    #[serde(skip)]
+    pub survey: Survey,
+}
+
+/// A folder, a file or an extension.
+#[derive(Serialize)]
+pub struct Entry {
+    /// Its path from the root, or the extension.
+    pub name: String,
+    /// What it costs.
+    #[serde(flatten)]
+    pub cost: Cost,
+}
+
+/// This run less the last.
+#[derive(Serialize)]
+pub struct Change {
+    /// The age of the last.
+    pub seconds_ago: u64,
+    /// In files.
+    pub files: i64,
+    /// In their tokens.
+    pub tokens: i64,
+    /// In the tokens of the listing.
+    pub listing_tokens: i64,
+    /// In those of noise.
+    pub noise_tokens: i64,
+    /// In those of source.
+    pub source_tokens: i64,
+    /// The folders at the top that changed most.
+    pub folders: Vec<FolderChange>,
+}
+
+/// The same for one folder.
+#[derive(Serialize)]
+pub struct FolderChange {
+    /// Its name.
+    pub name: String,
+    /// In files.
+    pub files: i64,
+    /// In their tokens.
+    pub tokens: i64,
+}
+
+impl Report {
+    /// Audits the folder at `path`, and calls `progress` for each of its files.
+    pub fn of(
+        path: &Path,
+        options: &Options,
+        judge: &Judge,
+        progress: &(dyn Fn() + Sync),
+    ) -> Result<Self, Error> {
+        let (root, machine) = (resolved_folder(path)?, judge.library().machine());
+        std::fs::read_dir(&root).map_err(|cause| Error::Unreadable(root.clone(), cause))?;
+        let policy = judge.policy_in(&root);
+        let settings: Settings = policy.settings()?;
+        let positive =
+            |name, limit| if limit > 0.0 { Ok(limit) } else { Err(Error::NotPositive(name)) };
+        let rates = Rates {
+            chars_per_token: positive("chars_per_token", settings.chars_per_token)?,
+            context_window: positive("context_window", settings.context_window)?.ceil() as u64,
+        };
+        let tree = Tree::new(&root, machine);
+        let [looks_like_noise, is_dependency, is_history] =
+            ["noise_dirs", "dependency_dirs", "vcs_dirs"].map(|list| is_folder_in(&policy, list));
+        let is_noise =
+            |path: &str| looks_like_noise(path) && (is_dependency(path) || !tree.tracks(path));
+        let walk = Walk {
+            is_noise: &is_noise,
+            is_opaque: &is_history,
+            source_extensions: &settings.source_extensions,
+            large_bytes: settings.read_bytes_without_range.0 as u64,
+            top: options.top,
+            progress,
+        };
+        let survey = walk.survey(Path::new(&root));
+
+        let (total, now) = (survey.total(), Run::of(&survey));
+        let mut warnings = policy.root().warnings.clone();
+        let earlier = options.uses_cache.then(|| Run::load(machine, &root)).flatten();
+        if let Some(Err(cause)) = options.uses_cache.then(|| now.save(machine, &root)) {
+            warnings.push(format!("this run is not kept for the next to compare with: {cause}"));
+        }
+        let entries = |mut all: Vec<(&str, Amount)>| {
+            all.sort_by_key(|(_, amount)| std::cmp::Reverse(amount.bytes));
+            let entry = |(name, amount): (&str, _)| Entry {
+                name: name.to_owned(),
+                cost: rates.cost(amount),
+            };
+            all.into_iter().take(options.top).map(entry).collect()
+        };
+        let files = |files: &[File]| {
+            entries(
+                files
+                    .iter()
+                    .map(|file| (&*file.path, Amount { files: 1, bytes: file.bytes }))
+                    .collect(),
+            )
+        };
+        let listing = Amount { files: total.all.files, bytes: total.listing_bytes };
+        let subject = Subject { root: &root, survey: &survey, rates, settings: &settings, judge };
+        Ok(Self {
+            version: 1,
+            estimate: rates,
+            listing: rates.cost_at(listing, survey.listing_tokens(listing.bytes)),
+            all: rates.cost(total.all),
+            without_noise: rates.cost(total.all - total.noise),
+            source: rates.cost(total.source),
+            noise: rates.cost(total.noise),
+            noise_share: (total.all.bytes > 0)
+                .then(|| total.noise.bytes as f64 / total.all.bytes as f64),
+            large_files: rates.cost(survey.large),
+            folders: entries(
+                survey.children("").into_iter().map(|(name, folder)| (name, folder.all)).collect(),
+            ),
+            files: files(&survey.heaviest),
+            noise_files: files(&survey.heaviest_noise),
+            extensions: entries(
+                survey.extensions.iter().map(|(name, amount)| (&**name, *amount)).collect(),
+            ),
+            other_entries: survey.oddities,
+            change: earlier
+                .map(|earlier| Change::between(&earlier, &now, &survey, rates, options.top)),
+            suggestions: advice::suggestions(&subject, &tree, &policy),
+            savings: subject.estimate(options.past),
+            warnings,
+            root: root.clone(),
+            survey,
+        })
+    }
+}
+
+impl Change {
+    fn between(old: &Run, new: &Run, survey: &Survey, rates: Rates, top: usize) -> Self {
+        let less = |new: u64, old: u64| new.checked_signed_diff(old).unwrap_or_default();
+        let tokens =
+            |new: Amount, old: Amount| less(rates.tokens(new.bytes), rates.tokens(old.bytes));
+        let names: BTreeSet<_> = old.folders.keys().chain(new.folders.keys()).collect();
+        let folders = names.into_iter().filter_map(|name| {
+            let [old, new] = [old, new].map(|it| it.folders.get(name).copied().unwrap_or_default());
+            let (files, tokens) = (less(new.files, old.files), tokens(new, old));
+            (old != new).then(|| FolderChange { name: name.clone(), files, tokens })
+        });
+        let mut folders: Vec<_> = folders.collect();
+        folders.sort_by_key(|it| std::cmp::Reverse(it.tokens.unsigned_abs()));
+        folders.truncate(top);
+        let listing = |run: &Run| survey.listing_tokens(run.total.listing_bytes);
+        Self {
+            seconds_ago: new.time.saturating_sub(old.time),
+            files: less(new.total.all.files, old.total.all.files),
+            tokens: tokens(new.total.all, old.total.all),
+            listing_tokens: less(listing(new), listing(old)),
+            noise_tokens: tokens(new.total.noise, old.total.noise),
+            source_tokens: tokens(new.total.source, old.total.source),
+            folders,
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Why a measurement cannot be made at all. A file that only spoils a part of one is reported in it.
+
+use std::io;
+
+use tg_base::text::printable;
+
+/// What the user asked for cannot be measured.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what it is")]
+pub enum Error {
+    #[error("{} cannot be read: {}", printable(.0), .1)]
+    Unreadable(String, io::Error),
+    #[error("the path of {} is not UTF-8", printable(.0))]
+    NotUtf8(String),
+    #[error("{} is not a folder", printable(.0))]
+    NotAFolder(String),
+    #[error(transparent)]
+    Settings(#[from] tg_policy::SettingsError),
+    #[error("the limit `{0}` must be above 0")]
+    NotPositive(&'static str),
+    #[error("no MCP server is called `{}`; none is declared", printable(.0))]
+    NoServers(String),
+    #[error("no MCP server is called `{}`; there are {}", printable(.0), printable(&.1.join(", ")))]
+    UnknownServer(String, Vec<String>),
+}
