@@ -8,7 +8,7 @@ mod breaker;
 mod changes;
 mod child;
 mod completions;
-pub mod context;
+mod context;
 mod contract;
 mod distill;
 mod doctor;

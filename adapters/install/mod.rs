@@ -3,6 +3,7 @@
 //! What goes where is in the tables. A [`Target`] names sites, a [`plan::Plan`] says what would
 //! change at them, and [`health`] and [`probe`] look at what is there.
 
+pub mod context;
 pub mod git;
 pub mod health;
 pub mod in_force;

@@ -6,11 +6,16 @@ use anyhow::ensure;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tg_measure::audit;
+use tg_measure::context::Selection;
+use tg_measure::context::baseline::{self, Baseline};
+use tg_measure::context::doctor::Diagnosis;
+use tg_measure::context::memory::audit::Audits;
+use tg_measure::context::references::capabilities::{self, Capabilities};
 
 use super::project::Project;
 use super::tool::Tool;
-use crate::cli::context::{Report, Scope, Where, baseline, capabilities, doctor, memory_audit};
-use crate::render;
+use crate::render::context::Text;
+use crate::{install, render};
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -74,17 +79,16 @@ enum Verb {
 
 fn context(Context { report, harness, doc }: Context, project: &Project) -> anyhow::Result<String> {
     ensure!(doc.is_none() || report == Verb::Capabilities, "`doc` is only for capabilities");
-    let place = Where { harness: Vec::from_iter(harness), ..Where::default() };
-    let scope = &Scope::new(&place, &project.directory(None)?, &project.machine)?;
+    let selection = Selection { harnesses: Vec::from_iter(harness), ..Selection::default() };
+    let scope = &install::context::scope(&selection, &project.directory(None)?, &project.machine)?;
     let text = match report {
-        Verb::Baseline => baseline::report(&baseline::Arguments::default(), scope)?.text(scope),
-        Verb::Doctor => doctor::report(scope)?.text(scope),
-        Verb::MemoryAudit => memory_audit::report(scope)?.text(scope),
+        Verb::Baseline => Baseline::of(scope, &baseline::Options::default())?.text(scope),
+        Verb::Doctor => Diagnosis::of(scope).text(scope),
+        Verb::MemoryAudit => Audits::of(scope)?.text(scope),
         Verb::Capabilities => {
             let doc = doc.map(|doc| project.readable(&doc)).transpose()?;
-            let arguments =
-                capabilities::Arguments { doc: Vec::from_iter(doc), ..Default::default() };
-            let report = capabilities::report(&arguments, scope)?;
+            let options = capabilities::Options { docs: doc.as_slice(), ..Default::default() };
+            let report = Capabilities::of(scope, &options)?;
             // An instruction file that was found may be a link, or import a file from elsewhere.
             report.docs.iter().try_for_each(|doc| project.readable(doc).map(drop))?;
             report.text(scope)

@@ -2,27 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use tg_base::{Machine, paths};
+use tg_base::Machine;
 use tg_measure::mcp::Scope;
 use tg_measure::mcp::cost::{Entry, OF_REPO, Report, Status, Tool};
 
 use super::audit::gaps;
-use super::output::short_path;
 use super::page::Tone;
 use super::page::figures::{counted, grouped};
-use super::sheet::{self, Block, Row, Section};
+use super::sheet::{Block, Row, Section, Sheet};
 
 const HEAVIEST_TOOLS: usize = 10;
 const NAMED_TOOLS: usize = 5;
 
 pub fn text(report: &Report, machine: &Machine) -> String {
-    let place = |file: &str| match paths::below(file, &report.project) {
-        Some(inside) if machine.home().as_ref() != Some(&report.project) => inside.to_owned(),
-        _ => short_path(file, machine),
-    };
+    let sheet = Sheet::about(&report.project, machine);
     let with = |status| report.servers.iter().filter(move |entry| entry.status == status);
     let declared = |entry: &Entry| {
-        let files: BTreeSet<_> = entry.declared.iter().map(|it| place(&it.file)).collect();
+        let files: BTreeSet<_> = entry.declared.iter().map(|it| sheet.path(&it.file)).collect();
         let given = Some(entry.given.join(", ")).filter(|names| !names.is_empty());
         let given = given.map(|names| format!(" with {names}")).unwrap_or_default();
         let text = format!("`{}`{given}, in {}", entry.target, Vec::from_iter(files).join(", "));
@@ -41,7 +37,7 @@ pub fn text(report: &Report, machine: &Machine) -> String {
     });
     let damaged = report.damaged.iter().map(|it| {
         let line = it.line.map(|line| format!(":{line}")).unwrap_or_default();
-        Block::Item(place(&it.file) + &line, it.cause.clone())
+        Block::Item(sheet.path(&it.file) + &line, it.cause.clone())
     });
     let sections = [
         weights(report),
@@ -57,7 +53,7 @@ pub fn text(report: &Report, machine: &Machine) -> String {
         Section::new("Skipped", damaged),
     ];
     let none = if report.servers.is_empty() { "No MCP server was found.\n" } else { "" };
-    none.to_owned() + &sheet::text(&sections)
+    none.to_owned() + &sheet.with(&sections).finish()
 }
 
 fn all_tools(report: &Report) -> impl Iterator<Item = (&Entry, &Tool)> {

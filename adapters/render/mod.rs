@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod breaker;
+pub mod context;
 pub mod mcp_cost;
 pub mod otlp;
 pub mod output;

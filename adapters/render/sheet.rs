@@ -1,18 +1,23 @@
 //! A report's words and tables, written once and shown in a terminal, as Markdown or on a page.
 //!
-//! Every text is made printable and escaped here, so its author need not.
+//! The texts of a [`Section`] are made printable and escaped here, so their author need not.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 use maud::{Markup, html};
 use tg_base::text::printable;
+use tg_base::{Machine, paths};
 
+use crate::render::output::short_path;
+use crate::render::page::figures::grouped;
 use crate::render::page::{Tone, parts};
 use crate::render::style::{DIM, GOOD, HEADING, LITERAL, WARN, paint};
 
 const BAR_WIDTH: u64 = 24;
 const LINE_WIDTH: usize = 100;
 const MAX_NAME_WIDTH: usize = 56;
+/// The most rows of a list that are shown. JSON has them all.
+const ROWS_SHOWN: usize = 10;
 
 #[derive(Default)]
 pub struct Section {
@@ -96,27 +101,86 @@ fn html_table(head: &[&str], rows: &[Row]) -> Markup {
     }
 }
 
-/// For a terminal, with colours.
-pub fn text(sections: &[Section]) -> String {
-    let mut out = String::new();
-    for section in sections.iter().filter(|section| !section.blocks.is_empty()) {
-        _ = writeln!(out, "\n{}", paint(HEADING, printable(&section.title)));
-        for block in &section.blocks {
-            match block {
-                Block::Text(text) => _ = writeln!(out, "  {}", wrapped(text, 2, 2)),
-                Block::Item(name, text) => {
-                    let name = printable(name);
-                    let text = wrapped(text, name.chars().count() + 4, 4);
-                    _ = writeln!(out, "  {}: {text}", paint(LITERAL, name));
-                }
-                Block::Code(code) => code.lines().for_each(|line| {
-                    _ = writeln!(out, "    {}", paint(LITERAL, printable(line)));
-                }),
-                Block::Table(head, rows) => text_table(head, rows, &mut out),
-            }
+/// A report for a terminal, with colours that `anstream` can take out.
+#[derive(Default)]
+pub struct Sheet {
+    text: String,
+    machine: Machine,
+    /// The folder from which paths are shown.
+    project: Option<String>,
+}
+
+impl Sheet {
+    /// A sheet about `folder`, which is a project unless it is the root or the user's home.
+    pub fn about(folder: &str, machine: &Machine) -> Self {
+        let is_project = folder != "/" && machine.home().is_none_or(|home| home != folder);
+        Self {
+            text: String::new(),
+            machine: machine.clone(),
+            project: is_project.then(|| folder.to_owned()),
         }
     }
-    out.trim_start_matches('\n').to_owned()
+
+    /// `path` from the project or from the user's home, whichever is nearer.
+    pub fn path(&self, path: &str) -> String {
+        let inside = self.project.as_ref().and_then(|project| paths::below(path, project));
+        inside
+            .filter(|rest| !rest.is_empty())
+            .map_or_else(|| short_path(path, &self.machine), printable)
+    }
+
+    pub fn line(&mut self, line: impl Display) {
+        _ = writeln!(self.text, "{line}");
+    }
+
+    /// Starts a paragraph with `title`, and `rest` after it.
+    pub fn heading(&mut self, title: &str, rest: impl Display) {
+        self.line(format!("\n{}: {rest}", paint(HEADING, title)));
+    }
+
+    /// A paragraph of small print.
+    pub fn note(&mut self, note: impl Display) {
+        self.line(format!("\n{}", paint(DIM, note)));
+    }
+
+    /// The first of `rows`, and how many are left out.
+    pub fn rows(&mut self, indent: usize, rows: Vec<String>) {
+        rows.iter().take(ROWS_SHOWN).for_each(|row| self.line(format!("{:indent$}{row}", "")));
+        if let more @ 1.. = rows.len().saturating_sub(ROWS_SHOWN) {
+            let more = format!("and {} more", grouped(more as u64));
+            self.line(format!("{:indent$}{}", "", paint(DIM, more)));
+        }
+    }
+
+    /// Adds those of `sections` that have anything in them.
+    pub fn with(mut self, sections: &[Section]) -> Self {
+        for section in sections.iter().filter(|section| !section.blocks.is_empty()) {
+            self.line(format!("\n{}", paint(HEADING, printable(&section.title))));
+            section.blocks.iter().for_each(|block| self.block(block));
+        }
+        self
+    }
+
+    fn block(&mut self, block: &Block) {
+        match block {
+            Block::Text(text) => self.line(format!("  {}", wrapped(text, 2, 2))),
+            Block::Item(name, text) => {
+                let name = printable(name);
+                let text = wrapped(text, name.chars().count() + 4, 4);
+                self.line(format!("  {}: {text}", paint(LITERAL, name)));
+            }
+            Block::Code(code) => {
+                code.lines()
+                    .for_each(|line| self.line(format!("    {}", paint(LITERAL, printable(line)))));
+            }
+            Block::Table(head, rows) => text_table(head, rows, &mut self.text),
+        }
+    }
+
+    /// The text, with no blank line before or after it.
+    pub fn finish(self) -> String {
+        self.text.trim_matches('\n').lines().map(|line| format!("{line}\n")).collect()
+    }
 }
 
 /// `text` from column `start`, with later lines indented. Code is not broken.

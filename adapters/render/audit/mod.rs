@@ -11,11 +11,11 @@ use self::treemap::{NOISE, OTHER, SOURCE};
 use super::page::figures::{counted, grouped, rounded, size};
 use super::page::parts::{self, Tile};
 use super::page::{Page, Tone};
-use super::sheet::{self, Block, Row, Section};
+use super::sheet::{self, Block, Row, Section, Sheet};
 
 /// For a terminal, with colours that `anstream` can take out.
 pub fn text(report: &Report) -> String {
-    sheet::text(&sections(report))
+    Sheet::default().with(&sections(report)).finish()
 }
 
 pub fn markdown(report: &Report) -> String {

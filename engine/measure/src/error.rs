@@ -22,4 +22,23 @@ pub enum Error {
     NoServers(String),
     #[error("no MCP server is called `{}`; there are {}", printable(.0), printable(&.1.join(", ")))]
     UnknownServer(String, Vec<String>),
+    #[error("there is no harness `{}`: name one of {}", printable(.0), .1.join(", "))]
+    UnknownHarness(String, Vec<String>),
+    #[error("there is no directory {}", printable(.0))]
+    NoDirectory(String),
+    #[error("{} has mistakes, so its budget is unknown: run `tg policy lint`", printable(.0))]
+    BrokenBudget(String),
+    #[error("{} has no {} and no instruction file: name a file with `--doc`", printable(.0), .1)]
+    NoDocs(String, &'static str),
+    #[error("there is no store `{}`: `tg context memory-audit` lists them", printable(.0))]
+    UnknownStore(String),
+    #[error("{}: it is no known harness's log: name one with `--harness`", printable(.0))]
+    UnknownLog(String),
+    /// A file that the user named, and what is wrong with it.
+    #[error("{}: {}", printable(.0), .1)]
+    Damaged(String, String),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Toml(#[from] toml::de::Error),
 }

@@ -1,23 +1,80 @@
-//! A snapshot of a harness's layers, and the budget that it must stay within.
+//! Each harness's layers, and the budget that they must stay within.
 
 use std::cmp::Reverse;
 
-use serde::Serialize;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tg_policy::Count;
 
+use crate::Error;
 use crate::context::files::Damaged;
+use crate::context::knowledge::KnowledgeBase;
 use crate::context::ledger::Cost;
 use crate::context::memory::{self, Store};
 use crate::context::probe::logs;
 use crate::context::rules::Rules;
 use crate::context::skills::Skills;
 use crate::context::tools::{Declared, Tools};
-use crate::context::{Site, Tuning};
+use crate::context::{FORMAT_VERSION, Report, Saved, Scope, Site};
 
 const LARGEST_SHOWN: usize = 10;
 
+/// What a baseline adds to the layers.
+#[derive(Default)]
+pub struct Options<'o> {
+    /// Whether to hold them against the policy's budget.
+    pub check: bool,
+    /// A knowledge base to size.
+    pub knowledge_base: Option<&'o str>,
+    /// Whether to read what has been spent.
+    pub cost: bool,
+    /// A file or a folder to write the JSON to.
+    pub out: Option<&'o str>,
+}
+
+/// The limit of a single layer is off at 0.
+#[derive(Deserialize)]
+struct Budget {
+    static_context_tokens: Count,
+    static_rules_tokens: Count,
+    static_memory_tokens: Count,
+    static_skills_tokens: Count,
+}
+
+/// What every request starts with.
+#[derive(Serialize)]
+pub struct Baseline {
+    version: u32,
+    taken_at: String,
+    workspace: String,
+    /// Every count of tokens is an estimate.
+    estimated: bool,
+    /// Each harness in the scope.
+    pub harnesses: Vec<Layers>,
+    /// The knowledge base, if one was named.
+    pub knowledge_base: Option<KnowledgeBase>,
+    /// How they stand against the budget, if that was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
+    /// Where this was written.
+    #[serde(flatten)]
+    pub saved: Saved,
+}
+
+/// The layers against the budget.
+#[derive(Serialize)]
+pub struct Check {
+    /// Whether they are within it.
+    pub ok: bool,
+    /// The limit on their total.
+    pub static_context_tokens: usize,
+    /// The limits that are passed.
+    pub exceeded: Vec<Excess>,
+}
+
 /// What one harness puts into every request, and what it keeps beside that.
 #[derive(Debug, Serialize)]
-pub struct Snapshot {
+pub struct Layers {
     /// The harness's name.
     pub harness: String,
     /// Its name for people.
@@ -84,9 +141,56 @@ pub struct Excess {
     pub tokens: u64,
 }
 
-impl Snapshot {
+impl Baseline {
+    /// The baseline of `scope`.
+    pub fn of(scope: &Scope, options: &Options<'_>) -> Result<Self, Error> {
+        let sites = scope.sound_sites()?;
+        let layers = |site| Layers::of(site, scope.declared(site), options.cost);
+        let harnesses = Vec::from_iter(sites.iter().map(layers));
+        let counted = scope.policy.list("knowledge_base_tables");
+        let size = |path| KnowledgeBase::at(&scope.resolve(path), &counted);
+        let mut baseline = Self {
+            version: FORMAT_VERSION,
+            taken_at: format!("{:.0}", Timestamp::now()),
+            workspace: scope.workspace.directory.clone(),
+            estimated: true,
+            check: options.check.then(|| Check::of(&harnesses, scope)).transpose()?,
+            harnesses,
+            knowledge_base: options.knowledge_base.map(size),
+            saved: Saved::default(),
+        };
+        if let Some(out) = options.out {
+            baseline.saved = Saved::json(&baseline, out, "baseline", scope)?;
+        }
+        Ok(baseline)
+    }
+}
+
+impl Report for Baseline {
+    fn is_fine(&self) -> bool {
+        self.saved.failed.is_empty() && self.check.as_ref().is_none_or(|check| check.ok)
+    }
+}
+
+impl Check {
+    fn of(harnesses: &[Layers], scope: &Scope) -> Result<Self, Error> {
+        // The budget may be what was lost of a broken file.
+        if let Some(layer) = scope.policy.overview().layers.into_iter().find(|layer| layer.broken) {
+            return Err(Error::BrokenBudget(layer.name));
+        }
+        let budget: Budget = scope.policy.settings()?;
+        let exceeded = Vec::from_iter(harnesses.iter().flat_map(|layers| layers.excesses(&budget)));
+        Ok(Self {
+            ok: exceeded.is_empty(),
+            static_context_tokens: budget.static_context_tokens.0,
+            exceeded,
+        })
+    }
+}
+
+impl Layers {
     /// The layers of `site`, whose MCP servers are `declared`.
-    pub fn of(site: &Site<'_>, declared: Declared, with_cost: bool) -> Self {
+    fn of(site: &Site<'_>, declared: Declared, with_cost: bool) -> Self {
         let mut damaged = site.damaged.clone();
         let rules = Rules::of(site, &mut damaged);
         let memory = Memory::of(&Store::all(site, &mut damaged));
@@ -107,20 +211,20 @@ impl Snapshot {
     }
 
     /// The limits of the policy that it passes.
-    pub fn excesses(&self, tuning: Tuning<'_>) -> anyhow::Result<Vec<Excess>> {
+    fn excesses(&self, budget: &Budget) -> Vec<Excess> {
         let mut passed = Vec::new();
-        for (limit, tokens, is_optional) in [
-            ("static_context_tokens", self.total_tokens, false),
-            ("static_rules_tokens", self.rules.tokens, true),
-            ("static_memory_tokens", self.memory.tokens, true),
-            ("static_skills_tokens", self.skills.tokens, true),
+        for (limit, Count(allowed), tokens, is_optional) in [
+            ("static_context_tokens", budget.static_context_tokens, self.total_tokens, false),
+            ("static_rules_tokens", budget.static_rules_tokens, self.rules.tokens, true),
+            ("static_memory_tokens", budget.static_memory_tokens, self.memory.tokens, true),
+            ("static_skills_tokens", budget.static_skills_tokens, self.skills.tokens, true),
         ] {
-            let allowed = tuning.count(limit)? as u64;
+            let allowed = allowed as u64;
             if tokens > allowed && !(is_optional && allowed == 0) {
                 passed.push(Excess { harness: self.harness.clone(), limit, allowed, tokens });
             }
         }
-        Ok(passed)
+        passed
     }
 }
 

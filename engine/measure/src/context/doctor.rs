@@ -2,13 +2,39 @@
 
 use serde::Serialize;
 
-use crate::context::Site;
 use crate::context::files::Damaged;
+use crate::context::layout::Layout;
 use crate::context::memory::Store;
 use crate::context::probe::logs;
 use crate::context::rules::Rules;
 use crate::context::skills::Skills;
 use crate::context::tools::{Declared, Tools};
+use crate::context::{FORMAT_VERSION, Report, Scope, Site};
+
+/// How every harness's layers stand.
+#[derive(Serialize)]
+pub struct Diagnosis {
+    version: u32,
+    /// Whether all can be read, and some harness has a home.
+    pub ok: bool,
+    /// Each harness in the scope.
+    pub harnesses: Vec<Harness>,
+    /// The decoder is built in.
+    zstd: Status,
+    /// How to set each home that is missing.
+    pub advice: Vec<String>,
+}
+
+/// One harness.
+#[derive(Serialize)]
+pub struct Harness {
+    /// Its name.
+    pub harness: String,
+    /// Its name for people.
+    pub title: String,
+    /// Its layers.
+    pub checks: Vec<Check>,
+}
 
 /// How a layer stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -35,8 +61,51 @@ pub struct Check {
     pub damaged: Vec<Damaged>,
 }
 
+impl Diagnosis {
+    /// The diagnosis of `scope`.
+    pub fn of(scope: &Scope) -> Self {
+        let sites = scope.sites();
+        let mut harnesses = Vec::new();
+        for site in &sites {
+            let Layout { name, title, .. } = site.layout;
+            let checks = checks(site, scope.declared(site));
+            harnesses.push(Harness { harness: name.clone(), title: title.clone(), checks });
+        }
+        let has_none = !scope.workspace.is_alone && !sites.iter().any(|site| site.has_home());
+        let missing = scope
+            .all_sites()
+            .filter(|site| site.home.is_some() && !site.has_home() && (has_none || site.is_moved));
+        let advice = Vec::from_iter(missing.map(|site| {
+            let Layout { title, home, variable, .. } = site.layout;
+            match variable {
+                Some(variable) => {
+                    format!("{title} is looked for in ${variable}, or else in ~/{home}.")
+                }
+                None => format!("{title} is looked for in ~/{home}."),
+            }
+        }));
+        let is_sound = harnesses
+            .iter()
+            .flat_map(|harness| &harness.checks)
+            .all(|check| check.status != Status::Warn);
+        Self {
+            version: FORMAT_VERSION,
+            ok: is_sound && !has_none,
+            harnesses,
+            zstd: Status::Ok,
+            advice,
+        }
+    }
+}
+
+impl Report for Diagnosis {
+    fn is_fine(&self) -> bool {
+        self.ok
+    }
+}
+
 /// The checks of `site`, whose MCP servers are `declared`.
-pub fn checks(site: &Site<'_>, declared: Declared) -> Vec<Check> {
+fn checks(site: &Site<'_>, declared: Declared) -> Vec<Check> {
     let layout = site.layout;
     let patches = layout.patches.as_ref().and_then(|it| site.in_home(it.files.first()?));
     let sessions =

@@ -3,7 +3,6 @@
 use std::fs;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
 use indexmap::IndexMap;
 use rusqlite::{Connection, OpenFlags};
 use serde::Serialize;
@@ -29,9 +28,19 @@ pub struct KnowledgeBase {
     pub reason: Option<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum Unreadable {
+    #[error("there is no such file")]
+    Missing,
+    #[error("it is not a regular file")]
+    NotRegular,
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+}
+
 impl KnowledgeBase {
     /// The database at `path` or in that folder, with the rows of the tables `counted`.
-    pub fn at(path: &str, counted: &[String]) -> Self {
+    pub fn at(path: &str, counted: &[&str]) -> Self {
         let path =
             if files::is_folder(path) { paths::join(path, IN_A_FOLDER) } else { path.to_owned() };
         let mut base = Self { path, ..Self::default() };
@@ -41,21 +50,23 @@ impl KnowledgeBase {
         base
     }
 
-    fn read(&mut self, counted: &[String]) -> anyhow::Result<()> {
-        let metadata = fs::metadata(&self.path).ok().context("there is no such file")?;
-        ensure!(metadata.is_file(), "it is not a regular file");
+    fn read(&mut self, counted: &[&str]) -> Result<(), Unreadable> {
+        let metadata = fs::metadata(&self.path).map_err(|_| Unreadable::Missing)?;
+        if !metadata.is_file() {
+            return Err(Unreadable::NotRegular);
+        }
         self.bytes = Some(metadata.len());
         let database = open(&files::real(&self.path))?;
         let mut names = database
             .prepare("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name")?;
         let tables = names.query_map([], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?;
-        for table in counted.iter().filter(|table| tables.contains(table)) {
+        for table in counted.iter().filter(|table| tables.iter().any(|name| name == *table)) {
             let query = format!("SELECT count(*) FROM \"{}\"", table.replace('"', "\"\""));
             let rows = database.query_row(&query, [], |row| row.get::<_, i64>(0));
             let rows = rows.map_err(|cause| {
                 self.reason = Some(format!("`{table}` cannot be counted: {cause}"))
             });
-            self.rows.insert(table.clone(), rows.ok().map(i64::unsigned_abs));
+            self.rows.insert((*table).to_owned(), rows.ok().map(i64::unsigned_abs));
         }
         self.tables = Some(tables);
         Ok(())

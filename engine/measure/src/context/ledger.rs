@@ -25,7 +25,7 @@ pub struct Cost {
 
 impl Cost {
     /// The spending of `site`.
-    pub fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
+    pub(crate) fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
         let unknown = |reason| Self { reason: Some(reason), ..Self::default() };
         let Some(fields) = &site.layout.ledger else {
             return unknown("this harness keeps no ledger");

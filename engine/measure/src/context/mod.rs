@@ -1,8 +1,8 @@
 //! Measures what every request of a coding agent pays before work starts.
 //!
-//! A [`layout::Layout`] says where a harness keeps its files, and a [`Site`] is that layout on one
-//! machine and in one project. Everything here only reads: [`skills`] and [`memory::archive`] work
-//! out new text, which their caller writes.
+//! A [`layout::Layout`] says where a harness keeps its files, a site is that layout on one machine
+//! and in one project, and a [`Scope`] holds the sites that a [`Report`] is about. Only shortening
+//! skills and archiving memory change a user's files, and each makes a backup first.
 
 pub mod baseline;
 pub mod doctor;
@@ -18,13 +18,22 @@ pub mod tools;
 
 mod files;
 mod front_matter;
+mod save;
+mod scope;
 mod site;
-mod tuning;
 mod wording;
 
 pub use files::Damaged;
-pub use site::{Site, Workspace};
-pub use tuning::Tuning;
+pub use save::Saved;
+pub use scope::{Scope, Selection};
+use site::Site;
+pub use site::Workspace;
 
 /// The version of every report and archive that is written.
-pub const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 1;
+
+/// What a measurement found. It serialises as `--json` prints it.
+pub trait Report: serde::Serialize {
+    /// Whether it found no problem.
+    fn is_fine(&self) -> bool;
+}

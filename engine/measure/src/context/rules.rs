@@ -42,7 +42,7 @@ pub struct RuleFile {
 
 impl Rules {
     /// The instructions of `site`.
-    pub fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
+    pub(crate) fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
         let found = site.find(&site.layout.rules, damaged);
         let seen = found.iter().map(|(path, _)| files::real(path)).collect();
         let mut loader = Loader { site, damaged, seen, files: Vec::new(), room: usize::MAX };

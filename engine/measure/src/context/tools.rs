@@ -8,9 +8,9 @@ use crate::context::Site;
 use crate::context::files::{self, Damaged, noting};
 use crate::context::layout::Patches;
 
-/// The MCP servers that a harness's configs declare, which the caller finds.
+/// The MCP servers that a harness's configs declare.
 #[derive(Debug, Default)]
-pub struct Declared {
+pub(crate) struct Declared {
     /// The configs that exist.
     pub files: Vec<String>,
     /// The names of the servers that are on.
@@ -40,7 +40,7 @@ pub struct Tools {
 
 impl Tools {
     /// The tools of `site`.
-    pub fn of(site: &Site<'_>, declared: Declared, damaged: &mut Vec<Damaged>) -> Self {
+    pub(crate) fn of(site: &Site<'_>, declared: Declared, damaged: &mut Vec<Damaged>) -> Self {
         damaged.extend(
             declared
                 .damaged

@@ -1,13 +1,23 @@
 //! Whether prose uses one of some phrases.
 
 /// Phrases that match as whole words in any case. A `#` stands for a number.
+#[derive(Default, serde::Deserialize)]
+#[serde(from = "Vec<String>")]
 pub struct Wording(Vec<String>);
 
-impl Wording {
-    pub fn new(phrases: &[String]) -> Self {
-        Self(phrases.iter().map(|it| folded(it)).filter(|it| !it.is_empty()).collect())
+impl From<Vec<String>> for Wording {
+    fn from(phrases: Vec<String>) -> Self {
+        Self(
+            phrases
+                .iter()
+                .map(|phrase| folded(phrase))
+                .filter(|phrase| !phrase.is_empty())
+                .collect(),
+        )
     }
+}
 
+impl Wording {
     pub fn is_in(&self, text: &str) -> bool {
         let text = folded(text);
         self.0.iter().any(|phrase| {
@@ -54,7 +64,7 @@ mod tests {
 
     #[test]
     fn phrases_are_whole_words_where_a_script_has_words() {
-        let wording = Wording::new(&["must", "# days left", "必须"].map(str::to_owned));
+        let wording = Wording::from(["must", "# days left", "必须"].map(str::to_owned).to_vec());
         for text in ["You MUST.", "12  days\nleft", "提交前必须测试", "你must测试"] {
             assert!(wording.is_in(text), "{text}");
         }

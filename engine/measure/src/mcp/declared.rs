@@ -142,7 +142,7 @@ impl Configs {
 }
 
 /// The servers that `sources` declare for `project`.
-pub fn declared(sources: &[Source], keys: &Keys, project: &str) -> Declared {
+pub(crate) fn declared(sources: &[Source], keys: &Keys, project: &str) -> Declared {
     let mut found = Declared::default();
     let mut switched_off: Vec<(&str, String)> = Vec::new();
     for source in sources {

@@ -17,7 +17,7 @@ mod stdio;
 mod transport;
 mod weigh;
 
-pub use self::declared::declared;
+pub(crate) use self::declared::declared;
 pub use self::declared::{Configs, Damaged, Declared, Launch, Scope, Server, Source};
 pub use self::dialect::{Dialect, Keys, Locations};
 pub(crate) use self::shape::faults;

@@ -2,17 +2,19 @@
 
 use std::cmp::Reverse;
 
-use anyhow::ensure;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tg_base::{paths, text};
+use tg_base::text;
+use tg_policy::{Count, Policy, SettingsError};
 
 use super::score::{Frequencies, Scorer};
 use super::splice::splice;
 use super::{Entry, ITEMS, Store};
-use crate::context::files::{self, Damaged, noting};
-use crate::context::{FORMAT_VERSION, Tuning};
+use crate::context::FORMAT_VERSION;
+use crate::context::files::{Damaged, noting};
+use crate::context::save::Unchanged;
+use crate::settings;
 
 /// What archiving would do to one store.
 #[derive(Debug, Serialize)]
@@ -56,48 +58,61 @@ struct Loss {
 }
 
 /// The new text of a store and of its archive.
-pub struct Rewritten {
+pub(super) struct Rewritten {
     /// The store.
     pub store: String,
     /// The archive, as plain JSON.
     pub archive: String,
 }
 
-/// The stores in `folder`, by key.
-pub fn stores(folder: &str, damaged: &mut Vec<Damaged>) -> Vec<(String, String)> {
-    let key = |path: &str| paths::name(path).strip_suffix(".json").unwrap_or_default().to_owned();
-    files::glob(folder, "*.json", damaged).into_iter().map(|path| (key(&path), path)).collect()
+/// The limits that policies/context.toml explains.
+#[derive(Deserialize)]
+struct Settings {
+    memory_file_entries: Count,
+    memory_keep: Count,
+    memory_keep_ceiling: Count,
+    memory_covered_tags: Count,
+    memory_entries_per_tag: Count,
+    memory_entries_per_rare_tag: Count,
+    memory_rare_tag_entries: Count,
+    memory_pointer_tags: Count,
+    memory_pointer_losses: Count,
+    memory_pointer_ids: Count,
 }
 
 /// Plans for stores, by a policy.
-pub struct Planner<'p> {
-    tuning: Tuning<'p>,
+pub(super) struct Planner<'p> {
+    settings: Settings,
     scorer: Scorer<'p>,
-    /// The entries past which a store is archived.
-    pub most: usize,
-    /// The entries that it then keeps.
-    pub keep: usize,
-    ceiling: usize,
 }
 
 impl<'p> Planner<'p> {
     /// A planner that keeps `keep` entries, or as many as the policy says.
-    pub fn new(tuning: Tuning<'p>, keep: Option<usize>, now: Timestamp) -> anyhow::Result<Self> {
-        let ceiling = tuning.count("memory_keep_ceiling")?;
-        let keep = keep.map_or_else(|| tuning.count("memory_keep"), Ok)?.min(ceiling);
-        let most = tuning.count("memory_file_entries")?;
-        Ok(Self { tuning, scorer: Scorer::new(tuning, now), most, keep, ceiling })
+    pub fn new(
+        policy: &'p Policy,
+        keep: Option<usize>,
+        now: Timestamp,
+    ) -> Result<Self, SettingsError> {
+        let settings = settings::with_flag(policy, "memory_keep", keep)?;
+        Ok(Self { settings, scorer: Scorer::new(policy, now)? })
+    }
+
+    /// The entries past which a store is archived.
+    pub fn most(&self) -> usize {
+        self.settings.memory_file_entries.0
+    }
+
+    /// The entries that it then keeps.
+    pub fn keep(&self) -> usize {
+        self.settings.memory_keep.0.min(self.settings.memory_keep_ceiling.0)
     }
 
     /// The plan for the store at `path`, unless it is small enough or damaged.
-    pub fn plan(
-        &self,
-        key: String,
-        path: String,
-        damaged: &mut Vec<Damaged>,
-    ) -> anyhow::Result<Option<Plan>> {
-        let store = noting(Store::json(path), damaged).filter(|it| it.entries.len() > self.most);
-        let Some(Store { path, entries, text, .. }) = store else { return Ok(None) };
+    pub fn plan(&self, key: String, path: String, damaged: &mut Vec<Damaged>) -> Option<Plan> {
+        let store = noting(Store::json(path), damaged);
+        let Store { path, entries, text, .. } =
+            store.filter(|store| store.entries.len() > self.most())?;
+        let Count(ceiling) = self.settings.memory_keep_ceiling;
         let mut frequencies = Frequencies::new();
         entries
             .iter()
@@ -108,20 +123,20 @@ impl<'p> Planner<'p> {
 
         let mut ranked = Vec::new();
         for (position, entry) in entries.iter().enumerate() {
-            let score = self.scorer.score(entry, &frequencies)?;
+            let score = self.scorer.score(entry, &frequencies);
             ranked.push(Ranked { entry, position, score, stays: self.scorer.protects(entry) });
         }
         ranked.sort_by(|left, right| {
             right.score.total_cmp(&left.score).then(left.entry.id.cmp(&right.entry.id))
         });
         let protected = ranked.iter().filter(|it| it.stays).count();
-        let kept = self.choose(&mut ranked, &commonest, protected)?;
+        let kept = self.choose(&mut ranked, &commonest, protected);
 
         let moved = Vec::from_iter(ranked.iter().filter(|it| !it.stays).map(|it| it.entry));
-        let mut losses = self.losses(&moved, &commonest)?;
-        losses.truncate(self.most.saturating_sub(kept));
+        let mut losses = self.losses(&moved, &commonest);
+        losses.truncate(self.most().saturating_sub(kept));
         ranked.sort_by_key(|it| it.position);
-        Ok(Some(Plan {
+        Some(Plan {
             key,
             path,
             before: entries.len(),
@@ -131,14 +146,13 @@ impl<'p> Planner<'p> {
             moved: moved.len(),
             moved_ids: moved.iter().map(|entry| entry.id.clone()).collect(),
             moved_tokens: moved.iter().map(|entry| tg_tokens::estimate(&entry.content)).sum(),
-            warning: (protected > self.ceiling).then(|| {
-                format!("{protected} entries are used, pinned or normative, past the ceiling of {}: all of them stay", self.ceiling)
+            warning: (protected > ceiling).then(|| {
+                format!("{protected} entries are used, pinned or normative, past the ceiling of {ceiling}: all of them stay")
             }),
             archive: None,
             stays: ranked.iter().map(|it| it.stays).collect(),
             losses,
-            text,
-        }))
+            text })
     }
 
     /// Keeps the best of each common tag, then the best of all. Gives the number that stay.
@@ -147,37 +161,39 @@ impl<'p> Planner<'p> {
         ranked: &mut [Ranked<'_>],
         commonest: &[(&str, usize)],
         mut kept: usize,
-    ) -> anyhow::Result<usize> {
-        let count = |name| self.tuning.count(name);
+    ) -> usize {
+        let settings = &self.settings;
         let mut keep_within = |candidate: &mut Ranked<'_>, most: usize| {
             if !candidate.stays && kept < most {
                 candidate.stays = true;
                 kept += 1;
             }
         };
-        for (tag, frequency) in commonest.iter().take(count("memory_covered_tags")?) {
-            let is_rare = *frequency < count("memory_rare_tag_entries")?;
-            let best = count(if is_rare {
-                "memory_entries_per_rare_tag"
+        for (tag, frequency) in commonest.iter().take(settings.memory_covered_tags.0) {
+            let is_rare = *frequency < settings.memory_rare_tag_entries.0;
+            let Count(best) = if is_rare {
+                settings.memory_entries_per_rare_tag
             } else {
-                "memory_entries_per_tag"
-            })?;
+                settings.memory_entries_per_tag
+            };
             let tagged = ranked.iter_mut().filter(|it| it.entry.tags().iter().any(|it| it == tag));
-            tagged.take(best).for_each(|candidate| keep_within(candidate, self.ceiling));
+            tagged
+                .take(best)
+                .for_each(|candidate| keep_within(candidate, settings.memory_keep_ceiling.0));
         }
-        ranked.iter_mut().for_each(|candidate| keep_within(candidate, self.keep));
-        Ok(kept)
+        ranked.iter_mut().for_each(|candidate| keep_within(candidate, self.keep()));
+        kept
     }
 
-    fn losses(&self, moved: &[&Entry], commonest: &[(&str, usize)]) -> anyhow::Result<Vec<Loss>> {
-        let count = |name| self.tuning.count(name);
-        let (least, named) = (count("memory_pointer_losses")?, count("memory_pointer_ids")?);
-        let losses = commonest.iter().take(count("memory_pointer_tags")?).map(|(tag, _)| {
+    fn losses(&self, moved: &[&Entry], commonest: &[(&str, usize)]) -> Vec<Loss> {
+        let settings = &self.settings;
+        let (least, named) = (settings.memory_pointer_losses.0, settings.memory_pointer_ids.0);
+        let losses = commonest.iter().take(settings.memory_pointer_tags.0).map(|(tag, _)| {
             let lost = || moved.iter().filter(|entry| entry.tags().iter().any(|it| it == tag));
             let first_ids = lost().take(named).map(|entry| entry.id.clone()).collect();
             Loss { tag: (*tag).to_owned(), count: lost().count(), first_ids }
         });
-        Ok(losses.filter(|loss| loss.count >= least.max(1)).collect())
+        losses.filter(|loss| loss.count >= least.max(1)).collect()
     }
 }
 
@@ -190,16 +206,15 @@ struct Ranked<'e> {
 
 impl Plan {
     /// Splits `current`, the store's text with its own line ends. `archive` is where pointers lead.
-    pub fn rewrite(
+    pub(super) fn rewrite(
         &self,
         current: &str,
         archive: &str,
         now: Timestamp,
-    ) -> anyhow::Result<Rewritten> {
-        ensure!(
-            text::decode(current.as_bytes()).is_ok_and(|it| it == self.text),
-            "it changed meanwhile"
-        );
+    ) -> Result<Rewritten, Unchanged> {
+        if !text::decode(current.as_bytes()).is_ok_and(|text| text == self.text) {
+            return Err(Unchanged::ChangedMeanwhile);
+        }
         let pointers = Vec::from_iter(self.losses.iter().map(|loss| loss.pointer(archive, now)));
         let spliced = splice(current, &self.stays, &pointers)?;
         let (source, time, items) =

@@ -2,14 +2,34 @@
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use tg_policy::Count;
 
 use super::{Entry, Size, Store, days_since};
+use crate::Error;
 use crate::context::files::Damaged;
 use crate::context::wording::collapsed;
-use crate::context::{Site, Tuning};
+use crate::context::{FORMAT_VERSION, Report, Saved, Scope, Site, save};
 
 const EXCERPT_CHARS: usize = 80;
+
+#[derive(Deserialize)]
+struct Settings {
+    memory_file_entries: Count,
+    memory_file_tokens: Count,
+    memory_stale_days: Count,
+}
+
+/// The state of all memory in a scope.
+#[derive(Serialize)]
+pub struct Audits {
+    version: u32,
+    /// Each harness that has any.
+    pub harnesses: Vec<Audit>,
+    /// Where this was written.
+    #[serde(flatten)]
+    pub saved: Saved,
+}
 
 /// The state of one harness's memory.
 #[derive(Debug, Default, Serialize)]
@@ -58,18 +78,43 @@ pub struct Duplicate {
     pub entries: Vec<Mention>,
 }
 
+impl Audits {
+    /// The audits of `scope`.
+    pub fn of(scope: &Scope) -> Result<Self, Error> {
+        let (sites, settings) = (scope.sound_sites()?, scope.policy.settings()?);
+        let mut harnesses =
+            Vec::from_iter(sites.iter().map(|site| Audit::of(site, &settings, Timestamp::now())));
+        harnesses.retain(|audit| !audit.files.is_empty() || !audit.damaged.is_empty());
+        Ok(Self { version: FORMAT_VERSION, harnesses, saved: Saved::default() })
+    }
+
+    /// Writes itself into the folder `out`, as `markdown` and as JSON.
+    pub fn save(&mut self, markdown: &str, out: &str, scope: &Scope) -> Result<(), Error> {
+        let stem = save::stamped(&scope.resolve(out), "memory-audit", Timestamp::now());
+        let json = save::pretty(self)?;
+        self.saved.add(&stem, ".md", markdown);
+        self.saved.add(&stem, ".json", &json);
+        Ok(())
+    }
+}
+
+impl Report for Audits {
+    fn is_fine(&self) -> bool {
+        self.saved.failed.is_empty() && self.harnesses.iter().all(|audit| audit.damaged.is_empty())
+    }
+}
+
 impl Audit {
-    /// The audit of `site` at the time `now`.
-    pub fn of(site: &Site<'_>, tuning: Tuning<'_>, now: Timestamp) -> anyhow::Result<Self> {
+    fn of(site: &Site<'_>, settings: &Settings, now: Timestamp) -> Self {
         let (most_entries, most_tokens) =
-            (tuning.count("memory_file_entries")?, tuning.count("memory_file_tokens")?);
-        let stale_days = tuning.count("memory_stale_days")?;
+            (settings.memory_file_entries.0, settings.memory_file_tokens.0);
+        let stale_days = settings.memory_stale_days.0;
         let mut damaged = Vec::new();
         let stores = Store::all(site, &mut damaged);
         let files = Vec::from_iter(stores.iter().map(Store::size));
         let oversized =
             files.iter().filter(|it| it.entries > most_entries || it.tokens > most_tokens as u64);
-        Ok(Self {
+        Self {
             harness: site.layout.name.clone(),
             title: site.layout.title.clone(),
             entries: files.iter().map(|it| it.entries).sum(),
@@ -83,7 +128,7 @@ impl Audit {
             }),
             stale_days,
             damaged,
-        })
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Memory files as lists of entries, whether they are JSON stores or Markdown.
 
 pub mod archive;
+pub mod archiving;
 pub mod audit;
 
 mod score;
@@ -23,7 +24,7 @@ const MILLISECONDS_A_DAY: f64 = 86_400_000.0;
 
 /// One memory file.
 #[derive(Debug)]
-pub struct Store {
+pub(super) struct Store {
     /// Its path.
     pub path: String,
     entries: Vec<Entry>,

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use anyhow::Context;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions, ast, common::Ranged};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::ITEMS;
+use crate::context::save::Unchanged;
 
 /// A store's new text, and the entries that left it, each as plain JSON.
 pub struct Spliced {
@@ -17,7 +17,7 @@ pub struct Spliced {
 }
 
 /// `text` with only the entries for which `kept` is true, and with `added` after them.
-pub fn splice(text: &str, kept: &[bool], added: &[Value]) -> anyhow::Result<Spliced> {
+pub fn splice(text: &str, kept: &[bool], added: &[Value]) -> Result<Spliced, Unchanged> {
     let parsed =
         jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &ParseOptions::default())?;
     let store = parsed.value.as_ref().and_then(ast::Value::as_object);
@@ -25,7 +25,7 @@ pub fn splice(text: &str, kept: &[bool], added: &[Value]) -> anyhow::Result<Spli
         store.and_then(|store| store.properties.iter().rfind(|it| it.name.as_str() == ITEMS));
     let items =
         items.and_then(|it| it.value.as_array()).filter(|it| it.elements.len() == kept.len());
-    let items = items.context("its entries are not those that were planned for")?;
+    let items = items.ok_or(Unchanged::OtherEntries)?;
     let slice = |range: Range<usize>| text.get(range).unwrap_or_default();
 
     let mut from = items.range.start + 1;

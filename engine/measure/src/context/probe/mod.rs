@@ -1,12 +1,13 @@
 //! Real token use, from session logs of any size. No message's text is kept.
 
-pub mod logs;
+pub(super) mod logs;
 
 mod record;
 mod session;
 
 use std::collections::HashSet;
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 use tg_base::lines::{Line, Lines};
@@ -14,17 +15,30 @@ use tg_base::lines::{Line, Lines};
 use self::logs::Log;
 use self::session::Reader;
 pub use self::session::{ToolSurface, Usage};
+use crate::Error;
 use crate::context::files::{self, Damaged};
 use crate::context::layout::{Layout, Logs};
+use crate::context::{FORMAT_VERSION, Report, Saved, Scope};
 
 const SESSIONS_KEPT: usize = 50;
 const COLD_STARTS_KEPT: usize = 5;
 /// A log shows its format within this many lines.
 const LINES_TO_RECOGNISE: usize = 500;
 
+/// Which logs are read.
+pub struct Options<'o> {
+    /// Their paths. With none, those of every harness in the scope.
+    pub logs: &'o [String],
+    /// The time before which none was last written.
+    pub since: Option<Timestamp>,
+    /// A file or a folder to write the JSON to.
+    pub out: Option<&'o str>,
+}
+
 /// What some logs say.
-#[derive(Debug, Default, Serialize)]
+#[derive(Default, Serialize)]
 pub struct Probe {
+    version: u32,
     /// The logs that were read, wholly or in part.
     pub sessions_scanned: usize,
     /// The lines that were not JSON.
@@ -39,6 +53,9 @@ pub struct Probe {
     pub cold_starts: Vec<Session>,
     /// The last sessions, the latest last.
     pub sessions: Vec<Session>,
+    /// Where this was written.
+    #[serde(flatten)]
+    pub saved: Saved,
 }
 
 /// All the sessions of one harness.
@@ -75,17 +92,36 @@ pub struct Session {
     pub tool_surface: Option<ToolSurface>,
 }
 
+impl Report for Probe {
+    fn is_fine(&self) -> bool {
+        self.saved.failed.is_empty()
+    }
+}
+
 impl Probe {
-    /// Reads `logs`, each as its harness writes them. Those in `unreadable` are reported too.
-    pub fn of(mut logs: Vec<(&Layout, Log)>, unreadable: Vec<Damaged>) -> Self {
-        let (mut probe, mut seen) = (Self { unreadable, ..Self::default() }, HashSet::new());
+    /// Reads the logs that `options` name, each as its harness writes them.
+    pub fn of(scope: &Scope, options: &Options<'_>) -> Result<Self, Error> {
+        let (mut probe, mut seen) =
+            (Self { version: FORMAT_VERSION, ..Self::default() }, HashSet::new());
+        let mut logs =
+            options.logs.iter().map(|path| named(path, scope)).collect::<Result<Vec<_>, _>>()?;
+        if options.logs.is_empty() {
+            for site in scope.sound_sites()? {
+                let found = logs::of(&site, &mut probe.unreadable);
+                logs.extend(found.into_iter().map(|log| (site.layout, log)));
+            }
+        }
+        logs.retain(|(_, log)| options.since.is_none_or(|since| log.modified >= since));
         logs.sort_by_key(|(_, log)| log.modified);
         for (layout, log) in logs {
             if let Some(format) = &layout.logs {
                 probe.add(&layout.name, Reader::new(format, &mut seen), format, log);
             }
         }
-        probe
+        if let Some(out) = options.out {
+            probe.saved = Saved::json(&probe, out, "probe", scope)?;
+        }
+        Ok(probe)
     }
 
     fn add(&mut self, harness: &str, mut reader: Reader<'_>, format: &Logs, log: Log) {
@@ -180,8 +216,20 @@ fn keep_last(sessions: &mut Vec<Session>, session: Session, most: usize) {
     sessions.drain(..sessions.len().saturating_sub(most));
 }
 
+/// The log that the user named `path`, and the harness that wrote it.
+fn named<'s>(path: &str, scope: &'s Scope) -> Result<(&'s Layout, Log), Error> {
+    let log = Log::at(&scope.resolve(path))
+        .map_err(|damage| Error::Damaged(path.to_owned(), damage.cause))?;
+    let logging = Vec::from_iter(scope.layouts.iter().filter(|layout| layout.logs.is_some()));
+    let layout = match logging.as_slice() {
+        [only] => Some(*only),
+        several => recognise(several, &log),
+    };
+    Ok((layout.ok_or_else(|| Error::UnknownLog(path.to_owned()))?, log))
+}
+
 /// The one of `layouts` whose harness wrote `log`.
-pub fn recognise<'l>(layouts: &[&'l Layout], log: &Log) -> Option<&'l Layout> {
+fn recognise<'l>(layouts: &[&'l Layout], log: &Log) -> Option<&'l Layout> {
     let mut lines = log.open().and_then(Lines::new).ok()?;
     let mut seen = vec![HashSet::new(); layouts.len()];
     let readers = layouts.iter().zip(&mut seen);

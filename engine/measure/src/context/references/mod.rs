@@ -3,6 +3,8 @@
 //! Prose is full of things that only look like paths. So a reference is broken only when it is
 //! missing and nothing explains that; when something might, it is unchecked. Nothing is executed.
 
+pub mod capabilities;
+
 mod markdown;
 mod paths;
 mod tasks;
@@ -10,21 +12,35 @@ mod tree;
 
 use std::collections::HashSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tg_base::Machine;
 use tg_shell::Dialect;
 use tg_shell::ast::{CommandKind, Part, Word};
 
 use self::markdown::{Kind, Mention};
 use self::paths::Paths;
-pub use self::tasks::Runner;
-use self::tasks::Tasks;
+use self::tasks::{Runner, Tasks};
 use self::tree::Tree;
+use crate::context::Workspace;
 use crate::context::files::{self, Damaged};
 use crate::context::wording::Wording;
-use crate::context::{Tuning, Workspace};
 
 const SPAN_CHARS: std::ops::RangeInclusive<usize> = 2..=160;
+
+/// The lists that policies/context.toml explains.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Settings {
+    reference_generated_dirs: Vec<String>,
+    reference_interpreters: Vec<String>,
+    reference_wrappers: Vec<String>,
+    reference_non_file_roots: Vec<String>,
+    reference_source_dirs: Vec<String>,
+    reference_example_wording: Wording,
+    reference_placeholders: Wording,
+    reference_non_file_wording: Wording,
+    reference_remote_wording: Wording,
+}
 
 /// How a reference stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -78,37 +94,33 @@ impl Finding {
 }
 
 /// Checks files against one directory.
-pub struct Checker<'c> {
+struct Checker<'c> {
     machine: &'c Machine,
     tree: Tree,
     paths: Paths<'c>,
     tasks: Tasks<'c>,
-    examples: Wording,
-    interpreters: Vec<String>,
-    wrappers: Vec<String>,
+    settings: &'c Settings,
 }
 
 impl<'c> Checker<'c> {
     /// A checker for which relative paths start at `base`.
-    pub fn new(
+    fn new(
         base: &'c Workspace,
         machine: &'c Machine,
         runners: &'c [Runner],
-        tuning: Tuning<'_>,
+        settings: &'c Settings,
     ) -> Self {
         Self {
             machine,
-            tree: Tree::new(base, tuning.list("reference_generated_dirs")),
-            paths: Paths::new(base, tuning),
+            tree: Tree::new(base, settings.reference_generated_dirs.clone()),
+            paths: Paths { base, settings },
             tasks: Tasks::new(runners),
-            examples: tuning.wording("reference_example_wording"),
-            interpreters: tuning.list("reference_interpreters"),
-            wrappers: tuning.list("reference_wrappers"),
+            settings,
         }
     }
 
     /// The distinct references in `doc`. With `fenced`, commands in shell blocks count too.
-    pub fn check(&self, doc: &str, fenced: bool) -> Result<Vec<Reference>, Damaged> {
+    fn check(&self, doc: &str, fenced: bool) -> Result<Vec<Reference>, Damaged> {
         let text = files::read_prose(doc)?;
         let folder = tg_base::paths::parent(doc).unwrap_or(doc);
         let (mut references, mut settled, mut unchecked) =
@@ -122,7 +134,7 @@ impl<'c> Checker<'c> {
             let Some(mut finding) = self.find(&mention, folder) else { continue };
             if finding.status == Status::Broken
                 && mention.kind == Kind::Span
-                && self.examples.is_in(&mention.sentence)
+                && self.settings.reference_example_wording.is_in(&mention.sentence)
             {
                 finding = Finding::unchecked(
                     finding.resolved,
@@ -167,7 +179,8 @@ impl<'c> Checker<'c> {
     fn command(&self, words: &[String], folder: &str) -> Option<Finding> {
         let mut words = Vec::from_iter(words.iter().map(String::as_str));
         while let Some(wrapper) = self
-            .wrappers
+            .settings
+            .reference_wrappers
             .iter()
             .map(|it| Vec::from_iter(it.split(' ')))
             .find(|it| words.starts_with(it))
@@ -176,7 +189,9 @@ impl<'c> Checker<'c> {
         }
         let script = match words.as_slice() {
             [program, ..] if program.starts_with("./") => Some(program),
-            [program, script, ..] if self.interpreters.iter().any(|it| it == program) => {
+            [program, script, ..]
+                if self.settings.reference_interpreters.iter().any(|it| it == program) =>
+            {
                 Some(script).filter(|it| paths::has_extension(it))
             }
             _ => None,

@@ -3,37 +3,21 @@
 use tg_base::paths;
 
 use super::tree::Tree;
-use super::{Finding, Status};
+use super::{Finding, Settings, Status};
+use crate::context::Workspace;
 use crate::context::files::{exists, is_folder};
-use crate::context::wording::Wording;
-use crate::context::{Tuning, Workspace};
 
 pub const PUNCTUATION: [char; 11] = ['.', ',', ';', ':', '!', ')', '。', '，', '；', '：', '）'];
 /// Globs, placeholders, URLs and code have these, and the paths in documents do not.
 const NOT_IN_A_PATH: &str = "*?[]{}<>()$%|=,;:@&!^`\"'\\…";
 const MISSING: &str = "there is no such file or folder";
 
-pub struct Paths<'p> {
-    base: &'p Workspace,
-    placeholders: Wording,
-    non_file_wording: Wording,
-    remote_wording: Wording,
-    non_file_roots: Vec<String>,
-    source_dirs: Vec<String>,
+pub(super) struct Paths<'p> {
+    pub base: &'p Workspace,
+    pub settings: &'p Settings,
 }
 
-impl<'p> Paths<'p> {
-    pub fn new(base: &'p Workspace, tuning: Tuning<'_>) -> Self {
-        Self {
-            base,
-            placeholders: tuning.wording("reference_placeholders"),
-            non_file_wording: tuning.wording("reference_non_file_wording"),
-            remote_wording: tuning.wording("reference_remote_wording"),
-            non_file_roots: tuning.list("reference_non_file_roots"),
-            source_dirs: tuning.list("reference_source_dirs"),
-        }
-    }
-
+impl Paths<'_> {
     /// `path`, if it exists just as it is written.
     pub fn existing(&self, path: &str) -> Option<Finding> {
         Some(self.resolve(path)).filter(|path| exists(path)).map(Finding::ok)
@@ -56,19 +40,25 @@ impl<'p> Paths<'p> {
             let is_on_disk = is_folder(&format!("/{first}"));
             // A framework serves the folder `app/users` at `/users`.
             let is_route = || {
-                self.non_file_wording.is_in(sentence)
+                self.settings.reference_non_file_wording.is_in(sentence)
                     || !has_file_shape && tree.ending_with(first).is_some()
             };
-            !is_in(&self.non_file_roots) && (is_on_disk || !is_route())
-        } else if is_anchored || is_in(&self.source_dirs) || is_folder(&self.resolve(first)) {
-            has_file_shape || !self.non_file_wording.is_in(sentence)
+            !is_in(&self.settings.reference_non_file_roots) && (is_on_disk || !is_route())
+        } else if is_anchored
+            || is_in(&self.settings.reference_source_dirs)
+            || is_folder(&self.resolve(first))
+        {
+            has_file_shape || !self.settings.reference_non_file_wording.is_in(sentence)
         } else {
             // `example.com/a.html` and `a.js/b.ts` have a dot too soon.
             has_file_shape && !has_extension(first)
         };
         let finding = is_meant.then(|| self.look_for(&path, folder, tree))?;
         let is_outside = paths::below(&finding.resolved, &tree.root).is_none();
-        if finding.status == Status::Broken && is_outside && self.remote_wording.is_in(sentence) {
+        if finding.status == Status::Broken
+            && is_outside
+            && self.settings.reference_remote_wording.is_in(sentence)
+        {
             return Some(Finding::unchecked(finding.resolved, "it may be on another machine"));
         }
         Some(finding)
@@ -116,7 +106,7 @@ impl<'p> Paths<'p> {
         let unknown = paths::below(&resolved, known).unwrap_or(path);
         // `~/.app/config` says where a program keeps things, once it has run.
         let is_program_here = !unknown.contains('/') && has_extension(unknown);
-        if self.placeholders.is_in(unknown) {
+        if self.settings.reference_placeholders.is_in(unknown) {
             Finding::unchecked(resolved, "it looks like a placeholder")
         } else if tree.is_generated(&resolved) {
             Finding::unchecked(resolved, "it is generated or ignored by git")

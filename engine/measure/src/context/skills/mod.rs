@@ -1,6 +1,7 @@
 //! Skills, of which only the name and the description are in every request.
 
 pub mod shorten;
+pub mod shortening;
 
 use std::collections::HashSet;
 
@@ -46,7 +47,7 @@ pub struct Skill {
 
 impl Skills {
     /// The skills of `site`.
-    pub fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
+    pub(crate) fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
         let found = site.find(&site.layout.skills, damaged).into_iter();
         let mut skills = Vec::from_iter(
             found.filter_map(|(path, source)| noting(Skill::read(path, source), damaged)),
@@ -89,13 +90,13 @@ fn tokens(name: &str, description: &str) -> u64 {
 }
 
 /// The skill files of `site` that are the user's to edit.
-pub fn editable(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Vec<String> {
+fn editable(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Vec<String> {
     let found = site.find(&site.layout.skills, damaged).into_iter();
     let own = found.filter(|(path, source)| !source.installed && paths::name(path) == FILE_NAME);
     own.map(|(path, _)| path).collect()
 }
 
 /// The skill files in and below `folder`.
-pub fn below(folder: &str, damaged: &mut Vec<Damaged>) -> Vec<String> {
+fn below(folder: &str, damaged: &mut Vec<Damaged>) -> Vec<String> {
     files::glob(folder, &format!("**/{FILE_NAME}"), damaged)
 }

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, anyhow, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tg_policy::Count;
 
 use super::{DESCRIPTION, Skill, tokens};
 use crate::context::files::{self, Damaged, noting};
 use crate::context::front_matter::{FrontMatter, yaml_value};
 use crate::context::layout::Source;
+use crate::context::save::Unchanged;
 use crate::context::wording::{collapsed, joins};
 
 const CJK_SENTENCE_ENDS: [char; 4] = ['。', '；', '！', '？'];
@@ -18,12 +19,14 @@ const DANGLING: &str = " ,;:-–—/&([{，、；：（";
 const ABBREVIATIONS: [&str; 4] = ["e.g.", "i.e.", "vs.", "cf."];
 
 /// How long a description may be, in characters.
-#[derive(Clone, Copy, Debug)]
-pub struct Length {
+#[derive(Clone, Copy, Deserialize)]
+pub(super) struct Length {
     /// The most.
-    pub most: usize,
+    #[serde(rename = "skill_description_chars")]
+    most: Count,
     /// The least that is worth cutting to, for the sake of a whole sentence.
-    pub least: usize,
+    #[serde(rename = "skill_description_min_chars")]
+    least: Count,
 }
 
 /// What shortening would do.
@@ -62,8 +65,8 @@ pub struct Change {
 
 impl Plan {
     /// The plan for the skill files `paths`. One that has several paths counts once.
-    pub fn new(mut paths: Vec<String>, length: Length, damaged: Vec<Damaged>) -> Self {
-        let mut plan = Self { max_len: length.most, damaged, ..Self::default() };
+    pub(super) fn new(mut paths: Vec<String>, length: Length, damaged: Vec<Damaged>) -> Self {
+        let mut plan = Self { max_len: length.most.0, damaged, ..Self::default() };
         let mut seen = HashSet::new();
         paths.retain(|path| seen.insert(files::real(path)));
         for path in paths {
@@ -80,7 +83,7 @@ impl Plan {
                 continue;
             };
             let new = Some(shorter(&old, length))
-                .filter(|new| old.chars().count() > length.most && !new.is_empty());
+                .filter(|new| old.chars().count() > length.most.0 && !new.is_empty());
             plan.tokens_after += new.as_ref().map_or(before, |new| tokens(&name, new));
             plan.changes.extend(new.map(|new| Change { name, path, old, new, backup: None }));
         }
@@ -90,11 +93,16 @@ impl Plan {
 
 impl Change {
     /// `text`, the file with its own line ends, with the new description.
-    pub fn applied_to(&self, text: &str) -> anyhow::Result<String> {
-        let before = FrontMatter::parse(text).map_err(|cause| anyhow!(cause))?;
-        ensure!(before.text(DESCRIPTION).as_ref() == Some(&self.old), "it changed meanwhile");
-        let entry = before.entry(DESCRIPTION).context("it has no description")?;
-        ensure!(entry.value.is_string(), "its description is not text");
+    pub(super) fn applied_to(&self, text: &str) -> Result<String, Unchanged> {
+        let before = FrontMatter::parse(text)?;
+        let is_as_planned = before.text(DESCRIPTION).as_ref() == Some(&self.old);
+        let entry = before
+            .entry(DESCRIPTION)
+            .filter(|_| is_as_planned)
+            .ok_or(Unchanged::ChangedMeanwhile)?;
+        if !entry.value.is_string() {
+            return Err(Unchanged::DescriptionNotText);
+        }
         let written = text.get(entry.span.clone()).unwrap_or_default();
         let comments = [comment_before(written), comments_after(written, &entry.value)].concat();
         let mut new = text.to_owned();
@@ -103,15 +111,14 @@ impl Change {
             &format!(" {}{comments}", scalar(&self.new, written)),
         );
 
-        let after = FrontMatter::parse(&new).map_err(|cause| anyhow!(cause))?;
+        let after = FrontMatter::parse(&new)?;
         let others = |header: &FrontMatter| {
             let others = header.entries.iter().filter(|it| it.key != DESCRIPTION);
             Vec::from_iter(others.map(|it| (it.key.clone(), it.value.clone())))
         };
         let is_sound = after.text(DESCRIPTION).as_ref() == Some(&self.new)
             && others(&after) == others(&before);
-        ensure!(is_sound, "the new front matter would not read back");
-        Ok(new)
+        if is_sound { Ok(new) } else { Err(Unchanged::WouldNotReadBack) }
     }
 }
 
@@ -153,13 +160,13 @@ fn comments_after<'w>(written: &'w str, value: &Value) -> &'w str {
 /// `description` cut at the last sentence end that fits, or else between words.
 fn shorter(description: &str, length: Length) -> String {
     let text = collapsed(description);
-    let Some((limit, _)) = text.char_indices().nth(length.most) else { return text };
+    let Some((limit, _)) = text.char_indices().nth(length.most.0) else { return text };
     let cuts = || {
         let offsets = text.char_indices().map(|(at, _)| at).take_while(|at| *at <= limit);
         offsets.filter_map(|at| text.split_at_checked(at))
     };
     let sentence =
-        cuts().skip(length.least + 1).filter(|(kept, rest)| ends_sentence(kept, rest)).last();
+        cuts().skip(length.least.0 + 1).filter(|(kept, rest)| ends_sentence(kept, rest)).last();
     let words = || cuts().skip(1).filter(|(kept, rest)| !splits_word(kept, rest)).last();
     let kept = sentence.or_else(words).or_else(|| cuts().last()).map_or("", |(kept, _)| kept);
     kept.trim_end_matches(|it| DANGLING.contains(it)).to_owned()
@@ -191,7 +198,7 @@ mod tests {
             (&"读取文件并且总结。".repeat(4), &"读取文件并且总结。".repeat(3)),
             (&"x".repeat(40), &"x".repeat(30)),
         ] {
-            assert_eq!(shorter(text, Length { most: 30, least: 5 }), kept);
+            assert_eq!(shorter(text, Length { most: Count(30), least: Count(5) }), kept);
         }
     }
 

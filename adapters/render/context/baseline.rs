@@ -1,132 +1,28 @@
-//! `tg context baseline`.
+//! What each harness puts into every request.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use anyhow::bail;
-use jiff::Timestamp;
-use serde::Serialize;
 use tg_base::text::printable;
-use tg_measure::context::FORMAT_VERSION;
-use tg_measure::context::baseline::{Excess, Snapshot};
+use tg_measure::context::baseline::{Baseline, Excess, Layers};
 use tg_measure::context::knowledge::KnowledgeBase;
 use tg_measure::context::ledger::Cost;
 
-use super::save::Saved;
-use super::sheet::{Sheet, number};
-use super::{Report, Scope};
+use super::{Text, damaged, number, saved};
 use crate::render::page::figures::{counted, grouped, size};
+use crate::render::sheet::Sheet;
 use crate::render::style::{BAD, DIM, GOOD, paint};
 
-const EXAMPLES: &str = "\
-Examples:
-  tg context baseline
-  tg context baseline --check --project-only
-  tg context baseline --dsh-home ~/.dsh --kb ~/kb --cost --out reports";
 const HEAVIEST_SKILLS: usize = 3;
 
-/// Show what each harness puts into every request: rules, memory, skills and tools
-///
-/// Session logs and a knowledge base are sized too, but are in no request and so in no total.
-#[derive(clap::Args, Default)]
-#[command(after_help = EXAMPLES)]
-pub struct Arguments {
-    /// Exit 1 if the policy's `static_context_tokens`, or a layer's limit, is passed
-    #[arg(long)]
-    pub check: bool,
-    /// A SQLite knowledge base, or a directory with index/kb.sqlite
-    #[arg(long, value_name = "PATH")]
-    pub kb: Option<String>,
-    /// Add the balance, the day's spending and the smallest turn, where they are recorded
-    #[arg(long)]
-    pub cost: bool,
-    /// Also write the JSON to this .json file, or to baseline-STAMP.json in this directory
-    #[arg(long, value_name = "PATH")]
-    pub out: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct Baseline {
-    version: u32,
-    taken_at: String,
-    workspace: String,
-    /// Every count of tokens is an estimate.
-    estimated: bool,
-    harnesses: Vec<Snapshot>,
-    knowledge_base: Option<KnowledgeBase>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    check: Option<Check>,
-    #[serde(flatten)]
-    saved: Saved,
-}
-
-#[derive(Serialize)]
-struct Check {
-    ok: bool,
-    static_context_tokens: usize,
-    exceeded: Vec<Excess>,
-}
-
-pub(super) fn run(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Baseline> {
-    let mut baseline = report(arguments, scope)?;
-    if let Some(out) = &arguments.out {
-        baseline.saved = Saved::json(&baseline, out, "baseline", scope)?;
-    }
-    Ok(baseline)
-}
-
-/// The baseline. It writes nothing, whatever `out` says.
-pub fn report(arguments: &Arguments, scope: &Scope) -> anyhow::Result<Baseline> {
-    let mut harnesses = Vec::new();
-    for site in scope.sound_sites()? {
-        harnesses.push(Snapshot::of(&site, scope.declared(&site)?, arguments.cost));
-    }
-    let counted = scope.tuning().list("knowledge_base_tables");
-    Ok(Baseline {
-        version: FORMAT_VERSION,
-        taken_at: format!("{:.0}", Timestamp::now()),
-        workspace: scope.workspace.directory.clone(),
-        estimated: true,
-        check: arguments.check.then(|| Check::of(&harnesses, scope)).transpose()?,
-        harnesses,
-        knowledge_base: arguments
-            .kb
-            .as_ref()
-            .map(|it| KnowledgeBase::at(&scope.resolve(it), &counted)),
-        saved: Saved::default(),
-    })
-}
-
-impl Check {
-    fn of(harnesses: &[Snapshot], scope: &Scope) -> anyhow::Result<Self> {
-        // The budget may be what was lost of a broken file.
-        if let Some(layer) = scope.policy.overview().layers.iter().find(|layer| layer.broken) {
-            bail!(
-                "{} has mistakes, so its budget is unknown: run `tg policy lint`",
-                printable(&layer.name)
-            );
-        }
-        let mut exceeded = Vec::new();
-        for snapshot in harnesses {
-            exceeded.extend(snapshot.excesses(scope.tuning())?);
-        }
-        let static_context_tokens = scope.tuning().count("static_context_tokens")?;
-        Ok(Self { ok: exceeded.is_empty(), static_context_tokens, exceeded })
-    }
-}
-
-impl Report for Baseline {
-    fn is_fine(&self) -> bool {
-        self.saved.failed.is_empty() && self.check.as_ref().is_none_or(|check| check.ok)
-    }
-
-    fn write(&self, sheet: &mut Sheet<'_>) {
+impl Text for Baseline {
+    fn write(&self, sheet: &mut Sheet) {
         if self.harnesses.is_empty() {
             sheet.line(
                 "No harness has files here. `tg context doctor` says where they are looked for.",
             );
         }
-        self.harnesses.iter().for_each(|snapshot| write_snapshot(snapshot, sheet));
+        self.harnesses.iter().for_each(|layers| write_layers(layers, sheet));
         self.knowledge_base.iter().for_each(|base| write_knowledge_base(base, sheet));
         if !self.harnesses.is_empty() {
             sheet.note(
@@ -151,20 +47,20 @@ impl Report for Baseline {
                 ));
             }
         }
-        sheet.saved(&self.saved);
+        saved(sheet, &self.saved);
     }
 }
 
-fn write_snapshot(snapshot: &Snapshot, sheet: &mut Sheet<'_>) {
-    let Snapshot { rules, memory, skills, tools, sessions, .. } = snapshot;
+fn write_layers(layers: &Layers, sheet: &mut Sheet) {
+    let Layers { rules, memory, skills, tools, sessions, .. } = layers;
     let layer =
         |name: &str, tokens: String, detail: String| format!("  {name:<9}{tokens:>9}  {detail}");
     let part = |tokens: u64, name: String, remark: &str| {
         format!("{}  {name}{}", paint(DIM, format!("{:>9}", grouped(tokens))), paint(DIM, remark))
     };
     sheet.heading(
-        &snapshot.title,
-        format!("about {} tokens in every request", grouped(snapshot.total_tokens)),
+        &layers.title,
+        format!("about {} tokens in every request", grouped(layers.total_tokens)),
     );
 
     let (mut always, others): (Vec<_>, Vec<_>) = rules.files.iter().partition(|file| file.always);
@@ -233,8 +129,8 @@ fn write_snapshot(snapshot: &Snapshot, sheet: &mut Sheet<'_>) {
         None => format!("unknown: {}", sessions.reason.unwrap_or_default()),
     };
     sheet.line(layer("Sessions", String::new(), detail));
-    snapshot.cost.iter().for_each(|cost| sheet.line(layer("Cost", String::new(), spending(cost))));
-    sheet.damaged(&snapshot.damaged);
+    layers.cost.iter().for_each(|cost| sheet.line(layer("Cost", String::new(), spending(cost))));
+    damaged(sheet, &layers.damaged);
 }
 
 fn spending(cost: &Cost) -> String {
@@ -256,7 +152,7 @@ fn spending(cost: &Cost) -> String {
     )
 }
 
-fn write_knowledge_base(base: &KnowledgeBase, sheet: &mut Sheet<'_>) {
+fn write_knowledge_base(base: &KnowledgeBase, sheet: &mut Sheet) {
     sheet.heading("Knowledge base", sheet.path(&base.path));
     let tables = base.tables.as_ref().map(|tables| counted(tables.len(), "table"));
     let rows = base

@@ -5,33 +5,64 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use jiff::Timestamp;
 use serde::Serialize;
 use tg_base::file;
 use tg_base::user_file::{self, Content};
-use tg_measure::context::Damaged;
 
-use super::Scope;
+use super::front_matter::Malformed;
+use super::{Damaged, Scope};
+use crate::Error;
+
+/// Why a user's file was left as it is. Each reads as a clause about it.
+#[derive(Debug, thiserror::Error)]
+pub enum Unchanged {
+    #[error("it is read-only")]
+    ReadOnly,
+    #[error("it is gone")]
+    Gone,
+    #[error("it changed meanwhile")]
+    ChangedMeanwhile,
+    #[error("it cannot be backed up: {0}")]
+    NoBackup(io::Error),
+    #[error("its archive cannot be written: {0}")]
+    NoArchive(io::Error),
+    #[error("its entries are not those that were planned for")]
+    OtherEntries,
+    #[error("its description is not text")]
+    DescriptionNotText,
+    #[error("the new front matter would not read back")]
+    WouldNotReadBack,
+    #[error(transparent)]
+    FrontMatter(#[from] Malformed),
+    #[error(transparent)]
+    Json(#[from] jsonc_parser::errors::ParseError),
+    #[error(transparent)]
+    File(#[from] user_file::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
 
 /// What `--out` did.
 #[derive(Default, Serialize)]
 pub struct Saved {
+    /// The files that it wrote.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub written: Vec<String>,
+    /// Those that it could not.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed: Vec<Damaged>,
 }
 
 impl Saved {
     /// Writes `report` to `out` if that names a file, or else to `NAME-STAMP.json` in that folder.
-    pub fn json(
+    pub(super) fn json(
         report: &impl Serialize,
         out: &str,
         name: &str,
         scope: &Scope,
-    ) -> anyhow::Result<Self> {
-        let (text, path) = (serde_json::to_string_pretty(report)? + "\n", scope.resolve(out));
+    ) -> Result<Self, Error> {
+        let (text, path) = (pretty(report)?, scope.resolve(out));
         let place = Path::new(&path);
         let is_file = !place.is_dir()
             && !out.ends_with('/')
@@ -39,35 +70,38 @@ impl Saved {
         let mut saved = Self::default();
         if is_file && place.exists() && !place.is_file() {
             // A pipe or a device, such as `/dev/null`, must not be replaced.
-            saved.note(
-                &path,
-                file::overwrite(place, text.as_bytes()).map(|()| path.clone()).map_err(Into::into),
-            );
+            saved.note(&path, file::overwrite(place, text.as_bytes()).map(|()| path.clone()));
         } else if is_file {
-            saved.note(
-                &path,
-                user_file::write(&path, &Content::default().with(text))
-                    .map(|()| path.clone())
-                    .map_err(Into::into),
-            );
+            let written = user_file::write(&path, &Content::default().with(text));
+            saved.note(&path, written.map(|()| path.clone()));
         } else {
-            saved.add(&format!("{path}/{name}-{}", stamp(Timestamp::now())), ".json", &text);
+            saved.add(&stamped(&path, name, Timestamp::now()), ".json", &text);
         }
         Ok(saved)
     }
 
     /// Writes a new file.
-    pub fn add(&mut self, stem: &str, extension: &str, text: &str) {
+    pub(super) fn add(&mut self, stem: &str, extension: &str, text: &str) {
         let written = first_free(stem, extension, |path| create(path, text.as_bytes(), None));
-        self.note(&format!("{stem}{extension}"), written.map_err(Into::into));
+        self.note(&format!("{stem}{extension}"), written);
     }
 
-    fn note(&mut self, meant: &str, written: anyhow::Result<String>) {
+    fn note(&mut self, meant: &str, written: Result<String, impl ToString>) {
         match written {
             Ok(path) => self.written.push(path),
-            Err(cause) => self.failed.push(Damaged::new(meant, format!("{cause:#}"))),
+            Err(cause) => self.failed.push(Damaged::new(meant, cause)),
         }
     }
+}
+
+/// `report` as the text of a JSON file.
+pub fn pretty(report: &impl Serialize) -> Result<String, Error> {
+    Ok(serde_json::to_string_pretty(report)? + "\n")
+}
+
+/// `NAME-STAMP` in `folder`.
+pub fn stamped(folder: &str, name: &str, now: Timestamp) -> String {
+    format!("{folder}/{name}-{}", stamp(now))
 }
 
 pub fn stamp(now: Timestamp) -> String {
@@ -106,14 +140,18 @@ pub fn create(path: &Path, bytes: &[u8], like: Option<&str>) -> io::Result<()> {
 }
 
 /// The content of a file that is about to be replaced.
-pub fn current(path: &str) -> anyhow::Result<Content> {
-    anyhow::ensure!(!fs::metadata(path)?.permissions().readonly(), "it is read-only");
-    user_file::read(path)?.context("it is gone")
+pub fn current(path: &str) -> Result<Content, Unchanged> {
+    if fs::metadata(path)?.permissions().readonly() {
+        return Err(Unchanged::ReadOnly);
+    }
+    user_file::read(path)?.ok_or(Unchanged::Gone)
 }
 
 /// Replaces the file at `path` with `text`, saved as `old` is, if that is still its content.
-pub fn replace(path: &str, old: &Content, text: String) -> anyhow::Result<()> {
-    anyhow::ensure!(current(path)? == *old, "it changed meanwhile");
+pub fn replace(path: &str, old: &Content, text: String) -> Result<(), Unchanged> {
+    if current(path)? != *old {
+        return Err(Unchanged::ChangedMeanwhile);
+    }
     Ok(user_file::write(path, &old.with(text))?)
 }
 
