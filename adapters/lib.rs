@@ -17,7 +17,6 @@ mod install;
 mod mcp;
 mod protocol;
 mod render;
-mod report;
 
 #[cfg(fuzzing)]
 #[doc(hidden)]

@@ -4,16 +4,22 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use jiff::Timestamp;
+use tg_author::exception::{self, Obstacle, Scope, Wish};
 use tg_base::Machine;
 use tg_base::text::printable;
+use tg_measure::report::{Addition, Remedy, Report};
+use tg_policy::Library;
+use tg_policy::document::Format;
+use tg_session::log::Entry;
 use tg_session::log::filter::{self, Filter};
 
 use super::{Outcome, here};
+use crate::builtin::BUILTIN;
 use crate::render::output::{self, say, short_path};
 use crate::render::page::Page;
 use crate::render::page::figures::counted;
+use crate::render::report::{page, text};
 use crate::render::style::{HEADING, paint};
-use crate::report::{Report, page, text};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,7 +60,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         project: if arguments.here { this_project(machine)? } else { Vec::new() },
         ..Filter::default()
     };
-    let report = Report::gather(&filter, machine)?;
+    let library = Library::new(BUILTIN, machine.clone());
+    let report = Report::gather(&filter, machine, &|entry| remedy(entry, &library))?;
     let scope = scope(&filter, &report, machine);
     let advice = if arguments.here || filter.since.is_some() || filter.session.is_some() {
         "Nothing that was recorded passes these filters. `tg report` by itself shows everything."
@@ -108,4 +115,35 @@ fn scope(filter: &Filter, report: &Report, machine: &Machine) -> String {
     let since = filter.since.map(|since| since.strftime(" since %Y-%m-%d %H:%M UTC").to_string());
     let place = place.as_deref().unwrap_or("on this machine");
     format!("{sessions} {place}{}", since.unwrap_or_default())
+}
+
+/// What `tg policy allow` would write, or why it would write nothing.
+fn remedy(entry: &Entry, library: &Library) -> Remedy {
+    const REASON: &str = "Why this call is safe.";
+    let none = |obstacle: &str| Remedy::None { obstacle: obstacle.to_owned() };
+    if !entry.event.is_call() {
+        return none("it is not a tool call, so write its exception by hand");
+    }
+    if entry.altered {
+        return none("the call held a secret or was too long for the log");
+    }
+    let (call, logged) = (entry.clone().into_call(), entry.refused_writes());
+    let wish = Wish { call: &call, logged, reason: REASON, expires: None, scope: Scope::Nearest };
+    let plan = match exception::plan(&wish, library) {
+        Ok(Ok(plan)) => plan,
+        Ok(Err(Obstacle(cause))) => return none(&cause),
+        Err(cause) => return none(&format!("{cause:#}")),
+    };
+    match (plan.additions.is_empty(), plan.needs_trust) {
+        (true, true) => return none("the policy has one, which waits for `tg policy trust`"),
+        (true, false) => return none("by itself, the call is no longer refused"),
+        (false, _) => {}
+    }
+    let additions = plan.additions.into_iter().map(|(target, exceptions)| Addition {
+        text: exception::rendered(&exceptions, Format::of(&target.file)),
+        file: target.file,
+    });
+    let trust = if plan.needs_trust { " && tg policy trust" } else { "" };
+    let command = format!("tg policy allow {} --reason '{REASON}'{trust}", entry.id);
+    Remedy::Exception { command, additions: additions.collect() }
 }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use tg_base::Machine;
+use tg_measure::report::SoFar;
 use tg_policy::layers::Tier;
 use tg_session::log::filter::Filter;
 
@@ -12,8 +13,8 @@ use crate::install::health::{self, Health, Severity};
 use crate::install::in_force::{self, InForce};
 use crate::install::mcp::{self, Registration};
 use crate::render::output::{self, say, short_path};
+use crate::render::report::text;
 use crate::render::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
-use crate::report::{SoFar, text};
 
 /// Show what is in force here, from where, and for which harness
 #[derive(clap::Args)]

@@ -9,6 +9,7 @@ pub mod output;
 pub mod page;
 pub mod progress;
 pub mod prune;
+pub mod report;
 pub mod scan;
 pub mod sheet;
 pub mod style;

@@ -1,4 +1,7 @@
-//! Measures what a repository and its MCP servers cost a coding agent, and checks its hygiene.
+//! Counts what things cost a coding agent, in tokens.
+//!
+//! [`audit`] weighs a repository, [`mcp`] the tools of MCP servers, and [`context`] what every request
+//! starts with. [`report`] adds up what the guard saved, and [`scan`] checks a project's hygiene.
 //!
 //! This crate knows no harness: where configs are and how they are spelt comes in as data.
 
@@ -6,6 +9,7 @@ pub mod audit;
 pub mod config;
 pub mod context;
 pub mod mcp;
+pub mod report;
 pub mod scan;
 
 pub mod folders;

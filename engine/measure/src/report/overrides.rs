@@ -4,22 +4,16 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tg_author::exception::{self, Obstacle, Scope, Wish};
 use tg_base::Machine;
-use tg_policy::Library;
-use tg_policy::document::Format;
 use tg_session::log::{Entry, Match, Status, store};
 
 use super::decisions::Decisions;
-use crate::builtin::BUILTIN;
-use crate::render::page::figures::counted;
 
 const MAX_RULES: usize = 5;
-const REASON: &str = "Why this call is safe.";
 
 /// How often each call was let through, by rule and the id of its entry in the log.
 #[derive(Default)]
-pub struct Overrides(BTreeMap<String, BTreeMap<Option<String>, Seen>>);
+pub(super) struct Overrides(BTreeMap<String, BTreeMap<Option<String>, Seen>>);
 
 /// `tg approve` is in both sources, an answered question only in a journal, and they expire apart.
 #[derive(Default)]
@@ -28,36 +22,56 @@ struct Seen {
     in_journals: u64,
 }
 
+/// A rule that users let calls through in spite of.
 #[derive(Serialize)]
 pub struct Override {
+    /// Its id.
     pub rule: String,
-    overridden: u64,
+    /// How often they did.
+    pub overridden: u64,
     /// How often the rule refused.
-    refused: u64,
+    pub refused: u64,
     /// The call that was let through most often.
     pub call: Overridden,
+    /// What would let that call pass.
     #[serde(flatten)]
     pub remedy: Remedy,
 }
 
+/// A call that was let through.
 #[derive(Serialize)]
 pub struct Overridden {
     id: Option<String>,
+    /// How often.
     pub times: u64,
+    /// What it did, if the log still has it.
     pub subject: Option<String>,
 }
 
+/// What would let a refused call pass.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Remedy {
-    Exception { command: String, additions: Vec<Addition> },
-    None { obstacle: String },
+    /// An exception would.
+    Exception {
+        /// The command that adds it.
+        command: String,
+        /// What that would write.
+        additions: Vec<Addition>,
+    },
+    /// None can be offered.
+    None {
+        /// Why, as a clause.
+        obstacle: String,
+    },
 }
 
 /// What to add to one policy file.
 #[derive(Serialize)]
 pub struct Addition {
+    /// The file.
     pub file: String,
+    /// The lines.
     pub text: String,
 }
 
@@ -87,7 +101,8 @@ impl Overrides {
         self,
         decisions: &Decisions,
         machine: &Machine,
-    ) -> anyhow::Result<Vec<Override>> {
+        remedy: &dyn Fn(&Entry) -> Remedy,
+    ) -> Result<Vec<Override>, store::Error> {
         let ranked = self.0.iter().filter_map(|(rule, calls)| {
             let commonest = calls.iter().max_by_key(|(id, seen)| (id.is_some(), seen.times()))?;
             Some((rule, calls.values().map(Seen::times).sum::<u64>(), commonest))
@@ -103,22 +118,21 @@ impl Overrides {
                 }
             })?;
         }
-        let library = Library::new(BUILTIN, machine.clone());
+        let lost = || Remedy::None { obstacle: "the log no longer has the call".to_owned() };
         let described = ranked.into_iter().map(|(rule, overridden, (id, seen))| {
             let entry = id.as_ref().and_then(|id| entries.get(id));
-            let found = entry.and_then(|entry| entry.matches().find(|it| it.rule == *rule));
-            let counts = decisions.rules.iter().find(|it| it.rule == *rule);
+            let found = entry.and_then(|entry| entry.matches().find(|found| found.rule == *rule));
+            let counts = decisions.rules.iter().find(|counted| counted.rule == *rule);
             Override {
                 rule: rule.clone(),
                 overridden,
-                refused: counts.map_or(0, |it| it.counts.refused()),
+                refused: counts.map_or(0, |counted| counted.counts.refused()),
                 call: Overridden {
                     id: id.clone(),
                     times: seen.times(),
-                    subject: found.map(|it| format!("{} {}", it.action, it.subject)),
+                    subject: found.map(|found| format!("{} {}", found.action, found.subject)),
                 },
-                remedy: remedy(entry, &library)
-                    .unwrap_or_else(|obstacle| Remedy::None { obstacle }),
+                remedy: entry.map_or_else(lost, remedy),
             }
         });
         Ok(described.collect())
@@ -129,43 +143,4 @@ impl Seen {
     fn times(&self) -> u64 {
         self.in_log.max(self.in_journals)
     }
-}
-
-impl Override {
-    pub fn summary(&self) -> String {
-        match self.refused {
-            // The log no longer has them all.
-            refused if refused < self.overridden => {
-                format!("overridden {}", counted(self.overridden, "time"))
-            }
-            refused => format!("{} of {} overridden", self.overridden, counted(refused, "refusal")),
-        }
-    }
-}
-
-/// What `tg policy allow` would write, or why it would write nothing.
-fn remedy(entry: Option<&Entry>, library: &Library) -> Result<Remedy, String> {
-    let entry = entry.ok_or("the log no longer has the call")?;
-    if !entry.event.is_call() {
-        return Err("it is not a tool call, so write its exception by hand".to_owned());
-    }
-    if entry.altered {
-        return Err("the call held a secret or was too long for the log".to_owned());
-    }
-    let (call, logged) = (entry.clone().into_call(), entry.refused_writes());
-    let wish = Wish { call: &call, logged, reason: REASON, expires: None, scope: Scope::Nearest };
-    let plan = exception::plan(&wish, library).map_err(|cause| format!("{cause:#}"))?;
-    let plan = plan.map_err(|Obstacle(cause)| cause)?;
-    match (plan.additions.is_empty(), plan.needs_trust) {
-        (true, true) => return Err("the policy has one, which waits for `tg policy trust`".into()),
-        (true, false) => return Err("by itself, the call is no longer refused".into()),
-        (false, _) => {}
-    }
-    let additions = plan.additions.into_iter().map(|(target, exceptions)| Addition {
-        text: exception::rendered(&exceptions, Format::of(&target.file)),
-        file: target.file,
-    });
-    let trust = if plan.needs_trust { " && tg policy trust" } else { "" };
-    let command = format!("tg policy allow {} --reason '{REASON}'{trust}", entry.id);
-    Ok(Remedy::Exception { command, additions: additions.collect() })
 }

@@ -3,10 +3,6 @@
 //! Decisions come from the log and tokens from the sessions' journals. The terminal, the JSON and
 //! the page all show one [`Report`].
 
-pub mod page;
-pub mod text;
-
-mod charts;
 mod context;
 mod decisions;
 mod overrides;
@@ -15,49 +11,57 @@ mod sessions;
 
 use serde::Serialize;
 use tg_base::Machine;
-use tg_base::text::clipped;
 use tg_session::log::filter::Filter;
-use tg_session::log::store;
+use tg_session::log::{Entry, store};
 
-use self::context::Context;
-use self::decisions::Decisions;
-use self::overrides::{Override, Overrides};
-use self::savings::Savings;
+pub use self::context::{Context, Owner, Point};
+pub use self::decisions::{Counts, Decisions, Period, RuleCounts};
+use self::overrides::Overrides;
+pub use self::overrides::{Addition, Overridden, Override, Remedy};
+pub use self::savings::{Avoided, Savings, Spent};
 use self::sessions::Sessions;
 
 const VERSION: u32 = 1;
 
+/// What the guard did. It serialises as `--json` prints it.
 #[derive(Serialize)]
 pub struct Report {
     version: u32,
     /// How many sessions have a journal.
     pub sessions: u64,
-    decisions: Decisions,
+    /// What the rules decided.
+    pub decisions: Decisions,
+    /// What that saved and cost.
     #[serde(rename = "estimated_tokens")]
-    savings: Savings,
+    pub savings: Savings,
     /// The fullest contexts, fullest first.
-    contexts: Vec<Context>,
+    pub contexts: Vec<Context>,
     /// How often a user let a call through in spite of a rule.
-    overridden: u64,
+    pub overridden: u64,
     /// The rules that this happened to most.
-    overrides: Vec<Override>,
+    pub overrides: Vec<Override>,
     /// The lines of the log and the journals that are damaged, or from a newer `tg`.
-    damaged: u64,
+    pub damaged: u64,
     /// The journals that could not be read.
-    unreadable: Vec<String>,
+    pub unreadable: Vec<String>,
 }
 
 /// The totals of a report.
 #[derive(Serialize)]
 pub struct SoFar {
+    /// The calls that were denied.
     pub denied: u64,
+    /// Those that were asked about.
     pub asked: u64,
+    /// Those that a user let through.
     pub overridden: u64,
+    /// The tokens avoided, less those spent.
     pub estimated_net_tokens: i64,
 }
 
 impl SoFar {
-    pub fn gather(filter: &Filter, machine: &Machine) -> anyhow::Result<Self> {
+    /// The totals of everything that passes `filter`.
+    pub fn gather(filter: &Filter, machine: &Machine) -> Result<Self, store::Error> {
         let (Report { decisions, savings, overridden, .. }, _) = Report::count(filter, machine)?;
         let (denied, asked) = (decisions.all.denied, decisions.all.asked);
         Ok(Self { denied, asked, overridden, estimated_net_tokens: savings.net })
@@ -65,15 +69,19 @@ impl SoFar {
 }
 
 impl Report {
-    /// Reads everything that passes `filter`.
-    pub fn gather(filter: &Filter, machine: &Machine) -> anyhow::Result<Self> {
+    /// Reads everything that passes `filter`. `remedy` says what would let a logged call pass.
+    pub fn gather(
+        filter: &Filter,
+        machine: &Machine,
+        remedy: &dyn Fn(&Entry) -> Remedy,
+    ) -> Result<Self, store::Error> {
         let (mut report, overrides) = Self::count(filter, machine)?;
-        report.overrides = overrides.with_remedies(&report.decisions, machine)?;
+        report.overrides = overrides.with_remedies(&report.decisions, machine, remedy)?;
         Ok(report)
     }
 
     /// Everything but the overrides' exceptions, each of which compiles a policy.
-    fn count(filter: &Filter, machine: &Machine) -> anyhow::Result<(Self, Overrides)> {
+    fn count(filter: &Filter, machine: &Machine) -> Result<(Self, Overrides), store::Error> {
         let (mut counter, mut overrides) = (decisions::Counter::default(), Overrides::default());
         let damaged = store::read(machine, |entry| {
             for found in filter.matches(&entry) {
@@ -96,13 +104,8 @@ impl Report {
         Ok((report, overrides))
     }
 
+    /// Whether nothing was recorded that passes the filter.
     pub fn is_empty(&self) -> bool {
         self.sessions == 0 && self.decisions.rules.is_empty()
-    }
-
-    /// What is missing from the figures.
-    fn warnings(&self) -> Vec<String> {
-        let lines = format!("Lines skipped as damaged or from a newer tg: {}.", self.damaged);
-        (self.damaged > 0).then_some(lines).into_iter().chain(self.unreadable.clone()).collect()
     }
 }

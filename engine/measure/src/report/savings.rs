@@ -10,7 +10,9 @@ use tg_session::{Delivery, Happening, Record};
 pub struct Savings {
     /// What was avoided less what was spent. It is negative if `tg` cost more than it saved.
     pub net: i64,
+    /// What was kept out of the context.
     pub avoided: Avoided,
+    /// What the guard put into it.
     pub spent: Spent,
     /// What all results came to, as the model received them.
     pub delivered: i64,
@@ -20,18 +22,26 @@ pub struct Savings {
     pub rules: BTreeMap<String, i64>,
 }
 
+/// Tokens that were kept out, by how.
 #[derive(Default, Serialize)]
 pub struct Avoided {
-    refused_reads: i64,
-    trimmed_results: i64,
-    repeated_reads: i64,
+    /// By refusing a read.
+    pub refused_reads: i64,
+    /// By trimming a result.
+    pub trimmed_results: i64,
+    /// By answering a repeated read with a pointer.
+    pub repeated_reads: i64,
 }
 
+/// Tokens that were put in, by why.
 #[derive(Default, Serialize)]
 pub struct Spent {
-    refusals: i64,
-    notes: i64,
-    read_backs: i64,
+    /// The messages of refusals.
+    pub refusals: i64,
+    /// Notes to the agent.
+    pub notes: i64,
+    /// What the agent read of things that were withheld.
+    pub read_backs: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +56,7 @@ enum Account {
 
 /// What one agent has been refused since its context was last empty.
 #[derive(Default)]
-pub struct Refusals {
+pub(super) struct Refusals {
     /// The saving that is booked for each thing withheld, and to which rule.
     booked: BTreeMap<Withheld, (String, i64)>,
     by_call: BTreeMap<u32, Withheld>,
@@ -62,26 +72,6 @@ enum Withheld {
 }
 
 impl Savings {
-    /// What was avoided, by kind.
-    pub fn gains(&self) -> [(&'static str, i64); 3] {
-        let Avoided { refused_reads, trimmed_results, repeated_reads } = self.avoided;
-        [
-            ("Reads refused", refused_reads),
-            ("Results trimmed", trimmed_results),
-            ("Repeats answered with a pointer", repeated_reads),
-        ]
-    }
-
-    /// What was spent, by kind, as negative numbers.
-    pub fn costs(&self) -> [(&'static str, i64); 3] {
-        let Spent { refusals, notes, read_backs } = self.spent;
-        [
-            ("Refusal messages", -refusals),
-            ("Notes to the agent", -notes),
-            ("Going back for what was withheld", -read_backs),
-        ]
-    }
-
     /// The rules that moved the net, furthest first.
     pub fn ranked(&self) -> Vec<(&str, i64)> {
         let mut rules = Vec::from_iter(self.rules.iter().map(|(rule, net)| (rule.as_str(), *net)));
@@ -90,7 +80,7 @@ impl Savings {
         rules
     }
 
-    pub fn add(&mut self, record: &Record, refusals: &mut Refusals) {
+    pub(super) fn add(&mut self, record: &Record, refusals: &mut Refusals) {
         match &record.what {
             Happening::Refused { rule, tokens, avoided, files, .. } => {
                 self.book(Account::Refusals, Some(rule), -amount(*tokens));

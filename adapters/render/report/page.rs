@@ -2,14 +2,11 @@
 
 use maud::{Markup, html};
 use tg_base::Machine;
-use tg_base::text::printable;
+use tg_base::text::{clipped, printable};
+use tg_measure::report::{Context, Counts, Decisions, Override, Remedy, Report, Savings};
 
 use super::charts::{self, TONES};
-use super::context::Context;
-use super::decisions::{Counts, Decisions};
-use super::overrides::{Override, Remedy};
-use super::savings::Savings;
-use super::{Report, clipped};
+use super::{balance, context_name, context_summary, override_summary, period_length, warnings};
 use crate::render::output::short_path;
 use crate::render::page::figures::{counted, grouped, rounded};
 use crate::render::page::parts::{Tile, bar, block, code, legend, section, tiles};
@@ -23,7 +20,7 @@ const SUBJECT_WIDTH: usize = 300;
 /// The page for `report`, which covers `scope`. `advice` is for when there is nothing to show.
 pub fn of<'p>(report: &Report, scope: &'p str, advice: &str, machine: &Machine) -> Page<'p> {
     let body = html! {
-        @for warning in report.warnings() { section.warn { (printable(&warning)) } }
+        @for warning in warnings(report) { section.warn { (printable(&warning)) } }
         @if report.is_empty() {
             (section("Nothing to report", advice, html! {}))
         } @else {
@@ -103,7 +100,7 @@ fn decisions(decisions: &Decisions) -> Markup {
     let key = legend(&Vec::from_iter(kinds(decisions.all).map(|(kind, _)| kind)));
     let over_time = html! { (charts::over_time(decisions)) (key) };
     html! {
-        (section("Decisions over time", &format!("Per {}, in UTC.", decisions.period()), over_time))
+        (section("Decisions over time", &format!("Per {}, in UTC.", period_length(decisions)), over_time))
         (section("Decisions by rule", "", by_rule))
     }
 }
@@ -117,7 +114,7 @@ fn savings(savings: &Savings) -> Markup {
             td.number { (rounded(tokens)) }
         } } }
     };
-    let kinds = savings.gains().into_iter().chain(savings.costs());
+    let kinds = balance(savings).into_iter();
     let balance = html! {
         table.balance {
             tbody { (rows(kinds.map(|(label, tokens)| (html! { (label) }, tokens)).collect())) }
@@ -150,11 +147,11 @@ fn contexts(contexts: &[Context], machine: &Machine) -> Markup {
         div.columns {
             @for context in contexts {
                 figure {
-                    h3 { (code(&context.name())) " " (short_path(&context.owner.project, machine)) }
+                    h3 { (code(&context_name(context))) " " (short_path(&context.owner.project, machine)) }
                     figcaption.dim {
                         (printable(&context.owner.harness)) ", "
                         (context.started.split('T').next().unwrap_or_default()) ": "
-                        (context.summary())
+                        (context_summary(context))
                     }
                     (charts::filling(context))
                 }
@@ -169,7 +166,7 @@ fn overrides(overrides: &[Override], machine: &Machine) -> Markup {
     let body = html! {
         @for it in overrides {
             article {
-                h3 { (code(&it.rule)) " " span.dim { (it.summary()) } }
+                h3 { (code(&it.rule)) " " span.dim { (override_summary(it)) } }
                 @if let Some(subject) = &it.call.subject {
                     p { span.dim { (it.call.times) "× " } (code(&clipped(subject, SUBJECT_WIDTH))) }
                 }

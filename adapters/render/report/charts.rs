@@ -3,9 +3,9 @@
 //! Positions across are percentages, so a chart takes any width while its text keeps its size.
 
 use maud::{Markup, html};
+use tg_measure::report::{Context, Counts, Decisions, Point};
 
-use super::context::{Context, Point};
-use super::decisions::{Counts, Decisions};
+use super::{context_summary, period_length, period_start};
 use crate::render::page::Tone;
 use crate::render::page::figures::rounded;
 
@@ -67,7 +67,7 @@ pub fn over_time(decisions: &Decisions) -> Markup {
     let (slot, labelled_every) = (1.0 / columns as f64, columns.div_ceil(6));
     let marks = html! {
         @for (index, period) in periods.iter().enumerate() {
-            @let (label, left) = (decisions.label(period), index as f64 * slot);
+            @let (label, left) = (period_start(decisions, period), index as f64 * slot);
             @let parts = period.counts.each().into_iter().zip(Counts::NAMES).zip(TONES);
             @let stacked = parts.filter(|((count, _), _)| *count > 0).scan(0, |top, part| {
                 *top += part.0.0;
@@ -84,7 +84,7 @@ pub fn over_time(decisions: &Decisions) -> Markup {
             }
         }
     };
-    scale.frame(&format!("Decisions per {}", decisions.period()), marks)
+    scale.frame(&format!("Decisions per {}", period_length(decisions)), marks)
 }
 
 /// The context call by call, and what it would have been without `tg`.
@@ -118,5 +118,5 @@ pub fn filling(context: &Context) -> Markup {
         (label_below(0.0, "start", false, "start"))
         (label_below(1.0, "end", false, &format!("call {}", context.calls)))
     };
-    scale.frame(&format!("Tokens in the context: {}", context.summary()), marks)
+    scale.frame(&format!("Tokens in the context: {}", context_summary(context)), marks)
 }

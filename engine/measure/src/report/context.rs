@@ -4,13 +4,14 @@ use serde::Serialize;
 use tg_session::{Happening, Record, State};
 
 use super::savings::amount;
-use crate::render::page::figures::counted;
 
 /// More would not show on a chart.
 const MAX_POINTS: usize = 200;
 
+/// One agent's context, call by call.
 #[derive(Default, Serialize)]
 pub struct Context {
+    /// Whose it is.
     #[serde(flatten)]
     pub owner: Owner,
     /// The time of its first record, in RFC 3339.
@@ -19,10 +20,13 @@ pub struct Context {
     pub window: Option<u64>,
     /// Whether the harness gave counts of its own. If not, only what `tg` saw is in the figures.
     pub measured: bool,
+    /// The most tokens that it held.
     pub peak: i64,
+    /// The calls that returned or were refused.
     pub calls: u64,
     /// The calls after which it was compacted or cleared.
     pub compactions: Vec<u64>,
+    /// Its size after some of them.
     pub points: Vec<Point>,
     /// The net saving since the context was last empty.
     #[serde(skip)]
@@ -32,22 +36,29 @@ pub struct Context {
 /// Whose journal it is.
 #[derive(Default, Serialize)]
 pub struct Owner {
+    /// The session's id.
     pub session: String,
+    /// The sub-agent's, if it is one.
     pub agent: Option<String>,
+    /// The harness's name.
     pub harness: String,
+    /// Where the session started.
     pub project: String,
 }
 
+/// The size of a context at one time.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Point {
     /// How many calls had returned or been refused.
     pub call: u64,
+    /// Its tokens.
     pub tokens: i64,
+    /// What they would have been without the guard.
     pub estimated_without_tg: i64,
 }
 
 impl Context {
-    pub fn empty(&mut self) {
+    pub(super) fn empty(&mut self) {
         self.saved = 0;
         // A harness may report one compaction twice: before it, and as a start after it.
         if self.calls > self.compactions.last().copied().unwrap_or(0) {
@@ -56,7 +67,7 @@ impl Context {
     }
 
     /// Adds a record, with the state after it and what it did to the net saving.
-    pub fn add(&mut self, record: &Record, state: &State, gain: i64) {
+    pub(super) fn add(&mut self, record: &Record, state: &State, gain: i64) {
         if self.points.is_empty() {
             let time = i64::try_from(record.time).ok();
             let time = time.and_then(|time| jiff::Timestamp::from_millisecond(time).ok());
@@ -78,7 +89,7 @@ impl Context {
     }
 
     /// Keeps the lowest and the highest point of each stretch, so that peaks and drops survive.
-    pub fn thin_out(&mut self) {
+    pub(super) fn thin_out(&mut self) {
         let stretch = self.points.len().div_ceil(MAX_POINTS / 2).max(1);
         let kept = self.points.chunks(stretch).flat_map(|points| {
             let heights = || points.iter().enumerate().map(|(index, point)| (point.tokens, index));
@@ -88,25 +99,5 @@ impl Context {
         });
         self.points = kept.chain(self.points.last()).copied().collect();
         self.points.dedup();
-    }
-
-    /// Enough of the session's id for `--session`, and of the sub-agent's if it is one.
-    pub fn name(&self) -> String {
-        let start = |id: &str| id.chars().take(8).collect::<String>();
-        let agent = self.owner.agent.as_ref().map(|id| format!(" (sub-agent {})", start(id)));
-        start(&self.owner.session) + &agent.unwrap_or_default()
-    }
-
-    /// Its figures, in a line.
-    pub fn summary(&self) -> String {
-        use crate::render::page::figures::rounded;
-        let kind = if self.measured { "peak" } else { "estimated peak" };
-        let window = self.window.map(|it| format!(" of {}", rounded(it))).unwrap_or_default();
-        let mut line =
-            format!("{kind} {}{window}, {}", rounded(self.peak), counted(self.calls, "call"));
-        if !self.compactions.is_empty() {
-            line += &format!(", {}", counted(self.compactions.len() as u64, "compaction"));
-        }
-        line
     }
 }

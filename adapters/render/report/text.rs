@@ -1,13 +1,12 @@
 //! The report in a terminal.
 
 use tg_base::Machine;
-use tg_base::text::printable;
+use tg_base::text::{clipped, printable};
+use tg_measure::report::{Context, Counts, Decisions, Override, Remedy, Report, Savings};
 
-use super::context::Context;
-use super::decisions::{Counts, Decisions};
-use super::overrides::{Override, Remedy};
-use super::savings::Savings;
-use super::{Report, clipped};
+use super::{
+    balance, context_name, context_summary, override_summary, period_length, period_start, warnings,
+};
 use crate::render::output::{say, short_path};
 use crate::render::page::figures::{counted, grouped, rounded};
 use crate::render::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
@@ -26,10 +25,16 @@ pub fn show(report: &Report, machine: &Machine) {
     }
     if !report.contexts.is_empty() {
         say!("\n{}", paint(HEADING, "Fullest contexts"));
-        let names = Vec::from_iter(report.contexts.iter().map(|it| printable(&it.name())));
+        let names =
+            Vec::from_iter(report.contexts.iter().map(|context| printable(&context_name(context))));
         let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
         for (name, context) in names.iter().zip(&report.contexts) {
-            say!("  {:width$}  {}  {}", paint(LITERAL, name), filling(context), context.summary());
+            say!(
+                "  {:width$}  {}  {}",
+                paint(LITERAL, name),
+                filling(context),
+                context_summary(context)
+            );
         }
     }
     if !report.overrides.is_empty() {
@@ -39,7 +44,7 @@ pub fn show(report: &Report, machine: &Machine) {
 }
 
 pub fn warn(report: &Report) {
-    report.warnings().iter().for_each(|warning| say!("{}", paint(WARN, printable(warning))));
+    warnings(report).iter().for_each(|warning| say!("{}", paint(WARN, printable(warning))));
 }
 
 /// The net saving in a phrase that says which way it went.
@@ -68,7 +73,11 @@ fn decisions(decisions: &Decisions) {
     if let [first, .., last] = decisions.periods.as_slice() {
         let totals = Vec::from_iter(decisions.periods.iter().map(|it| it.counts.total()));
         let most = totals.iter().copied().max().unwrap_or_default();
-        let (from, to, per) = (decisions.label(first), decisions.label(last), decisions.period());
+        let (from, to, per) = (
+            period_start(decisions, first),
+            period_start(decisions, last),
+            period_length(decisions),
+        );
         let caption = format!("{from} to {to} UTC, at most {most} per {per}");
         say!("\n  {}\n  {}", sparkline(&totals, most), paint(DIM, caption));
     }
@@ -76,7 +85,7 @@ fn decisions(decisions: &Decisions) {
 
 fn savings(savings: &Savings) {
     say!("\n{}: {}", paint(HEADING, "Tokens, estimated"), net(savings.net));
-    let lines = savings.gains().into_iter().chain(savings.costs());
+    let lines = balance(savings).into_iter();
     for (label, tokens) in lines.filter(|(_, tokens)| *tokens != 0) {
         let figure = paint(if tokens < 0 { BAD } else { GOOD }, rounded(tokens));
         say!("  {label:LABEL_WIDTH$}{figure:>10}");
@@ -105,7 +114,7 @@ fn sparkline(values: &[u64], full: u64) -> String {
 }
 
 fn overridden(it: &Override, machine: &Machine) {
-    say!("  {}: {}", paint(LITERAL, printable(&it.rule)), it.summary());
+    say!("  {}: {}", paint(LITERAL, printable(&it.rule)), override_summary(it));
     if let Some(subject) = &it.call.subject {
         say!("    {}× {}", it.call.times, printable(&clipped(subject, SUBJECT_WIDTH)));
     }

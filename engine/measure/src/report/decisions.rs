@@ -13,20 +13,26 @@ const MAX_PERIODS: i64 = 62;
 /// The lengths of a period in hours. The first that keeps to [`MAX_PERIODS`] is taken.
 const LENGTHS: [i64; 4] = [1, 6, 24, 7 * 24];
 
+/// What the rules decided.
 #[derive(Serialize)]
 pub struct Decisions {
+    /// All of it.
     #[serde(flatten)]
     pub all: Counts,
     /// Busiest first.
     pub rules: Vec<RuleCounts>,
+    /// The length of a period.
     pub period_hours: i64,
     /// Every period from the first decision's to the last one's.
     pub periods: Vec<Period>,
 }
 
+/// How often each thing was decided.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Counts {
+    /// Calls that were denied.
     pub denied: u64,
+    /// Calls that were asked about.
     pub asked: u64,
     /// Matches of rules in `observe` mode.
     pub observed: u64,
@@ -34,39 +40,48 @@ pub struct Counts {
     pub allowed: u64,
 }
 
+/// What one rule decided.
 #[derive(Serialize)]
 pub struct RuleCounts {
+    /// Its id.
     pub rule: String,
+    /// How often.
     #[serde(flatten)]
     pub counts: Counts,
 }
 
+/// A stretch of time.
 #[derive(Serialize)]
 pub struct Period {
     /// In RFC 3339.
     pub start: String,
+    /// What was decided in it.
     #[serde(flatten)]
     pub counts: Counts,
 }
 
 #[derive(Default)]
-pub struct Counter {
+pub(super) struct Counter {
     all: Counts,
     by_rule: BTreeMap<String, Counts>,
     by_hour: BTreeMap<i64, Counts>,
 }
 
 impl Counts {
+    /// The names of [`Self::each`].
     pub const NAMES: [&str; 4] = ["denied", "asked", "observed", "allowed"];
 
+    /// The four counts, in order.
     pub fn each(self) -> [u64; 4] {
         [self.denied, self.asked, self.observed, self.allowed]
     }
 
+    /// The calls that were stopped.
     pub fn refused(self) -> u64 {
         self.denied + self.asked
     }
 
+    /// All four together.
     pub fn total(self) -> u64 {
         self.each().iter().sum()
     }
@@ -95,14 +110,14 @@ impl Counter {
         let hour = entry.timestamp().map(|time| time.as_second().div_euclid(HOUR));
         let of_hour = hour.map(|hour| self.by_hour.entry(hour).or_default());
         let of_rule = self.by_rule.entry(found.rule.clone()).or_default();
-        [&mut self.all, of_rule].into_iter().chain(of_hour).for_each(|it| *it = it.plus(&one));
+        [&mut self.all, of_rule].into_iter().chain(of_hour).for_each(|sum| *sum = sum.plus(&one));
     }
 
     pub fn finish(self) -> Decisions {
         let (period_hours, periods) = periods(&self.by_hour).unwrap_or((1, Vec::new()));
         let rules = self.by_rule.into_iter().map(|(rule, counts)| RuleCounts { rule, counts });
         let mut rules = Vec::from_iter(rules);
-        rules.sort_by_key(|it| Reverse(it.counts.total()));
+        rules.sort_by_key(|rule| Reverse(rule.counts.total()));
         Decisions { all: self.all, rules, period_hours, periods }
     }
 }
@@ -118,30 +133,4 @@ fn periods(by_hour: &BTreeMap<i64, Counts>) -> Option<(i64, Vec<Period>)> {
             .fold(Counts::default(), |sum, (_, counts)| sum.plus(counts)),
     });
     Some((length, periods.collect()))
-}
-
-impl Decisions {
-    /// The length of a period, to follow "per".
-    pub fn period(&self) -> String {
-        match self.period_hours {
-            1 => "hour".to_owned(),
-            24 => "day".to_owned(),
-            hours @ ..24 => format!("{hours} hours"),
-            hours => format!("{} days", hours / 24),
-        }
-    }
-
-    /// When `period` starts, no more exactly than its length calls for.
-    pub fn label(&self, period: &Period) -> String {
-        let form = match self.period_hours {
-            ..24 => "%b %-d %H:%M",
-            24 => "%b %-d",
-            _ => "%Y-%m-%d",
-        };
-        period
-            .start
-            .parse::<Timestamp>()
-            .map(|it| it.strftime(form).to_string())
-            .unwrap_or_default()
-    }
 }
