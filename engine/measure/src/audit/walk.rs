@@ -68,7 +68,7 @@ impl Walk<'_> {
         let lock = || tally.lock().unwrap_or_else(PoisonError::into_inner);
         WalkBuilder::new(root).standard_filters(false).build_parallel().run(|| {
             Box::new(|found| {
-                match found.and_then(|entry| Ok((entry.metadata()?.len(), entry))) {
+                match found.and_then(|entry| Ok((file_size(&entry)?, entry))) {
                     Ok((_, entry)) if entry.depth() == 0 => {}
                     Ok((bytes, entry)) => {
                         let inside = entry.path().strip_prefix(root).unwrap_or(root);
@@ -82,6 +82,12 @@ impl Walk<'_> {
         });
         tally.into_inner().unwrap_or_else(PoisonError::into_inner).finish()
     }
+}
+
+/// Only a file's size is asked for, since each costs a system call.
+fn file_size(entry: &DirEntry) -> Result<u64, ignore::Error> {
+    let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
+    Ok(if is_file { entry.metadata()?.len() } else { 0 })
 }
 
 fn parent_of(path: &str) -> &str {
