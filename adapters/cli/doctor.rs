@@ -8,6 +8,7 @@ use super::Outcome;
 use crate::install::health::{self, Ailment, Severity};
 use crate::install::{Setup, git, in_force, mcp};
 use crate::render::output::{self, say, short_path};
+use crate::render::page::figures::counted;
 use crate::render::style::{BAD, DIM, GOOD, HEADING, WARN, paint};
 
 /// Find out why a guard is silent, and how to cure it
@@ -31,12 +32,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     found.extend(git.into_iter().flat_map(|git| git.ailments));
     if found.is_empty() && !is_in_git && harnesses.iter().all(|it| it.files.is_empty()) {
         let message = "No harness was found, and no hook is installed.";
-        found.push(Ailment::problem(
-            "not-installed",
-            "tg",
-            message,
-            "Run `tg init --target HARNESS`.",
-        ));
+        let cure = "Run `tg init --target HARNESS`.";
+        found.push(Ailment::problem("not-installed", "tg", message, cure));
     }
     found.extend(mcp::registration(&setup).ailments);
     found.extend(in_force::read(&setup).ailments);
@@ -50,11 +47,11 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         output::json(&json!({ "ok": problems == 0, "guarded": guarded, "findings": found }))?;
     } else {
         let guarded = if guarded.is_empty() { "none".to_owned() } else { guarded.join(", ") };
-        match problems {
-            0 => say!("{} Guarded: {guarded}.", paint(GOOD, "No problems.")),
-            1 => say!("{} Guarded: {guarded}.", paint(BAD, "1 problem.")),
-            _ => say!("{} Guarded: {guarded}.", paint(BAD, format!("{problems} problems."))),
-        }
+        let count = match problems {
+            0 => paint(GOOD, "No problems.".to_owned()),
+            _ => paint(BAD, counted(problems, "problem") + "."),
+        };
+        say!("{count} Guarded: {guarded}.");
         show(&found, machine);
     }
     Ok(Outcome::of(problems == 0))

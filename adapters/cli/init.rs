@@ -105,23 +105,15 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     }
     changes::show(&plan.changes, arguments.dry_run, machine);
     doctor::show(&left, machine);
+    let typed = |command| paint(LITERAL, command);
     if !is_found {
-        say!(
-            "No harness was found. Name one, as in `{}`.",
-            paint(LITERAL, "tg init --target claude")
-        );
+        say!("No harness was found. Name one, as in `{}`.", typed("tg init --target claude"));
     } else if is_done && !arguments.dry_run && !sites.is_empty() {
-        say!(
-            "\nRestart any agent that is running. `{}` proves that the hooks work.",
-            paint(LITERAL, "tg test")
-        );
-        if arguments.mode.is_some_and(|mode| mode != Mode::Block)
-            && sites.iter().any(|it| it.reach == Reach::Repo)
-        {
-            say!(
-                "A repository's mode loosens safety rules only after `{}`.",
-                paint(LITERAL, "tg policy trust")
-            );
+        let (test, trust) = (typed("tg test"), typed("tg policy trust"));
+        say!("\nRestart any agent that is running. `{test}` proves that the hooks work.");
+        let loosens = arguments.mode.is_some_and(|mode| mode != Mode::Block);
+        if loosens && sites.iter().any(|site| site.reach == Reach::Repo) {
+            say!("A repository's mode loosens safety rules only after `{trust}`.");
         }
     }
     Ok(Outcome::of(is_done))

@@ -89,13 +89,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         return Ok(Outcome::of(is_done));
     }
     changes::show(&plan.changes, *dry_run, machine);
-    for directory in &purged {
-        say!(
-            "{} {}",
-            if *dry_run { "Would delete" } else { "Deleted" },
-            short_path(directory, machine)
-        );
-    }
+    let verb = if *dry_run { "Would delete" } else { "Deleted" };
+    purged.iter().for_each(|directory| say!("{verb} {}", short_path(directory, machine)));
     if plan.changes.is_empty() && purged.is_empty() {
         say!("Nothing of token-guard's is installed.");
     }

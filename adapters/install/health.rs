@@ -93,15 +93,8 @@ fn of_harness(harness: Site) -> Health {
             Ok(installed) => examine(site, installed),
             Err((file, cause)) => {
                 let message = format!("The file cannot be read: {cause:#}.");
-                vec![
-                    Ailment::problem(
-                        "unreadable-settings",
-                        name,
-                        message,
-                        "Mend it, then run `tg init`.",
-                    )
-                    .in_file(file),
-                ]
+                let cure = "Mend it, then run `tg init`.";
+                vec![Ailment::problem("unreadable-settings", name, message, cure).in_file(file)]
             }
         };
         if let Some(first) = installed.iter().flatten().next() {
@@ -122,12 +115,8 @@ fn of_harness(harness: Site) -> Health {
         && health.ailments.iter().all(|it| it.severity == Severity::Notice)
     {
         let cure = format!("Run `tg init --target {name}`.");
-        health.ailments.push(Ailment::problem(
-            "not-installed",
-            name,
-            "It is on this machine, but has no hook.",
-            cure,
-        ));
+        let message = "It is on this machine, but has no hook.";
+        health.ailments.push(Ailment::problem("not-installed", name, message, cure));
     }
     if health.present && health.files.len() > 1 {
         let message = "Your hook and this repository's both run, so each call is judged twice.";
@@ -159,11 +148,8 @@ fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
     }
     let Some((path, hooks)) = site.settings() else {
         let is_current = |(path, wanted): (String, _)| {
-            !is_plugin(wanted)
-                || user_file::read(&path)
-                    .ok()
-                    .flatten()
-                    .is_some_and(|it| it.text == site.text(wanted))
+            let found = user_file::read(&path).ok().flatten();
+            !is_plugin(wanted) || found.is_some_and(|content| content.text == site.text(wanted))
         };
         if found.is_empty() && !site.files().all(is_current) {
             let message = "The plugin is not the one that this tg writes.".to_owned();
@@ -171,12 +157,8 @@ fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
         }
         return found;
     };
-    let count = |event: &str| {
-        installed
-            .iter()
-            .filter(|hook| hook.entry.as_ref().is_some_and(|(it, _)| it == event))
-            .count()
-    };
+    let hooked = Vec::from_iter(installed.iter().filter_map(|hook| hook.entry.as_ref()));
+    let count = |event: &str| hooked.iter().filter(|(name, _)| name == event).count();
     let events = |wrong: fn(usize) -> bool| {
         let names: Vec<_> =
             hooks.events.iter().map(String::as_str).filter(|it| wrong(count(it))).collect();
@@ -222,9 +204,8 @@ fn switched_off(site: Site, hooks: &Hooks) -> Vec<Ailment> {
             let is_off = |value: Value| Scope::new(&value, site.setup.machine).holds(&switch.off);
             if document(&path).is_some_and(is_off) {
                 let message = "A setting turns the harness's hooks off.";
-                found.push(
-                    Ailment::problem("hooks-off", site.name, message, &switch.cure).in_file(&path),
-                );
+                let ailment = Ailment::problem("hooks-off", site.name, message, &switch.cure);
+                found.push(ailment.in_file(&path));
             }
         }
     }

@@ -182,16 +182,8 @@ impl<'a> Plan<'a> {
             (_, _, None) => (FileEffect::Remove, None),
             _ => (FileEffect::Update, None),
         };
-        self.changes.push(Change {
-            target: target.to_owned(),
-            path,
-            effect,
-            cause,
-            before,
-            after,
-            receipt,
-            chain: None,
-        });
+        let (target, chain) = (target.to_owned(), None);
+        self.changes.push(Change { target, path, effect, cause, before, after, receipt, chain });
     }
 
     /// Plans a user's file that may be planned already. `how` first gets what it would become.

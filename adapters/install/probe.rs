@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use serde::Serialize;
+use tg_base::process::poll;
 use tg_base::{Machine, file, paths};
 use tg_judge::Verdict;
 
@@ -140,16 +141,11 @@ fn answer(hook: &Installed, payload: &str, scratch: &Path) -> anyhow::Result<Env
         .stderr(file::private_options().write(true).truncate(true).open(&stderr)?)
         .spawn()
         .with_context(|| format!("`{shell}` cannot be started"))?;
-    let started = Instant::now();
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        if started.elapsed() > PATIENCE {
-            child.kill()?;
-            bail!("it gave no answer in {} s", PATIENCE.as_secs());
-        }
-        std::thread::sleep(Duration::from_millis(2));
+    let Some(status) =
+        poll(Instant::now() + PATIENCE, || child.try_wait().transpose()).transpose()?
+    else {
+        child.kill()?;
+        bail!("it gave no answer in {} s", PATIENCE.as_secs());
     };
     let text = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let exit_code = status.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX);

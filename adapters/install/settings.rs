@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::protocol::table::install::Hooks;
 
 /// JSON with comments and trailing commas, which harnesses take, and nothing looser.
-pub const JSONC: ParseOptions = ParseOptions {
+const JSONC: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,
@@ -24,6 +24,16 @@ pub const JSONC: ParseOptions = ParseOptions {
 /// The value in `text`, which may have comments.
 pub fn value(text: &str) -> Option<Value> {
     CstRootNode::parse(text, &JSONC).ok()?.to_serde_value()
+}
+
+/// `text` for editing, if it is empty or an object whose key `under` is absent or an object too.
+pub fn parse(text: &str, under: &str) -> anyhow::Result<CstRootNode> {
+    let root = CstRootNode::parse(text, &JSONC).context("it is not valid JSON")?;
+    match root.object_value() {
+        Some(top) => expect(&top, under, "an object", |node| node.as_object().is_some())?,
+        None => ensure!(root.value().is_none(), "it is not a JSON object"),
+    }
+    Ok(root)
 }
 
 /// One hook in a settings file: an event's entry, or one of several that an entry groups.
@@ -46,12 +56,7 @@ pub struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     pub fn parse(text: &str, hooks: &'a Hooks) -> anyhow::Result<Self> {
-        let root = CstRootNode::parse(text, &JSONC).context("it is not valid JSON")?;
-        ensure!(root.value().is_none() || root.object_value().is_some(), "it is not a JSON object");
-        let settings = Self { root, hooks };
-        if let Some(top) = settings.root.object_value() {
-            expect(&top, &hooks.under, "an object", |node| node.as_object().is_some())?;
-        }
+        let settings = Self { root: parse(text, &hooks.under)?, hooks };
         if let Some(events) = settings.events() {
             for event in &hooks.events {
                 expect(&events, event, "an array", |node| node.as_array().is_some())?;
@@ -82,13 +87,8 @@ impl<'a> Settings<'a> {
                     let literals = values(&node).into_iter().filter_map(|it| it.as_string_lit());
                     let strings = literals.filter_map(|it| it.decoded_value().ok()).collect();
                     let node = if is_whole_entry { entry.clone() } else { node };
-                    found.push(Handler {
-                        event: event.clone(),
-                        index,
-                        strings,
-                        node,
-                        is_whole_entry,
-                    });
+                    let event = event.clone();
+                    found.push(Handler { event, index, strings, node, is_whole_entry });
                 }
             }
         }
@@ -136,7 +136,7 @@ impl<'a> Settings<'a> {
                 property.remove();
             }
         }
-        let is_empty = |it: CstObject| it.properties().is_empty() && !has_comment(it.into());
+
         if any
             && original.get(under).is_none()
             && self.events().is_some_and(is_empty)
@@ -162,7 +162,7 @@ impl<'a> Settings<'a> {
 }
 
 /// Fails unless `key` is absent from `object`, or there once and of the right kind.
-pub fn expect(
+fn expect(
     object: &CstObject,
     key: &str,
     kind: &str,
@@ -182,7 +182,12 @@ fn values(node: &CstNode) -> Vec<CstNode> {
     node.as_object().iter().flat_map(CstObject::properties).filter_map(|it| it.value()).collect()
 }
 
-pub fn has_comment(node: CstNode) -> bool {
+/// Whether `object` has neither a key nor a comment.
+pub fn is_empty(object: CstObject) -> bool {
+    object.properties().is_empty() && !has_comment(object.into())
+}
+
+fn has_comment(node: CstNode) -> bool {
     node.is_comment() || node.children().into_iter().any(has_comment)
 }
 

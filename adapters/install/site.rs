@@ -166,12 +166,8 @@ impl<'a> Site<'a> {
         for (path, _) in self.files().filter(|(_, file)| is_plugin(file)) {
             let content = user_file::read(&path).map_err(|cause| (path.clone(), cause.into()))?;
             if let Some(command) = content.and_then(|content| plugin_command(&content.text)) {
-                found.push(Installed {
-                    file: path,
-                    entry: None,
-                    text: command.posix(false),
-                    command,
-                });
+                let text = command.posix(false);
+                found.push(Installed { file: path, entry: None, text, command });
             }
         }
         Ok(found)

@@ -27,9 +27,7 @@ use tg_base::text::printable;
 pub use self::groups::Group;
 use self::project::Project;
 use self::tool::{Answer, Resource, Tool};
-
-/// The server's name, and that of its entry in a harness's settings.
-pub const NAME: &str = "token-guard";
+use crate::protocol::MCP_SERVER;
 
 /// Answers one client with the tools of `groups` until it closes stdin.
 pub fn serve(groups: &[Group], root: Option<&Path>, machine: &Machine) -> anyhow::Result<()> {
@@ -66,7 +64,7 @@ impl ServerHandler for Server {
         // For a server that offers resources, a harness adds tools of its own to every request.
         capabilities.resources.take_if(|_| self.resources.is_empty());
         let info = ServerConfig::new(capabilities)
-            .with_server_info(Implementation::new(NAME, env!("CARGO_PKG_VERSION")));
+            .with_server_info(Implementation::new(MCP_SERVER, env!("CARGO_PKG_VERSION")));
         if self.instructions.is_empty() {
             info
         } else {

@@ -22,3 +22,6 @@ mod usage;
 
 pub use envelope::Envelope;
 pub use exchange::Exchange;
+
+/// The name of our MCP server, and of its entry in a harness's settings.
+pub const MCP_SERVER: &str = "token-guard";

@@ -4,7 +4,6 @@
 //! claiming its payloads, since a table that maps no tool would get round every lock.
 
 use std::fs;
-use std::sync::LazyLock;
 
 use tg_base::{Machine, file, paths};
 use tg_policy::layers::TABLES_FOLDER;
@@ -12,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::field::Scope;
 use crate::protocol::table::packed::{self, Harness};
-use crate::protocol::table::{Condition, Table, check};
+use crate::protocol::table::{Table, check};
 
 static HARNESSES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/harnesses.bin"));
 
@@ -100,12 +99,7 @@ pub fn detect(scope: Scope) -> Harness<'static> {
         let mut harnesses = names.filter_map(|name| named(&name, scope.machine).ok());
         harnesses.find(|harness| recognises(*harness, scope))
     };
-    // Replay asks this of every line.
-    static MARKS: LazyLock<Vec<(Harness, Vec<Condition>)>> = LazyLock::new(|| {
-        built_in().map(|harness| (harness, harness.marks(|_| true).collect())).collect()
-    });
-    let recognised = MARKS.iter().find(|(_, marks)| marks.iter().any(|mark| scope.holds(mark)));
-    let recognised = recognised.map(|(harness, _)| *harness);
+    let recognised = built_in().find(|harness| recognises(*harness, scope));
     recognised.or_else(of_user).unwrap_or_else(default)
 }
 
@@ -114,6 +108,7 @@ pub fn default() -> Harness<'static> {
     built_in().last().unwrap_or_default()
 }
 
-fn recognises(harness: Harness, scope: Scope) -> bool {
-    harness.marks(|field| scope.has_any_of(field)).any(|mark| scope.holds(&mark))
+/// Whether the payload in `scope` has a mark of `harness`.
+pub fn recognises(harness: Harness, scope: Scope) -> bool {
+    harness.marks().iter().any(|mark| scope.holds(mark))
 }

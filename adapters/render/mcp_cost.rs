@@ -18,26 +18,28 @@ pub fn text(report: &Report, machine: &Machine) -> String {
     let sheet = Sheet::about(&report.project, machine);
     let with = |status| report.servers.iter().filter(move |entry| entry.status == status);
     let declared = |entry: &Entry| {
-        let files: BTreeSet<_> = entry.declared.iter().map(|it| sheet.path(&it.file)).collect();
+        let files: BTreeSet<_> =
+            entry.declared.iter().map(|place| sheet.path(&place.file)).collect();
         let given = Some(entry.given.join(", ")).filter(|names| !names.is_empty());
         let given = given.map(|names| format!(" with {names}")).unwrap_or_default();
         let text = format!("`{}`{given}, in {}", entry.target, Vec::from_iter(files).join(", "));
         Block::Item(entry.name.clone(), text)
     };
     let failed = with(Status::Failed)
-        .map(|it| Block::Item(it.name.clone(), it.cause.clone().unwrap_or_default()));
+        .map(|entry| Block::Item(entry.name.clone(), entry.cause.clone().unwrap_or_default()));
     let waiting = with(Status::NeedsConsent);
     let consent = waiting.clone().next().map(|first| {
         let mut all = report.servers.iter().flat_map(|entry| &entry.declared);
-        let is_shared = all.any(|it| it.scope == Scope::User && it.name == first.name);
-        let is_plain = first.name.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it));
+        let is_shared = all.any(|place| place.scope == Scope::User && place.name == first.name);
+        let is_plain =
+            first.name.chars().all(|letter| letter.is_alphanumeric() || "-_.".contains(letter));
         let (prefix, name) = (if is_shared { OF_REPO } else { "" }, &*first.name);
         let name = if is_plain { name } else { "NAME" };
         Block::Text(format!("If you trust one, name it: `tg mcp-cost --server {prefix}{name}`."))
     });
-    let damaged = report.damaged.iter().map(|it| {
-        let line = it.line.map(|line| format!(":{line}")).unwrap_or_default();
-        Block::Item(sheet.path(&it.file) + &line, it.cause.clone())
+    let damaged = report.damaged.iter().map(|config| {
+        let line = config.line.map(|line| format!(":{line}")).unwrap_or_default();
+        Block::Item(sheet.path(&config.file) + &line, config.cause.clone())
     });
     let sections = [
         weights(report),
@@ -57,7 +59,10 @@ pub fn text(report: &Report, machine: &Machine) -> String {
 }
 
 fn all_tools(report: &Report) -> impl Iterator<Item = (&Entry, &Tool)> {
-    report.servers.iter().flat_map(|entry| entry.tools.iter().flatten().map(move |it| (entry, it)))
+    report
+        .servers
+        .iter()
+        .flat_map(|entry| entry.tools.iter().flatten().map(move |tool| (entry, tool)))
 }
 
 fn weights(report: &Report) -> Section {
@@ -82,10 +87,13 @@ fn weights(report: &Report) -> Section {
         grouped(all_tools(report).map(|(_, tool)| tool.weight.prompt_tokens).sum::<u64>())
     );
     if report.harnesses.len() > 1 {
-        let each = report.harnesses.iter().map(|it| format!("{} {}", it.name, grouped(it.tokens)));
+        let each = report
+            .harnesses
+            .iter()
+            .map(|harness| format!("{} {}", harness.name, grouped(harness.tokens)));
         text += &format!(" By harness: {}.", each.collect::<Vec<_>>().join(", "));
     }
-    for harness in report.harnesses.iter().filter(|it| it.defers_tools) {
+    for harness in report.harnesses.iter().filter(|harness| harness.defers_tools) {
         text += &format!(" `{}` may hold a schema back until its tool is needed.", harness.name);
     }
     if let Some(usage) = report.usage {
@@ -113,7 +121,7 @@ fn advice(report: &Report, entry: &Entry) -> Vec<Block> {
     };
     let unused: Vec<_> = tools.iter().filter(|tool| tool.calls == Some(0)).collect();
     let heavy: Vec<_> =
-        tools.iter().filter(|it| it.weight.tokens > report.limits.tool_tokens).collect();
+        tools.iter().filter(|tool| tool.weight.tokens > report.limits.tool_tokens).collect();
     let unused_tokens = grouped(unused.iter().map(|tool| tool.weight.tokens).sum::<u64>());
     let mut advice = Vec::new();
     if !unused.is_empty() && unused.len() == tools.len() {

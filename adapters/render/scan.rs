@@ -20,20 +20,25 @@ pub fn show(report: &Report) {
             Status::Fail => (BAD, "FAIL"),
             Status::NotApplicable => (DIM, "n/a"),
         };
-        let title = check.title.as_ref().map(|it| printable(it) + " ").unwrap_or_default();
+        let title = check.title.as_ref().map(|title| printable(title) + " ").unwrap_or_default();
         say!("{:<4}  {title}{}", paint(style, word), paint(DIM, format!("[{}]", check.rule)));
         let shown = check.findings.get(..MAX_SHOWN).unwrap_or(&check.findings);
         for alike in shown.chunk_by(|one, next| one.fix == next.fix) {
             for Finding { file, line, reason, evidence, .. } in alike {
-                let place = printable(file) + &line.map(|it| format!(":{it}")).unwrap_or_default();
-                let evidence = evidence.as_ref().map(|it| format!("  {}", printable(it)));
+                let place =
+                    printable(file) + &line.map(|line| format!(":{line}")).unwrap_or_default();
+                let evidence = evidence.as_ref().map(|text| format!("  {}", printable(text)));
                 say!(
                     "      {}: {reason}{}",
                     paint(LITERAL, place),
                     paint(DIM, evidence.unwrap_or_default())
                 );
             }
-            alike.first().iter().flat_map(|it| &it.fix).for_each(|fix| say!("      Fix: {fix}"));
+            alike
+                .first()
+                .iter()
+                .flat_map(|finding| &finding.fix)
+                .for_each(|fix| say!("      Fix: {fix}"));
         }
         if let more @ 1.. = check.findings.len() - shown.len() {
             say!("      And {more} more, which --json lists.");

@@ -44,7 +44,7 @@ pub struct Row {
 
 impl Row {
     pub fn new(cells: impl IntoIterator<Item = String>) -> Self {
-        Self { cells: cells.into_iter().map(|it| printable(&it)).collect(), bar: Vec::new() }
+        Self { cells: cells.into_iter().map(|cell| printable(&cell)).collect(), bar: Vec::new() }
     }
 
     pub fn with_bar(self, bar: impl Into<Vec<(Tone, u64)>>) -> Self {
@@ -54,7 +54,8 @@ impl Row {
 
 impl Section {
     pub fn new(title: &str, blocks: impl IntoIterator<Item = Block>) -> Self {
-        let has_content = |it: &Block| !matches!(it, Block::Table(_, rows) if rows.is_empty());
+        let has_content =
+            |block: &Block| !matches!(block, Block::Table(_, rows) if rows.is_empty());
         Self { title: title.to_owned(), blocks: blocks.into_iter().filter(has_content).collect() }
     }
 
@@ -81,7 +82,7 @@ impl Section {
 }
 
 fn longest_bar(rows: &[Row]) -> u64 {
-    let length = |row: &Row| row.bar.iter().fold(0, |sum: u64, it| sum.saturating_add(it.1));
+    let length = |row: &Row| row.bar.iter().fold(0, |sum: u64, part| sum.saturating_add(part.1));
     rows.iter().map(length).max().unwrap_or(0)
 }
 
@@ -209,7 +210,7 @@ fn wrapped(text: &str, start: usize, indent: usize) -> String {
 fn text_table(head: &[&str], rows: &[Row], out: &mut String) {
     let width = |(column, name): (usize, &&str)| {
         let cells = rows.iter().filter_map(|row| row.cells.get(column));
-        cells.map(|it| it.chars().count()).fold(name.len(), usize::max).min(MAX_NAME_WIDTH)
+        cells.map(|cell| cell.chars().count()).fold(name.len(), usize::max).min(MAX_NAME_WIDTH)
     };
     let widths: Vec<_> = head.iter().enumerate().map(width).collect();
     let line = |cells: &mut dyn Iterator<Item = &str>| -> String {
@@ -288,5 +289,5 @@ fn markdown_prose(text: &str) -> String {
 /// `text`, which Markdown then shows as it is.
 pub fn escaped(text: &str) -> String {
     let escape = |character| "\\`*_[]<>|&~$#".contains(character).then_some('\\');
-    printable(text).chars().flat_map(|it| escape(it).into_iter().chain([it])).collect()
+    printable(text).chars().flat_map(|letter| escape(letter).into_iter().chain([letter])).collect()
 }

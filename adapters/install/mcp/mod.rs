@@ -16,7 +16,7 @@ use super::health::Ailment;
 use super::plan::{Edit, Plan, as_before, without_ours};
 use super::receipt::Receipt;
 use super::site::{Reach, Site};
-use crate::mcp::NAME;
+use crate::protocol::MCP_SERVER;
 use crate::protocol::table::install::Mcp;
 
 const SUBJECT: &str = "mcp";
@@ -153,7 +153,7 @@ impl Plan<'_> {
     ) -> Option<Ailment> {
         let place = Place::all_of(site).into_iter().next()?;
         if !replace_older && place.entry_on_disk().is_some_and(|it| place.program(&it).is_none()) {
-            let message = format!("Another MCP server is called `{NAME}`, and is kept.");
+            let message = format!("Another MCP server is called `{MCP_SERVER}`, and is kept.");
             let cure = "Run `tg init --replace-older` to put `tg mcp` in its place.";
             let notice = Ailment::problem("older-tool", site.name, message, cure).into_notice();
             return Some(notice.in_file(&place.path));

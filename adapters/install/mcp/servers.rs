@@ -1,12 +1,11 @@
 //! Edits our entry in a JSON or TOML file's table of MCP servers, and leaves the rest alone.
 
-use anyhow::{Context, ensure};
-use jsonc_parser::cst::{CstObject, CstRootNode};
+use anyhow::Context;
 use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, Table};
 
-use crate::install::settings::{self, JSONC, expect, has_comment, input};
-use crate::mcp::NAME;
+use crate::install::settings::{self, input, is_empty};
+use crate::protocol::MCP_SERVER;
 
 /// The servers under one key of a file.
 #[derive(Clone, Copy)]
@@ -31,22 +30,12 @@ impl Servers<'_> {
                 anyhow::anyhow!("it is not valid TOML: {}", error.message())
             });
         }
-        self.json(text)?;
-        Ok(settings::value(text).unwrap_or_default())
-    }
-
-    fn json(self, text: &str) -> anyhow::Result<CstRootNode> {
-        let root = CstRootNode::parse(text, &JSONC).context("it is not valid JSON")?;
-        ensure!(root.value().is_none() || root.object_value().is_some(), "it is not a JSON object");
-        if let Some(top) = root.object_value() {
-            expect(&top, self.under, "an object", |node| node.as_object().is_some())?;
-        }
-        Ok(root)
+        Ok(settings::parse(text, self.under)?.to_serde_value().unwrap_or_default())
     }
 
     /// The entry that has our name, whoever wrote it.
     pub fn entry(self, text: &str) -> anyhow::Result<Option<Value>> {
-        Ok(self.value(text)?.get(self.under).and_then(|servers| servers.get(NAME)).cloned())
+        Ok(self.value(text)?.get(self.under).and_then(|servers| servers.get(MCP_SERVER)).cloned())
     }
 
     /// `text` with these keys set in our entry.
@@ -57,10 +46,10 @@ impl Servers<'_> {
                 implicit.set_implicit(true);
                 let servers = document.entry(self.under).or_insert(implicit.into());
                 let servers = servers.as_table_like_mut().context("its servers are no table")?;
-                if !servers.contains_key(NAME) {
-                    servers.insert(NAME, toml_edit::table());
+                if !servers.contains_key(MCP_SERVER) {
+                    servers.insert(MCP_SERVER, toml_edit::table());
                 }
-                let entry = servers.get_mut(NAME).and_then(Item::as_table_like_mut);
+                let entry = servers.get_mut(MCP_SERVER).and_then(Item::as_table_like_mut);
                 let entry = entry.context("its entry is no table")?;
                 for (key, value) in keys {
                     let value = toml::Value::try_from(value)?.to_string();
@@ -69,9 +58,9 @@ impl Servers<'_> {
                 Ok(())
             });
         }
-        let root = self.json(text)?;
+        let root = settings::parse(text, self.under)?;
         let servers = root.object_value_or_set().object_value_or_set(self.under);
-        let entry = servers.object_value_or_set(NAME);
+        let entry = servers.object_value_or_set(MCP_SERVER);
         for (key, value) in keys {
             match entry.get(&key) {
                 Some(property) => property.set_value(input(value)),
@@ -87,19 +76,19 @@ impl Servers<'_> {
         if self.is_toml() {
             return self.edit_toml(text, |document| {
                 let servers = document.get_mut(self.under).and_then(Item::as_table_like_mut);
-                servers.map(|servers| servers.remove(NAME));
+                servers.map(|servers| servers.remove(MCP_SERVER));
                 Ok(())
             });
         }
-        let root = self.json(text)?;
+        let root = settings::parse(text, self.under)?;
         let Some(servers) = root.object_value().and_then(|top| top.get(self.under)) else {
             return Ok(text.to_owned());
         };
-        if let Some(entry) = servers.object_value().and_then(|all| all.get(NAME)) {
+        if let Some(entry) = servers.object_value().and_then(|all| all.get(MCP_SERVER)) {
             entry.remove();
         }
-        let is_empty = |it: CstObject| it.properties().is_empty() && !has_comment(it.into());
-        let was_there = self.value(original).is_ok_and(|it| it.get(self.under).is_some());
+
+        let was_there = self.value(original).is_ok_and(|old| old.get(self.under).is_some());
         if !was_there && servers.object_value().is_some_and(is_empty) {
             servers.remove();
         }

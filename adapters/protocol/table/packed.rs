@@ -33,10 +33,9 @@ impl<'a> Harness<'a> {
         self.loads.split('\n').any(|name| name == other)
     }
 
-    /// The conditions, any of which marks a payload as this harness's. One whose first field is in no
-    /// place that `is_there` cannot hold, and is not decoded.
-    pub fn marks(self, is_there: impl Fn(&str) -> bool) -> impl Iterator<Item = Condition> {
-        rows(self.recognise, move |field| field.is_empty() || is_there(field))
+    /// The conditions, any of which marks a payload as this harness's.
+    pub fn marks(self) -> Vec<Condition> {
+        postcard::from_bytes(self.recognise).unwrap_or_default()
     }
 
     /// Where the parts of a payload are.
@@ -85,12 +84,10 @@ fn sequence<'a, T: Deserialize<'a>>(mut bytes: &'a [u8]) -> impl Iterator<Item =
 
 /// `table`, as [`Harness::all_in`] reads it.
 pub fn pack(name: &str, table: &Table) -> postcard::Result<Vec<u8>> {
-    let needed =
-        |mark: &Condition| Vec::from_iter(mark.has.first().map(|it| it.0.replace('\n', " ")));
     postcard::to_stdvec(&Harness {
         name,
         loads: &table.recognise.loads.join("\n"),
-        recognise: &pack_rows(&table.recognise.any, needed)?,
+        recognise: &postcard::to_stdvec(&table.recognise.any)?,
         fields: &postcard::to_stdvec(&table.fields)?,
         events: &pack_rows(&table.events, |event| event.names.clone())?,
         tools: &pack_rows(&table.tools, |tool| tool.names.clone())?,

@@ -145,8 +145,7 @@ impl<'m> Reader<'m> {
         // With a home, recognising the sender would read the user's tables again for every line.
         let nowhere = Machine::default();
         let bare = Scope::new(payload, &nowhere);
-        let own =
-            self.own_tables.iter().find(|it| it.marks(|_| true).any(|mark| bare.holds(&mark)));
+        let own = self.own_tables.iter().find(|table| tables::recognises(**table, bare));
         let occasion = HarnessEvent::of(bare, own.copied(), None).ok()?;
         let here = || Ok(self.cwd.to_owned());
         Some(Incoming::read(&occasion, Scope::new(payload, self.machine), here))

@@ -57,16 +57,17 @@ fn sections(report: &Report) -> Vec<Section> {
         });
         Block::Table(vec!["File", "Tokens"], rows.collect())
     };
-    let extension =
-        |it: &Entry| row(&format!(".{}", it.name), it.cost).with_bar([(SOURCE, it.cost.bytes)]);
+    let extension = |entry: &Entry| {
+        row(&format!(".{}", entry.name), entry.cost).with_bar([(SOURCE, entry.cost.bytes)])
+    };
     let large = (report.large_files.files > 0).then(|| {
         let files = counted(report.large_files.files, "file");
         Block::Text(format!("Too large to read whole: {files}."))
     });
-    let suggestions = report.suggestions.iter().flat_map(|it| {
-        let (folders, tokens) = (it.folders.join(", "), rounded(it.tokens));
-        let reason = format!("{}: {folders} ({tokens} tokens).", it.reason);
-        [Block::Text(reason), Block::Code(it.policy.clone())]
+    let suggestions = report.suggestions.iter().flat_map(|suggestion| {
+        let (folders, tokens) = (suggestion.folders.join(", "), rounded(suggestion.tokens));
+        let reason = format!("{}: {folders} ({tokens} tokens).", suggestion.reason);
+        [Block::Text(reason), Block::Code(suggestion.policy.clone())]
     });
     vec![
         summary(report),
@@ -126,10 +127,11 @@ fn summary(report: &Report) -> Section {
     ];
     let oddities = oddities.iter().filter(|(count, _)| *count > 0);
     let oddities: Vec<_> =
-        oddities.map(|(it, what)| format!("{what}: {}.", grouped(*it))).collect();
+        oddities.map(|(count, what)| format!("{what}: {}.", grouped(*count))).collect();
     let oddities = (!oddities.is_empty()).then(|| Block::Text(oddities.join(" ")));
     let blocks = [Block::Text(headline), table("Contents", rows), Block::Text(basis)];
-    let name = Some(paths::name(&report.root)).filter(|it| !it.is_empty()).unwrap_or(&report.root);
+    let name =
+        Some(paths::name(&report.root)).filter(|name| !name.is_empty()).unwrap_or(&report.root);
     Section::new(&format!("What {name} costs an agent"), blocks.into_iter().chain(oddities))
 }
 
@@ -159,13 +161,14 @@ fn percent(share: f64) -> String {
 }
 
 fn change(change: &Change) -> Section {
-    let signed = |it: i64, text: String| if it > 0 { format!("+{text}") } else { text };
-    let tokens = |it: i64| signed(it, rounded(it));
-    let files = |it: i64| signed(it, grouped(it));
+    let signed = |number: i64, text: String| if number > 0 { format!("+{text}") } else { text };
+    let tokens = |number: i64| signed(number, rounded(number));
+    let files = |number: i64| signed(number, grouped(number));
     let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
     let unit = units.into_iter().find(|(seconds, _)| change.seconds_ago >= *seconds);
-    let age =
-        unit.map_or("moments".to_owned(), |(it, name)| counted(change.seconds_ago / it, name));
+    let age = unit.map_or("moments".to_owned(), |(seconds, name)| {
+        counted(change.seconds_ago / seconds, name)
+    });
     let Change { listing_tokens, noise_tokens, source_tokens, .. } = *change;
     let summary = match [change.files, change.tokens, listing_tokens, noise_tokens, source_tokens] {
         [0, 0, 0, 0, 0] => "The totals are the same.".to_owned(),
@@ -179,16 +182,17 @@ fn change(change: &Change) -> Section {
         ),
     };
     let rows = change.folders.iter();
-    let rows =
-        rows.map(|it| Row::new([format!("{}/", it.name), files(it.files), tokens(it.tokens)]));
+    let rows = rows.map(|folder| {
+        Row::new([format!("{}/", folder.name), files(folder.files), tokens(folder.tokens)])
+    });
     let blocks =
         [Block::Text(summary), Block::Table(vec!["Folder", "Files", "Tokens"], rows.collect())];
     Section::new(&format!("Since the last audit, {age} ago"), blocks)
 }
 
 fn replay(replay: &Replay) -> Section {
-    let refused: u64 = replay.rules.values().map(|it| it.calls).sum();
-    let unvalued: u64 = replay.rules.values().map(|it| it.unvalued).sum();
+    let refused: u64 = replay.rules.values().map(|rule| rule.calls).sum();
+    let unvalued: u64 = replay.rules.values().map(|rule| rule.unvalued).sum();
     let (calls, sessions) = (counted(replay.calls, "call"), counted(replay.sessions, "session"));
     let mut summary = match refused {
         0 => format!("The economy rules would refuse none of the {calls} in your {sessions} here."),
@@ -204,14 +208,15 @@ fn replay(replay: &Replay) -> Section {
         summary +=
             &format!(" The cost of {} is unknown, and counts as 0.", counted(unvalued, "call"));
     }
-    let rows = replay.rules.iter().map(|(rule, it)| {
-        let is_known = it.unvalued < it.calls;
-        let avoided = if is_known { rounded(it.avoided_tokens) } else { "unknown".to_owned() };
-        Row::new([rule.clone(), grouped(it.calls), avoided, rounded(it.refusal_tokens)])
+    let rows = replay.rules.iter().map(|(rule, refused)| {
+        let is_known = refused.unvalued < refused.calls;
+        let avoided = if is_known { rounded(refused.avoided_tokens) } else { "unknown".to_owned() };
+        Row::new([rule.clone(), grouped(refused.calls), avoided, rounded(refused.refusal_tokens)])
     });
     let samples = replay.samples.iter();
-    let samples =
-        samples.map(|it| Row::new([format!("{} {}", it.action, it.subject), it.rule.clone()]));
+    let samples = samples.map(|sample| {
+        Row::new([format!("{} {}", sample.action, sample.subject), sample.rule.clone()])
+    });
     let blocks = [
         Block::Text(summary + &gaps(replay.coverage)),
         Block::Table(vec!["Rule", "Refused", "Avoided", "Refusal text"], rows.collect()),
@@ -237,8 +242,9 @@ fn simulation(Simulation { assumptions, result_cap_tokens, profiles }: &Simulati
     });
     let wrong = profiles.get(profiles.len() / 2).and_then(|profile| {
         let each = profile.if_wrong.iter();
-        let each: Vec<_> =
-            each.map(|it| format!("{} at {}", tokens(it.net), percent(it.share))).collect();
+        let each: Vec<_> = each
+            .map(|wrong| format!("{} at {}", tokens(wrong.net), percent(wrong.share)))
+            .collect();
         Some(Block::Text(format!(
             "If some refusals are wrong, the {} agent nets {}, and nothing at {}.",
             percent(profile.session.repeat_rate),
@@ -247,8 +253,9 @@ fn simulation(Simulation { assumptions, result_cap_tokens, profiles }: &Simulati
         )))
     });
     let mix = assumptions.kinds.iter();
-    let mix = mix
-        .map(|it| format!("{} {} ({})", it.name, percent(it.share), percent(it.expensive_share)));
+    let mix = mix.map(|kind| {
+        format!("{} {} ({})", kind.name, percent(kind.share), percent(kind.expensive_share))
+    });
     let basis = format!(
         "This is a simulation, not a measurement: {} of {}, with this tree's sizes and your policy's \
          verdicts. Share of calls (expensive ones): {}. A result is capped at {} tokens.",

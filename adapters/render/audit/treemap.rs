@@ -52,7 +52,11 @@ pub fn sections(survey: &Survey, rates: Rates) -> Markup {
         };
         html! { @if view(total).all.bytes > 0 { (parts::section(title, "", body)) } }
     };
-    let quiet = |it: Folder| Folder { all: it.all - it.noise, noise: Default::default(), ..it };
+    let quiet = |folder: Folder| Folder {
+        all: folder.all - folder.noise,
+        noise: Default::default(),
+        ..folder
+    };
     html! {
         (section("Where the tokens are", |folder| folder))
         @if total.noise.bytes > total.all.bytes / 2 { (section("Without the noise", quiet)) }
@@ -63,19 +67,23 @@ impl Map<'_> {
     /// The folders in `path`, and its other files as one more.
     fn inside(&self, path: &str, whole: Folder, area: Area, depth: usize) -> Markup {
         let scale = area.width * area.height / whole.all.bytes.max(1) as f64;
-        let children =
-            self.survey.children(path).into_iter().map(|(it, all)| (Some(it), (self.view)(all)));
+        let children = self
+            .survey
+            .children(path)
+            .into_iter()
+            .map(|(child, all)| (Some(child), (self.view)(all)));
         let mut cells: Vec<_> =
-            children.filter(|(_, it)| it.all.bytes as f64 * scale >= LEAST_AREA).collect();
-        let rest = cells.iter().fold(whole, |rest, (_, it)| Folder {
-            all: rest.all - it.all,
-            noise: rest.noise - it.noise,
-            source: rest.source - it.source,
+            children.filter(|(_, folder)| folder.all.bytes as f64 * scale >= LEAST_AREA).collect();
+        let rest = cells.iter().fold(whole, |rest, (_, folder)| Folder {
+            all: rest.all - folder.all,
+            noise: rest.noise - folder.noise,
+            source: rest.source - folder.source,
             ..rest
         });
         cells.extend((rest.all.bytes > 0).then_some((None, rest)));
         cells.sort_by_key(|(_, folder)| std::cmp::Reverse(folder.all.bytes));
-        let sizes: Vec<_> = cells.iter().map(|(_, it)| it.all.bytes as f64 * scale).collect();
+        let sizes: Vec<_> =
+            cells.iter().map(|(_, folder)| folder.all.bytes as f64 * scale).collect();
         html! {
             @for ((child, folder), area) in cells.into_iter().zip(squarified(&sizes, area)) {
                 (self.cell(path, child, folder, area, depth))
@@ -102,12 +110,13 @@ impl Map<'_> {
             let share = (self.view)(child).all.bytes as f64 / folder.all.bytes as f64;
             share * inner.width * inner.height >= 4.0 * LEAST_AREA
         };
-        let opened = path
-            .filter(|it| has_room && self.survey.children(it).iter().any(|it| is_visible(it.1)));
+        let opened = path.filter(|path| {
+            has_room && self.survey.children(path).iter().any(|child| is_visible(child.1))
+        });
         let other = folder.all - folder.noise - folder.source;
         let kinds =
             [(other.bytes, OTHER), (folder.source.bytes, SOURCE), (folder.noise.bytes, NOISE)];
-        let tone = kinds.into_iter().max_by_key(|(bytes, _)| *bytes).map_or(OTHER, |it| it.1);
+        let tone = kinds.into_iter().max_by_key(|(bytes, _)| *bytes).map_or(OTHER, |kind| kind.1);
         let name = printable(path.map_or("(the rest)", paths::name));
         let place = path.map_or_else(|| format!("the rest of {parent}/"), str::to_owned);
         let tokens = rounded(self.rates.tokens(folder.all.bytes));
@@ -147,7 +156,8 @@ fn squarified(mut sizes: &[f64], mut area: Area) -> Vec<Area> {
                 .map(|size| (size / square).max(square / size))
                 .fold(0.0, f64::max)
         };
-        let count = (1..sizes.len()).find(|it| worst(it + 1) > worst(*it)).unwrap_or(sizes.len());
+        let count =
+            (1..sizes.len()).find(|count| worst(count + 1) > worst(*count)).unwrap_or(sizes.len());
         let (thickness, is_column, mut along) = (thickness(count), area.width >= area.height, 0.0);
         let (strip, rest) = sizes.split_at(count);
         for length in strip.iter().map(|size| size / thickness) {

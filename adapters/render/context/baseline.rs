@@ -34,17 +34,15 @@ impl Text for Baseline {
             sheet.line("");
             for Excess { harness, limit, allowed, tokens } in &check.exceeded {
                 let (tokens, allowed) = (grouped(*tokens), grouped(*allowed));
+                let label = paint(BAD, "Over budget");
                 sheet.line(format!(
-                    "{} {harness}: about {tokens} tokens, and `{limit}` is {allowed}.",
-                    paint(BAD, "Over budget")
+                    "{label} {harness}: about {tokens} tokens, and `{limit}` is {allowed}."
                 ));
             }
             if check.ok {
-                let allowed = number(check.static_context_tokens);
-                sheet.line(format!(
-                    "{} `static_context_tokens` is {allowed}.",
-                    paint(GOOD, "Within budget:")
-                ));
+                let (label, allowed) =
+                    (paint(GOOD, "Within budget:"), number(check.static_context_tokens));
+                sheet.line(format!("{label} `static_context_tokens` is {allowed}."));
             }
         }
         saved(sheet, &self.saved);
@@ -58,23 +56,16 @@ fn write_layers(layers: &Layers, sheet: &mut Sheet) {
     let part = |tokens: u64, name: String, remark: &str| {
         format!("{}  {name}{}", paint(DIM, format!("{:>9}", grouped(tokens))), paint(DIM, remark))
     };
-    sheet.heading(
-        &layers.title,
-        format!("about {} tokens in every request", grouped(layers.total_tokens)),
-    );
+    let total = grouped(layers.total_tokens);
+    sheet.heading(&layers.title, format!("about {total} tokens in every request"));
 
     let (mut always, others): (Vec<_>, Vec<_>) = rules.files.iter().partition(|file| file.always);
     always.sort_by_key(|file| Reverse(file.tokens));
-    let more = if others.is_empty() {
-        String::new()
-    } else {
-        format!(", and {} more on demand", others.len())
-    };
-    sheet.line(layer(
-        "Rules",
-        grouped(rules.tokens),
-        format!("{}, {}{more}", counted(always.len(), "file"), size(rules.bytes as u64)),
-    ));
+    let mut detail = format!("{}, {}", counted(always.len(), "file"), size(rules.bytes as u64));
+    if !others.is_empty() {
+        detail += &format!(", and {} more on demand", others.len());
+    }
+    sheet.line(layer("Rules", grouped(rules.tokens), detail));
     let rows = always.iter().map(|file| {
         let remark = match (&file.imported_by, file.cut_short) {
             (_, true) => " (cut short by the harness)".to_owned(),
@@ -85,12 +76,8 @@ fn write_layers(layers: &Layers, sheet: &mut Sheet) {
     });
     sheet.rows(13, rows.collect());
 
-    let detail = format!(
-        "{} in {}, {}",
-        counted(memory.entries, "entry"),
-        counted(memory.files, "file"),
-        counted(memory.chars, "character")
-    );
+    let (entries, files) = (counted(memory.entries, "entry"), counted(memory.files, "file"));
+    let detail = format!("{entries} in {files}, {}", counted(memory.chars, "character"));
     sheet.line(layer("Memory", grouped(memory.tokens), detail));
     let rows = memory.largest.iter().map(|file| {
         let remark = match file.loaded_tokens {
@@ -137,18 +124,16 @@ fn spending(cost: &Cost) -> String {
     if let Some(reason) = cost.reason {
         return format!("unknown: {reason}");
     }
-    let known = |figure: Option<String>| figure.unwrap_or_else(|| "unknown".to_owned());
-    let money = |amount: Option<f64>| amount.map(|it| ((it * 1e4).round() / 1e4).to_string());
+    let money = |amount: Option<f64>| {
+        amount.map_or("unknown".to_owned(), |amount| ((amount * 1e4).round() / 1e4).to_string())
+    };
     let day = cost.day.as_ref().map_or("today".to_owned(), |day| format!("on {}", printable(day)));
-    let turn = cost
-        .smallest_turn_tokens
-        .map(|it| format!("{} tokens", grouped(it)))
-        .or(money(cost.smallest_turn_cost));
+    let turn = cost.smallest_turn_tokens.map(|tokens| format!("{} tokens", grouped(tokens)));
+    let turn = turn.unwrap_or_else(|| money(cost.smallest_turn_cost));
     format!(
-        "balance {}, spent {day} {}, smallest turn {}",
-        known(money(cost.balance)),
-        known(money(cost.day_usage)),
-        known(turn)
+        "balance {}, spent {day} {}, smallest turn {turn}",
+        money(cost.balance),
+        money(cost.day_usage)
     )
 }
 

@@ -28,10 +28,8 @@ impl Text for Diagnosis {
         }
         sheet.heading("zstd", format!("{}, built in", paint(GOOD, "ok")));
         if !self.advice.is_empty() {
-            sheet.line(format!(
-                "\n{} Set its variable, or give `--dsh-home DIR`.",
-                paint(BAD, "A home is missing.")
-            ));
+            let problem = paint(BAD, "A home is missing.");
+            sheet.line(format!("\n{problem} Set its variable, or give `--dsh-home DIR`."));
             sheet.rows(2, self.advice.clone());
         }
     }

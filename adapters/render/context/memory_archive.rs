@@ -14,13 +14,14 @@ impl Text for Archiving {
             sheet.heading(&printable(&plan.key), sheet.path(&plan.path));
             let [before, kept, pointers, moved] =
                 [plan.before, plan.kept, plan.pointers, plan.moved].map(number);
-            sheet.line(format!("  before {before}, kept {kept}, pointers {pointers}, moved {moved} (about {} tokens)", grouped(plan.moved_tokens)));
-            plan.warning
-                .iter()
-                .for_each(|warning| sheet.line(format!("  {} {warning}", paint(WARN, "warning:"))));
-            plan.archive
-                .iter()
-                .for_each(|archive| sheet.line(format!("  archive: {}", sheet.path(archive))));
+            let moved = format!("moved {moved} (about {} tokens)", grouped(plan.moved_tokens));
+            sheet.line(format!("  before {before}, kept {kept}, pointers {pointers}, {moved}"));
+            if let Some(warning) = &plan.warning {
+                sheet.line(format!("  {} {warning}", paint(WARN, "warning:")));
+            }
+            if let Some(archive) = &plan.archive {
+                sheet.line(format!("  archive: {}", sheet.path(archive)));
+            }
         }
         sheet.line("");
         damaged(sheet, &self.damaged);
@@ -33,11 +34,8 @@ impl Text for Archiving {
         if self.stores == 0 {
             sheet.line("No JSON memory store was found. Markdown memory is never archived.");
         } else if self.plans.is_empty() {
-            sheet.line(format!(
-                "Nothing to archive in {}: none has over {} entries.",
-                counted(self.stores, "store"),
-                self.threshold
-            ));
+            let (stores, most) = (counted(self.stores, "store"), self.threshold);
+            sheet.line(format!("Nothing to archive in {stores}: none has over {most} entries."));
         } else if !self.applied {
             sheet.line("Nothing was changed. `--apply` moves them.");
         }

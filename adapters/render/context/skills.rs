@@ -22,12 +22,9 @@ impl Text for Shortening {
                 .for_each(|backup| sheet.line(format!("  backup: {}", sheet.path(backup))));
         }
         sheet.line("");
-        damaged(
-            sheet,
-            &Vec::from_iter(
-                self.plan.skipped.iter().map(|path| Damaged::new(path, "it has no description")),
-            ),
-        );
+        let skipped =
+            self.plan.skipped.iter().map(|path| Damaged::new(path, "it has no description"));
+        damaged(sheet, &Vec::from_iter(skipped));
         damaged(sheet, &self.plan.damaged);
         failures(sheet, &self.failed);
         let (before, after) = (grouped(self.plan.tokens_before), grouped(self.plan.tokens_after));
@@ -37,7 +34,8 @@ impl Text for Shortening {
                 "{skills}, about {before} tokens. No description is over {max_len} characters."
             ));
         };
-        sheet.line(format!("{} of {skills} over {max_len} characters: about {before} tokens, or {after} once shortened.", changes.len()));
+        let over = format!("{} of {skills} over {max_len} characters", changes.len());
+        sheet.line(format!("{over}: about {before} tokens, or {after} once shortened."));
         sheet.line(paint(WARN, warning));
         if self.applied {
             sheet.line(format!("Rewrote {}.", counted(changes.len() - self.failed.len(), "file")));

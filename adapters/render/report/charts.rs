@@ -62,7 +62,7 @@ fn label_below(share: f64, anchor: &str, is_minor: bool, text: &str) -> Markup {
 /// A stacked column for each period.
 pub fn over_time(decisions: &Decisions) -> Markup {
     let periods = &decisions.periods;
-    let scale = Scale::up_to(periods.iter().map(|it| it.counts.total()).max().unwrap_or(0));
+    let scale = Scale::up_to(periods.iter().map(|period| period.counts.total()).max().unwrap_or(0));
     let columns = periods.len().max(MIN_COLUMNS);
     let (slot, labelled_every) = (1.0 / columns as f64, columns.div_ceil(6));
     let marks = html! {
@@ -89,7 +89,8 @@ pub fn over_time(decisions: &Decisions) -> Markup {
 
 /// The context call by call, and what it would have been without `tg`.
 pub fn filling(context: &Context) -> Markup {
-    let most = context.points.iter().map(|it| it.tokens.max(it.estimated_without_tg)).max();
+    let most =
+        context.points.iter().map(|point| point.tokens.max(point.estimated_without_tg)).max();
     let most = most.unwrap_or(0).unsigned_abs();
     // A window far above the line would flatten it.
     let window = context.window.filter(|window| window / 3 <= most);

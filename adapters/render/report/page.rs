@@ -79,17 +79,17 @@ fn decisions(decisions: &Decisions) -> Markup {
     let cells = |counts| {
         html! { @for (_, count) in kinds(counts) { td.number.muted[count == 0] { (grouped(count)) } } }
     };
-    let most = decisions.rules.first().map_or(0, |it| it.counts.total());
+    let most = decisions.rules.first().map_or(0, |rule| rule.counts.total());
     let by_rule = html! {
         table {
             thead { tr {
                 th { "Rule" } th.wide {}
                 @for ((_, name), _) in kinds(decisions.all) { th.number { (name) } }
             } }
-            tbody { @for it in decisions.rules.iter().take(MAX_RULES) { tr {
-                td { (code(&it.rule)) }
-                td.wide { (bar(&Vec::from_iter(TONES.into_iter().zip(it.counts.each())), most)) }
-                (cells(it.counts))
+            tbody { @for rule in decisions.rules.iter().take(MAX_RULES) { tr {
+                td { (code(&rule.rule)) }
+                td.wide { (bar(&Vec::from_iter(TONES.into_iter().zip(rule.counts.each())), most)) }
+                (cells(rule.counts))
             } } }
             tfoot { tr {
                 td { "All " (counted(decisions.rules.len() as u64, "rule")) } td.wide {}
@@ -140,8 +140,8 @@ fn contexts(contexts: &[Context], machine: &Machine) -> Markup {
     let key = [
         Some((Tone::Accent, "in the context")),
         Some((Tone::Muted, "without tg, estimated")),
-        any(|it| it.window.is_some(), (Tone::Bad, "the model's window")),
-        any(|it| !it.compactions.is_empty(), (Tone::Other, "compacted or cleared")),
+        any(|context| context.window.is_some(), (Tone::Bad, "the model's window")),
+        any(|context| !context.compactions.is_empty(), (Tone::Other, "compacted or cleared")),
     ];
     let body = html! {
         div.columns {
@@ -164,13 +164,13 @@ fn contexts(contexts: &[Context], machine: &Machine) -> Markup {
 
 fn overrides(overrides: &[Override], machine: &Machine) -> Markup {
     let body = html! {
-        @for it in overrides {
+        @for rule in overrides {
             article {
-                h3 { (code(&it.rule)) " " span.dim { (override_summary(it)) } }
-                @if let Some(subject) = &it.call.subject {
-                    p { span.dim { (it.call.times) "× " } (code(&clipped(subject, SUBJECT_WIDTH))) }
+                h3 { (code(&rule.rule)) " " span.dim { (override_summary(rule)) } }
+                @if let Some(subject) = &rule.call.subject {
+                    p { span.dim { (rule.call.times) "× " } (code(&clipped(subject, SUBJECT_WIDTH))) }
                 }
-                @match &it.remedy {
+                @match &rule.remedy {
                     Remedy::None { obstacle } => {
                         p.dim { "No exception to offer: " (printable(obstacle)) "." }
                     }

@@ -39,7 +39,7 @@ pub fn show(report: &Report, machine: &Machine) {
     }
     if !report.overrides.is_empty() {
         say!("\n{}", paint(HEADING, "Overridden most"));
-        report.overrides.iter().for_each(|it| overridden(it, machine));
+        report.overrides.iter().for_each(|rule| overridden(rule, machine));
     }
 }
 
@@ -63,15 +63,15 @@ fn decisions(decisions: &Decisions) {
     };
     let names = row(Counts::NAMES.map(str::to_owned));
     say!("\n{:LABEL_WIDTH$}  {}", paint(HEADING, "Decisions"), paint(DIM, names));
-    for it in decisions.rules.iter().take(MAX_RULES) {
-        say!("  {:LABEL_WIDTH$}{}", paint(LITERAL, printable(&it.rule)), figures(it.counts));
+    for rule in decisions.rules.iter().take(MAX_RULES) {
+        say!("  {:LABEL_WIDTH$}{}", paint(LITERAL, printable(&rule.rule)), figures(rule.counts));
     }
     if decisions.rules.len() > 1 {
         let all = format!("All {}", counted(decisions.rules.len() as u64, "rule"));
         say!("  {all:LABEL_WIDTH$}{}", figures(decisions.all));
     }
     if let [first, .., last] = decisions.periods.as_slice() {
-        let totals = Vec::from_iter(decisions.periods.iter().map(|it| it.counts.total()));
+        let totals = Vec::from_iter(decisions.periods.iter().map(|period| period.counts.total()));
         let most = totals.iter().copied().max().unwrap_or_default();
         let (from, to, per) = (
             period_start(decisions, first),
@@ -113,12 +113,12 @@ fn sparkline(values: &[u64], full: u64) -> String {
     values.iter().filter_map(|value| "·▁▂▃▄▅▆▇█".chars().nth(level(value))).collect()
 }
 
-fn overridden(it: &Override, machine: &Machine) {
-    say!("  {}: {}", paint(LITERAL, printable(&it.rule)), override_summary(it));
-    if let Some(subject) = &it.call.subject {
-        say!("    {}× {}", it.call.times, printable(&clipped(subject, SUBJECT_WIDTH)));
+fn overridden(rule: &Override, machine: &Machine) {
+    say!("  {}: {}", paint(LITERAL, printable(&rule.rule)), override_summary(rule));
+    if let Some(subject) = &rule.call.subject {
+        say!("    {}× {}", rule.call.times, printable(&clipped(subject, SUBJECT_WIDTH)));
     }
-    match &it.remedy {
+    match &rule.remedy {
         Remedy::None { obstacle } => say!("    No exception to offer: {}.", printable(obstacle)),
         Remedy::Exception { command, additions } => {
             for addition in additions {

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 
 use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use jsonc_parser::{ast, parse_to_ast};
 use serde_json::Value;
 use tg_base::text;
 use tg_policy::document::{Document, Format, Spans};
@@ -17,6 +17,9 @@ use tg_policy::problem::{Mark, Origin};
 pub(crate) const MAX_BYTES: u64 = 64 << 20;
 /// The key that a YAML file which is a list is read as being under.
 const ROWS: &str = "rows";
+
+/// What is shown in the place of a value from such a file, which may be a secret.
+pub const HIDDEN: &str = "[REDACTED]";
 
 /// A file that parses.
 #[derive(Debug, Default)]
@@ -106,55 +109,55 @@ impl Config {
     pub fn leaves(&self) -> Vec<Leaf> {
         let mut leaves = Vec::new();
         if let Some(spans) = &self.spans {
-            self.gather(&self.value, &mut Vec::new(), spans, &mut leaves);
-        } else if let Ok(parsed) = jsonc_parser::parse_to_ast(
-            &self.text,
-            &CollectOptions::default(),
-            &ParseOptions::default(),
-        ) {
-            parsed.value.iter().for_each(|top| self.gather_json(top, &mut Vec::new(), &mut leaves));
+            self.gather(&self.value, &[], spans, &mut leaves);
+        } else if let Ok(parsed) =
+            parse_to_ast(&self.text, &Default::default(), &Default::default())
+        {
+            parsed.value.iter().for_each(|top| self.gather_json(top, &[], &mut leaves));
         }
         leaves
     }
 
-    fn gather(&self, value: &Value, keys: &mut Vec<String>, spans: &Spans, out: &mut Vec<Leaf>) {
-        let children: Vec<(String, &Value)> = match value {
-            Value::Object(table) => table.iter().map(|(key, it)| (key.clone(), it)).collect(),
-            Value::Array(items) => (0..).map(|index: u64| index.to_string()).zip(items).collect(),
+    fn gather(&self, value: &Value, keys: &[String], spans: &Spans, out: &mut Vec<Leaf>) {
+        let mut enter = |key, inner| self.gather(inner, &below(keys, key), spans, out);
+        match value {
+            Value::Object(table) => table.iter().for_each(|(key, inner)| enter(key.clone(), inner)),
+            Value::Array(items) => {
+                (0..).zip(items).for_each(|(at, item)| enter(format!("{at}"), item))
+            }
             Value::String(text) => {
                 let origin = keys.iter().fold(Origin::default(), |above, key| above.child(key));
                 let line = self.line(spans.find(&origin.key, &Mark::Value).start);
-                return out.push(Leaf { keys: keys.clone(), text: text.clone(), line });
+                out.push(Leaf { keys: keys.to_vec(), text: text.clone(), line });
             }
-            _ => return,
-        };
-        for (key, child) in children {
-            keys.push(key);
-            self.gather(child, keys, spans, out);
-            keys.pop();
+            _ => {}
         }
     }
 
-    fn gather_json(&self, value: &ast::Value<'_>, keys: &mut Vec<String>, out: &mut Vec<Leaf>) {
-        let children: Vec<(String, &ast::Value<'_>)> = match value {
+    fn gather_json(&self, value: &ast::Value<'_>, keys: &[String], out: &mut Vec<Leaf>) {
+        match value {
             ast::Value::Object(table) => {
-                table.properties.iter().map(|it| (it.name.as_str().to_owned(), &it.value)).collect()
+                for entry in &table.properties {
+                    self.gather_json(&entry.value, &below(keys, entry.name.as_str()), out);
+                }
             }
             ast::Value::Array(items) => {
-                (0..).map(|index: u64| index.to_string()).zip(&items.elements).collect()
+                for (at, item) in items.elements.iter().enumerate() {
+                    self.gather_json(item, &below(keys, at), out);
+                }
             }
             ast::Value::StringLit(text) => {
                 let line = self.line(text.start());
-                return out.push(Leaf { keys: keys.clone(), text: text.value.to_string(), line });
+                out.push(Leaf { keys: keys.to_vec(), text: text.value.to_string(), line });
             }
-            _ => return,
-        };
-        for (key, child) in children {
-            keys.push(key);
-            self.gather_json(child, keys, out);
-            keys.pop();
+            _ => {}
         }
     }
+}
+
+/// The keys that lead to `key` in what `keys` lead to.
+pub(crate) fn below(keys: &[String], key: impl ToString) -> Vec<String> {
+    [keys, &[key.to_string()]].concat()
 }
 
 /// The bytes of a regular file of at most `limit`.

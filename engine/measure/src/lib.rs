@@ -6,7 +6,6 @@
 //! This crate knows no harness: where configs are and how they are spelt comes in as data.
 
 pub mod audit;
-pub mod config;
 pub mod context;
 pub mod mcp;
 pub mod report;
@@ -15,6 +14,7 @@ pub mod scan;
 pub mod folders;
 pub mod past;
 
+mod config;
 mod error;
 mod settings;
 

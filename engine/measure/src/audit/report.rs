@@ -214,12 +214,13 @@ impl Change {
             |new: Amount, old: Amount| less(rates.tokens(new.bytes), rates.tokens(old.bytes));
         let names: BTreeSet<_> = old.folders.keys().chain(new.folders.keys()).collect();
         let folders = names.into_iter().filter_map(|name| {
-            let [old, new] = [old, new].map(|it| it.folders.get(name).copied().unwrap_or_default());
+            let [old, new] =
+                [old, new].map(|run| run.folders.get(name).copied().unwrap_or_default());
             let (files, tokens) = (less(new.files, old.files), tokens(new, old));
             (old != new).then(|| FolderChange { name: name.clone(), files, tokens })
         });
         let mut folders: Vec<_> = folders.collect();
-        folders.sort_by_key(|it| std::cmp::Reverse(it.tokens.unsigned_abs()));
+        folders.sort_by_key(|folder| std::cmp::Reverse(folder.tokens.unsigned_abs()));
         folders.truncate(top);
         let listing = |run: &Run| survey.listing_tokens(run.total.listing_bytes);
         Self {

@@ -16,8 +16,6 @@ use crate::past::{Coverage, ReadCalls};
 
 /// How many refusals are kept for the user to review.
 const MAX_SAMPLES: usize = 40;
-/// Agents repeat themselves, so this many verdicts are remembered.
-const REMEMBERED: usize = 4096;
 const MAX_SIMULATED: u64 = 5000;
 
 /// What the economy rules would save.
@@ -139,7 +137,7 @@ impl Subject<'_> {
 
     fn replay(&self, past: ReadCalls) -> Replay {
         let (mut replay, mut last) = (Replay::default(), None);
-        let mut remembered = BTreeMap::new();
+
         let room = self.settings.transcript_bytes.0 as u64;
         let coverage = past(self.judge.library().machine(), room, &mut |session, call| {
             if paths::below(&call.cwd, self.root).is_none() {
@@ -147,14 +145,8 @@ impl Subject<'_> {
             }
             replay.calls += 1;
             replay.sessions += u64::from(last.replace(session) != Some(session));
-            if remembered.len() >= REMEMBERED {
-                remembered.clear();
-            }
-            let key = xxhash_rust::xxh3::xxh3_128(format!("{call:?}").as_bytes());
-            let found = remembered.entry(key).or_insert_with(|| {
-                self.refusal_of(&call).map(|found| (self.avoided(&found, &call), found))
-            });
-            let Some((avoided, finding)) = found else { return };
+            let Some(finding) = self.refusal_of(&call) else { return };
+            let avoided = self.avoided(&finding, &call);
             let text = tg_tokens::estimate(finding.message());
             let refused = replay.rules.entry(finding.rule.clone()).or_default();
             refused.calls += 1;
@@ -163,7 +155,7 @@ impl Subject<'_> {
             refused.refusal_tokens += text;
             replay.net_tokens += avoided.unwrap_or(0).cast_signed() - text.cast_signed();
             if replay.samples.len() < MAX_SAMPLES {
-                let Finding { rule, action, subject, .. } = finding.clone();
+                let Finding { rule, action, subject, .. } = finding;
                 replay.samples.insert(Sample { rule, action, subject });
             }
         });

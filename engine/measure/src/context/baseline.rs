@@ -234,10 +234,10 @@ impl Memory {
         sizes.sort_by_key(|size| Reverse(size.tokens));
         Self {
             files: sizes.len(),
-            entries: sizes.iter().map(|it| it.entries).sum(),
-            chars: sizes.iter().map(|it| it.chars).sum(),
-            tokens: sizes.iter().map(|it| it.loaded_tokens).sum(),
-            stored_tokens: sizes.iter().map(|it| it.tokens).sum(),
+            entries: sizes.iter().map(|size| size.entries).sum(),
+            chars: sizes.iter().map(|size| size.chars).sum(),
+            tokens: sizes.iter().map(|size| size.loaded_tokens).sum(),
+            stored_tokens: sizes.iter().map(|size| size.tokens).sum(),
             largest: sizes.into_iter().take(LARGEST_SHOWN).collect(),
         }
     }
@@ -245,18 +245,11 @@ impl Memory {
 
 impl Sessions {
     fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
-        if site.layout.logs.is_none() {
-            return Self {
-                count: None,
-                bytes: None,
-                reason: Some("it keeps no logs that are known"),
-            };
-        }
-        let logs = logs::of(site, damaged);
+        let logs = site.layout.logs.as_ref().map(|_| logs::of(site, damaged));
         Self {
-            count: Some(logs.len()),
-            bytes: Some(logs.iter().map(|it| it.bytes).sum()),
-            reason: None,
+            count: logs.as_ref().map(Vec::len),
+            bytes: logs.as_ref().map(|logs| logs.iter().map(|log| log.bytes).sum()),
+            reason: logs.is_none().then_some("it keeps no logs that are known"),
         }
     }
 }

@@ -99,16 +99,9 @@ impl<'a> Site<'a> {
         let is_moved = moved.is_some();
         let home = moved.or_else(|| Some(paths::join(workspace.user.as_ref()?, &layout.home)));
         let home = home.filter(|_| !workspace.is_alone);
-        let (mut damaged, settings) = (Vec::new(), Vec::new());
-        let mut site = Self {
-            layout,
-            workspace,
-            home,
-            is_moved,
-            damaged: Vec::new(),
-            settings,
-            project_id: None,
-        };
+        let (damaged, settings, project_id) = Default::default();
+        let mut site = Self { layout, workspace, home, is_moved, damaged, settings, project_id };
+        let mut damaged = Vec::new();
         for (path, _) in site.find(&layout.settings, &mut damaged) {
             site.settings
                 .extend(noting(files::read_config(&path), &mut damaged).map(|file| file.value));
@@ -223,13 +216,8 @@ impl<'a> Site<'a> {
     /// The version that was installed last.
     fn plugin_folder(&self, plugin: &str) -> Option<String> {
         let (name, market) = plugin.rsplit_once('@')?;
-        let pattern = self
-            .layout
-            .plugins
-            .as_ref()?
-            .folder
-            .replace("{name}", name)
-            .replace("{market}", market);
+        let folder = &self.layout.plugins.as_ref()?.folder;
+        let pattern = folder.replace("{name}", name).replace("{market}", market);
         let versions = files::glob(self.home.as_ref()?, &pattern, &mut Vec::new());
         versions.into_iter().max_by_key(|path| fs::metadata(path).and_then(|it| it.modified()).ok())
     }

@@ -41,12 +41,8 @@ pub struct Tools {
 impl Tools {
     /// The tools of `site`.
     pub(crate) fn of(site: &Site<'_>, declared: Declared, damaged: &mut Vec<Damaged>) -> Self {
-        damaged.extend(
-            declared
-                .damaged
-                .into_iter()
-                .filter(|new| !site.damaged.iter().any(|it| it.path == new.path)),
-        );
+        let is_new = |new: &Damaged| !site.damaged.iter().any(|known| known.path == new.path);
+        damaged.extend(declared.damaged.into_iter().filter(is_new));
         let mut tools = Self {
             files: declared.files,
             disabled: declared.disabled,

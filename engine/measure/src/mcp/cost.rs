@@ -198,13 +198,14 @@ impl Report {
         let scales = Scales { machine, project: &configs.project, timeout, interrupted };
         let is_due = |entry: &Entry| entry.status == Status::Listed;
         let due: Vec<_> =
-            self.servers.iter().filter(|it| is_due(it)).map(|it| &it.server).collect();
+            self.servers.iter().filter(|entry| is_due(entry)).map(|entry| &entry.server).collect();
         let weights = scales.weigh_all(&due);
-        for (entry, weight) in self.servers.iter_mut().filter(|it| is_due(it)).zip(weights) {
+        for (entry, weight) in self.servers.iter_mut().filter(|entry| is_due(entry)).zip(weights) {
             entry.record(weight, policy);
         }
         self.servers.sort_by_key(|entry| std::cmp::Reverse(entry.tokens));
-        let measured = || self.servers.iter().filter_map(|it| it.tools.as_ref().zip(it.tokens));
+        let measured =
+            || self.servers.iter().filter_map(|entry| entry.tools.as_ref().zip(entry.tokens));
         self.tools = measured().map(|(tools, _)| tools.len() as u64).reduce(|a, b| a + b);
         self.tokens = measured().map(|(_, tokens)| tokens).reduce(|a, b| a + b);
 
@@ -240,9 +241,10 @@ impl Report {
             recorded.insert(call.harness);
         });
         for entry in &mut self.servers {
-            let is_recorded = entry.harnesses().iter().any(|it| recorded.contains(*it));
+            let is_recorded = entry.harnesses().iter().any(|name| recorded.contains(*name));
             for tool in entry.tools.iter_mut().flatten().filter(|_| is_recorded) {
-                let names = entry.declared.iter().map(|it| call_name(&it.name, &tool.weight.name));
+                let names =
+                    entry.declared.iter().map(|place| call_name(&place.name, &tool.weight.name));
                 let names: BTreeSet<_> = names.collect();
                 tool.calls = Some(names.iter().filter_map(|name| calls.get(name)).sum());
             }
@@ -253,19 +255,23 @@ impl Report {
 
 /// Harnesses replace the characters that a model's tool names cannot hold.
 fn call_name(server: &str, tool: &str) -> String {
-    format!("{server}__{tool}").to_lowercase().replace(|it: char| !it.is_alphanumeric(), "_")
+    format!("{server}__{tool}")
+        .to_lowercase()
+        .replace(|letter: char| !letter.is_alphanumeric(), "_")
 }
 
 /// Naming a server is consent to start it. A name that the user's own configs have too is not, or a
 /// repository could get its server started by calling it `github`.
 fn chosen(entries: Vec<Entry>, named: &[String]) -> Result<Vec<Entry>, Error> {
-    let own = entries.iter().flat_map(|it| &it.declared).filter(|it| it.scope == Scope::User);
-    let own: BTreeSet<_> = own.map(|it| it.name.clone()).collect();
+    let own =
+        entries.iter().flat_map(|entry| &entry.declared).filter(|place| place.scope == Scope::User);
+    let own: BTreeSet<_> = own.map(|place| place.name.clone()).collect();
     let is_called = |entry: &Entry, name: &str| {
-        entry.declared.iter().any(|it| match name.strip_prefix(OF_REPO) {
-            Some(rest) if it.scope == Scope::Repo => it.name == rest,
+        entry.declared.iter().any(|place| match name.strip_prefix(OF_REPO) {
+            Some(rest) if place.scope == Scope::Repo => place.name == rest,
             _ => {
-                it.name == name && (entry.server.source.scope == Scope::User || !own.contains(name))
+                place.name == name
+                    && (entry.server.source.scope == Scope::User || !own.contains(name))
             }
         })
     };
@@ -330,7 +336,11 @@ impl Entry {
 
     /// The harnesses that load it.
     pub fn harnesses(&self) -> BTreeSet<&str> {
-        self.declared.iter().filter(|it| it.enabled).map(|it| it.harness.as_str()).collect()
+        self.declared
+            .iter()
+            .filter(|place| place.enabled)
+            .map(|place| place.harness.as_str())
+            .collect()
     }
 
     fn record(&mut self, weight: Result<Weight, Unweighed>, policy: &Policy) {

@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use tg_base::{Machine, paths, text};
 
 use super::dialect::{Dialect, Meaning};
-use crate::config::bytes_of;
+use crate::config::{HIDDEN, bytes_of};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// Hiding anything shorter would garble every message, and it can hardly be a secret.
 const SHORTEST_SECRET: usize = 4;
-const HIDDEN: &str = "[REDACTED]";
 
 pub(super) struct Filler<'f> {
     dialect: &'f Dialect,

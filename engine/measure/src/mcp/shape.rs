@@ -9,7 +9,7 @@ use tg_policy::compiled::stars_match;
 
 use super::declared::{Entry, NO_LAUNCH};
 use super::dialect::{Dialect, Keys, Misplaced};
-use crate::config::{Config, Damage};
+use crate::config::{Config, Damage, below};
 
 /// How far below a suspect key servers are looked for.
 const MAX_DEPTH: usize = 3;
@@ -51,10 +51,6 @@ struct Shape<'a> {
     /// The entries that are in such a place.
     names: Vec<&'a str>,
     faults: Vec<(Vec<String>, String)>,
-}
-
-fn below(place: &[String], key: impl ToString) -> Vec<String> {
-    [place, &[key.to_string()]].concat()
 }
 
 fn children(value: &Value) -> impl Iterator<Item = (&str, &Value)> {

@@ -3,8 +3,8 @@
 use tg_policy::Policy;
 
 use super::declared::Launch;
+use crate::config::HIDDEN;
 
-const HIDDEN: &str = "[REDACTED]";
 /// The options that give a variable or a header.
 const GIVING: [&str; 4] = ["-e", "--env", "-H", "--header"];
 
@@ -43,12 +43,15 @@ pub fn said(text: &str, launch: &Launch, policy: &Policy) -> String {
 
 fn masked(words: &[String], policy: &Policy) -> impl Iterator<Item = String> {
     let credentials = policy.list("credential_words");
-    let is_name =
-        |name: &str| name.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
+    let is_name = |name: &str| {
+        name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter))
+    };
     let is_credential = move |name: &str| {
         let name = name.to_lowercase();
         is_name(&name)
-            && name.split(['-', '_']).any(|part| credentials.iter().any(|it| part.ends_with(it)))
+            && name
+                .split(['-', '_'])
+                .any(|part| credentials.iter().any(|word| part.ends_with(word)))
     };
     let before = [""].into_iter().chain(words.iter().map(String::as_str));
     words.iter().zip(before).map(move |(word, before)| {

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tokio::sync::mpsc::Sender;
 
@@ -80,14 +80,8 @@ impl Drop for Process {
     }
 }
 
-fn within_grace<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + GRACE;
-    loop {
-        match look() {
-            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(5)),
-            found => return found,
-        }
-    }
+fn within_grace<T>(look: impl FnMut() -> Option<T>) -> Option<T> {
+    tg_base::process::poll(Instant::now() + GRACE, look)
 }
 
 fn forward(output: impl Read, events: &Sender<Event>) -> Option<()> {

@@ -144,7 +144,8 @@ impl Scales<'_> {
                     Some((name.clone(), format!("{prefix}{}", filler.variable(variable)?)))
                 }));
                 let url = filler.fill(url);
-                for (_, value) in url.split(['?', '&']).skip(1).filter_map(|it| it.split_once('='))
+                for (_, value) in
+                    url.split(['?', '&']).skip(1).filter_map(|pair| pair.split_once('='))
                 {
                     filler.keep_secret(value.to_owned());
                 }
@@ -152,7 +153,8 @@ impl Scales<'_> {
                 Ok(None)
             }
             Launch::Stdio { words, environment, environment_file, directory } => {
-                let directory = directory.as_deref().map(|it| filler.fill(it)).unwrap_or_default();
+                let directory =
+                    directory.as_deref().map(|path| filler.fill(path)).unwrap_or_default();
                 let directory = paths::join(filler.project, &paths::portable(&directory));
                 if !Path::new(&directory).is_dir() {
                     return Err(Failure::NoDirectory(directory));
@@ -177,7 +179,7 @@ impl Scales<'_> {
             return paths::join(directory, &paths::portable(&program));
         }
         let path = self.machine.variables().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
-        let folders = path.filter(|_| cfg!(windows)).into_iter().flat_map(|it| it.1.split(';'));
+        let folders = path.filter(|_| cfg!(windows)).into_iter().flat_map(|path| path.1.split(';'));
         let mut scripts = folders.map(|folder| format!("{folder}/{program}.cmd"));
         scripts.find(|script| Path::new(script).is_file()).unwrap_or(program.clone())
     }

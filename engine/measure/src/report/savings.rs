@@ -98,7 +98,9 @@ impl Savings {
             }
             Happening::Approved { .. } => {
                 let withheld = refusals.by_call.remove(&record.call);
-                if let Some((rule, booked)) = withheld.and_then(|it| refusals.booked.remove(&it)) {
+                if let Some((rule, booked)) =
+                    withheld.and_then(|what| refusals.booked.remove(&what))
+                {
                     self.book(Account::RefusedReads, Some(&rule), -booked);
                 }
                 refusals.approved = Some(record.call);

@@ -8,13 +8,12 @@ use tg_judge::Scanned;
 use tg_policy::{Fact, Policy};
 use tg_repo::Repo;
 
-use crate::config::{self, Config, Damage, Leaf};
+use crate::config::{self, Config, Damage, HIDDEN, Leaf};
 use crate::folders::is_folder_in;
 use crate::mcp::{self, Configs};
 
 /// As much as the facts of a file's text cover.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
-const HIDDEN: &str = "[REDACTED]";
 
 /// A part, and what a report may show of it.
 pub(super) struct Part {

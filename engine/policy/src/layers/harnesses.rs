@@ -3,6 +3,7 @@
 //! Only the keys that name files are read here, so a table with a mistake elsewhere still counts.
 
 use serde::Deserialize;
+use serde_json::Value;
 use tg_base::{Machine, paths, text};
 
 use super::older::literal_glob;
@@ -26,17 +27,20 @@ impl Protected {
     /// What the `[install]` section of the table `text` names. A path that starts with a variable
     /// is left out, since a compiled policy does not depend on those.
     pub fn installed_by(text: &str) -> Self {
-        let install = toml::from_str::<Table>(text).unwrap_or_default().install;
-        let Hooks { user, repo, switches, trust } = install.hooks;
-        let plugins = install.files.into_iter().filter(|file| file.text.contains("{plugin}"));
-        let written = (user.into_iter().chain(repo))
-            .chain(switches.into_iter().flat_map(|switch| switch.files))
-            .chain(trust.map(|trust| trust.file))
-            .chain(plugins.flat_map(|file| file.repo.into_iter().chain([file.user])));
-        let homes = &install.home;
-        let places = written.flat_map(|path| match path.strip_prefix("{home}") {
+        let table: Value = toml::from_str(text).unwrap_or_default();
+        let (homes, mut written) = (texts(&table, "install.home"), Vec::new());
+        for key in ["user", "repo", "switches.files", "trust.file"] {
+            written.extend(texts(&table, &format!("install.hooks.{key}")));
+        }
+        for file in table.pointer("/install/files").and_then(Value::as_array).into_iter().flatten()
+        {
+            if texts(file, "text").concat().contains("{plugin}") {
+                written.extend(["user", "repo"].iter().flat_map(|key| texts(file, key)));
+            }
+        }
+        let places = written.into_iter().flat_map(|path| match path.strip_prefix("{home}") {
             Some(rest) => homes.iter().map(|home| format!("{home}{rest}")).collect(),
-            None => vec![path],
+            None => vec![path.to_owned()],
         });
         let files = Vec::from_iter(places.filter_map(|path| pattern_for(&path)));
         let names = homes.iter().filter_map(|home| home.strip_prefix("~/"));
@@ -66,44 +70,14 @@ fn pattern_for(path: &str) -> Option<String> {
     Some(format!("{start}{}", literal_glob(path)))
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Table {
-    install: Install,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Install {
-    home: Vec<String>,
-    hooks: Hooks,
-    files: Vec<WholeFile>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Hooks {
-    user: Option<String>,
-    repo: Vec<String>,
-    switches: Vec<Switch>,
-    trust: Option<Trust>,
-}
-
-#[derive(Deserialize)]
-struct Switch {
-    files: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Trust {
-    file: String,
-}
-
-#[derive(Deserialize)]
-struct WholeFile {
-    user: String,
-    repo: Option<String>,
-    text: String,
+/// The texts at the dotted `path` in `value`. Every element of an array on the way counts.
+fn texts<'v>(value: &'v Value, path: &str) -> Vec<&'v str> {
+    let (key, rest) = path.split_once('.').unwrap_or((path, ""));
+    match value {
+        Value::Array(items) => items.iter().flat_map(|item| texts(item, path)).collect(),
+        Value::String(text) if path.is_empty() => vec![text],
+        _ => value.get(key).map(|inner| texts(inner, rest)).unwrap_or_default(),
+    }
 }
 
 impl Stack {

@@ -129,13 +129,13 @@ impl<'p> Planner<'p> {
         ranked.sort_by(|left, right| {
             right.score.total_cmp(&left.score).then(left.entry.id.cmp(&right.entry.id))
         });
-        let protected = ranked.iter().filter(|it| it.stays).count();
+        let protected = ranked.iter().filter(|rank| rank.stays).count();
         let kept = self.choose(&mut ranked, &commonest, protected);
 
-        let moved = Vec::from_iter(ranked.iter().filter(|it| !it.stays).map(|it| it.entry));
+        let moved = Vec::from_iter(ranked.iter().filter(|rank| !rank.stays).map(|rank| rank.entry));
         let mut losses = self.losses(&moved, &commonest);
         losses.truncate(self.most().saturating_sub(kept));
-        ranked.sort_by_key(|it| it.position);
+        ranked.sort_by_key(|rank| rank.position);
         Some(Plan {
             key,
             path,
@@ -150,7 +150,7 @@ impl<'p> Planner<'p> {
                 format!("{protected} entries are used, pinned or normative, past the ceiling of {ceiling}: all of them stay")
             }),
             archive: None,
-            stays: ranked.iter().map(|it| it.stays).collect(),
+            stays: ranked.iter().map(|rank| rank.stays).collect(),
             losses,
             text })
     }
@@ -176,7 +176,7 @@ impl<'p> Planner<'p> {
             } else {
                 settings.memory_entries_per_tag
             };
-            let tagged = ranked.iter_mut().filter(|it| it.entry.tags().iter().any(|it| it == tag));
+            let tagged = ranked.iter_mut().filter(|rank| rank.entry.has_tag(tag));
             tagged
                 .take(best)
                 .for_each(|candidate| keep_within(candidate, settings.memory_keep_ceiling.0));
@@ -189,7 +189,7 @@ impl<'p> Planner<'p> {
         let settings = &self.settings;
         let (least, named) = (settings.memory_pointer_losses.0, settings.memory_pointer_ids.0);
         let losses = commonest.iter().take(settings.memory_pointer_tags.0).map(|(tag, _)| {
-            let lost = || moved.iter().filter(|entry| entry.tags().iter().any(|it| it == tag));
+            let lost = || moved.iter().filter(|entry| entry.has_tag(tag));
             let first_ids = lost().take(named).map(|entry| entry.id.clone()).collect();
             Loss { tag: (*tag).to_owned(), count: lost().count(), first_ids }
         });

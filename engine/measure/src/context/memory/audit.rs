@@ -112,14 +112,15 @@ impl Audit {
         let mut damaged = Vec::new();
         let stores = Store::all(site, &mut damaged);
         let files = Vec::from_iter(stores.iter().map(Store::size));
-        let oversized =
-            files.iter().filter(|it| it.entries > most_entries || it.tokens > most_tokens as u64);
+        let oversized = files
+            .iter()
+            .filter(|file| file.entries > most_entries || file.tokens > most_tokens as u64);
         Self {
             harness: site.layout.name.clone(),
             title: site.layout.title.clone(),
-            entries: files.iter().map(|it| it.entries).sum(),
-            tokens: files.iter().map(|it| it.tokens).sum(),
-            oversized: oversized.map(|it| it.path.clone()).collect(),
+            entries: files.iter().map(|file| file.entries).sum(),
+            tokens: files.iter().map(|file| file.tokens).sum(),
+            oversized: oversized.map(|file| file.path.clone()).collect(),
             files,
             duplicates: duplicates(&stores),
             untagged: those(&stores, |entry| entry.tags.as_ref().map(Vec::is_empty)),
@@ -162,6 +163,6 @@ fn duplicates(stores: &[Store]) -> Vec<Duplicate> {
         wasted_tokens: tg_tokens::estimate(content) * (entries.len() as u64 - 1),
         entries,
     }));
-    found.sort_by_key(|it| std::cmp::Reverse(it.wasted_tokens));
+    found.sort_by_key(|duplicate| std::cmp::Reverse(duplicate.wasted_tokens));
     found
 }

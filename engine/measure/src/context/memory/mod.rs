@@ -186,6 +186,10 @@ impl Entry {
         entries
     }
 
+    fn has_tag(&self, tag: &str) -> bool {
+        self.tags().iter().any(|own| own == tag)
+    }
+
     fn tags(&self) -> &[String] {
         self.tags.as_deref().unwrap_or_default()
     }

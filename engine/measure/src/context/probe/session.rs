@@ -114,29 +114,18 @@ impl<'r> Reader<'r> {
         let reply = &format.reply;
         let pointers =
             |fields: &'r [Field]| fields.iter().flat_map(|it| it.when.keys().chain([&it.at]));
-        let always = Vec::from_iter(
-            reply
-                .when
-                .keys()
-                .chain(reply.unless.iter().flat_map(|it| it.keys()))
-                .chain([&reply.input, &reply.cache_read])
-                .chain([&reply.id, &reply.time, &reply.cache_write].into_iter().flatten())
-                .chain(&reply.output)
-                .chain(pointers(&format.tools)),
-        );
+        let conditions = reply.unless.iter().chain([&reply.when]).flat_map(|when| when.keys());
+        let optional = [&reply.id, &reply.time, &reply.cache_write].into_iter().flatten();
+        let usage =
+            [&reply.input, &reply.cache_read].into_iter().chain(&reply.output).chain(optional);
+        let always = Vec::from_iter(conditions.chain(usage).chain(pointers(&format.tools)));
         let opening =
             pointers(&format.messages).chain(format.subagent.iter().flat_map(|it| it.keys()));
         let mut tally = Tally::default();
         tally.opening.messages.resize(format.messages.len(), Vec::new());
         let at_the_start = Wanted::new(opening.chain(always.iter().copied()));
-        Self {
-            format,
-            at_the_start,
-            later: Wanted::new(always),
-            recent: VecDeque::new(),
-            seen,
-            tally,
-        }
+        let later = Wanted::new(always);
+        Self { format, at_the_start, later, recent: VecDeque::new(), seen, tally }
     }
 
     /// The part of `line` that [`Self::add`] needs.
@@ -181,12 +170,9 @@ impl<'r> Reader<'r> {
 
     fn add_reply(&mut self, record: &Value) {
         let reply = &self.format.reply;
-        let hashed = |pointer: &Option<String>| {
-            Some(
-                BuildHasherDefault::<DefaultHasher>::default()
-                    .hash_one(field(record, pointer.as_ref()?)?),
-            )
-        };
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let hashed =
+            |pointer: &Option<String>| Some(hasher.hash_one(field(record, pointer.as_ref()?)?));
         let (id, usage) = (hashed(&reply.id), Usage::of(record, reply));
         if self.tally.first.is_none() {
             let opening = &mut self.tally.opening;
