@@ -250,11 +250,6 @@ mod tests {
     use tg_base::Machine;
 
     #[test]
-    fn empty_braces_and_idle_backslashes_stand_for_themselves() {
-        assert_eq!(super::for_globset(r"* {} \; \* {a,} [{}]"), r"* \{\} \\; \* {a,} [{}]");
-    }
-
-    #[test]
     fn an_empty_path_pattern_is_a_mistake() {
         for pattern in ["", "!"] {
             let text =

@@ -76,3 +76,11 @@ fn for_globset(text: &str) -> String {
     }
     glob
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn empty_braces_and_idle_backslashes_stand_for_themselves() {
+        assert_eq!(super::for_globset(r"* {} \; \* {a,} [{}]"), r"* \{\} \\; \* {a,} [{}]");
+    }
+}
