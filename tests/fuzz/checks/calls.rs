@@ -82,7 +82,7 @@ pub fn command(scratch: &Scratch, input: &[u8]) {
 pub fn transcript(scratch: &Scratch, input: &[u8]) {
     let calls = |bytes: &[u8]| {
         let mut calls = Vec::new();
-        let mut reader = Reader::new(&scratch.machine, &scratch.project).unwrap();
+        let mut reader = Reader::new(&scratch.machine, &scratch.project);
         let visit =
             |line, _, found: Vec<_>| calls.extend(found.iter().map(|it| format!("{line} {it:?}")));
         reader.read(bytes, visit).unwrap();

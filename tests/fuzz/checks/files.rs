@@ -9,7 +9,7 @@ use tg_trim::{Analysis, Budget, Profiles, Setting};
 
 use super::{Scratch, as_on_windows, assert_printable, write};
 use crate::install::Setup;
-use crate::install::plan::{Effect, Plan};
+use crate::install::plan::{FileEffect, Plan};
 use crate::install::site::Reach;
 
 /// A file that is refused is left alone. Any other is hooked once, and uninstalling gives its bytes
@@ -33,10 +33,10 @@ pub fn settings(scratch: &Scratch, input: &[u8]) {
     };
     write(&path, original);
     let was_hooked = site.installed().is_ok_and(|found| !found.is_empty());
-    if apply(true) != Effect::Fail {
+    if apply(true) != FileEffect::Fail {
         assert!(site.installed().unwrap().len() >= hooks.events.len());
-        assert_eq!(apply(true), Effect::Unchanged);
-        assert_ne!(apply(false), Effect::Fail);
+        assert_eq!(apply(true), FileEffect::Unchanged);
+        assert_ne!(apply(false), FileEffect::Fail);
         assert!(site.installed().unwrap().is_empty());
     }
     assert!(was_hooked || fs::read(&path).unwrap() == original);
