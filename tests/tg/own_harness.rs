@@ -104,3 +104,18 @@ fn a_harness_that_is_only_measured_is_no_hook_target_until_a_user_hooks_it() {
     let baseline = sandbox.tg(&["context", "baseline", "--harness=dsh", "--json"]).json();
     assert_eq!(baseline["harnesses"][0]["rules"]["bytes"], 9);
 }
+
+/// A built-in table's `[protect]` takes the place of what its `[install]` names, and must cover it.
+#[test]
+fn every_file_that_init_puts_a_hook_in_is_protected() {
+    let sandbox = guarded();
+    assert_eq!(sandbox.tg(&["init", "--target", "all,repo"]).code, 0);
+    let status = sandbox.tg(&["status", "--json"]).json();
+    let harnesses = status["harnesses"].as_array().unwrap();
+    let files = Vec::from_iter(harnesses.iter().flat_map(|one| one["files"].as_array().unwrap()));
+    assert!(files.len() > harnesses.len(), "{status}");
+    for file in files {
+        let write = sandbox.tool("Write", json!({"file_path": file, "content": "{}"}));
+        assert_eq!(write.verdict(), "ask change-guard", "{file}");
+    }
+}

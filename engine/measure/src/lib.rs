@@ -7,12 +7,11 @@
 
 pub mod audit;
 pub mod context;
+pub mod folders;
 pub mod mcp;
+pub mod past;
 pub mod report;
 pub mod scan;
-
-pub mod folders;
-pub mod past;
 
 mod config;
 mod error;

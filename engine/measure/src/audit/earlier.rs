@@ -40,7 +40,6 @@ impl Run {
     }
 
     /// Makes this the last run on `root`.
-
     pub fn save(&self, machine: &Machine, root: &str) -> io::Result<()> {
         let path = place(machine, root).ok_or_else(|| io::Error::other("HOME is not set"))?;
         file::replace(&path, &serde_json::to_vec(self)?, file::Access::Private)
