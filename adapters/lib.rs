@@ -14,12 +14,9 @@ mod cli;
 mod git_hook;
 mod hook;
 mod install;
-mod layouts;
 mod mcp;
-mod measure;
 mod protocol;
 mod render;
-mod report;
 
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use serde_json::json;
 use tg_base::Machine;
 
 use super::{Outcome, changes};
-use crate::install::plan::{Effect, Plan};
+use crate::install::plan::{FileEffect, Plan};
 use crate::install::site::Reach;
 use crate::install::{Setup, Target};
 use crate::render::output::{self, say, short_path};
@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if !dry_run {
         plan.apply();
     }
-    plan.changes.retain(|change| change.effect != Effect::Unchanged);
+    plan.changes.retain(|change| change.effect != FileEffect::Unchanged);
     let is_done = changes::all_made(&plan.changes);
     // The state holds the backups, which a file that could not be restored still needs.
     let mut purged: Vec<_> =
@@ -89,13 +89,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         return Ok(Outcome::of(is_done));
     }
     changes::show(&plan.changes, *dry_run, machine);
-    for directory in &purged {
-        say!(
-            "{} {}",
-            if *dry_run { "Would delete" } else { "Deleted" },
-            short_path(directory, machine)
-        );
-    }
+    let verb = if *dry_run { "Would delete" } else { "Deleted" };
+    purged.iter().for_each(|directory| say!("{verb} {}", short_path(directory, machine)));
     if plan.changes.is_empty() && purged.is_empty() {
         say!("Nothing of token-guard's is installed.");
     }

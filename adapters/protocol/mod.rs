@@ -2,6 +2,7 @@
 //!
 //! Nothing here changes any state but a cache.
 
+pub mod catalogue;
 pub mod field;
 pub mod git;
 pub mod incoming;
@@ -13,9 +14,14 @@ pub mod transcripts;
 
 mod envelope;
 mod exchange;
+#[cfg(test)]
+mod reference;
 mod replace;
 mod status;
 mod usage;
 
 pub use envelope::Envelope;
 pub use exchange::Exchange;
+
+/// The name of our MCP server, and of its entry in a harness's settings.
+pub const MCP_SERVER: &str = "token-guard";

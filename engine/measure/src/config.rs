@@ -1,30 +1,35 @@
 //! Another program's settings file, in JSON, TOML or YAML as people save them.
 
 use std::cell::OnceCell;
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 
 use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use jsonc_parser::{ast, parse_to_ast};
 use serde_json::Value;
 use tg_base::text;
-use tg_policy::document::{Document, Format, Spans, under_key};
+use tg_policy::document::{Document, Format, Spans};
 use tg_policy::layers::older::JsonFile;
 use tg_policy::problem::{Mark, Origin};
 
 /// Claude Code keeps its history beside its servers, so this is generous.
-const MAX_BYTES: u64 = 64 << 20;
+pub(crate) const MAX_BYTES: u64 = 64 << 20;
+/// The key that a YAML file which is a list is read as being under.
+const ROWS: &str = "rows";
+
+/// What is shown in the place of a value from such a file, which may be a secret.
+pub const HIDDEN: &str = "[REDACTED]";
 
 /// A file that parses.
 #[derive(Debug, Default)]
 pub struct Config {
     /// Its top-level table.
     pub value: Value,
-    text: String,
+    pub(crate) text: String,
     /// JSON has none, and is parsed again when places are wanted.
     spans: Option<Spans>,
-    /// Whether a line was put before the file's own.
-    is_shifted: bool,
+
     /// The offset of each line break.
     breaks: OnceCell<Vec<usize>>,
 }
@@ -36,6 +41,13 @@ pub struct Damage {
     pub cause: String,
     /// The line, from 1, where that is known.
     pub line: Option<u64>,
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.cause)?;
+        self.line.map_or(Ok(()), |line| write!(formatter, " at line {line}"))
+    }
 }
 
 /// A text that a file holds.
@@ -59,7 +71,7 @@ impl Config {
         }
     }
 
-    fn parse(path: &str, bytes: Vec<u8>) -> Result<Self, Damage> {
+    pub(crate) fn parse(path: &str, bytes: Vec<u8>) -> Result<Self, Damage> {
         let format = Format::of(path);
         if format == Format::Toml && !path.to_ascii_lowercase().ends_with(".toml") {
             let JsonFile { text, value, corrupt, .. } = JsonFile::parse(Ok(bytes));
@@ -72,15 +84,16 @@ impl Config {
                 }
             };
         }
-        let mut text = text::decode(&bytes).map_err(|text::NotText { line }| Damage {
+        let text = text::decode(&bytes).map_err(|text::NotText { line }| Damage {
             cause: "it is neither UTF-8 nor UTF-16".to_owned(),
             line: Some(line as u64),
         })?;
-        let is_shifted = format == Format::Yaml && put_list_under_key(&mut text);
         let mut problems = Vec::new();
-        let Document { table, spans } = Document::parse(&text, format, 0, &mut problems);
-        let config =
-            Self { value: table.into(), text, spans: Some(spans), is_shifted, ..Self::default() };
+        let Document { table, spans } = match format {
+            Format::Yaml => Document::parse_any_yaml(&text, ROWS, &mut problems),
+            Format::Toml => Document::parse(&text, format, 0, &mut problems),
+        };
+        let config = Self { value: table.into(), text, spans: Some(spans), ..Self::default() };
         let Some(problem) = problems.first() else { return Ok(config) };
         let name = if format == Format::Yaml { "YAML" } else { "TOML" };
         let line = config.spans.as_ref().map(|it| config.line(it.find("", &problem.mark).start));
@@ -89,75 +102,62 @@ impl Config {
 
     fn line(&self, offset: usize) -> u64 {
         let find = || memchr::memchr_iter(b'\n', self.text.as_bytes()).collect();
-        let before = self.breaks.get_or_init(find).partition_point(|at| *at < offset);
-        (before as u64 + u64::from(!self.is_shifted)).max(1)
+        self.breaks.get_or_init(find).partition_point(|at| *at < offset) as u64 + 1
     }
 
     /// Every text in the file, in order.
     pub fn leaves(&self) -> Vec<Leaf> {
         let mut leaves = Vec::new();
         if let Some(spans) = &self.spans {
-            self.gather(&self.value, &mut Vec::new(), spans, &mut leaves);
-        } else if let Ok(parsed) = jsonc_parser::parse_to_ast(
-            &self.text,
-            &CollectOptions::default(),
-            &ParseOptions::default(),
-        ) {
-            parsed.value.iter().for_each(|top| self.gather_json(top, &mut Vec::new(), &mut leaves));
+            self.gather(&self.value, &[], spans, &mut leaves);
+        } else if let Ok(parsed) =
+            parse_to_ast(&self.text, &Default::default(), &Default::default())
+        {
+            parsed.value.iter().for_each(|top| self.gather_json(top, &[], &mut leaves));
         }
         leaves
     }
 
-    fn gather(&self, value: &Value, keys: &mut Vec<String>, spans: &Spans, out: &mut Vec<Leaf>) {
-        let children: Vec<(String, &Value)> = match value {
-            Value::Object(table) => table.iter().map(|(key, it)| (key.clone(), it)).collect(),
-            Value::Array(items) => (0..).map(|index: u64| index.to_string()).zip(items).collect(),
+    fn gather(&self, value: &Value, keys: &[String], spans: &Spans, out: &mut Vec<Leaf>) {
+        let mut enter = |key, inner| self.gather(inner, &below(keys, key), spans, out);
+        match value {
+            Value::Object(table) => table.iter().for_each(|(key, inner)| enter(key.clone(), inner)),
+            Value::Array(items) => {
+                (0..).zip(items).for_each(|(at, item)| enter(format!("{at}"), item))
+            }
             Value::String(text) => {
                 let origin = keys.iter().fold(Origin::default(), |above, key| above.child(key));
                 let line = self.line(spans.find(&origin.key, &Mark::Value).start);
-                return out.push(Leaf { keys: keys.clone(), text: text.clone(), line });
+                out.push(Leaf { keys: keys.to_vec(), text: text.clone(), line });
             }
-            _ => return,
-        };
-        for (key, child) in children {
-            keys.push(key);
-            self.gather(child, keys, spans, out);
-            keys.pop();
+            _ => {}
         }
     }
 
-    fn gather_json(&self, value: &ast::Value<'_>, keys: &mut Vec<String>, out: &mut Vec<Leaf>) {
-        let children: Vec<(String, &ast::Value<'_>)> = match value {
+    fn gather_json(&self, value: &ast::Value<'_>, keys: &[String], out: &mut Vec<Leaf>) {
+        match value {
             ast::Value::Object(table) => {
-                table.properties.iter().map(|it| (it.name.as_str().to_owned(), &it.value)).collect()
+                for entry in &table.properties {
+                    self.gather_json(&entry.value, &below(keys, entry.name.as_str()), out);
+                }
             }
             ast::Value::Array(items) => {
-                (0..).map(|index: u64| index.to_string()).zip(&items.elements).collect()
+                for (at, item) in items.elements.iter().enumerate() {
+                    self.gather_json(item, &below(keys, at), out);
+                }
             }
             ast::Value::StringLit(text) => {
                 let line = self.line(text.start());
-                return out.push(Leaf { keys: keys.clone(), text: text.value.to_string(), line });
+                out.push(Leaf { keys: keys.to_vec(), text: text.value.to_string(), line });
             }
-            _ => return,
-        };
-        for (key, child) in children {
-            keys.push(key);
-            self.gather_json(child, keys, out);
-            keys.pop();
+            _ => {}
         }
     }
 }
 
-/// Puts a key above YAML that is a list, and says whether it was one.
-fn put_list_under_key(text: &mut String) -> bool {
-    let nested = under_key(text);
-    let mut lines = nested.lines().skip(1).map(str::trim);
-    let first = lines.find(|it| !it.is_empty() && !it.starts_with('#'));
-    let is_list = first.is_some_and(|it| it.starts_with(['-', '[']));
-    if is_list {
-        *text = nested + "\n";
-    }
-    is_list
+/// The keys that lead to `key` in what `keys` lead to.
+pub(crate) fn below(keys: &[String], key: impl ToString) -> Vec<String> {
+    [keys, &[key.to_string()]].concat()
 }
 
 /// The bytes of a regular file of at most `limit`.

@@ -25,7 +25,7 @@ pub struct Cost {
 
 impl Cost {
     /// The spending of `site`.
-    pub fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
+    pub(crate) fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
         let unknown = |reason| Self { reason: Some(reason), ..Self::default() };
         let Some(fields) = &site.layout.ledger else {
             return unknown("this harness keeps no ledger");
@@ -33,7 +33,7 @@ impl Cost {
         let Some(path) = site.in_home(&fields.file).filter(|path| files::exists(path)) else {
             return unknown("no usage is recorded");
         };
-        let Some((_, ledger)) = noting(files::read_json(&path), damaged) else {
+        let Some(ledger) = noting(files::read_config(&path), damaged).map(|file| file.value) else {
             return unknown("its ledger is damaged");
         };
         let number = |value: &Value, pointer: &str| {

@@ -99,18 +99,12 @@ impl<'a> Site<'a> {
         let is_moved = moved.is_some();
         let home = moved.or_else(|| Some(paths::join(workspace.user.as_ref()?, &layout.home)));
         let home = home.filter(|_| !workspace.is_alone);
-        let (mut damaged, settings) = (Vec::new(), Vec::new());
-        let mut site = Self {
-            layout,
-            workspace,
-            home,
-            is_moved,
-            damaged: Vec::new(),
-            settings,
-            project_id: None,
-        };
+        let (damaged, settings, project_id) = Default::default();
+        let mut site = Self { layout, workspace, home, is_moved, damaged, settings, project_id };
+        let mut damaged = Vec::new();
         for (path, _) in site.find(&layout.settings, &mut damaged) {
-            site.settings.extend(noting(files::read_settings(&path), &mut damaged));
+            site.settings
+                .extend(noting(files::read_config(&path), &mut damaged).map(|file| file.value));
         }
         site.project_id = site.project_id(&mut damaged);
         Self { damaged, ..site }
@@ -222,13 +216,8 @@ impl<'a> Site<'a> {
     /// The version that was installed last.
     fn plugin_folder(&self, plugin: &str) -> Option<String> {
         let (name, market) = plugin.rsplit_once('@')?;
-        let pattern = self
-            .layout
-            .plugins
-            .as_ref()?
-            .folder
-            .replace("{name}", name)
-            .replace("{market}", market);
+        let folder = &self.layout.plugins.as_ref()?.folder;
+        let pattern = folder.replace("{name}", name).replace("{market}", market);
         let versions = files::glob(self.home.as_ref()?, &pattern, &mut Vec::new());
         versions.into_iter().max_by_key(|path| fs::metadata(path).and_then(|it| it.modified()).ok())
     }
@@ -240,7 +229,7 @@ impl<'a> Site<'a> {
             }
             ProjectId::Listed { file, at } => {
                 let path = self.in_home(file).filter(|path| files::exists(path))?;
-                let (_, table) = noting(files::read_json(&path), damaged)?;
+                let table = noting(files::read_config(&path), damaged)?.value;
                 Some(table.pointer(at)?.get(&self.workspace.directory)?.as_str()?.to_owned())
             }
         }

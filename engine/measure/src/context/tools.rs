@@ -3,15 +3,14 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
-use tg_policy::document::{Format, ROWS, under_key};
 
 use crate::context::Site;
 use crate::context::files::{self, Damaged, noting};
 use crate::context::layout::Patches;
 
-/// The MCP servers that a harness's configs declare, which the caller finds.
+/// The MCP servers that a harness's configs declare.
 #[derive(Debug, Default)]
-pub struct Declared {
+pub(crate) struct Declared {
     /// The configs that exist.
     pub files: Vec<String>,
     /// The names of the servers that are on.
@@ -41,13 +40,9 @@ pub struct Tools {
 
 impl Tools {
     /// The tools of `site`.
-    pub fn of(site: &Site<'_>, declared: Declared, damaged: &mut Vec<Damaged>) -> Self {
-        damaged.extend(
-            declared
-                .damaged
-                .into_iter()
-                .filter(|new| !site.damaged.iter().any(|it| it.path == new.path)),
-        );
+    pub(crate) fn of(site: &Site<'_>, declared: Declared, damaged: &mut Vec<Damaged>) -> Self {
+        let is_new = |new: &Damaged| !site.damaged.iter().any(|known| known.path == new.path);
+        damaged.extend(declared.damaged.into_iter().filter(is_new));
         let mut tools = Self {
             files: declared.files,
             disabled: declared.disabled,
@@ -91,14 +86,7 @@ struct Plugin {
 
 /// The rows of a patch file.
 fn rows(path: &str) -> Result<Value, Damaged> {
-    let nested = under_key(&files::read(path)?);
-    let mut table = files::parse(&nested, Format::Yaml).map_err(|(line, cause)| {
-        Damaged::new(
-            path,
-            format!("it is not valid YAML ({cause}) at line {}", line.saturating_sub(1)),
-        )
-    })?;
-    match table.get_mut(ROWS).map(Value::take).unwrap_or_default() {
+    match files::read_yaml(path)? {
         rows @ (Value::Array(_) | Value::Null | Value::Object(_)) => Ok(rows),
         _ => Err(Damaged::new(path, "it is not a list of plugins")),
     }

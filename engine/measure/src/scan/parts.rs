@@ -5,17 +5,15 @@ use std::fs;
 use serde_json::Value;
 use tg_base::{paths, text};
 use tg_judge::Scanned;
-use tg_policy::compiled::stars_match;
 use tg_policy::{Fact, Policy};
 use tg_repo::Repo;
 
-use crate::Names;
-use crate::config::{self, Config, Damage, Leaf};
-use crate::mcp::{self, Dialect, Keys};
+use crate::config::{self, Config, Damage, HIDDEN, Leaf};
+use crate::folders::is_folder_in;
+use crate::mcp::{self, Configs};
 
 /// As much as the facts of a file's text cover.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
-const HIDDEN: &str = "[REDACTED]";
 
 /// A part, and what a report may show of it.
 pub(super) struct Part {
@@ -41,27 +39,10 @@ impl Part {
     }
 }
 
-/// Where a repository declares MCP servers, and how.
-pub struct McpConfigs<'c> {
-    /// Each file's path from any folder, which may have a `*`, and how it is written.
-    pub files: Vec<(&'c str, Dialect)>,
-    /// The keys of a server's entry.
-    pub keys: &'c Keys,
-}
-
-impl McpConfigs<'_> {
-    fn dialect_of(&self, path: &str) -> Option<&Dialect> {
-        let is_at = |pattern| {
-            stars_match(pattern, '*', path) || stars_match(&format!("*/{pattern}"), '*', path)
-        };
-        self.files.iter().find(|(pattern, _)| is_at(pattern)).map(|(_, dialect)| dialect)
-    }
-}
-
 pub(super) struct Project<'p> {
     pub root: &'p str,
     pub policy: &'p Policy,
-    pub mcp: &'p McpConfigs<'p>,
+    pub mcp: &'p Configs,
     /// Its repository, or else only its ignore files.
     pub repo: Repo,
     pub is_in_git: bool,
@@ -95,7 +76,7 @@ impl Project<'_> {
 
     /// Gives `visit` each file below `folder`, by name, and returns what cannot be read.
     pub fn walk(&self, folder: &str, visit: &mut dyn FnMut(&str)) -> Vec<String> {
-        let noise = Names::of(self.policy, "noise_dirs");
+        let is_noise = is_folder_in(self.policy, "noise_dirs");
         let (mut folders, mut unreadable) = (vec![folder.to_owned()], Vec::new());
         while let Some(folder) = folders.pop() {
             let entries = fs::read_dir(paths::join(self.root, &folder));
@@ -112,7 +93,7 @@ impl Project<'_> {
                     unreadable.push(path);
                 } else if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     visit(&path);
-                } else if self.is_own(&path, &name, &noise) {
+                } else if self.is_own(&path, &name, is_noise(&path)) {
                     folders.push(path);
                 }
             }
@@ -121,9 +102,8 @@ impl Project<'_> {
     }
 
     /// An ignored folder such as `.cursor` still holds what agents load.
-    fn is_own(&self, path: &str, name: &str, noise: &Names) -> bool {
-        let is_foreign =
-            noise.has_name_of(path) || !name.starts_with('.') && self.repo.is_ignored(path, true);
+    fn is_own(&self, path: &str, name: &str, is_noise: bool) -> bool {
+        let is_foreign = is_noise || !name.starts_with('.') && self.repo.is_ignored(path, true);
         let is_nested = || fs::symlink_metadata(format!("{}/{path}/.git", self.root)).is_ok();
         name != ".git" && (!is_foreign || self.repo.tracks(path) == Some(true)) && !is_nested()
     }
@@ -139,7 +119,7 @@ impl Project<'_> {
         let damaged = |it: Damage| part("file").with(Fact::FileDamage, it.cause).at(it.line, None);
         let (file, leaves) = match dialect.and_then(|it| Some((Config::read(&absolute)?, it))) {
             Some((Ok(config), dialect)) => {
-                let faults = mcp::faults(&config, &absolute, dialect, self.mcp.keys, self.root);
+                let faults = mcp::faults(&config, &absolute, dialect, &self.mcp.keys, self.root);
                 let sound = || part("file").with(Fact::FileDamage, Value::Array(vec![]));
                 (faults.into_iter().next().map_or_else(sound, damaged), config.leaves())
             }

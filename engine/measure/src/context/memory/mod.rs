@@ -1,6 +1,7 @@
 //! Memory files as lists of entries, whether they are JSON stores or Markdown.
 
 pub mod archive;
+pub mod archiving;
 pub mod audit;
 
 mod score;
@@ -11,6 +12,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::config::Config;
 use crate::context::Site;
 use crate::context::files::{self, Damaged, noting};
 use crate::context::front_matter::FrontMatter;
@@ -22,7 +24,7 @@ const MILLISECONDS_A_DAY: f64 = 86_400_000.0;
 
 /// One memory file.
 #[derive(Debug)]
-pub struct Store {
+pub(super) struct Store {
     /// Its path.
     pub path: String,
     entries: Vec<Entry>,
@@ -88,7 +90,7 @@ impl Store {
     }
 
     fn json(path: String) -> Result<Self, Damaged> {
-        let (text, store) = files::read_json(&path)?;
+        let Config { text, value: store, .. } = files::read_config(&path)?;
         let items = store.get(ITEMS).and_then(Value::as_array);
         let items =
             items.ok_or_else(|| Damaged::new(&path, format!("it has no `{ITEMS}` array")))?;
@@ -182,6 +184,10 @@ impl Entry {
         }
         entries.retain(|entry| !entry.content.is_empty());
         entries
+    }
+
+    fn has_tag(&self, tag: &str) -> bool {
+        self.tags().iter().any(|own| own == tag)
     }
 
     fn tags(&self) -> &[String] {

@@ -1,0 +1,146 @@
+//! The rules that users let calls through in spite of, and what would quiet each.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tg_base::Machine;
+use tg_session::log::{Entry, Match, Status, store};
+
+use super::decisions::Decisions;
+
+const MAX_RULES: usize = 5;
+
+/// How often each call was let through, by rule and the id of its entry in the log.
+#[derive(Default)]
+pub(super) struct Overrides(BTreeMap<String, BTreeMap<Option<String>, Seen>>);
+
+/// `tg approve` is in both sources, an answered question only in a journal, and they expire apart.
+#[derive(Default)]
+struct Seen {
+    in_log: u64,
+    in_journals: u64,
+}
+
+/// A rule that users let calls through in spite of.
+#[derive(Serialize)]
+pub struct Override {
+    /// Its id.
+    pub rule: String,
+    /// How often they did.
+    pub overridden: u64,
+    /// How often the rule refused.
+    pub refused: u64,
+    /// The call that was let through most often.
+    pub call: Overridden,
+    /// What would let that call pass.
+    #[serde(flatten)]
+    pub remedy: Remedy,
+}
+
+/// A call that was let through.
+#[derive(Serialize)]
+pub struct Overridden {
+    id: Option<String>,
+    /// How often.
+    pub times: u64,
+    /// What it did, if the log still has it.
+    pub subject: Option<String>,
+}
+
+/// What would let a refused call pass.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Remedy {
+    /// An exception would.
+    Exception {
+        /// The command that adds it.
+        command: String,
+        /// What that would write.
+        additions: Vec<Addition>,
+    },
+    /// None can be offered.
+    None {
+        /// Why, as a clause.
+        obstacle: String,
+    },
+}
+
+/// What to add to one policy file.
+#[derive(Serialize)]
+pub struct Addition {
+    /// The file.
+    pub file: String,
+    /// The lines.
+    pub text: String,
+}
+
+impl Overrides {
+    pub fn add_logged(&mut self, entry: &Entry, found: &Match) {
+        if found.status == Status::Approved {
+            self.seen(&found.rule, Some(&entry.id)).in_log += 1;
+        }
+    }
+
+    pub fn add_journalled(&mut self, rule: &str, id: Option<&str>) {
+        self.seen(rule, id).in_journals += 1;
+    }
+
+    fn seen(&mut self, rule: &str, id: Option<&str>) -> &mut Seen {
+        // It goes into a command for the user to run.
+        let id = id.filter(|id| store::is_id(id)).map(str::to_owned);
+        self.0.entry(rule.to_owned()).or_default().entry(id).or_default()
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.values().flat_map(BTreeMap::values).map(Seen::times).sum()
+    }
+
+    /// The rules that were overridden most.
+    pub fn with_remedies(
+        self,
+        decisions: &Decisions,
+        machine: &Machine,
+        remedy: &dyn Fn(&Entry) -> Remedy,
+    ) -> Result<Vec<Override>, store::Error> {
+        let ranked = self.0.iter().filter_map(|(rule, calls)| {
+            let commonest = calls.iter().max_by_key(|(id, seen)| (id.is_some(), seen.times()))?;
+            Some((rule, calls.values().map(Seen::times).sum::<u64>(), commonest))
+        });
+        let mut ranked = Vec::from_iter(ranked);
+        ranked.sort_by_key(|(_, overridden, _)| Reverse(*overridden));
+        ranked.truncate(MAX_RULES);
+        let mut entries = BTreeMap::new();
+        if !ranked.is_empty() {
+            store::read(machine, |entry| {
+                if ranked.iter().any(|(.., (id, _))| id.as_ref() == Some(&entry.id)) {
+                    entries.insert(entry.id.clone(), entry);
+                }
+            })?;
+        }
+        let lost = || Remedy::None { obstacle: "the log no longer has the call".to_owned() };
+        let described = ranked.into_iter().map(|(rule, overridden, (id, seen))| {
+            let entry = id.as_ref().and_then(|id| entries.get(id));
+            let found = entry.and_then(|entry| entry.matches().find(|found| found.rule == *rule));
+            let counts = decisions.rules.iter().find(|counted| counted.rule == *rule);
+            Override {
+                rule: rule.clone(),
+                overridden,
+                refused: counts.map_or(0, |counted| counted.counts.refused()),
+                call: Overridden {
+                    id: id.clone(),
+                    times: seen.times(),
+                    subject: found.map(|found| format!("{} {}", found.action, found.subject)),
+                },
+                remedy: entry.map_or_else(lost, remedy),
+            }
+        });
+        Ok(described.collect())
+    }
+}
+
+impl Seen {
+    fn times(&self) -> u64 {
+        self.in_log.max(self.in_journals)
+    }
+}
