@@ -4,7 +4,7 @@ use tg_base::Machine;
 use tg_base::text::printable;
 use tg_session::approvals::{self, GRANT_LASTS};
 
-use super::Outcome;
+use super::Exit;
 use crate::render::output::{self, say, short_path};
 use crate::render::style::{GOOD, LITERAL, paint};
 
@@ -22,7 +22,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let request = approvals::grant(&arguments.id, machine)?;
     if arguments.json {
         output::json(&request)?;
@@ -32,5 +32,5 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         say!("  {}: {}", paint(LITERAL, printable(&request.rule)), printable(&request.reason));
         say!("Tell the agent to repeat it within {} minutes.", GRANT_LASTS.as_secs() / 60);
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }

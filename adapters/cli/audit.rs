@@ -6,7 +6,7 @@ use tg_base::Machine;
 use tg_base::text::printable;
 use tg_measure::audit::{Options, Report};
 
-use super::Outcome;
+use super::Exit;
 use crate::protocol::transcripts::recent_calls;
 use crate::render::page::{Page, STDOUT};
 use crate::render::{audit, output, progress};
@@ -46,7 +46,7 @@ pub struct Arguments {
     html: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let Arguments { path, top, no_cache, simulate, md, json, html } = arguments;
     // In `tg audit --html app`, a folder can only be what is to be audited.
     let (path, html) = match html.as_deref() {
@@ -69,5 +69,5 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         Some(file) => output::say!("Wrote {}.", printable(&file.to_string_lossy())),
         None => output::print(audit::text(&report)),
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }

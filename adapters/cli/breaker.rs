@@ -9,7 +9,7 @@ use tg_base::Machine;
 use tg_breaker::{Breaker, Circuit, Error};
 use tg_trim::Query;
 
-use super::Outcome;
+use super::Exit;
 use crate::render::breaker as words;
 use crate::render::output::{self, say};
 
@@ -112,7 +112,7 @@ struct Part {
     max_tokens: u64,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let guard = crate::builtin::guard(machine.clone());
     let mut breaker = super::breaker_of(&guard, arguments.root.as_deref())?;
     // An agent's hypothesis is about its own loop. A person's reset is for every session.
@@ -128,28 +128,28 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             ) =>
         {
             output::error(tg_base::text::printable(&cause.to_string()));
-            Ok(Outcome::Problems)
+            Ok(Exit::Problems)
         }
         outcome => outcome,
     }
 }
 
 impl Arguments {
-    fn carry_out(&self, breaker: &Breaker<'_>) -> anyhow::Result<Outcome> {
+    fn carry_out(&self, breaker: &Breaker<'_>) -> anyhow::Result<Exit> {
         match &self.verb {
             Verb::Status => {
                 let status = breaker.status()?;
                 self.show(&status, words::status)?;
                 return Ok(if status.status == Circuit::Open {
-                    Outcome::Exit(OPEN)
+                    Exit::Code(OPEN)
                 } else {
-                    Outcome::Done
+                    Exit::Done
                 });
             }
             Verb::Rollback { id } => {
                 let rollback = breaker.rollback(id.as_deref())?;
                 self.show(&rollback, words::rollback)?;
-                return Ok(Outcome::of(rollback.skipped.is_empty()));
+                return Ok(Exit::of(rollback.skipped.is_empty()));
             }
             Verb::Reset { hypothesis } => {
                 self.show(&breaker.reset(hypothesis.as_deref())?, words::reset)
@@ -182,7 +182,7 @@ impl Arguments {
                 )
             }
         }?;
-        Ok(Outcome::Done)
+        Ok(Exit::Done)
     }
 
     fn show<T: Serialize>(

@@ -2,7 +2,7 @@
 
 use clap_complete::Shell;
 
-use super::Outcome;
+use super::Exit;
 use crate::render::output;
 
 const EXAMPLES: &str = "\
@@ -20,9 +20,9 @@ pub struct Arguments {
     shell: Shell,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut super::command(), "tg", &mut script);
     output::print(String::from_utf8(script)?);
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }

@@ -13,7 +13,7 @@ use tg_measure::context::references::capabilities::{self, Capabilities};
 use tg_measure::context::skills::shortening::{self, Shortening};
 use tg_measure::context::{Scope, Selection};
 
-use super::{Outcome, here};
+use super::{Exit, here};
 use crate::install;
 use crate::protocol::catalogue::Catalogue;
 use crate::render::context::{Text, memory_audit};
@@ -209,7 +209,7 @@ struct ProbeArguments {
     out: Option<String>,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let (scope, json) = (&arguments.place.scope(machine)?, arguments.json);
     match &arguments.verb {
         Verb::Baseline(BaselineArguments { check, kb, cost, out }) => {
@@ -264,11 +264,11 @@ impl Where {
     }
 }
 
-fn show(report: &impl Text, scope: &Scope, json: bool) -> anyhow::Result<Outcome> {
+fn show(report: &impl Text, scope: &Scope, json: bool) -> anyhow::Result<Exit> {
     if json {
         output::json(report)?;
     } else {
         output::print(report.text(scope));
     }
-    Ok(Outcome::of(report.is_fine()))
+    Ok(Exit::of(report.is_fine()))
 }

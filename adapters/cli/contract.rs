@@ -8,7 +8,7 @@ use tg_base::text::printable;
 use tg_base::{Machine, paths};
 use tg_guard::Finding;
 
-use super::Outcome;
+use super::Exit;
 use crate::render::output::{self, say, short_path};
 use crate::render::style::{DIM, GOOD, HEADING, LITERAL, paint};
 
@@ -61,7 +61,7 @@ struct Section {
     text: String,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let shown = || printable(&arguments.path.to_string_lossy());
     let directory = arguments.path.canonicalize().with_context(shown)?;
     anyhow::ensure!(directory.is_dir(), "{} is not a directory", shown());
@@ -96,7 +96,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     } else {
         print(&report, machine);
     }
-    Ok(Outcome::of(report.problem.is_none()))
+    Ok(Exit::of(report.problem.is_none()))
 }
 
 fn print(report: &Report, machine: &Machine) {

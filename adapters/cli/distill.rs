@@ -10,7 +10,7 @@ use tg_base::text::printable;
 use tg_base::{Machine, paths};
 use tg_trim::{Budget, Profiles, Setting};
 
-use super::{Outcome, here};
+use super::{Exit, here};
 use crate::render::output::{self, say};
 
 const EXAMPLES: &str = "\
@@ -36,7 +36,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let here = here()?;
     let root = arguments.root.as_ref().map(|root| paths::portable(&root.to_string_lossy()));
     let root = root.map_or(here.clone(), |root| paths::join(&here, &root));
@@ -73,5 +73,5 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     } else {
         say!("{}", distilled.text);
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use tg_base::Machine;
 use tg_base::text::printable;
 
-use super::Outcome;
+use super::Exit;
 use crate::install::health::{self, Ailment, Severity};
 use crate::install::{Setup, git, in_force, mcp};
 use crate::render::output::{self, say, short_path};
@@ -23,7 +23,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let setup = Setup::new(machine)?;
     let harnesses = health::of_harnesses(&setup);
     let mut found: Vec<_> = harnesses.iter().flat_map(|it| it.ailments.clone()).collect();
@@ -54,7 +54,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         say!("{count} Guarded: {guarded}.");
         show(&found, machine);
     }
-    Ok(Outcome::of(problems == 0))
+    Ok(Exit::of(problems == 0))
 }
 
 /// Each ailment, with its place and its cure.

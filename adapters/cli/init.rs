@@ -5,7 +5,7 @@ use serde_json::json;
 use tg_base::Machine;
 use tg_policy::Mode;
 
-use super::{Outcome, changes, doctor};
+use super::{Exit, changes, doctor};
 use crate::install::health::{self, Ailment};
 use crate::install::mcp::Serves;
 use crate::install::plan::Plan;
@@ -50,7 +50,7 @@ fn mode(word: String) -> Result<Mode, &'static str> {
     Mode::from_word(&word).ok_or("it is not a mode")
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let setup = Setup::new(machine)?;
     let mut sites = setup.select(&arguments.target)?;
     if arguments.target.is_empty() {
@@ -101,7 +101,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         output::json(
             &json!({ "dry_run": arguments.dry_run, "changes": changes, "remaining": left }),
         )?;
-        return Ok(Outcome::of(is_done));
+        return Ok(Exit::of(is_done));
     }
     changes::show(&plan.changes, arguments.dry_run, machine);
     doctor::show(&left, machine);
@@ -116,5 +116,5 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             say!("A repository's mode loosens safety rules only after `{trust}`.");
         }
     }
-    Ok(Outcome::of(is_done))
+    Ok(Exit::of(is_done))
 }

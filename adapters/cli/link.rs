@@ -9,7 +9,7 @@ use serde::Serialize;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
 
-use super::Outcome;
+use super::Exit;
 use crate::install::command::{is_same_program, on_path, this_program};
 use crate::render::output::{self, say, short_path};
 use crate::render::style::{BAD, DIM, GOOD, WARN, paint};
@@ -51,7 +51,7 @@ struct Link {
     warning: Option<String>,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let known: Vec<_> = crate::cli::older::tools().into_keys().collect();
     let names = if arguments.names.is_empty() { &known } else { &arguments.names };
     for name in names {
@@ -82,7 +82,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     } else {
         links.iter().for_each(|link| show(link, machine));
     }
-    Ok(Outcome::of(links.iter().all(|link| link.failure.is_none())))
+    Ok(Exit::of(links.iter().all(|link| link.failure.is_none())))
 }
 
 fn make(path: &Path, program: &Path) -> io::Result<&'static str> {

@@ -9,7 +9,7 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 use tg_base::text::printable;
 
-use super::Outcome;
+use super::Exit;
 use crate::render::output::{self, say};
 
 const EXAMPLES: &str = "\
@@ -28,7 +28,7 @@ pub struct Arguments {
     dir: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<Exit> {
     let mut root = super::command().disable_help_subcommand(true);
     root.build();
     if let Some(directory) = &arguments.dir {
@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
         let count =
             write_all(&root, directory).with_context(|| format!("cannot write to {shown}"))?;
         say!("Wrote {count} pages to {shown}.");
-        return Ok(Outcome::Done);
+        return Ok(Exit::Done);
     }
     let command = arguments.command.iter().try_fold(&root, |parent, name| {
         let above = parent.get_bin_name().unwrap_or("tg");
@@ -44,7 +44,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
         parent.find_subcommand(name).with_context(missing)
     })?;
     output::print(page(command)?.1);
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }
 
 /// Writes the pages of `command` and of those below it, and counts them.

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 use tg_base::Machine;
 
-use super::Outcome;
+use super::Exit;
 use crate::mcp::Group;
 use crate::render::output::{self, say};
 use crate::render::style::{DIM, HEADING, LITERAL, paint};
@@ -45,7 +45,7 @@ struct Listing {
     tools: Vec<&'static str>,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let mut groups = Group::value_variants().to_vec();
     groups.retain(|group| arguments.tools.is_empty() || arguments.tools.contains(group));
     if !arguments.list {
@@ -54,7 +54,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             arguments.root.as_deref().or_else(|| super::named_root(machine)),
             machine,
         )
-        .map(|()| Outcome::Done);
+        .map(|()| Exit::Done);
     }
     let total: u64 = groups.iter().map(|group| group.tokens()).sum();
     if arguments.json {
@@ -64,7 +64,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         };
         let groups: Vec<_> = groups.into_iter().map(listing).collect();
         output::json(&serde_json::json!({ "version": 1, "tokens": total, "groups": groups }))?;
-        return Ok(Outcome::Done);
+        return Ok(Exit::Done);
     }
     for group in groups {
         let value = group.to_possible_value().unwrap_or_default();
@@ -75,5 +75,5 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         }
     }
     say!("\nAbout {total} tokens in all, with the instructions. `--tools` chooses groups.");
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }

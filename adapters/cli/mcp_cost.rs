@@ -10,7 +10,7 @@ use tg_base::text::printable;
 use tg_measure::folders::{resolved, resolved_folder};
 use tg_measure::mcp::cost::{Report, Status};
 
-use super::Outcome;
+use super::Exit;
 use crate::install::servers;
 use crate::protocol::transcripts::recent_calls;
 use crate::render::page::figures::counted;
@@ -51,7 +51,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let guard = crate::builtin::guard(machine.clone());
     let judge = guard.judge();
     let project = match &arguments.path {
@@ -74,7 +74,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         output::print(mcp_cost::text(&report, machine));
     }
     let has_failed = report.servers.iter().any(|server| server.status == Status::Failed);
-    Ok(Outcome::of(!has_failed && report.damaged.is_empty()))
+    Ok(Exit::of(!has_failed && report.damaged.is_empty()))
 }
 
 fn announce(report: &Report) {

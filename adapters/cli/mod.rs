@@ -42,16 +42,16 @@ use crate::render::{output, style};
 
 /// How a command ended. An `Err` in its place is wrong usage or unreadable input, and exits 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Exit {
     /// It did its job. Exits 0.
     Done,
     /// It found problems, and has reported them. Exits 1.
     Problems,
     /// It has an exit code of its own.
-    Exit(u8),
+    Code(u8),
 }
 
-impl Outcome {
+impl Exit {
     /// `Done` if all is well.
     pub fn of(all_is_well: bool) -> Self {
         if all_is_well { Self::Done } else { Self::Problems }
@@ -190,7 +190,7 @@ fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
         Command::Run(arguments) => run::run(&arguments, &machine),
         Command::Breaker(arguments) => breaker::run(&arguments, &machine),
         Command::Mcp(arguments) => mcp::run(&arguments, &machine),
-        Command::Hook(_) => Ok(Outcome::Exit(crate::hook::run(words.into_iter().skip(1)))),
+        Command::Hook(_) => Ok(Exit::Code(crate::hook::run(words.into_iter().skip(1)))),
         Command::Policy(arguments) => policy::run(&arguments, &machine),
         Command::Link(arguments) => link::run(&arguments, &machine),
         Command::Completions(arguments) => completions::run(&arguments),
@@ -198,9 +198,9 @@ fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
         Command::Version(arguments) => version::run(&arguments),
     };
     match outcome {
-        Ok(Outcome::Done) => 0,
-        Ok(Outcome::Problems) => 1,
-        Ok(Outcome::Exit(code)) => code,
+        Ok(Exit::Done) => 0,
+        Ok(Exit::Problems) => 1,
+        Ok(Exit::Code(code)) => code,
         Err(error) => {
             output::error(format_args!("{error:#}"));
             codes.failure

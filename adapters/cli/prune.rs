@@ -3,7 +3,7 @@
 use tg_base::{Machine, paths};
 use tg_guard::Reader;
 
-use super::Outcome;
+use super::Exit;
 use crate::render::output::{self, say};
 use crate::render::prune as words;
 use crate::render::style::{DIM, WARN, paint};
@@ -34,7 +34,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let guard = crate::builtin::guard(machine.clone());
     let reader = Reader { guard: &guard, harness: "cli", cwd: &paths::current()? };
     let pruned = reader.prune(&arguments.file, &arguments.symbols, !arguments.no_line_numbers)?;
@@ -45,5 +45,5 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         say!("{}", paint(if found_all { DIM } else { WARN }, words::summary(&pruned)));
         output::print(words::text(&pruned));
     }
-    Ok(Outcome::of(found_all))
+    Ok(Exit::of(found_all))
 }

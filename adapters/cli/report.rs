@@ -13,7 +13,7 @@ use tg_policy::document::Format;
 use tg_session::log::Entry;
 use tg_session::log::filter::{self, Filter};
 
-use super::{Outcome, here};
+use super::{Exit, here};
 use crate::builtin::BUILTIN;
 use crate::render::output::{self, say, short_path};
 use crate::render::page::Page;
@@ -52,7 +52,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let is_page_printed = Page::takes_stdout(arguments.html.as_deref(), arguments.json)?;
     let filter = Filter {
         since: arguments.since,
@@ -73,11 +73,11 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         page::of(&report, &scope, advice, machine).write(file)?;
     }
     if is_page_printed {
-        return Ok(Outcome::Done);
+        return Ok(Exit::Done);
     }
     if arguments.json {
         output::json(&report)?;
-        return Ok(Outcome::Done);
+        return Ok(Exit::Done);
     }
     match &arguments.html {
         Some(file) => say!("Wrote {}.", printable(&file.to_string_lossy())),
@@ -91,7 +91,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         say!("{advice}");
     }
     text::warn(&report);
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }
 
 /// The spellings of the repository that holds the working directory, or else of that directory.

@@ -9,7 +9,7 @@ use tg_base::Machine;
 use tg_base::text::{printable, quoted};
 use tg_breaker::{Breaker, Log, Run};
 
-use super::Outcome;
+use super::Exit;
 use crate::cli::child::Child;
 use crate::install::command::on_path;
 use crate::render::breaker as words;
@@ -97,7 +97,7 @@ fn in_usual_shell(line: &OsStr) -> Command {
     command
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let guard = crate::builtin::guard(machine.clone());
     let (command, line) = arguments.process(machine);
     let breaker = match super::breaker_of(&guard, arguments.root.as_deref()) {
@@ -116,7 +116,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         Ok(child) => child,
         Err(cause) => {
             output::error(format_args!("`{program}` cannot be started: {cause}"));
-            return Ok(Outcome::Exit(NOT_STARTED));
+            return Ok(Exit::Code(NOT_STARTED));
         }
     };
     let log = breaker.as_ref().and_then(|it| it.read_log(&mut child).inspect_err(warn).ok());
@@ -126,7 +126,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         let counts = !child.was_interrupted && Run::counts(code.into(), breaker.policy());
         report(arguments, &breaker, counts.then_some(&line), code, log)?;
     }
-    Ok(Outcome::Exit(u8::try_from(code).unwrap_or(1)))
+    Ok(Exit::Code(u8::try_from(code).unwrap_or(1)))
 }
 
 /// Records the run of `line`, if it counts, and shows what matters of it.

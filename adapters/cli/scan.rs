@@ -6,7 +6,7 @@ use tg_base::{Machine, paths};
 use tg_measure::folders::resolved;
 use tg_measure::scan::{self, Check, Status};
 
-use super::Outcome;
+use super::Exit;
 use crate::install::servers;
 use crate::render::{self, output};
 
@@ -42,7 +42,7 @@ enum Format {
     Sarif,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let guard = crate::builtin::guard(machine.clone());
     let judge = guard.judge();
     let path = resolved(arguments.path.as_deref().unwrap_or(".".as_ref()))?;
@@ -57,5 +57,5 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     }
     let is_problem =
         |it: &Check| it.status == Status::Fail || arguments.strict && it.status == Status::Warn;
-    Ok(Outcome::of(!report.checks.iter().any(is_problem)))
+    Ok(Exit::of(!report.checks.iter().any(is_problem)))
 }

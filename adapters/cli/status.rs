@@ -6,7 +6,7 @@ use tg_measure::report::SoFar;
 use tg_policy::layers::Tier;
 use tg_session::log::filter::Filter;
 
-use super::Outcome;
+use super::Exit;
 use crate::install::Setup;
 use crate::install::git::{self, GitHooks};
 use crate::install::health::{self, Health, Severity};
@@ -37,7 +37,7 @@ struct Report {
     so_far: Option<SoFar>,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let setup = Setup::new(machine)?;
     let here = Filter { project: super::report::this_project(machine)?, ..Filter::default() };
     let report = Report {
@@ -50,7 +50,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     };
     if arguments.json {
         output::json(&report)?;
-        return Ok(Outcome::Done);
+        return Ok(Exit::Done);
     }
     say!("{} in {}", paint(HEADING, "Policy"), short_path(&setup.cwd, machine));
     show_policy(&report.policy, machine);
@@ -65,7 +65,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     {
         say!("\n`{}` says what is wrong, and how to cure it.", paint(LITERAL, "tg doctor"));
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }
 
 fn show_so_far(so_far: Option<&SoFar>) {

@@ -4,7 +4,7 @@ use serde_json::json;
 use tg_base::Machine;
 use tg_base::text::printable;
 
-use super::{Outcome, doctor};
+use super::{Exit, doctor};
 use crate::install::health::{self, Severity};
 use crate::install::{Setup, probe};
 use crate::render::output::{self, say, short_path};
@@ -22,7 +22,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let setup = Setup::new(machine)?;
     let checks = probe::run(&setup)?;
     let failed = checks.iter().filter(|check| check.failure.is_some()).count();
@@ -54,5 +54,5 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             say!("The hooks answer well, but do not guard everything until the above is done.");
         }
     }
-    Ok(Outcome::of(failed == 0 && passed > 0))
+    Ok(Exit::of(failed == 0 && passed > 0))
 }

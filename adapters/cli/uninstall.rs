@@ -6,7 +6,7 @@ use anyhow::Context;
 use serde_json::json;
 use tg_base::Machine;
 
-use super::{Outcome, changes};
+use super::{Exit, changes};
 use crate::install::plan::{FileEffect, Plan};
 use crate::install::site::Reach;
 use crate::install::{Setup, Target};
@@ -42,7 +42,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let Arguments { target, purge, purge_breaker, dry_run, json } = arguments;
     let setup = Setup::new(machine)?;
     let mut plan = Plan::new(&setup);
@@ -86,7 +86,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if *json {
         let changes = changes::as_json(&plan.changes, *dry_run);
         output::json(&json!({ "dry_run": dry_run, "changes": changes, "purged": purged }))?;
-        return Ok(Outcome::of(is_done));
+        return Ok(Exit::of(is_done));
     }
     changes::show(&plan.changes, *dry_run, machine);
     let verb = if *dry_run { "Would delete" } else { "Deleted" };
@@ -94,7 +94,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if plan.changes.is_empty() && purged.is_empty() {
         say!("Nothing of token-guard's is installed.");
     }
-    Ok(Outcome::of(is_done))
+    Ok(Exit::of(is_done))
 }
 
 /// The folder of this project's breaker, if it had one, and the refs that had outlived their state.

@@ -7,7 +7,7 @@ use tg_author::update::remote_tags;
 use tg_base::text::printable;
 use tg_policy::layers::lock::public_url;
 
-use super::Outcome;
+use super::Exit;
 use crate::render::output::{self, say};
 use crate::render::style::{GOOD, WARN, paint};
 
@@ -39,7 +39,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments) -> anyhow::Result<Exit> {
     let source = arguments.source.as_deref().or(RELEASED_FROM).filter(|it| !it.is_empty());
     let public = source.map(public_url);
     if !arguments.check {
@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
         } else {
             say!("tg {VERSION}");
         }
-        return Ok(Outcome::Done);
+        return Ok(Exit::Done);
     }
     let source = source.context(
         "this build does not record where it came from; name the git repository with `--source URL`",
@@ -72,7 +72,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
         let verdict = paint(GOOD, format!("tg {VERSION} is up to date."));
         say!("{verdict} The latest release in {shown} is {latest}.");
     }
-    Ok(Outcome::of(!is_newer))
+    Ok(Exit::of(!is_newer))
 }
 
 /// The highest version among `tags`, and its tag. Pre-releases count only for those who run one.

@@ -5,7 +5,7 @@ use tg_session::log::follow::Follower;
 use tg_session::log::{Entry, store};
 
 use super::{Selection, keep_following, warn_of_damage};
-use crate::cli::Outcome;
+use crate::cli::Exit;
 use crate::render::otlp::Batch;
 use crate::render::output;
 
@@ -33,7 +33,7 @@ enum Format {
     Jsonl,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let filter = arguments.selection.filter()?;
     let mut batch = Batch::new(machine);
     let mut follower = arguments.selection.follow.then(Follower::default);
@@ -53,5 +53,5 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         Ok(())
     };
     export()?;
-    if arguments.selection.follow { keep_following(export) } else { Ok(Outcome::Done) }
+    if arguments.selection.follow { keep_following(export) } else { Ok(Exit::Done) }
 }

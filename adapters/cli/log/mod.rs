@@ -17,7 +17,7 @@ use tg_session::log::{Entry, Match, Status, store};
 
 use super::output::{self, say};
 use super::style::{BAD, DIM, GOOD, LITERAL, WARN, paint};
-use super::{Outcome, here};
+use super::{Exit, here};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -95,7 +95,7 @@ impl Selection {
     }
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     if let Some(Command::Export(arguments)) = &arguments.command {
         return export::run(arguments, machine);
     }
@@ -126,7 +126,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if arguments.json {
         let report = serde_json::json!({ "entries": latest, "total": total, "damaged": damaged });
         output::json(&report)?;
-        return Ok(Outcome::Done);
+        return Ok(Exit::Done);
     }
     let width = rule_width(&latest, &filter);
     for entry in &latest {
@@ -140,15 +140,15 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         say!("{}", paint(DIM, format!("The last {} of {total}; see --limit.", latest.len())));
     }
     warn_of_damage(damaged);
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }
 
 /// Repeats `step` until nothing reads stdout any more.
-fn keep_following(mut step: impl FnMut() -> anyhow::Result<()>) -> anyhow::Result<Outcome> {
+fn keep_following(mut step: impl FnMut() -> anyhow::Result<()>) -> anyhow::Result<Exit> {
     while !reader_leaves_within(POLL_EVERY) {
         step()?;
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }
 
 /// Asking the pipe ends `tg log --follow | head -1` without waiting for one more entry.

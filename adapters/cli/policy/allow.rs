@@ -11,7 +11,7 @@ use tg_policy::document::Format;
 use tg_session::log::store;
 
 use super::setup::{setup, short_place};
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::render::output::{self, say};
 use crate::render::page::figures::counted;
 use crate::render::style::{DIM, GOOD, LITERAL, WARN, paint};
@@ -64,7 +64,7 @@ struct CallArguments {
     read: Option<String>,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     ensure!(!arguments.reason.trim().is_empty(), "--reason is empty; say why the call should pass");
     let expires = arguments.expires.as_deref().map(exception::last_day).transpose()?;
     let cwd = here()?;
@@ -90,7 +90,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     } else {
         show(&edits, needs_trust, arguments.dry_run, setup);
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }
 
 type Logged = Vec<(String, On, String)>;
@@ -127,13 +127,13 @@ impl CallArguments {
     }
 }
 
-fn refuse(Obstacle(cause): &Obstacle, as_json: bool) -> anyhow::Result<Outcome> {
+fn refuse(Obstacle(cause): &Obstacle, as_json: bool) -> anyhow::Result<Exit> {
     if as_json {
         output::json(&json!({ "added": [], "obstacle": cause }))?;
     } else {
         output::error(format_args!("{cause}. No file was changed."));
     }
-    Ok(Outcome::Problems)
+    Ok(Exit::Problems)
 }
 
 fn show(edits: &[Edit], needs_trust: bool, dry_run: bool, setup: tg_author::Setup<'_>) {

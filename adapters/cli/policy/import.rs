@@ -5,7 +5,7 @@ use tg_base::Machine;
 use tg_base::text::printable;
 
 use super::setup::setup;
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::render::output::{self, say, short_path};
 use crate::render::style::{DIM, GOOD, HEADING, paint};
 
@@ -32,7 +32,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let options = import::Options { user: arguments.user, dry_run: arguments.dry_run };
     let report = import::run(options, setup(&here()?, machine), |file| short_path(file, machine))?;
     if arguments.json {
@@ -40,7 +40,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     } else {
         show(&report, machine)
     }
-    Ok(Outcome::of(report.problems.is_empty()))
+    Ok(Exit::of(report.problems.is_empty()))
 }
 
 fn show(report: &Report, machine: &Machine) {

@@ -7,7 +7,7 @@ use tg_author::subject::find;
 use tg_base::{Machine, paths};
 
 use super::setup::{setup, short_place};
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::render::output::{self, say};
 use crate::render::page::figures::counted;
 use crate::render::style::{BAD, GOOD, WARN, paint};
@@ -48,7 +48,7 @@ enum Format {
     Github,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let directory = here()?;
     let setup = setup(&directory, machine);
     let subjects = find::subjects(&arguments.paths, setup)?;
@@ -82,7 +82,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if matches!(format, Format::Text | Format::Github) {
         summarise(errors, warnings, files.len());
     }
-    Ok(Outcome::of(errors == 0))
+    Ok(Exit::of(errors == 0))
 }
 
 fn summarise(errors: usize, warnings: usize, files: usize) {

@@ -17,7 +17,7 @@ mod update;
 use clap::Subcommand;
 use tg_base::Machine;
 
-use super::Outcome;
+use super::Exit;
 
 /// Explain, check and share policy
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ enum Verb {
     Import(import::Arguments),
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     match &arguments.verb {
         Verb::Explain(arguments) => explain::run(arguments, machine),
         Verb::Test(arguments) => test::run(arguments, machine),

@@ -1,13 +1,13 @@
 //! `tg policy schema`.
 
-use crate::cli::Outcome;
+use crate::cli::Exit;
 use crate::render::output;
 
 /// Print the JSON Schema of policy files
 #[derive(clap::Args)]
 pub struct Arguments {}
 
-pub fn run() -> anyhow::Result<Outcome> {
+pub fn run() -> anyhow::Result<Exit> {
     output::json(&tg_policy::written::schema())?;
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }

@@ -8,7 +8,7 @@ use tg_base::Machine;
 use tg_base::text::printable;
 
 use super::setup::{setup, short_place};
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::render::output::{self, say};
 use crate::render::page::figures::counted;
 use crate::render::style::{BAD, DIM, GOOD, paint};
@@ -36,7 +36,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let directory = here()?;
     let setup = setup(&directory, machine);
     let subjects = find::subjects(&arguments.paths, setup)?;
@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     } else {
         print(&report);
     }
-    Ok(Outcome::of(report.failures.is_empty()))
+    Ok(Exit::of(report.failures.is_empty()))
 }
 
 fn print(report: &Report) {

@@ -9,7 +9,7 @@ use tg_base::{Machine, paths};
 use tg_policy::Library;
 
 use crate::builtin::BUILTIN;
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::render::output::{self, say, short_path};
 use crate::render::style::{DIM, GOOD, HEADING, LITERAL, WARN, paint};
 
@@ -42,7 +42,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let library = Library::new(BUILTIN, machine.clone());
     let mut ledger = Ledger::open(&library)?;
     if arguments.list {
@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
                 .iter()
                 .for_each(|file| say!("No longer trusted: {}", short_path(file, machine)));
         }
-        return Ok(Outcome::Done);
+        return Ok(Exit::Done);
     }
 
     let Consent { has_policy, files, review, broken, warnings, is_recorded } =
@@ -87,7 +87,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             );
         }
     }
-    Ok(Outcome::of(broken.is_empty()))
+    Ok(Exit::of(broken.is_empty()))
 }
 
 /// The directory without links, as the hook sees it. One that is gone can still be revoked.
@@ -102,7 +102,7 @@ fn directory(arguments: &Arguments) -> anyhow::Result<String> {
     }
 }
 
-fn list(ledger: &Ledger<'_>, as_json: bool, machine: &Machine) -> anyhow::Result<Outcome> {
+fn list(ledger: &Ledger<'_>, as_json: bool, machine: &Machine) -> anyhow::Result<Exit> {
     let rows = ledger.files().into_iter().map(|(file, standing)| match standing {
         Standing::Trusted => (file, (GOOD, "trusted")),
         Standing::Changed => (file, (WARN, "changed")),
@@ -119,7 +119,7 @@ fn list(ledger: &Ledger<'_>, as_json: bool, machine: &Machine) -> anyhow::Result
             say!("{}  {}", paint(style, state), short_path(file, machine));
         }
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }
 
 fn show(review: &Review) {

@@ -5,7 +5,7 @@ use tg_base::text::printable;
 use tg_base::{Machine, paths};
 
 use super::setup::setup;
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::render::output::{self, say, short_path};
 use crate::render::style::{DIM, GOOD, WARN, paint};
 
@@ -33,7 +33,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let directory = here()?;
     let options = update::Options { locked: arguments.locked, vendor: arguments.vendor };
     let report = update::run(options, setup(&directory, machine))?;
@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     } else {
         show(&report, &directory, machine)
     }
-    Ok(Outcome::of(report.problems.is_empty()))
+    Ok(Exit::of(report.problems.is_empty()))
 }
 
 fn show(report: &Report, directory: &str, machine: &Machine) {

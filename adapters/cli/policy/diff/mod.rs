@@ -11,7 +11,7 @@ use tg_base::text::printable;
 
 use self::words::Piece;
 use super::setup::setup;
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::render::output::{self, say};
 use crate::render::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 
@@ -51,7 +51,7 @@ enum Format {
     Json,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let cwd = here()?;
     let old = Version::named(&arguments.old, &cwd)?;
     let new = match &arguments.new {
@@ -70,7 +70,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
             }))?;
         }
     }
-    Ok(Outcome::of(!arguments.strict || !report.may_weaken()))
+    Ok(Exit::of(!arguments.strict || !report.may_weaken()))
 }
 
 fn text(report: &Report) {

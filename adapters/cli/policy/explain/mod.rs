@@ -21,7 +21,7 @@ use tg_policy::Language;
 
 pub(super) use self::text::{heading, layers};
 use super::setup::{setup, tool_for};
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::{HarnessEvent, Incoming};
 use crate::protocol::{self, Envelope, tables};
@@ -81,7 +81,7 @@ struct Explanation {
     envelope: Option<Envelope>,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let (here, harness) = (here()?, arguments.harness.as_deref());
     let cwd = arguments.cwd.as_ref().map(|cwd| {
         let real = cwd.canonicalize().with_context(|| format!("--cwd {}", cwd.display()))?;
@@ -123,7 +123,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     } else {
         text::print(&explanation, setup(&here, machine));
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }
 
 impl Arguments {

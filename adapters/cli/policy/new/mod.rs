@@ -8,7 +8,7 @@ use tg_base::{Machine, paths};
 use tg_policy::layers::{FOLDER, POLICY_FILES};
 
 use super::setup::setup;
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::render::output::{self, say};
 use crate::render::style::{DIM, GOOD, LITERAL, paint};
 
@@ -38,7 +38,7 @@ enum Format {
     Yaml,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let directory = here()?;
     let [spellings @ [toml, yaml, _], _] = POLICY_FILES;
     let relative = |name: &str| format!("{FOLDER}/{name}");
@@ -75,7 +75,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     if arguments.json {
         let written: Vec<_> = written.iter().map(|(path, _)| path).collect();
         output::json(&json!({ "written": written, "warnings": warning.as_slice() }))?;
-        return Ok(Outcome::Done);
+        return Ok(Exit::Done);
     }
     let width = written.iter().map(|(path, _)| path.len()).max().unwrap_or(0);
     for (path, purpose) in &written {
@@ -83,5 +83,5 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     }
     warning.iter().for_each(output::warning);
     say!("Edit the policy, then run `{}`.", paint(LITERAL, "tg policy lint"));
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }

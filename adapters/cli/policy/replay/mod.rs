@@ -18,7 +18,7 @@ use tg_session::log::store;
 use self::progress::Progress;
 use super::setup::{setup, short_place};
 use crate::builtin::BUILTIN;
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::protocol::transcripts::{self, Reader};
 use crate::render::page::figures::counted;
 
@@ -62,7 +62,7 @@ struct Input {
     warnings: Vec<String>,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let cwd = here()?;
     let new = Version::named(&arguments.policy, &cwd)?;
     let old = match &arguments.against {
@@ -107,7 +107,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
     } else {
         report.text()
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }
 
 fn sources(

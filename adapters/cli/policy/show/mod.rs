@@ -11,7 +11,7 @@ use tg_policy::Fact;
 use tg_policy::problem::suggest;
 
 use super::setup::setup;
-use crate::cli::{Outcome, here};
+use crate::cli::{Exit, here};
 use crate::render::output;
 
 const EXAMPLES: &str = "\
@@ -34,7 +34,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> {
+pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     if arguments.facts {
         return facts(arguments.json);
     }
@@ -53,10 +53,10 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Outcome> 
         (false, Some(_)) => text::in_full(&shown, setup),
         (false, None) => text::overview(&shown, setup),
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }
 
-fn facts(as_json: bool) -> anyhow::Result<Outcome> {
+fn facts(as_json: bool) -> anyhow::Result<Exit> {
     if as_json {
         let facts = Fact::ALL.iter().map(|fact| fact.declaration()).map(|it| {
             json!({
@@ -68,5 +68,5 @@ fn facts(as_json: bool) -> anyhow::Result<Outcome> {
     } else {
         text::facts();
     }
-    Ok(Outcome::Done)
+    Ok(Exit::Done)
 }

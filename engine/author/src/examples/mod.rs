@@ -18,7 +18,7 @@ use tg_policy::written::Rule;
 
 pub use self::call::label;
 pub use self::report::{Failure, Report};
-pub use self::runner::{ExampleRunner, Outcome};
+pub use self::runner::{ExampleResult, ExampleRunner};
 use crate::subject::references;
 use crate::{Setup, Subject};
 

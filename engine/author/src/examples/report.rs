@@ -6,7 +6,7 @@ use serde::Serialize;
 use tg_policy::layers::Tier;
 use tg_policy::problem::{Code, Problem};
 
-use super::{Case, ExampleRunner, Outcome, cases};
+use super::{Case, ExampleResult, ExampleRunner, cases};
 use crate::{Setup, Subject};
 
 /// How the examples came out.
@@ -82,10 +82,10 @@ impl Report {
         self.rules += cases.iter().map(|case| &case.rule).collect::<HashSet<_>>().len();
         for case in &cases {
             match runner.run(case) {
-                Outcome::Passed => self.passed += 1,
-                Outcome::Tuned => self.tuned += 1,
-                Outcome::NotCompiled => self.failed += 1,
-                Outcome::Failed(problems) => {
+                ExampleResult::Passed => self.passed += 1,
+                ExampleResult::Tuned => self.tuned += 1,
+                ExampleResult::NotCompiled => self.failed += 1,
+                ExampleResult::Failed(problems) => {
                     self.failed += 1;
                     self.failures
                         .extend(problems.iter().map(|problem| failure(problem, Some(case))));

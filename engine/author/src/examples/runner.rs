@@ -19,7 +19,7 @@ use crate::{Subject, inline};
 
 /// How an example came out.
 #[derive(Clone, Debug)]
-pub enum Outcome {
+pub enum ExampleResult {
     /// Its rule treats it as the example says.
     Passed,
     /// It does not, but a later layer has changed what the rule matches.
@@ -30,7 +30,7 @@ pub enum Outcome {
     Failed(Vec<Problem>),
 }
 
-impl Outcome {
+impl ExampleResult {
     fn of(problems: Vec<Problem>) -> Self {
         if problems.is_empty() { Self::Passed } else { Self::Failed(problems) }
     }
@@ -65,16 +65,16 @@ impl<'s> ExampleRunner<'s> {
     }
 
     /// Whether the case's rule treats it as it says, and what the rule advises is let through.
-    pub fn run(&self, case: &Case) -> Outcome {
+    pub fn run(&self, case: &Case) -> ExampleResult {
         let (call, stated) = match &case.call {
-            Err(problems) => return Outcome::Failed(problems.clone()),
-            Ok(_) if !self.compiled.contains(&case.rule) => return Outcome::NotCompiled,
+            Err(problems) => return ExampleResult::Failed(problems.clone()),
+            Ok(_) if !self.compiled.contains(&case.rule) => return ExampleResult::NotCompiled,
             Ok(call) => call,
         };
         let trace = self.explain(case, call, stated);
         let problems = match (judged(&trace, case).find(|(_, it)| matches(it)), case.should_match) {
             (None, false) => Vec::new(),
-            (None, true) | (Some(_), false) if case.is_tuned => return Outcome::Tuned,
+            (None, true) | (Some(_), false) if case.is_tuned => return ExampleResult::Tuned,
             (None, true) => vec![miss(case, &trace)],
             (Some((action, rule)), false) => vec![false_alarm(case, action, rule)],
             (Some(_), true) if case.decision == Some(Decision::Allow) => {
@@ -82,7 +82,7 @@ impl<'s> ExampleRunner<'s> {
             }
             (Some((_, rule)), true) => self.refused_advice(case, call, rule.finding.as_ref()),
         };
-        Outcome::of(problems)
+        ExampleResult::of(problems)
     }
 
     fn explain(&self, case: &Case, call: &Call, stated: &Stated) -> Trace {

@@ -19,7 +19,7 @@ use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::{Code, Mark, Origin, Problem};
 use tg_policy::written::{self, Rule};
 
-use crate::examples::{self, ExampleRunner, Outcome};
+use crate::examples::{self, ExampleResult, ExampleRunner};
 use crate::lint::logic::{self, Condition};
 use crate::lint::{Diagnostic, Related, Severity};
 use crate::{Setup, Subject};
@@ -157,7 +157,7 @@ fn failing_examples(setup: Setup<'_>, found: &mut Found<'_>) {
     let cases = examples::cases(subject, setup, |origin| subject.is_in_focus(origin));
     let runner = ExampleRunner::new(subject, setup.machine);
     for case in &cases {
-        let Outcome::Failed(problems) = runner.run(case) else { continue };
+        let ExampleResult::Failed(problems) = runner.run(case) else { continue };
         for problem in problems {
             match problem.code {
                 Code::RefusedAdvice => found.warn(problem),
