@@ -39,7 +39,7 @@ fn answer(arguments: Arguments, guard: &Guard) -> Envelope {
     let mut faults: Vec<_> = mistakes.into_iter().map(Fault::Input).collect();
     let addressed = attempt(&mut faults, Fault::Input, || {
         let harness = harness.with_context(|| format!("no harness is named; {USAGE}"))?;
-        tables::named(&harness, machine).map_err(anyhow::Error::msg)
+        tables::named(&harness, machine)
     });
     if machine.home().is_none() {
         faults.push(Fault::Input("HOME is not set, so the user's own policy may be missed".into()));

@@ -34,10 +34,7 @@ impl<'p> Exchange<'p> {
         machine: &'p Machine,
     ) -> anyhow::Result<Self> {
         let scope = Scope::new(payload, machine);
-        let addressed = harness
-            .map(|name| tables::named(name, machine))
-            .transpose()
-            .map_err(anyhow::Error::msg)?;
+        let addressed = harness.map(|name| tables::named(name, machine)).transpose()?;
         Ok(Self::new(HarnessEvent::of(scope, addressed, None)?, scope))
     }
 

@@ -69,13 +69,8 @@ impl<'a> Scope<'a> {
     }
 
     pub fn has(self, field: &Field) -> bool {
-        self.has_any_of(&field.0)
-    }
-
-    /// The same for the text of a field.
-    pub fn has_any_of(self, field: &str) -> bool {
         let mut found = Vec::new();
-        places(field).any(|place| {
+        places(&field.0).any(|place| {
             self.find(place, &mut found);
             found.drain(..).any(|value| value.as_str() != Some(""))
                 || place.strip_prefix('$').is_some_and(|name| self.machine.variable(name).is_some())

@@ -5,6 +5,7 @@
 
 use std::fs;
 
+use anyhow::{anyhow, ensure};
 use tg_base::{Machine, file, paths};
 use tg_policy::layers::TABLES_FOLDER;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -42,29 +43,30 @@ pub fn is_valid_name(name: &str) -> bool {
 }
 
 /// The harness called `name`. A built-in one costs no system call.
-pub fn named(name: &str, machine: &Machine) -> Result<Harness<'static>, String> {
+pub fn named(name: &str, machine: &Machine) -> anyhow::Result<Harness<'static>> {
     built_in().find(|harness| harness.name == name).map_or_else(|| of_user(name, machine), Ok)
 }
 
-fn of_user(name: &str, machine: &Machine) -> Result<Harness<'static>, String> {
+fn of_user(name: &str, machine: &Machine) -> anyhow::Result<Harness<'static>> {
     let unknown = || {
         let mut names: Vec<_> = built_in().map(|harness| harness.name).collect();
         names.sort_unstable();
-        format!("there is no harness `{name}`; the built-in ones are {}", names.join(", "))
+        anyhow!("there is no harness `{name}`; the built-in ones are {}", names.join(", "))
     };
     let directory = user_directory(machine).filter(|_| is_valid_name(name)).ok_or_else(unknown)?;
     let path = format!("{directory}/{name}.toml");
     let source = fs::read(&path).map_err(|error| match error.kind() {
         std::io::ErrorKind::NotFound => unknown(),
-        _ => format!("{path}: {error}"),
+        _ => anyhow!("{path}: {error}"),
     })?;
-    let image = packed_once(name, &source, machine).map_err(|cause| format!("{path}: {cause}"))?;
+    let image = packed_once(name, &source, machine).map_err(|cause| anyhow!("{path}: {cause}"))?;
+    // It lasts as long as the process, as the built-in tables do.
     Harness::all_in(image.leak()).next().ok_or_else(unknown)
 }
 
 /// `source`, packed. The result is cached under a checksum of itself, of `source` and of this
 /// build's own tables, so that a stale or damaged copy is never used.
-fn packed_once(name: &str, source: &[u8], machine: &Machine) -> Result<Vec<u8>, String> {
+fn packed_once(name: &str, source: &[u8], machine: &Machine) -> anyhow::Result<Vec<u8>> {
     let seal = |image: &[u8]| {
         let parts = [env!("CARGO_PKG_VERSION").as_bytes(), HARNESSES, source, image];
         parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part, seed)).to_le_bytes()
@@ -75,11 +77,9 @@ fn packed_once(name: &str, source: &[u8], machine: &Machine) -> Result<Vec<u8>, 
     {
         return Ok(image.to_vec());
     }
-    let table: Table = check::read(source).map_err(|problems| problems.join("; "))?;
-    if !table.is_hook_target() {
-        return Err("it has no `events`, so it is not a table for a hook".to_owned());
-    }
-    let image = packed::pack(name, &table).map_err(|error| error.to_string())?;
+    let table: Table = check::read(source).map_err(|problems| anyhow!(problems.join("; ")))?;
+    ensure!(table.is_hook_target(), "it has no `events`, so it is not a table for a hook");
+    let image = packed::pack(name, &table)?;
     _ = place.map(|place| {
         file::replace(&place, &[&seal(&image)[..], &image].concat(), file::Access::Private)
     });

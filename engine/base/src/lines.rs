@@ -26,9 +26,6 @@ pub struct Lines<'r> {
 
 impl<'r> Lines<'r> {
     /// The lines of `source`.
-    ///
-    /// # Errors
-    /// Its first bytes cannot be read.
     pub fn new(source: impl Read + 'r) -> io::Result<Self> {
         let text: Box<dyn Read> = Box::new(crate::text::decoding(source)?);
         Ok(Self {
@@ -39,9 +36,6 @@ impl<'r> Lines<'r> {
     }
 
     /// The next line, or `None` at the end.
-    ///
-    /// # Errors
-    /// The source cannot be read.
     pub fn next_line(&mut self) -> io::Result<Option<Line<'_>>> {
         self.line.clear();
         if self.after_return && self.reader.fill_buf()?.starts_with(b"\n") {

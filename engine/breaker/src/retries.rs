@@ -157,9 +157,6 @@ impl<'r> Retries<'r> {
     }
 
     /// Keeps what has changed, as part of the project that `root` gives.
-    ///
-    /// # Errors
-    /// The file cannot be written.
     pub fn save(mut self, root: impl FnOnce() -> String) -> Result<()> {
         if !self.is_changed {
             return Ok(());

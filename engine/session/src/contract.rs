@@ -162,17 +162,20 @@ impl Names<'_> {
     }
 }
 
-fn read(path: &str) -> Option<Result<String, String>> {
-    let metadata = fs::metadata(path).ok().filter(|it| it.is_file())?;
-    if metadata.len() > MAX_BYTES {
-        return Some(Err(format!("is larger than {} KiB", MAX_BYTES >> 10)));
-    }
-    let bytes = fs::read(path).map_err(|cause| format!("cannot be read: {cause}"));
-    Some(bytes.and_then(|bytes| {
-        text::decode(&bytes).map_err(|text::NotText { line }| {
-            format!("is neither UTF-8 nor UTF-16, at line {line}")
-        })
-    }))
+#[derive(Debug, thiserror::Error)]
+enum Unreadable {
+    #[error("is larger than {} KiB", MAX_BYTES >> 10)]
+    TooLarge,
+    #[error("cannot be read: {0}")]
+    Io(#[from] std::io::Error),
+    #[error("is neither UTF-8 nor UTF-16, at line {}", .0.line)]
+    NotText(#[from] text::NotText),
+}
+
+fn read(path: &str) -> Option<Result<String, Unreadable>> {
+    let metadata = fs::metadata(path).ok().filter(|metadata| metadata.is_file())?;
+    let text = || Ok(text::decode(&fs::read(path)?)?);
+    Some(if metadata.len() > MAX_BYTES { Err(Unreadable::TooLarge) } else { text() })
 }
 
 /// Each `##` heading, with its list items on a line each.

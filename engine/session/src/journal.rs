@@ -35,9 +35,6 @@ pub fn files(state_dir: &str) -> Vec<PathBuf> {
 }
 
 /// Gives `visit` each record that counts, with the state after it, and counts the damaged lines.
-///
-/// # Errors
-/// The file cannot be read.
 pub fn read(path: &Path, mut visit: impl FnMut(&Record, &State)) -> io::Result<u64> {
     let (mut reader, mut line) = (BufReader::new(File::open(path)?), Vec::new());
     let (mut state, mut damaged) = (State::default(), 0);

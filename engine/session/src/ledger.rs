@@ -50,9 +50,6 @@ impl Ledger {
     }
 
     /// Adds `records`. If they are the first, `opened` goes before them.
-    ///
-    /// # Errors
-    /// The journal cannot be written.
     pub fn append(
         &mut self,
         mut records: Vec<Record>,

@@ -34,9 +34,6 @@ impl Breaker<'_> {
     }
 
     /// Commits the working tree to a private ref.
-    ///
-    /// # Errors
-    /// There is no repository, or git fails.
     pub fn checkpoint(&self, label: Option<&str>) -> Result<Checkpoint> {
         self.update(|state| {
             self.take_checkpoint(state, label.unwrap_or("on request"), CheckpointReason::Request)
@@ -130,9 +127,6 @@ impl Breaker<'_> {
     }
 
     /// The checkpoints and then the backups, each oldest first.
-    ///
-    /// # Errors
-    /// The state cannot be read.
     pub fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
         let State { checkpoints, backups, .. } = self.load()?;
         Ok([checkpoints, backups].concat())

@@ -76,9 +76,6 @@ impl Breaker<'_> {
     /// Snapshots `files`, which the agent is about to write, after a checkpoint if this is the first
     /// edit of the session. `can_warn` is whether a note on the write reaches the agent beforehand.
     /// Gives why that checkpoint could not be taken.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn announce(
         &self,
         files: &[&str],
@@ -136,9 +133,6 @@ impl Breaker<'_> {
     }
 
     /// Records what has become of those of `files` that were announced.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn complete(&self, files: &[&str]) -> Result<Option<Edited>> {
         let snapshots: Vec<_> = files.iter().filter_map(|file| self.store.redeem(file)).collect();
         if snapshots.is_empty() {
@@ -158,9 +152,6 @@ impl Breaker<'_> {
 
     /// The same for all that the command `line` announced. Its paths cannot be worked out again
     /// once it has run: `rm *.txt` then names no file, and `mv a b` would move into `b`.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn complete_line(&self, line: &str) -> Result<Option<Edited>> {
         let mut announced = self.store.announced_within(Duration::MAX);
         announced.retain(|it| it.line == Some(xxh3_64(line.as_bytes())));
@@ -169,9 +160,6 @@ impl Breaker<'_> {
 
     /// Records the writes of the command line that has just started `tg run`. The harness reports
     /// them only when the line ends, after the run that they belong before.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn complete_command_line(&self) -> Result<Option<Edited>> {
         let mut announced = self.store.announced_within(SAME_LINE);
         announced.retain(|it| {

@@ -51,9 +51,6 @@ pub struct Breaker<'j> {
 
 impl<'j> Breaker<'j> {
     /// The breaker of the project whose resolved root is `root`.
-    ///
-    /// # Errors
-    /// The user has no state directory.
     pub fn new(judge: &'j Judge, policy: Rc<Policy>, root: &str) -> Result<Self> {
         let machine = judge.library().machine();
         let store = Store::of(root, machine)?;
@@ -90,9 +87,6 @@ impl<'j> Breaker<'j> {
     }
 
     /// Lets the processes of `line`, which its session is about to run, find that session.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn start_line(&self, line: &str) -> Result<()> {
         self.session.map_or(Ok(()), |session| caller::enter(&self.store, session, line))
     }
@@ -222,9 +216,6 @@ impl<'j> Breaker<'j> {
     }
 
     /// Opens the breaker for the `trip` rules among `effects`, which matched a call or an event.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn trip(&self, effects: &[Finding]) -> Result<Option<DeadEnd>> {
         self.update(|state| {
             self.record_in(state, SessionKey::UNKNOWN);
@@ -233,9 +224,6 @@ impl<'j> Breaker<'j> {
     }
 
     /// The user has made a new request, so the session's edits pass and count afresh.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn prompt(&self) -> Result<()> {
         let mut gauges = self.store.head().gauges.into_iter().filter(|it| it.binds(self.session));
         if !gauges.any(|it| it.trip.is_some() || it.flip_flop.is_some() || !it.awaited.is_empty()) {
@@ -285,9 +273,6 @@ impl<'j> Breaker<'j> {
     }
 
     /// The breaker as it is now.
-    ///
-    /// # Errors
-    /// The state cannot be read.
     pub fn status(&self) -> Result<Status> {
         let mut warnings = self.policy.root().warnings.clone();
         warnings
@@ -299,26 +284,17 @@ impl<'j> Breaker<'j> {
     }
 
     /// The newest `count` dead ends, newest first.
-    ///
-    /// # Errors
-    /// The state cannot be read.
     pub fn dead_ends(&self, count: usize) -> Result<Vec<DeadEnd>> {
         let trips = (1..=self.load()?.trips).rev().take(count);
         Ok(trips.filter_map(|trip| DeadEnd::load(trip, &self.store)).collect())
     }
 
     /// The folded rounds, and the others whole. Empty before the first run.
-    ///
-    /// # Errors
-    /// The state cannot be read.
     pub fn history(&self) -> Result<String> {
         Ok(self.load()?.history.text())
     }
 
     /// Folds every round but the newest.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn compact(&self) -> Result<Compaction> {
         self.update(|state| {
             state.history.compact();
@@ -330,9 +306,6 @@ impl<'j> Breaker<'j> {
     }
 
     /// For a new context: what was tried, the open problem and the last dead end.
-    ///
-    /// # Errors
-    /// The state cannot be read.
     pub fn reminder(&self) -> Result<Option<String>> {
         let mut state = self.load()?;
         if state.track.gauge.failing.is_none() {

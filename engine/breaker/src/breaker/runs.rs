@@ -114,9 +114,6 @@ impl Breaker<'_> {
     }
 
     /// Records that `run` has passed or failed. A failure's footer has `more` and then the run's id.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn record_run(&self, run: &Run, failed: bool, log: &mut Log, more: &str) -> Result<Ran> {
         self.update(|state| {
             let runner = state.runner(&run.name());
@@ -142,9 +139,6 @@ impl Breaker<'_> {
     }
 
     /// Counts the failures of `run` afresh, since it may well have passed.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn doubt(&self, run: &Run) -> Result<()> {
         self.update(|state| {
             if state.track.gauge.trip.is_none() {
@@ -155,9 +149,6 @@ impl Breaker<'_> {
     }
 
     /// Keeps the log of a run that does not count, and gives it distilled.
-    ///
-    /// # Errors
-    /// The state cannot be kept.
     pub fn pass_over(&self, log: &mut Log, more: &str) -> Result<String> {
         let (_, more) = self.update(|state| self.keep(state, log, more))?;
         Ok(self.distil(&log.analysis, 0, more.as_deref()))

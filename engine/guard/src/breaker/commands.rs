@@ -47,8 +47,8 @@ impl Follower<'_> {
             let mut globs = self.evaluation.policy.list("run_outputs").into_iter();
             path.starts_with("/dev/") || globs.any(|glob| stars_match(glob, '*', paths::name(path)))
         };
-        let mut changes = self.evaluation.summaries.iter().filter(|it| it.changes());
-        changes.any(|it| !it.path.as_deref().is_some_and(is_output))
+        let mut changes = self.evaluation.summaries.iter().filter(|action| action.changes());
+        changes.any(|action| !action.path.as_deref().is_some_and(is_output))
     }
 
     fn text(&self) -> &str {
@@ -97,10 +97,11 @@ impl Follower<'_> {
             (None, None) => self.complains() && output.shows_failure(),
             (Some(false), None) => false,
         };
-        let failure = failed.then(|| &*output).filter(|it| !it.is_waiting());
+        let failure = failed.then(|| &*output).filter(|output| !output.is_waiting());
         if let Some(run) = run.filter(|_| counts && failed == failure.is_some())
             && (failed || root.as_ref().is_some_and(|root| self.facts.awaits(&run, root)))
-            && let Some(breaker) = self.breaker(None)?.filter(|it| !failed || it.has_edited())
+            && let Some(breaker) =
+                self.breaker(None)?.filter(|breaker| !failed || breaker.has_edited())
         {
             record(&breaker, &run, failure, breaker.read_log(self.text().as_bytes())?, effects)?;
         }
@@ -115,8 +116,11 @@ impl Follower<'_> {
 
     /// Whether the output starts with a program's own name, and so is no text that it was to show.
     fn complains(&self) -> bool {
-        let mut programs = self.evaluation.summaries.iter().filter_map(|it| it.words.first());
-        programs.any(|it| self.text().strip_prefix(it).is_some_and(|rest| rest.starts_with(": ")))
+        let mut programs =
+            self.evaluation.summaries.iter().filter_map(|action| action.words.first());
+        programs.any(|program| {
+            self.text().strip_prefix(program).is_some_and(|rest| rest.starts_with(": "))
+        })
     }
 }
 

@@ -44,8 +44,9 @@ impl Follower<'_> {
 
     /// Whether the harness will turn the call down without asking anyone.
     fn is_refused(&self, verdict: &Verdict) -> bool {
-        let refuses =
-            |it: &Finding| it.decision == Decision::Deny || self.event.can.needs_approval(it);
+        let refuses = |finding: &Finding| {
+            finding.decision == Decision::Deny || self.event.can.needs_approval(finding)
+        };
         verdict.finding.as_ref().is_some_and(refuses)
     }
 
@@ -107,13 +108,14 @@ impl Follower<'_> {
             return;
         };
         let count = retries.refuse(&finding.rule);
-        let notes = count
-            .and_then(|it| tg_breaker::notes_on_refusals(self.judge, &self.event.call.cwd, it));
+        let notes = count.and_then(|count| {
+            tg_breaker::notes_on_refusals(self.judge, &self.event.call.cwd, count)
+        });
         let Some(notes) = notes else { return };
         for note in notes {
             let text = finding.instead.as_mut().unwrap_or(&mut finding.reason);
             text.extend([" ", &note.reason]);
-            text.extend(note.instead.iter().flat_map(|it| [" ", it]));
+            text.extend(note.instead.iter().flat_map(|advice| [" ", advice]));
         }
         self.keep(retries);
     }
@@ -183,7 +185,7 @@ impl Follower<'_> {
         let edited = match (self.line().filter(|_| changes), self.writes()?) {
             (Some(line), Some(Writes { breaker, .. })) => breaker.complete_line(line)?,
             (Some(line), None) => {
-                self.breaker(None)?.map_or(Ok(None), |it| it.complete_line(line))?
+                self.breaker(None)?.map_or(Ok(None), |breaker| breaker.complete_line(line))?
             }
             // A tool that fails has written nothing, so any change is someone else's.
             (None, Some(Writes { breaker, files }))
@@ -195,7 +197,7 @@ impl Follower<'_> {
             (None, Some(Writes { breaker, files })) => breaker.complete(&files)?,
             (None, None) => None,
         };
-        let has_edited = edited.as_ref().is_some_and(|it| !it.edits.is_empty());
+        let has_edited = edited.as_ref().is_some_and(|edited| !edited.edits.is_empty());
         if let Some(edited) = edited {
             verdict.effects.extend(edited.dead_end.map(opened).into_iter().chain(edited.notes));
         }
@@ -206,12 +208,12 @@ impl Follower<'_> {
     }
 
     fn remind(&self, verdict: &mut Verdict) -> Result<(), Error> {
-        let wants = |it: &Finding| it.with.history == Some(true);
-        let Some(note) = verdict.effects.extract_if(.., |it| wants(it)).next() else {
+        let wants = |finding: &Finding| finding.with.history == Some(true);
+        let Some(note) = verdict.effects.extract_if(.., |note| wants(note)).next() else {
             return Ok(());
         };
         // There is nothing to tell of a problem that is old enough to be forgotten.
-        let history = self.breaker(None)?.map(|it| it.reminder()).transpose()?.flatten();
+        let history = self.breaker(None)?.map(|breaker| breaker.reminder()).transpose()?.flatten();
         let told = history.map(|text| format!("{}\n{text}", note.reason));
         verdict.effects.extend(told.map(|reason| Finding { reason, ..note }));
         Ok(())

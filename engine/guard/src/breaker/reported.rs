@@ -50,9 +50,9 @@ pub fn guard_edit(breaker: &Breaker<'_>, file: &str, harness: &str) -> Result<Gu
     let (harness, cwd) = (harness.to_owned(), breaker.root().to_owned());
     let call = Call { harness, cwd, requests: vec![request], ..Call::default() };
     let verdict = judge.judge_with(&call, &[&BreakerFacts::new(judge.library().machine())]).verdict;
-    let allowed = verdict.finding.as_ref().is_none_or(|it| it.decision != Decision::Deny);
-    let notes = verdict.effects.iter().filter(|it| it.decision == Decision::Note);
-    let refusal = verdict.finding.iter().filter(|it| it.decision.refuses());
+    let allowed = verdict.finding.as_ref().is_none_or(|finding| finding.decision != Decision::Deny);
+    let notes = verdict.effects.iter().filter(|finding| finding.decision == Decision::Note);
+    let refusal = verdict.finding.iter().filter(|finding| finding.decision.refuses());
     let mut reasons: Vec<_> = refusal.chain(notes).map(Finding::message).collect();
     if allowed {
         let fault = breaker.announce(&[&file], None, true)?;

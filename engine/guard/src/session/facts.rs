@@ -53,7 +53,10 @@ impl Session<'_> {
             ),
             Fact::ResultRepeats => {
                 let sight = sight(self.call, summaries).filter(|_| !self.is_echo());
-                Bool(sight.and_then(|it| self.with_state(|state| state.has_seen(it))) == Some(true))
+                Bool(
+                    sight.and_then(|seen| self.with_state(|state| state.has_seen(seen)))
+                        == Some(true),
+                )
             }
             Fact::ReadReplacementPercent => {
                 let most = self.event.host.max_replacement_bytes()?;
@@ -117,7 +120,7 @@ pub(super) fn is_look(summary: &ActionSummary) -> bool {
 pub(super) fn is_edit(summary: &ActionSummary) -> bool {
     summary.changes()
         && !summary.is_stored
-        && summary.path.as_ref().is_some_and(|it| !it.starts_with("/dev/"))
+        && summary.path.as_ref().is_some_and(|path| !path.starts_with("/dev/"))
 }
 
 /// The part of a file that the result shows, if the call shows one and changes nothing.
@@ -125,7 +128,8 @@ pub(super) fn sight(call: &Call, summaries: &[ActionSummary]) -> Option<SeenRang
     let mut reads = summaries.iter().filter(|summary| summary.on == On::Read && summary.is_shown());
     let read = reads.next().filter(|_| reads.next().is_none() && !summaries.iter().any(is_edit))?;
     let path = read.path.as_ref().filter(|_| call.outcome.failed != Some(true))?;
-    let stamp = std::fs::metadata(path).ok().map(|it| (it.len(), it.modified().ok()));
+    let stamp =
+        std::fs::metadata(path).ok().map(|metadata| (metadata.len(), metadata.modified().ok()));
     Some(SeenRange {
         place: State::hash((path, read.range)),
         // Small enough for a reader that takes JSON's numbers as floating point.

@@ -60,13 +60,13 @@ impl Session<'_> {
         let Answered { evaluation, verdict, delivered, id, is_approved } = answered;
         let can = self.event.can;
         let mut all = Vec::new();
-        let refusal = verdict.finding.as_ref().filter(|it| it.decision.refuses());
-        let stops = |it: &&Finding| match it.decision {
-            Decision::Ask if it.class != Class::Safety => can.ask,
+        let refusal = verdict.finding.as_ref().filter(|finding| finding.decision.refuses());
+        let stops = |finding: &&Finding| match finding.decision {
+            Decision::Ask if finding.class != Class::Safety => can.ask,
             _ => can.deny,
         };
         if is_approved || self.call.event == EventKind::Result && has_run(self.call) {
-            let consent = self.with_state(|it| it.consent(self.call_hash(), !is_approved));
+            let consent = self.with_state(|state| state.consent(self.call_hash(), !is_approved));
             all.extend(consent.flatten());
             if is_approved || !all.is_empty() {
                 let hosts =
@@ -87,8 +87,9 @@ impl Session<'_> {
                 all.push(Happening::Prompt { tokens });
             }
             (EventKind::Result, None) => {
-                let is_due = |it: &State| {
-                    it.estimated >= MAX_UNMEASURED_TOKENS || it.calls.is_multiple_of(MEASURE_EVERY)
+                let is_due = |state: &State| {
+                    state.estimated >= MAX_UNMEASURED_TOKENS
+                        || state.calls.is_multiple_of(MEASURE_EVERY)
                 };
                 all.extend(
                     self.with_state(is_due).filter(|it| *it).and_then(|_| self.measurement()),
@@ -97,8 +98,8 @@ impl Session<'_> {
             }
             _ => {}
         }
-        let notes = verdict.effects.iter().filter(|it| it.decision == Decision::Note);
-        let notes = notes.chain(refusal.filter(|it| !stops(it)));
+        let notes = verdict.effects.iter().filter(|finding| finding.decision == Decision::Note);
+        let notes = notes.chain(refusal.filter(|finding| !stops(finding)));
         all.extend(notes.filter(|note| can.note && note.with.to != Some(Audience::User)).map(
             |note| Happening::Note {
                 rule: note.rule.clone(),
@@ -107,7 +108,9 @@ impl Session<'_> {
         ));
         let mut findings = verdict.finding.iter().chain(&verdict.effects);
         all.extend(
-            findings.any(|it| it.once == Some(Once::Crossing)).then_some(Happening::Crossed),
+            findings
+                .any(|finding| finding.once == Some(Once::Crossing))
+                .then_some(Happening::Crossed),
         );
         all
     }
@@ -132,7 +135,7 @@ impl Session<'_> {
             let sizes = reads.iter().map(|(summary, path)| {
                 let file = std::fs::metadata(path)
                     .ok()
-                    .filter(|it| it.is_file() && summary.range.is_none())?;
+                    .filter(|metadata| metadata.is_file() && summary.range.is_none())?;
                 // A file that is surely past the cap need not be sampled.
                 let least = file.len() / MAX_BYTES_PER_TOKEN;
                 if least as f64 >= most? {
@@ -157,8 +160,10 @@ impl Session<'_> {
     fn delivery(&self, summaries: &[ActionSummary], delivered: Delivered) -> Delivery {
         let Delivered { tokens, trimmed, masked, sight, .. } = delivered;
         let is_back = |state: &State| {
-            let mut looked_at =
-                summaries.iter().filter(|it| is_look(it)).filter_map(|it| it.path.as_ref());
+            let mut looked_at = summaries
+                .iter()
+                .filter(|action| is_look(action))
+                .filter_map(|action| action.path.as_ref());
             looked_at.any(|path| saved::holds(path) || state.has_withheld(path))
                 || sight.is_some_and(|sight| state.has_pointed(sight))
         };
@@ -172,7 +177,10 @@ impl Session<'_> {
             looked: summaries.iter().any(is_look),
             read: kept(&mut shown_reads(summaries).map(|(_, path)| path)),
             changed: kept(
-                &mut summaries.iter().filter(|it| is_edit(it)).filter_map(|it| it.path.as_deref()),
+                &mut summaries
+                    .iter()
+                    .filter(|action| is_edit(action))
+                    .filter_map(|action| action.path.as_deref()),
             ),
             tokens,
             trimmed,

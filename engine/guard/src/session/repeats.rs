@@ -18,18 +18,21 @@ impl Session<'_> {
         let (sections, others): (Vec<_>, _) = effects.drain(..).partition(is_section);
         *effects = others;
         // A sub-agent's section matches each of its results, and is looked up only for the first.
-        let is_due = |it: &Finding| {
+        let is_due = |finding: &Finding| {
             self.call.event != EventKind::Result
-                || self.memory().is_new(&format!("due {}", self.topic(&it.rule, it.once)))
+                || self.memory().is_new(&format!("due {}", self.topic(&finding.rule, finding.once)))
         };
         let sections: Vec<_> = sections.into_iter().filter(is_due).collect();
         let expanded = quietly(|| {
             sections.first()?;
             let contract = Contract::load(policy, &self.call.cwd);
             verdict.warnings.extend(contract.problem.clone());
-            let touched = self.with_state(|it| it.touched.iter().map(|it| it.0.clone()).collect());
+            let touched =
+                self.with_state(|state| state.touched.iter().map(|file| file.0.clone()).collect());
             let touched: Vec<_> = touched.unwrap_or_default();
-            Some(Vec::from_iter(sections.iter().flat_map(|it| contract.expand(it, &touched))))
+            Some(Vec::from_iter(
+                sections.iter().flat_map(|section| contract.expand(section, &touched)),
+            ))
         });
         effects.extend(expanded.into_iter().flatten());
     }
@@ -49,8 +52,9 @@ impl Session<'_> {
             None if self.call.event == EventKind::SessionStart => finding.message(),
             None => finding.rule.clone(),
         };
-        let is_due =
-            |it: &Finding| it.once.is_none() || memory.is_new(&self.topic(&name(it), it.once));
+        let is_due = |finding: &Finding| {
+            finding.once.is_none() || memory.is_new(&self.topic(&name(finding), finding.once))
+        };
         *finding = finding.take().filter(is_due);
         effects.retain(|effect| match effect.decision {
             _ if effect.once.is_some() => is_due(effect),

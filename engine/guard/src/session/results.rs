@@ -117,15 +117,15 @@ impl Plan<'_> {
 
     fn shorten(&self, text: &str) -> Option<String> {
         let does = |on| self.summaries.iter().any(|summary| summary.on == on);
-        let by_tool =
-            !self.summaries.is_empty() && self.summaries.iter().all(|it| it.via == Via::Tool);
+        let by_tool = !self.summaries.is_empty()
+            && self.summaries.iter().all(|action| action.via == Via::Tool);
         let message = self.rule.message();
         // Where the harness has a bound, the message must fit in it too.
         let bounds = [self.shown, self.most_bytes.map(|most| chars_within(text, most as usize))];
         let room = bounds
             .into_iter()
             .flatten()
-            .map(|it| it.saturating_sub(message.len()))
+            .map(|bound| bound.saturating_sub(message.len()))
             .fold(self.keep, usize::min);
         let short = if by_tool && does(On::Read) && !does(On::Search) {
             // Such a tool numbers the lines that it is given, so none may follow a gap.
