@@ -1,7 +1,6 @@
 //! Brace expansion, as bash does it: over unquoted text, before any other expansion.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
 
 use crate::MAX_DEPTH;
 use crate::ast::{Part, Word};
@@ -60,18 +59,7 @@ fn split(word: &Word) -> Row<'_> {
 
 /// Roughly what a copy of `part` takes. Its debug form is the one walk that covers a whole tree.
 fn size(part: &Part) -> usize {
-    struct Counter(usize);
-    impl Write for Counter {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0 += text.len();
-            Ok(())
-        }
-    }
-    if let Part::Quoted(text) = part {
-        return text.len();
-    }
-    let mut counter = Counter(0);
-    write!(counter, "{part:?}").map_or(MAX_WORK, |()| counter.0)
+    if let Part::Quoted(text) = part { text.len() } else { format!("{part:?}").len() }
 }
 
 fn join(row: &[Piece]) -> Word {
@@ -246,11 +234,10 @@ impl Sequence {
     }
 
     fn items(&self) -> impl Iterator<Item = String> {
-        (0..self.count()).map(|index| self.first + index * self.step).map(
-            |value| match u8::try_from(value) {
-                Ok(letter) if self.letters => char::from(letter).to_string(),
-                _ => format!("{value:0width$}", width = self.width),
-            },
-        )
+        let values = (0..self.count()).map(|index| self.first + index * self.step);
+        values.map(|value| match u8::try_from(value) {
+            Ok(letter) if self.letters => char::from(letter).to_string(),
+            _ => format!("{value:0width$}", width = self.width),
+        })
     }
 }

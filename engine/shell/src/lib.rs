@@ -61,7 +61,7 @@ pub struct Fault {
 
 /// Parses `text`, within [`MAX_BYTES`] and [`MAX_DEPTH`].
 pub fn parse(text: &str, dialect: Dialect) -> Parsed {
-    let kept = text.get(..text.floor_char_boundary(MAX_BYTES)).unwrap_or_default();
+    let kept = scan::cut(text, MAX_BYTES);
     let mut parsed = match dialect {
         Dialect::Bash => bash::parse(kept),
         Dialect::PowerShell => powershell::parse(kept),

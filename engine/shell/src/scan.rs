@@ -2,7 +2,7 @@
 //! builders for the tree.
 
 use crate::ast::{
-    Assignment, Command, CommandKind, Modifier, Part, Script, Simple, Statement, Word,
+    Assignment, Command, CommandKind, Modifier, Part, RedirectKind, Script, Simple, Statement, Word,
 };
 use crate::{Fault, MAX_DEPTH, Parsed};
 
@@ -10,6 +10,7 @@ use crate::{Fault, MAX_DEPTH, Parsed};
 const MAX_PIECES: usize = 100_000;
 
 /// A position in a text. Past a limit it stays at the end, so that every loop stops.
+#[derive(Default)]
 pub(crate) struct Scanner<'a> {
     /// May be cut short for a while, to read a stretch whose end is already known.
     pub text: &'a str,
@@ -23,7 +24,7 @@ pub(crate) struct Scanner<'a> {
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
         let at = text.len() - text.trim_start_matches('\u{feff}').len();
-        Self { text, at, depth: 0, pieces: 0, stopped: false, fault: None }
+        Self { text, at, ..Self::default() }
     }
 
     /// A scanner for text made from this one's, which draws on the same limits.
@@ -104,6 +105,40 @@ impl<'a> Scanner<'a> {
         self.take_while(|c| c != '\n')
     }
 
+    /// Takes a number in any base, with its fraction and its unit.
+    pub fn take_number(&mut self) -> &'a str {
+        let start = self.at;
+        self.take_while(is_name);
+        if self.second().is_some_and(|c| c.is_ascii_digit()) && self.eat(".") {
+            self.take_while(is_name);
+        }
+        self.since(start)
+    }
+
+    /// Takes one of `operators`, which may follow a digit or one of the other `streams`.
+    pub fn redirection(
+        &mut self,
+        operators: &[&str],
+        streams: &str,
+    ) -> Option<(u32, RedirectKind)> {
+        let start = self.at;
+        let stream = self.eat_if(|c| c.is_ascii_digit() || streams.contains(c));
+        let Some(operator) = operators.iter().find(|operator| self.eat(operator)) else {
+            self.at = start;
+            return None;
+        };
+        let kind = match *operator {
+            "<" => RedirectKind::Read,
+            ">" => RedirectKind::Replace,
+            ">>" => RedirectKind::Append,
+            _ => RedirectKind::Duplicate,
+        };
+        Some((
+            stream.and_then(|c| c.to_digit(10)).unwrap_or(operator.starts_with('>').into()),
+            kind,
+        ))
+    }
+
     /// Moves past the next `end`, or to the end of the text if there is none.
     pub fn skip_past(&mut self, end: &str) -> bool {
         let found = self.rest().find(end);
@@ -142,17 +177,22 @@ impl<'a> Scanner<'a> {
 
     /// The command whose text runs from `start` to here.
     pub fn simple(&self, start: usize, words: Vec<Word>) -> CommandKind {
-        CommandKind::Simple(Simple { assignments: Vec::new(), words, source: self.source(start) })
+        self.simple_until(start, self.at, words)
+    }
+
+    pub fn simple_until(&self, start: usize, end: usize, words: Vec<Word>) -> CommandKind {
+        let source = self.source(start, end);
+        CommandKind::Simple(Simple { assignments: Vec::new(), words, source })
     }
 
     /// The assignment whose text runs from `start` to here.
     pub fn assignment(&self, start: usize, assignment: Assignment) -> CommandKind {
-        let source = self.source(start);
+        let source = self.source(start, self.at);
         CommandKind::Simple(Simple { assignments: vec![assignment], words: Vec::new(), source })
     }
 
-    fn source(&self, start: usize) -> String {
-        cut(self.since(start), Simple::MAX_SOURCE).trim_end().to_owned()
+    fn source(&self, start: usize, end: usize) -> String {
+        cut(self.text.get(start..end).unwrap_or_default(), Simple::MAX_SOURCE).trim_end().to_owned()
     }
 }
 

@@ -1,10 +1,11 @@
 //! Commands that hold other commands.
 
 use super::cursor::Keyword;
-use super::list::{nothing, script_of, statement_of};
+use super::list::{nothing, script_of};
 use super::word::literal;
 use super::{Parser, push};
-use crate::ast::{Branch, Command, CommandKind, Modifier, Part, Script, Word};
+use crate::ast::{Branch, Command, CommandKind, Part, Script, Word};
+use crate::scan::{piped, variable};
 
 impl Parser<'_> {
     /// Reads one command. It moves on unless it stands at an operator or the end of a list.
@@ -113,7 +114,7 @@ impl Parser<'_> {
         if self.eat("(") {
             return self.arithmetic_loop();
         }
-        let variable = literal(&self.required_word("a variable")).unwrap_or_default();
+        let name = literal(&self.required_word("a variable")).unwrap_or_default();
         self.skip_lines();
         let mut items = Vec::new();
         if self.eat_word("in") {
@@ -123,10 +124,9 @@ impl Parser<'_> {
                 self.skip_blanks();
             }
         } else {
-            let all = Part::Variable { name: "@".into(), modifier: Modifier::None, quoted: true };
-            items = vec![vec![all]];
+            items = vec![vec![variable("@")]];
         }
-        CommandKind::For { variable, items, body: self.for_body() }
+        CommandKind::For { variable: name, items, body: self.for_body() }
     }
 
     fn arithmetic_loop(&mut self) -> CommandKind {
@@ -208,15 +208,12 @@ impl Parser<'_> {
     }
 
     pub(super) fn eat_empty_parentheses(&mut self) -> bool {
-        let start = self.position;
-        let found = ["(", ")"].iter().all(|token| {
-            self.skip_blanks();
-            self.eat(token)
-        });
-        if !found {
-            self.position = start;
-        }
-        found
+        self.attempt(|parser| {
+            ["(", ")"].iter().all(|token| {
+                parser.skip_blanks();
+                parser.eat(token)
+            })
+        })
     }
 
     pub(super) fn function_body(&mut self, name: &Word) -> CommandKind {
@@ -230,12 +227,11 @@ impl Parser<'_> {
 
     fn coprocess(&mut self) -> CommandKind {
         self.skip_blanks();
-        let start = self.position;
-        let named = !self.at_compound() && self.skip_name() && !self.at_word();
-        self.skip_blanks();
-        if !(named && self.at_compound()) {
-            self.position = start;
-        }
-        CommandKind::Subshell(self.command().map(statement_of).into_iter().collect())
+        self.attempt(|parser| {
+            let named = !parser.at_compound() && parser.skip_name() && !parser.at_word();
+            parser.skip_blanks();
+            named && parser.at_compound()
+        });
+        CommandKind::Subshell(Vec::from_iter(self.command().map(|command| piped(vec![command]))))
     }
 }

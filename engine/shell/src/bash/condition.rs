@@ -53,14 +53,10 @@ impl Parser<'_> {
     }
 
     fn eat_unary_test(&mut self) -> bool {
-        let start = self.position;
-        let found = self.eat("-")
-            && self.eat_if(|byte| UNARY_TESTS.contains(&byte)).is_some()
-            && !self.at_word();
-        if !found {
-            self.position = start;
-        }
-        found
+        let is_test = |byte| UNARY_TESTS.contains(&byte);
+        self.attempt(|parser| {
+            parser.eat("-") && parser.eat_if(is_test).is_some() && !parser.at_word()
+        })
     }
 
     fn eat_binary_test(&mut self) -> bool {

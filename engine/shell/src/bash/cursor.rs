@@ -61,7 +61,17 @@ impl<'a> Parser<'a> {
         seen
     }
 
-    pub(super) fn eat_if(&mut self, wanted: fn(u8) -> bool) -> Option<u8> {
+    /// Runs `read`, and puts the cursor back if that fails.
+    pub(super) fn attempt(&mut self, read: impl FnOnce(&mut Self) -> bool) -> bool {
+        let start = self.position;
+        let found = read(self);
+        if !found {
+            self.position = start;
+        }
+        found
+    }
+
+    pub(super) fn eat_if(&mut self, wanted: impl Fn(u8) -> bool) -> Option<u8> {
         let byte = self.peek().filter(|&byte| wanted(byte))?;
         self.position += 1;
         Some(byte)
@@ -80,15 +90,9 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn eat(&mut self, token: &str) -> bool {
-        let start = self.position;
-        for &byte in token.as_bytes() {
-            if self.peek() != Some(byte) {
-                self.position = start;
-                return false;
-            }
-            self.position += 1;
-        }
-        true
+        self.attempt(|parser| {
+            token.bytes().all(|byte| parser.eat_if(|next| next == byte).is_some())
+        })
     }
 
     pub(super) fn at(&mut self, token: &str) -> bool {
@@ -97,7 +101,7 @@ impl<'a> Parser<'a> {
 
     /// Takes `word` if it stands alone and unquoted.
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
-        self.ahead(|parser| parser.eat(word) && !parser.at_word()) && self.eat(word)
+        self.attempt(|parser| parser.eat(word) && !parser.at_word())
     }
 
     /// Whether a word starts or goes on here.
@@ -110,17 +114,12 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn keyword(&mut self) -> Option<Keyword> {
-        let start = self.position;
-        let mut buffer = [0; "function".len()];
-        let mut length = 0;
-        for slot in &mut buffer {
-            let Some(byte) = self.eat_if(|byte| !is_separator(byte)) else { break };
-            *slot = byte;
-            length += 1;
-        }
-        let whole = !self.at_word();
-        self.position = start;
-        Some(match buffer.get(..length).filter(|_| whole)? {
+        let word = self.ahead(|parser| {
+            let bytes = std::iter::from_fn(|| parser.eat_if(|byte| !is_separator(byte)));
+            let word: Vec<_> = bytes.take("function".len()).collect();
+            (!parser.at_word()).then_some(word)
+        });
+        Some(match word?.as_slice() {
             b"if" => Keyword::If,
             b"case" => Keyword::Case,
             b"for" | b"select" => Keyword::For,

@@ -11,9 +11,9 @@ pub(super) fn decode(text: &str) -> Option<(String, usize)> {
     let mut rest = text.as_bytes().get(..length)?;
     let mut decoded = Vec::with_capacity(length);
     while let Some(&byte) = rest.split_off_first() {
-        if byte != b'\\' {
-            decoded.push(byte);
-        } else if let Some(after) = escape(rest, &mut decoded) {
+        if byte == b'\\'
+            && let Some(after) = escape(rest, &mut decoded)
+        {
             rest = after;
         } else {
             decoded.push(byte);

@@ -166,16 +166,13 @@ impl Parser<'_> {
 
     /// Takes the `#` of `${#name}` or the `!` of `${!name}`, unless it is itself the name.
     fn parameter_prefix(&mut self) -> Option<u8> {
-        let start = self.position;
-        let prefix = self.eat_if(|byte| byte == b'#' || byte == b'!')?;
-        if self.ahead(|parser| {
-            parser.eat_if(is_name_byte).is_some()
-                || parser.eat_if(is_special_parameter).is_some() && parser.at("}")
-        }) {
-            return Some(prefix);
-        }
-        self.position = start;
-        None
+        let prefix = self.ahead(|parser| {
+            let prefix = parser.eat_if(|byte| byte == b'#' || byte == b'!')?;
+            let has_name = parser.eat_if(is_name_byte).is_some()
+                || parser.eat_if(is_special_parameter).is_some() && parser.at("}");
+            has_name.then_some(prefix)
+        })?;
+        self.eat_if(|byte| byte == prefix)
     }
 
     fn braced_name(&mut self) -> Option<String> {

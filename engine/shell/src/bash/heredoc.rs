@@ -58,9 +58,7 @@ impl Parser<'_> {
         self.derived(text, offset, |parser| {
             let mut word = Word::new();
             parser.extend_word(&mut word, Context::Document);
-            if !parser.heredocs.is_empty() {
-                parser.fill_word(&mut word);
-            }
+            parser.fill_word(&mut word);
             word
         })
     }
@@ -109,10 +107,8 @@ impl Parser<'_> {
 
     /// Replaces the placeholders in `script`.
     pub(super) fn fill_script(&mut self, script: &mut Script) {
-        if !self.heredocs.is_empty() {
-            let commands = script.iter_mut().flat_map(|statement| &mut statement.pipeline);
-            commands.for_each(|command| self.fill_command(command));
-        }
+        let commands = script.iter_mut().flat_map(|statement| &mut statement.pipeline);
+        commands.for_each(|command| self.fill_command(command));
     }
 
     fn fill_command(&mut self, command: &mut Command) {

@@ -2,22 +2,17 @@
 
 use super::cursor::Keyword;
 use super::{Parser, push};
-use crate::ast::{
-    Command, CommandKind, Join, Part, Redirect, RedirectKind, Script, Simple, Statement,
-};
+use crate::ast::{Command, CommandKind, Join, Part, Redirect, RedirectKind, Script, Statement};
+use crate::scan::{command, piped, statement};
 
 /// The script that runs `kind` alone.
 pub(super) fn script_of(kind: CommandKind) -> Script {
-    vec![statement_of(Command { kind, redirects: Vec::new() })]
-}
-
-pub(super) fn statement_of(command: Command) -> Statement {
-    Statement { pipeline: vec![command], ..Statement::default() }
+    vec![statement(kind)]
 }
 
 /// The command that does nothing.
 pub(super) fn nothing() -> Command {
-    Command { kind: CommandKind::Simple(Simple::default()), redirects: Vec::new() }
+    command(CommandKind::Simple(Default::default()))
 }
 
 impl Parser<'_> {
@@ -43,7 +38,7 @@ impl Parser<'_> {
         self.extend_list(&mut script);
         if script.is_empty() {
             self.fail_expected("a command");
-            script.push(statement_of(nothing()));
+            script.push(piped(vec![nothing()]));
         }
         script
     }
@@ -128,20 +123,17 @@ impl Parser<'_> {
 
     /// Takes the keyword `time`. With other options than its own, the program is meant.
     fn eat_time(&mut self) -> bool {
-        let start = self.position;
-        if !self.eat_word("time") {
-            return false;
-        }
-        for option in ["-p", "--"] {
-            self.skip_blanks();
-            self.eat_word(option);
-        }
-        self.skip_blanks();
-        let is_program = self.at("-");
-        if is_program {
-            self.position = start;
-        }
-        !is_program
+        self.attempt(|parser| {
+            if !parser.eat_word("time") {
+                return false;
+            }
+            for option in ["-p", "--"] {
+                parser.skip_blanks();
+                parser.eat_word(option);
+            }
+            parser.skip_blanks();
+            !parser.at("-")
+        })
     }
 }
 
@@ -149,7 +141,7 @@ impl Parser<'_> {
 fn send_to_background(script: &mut Script, first: usize) {
     if script.len() > first + 1 {
         let kind = CommandKind::Group(script.drain(first..).collect());
-        script.push(statement_of(Command { kind, redirects: Vec::new() }));
+        script.push(statement(kind));
     }
     if let Some(statement) = script.get_mut(first) {
         statement.background = true;

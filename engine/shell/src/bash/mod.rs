@@ -19,29 +19,22 @@ use crate::{Fault, MAX_DEPTH, Parsed};
 use heredoc::Heredoc;
 
 pub(crate) fn parse(text: &str) -> Parsed {
-    if !text.contains('\r') {
-        return parse_lines(text);
-    }
-    let mut parsed = parse_lines(&text.replace("\r\n", "\n"));
-    if let Some(fault) = &mut parsed.fault {
+    let lines = text.replace("\r\n", "\n");
+    let budget = Budget { depth: MAX_DEPTH, reread: lines.len() + (1 << 16), tiny: 1 << 16 };
+    let mut parser = Parser { text: &lines, budget, ..Parser::default() };
+    parser.eat("\u{feff}");
+    let mut script = parser.script(None);
+    parser.fill_script(&mut script);
+    if let Some(fault) = &mut parser.fault {
         for (removed, _) in text.match_indices("\r\n") {
             fault.offset += usize::from(removed < fault.offset);
         }
     }
-    parsed
-}
-
-fn parse_lines(text: &str) -> Parsed {
-    let budget = Budget { depth: MAX_DEPTH, reread: text.len() + (1 << 16), tiny: 1 << 16 };
-    let mut parser = Parser::new(text, budget);
-    parser.eat("\u{feff}");
-    let mut script = parser.script(None);
-    parser.fill_script(&mut script);
     Parsed { script, fault: parser.fault }
 }
 
 /// What is left of the limits that bound the stack, the time and the memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Budget {
     /// Levels of nesting.
     depth: usize,
@@ -51,6 +44,7 @@ struct Budget {
     tiny: usize,
 }
 
+#[derive(Default)]
 struct Parser<'a> {
     text: &'a str,
     position: usize,
@@ -71,25 +65,17 @@ struct Mark {
     faultless: bool,
 }
 
-impl<'a> Parser<'a> {
-    fn new(text: &'a str, budget: Budget) -> Self {
-        let (heredocs, pending) = (Vec::new(), Vec::new());
-        Self { text, position: 0, budget, fault: None, heredocs, pending, in_substitution: false }
-    }
-
-    #[cold]
+impl Parser<'_> {
     fn fail_at(&mut self, offset: usize, cause: std::fmt::Arguments) {
         if self.fault.is_none() {
             self.fault = Some(Fault { offset, cause: cause.to_string() });
         }
     }
 
-    #[cold]
     fn fail_unclosed(&mut self, offset: usize, opener: &str) {
         self.fail_at(offset, format_args!("{opener} is never closed"));
     }
 
-    #[cold]
     fn fail_expected(&mut self, wanted: &str) {
         if self.fault.is_none() {
             let token = self.describe_token();
@@ -97,7 +83,6 @@ impl<'a> Parser<'a> {
         }
     }
 
-    #[cold]
     fn fail_unexpected(&mut self) {
         if self.fault.is_none() {
             let token = self.describe_token();
@@ -120,7 +105,7 @@ impl<'a> Parser<'a> {
 
     /// Reads a text derived from the one at `offset`, such as the inside of backticks.
     fn derived<T>(&mut self, text: &str, offset: usize, read: fn(&mut Parser) -> T) -> T {
-        let mut inner = Parser::new(text, self.budget);
+        let mut inner = Parser { text, budget: self.budget, ..Parser::default() };
         let result = read(&mut inner);
         self.budget = inner.budget;
         if let Some(fault) = inner.fault {

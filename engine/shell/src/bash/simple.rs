@@ -3,6 +3,7 @@
 use super::word::{Context, keep_commands, push_text};
 use super::{Parser, push};
 use crate::ast::{Assignment, Command, CommandKind, Part, Simple, Word};
+use crate::scan::cut;
 
 /// The builtins whose operands may be written `name=(…)`.
 const TAKE_ARRAYS: &[&str] =
@@ -45,9 +46,7 @@ impl Parser<'_> {
             }
             self.budget.tiny -= 1;
         }
-        let source = source.trim_end_matches("\\\n");
-        let kept = source.get(..source.floor_char_boundary(Simple::MAX_SOURCE));
-        simple.source = kept.unwrap_or_default().to_owned();
+        simple.source = cut(source.trim_end_matches("\\\n"), Simple::MAX_SOURCE).to_owned();
         Some(Command { kind: CommandKind::Simple(simple), redirects })
     }
 

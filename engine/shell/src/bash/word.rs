@@ -86,10 +86,6 @@ pub(super) fn push_text(word: &mut Word, text: &str, quoted: bool) {
 }
 
 fn append(word: &mut Word, parts: Word) {
-    if word.is_empty() {
-        *word = parts;
-        return;
-    }
     for part in parts {
         match part {
             Part::Bare(text) => push_text(word, &text, false),
@@ -196,14 +192,9 @@ impl Parser<'_> {
 
     fn escape(&mut self, word: &mut Word, context: Context) {
         self.position += 1;
-        let start = self.position;
-        match self.rest().chars().next() {
-            Some(next) if context.escapes(next) => self.position += next.len_utf8(),
-            next => {
-                self.position += next.map_or(0, char::len_utf8);
-                return push_text(word, self.since(start - 1), true);
-            }
-        }
+        let next = self.rest().chars().next();
+        let start = self.position - usize::from(!next.is_some_and(|next| context.escapes(next)));
+        self.position += next.map_or(0, char::len_utf8);
         push_text(word, self.since(start), true);
     }
 

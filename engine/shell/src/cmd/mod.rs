@@ -120,10 +120,7 @@ impl Parser<'_> {
                 None => words.push(with_wildcards(word)),
             }
         }
-        let after = std::mem::replace(&mut self.scan.at, end);
-        let kind = (!words.is_empty()).then(|| self.scan.simple(start, words));
-        self.scan.at = after;
-        kind
+        (!words.is_empty()).then(|| self.scan.simple_until(start, end, words))
     }
 
     /// `set X=y`. Without `=` it lists variables, and is left to be read as a program.

@@ -1,7 +1,7 @@
 //! cmd's words: quotes, carets, variables, redirections and switches.
 
 use super::Parser;
-use crate::ast::{Modifier, Part, Redirect, RedirectKind, Word};
+use crate::ast::{Modifier, Part, Redirect, Word};
 use crate::scan::{is_name, join, leading, literal, push_char, quoted};
 
 impl Parser<'_> {
@@ -85,10 +85,7 @@ impl Parser<'_> {
             None => (0, body.chars().next().filter(|&c| is_known(c))?),
         };
         // `%20` in an address is no argument.
-        if skipped == 0
-            && letter.is_ascii_digit()
-            && body.chars().nth(skipped + 1).is_some_and(is_name)
-        {
+        if skipped == 0 && letter.is_ascii_digit() && body.chars().nth(1).is_some_and(is_name) {
             return None;
         }
         self.scan.at += 1 + after.len() - body.len() + skipped + letter.len_utf8();
@@ -99,19 +96,8 @@ impl Parser<'_> {
     pub(super) fn redirect(&mut self, redirects: &mut Vec<Redirect>) -> bool {
         self.blanks();
         let start = self.scan.at;
-        let digit = self.scan.eat_if(|c| c.is_ascii_digit()).and_then(|c| c.to_digit(10));
-        let operators = [
-            (">>", RedirectKind::Append, 1),
-            (">&", RedirectKind::Duplicate, 1),
-            (">", RedirectKind::Replace, 1),
-            ("<&", RedirectKind::Duplicate, 0),
-            ("<", RedirectKind::Read, 0),
-        ];
-        let Some((_, kind, usual)) = operators.into_iter().find(|(text, ..)| self.scan.eat(text))
-        else {
-            self.scan.at = start;
-            return false;
-        };
+        let operators = [">>", ">&", ">", "<&", "<"];
+        let Some((descriptor, kind)) = self.scan.redirection(&operators, "") else { return false };
         let Some(mut target) = self.word() else {
             self.scan.fail(start, "a redirection has no target");
             return true;
@@ -119,7 +105,7 @@ impl Parser<'_> {
         if literal(&target).is_some_and(|t| t.trim_end_matches(':').eq_ignore_ascii_case("nul")) {
             target = quoted("/dev/null");
         }
-        redirects.push(Redirect { descriptor: digit.unwrap_or(usual), kind, target });
+        redirects.push(Redirect { descriptor, kind, target });
         true
     }
 }

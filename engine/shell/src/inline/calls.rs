@@ -1,6 +1,6 @@
 //! Members, subscripts and calls, and the command that a call becomes.
 
-use super::expression::Item;
+use super::expression::{Item, values};
 use super::value::{Value, height};
 use super::{Reader, environment};
 use crate::Dialect::{JavaScript, Perl, Php, Python, Ruby};
@@ -37,9 +37,7 @@ impl Reader<'_> {
                     && self.scan.nearby().trim_start_matches(' ').starts_with('{')
                 {
                     // A method's definition, or the condition of a block.
-                    return Value::unknown(
-                        [value].into_iter().chain(arguments.into_iter().map(|a| a.value)),
-                    );
+                    return Value::unknown([value].into_iter().chain(values(arguments)));
                 }
                 self.call_value(from, value, arguments)
             } else if self.scan.eat("[") || (self.opens_hash(&value) && self.scan.eat("{")) {
@@ -97,7 +95,7 @@ impl Reader<'_> {
             return value.member(bare);
         }
         self.scan.at = start;
-        let index: Vec<Value> = self.items().into_iter().map(|item| item.value).collect();
+        let index = values(self.items());
         match (index.as_slice(), index.first().and_then(Value::text)) {
             ([_], Some(name)) => value.member(name),
             _ if matches!(value, Value::Environment) => {
@@ -122,10 +120,9 @@ impl Reader<'_> {
             && self.language == Perl
             && !self.scan.nearby().trim_start().starts_with(['(', ':', '-', '=']);
         if arguments.is_empty() && !alone {
-            value
-        } else {
-            self.call_value(start, value, arguments)
+            return value;
         }
+        self.call_value(start, value, arguments)
     }
 
     fn bare_arguments(&mut self) -> Vec<Item> {
@@ -199,7 +196,7 @@ impl Reader<'_> {
         mut arguments: Vec<Item>,
     ) -> Value {
         if let Some(value) = self.language_lookup(receiver.as_ref(), name, &mut arguments) {
-            self.discard(Value::unknown(arguments.into_iter().map(|item| item.value)));
+            self.discard(Value::unknown(values(arguments)));
             return value;
         }
         let language = match self.language {
@@ -267,11 +264,10 @@ impl Reader<'_> {
             }
             (_, "require" | "import") if self.language == JavaScript => text(0).map(module),
             (_, "__import__" | "import_module") => text(0).map(module),
-            (_, "promisify") => arguments
-                .first()
-                .map(|item| &item.value)
-                .filter(|f| matches!(f, Value::Name(_)))
-                .cloned(),
+            (_, "promisify") => match &arguments.first()?.value {
+                function @ Value::Name(_) => Some(function.clone()),
+                _ => None,
+            },
             (None, "getattr") => match &arguments.first()?.value {
                 owner @ Value::Name(_) => Some(owner.clone().member(text(1)?)),
                 _ => None,

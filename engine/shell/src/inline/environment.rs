@@ -1,13 +1,10 @@
 //! The environment as a whole: its names, its values, and loops over them.
 
 use super::Reader;
-use super::statements::local;
-use super::value::Value;
+use super::value::{Value, WHOLE};
 use crate::Dialect::Perl;
 use crate::scan::{is_name, variable};
 
-/// The variable that stands for the whole environment.
-pub(super) const WHOLE: &str = "ENVIRON";
 /// The variable that stands for the values which a loop picks out of it by a condition.
 const CHOSEN: &str = "ENVIRON_CHOSEN";
 /// Holds one of those two during a loop. No script can spell this name.
@@ -55,9 +52,6 @@ impl Reader<'_> {
 
     /// One variable of unknown name is not the whole environment, unless a loop visits each.
     pub(super) fn unnamed_variable(&self) -> Value {
-        if self.walks == 0 {
-            return Value::unknown([]);
-        }
-        Value::Word(vec![variable(local(VISITED))])
+        if self.walks == 0 { Value::unknown([]) } else { Value::local(VISITED) }
     }
 }

@@ -11,6 +11,10 @@ pub(super) struct Item {
     pub value: Value,
 }
 
+pub(super) fn values(items: Vec<Item>) -> Vec<Value> {
+    items.into_iter().map(|item| item.value).collect()
+}
+
 impl<'a> Reader<'a> {
     pub(super) fn expression(&mut self) -> Value {
         self.scan.enter();
@@ -96,7 +100,7 @@ impl<'a> Reader<'a> {
             self.skip(self.language != Python);
             let value = self.expression();
             self.assign(start, name, value, appends);
-            return Value::Word(vec![crate::scan::variable(super::statements::local(name))]);
+            return Value::local(name);
         }
         match (name, self.language) {
             ("true" | "false" | "True" | "False", _) => Value::Word(quoted(name.to_lowercase())),
@@ -117,7 +121,7 @@ impl<'a> Reader<'a> {
         self.scan.take_while(|c| is_name(c) || ".*$?! ".contains(c));
         if self.scan.eat("(") {
             let parameters = self.items();
-            self.discard(Value::unknown(parameters.into_iter().map(|item| item.value)));
+            self.discard(Value::unknown(values(parameters)));
         }
         self.blanks();
         let body = self.scan.sees("{").then(|| self.bracket()).flatten();
@@ -132,10 +136,8 @@ impl<'a> Reader<'a> {
         }
         let mut items = self.items();
         if items.iter().any(|item| item.key.is_some()) {
-            let entries = items
-                .into_iter()
-                .map(|item| (item.key.unwrap_or_default(), item.value.into_word()));
-            return Some(Value::Object(entries.collect()));
+            let entry = |item: Item| (item.key.unwrap_or_default(), item.value.into_word());
+            return Some(Value::Object(items.into_iter().map(entry).collect()));
         }
         if open == '(' && items.len() == 1 {
             return items.pop().map(|item| item.value);

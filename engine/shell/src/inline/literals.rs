@@ -1,7 +1,7 @@
 //! Strings, numbers and patterns: everything whose text must not be mistaken for code.
 
 use super::Reader;
-use super::expression::Item;
+use super::expression::{Item, values};
 use super::value::Value;
 use crate::Dialect::{JavaScript, Perl, Php, Python, Ruby};
 use crate::ast::Word;
@@ -33,11 +33,7 @@ impl Reader<'_> {
         let start = self.scan.at;
         let first = self.scan.peek()?;
         if first.is_ascii_digit() {
-            self.scan.take_while(is_name);
-            if self.scan.second().is_some_and(|c| c.is_ascii_digit()) && self.scan.eat(".") {
-                self.scan.take_while(is_name);
-            }
-            return Some(Value::Word(quoted(self.scan.since(start))));
+            return Some(Value::Word(quoted(self.scan.take_number())));
         }
         if self.language == Python {
             return self.python_strings().map(Value::Word);
@@ -51,12 +47,10 @@ impl Reader<'_> {
                     _ => FULL,
                 };
                 let text = self.delimited(style);
-                let runs = first == '`' && self.language != JavaScript;
-                Some(if runs {
-                    self.implied_call(start, "system", text)
-                } else {
-                    Value::Word(text)
-                })
+                if first == '`' && self.language != JavaScript {
+                    return Some(self.implied_call(start, "system", text));
+                }
+                Some(Value::Word(text))
             }
             '/' if self.language != Php => self.pattern(1),
             '<' if self.language != JavaScript && self.scan.sees("<<") => self.heredoc(),
@@ -299,11 +293,8 @@ impl Reader<'_> {
 
     fn interpolation(&mut self) -> Option<Value> {
         if self.language == Python && (self.scan.eat("{{") || self.scan.eat("}}")) {
-            return Some(Value::Word(quoted(if self.scan.since(0).ends_with('{') {
-                "{"
-            } else {
-                "}"
-            })));
+            let brace = if self.scan.since(0).ends_with('{') { "{" } else { "}" };
+            return Some(Value::Word(quoted(brace)));
         }
         let opens = match self.language {
             Python => self.scan.eat("{"),
@@ -321,20 +312,17 @@ impl Reader<'_> {
         let name = self.name();
         self.scan.count(1);
         let value = if self.scan.sees(".") && self.names.contains_key(name) {
-            Value::Word(vec![crate::scan::variable(super::statements::local(name))])
+            Value::local(name)
         } else {
             self.look_up(name)
         };
-        Some(if self.language == Perl && self.scan.eat("{") {
-            self.subscript(value)
-        } else {
-            value
-        })
+        let has_key = self.language == Perl && self.scan.eat("{");
+        Some(if has_key { self.subscript(value) } else { value })
     }
 
     fn embedded_code(&mut self) -> Value {
         if self.language != Python {
-            let mut values: Vec<Value> = self.items().into_iter().map(|item| item.value).collect();
+            let mut values = values(self.items());
             return if values.len() == 1 { values.swap_remove(0) } else { Value::unknown(values) };
         }
         self.enclosed(true, |reader| {

@@ -1,15 +1,10 @@
 //! Statements, and everything that gives a name a meaning: imports, assignments and loops.
 
-use super::value::{Value, height};
+use super::value::{Value, height, local};
 use super::{Binding, Reader};
 use crate::Dialect::{JavaScript, Perl, Php, Python, Ruby};
 use crate::ast::{Assignment, CommandKind, Modifier, Part, Script, Word};
-use crate::scan::{is_name, leading, opaque, output_of, statement, variable};
-
-/// The variable's name in the tree, where it must not collide with the environment's.
-pub(super) fn local(name: &str) -> String {
-    format!(".{}", name.trim_start_matches('$'))
-}
+use crate::scan::{is_name, leading, opaque, output_of, statement};
 
 /// The statements that make the calls in `word`.
 fn effects(word: Word, script: &mut Script) {
@@ -91,7 +86,7 @@ impl<'a> Reader<'a> {
 
     /// What a name that is not being called or assigned stands for.
     pub(super) fn look_up(&mut self, name: &'a str) -> Value {
-        let as_variable = Value::Word(vec![variable(local(name))]);
+        let as_variable = Value::local(name);
         match self.names.get(name) {
             Some(Binding::Alias(path)) => Value::named(path.clone()),
             // A method may change it.
@@ -235,12 +230,8 @@ impl<'a> Reader<'a> {
         let mut items = items.into_iter();
         for name in names() {
             self.scan.count(4);
-            self.assign(
-                start,
-                name,
-                Value::Word(items.next().unwrap_or_else(|| opaque([]))),
-                false,
-            );
+            let item = items.next().unwrap_or_else(|| opaque([]));
+            self.assign(start, name, Value::Word(item), false);
         }
     }
 
@@ -326,10 +317,7 @@ impl<'a> Reader<'a> {
         let (variable, items) = self.bind_loop(&names, items);
         let mut body = Script::new();
         effects(self.shallow(element).into_word(), &mut body);
-        Value::Word(opaque([vec![output_of(vec![statement(CommandKind::For {
-            variable,
-            items,
-            body,
-        })])]]))
+        let each = statement(CommandKind::For { variable, items, body });
+        Value::Word(opaque([vec![output_of(vec![each])]]))
     }
 }

@@ -1,11 +1,17 @@
 //! What an expression evaluates to, as far as that can be told without running it.
 
-use super::environment;
 use crate::ast::{CommandKind, Modifier, Part, Script, Word};
 use crate::scan::{join, literal, opaque, quoted, variable, weight};
 
 /// The longest dotted name that is followed, in bytes.
 const MAX_NAME: usize = 200;
+/// The variable that stands for the whole environment.
+pub(super) const WHOLE: &str = "ENVIRON";
+
+/// The variable's name in the tree, where it must not collide with the environment's.
+pub(super) fn local(name: &str) -> String {
+    format!(".{}", name.trim_start_matches('$'))
+}
 
 #[derive(Clone)]
 pub(super) enum Value {
@@ -25,6 +31,11 @@ impl Value {
         Self::Word(opaque(from.into_iter().map(Self::into_word)))
     }
 
+    /// The value of one of the script's own variables.
+    pub fn local(name: &str) -> Self {
+        Self::Word(vec![variable(local(name))])
+    }
+
     /// What a dotted name stands for.
     pub fn named(name: String) -> Self {
         match name.as_str() {
@@ -40,7 +51,7 @@ impl Value {
             Self::Name(_) | Self::EnvironmentNames => opaque([]),
             Self::List(items) => opaque(items),
             Self::Object(entries) => opaque(entries.into_iter().map(|(_, value)| value)),
-            Self::Environment | Self::EnvironmentValues => vec![variable(environment::WHOLE)],
+            Self::Environment | Self::EnvironmentValues => vec![variable(WHOLE)],
         }
     }
 

@@ -121,15 +121,12 @@ impl<'a> Parser<'a> {
                 }
             } else if !self.scan.eat(",") {
                 break self.operand().unwrap_or_else(|| {
-                    let number = self.scan.take_while(is_name);
-                    if number.is_empty() {
-                        return Value::one(opaque([]));
-                    }
-                    if self.scan.second().is_some_and(|c| c.is_ascii_digit()) && self.scan.eat(".")
-                    {
-                        self.scan.take_while(is_name);
-                    }
-                    Value::one(quoted(self.scan.since(start)))
+                    let has_number = self.scan.peek().is_some_and(is_name);
+                    Value::one(if has_number {
+                        quoted(self.scan.take_number())
+                    } else {
+                        opaque([])
+                    })
                 });
             }
             self.blanks();
@@ -196,9 +193,8 @@ impl<'a> Parser<'a> {
                 self.scan.bump();
                 vec![opaque([vec![output_of(self.enclosed("}", Self::statements))]])]
             } else {
-                indexes
-                    .get_or_insert_default()
-                    .extend(literal(&member).is_none().then_some(member));
+                let computed = literal(&member).is_none().then_some(member);
+                indexes.get_or_insert_default().extend(computed);
                 continue;
             };
             let mut calls = match (value, indexes.take()) {
@@ -214,9 +210,8 @@ impl<'a> Parser<'a> {
             let mut program = quoted(format!("dotnet:{}", class.trim_start_matches("system.")));
             join(&mut program, literal(&member).map(str::to_lowercase).map_or(member, quoted));
             let from = if from - start > MAX_CHAIN_SOURCE { from } else { start };
-            calls.push(command(
-                self.scan.simple(from, [vec![program], arguments].into_iter().flatten().collect()),
-            ));
+            let words = [vec![program], arguments].into_iter().flatten().collect();
+            calls.push(command(self.scan.simple(from, words)));
             value = Value::Calls(calls);
         }
         match indexes {

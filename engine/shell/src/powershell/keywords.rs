@@ -2,7 +2,7 @@
 
 use super::{Parser, values_of};
 use crate::ast::{Branch, CommandKind, Script};
-use crate::scan::{command, is_name, piped, statement};
+use crate::scan::{command, is_name, statement};
 
 impl Parser<'_> {
     /// Takes `keyword` only if one of `openers` follows: otherwise it may name a program.
@@ -148,7 +148,7 @@ impl Parser<'_> {
         let parameters = self.parameters();
         let mut body = self.block();
         if parameters != CommandKind::Test(Vec::new()) {
-            body.insert(0, piped(vec![command(parameters)]));
+            body.insert(0, statement(parameters));
         }
         CommandKind::Function { name, body: Box::new(command(CommandKind::Group(body))) }
     }

@@ -134,13 +134,10 @@ impl Parser<'_> {
 
     fn program(&mut self, start: usize) -> Option<Command> {
         let mut words = self.argument()?;
-        let (mut redirects, after_name) = (Vec::new(), self.scan.at);
+        let mut redirects = Vec::new();
         let (arguments, end) = self.arguments(&mut redirects);
         words.extend(arguments);
-        let after = std::mem::replace(&mut self.scan.at, end.max(after_name));
-        let kind = self.scan.simple(start, words);
-        self.scan.at = after;
-        Some(Command { kind, redirects })
+        Some(Command { kind: self.scan.simple_until(start, end, words), redirects })
     }
 
     /// The arguments, and where the last one ends.
@@ -195,24 +192,13 @@ impl Parser<'_> {
     fn redirect(&mut self, redirects: &mut Vec<Redirect>) -> bool {
         self.blanks();
         let start = self.scan.at;
-        let stream = self.scan.eat_if(|c| c.is_ascii_digit() || c == '*');
-        let operators = [
-            (">>", RedirectKind::Append, 1),
-            (">&", RedirectKind::Duplicate, 1),
-            (">", RedirectKind::Replace, 1),
-            ("<", RedirectKind::Read, 0),
-        ];
-        let Some((_, kind, usual)) = operators.into_iter().find(|(text, ..)| self.scan.eat(text))
-        else {
-            self.scan.at = start;
-            return false;
-        };
+        let operators = [">>", ">&", ">", "<"];
+        let Some((descriptor, kind)) = self.scan.redirection(&operators, "*") else { return false };
         self.blanks();
         let target = match kind {
             RedirectKind::Duplicate => Some(quoted(self.scan.take_while(|c| c.is_ascii_digit()))),
             _ => self.argument().map(|words| expandable(Value::Words(words).into_word())),
         };
-        let descriptor = stream.and_then(|c| c.to_digit(10)).unwrap_or(usual);
         match target {
             Some(target) => redirects.push(Redirect { descriptor, kind, target }),
             None => self.scan.fail(start, "a redirection has no target"),

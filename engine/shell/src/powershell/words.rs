@@ -113,11 +113,8 @@ impl Parser<'_> {
             let piece = piece.replace('"', "");
             match piece.splitn(3, '%').collect::<Vec<_>>()[..] {
                 [before, name, after] => {
-                    let mut word = quoted(before);
-                    join(
-                        &mut word,
-                        vec![variable(name.to_uppercase()), Part::Quoted(after.into())],
-                    );
+                    let (mut word, after) = (quoted(before), Part::Quoted(after.into()));
+                    join(&mut word, vec![variable(name.to_uppercase()), after]);
                     word
                 }
                 _ => quoted(piece),
