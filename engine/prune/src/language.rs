@@ -15,11 +15,12 @@ pub struct Languages {
     pub plain: Words,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Language {
     pub name: String,
     /// What starts a comment that runs to the end of its line.
+    #[serde(default = "slashes")]
     pub comment: String,
     /// The names of its kinds of strings and comments.
     pub literals: Vec<String>,
@@ -59,31 +60,19 @@ impl Languages {
             shebang.split(|letter: char| !letter.is_alphabetic()).any(|word| word == interpreter)
         };
         let known = || self.languages.iter();
-        known()
-            .find(|it| {
-                extension.as_ref().is_some_and(|extension| it.extensions.contains(extension))
-            })
-            .or_else(|| known().find(|it| it.interpreters.iter().any(is_run_by)))
-            .or_else(|| known().find(|it| it.files.iter().any(|name| file_name.ends_with(name))))
-            .unwrap_or(&self.other)
-            .clone()
+        let by_extension =
+            |extension| known().find(|language| language.extensions.contains(&extension));
+        let by_interpreter =
+            || known().find(|language| language.interpreters.iter().any(is_run_by));
+        let by_name =
+            || known().find(|language| language.files.iter().any(|name| file_name.ends_with(name)));
+        let found = extension.and_then(by_extension).or_else(by_interpreter).or_else(by_name);
+        found.unwrap_or(&self.other).clone()
     }
 }
 
-impl Default for Language {
-    fn default() -> Self {
-        Self {
-            name: PLAIN.to_owned(),
-            comment: "//".to_owned(),
-            literals: Vec::new(),
-            has_sections: false,
-            extensions: Vec::new(),
-            files: Vec::new(),
-            interpreters: Vec::new(),
-            grammar: None,
-            queries: Vec::new(),
-        }
-    }
+fn slashes() -> String {
+    "//".to_owned()
 }
 
 impl Language {

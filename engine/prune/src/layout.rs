@@ -132,11 +132,8 @@ impl<'t> Layout<'t> {
             return Some(Block { body, last_line, has_closer: true });
         }
         let brace = content.find('{').filter(|_| content.trim_end_matches(';').ends_with('}'))?;
-        Some(Block {
-            body: self.code.bytes_of(header).start + brace,
-            last_line: header,
-            has_closer: true,
-        })
+        let body = self.code.bytes_of(header).start + brace;
+        Some(Block { body, last_line: header, has_closer: true })
     }
 
     fn by_indent(&self, line: usize, header: usize) -> Option<Block> {
@@ -155,11 +152,8 @@ impl<'t> Layout<'t> {
             |next: &usize| self.masked.is_comment(*next) && self.depth(*next) > self.depth(line);
         let last_line = closer
             .or_else(|| deeper.map(|_| last + (last + 1..).take_while(is_its_comment).count()))?;
-        Some(Block {
-            body: self.code.bytes_of(header).end,
-            last_line,
-            has_closer: closer.is_some(),
-        })
+        let body = self.code.bytes_of(header).end;
+        Some(Block { body, last_line, has_closer: closer.is_some() })
     }
 }
 

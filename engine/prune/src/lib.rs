@@ -39,9 +39,6 @@ pub struct Source<'s> {
 
 impl<'s> Source<'s> {
     /// Reads `text`, whose lines end in `\n`, in the language that `file_name` or its `#!` line tells.
-    ///
-    /// # Errors
-    /// Only if the language tables that are built in are faulty.
     pub fn new(file_name: &str, text: &'s str) -> Result<Self, Error> {
         let languages = Languages::built_in()?;
         let language = languages.of(file_name, text);
@@ -70,10 +67,8 @@ impl<'s> Source<'s> {
 
     /// The same definitions, however many there are.
     pub fn symbols(&self) -> Vec<Symbol> {
-        outline::entries(self)
-            .into_iter()
-            .filter_map(|(index, _)| Symbol::at(self, index))
-            .collect()
+        let entries = outline::entries(self).into_iter();
+        entries.filter_map(|(index, _)| Symbol::at(self, index)).collect()
     }
 
     /// The `symbols`, with the imports and types that they use, and the rest folded.

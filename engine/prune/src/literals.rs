@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use regex_automata::util::{captures::Captures, syntax};
+use regex_automata::util::syntax;
 use regex_automata::{Input, meta::Regex};
 use serde::Deserialize;
 
@@ -37,16 +37,20 @@ struct Literal {
 }
 
 /// Each literal of `text` that is of one of the named kinds, and whether it is a comment.
-///
-/// # Errors
-/// Only if the table is faulty, or lacks one of `names`.
 pub fn find(text: &str, names: &[String]) -> Result<Vec<(Range<usize>, bool)>, Error> {
     let table: BTreeMap<String, Literal> =
         toml::from_str(include_str!("../languages/literals.toml"))?;
     let kinds =
         names.iter().map(|name| table.get(name).ok_or_else(|| Error::UnknownLiteral(name.clone())));
     let kinds = kinds.collect::<Result<Vec<_>, _>>()?;
-    let mut lexer = Lexer::new(text, kinds)?;
+    // A word boundary that knows Unicode would keep the quick engines from running.
+    let ascii = |kind: &&Literal| kind.open.replace(r"\b", r"(?-u:\b)").replace(r"\B", r"(?-u:\B)");
+    let openings = Regex::builder()
+        .syntax(syntax::Config::new().multi_line(true))
+        .build_many(&kinds.iter().map(ascii).collect::<Vec<_>>())
+        .map_err(Box::new)?;
+    let (spans, patience) = (Vec::new(), PATIENCE + text.len());
+    let mut lexer = Lexer { text, kinds, openings, searched: None, spans, below: None, patience };
     lexer.code(0, None, 0);
     Ok(lexer.spans)
 }
@@ -77,7 +81,6 @@ struct Lexer<'a> {
     text: &'a str,
     kinds: Vec<&'a Literal>,
     openings: Regex,
-    groups: Captures,
     /// The last search: where it began, and what it found.
     searched: Option<(usize, Option<Opening<'a>>)>,
     /// Each literal, and whether it is a comment.
@@ -88,27 +91,6 @@ struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    fn new(text: &'a str, kinds: Vec<&'a Literal>) -> Result<Self, Error> {
-        // A word boundary that knows Unicode would keep the quick engines from running.
-        let ascii =
-            |kind: &&Literal| kind.open.replace(r"\b", r"(?-u:\b)").replace(r"\B", r"(?-u:\B)");
-        let openings = Regex::builder()
-            .syntax(syntax::Config::new().multi_line(true))
-            .build_many(&kinds.iter().map(ascii).collect::<Vec<_>>())
-            .map_err(Box::new)?;
-        let (groups, patience) = (openings.create_captures(), PATIENCE + text.len());
-        Ok(Self {
-            text,
-            kinds,
-            openings,
-            groups,
-            searched: None,
-            spans: Vec::new(),
-            below: None,
-            patience,
-        })
-    }
-
     fn rest(&self, from: usize) -> &'a [u8] {
         self.text.as_bytes().get(from..).unwrap_or_default()
     }
@@ -120,12 +102,12 @@ impl<'a> Lexer<'a> {
         {
             return found.clone();
         }
-        let text = self.text;
-        self.openings
-            .search_captures(&Input::new(text).range(from.min(text.len())..), &mut self.groups);
-        let group = |name| self.groups.get_group_by_name(name);
-        let captured = |name| group(name).and_then(|it| text.get(it.range())).unwrap_or_default();
-        let found = self.groups.get_match().and_then(|found| {
+        let (text, mut groups) = (self.text, self.openings.create_captures());
+        self.openings.search_captures(&Input::new(text).range(from.min(text.len())..), &mut groups);
+        let group = |name| groups.get_group_by_name(name);
+        let captured =
+            |name| group(name).and_then(|span| text.get(span.range())).unwrap_or_default();
+        let found = groups.get_match().and_then(|found| {
             Some(Opening {
                 kind: self.kinds.get(found.pattern().as_usize())?,
                 matched: found.start(),
@@ -227,10 +209,8 @@ impl<'a> Lexer<'a> {
         let mut lines =
             self.lines_after(line_end).filter(|(_, line)| !line.trim().is_empty()).peekable();
         let depth = indent(lines.peek()?.1).max(header + 1);
-        lines
-            .take_while(|(_, line)| indent(line) >= depth)
-            .last()
-            .map(|(start, line)| start + line.len())
+        let (start, last) = lines.take_while(|(_, line)| indent(line) >= depth).last()?;
+        Some(start + last.len())
     }
 
     fn delimited(&mut self, opening: &Opening<'a>, depth: usize) -> Option<usize> {

@@ -1,5 +1,7 @@
 //! Finds the definitions that a symbol names, or the names that it is near.
 
+use std::collections::BTreeSet;
+
 use crate::Source;
 
 const MAX_NEAR: usize = 3;
@@ -38,11 +40,8 @@ pub fn near(source: &Source<'_>, symbol: &str) -> Vec<String> {
         let name = name.to_lowercase();
         let is_part =
             name.len().min(wanted.len()) >= 3 && (name.contains(&wanted) || wanted.contains(&name));
-        strsim::normalized_damerau_levenshtein(&name, &wanted).max(if is_part {
-            MIN_LIKENESS
-        } else {
-            0.0
-        })
+        let least = if is_part { MIN_LIKENESS } else { 0.0 };
+        strsim::normalized_damerau_levenshtein(&name, &wanted).max(least)
     };
     let mut near: Vec<_> = structure
         .definitions()
@@ -53,14 +52,9 @@ pub fn near(source: &Source<'_>, symbol: &str) -> Vec<String> {
         .filter(|(likeness, _)| *likeness >= MIN_LIKENESS)
         .collect();
     near.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut names = Vec::new();
-    for name in near.into_iter().map(|(_, index)| source.full_name(index)) {
-        if names.len() == MAX_NEAR {
-            break;
-        }
-        names.extend((!names.contains(&name)).then_some(name));
-    }
-    names
+    let mut seen = BTreeSet::new();
+    let names = near.into_iter().map(|(_, index)| source.full_name(index));
+    names.filter(|name| seen.insert(name.clone())).take(MAX_NEAR).collect()
 }
 
 fn segments(symbol: &str) -> Vec<&str> {

@@ -12,16 +12,12 @@ const MAX_DEPTH: usize = 8;
 /// Each definition that is not local to a function, and how deep it is.
 pub fn entries(source: &Source<'_>) -> Vec<(usize, usize)> {
     let structure = &source.structure;
-    structure
-        .definitions()
-        .map(|(index, it)| {
-            (index, it.kind, structure.lineage(index).skip(1).take(MAX_DEPTH).count())
-        })
-        .filter(|(index, kind, depth)| {
-            *kind != Kind::Field && *depth < MAX_DEPTH && !structure.is_local(*index)
-        })
-        .map(|(index, _, depth)| (index, depth))
-        .collect()
+    let entries = structure.definitions().filter_map(|(index, definition)| {
+        let depth = structure.lineage(index).skip(1).take(MAX_DEPTH).count();
+        let is_listed = definition.kind != Kind::Field && depth < MAX_DEPTH;
+        (is_listed && !structure.is_local(index)).then_some((index, depth))
+    });
+    entries.collect()
 }
 
 pub fn view(source: &Source<'_>) -> View {
@@ -38,9 +34,8 @@ pub fn view(source: &Source<'_>) -> View {
 
     let width = 2 * source.text.line_count().to_string().len() + 1;
     let (mut symbols, mut text) = (Vec::new(), String::new());
-    for (symbol, depth) in
-        entries.iter().filter_map(|(index, depth)| Some((Symbol::at(source, *index)?, depth)))
-    {
+    for (index, depth) in &entries {
+        let Some(symbol) = Symbol::at(source, *index) else { continue };
         let Symbol { line, end_line, signature, .. } = &symbol;
         let place = if line == end_line { line.to_string() } else { format!("{line}-{end_line}") };
         text += &format!("{place:>width$} | {}{signature}\n", "  ".repeat(*depth));

@@ -70,18 +70,16 @@ fn definition<'s>(captures: &[(&str, Node<'_>)], text: &'s str) -> Option<Defini
     ];
     let (kind, whole) =
         kinds.into_iter().find_map(|(capture, kind)| Some((kind, bytes(capture)?)))?;
+    let body = bytes("body");
     Some(Definition {
         kind,
         name_at: name.start,
-        name: text.get(name)?.trim_matches(['"', '\'']),
+        name: Some(text.get(name)?.trim_matches(['"', '\''])).filter(|name| !name.is_empty())?,
         owner: bytes("owner").and_then(|owner| text.get(owner)),
         bytes: whole,
-        body: bytes("body").map(|body| body.start),
-        has_closer: bytes("body")
-            .and_then(|body| text.get(body))
-            .is_some_and(|it| it.starts_with('{')),
+        body: body.as_ref().map(|body| body.start),
+        has_closer: body.and_then(|body| text.get(body)).is_some_and(|body| body.starts_with('{')),
     })
-    .filter(|definition| !definition.name.is_empty())
 }
 
 fn note<'s>(capture: &str, node: &Node<'_>, text: &'s str, found: &mut Found<'s>) {

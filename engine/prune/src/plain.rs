@@ -27,12 +27,8 @@ pub fn read<'s>(text: &Text<'s>, vocabulary: &Words, kinds: &[String]) -> Result
             found.attached.push(bytes.start..text.bytes_of(masked.end_of_strings(line)).end);
             continue;
         }
-        let names = words(text.line(line));
-        found.references.extend(names.map(|(offset, name)| Reference {
-            at: bytes.start + offset,
-            name,
-            is_member: false,
-        }));
+        let names = words(text.line(line)).map(|(offset, name)| (bytes.start + offset, name));
+        found.references.extend(names.map(|(at, name)| Reference { at, name, is_member: false }));
         if !is_text {
             found.definitions.extend(definition(text, &layout, line));
         }

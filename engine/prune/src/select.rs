@@ -55,10 +55,8 @@ impl Selection<'_, '_> {
             let lines = self.structure.lines(definition, self.text);
             let first = self.text.line_at(definition.bytes.start);
             let decorator = self.structure.found.decorators.range(lines.start..first).next();
-            self.keep(
-                *decorator.unwrap_or(&first)
-                    ..self.text.line_at(definition.body.unwrap_or(definition.name_at)) + 1,
-            );
+            let header_end = self.text.line_at(definition.body.unwrap_or(definition.name_at));
+            self.keep(*decorator.unwrap_or(&first)..header_end + 1);
             if definition.has_closer {
                 self.keep(lines.end - 1..lines.end);
             }

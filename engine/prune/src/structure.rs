@@ -101,14 +101,11 @@ impl<'s> Structure<'s> {
         let stands_alone = |bytes: &&Range<usize>| {
             let lines = text.lines_of(bytes);
             let before = text.get(text.bytes_of(lines.start).start..bytes.start).trim_start();
-            let after = text.get(bytes.end..text.bytes_of(lines.end - 1).end).trim_start();
-            let is_followed = found
-                .attached
-                .binary_search_by_key(&(text.bytes_of(lines.end - 1).end - after.len()), |next| {
-                    next.start
-                });
-            before.is_empty()
-                && (after.is_empty() || after.starts_with(comment) || is_followed.is_ok())
+            let line_end = text.bytes_of(lines.end - 1).end;
+            let after = text.get(bytes.end..line_end).trim_start();
+            let next =
+                found.attached.binary_search_by_key(&(line_end - after.len()), |next| next.start);
+            before.is_empty() && (after.is_empty() || after.starts_with(comment) || next.is_ok())
         };
         let attached = found.attached.iter().filter(stands_alone);
         let attached = attached.flat_map(|bytes| text.lines_of(bytes)).collect();

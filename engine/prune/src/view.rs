@@ -102,10 +102,8 @@ impl Page<'_, '_> {
         let indent: String = first.chars().take_while(|it| " \t".contains(*it)).take(40).collect();
         let (count, comment) = (lines.len(), &self.source.comment);
         let noun = if count == 1 { "line" } else { "lines" };
-        self.push(
-            "",
-            &format!("{indent}{comment} ... [omitted {count} {noun} of unrelated logic]"),
-        );
+        let note = format!("{indent}{comment} ... [omitted {count} {noun} of unrelated logic]");
+        self.push("", &note);
     }
 
     fn line(&mut self, line: usize) {

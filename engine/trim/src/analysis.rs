@@ -55,9 +55,6 @@ pub struct Analysis {
 }
 
 /// Reads `log` once, in bounded memory. `root` is the project's absolute directory.
-///
-/// # Errors
-/// Only those of reading.
 pub fn analyse(log: impl Read, profiles: &Profiles<'_>, root: &Path) -> io::Result<Analysis> {
     let (scanner, tokens) = scan(log, profiles, root, |_| {})?;
     Ok(Analysis { tokens, ..scanner.conclude() })
@@ -65,22 +62,19 @@ pub fn analyse(log: impl Read, profiles: &Profiles<'_>, root: &Path) -> io::Resu
 
 /// The same, giving `copy` the log in pieces that are fit to be kept: decoded, and without
 /// terminal escapes or secrets. Every line keeps its number.
-///
-/// # Errors
-/// Only those of reading.
 pub fn analyse_and_copy(
     log: impl Read,
     profiles: &Profiles<'_>,
     root: &Path,
     mut copy: impl FnMut(&[u8]),
 ) -> io::Result<Analysis> {
-    let (mut spare, mut text) = (Vec::new(), Vec::new());
+    let mut text = Vec::new();
     let (scanner, tokens) = scan(log, profiles, root, |chunk| {
         // A key may have begun in the last lines of the chunk before, so those are masked again.
         let overlap = if text.ends_with(b"\n") { OVERLAP_BYTES } else { 0 };
         text.drain(..text.len().saturating_sub(overlap));
         let copied_lines = memchr_iter(b'\n', &text).count();
-        text.extend(without_escapes(chunk, &mut spare));
+        text.extend_from_slice(&without_escapes(chunk));
         let masked = profiles.mask_lines(&text);
         let start = memchr_iter(b'\n', &masked).take(copied_lines).last().map_or(0, |end| end + 1);
         copy(masked.get(start..).unwrap_or_default());
@@ -100,7 +94,6 @@ pub(crate) fn scan<'a, 'p>(
         tokens += tg_tokens::estimate(sample) * chunk.len() as u64 / sample.len().max(1) as u64;
         scanner.feed(chunk);
         visit(chunk);
-        true
     })?;
     scanner.close();
     Ok((scanner, tokens))

@@ -3,60 +3,36 @@
 use serde::Deserialize;
 use tg_policy::{Count, Policy};
 
-/// How much a distilled log may cost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How much a distilled log may cost. A limit with a mistake is 0, which only makes a log shorter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
 pub struct Budget {
     /// Tokens for one failure that is seen for the first time.
-    pub tokens: u64,
-    /// Tokens added for each further failure.
-    pub per_failure: u64,
-    /// How many further failures add tokens and get a line.
-    pub max_failures: u64,
-    /// The percentage added for each repeat.
-    pub percent_per_repeat: u64,
-    /// The most that all this may come to, unless `tokens` is more.
-    pub max_tokens: u64,
-    /// Source lines on each side of the failing one.
-    pub context_lines: u64,
-    /// Source lines added on each side for each repeat.
-    pub context_per_repeat: u64,
-    /// How often this failure has been seen before.
-    pub repeats: u64,
-}
-
-/// The limits that a budget is made from. One with a mistake is 0, which only makes a log shorter.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Limits {
     distill_token_budget: Count,
     distill_tokens_per_failure: Count,
-    distill_max_failures: Count,
+    /// How many further failures add tokens and get a line.
+    pub(crate) distill_max_failures: Count,
     distill_percent_per_repeat: Count,
+    /// The most that all this may come to, unless the first is more.
     distill_max_budget: Count,
+    /// Source lines on each side of the failing one.
     context_lines: Count,
     context_lines_per_repeat: Count,
+    #[serde(skip)]
+    repeats: u64,
 }
 
 impl Budget {
     /// The budget that the limits of `policy` give.
     pub fn of(policy: &Policy) -> Self {
-        let limits: Limits = policy.settings().unwrap_or_default();
-        Self {
-            tokens: limits.distill_token_budget.0 as u64,
-            per_failure: limits.distill_tokens_per_failure.0 as u64,
-            max_failures: limits.distill_max_failures.0 as u64,
-            percent_per_repeat: limits.distill_percent_per_repeat.0 as u64,
-            max_tokens: limits.distill_max_budget.0 as u64,
-            context_lines: limits.context_lines.0 as u64,
-            context_per_repeat: limits.context_lines_per_repeat.0 as u64,
-            repeats: 0,
-        }
+        policy.settings().unwrap_or_default()
     }
 
     /// This budget, fixed at `tokens` however many failures there are.
     #[must_use]
     pub fn exactly(self, tokens: u64) -> Self {
-        Self { tokens, max_tokens: tokens, ..self }
+        let tokens = Count(tokens as usize);
+        Self { distill_token_budget: tokens, distill_max_budget: tokens, ..self }
     }
 
     /// This budget for a failure that was seen `repeats` times before.
@@ -67,13 +43,18 @@ impl Budget {
 
     /// The tokens for a log of `count` failures.
     pub fn tokens_for(&self, count: u64) -> u64 {
-        let further = count.saturating_sub(1).min(self.max_failures);
-        let once = self.tokens.saturating_add(further.saturating_mul(self.per_failure));
-        let percent = self.repeats.saturating_mul(self.percent_per_repeat).saturating_add(100);
-        (once.saturating_mul(percent) / 100).min(self.max_tokens.max(self.tokens))
+        let first = self.distill_token_budget.0 as u64;
+        let further = count.saturating_sub(1).min(self.distill_max_failures.0 as u64);
+        let once = grown(first, further, self.distill_tokens_per_failure);
+        let percent = grown(100, self.repeats, self.distill_percent_per_repeat);
+        (once.saturating_mul(percent) / 100).min(first.max(self.distill_max_budget.0 as u64))
     }
 
     pub(crate) fn context(&self) -> u64 {
-        self.context_lines.saturating_add(self.repeats.saturating_mul(self.context_per_repeat))
+        grown(self.context_lines.0 as u64, self.repeats, self.context_lines_per_repeat)
     }
+}
+
+fn grown(start: u64, times: u64, each: Count) -> u64 {
+    start.saturating_add(times.saturating_mul(each.0 as u64))
 }

@@ -1,7 +1,6 @@
 //! The error lines of the part of a result that is cut, within a number of characters.
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 
 use crate::input::{clipped_around, first, shown};
 use crate::novelty::{MostNovel, Vocabulary, shape};
@@ -27,11 +26,8 @@ impl Group {
             (_, 1) => format!(" [×{}, last on line {}]", self.count, self.last),
             (more, _) => format!(" [and {more} similar, last on line {}]", self.last),
         };
-        self.lines
-            .iter()
-            .take(1)
-            .map(|(number, text, _)| numbered(*number, text, &fold, in_use))
-            .collect()
+        let first = self.lines.iter().take(1);
+        first.map(|(number, text, _)| numbered(*number, text, &fold, in_use)).collect()
     }
 
     fn listed(&self, in_use: &InUse<'_, '_>) -> Option<Vec<(u64, String)>> {
@@ -54,10 +50,12 @@ fn size(lines: &[(u64, String)]) -> usize {
     lines.iter().map(|(_, line)| line.chars().count() + 1).sum()
 }
 
+#[derive(Default)]
 pub(crate) struct ErrorLines {
-    within: RangeInclusive<u64>,
+    /// The first and the last line of the part.
+    part: (u64, u64),
     groups: HashMap<u64, Group>,
-    shapes: MostNovel<u64>,
+    shapes: MostNovel<u64, KEPT_SHAPES>,
     vocabulary: Vocabulary,
     /// The last is often the one that ended the run, however like the others it looks.
     last: (u64, Vec<u8>),
@@ -65,13 +63,12 @@ pub(crate) struct ErrorLines {
 }
 
 impl ErrorLines {
-    pub fn new(within: RangeInclusive<u64>) -> Self {
-        let (groups, vocabulary, last) = Default::default();
-        Self { within, groups, shapes: MostNovel::new(KEPT_SHAPES), vocabulary, last, count: 0 }
+    pub fn new(part: (u64, u64)) -> Self {
+        Self { part, ..Self::default() }
     }
 
     pub fn add(&mut self, line: &[u8], number: u64) {
-        if !self.within.contains(&number) {
+        if !(self.part.0..=self.part.1).contains(&number) {
             return;
         }
         self.count += 1;
@@ -86,14 +83,12 @@ impl ErrorLines {
                 None if has_room => group.lines.push((number, line.into(), 1)),
                 None => {}
             }
-        } else if self.shapes.offer(self.vocabulary.novelty(first(line, LINE_CHARACTERS)), || shape)
-        {
+        } else if self.shapes.offer(self.vocabulary.novelty(first(line, LINE_CHARACTERS)), shape) {
             self.groups.retain(|kept, _| self.shapes.items.iter().any(|(_, shape)| shape == kept));
             let lines = vec![(number, line.into(), 1)];
             self.groups.insert(shape, Group { lines, count: 1, last: number });
         } else {
-            self.last.0 = number;
-            line.clone_into(&mut self.last.1);
+            self.last = (number, line.into());
         }
     }
 

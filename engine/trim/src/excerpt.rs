@@ -33,16 +33,15 @@ pub fn excerpt(
     if text.chars().nth(keep_chars).is_none() {
         return text.to_owned();
     }
-    let line_ends = line_ends(text);
     let room = keep_chars.saturating_sub(MARK_CHARACTERS);
     let shares = if is_shell_output { SHELL_SHARES } else { PLAIN_SHARES };
     let (head, tail) = (room * shares.0 / 1000, room * shares.1 / 1000);
-    let mut cut = Cut::new(text, line_ends, head, tail);
+    let mut cut = Cut::new(text, head, tail);
     let errors = is_shell_output.then(|| errors(text, &cut, room - head - tail, profiles));
     let errors = errors.unwrap_or_default();
     if errors.is_empty() {
         let head = room * shares.0 / (shares.0 + shares.1);
-        cut = Cut::new(text, line_ends, head, room - head);
+        cut = Cut::new(text, head, room - head);
     }
     let parts = [cut.head.strip_suffix('\n').unwrap_or(cut.head), &cut.mark(), &errors, cut.tail];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
@@ -63,7 +62,7 @@ struct Cut<'t> {
 
 impl<'t> Cut<'t> {
     /// Cuts between lines, unless that would waste over half of a share.
-    fn new(text: &'t str, all_line_ends: u64, head_chars: usize, tail_chars: usize) -> Self {
+    fn new(text: &'t str, head_chars: usize, tail_chars: usize) -> Self {
         let end = text.char_indices().nth(head_chars).map_or(text.len(), |(at, _)| at);
         let between = text.get(..end).and_then(|head| head.rfind('\n')).filter(|at| *at >= end / 2);
         let (head, rest) = text.split_at(between.map_or(end, |at| at + 1));
@@ -73,7 +72,7 @@ impl<'t> Cut<'t> {
         let between = between.filter(|at| *at <= (rest.len() - start) / 2);
         let (gap, tail) = rest.split_at(between.map_or(start, |at| start + at + 1));
         let ends_a_line = gap.ends_with('\n');
-        let last = all_line_ends - line_ends(tail) + u64::from(!ends_a_line);
+        let last = line_ends(text) - line_ends(tail) + u64::from(!ends_a_line);
         let splits_a_line = !ends_a_line || !head.ends_with('\n') && !head.is_empty();
         Self { head, tail, lines: (line_ends(head) + 1, last), bytes: gap.len(), splits_a_line }
     }
@@ -83,11 +82,8 @@ impl<'t> Cut<'t> {
         let lines =
             if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
         if self.splits_a_line {
-            format!(
-                "[… {} bytes of {lines} omitted, from byte {} …]",
-                self.bytes,
-                self.head.len() + 1
-            )
+            let start = self.head.len() + 1;
+            format!("[… {} bytes of {lines} omitted, from byte {start} …]", self.bytes)
         } else {
             format!("[… {lines} omitted …]")
         }
@@ -97,7 +93,7 @@ impl<'t> Cut<'t> {
 /// What is said in place of the gap, or nothing if it holds no error.
 fn errors(text: &str, cut: &Cut<'_>, room: usize, profiles: &Profiles<'_>) -> String {
     let mut scanner = Scanner::new(profiles, Path::new(""), THOROUGHNESS);
-    scanner.error_lines = Some(ErrorLines::new(cut.lines.0..=cut.lines.1));
+    scanner.error_lines = Some(ErrorLines::new(cut.lines));
     chunks(text.as_bytes()).for_each(|chunk| scanner.feed(chunk));
     scanner.close();
     let error_lines = scanner.error_lines.take().filter(|lines| lines.count > 0);

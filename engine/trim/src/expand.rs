@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use memchr::memchr_iter;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use tg_policy::compiled::Role;
@@ -51,10 +50,8 @@ fn invalid(message: String) -> io::Error {
     io::Error::new(ErrorKind::InvalidInput, message)
 }
 
-/// A header and numbered lines of the file `log`, with secrets masked.
-///
-/// # Errors
-/// Those of reading, and `InvalidInput` for a bad regular expression, range or failure number.
+/// A header and numbered lines of the file `log`, with secrets masked. A bad regular expression,
+/// range or failure number is `InvalidInput`.
 pub fn expand(log: &Path, query: &Query, profiles: &Profiles<'_>) -> io::Result<String> {
     let context = query.context.min(MAX_CONTEXT);
     let (mut range, mut regex, mut error_line) = (1..=u64::MAX, None, None);
@@ -130,19 +127,15 @@ impl View {
         profiles: &Profiles<'_>,
         focus: impl Fn(u64, &[u8]) -> usize,
     ) -> io::Result<u64> {
-        let (mut spare, mut number, mut last) = (Vec::new(), 1, 0);
+        let (mut number, mut last) = (1, 0);
         read_chunks(log, |raw| {
-            let (chunk, mut start) = (&profiles.mask_lines(without_escapes(raw, &mut spare)), 0);
-            for end in memchr_iter(b'\n', chunk).map(|at| at + 1).chain([chunk.len()]) {
-                if let Some(line) = chunk.get(start..end).filter(|line| !line.is_empty()) {
-                    let drawn = last_drawn(line);
-                    self.take(number, drawn, focus(number, drawn));
-                    last = number;
-                    number += u64::from(line.ends_with(b"\n"));
-                }
-                start = end;
+            let chunk = profiles.mask_lines(&without_escapes(raw));
+            for line in chunk.split_inclusive(|byte| *byte == b'\n') {
+                let drawn = last_drawn(line);
+                self.take(number, drawn, focus(number, drawn));
+                last = number;
+                number += u64::from(line.ends_with(b"\n"));
             }
-            true
         })?;
         Ok(last)
     }
@@ -163,12 +156,11 @@ impl View {
             self.until = number + self.context;
         } else if number <= self.until {
             self.show(number, line, 0);
-        } else if self.context > 0 {
-            let oldest =
-                (self.before.len() as u64 >= self.context).then(|| self.before.pop_front());
-            let (_, mut kept) = oldest.flatten().unwrap_or_default();
-            first(line, LINE_BYTES).clone_into(&mut kept);
-            self.before.push_back((number, kept));
+        } else {
+            self.before.push_back((number, first(line, LINE_BYTES).into()));
+            if self.before.len() as u64 > self.context {
+                self.before.pop_front();
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! A log's bytes to chunks of UTF-8 without terminal escapes, in bounded memory.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 
 use memchr::{memchr, memrchr2};
@@ -9,16 +10,16 @@ pub(crate) use tg_base::text::clipped;
 const CHUNK_BYTES: usize = 512 << 10;
 const ESCAPE: u8 = 0x1B;
 
-/// Gives `take` the log in chunks, each of which ends with a line unless one line fills it, until
-/// `take` returns false.
-pub(crate) fn read_chunks(log: impl Read, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+/// Gives `take` the log in chunks, each of which ends with a line unless one line fills it.
+pub(crate) fn read_chunks(log: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
     let mut log = tg_base::text::decoding(log)?;
     let mut buffer = Vec::new();
     loop {
         let room = CHUNK_BYTES - buffer.len();
         let is_last = log.by_ref().take(room as u64).read_to_end(&mut buffer)? < room;
         let end = if is_last { buffer.len() } else { chunk_end(&buffer) };
-        if !take(buffer.get(..end).unwrap_or_default()) || is_last {
+        take(first(&buffer, end));
+        if is_last {
             return Ok(());
         }
         buffer.drain(..end);
@@ -40,19 +41,15 @@ fn chunk_end(full: &[u8]) -> usize {
     memrchr2(b'\n', b'\r', whole).map_or(full.len(), |end| end + 1)
 }
 
-/// `bytes` without colours, cursor moves and links. `spare` holds the copy, if one is needed.
-pub(crate) fn without_escapes<'b>(bytes: &'b [u8], spare: &'b mut Vec<u8>) -> &'b [u8] {
+/// `bytes` without colours, cursor moves and links.
+pub(crate) fn without_escapes(bytes: &[u8]) -> Cow<'_, [u8]> {
     if memchr(ESCAPE, bytes).is_none() {
-        return bytes;
+        return bytes.into();
     }
-    spare.clear();
     // A line at a time, so that a broken escape cannot shift line numbers.
-    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-        let text = line.strip_suffix(b"\n").unwrap_or(line);
-        anstream::adapter::strip_bytes(text).for_each(|piece| spare.extend_from_slice(piece));
-        spare.extend((text.len() < line.len()).then_some(b'\n'));
-    }
-    spare
+    let lines = bytes.split(|byte| *byte == b'\n');
+    let lines: Vec<_> = lines.map(|line| anstream::adapter::strip_bytes(line).into_vec()).collect();
+    lines.join(&b'\n').into()
 }
 
 /// What a terminal would show of a line that was redrawn.

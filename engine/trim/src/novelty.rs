@@ -45,28 +45,22 @@ impl Vocabulary {
 }
 
 /// The most novel of a stream of items, and of equals the earliest, in their order.
-pub(crate) struct MostNovel<T> {
+#[derive(Default)]
+pub(crate) struct MostNovel<T, const CAPACITY: usize> {
     pub items: Vec<(usize, T)>,
-    capacity: usize,
-    /// No item that is kept is less novel, once there is no more room.
-    least: usize,
 }
 
-impl<T> MostNovel<T> {
-    pub fn new(capacity: usize) -> Self {
-        Self { items: Vec::new(), capacity, least: 0 }
-    }
-
+impl<T, const CAPACITY: usize> MostNovel<T, CAPACITY> {
     /// The first item always stays. Returns whether this one was taken.
-    pub fn offer(&mut self, novelty: usize, item: impl FnOnce() -> T) -> bool {
-        if self.items.len() >= self.capacity {
-            let is_least = |(kept, _): &(usize, T)| *kept == self.least;
-            let loser = (novelty > self.least).then(|| self.items.iter().rposition(is_least));
-            let Some(loser) = loser.flatten() else { return false };
-            self.items.remove(loser);
+    pub fn offer(&mut self, novelty: usize, item: T) -> bool {
+        if self.items.len() >= CAPACITY {
+            let kept = self.items.iter().map(|(novelty, _)| *novelty).enumerate();
+            match kept.rev().min_by_key(|(_, novelty)| *novelty) {
+                Some((loser, least)) if least < novelty => self.items.remove(loser),
+                _ => return false,
+            };
         }
-        self.items.push((if self.items.is_empty() { usize::MAX } else { novelty }, item()));
-        self.least = self.items.iter().map(|(novelty, _)| *novelty).min().unwrap_or(0);
+        self.items.push((if self.items.is_empty() { usize::MAX } else { novelty }, item));
         true
     }
 }

@@ -12,6 +12,7 @@ use crate::profiles::InUse;
 /// How many paths from elsewhere are looked for on disk.
 const MAX_LOOKUPS: usize = 200;
 
+#[derive(Default)]
 pub(crate) struct Places {
     /// Empty if there is no project to look in.
     root: String,
@@ -22,8 +23,7 @@ pub(crate) struct Places {
 
 impl Places {
     pub fn new(root: &Path) -> Self {
-        let root = paths::portable(&root.to_string_lossy());
-        Self { root, stated_root: String::new(), looked_up: RefCell::default() }
+        Self { root: paths::portable(&root.to_string_lossy()), ..Self::default() }
     }
 
     /// The project's path for a frame's file, unless it is a dependency's or the runtime's.
@@ -71,8 +71,7 @@ fn is_absolute(path: &str) -> bool {
 
 pub(crate) fn plain(file: &[u8]) -> String {
     let file = crate::input::shown(file).replace("\\\\", "/").replace('\\', "/");
-    let file =
-        file.strip_prefix("file://").map_or_else(|| file.clone(), |it| it.replace("%20", " "));
+    let file = file.strip_prefix("file://").map(|url| url.replace("%20", " ")).unwrap_or(file);
     let drive = file.strip_prefix('/').filter(|rest| is_absolute(rest));
     drive.unwrap_or(&file).trim_start_matches("./").to_owned()
 }

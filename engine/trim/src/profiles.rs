@@ -1,9 +1,9 @@
 //! The policy's `[logs]` tables, opened as far as a log needs them.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 
-use regex_automata::nfa::thompson::backtrack::{BoundedBacktracker, Cache};
-use regex_automata::util::{captures::Captures, syntax};
+use regex_automata::nfa::thompson::backtrack::BoundedBacktracker;
+use regex_automata::util::syntax;
 use regex_automata::{Anchored, Input, nfa::thompson};
 use tg_policy::Policy;
 use tg_policy::compiled::{LogFormat, LogPatterns, Role, Secret};
@@ -76,12 +76,7 @@ impl<'p> Profile<'p> {
 /// The patterns of one key.
 pub(crate) struct Patterns<'p> {
     pub matcher: LogPatterns<'p>,
-    extractor: OnceCell<Option<Extractor>>,
-}
-
-struct Extractor {
-    regex: BoundedBacktracker,
-    scratch: RefCell<(Cache, Captures)>,
+    extractor: OnceCell<Option<BoundedBacktracker>>,
 }
 
 /// What a pattern captured, trimmed. What it did not capture is empty.
@@ -103,46 +98,41 @@ pub(crate) struct Captured<'l> {
 impl Patterns<'_> {
     /// The captures of the first pattern that matches `line`.
     pub fn capture<'l>(&self, line: &'l [u8]) -> Captured<'l> {
-        let mut captured = Captured::default();
-        let Some(extractor) = self.extractor.get_or_init(|| self.compile()) else {
-            return captured;
+        let Some(regex) = self.extractor.get_or_init(|| self.compile()) else {
+            return Captured::default();
         };
-        let (cache, groups) = &mut *extractor.scratch.borrow_mut();
-        let input = Input::new(line).anchored(Anchored::Yes);
-        let searched = extractor.regex.try_search(cache, &input, groups);
-        let Some(pattern) = searched.ok().and(groups.pattern()) else { return captured };
-        for (name, span) in groups.group_info().pattern_names(pattern).zip(groups.iter()) {
-            let field = match name {
-                Some("test") => &mut captured.test,
-                Some("name") => &mut captured.name,
-                Some("message") => &mut captured.message,
-                Some("expected") => &mut captured.expected,
-                Some("received") => &mut captured.received,
-                Some("file") => &mut captured.file,
-                Some("line") => &mut captured.line,
-                Some("function") => &mut captured.function,
-                Some("source") => &mut captured.source,
-                Some("root") => &mut captured.root,
-                Some("count") => &mut captured.count,
-                _ => continue,
-            };
-            *field = span.and_then(|span| line.get(span.range())).unwrap_or_default().trim_ascii();
+        let (input, mut groups) =
+            (Input::new(line).anchored(Anchored::Yes), regex.create_captures());
+        let searched = regex.try_search(&mut regex.create_cache(), &input, &mut groups);
+        let group = |name| {
+            let span = groups.get_group_by_name(name).filter(|_| searched.is_ok());
+            span.and_then(|span| line.get(span.range())).unwrap_or_default().trim_ascii()
+        };
+        Captured {
+            test: group("test"),
+            name: group("name"),
+            message: group("message"),
+            expected: group("expected"),
+            received: group("received"),
+            file: group("file"),
+            line: group("line"),
+            function: group("function"),
+            source: group("source"),
+            root: group("root"),
+            count: group("count"),
         }
-        captured
     }
 
     /// Of the engines that capture, the backtracker is by far the quickest to build.
-    fn compile(&self) -> Option<Extractor> {
+    fn compile(&self) -> Option<BoundedBacktracker> {
         let sources = self.matcher.sources();
         sources.iter().find(|source| source.contains("?<") || source.contains("?P<"))?;
-        let regex = BoundedBacktracker::builder()
+        BoundedBacktracker::builder()
             .configure(BoundedBacktracker::config().visited_capacity(BACKTRACK_BYTES))
             .syntax(syntax::Config::new().utf8(false))
             .thompson(thompson::Config::new().utf8(false))
             .build_many(&sources)
-            .ok()?;
-        let scratch = RefCell::new((regex.create_cache(), regex.create_captures()));
-        Some(Extractor { regex, scratch })
+            .ok()
     }
 }
 
@@ -150,6 +140,7 @@ impl Patterns<'_> {
 pub(crate) type Found<'a, 'p> = (&'a Profile<'p>, &'a Patterns<'p>);
 
 /// The profiles that one log has called for so far.
+#[derive(Default)]
 pub(crate) struct InUse<'a, 'p> {
     all: &'a [Profile<'p>],
     waiting: Vec<&'a Profile<'p>>,
@@ -163,9 +154,7 @@ impl<'a, 'p> InUse<'a, 'p> {
     pub fn new(profiles: &'a Profiles<'p>) -> Self {
         let all = profiles.all();
         let waiting = all.iter().filter(|profile| profile.format.markers.is_some()).collect();
-        let (by_role, source_dirs) = Default::default();
-        let mut in_use =
-            Self { all, waiting, markers: None, by_role, error_words: None, source_dirs };
+        let mut in_use = Self { all, waiting, ..Self::default() };
         in_use.arrange();
         in_use
     }

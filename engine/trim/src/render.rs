@@ -2,7 +2,7 @@
 //!
 //! Lines are offered in the order of their worth and printed in the order in which they read.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use serde::Serialize;
 use tg_tokens::estimate;
@@ -105,7 +105,7 @@ impl Analysis {
         let frame = self.lead().and_then(|lead| lead.frames.first());
         let source = frame.and_then(|frame| source::around(frame, budget.context(), setting));
         let within = |room| {
-            let body = self.body(room, budget.max_failures as usize, source.as_ref());
+            let body = self.body(room, budget.distill_max_failures.0, source.as_ref());
             let whole =
                 |after| format!("{body}\n{}", footer(after)).trim_start_matches('\n').to_owned();
             let tokens_after = estimate(whole(estimate(whole(tokens))));
@@ -132,9 +132,9 @@ impl Analysis {
                 }
                 page.insist(&lines, 0, 0);
                 let mut kept = told.unwrap_or(lines.len().saturating_sub(1));
-                while page.lines.len() > 1
-                    && page.lines.iter().map(|it| cost(&it.1)).sum::<u64>() > room
-                {
+                let total =
+                    |page: &Page| page.lines.iter().map(|(_, line)| cost(line)).sum::<u64>();
+                while page.lines.len() > 1 && total(&page) > room {
                     page.lines.remove(usize::from(kept == 0));
                     kept = kept.saturating_sub(1);
                 }
@@ -148,11 +148,8 @@ impl Analysis {
         let rest = |count: u64| format!("… and {count} {noun}");
         let reserved = if self.count > 1 { cost(&rest(self.count)) } else { 0 };
         page.room = page.room.saturating_sub(reserved);
-        let differing = lead
-            .details
-            .iter()
-            .take(lead.differences)
-            .map(|it| cost(&clipped(it, SOURCE_WIDTH)) + 1);
+        let differing = lead.details.iter().take(lead.differences);
+        let differing = differing.map(|line| cost(&clipped(line, SOURCE_WIDTH)) + 1);
         let spare = differing.sum::<u64>().clamp(page.room / 5, page.room / 2);
         page.insist(&essentials(lead, self.recognised, source), lead.focus, spare);
 
@@ -246,7 +243,7 @@ fn one_line(failure: &Failure, lead: &Failure, width: usize) -> String {
         error = format!("expected {}, received {}", failure.expected, failure.received);
     } else if error.is_empty() {
         error = failure.details.get(..failure.differences).unwrap_or_default().join(" ");
-    } else if error == lead.error() && !error.is_empty() && failure.details == lead.details {
+    } else if error == lead.error() && failure.details == lead.details {
         "the same".clone_into(&mut error);
     }
     let place = failure.frames.first().map(|frame| format!("({frame})")).unwrap_or_default();
@@ -258,7 +255,7 @@ fn one_line(failure: &Failure, lead: &Failure, width: usize) -> String {
 }
 
 /// The source lines that are still to be offered, by their distance from the failing one.
-struct Quote(std::vec::IntoIter<Vec<(u64, String)>>);
+struct Quote(VecDeque<Vec<(u64, String)>>);
 
 impl Quote {
     fn new(lead: &Failure, source: Option<&Source>) -> Self {
@@ -266,9 +263,7 @@ impl Quote {
         let Some(source) = source.filter(|source| source.lines.iter().any(|it| it.0 == failing))
         else {
             let quoted = (0, format!("> {}", clipped(&lead.source, SOURCE_WIDTH)));
-            return Self(
-                Vec::from_iter((!lead.source.is_empty()).then(|| vec![quoted])).into_iter(),
-            );
+            return Self((!lead.source.is_empty()).then(|| vec![quoted]).into_iter().collect());
         };
         let mut lines: Vec<_> = source.lines.iter().filter(|it| !it.1.trim().is_empty()).collect();
         let indent = lines.iter().map(|(_, text)| text.len() - text.trim_start_matches(' ').len());
@@ -279,15 +274,15 @@ impl Quote {
             (*number, format!("{} {number}| {text}", if *number == failing { '>' } else { ' ' }))
         };
         let rings = lines.chunk_by(|a, b| a.0.abs_diff(failing) == b.0.abs_diff(failing));
-        Self(rings.map(|ring| ring.iter().map(numbered).collect()).collect::<Vec<_>>().into_iter())
+        Self(rings.map(|ring| ring.iter().map(numbered).collect()).collect())
     }
 
     /// Offers the next nearest lines. A quotation has no holes, so it ends where one does not fit.
     fn widen(&mut self, page: &mut Page) -> bool {
-        let Some(ring) = self.0.next() else { return false };
+        let Some(ring) = self.0.pop_front() else { return false };
         let fits = ring.into_iter().all(|(number, line)| page.offer(Part::Source, number, line));
         if !fits {
-            self.0 = Vec::new().into_iter();
+            self.0.clear();
         }
         fits
     }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
+use std::rc::Rc;
 
 use memchr::memchr2_iter;
 use tg_policy::compiled::Role;
@@ -41,20 +42,6 @@ struct Open<'a, 'p> {
     first_line: u64,
 }
 
-/// A line that is kept unparsed, since it is seldom needed.
-#[derive(Default)]
-struct Kept {
-    text: Vec<u8>,
-    number: u64,
-}
-
-impl Kept {
-    fn set(&mut self, text: &[u8], number: u64) {
-        text.clone_into(&mut self.text);
-        self.number = number;
-    }
-}
-
 /// By [`Kind`], each with the profile that found its first failure.
 pub(crate) type Tallies<'p> = [(Tally, &'p str); 3];
 
@@ -73,10 +60,9 @@ pub(crate) struct Scanner<'a, 'p> {
     /// Whether the last chunk ended inside that line.
     pub is_mid_line: bool,
     open: Option<Open<'a, 'p>>,
-    heading: (Option<Found<'a, 'p>>, Kept),
-    /// Lines of output, each after its heading.
-    output: VecDeque<(Kept, Kept)>,
-    spare: Vec<u8>,
+    heading: Option<(Found<'a, 'p>, Rc<[u8]>)>,
+    /// Lines of output, each after its heading and with its number. They are seldom parsed.
+    output: VecDeque<(Rc<[u8]>, Vec<u8>, u64)>,
 }
 
 impl<'a, 'p> Scanner<'a, 'p> {
@@ -93,16 +79,14 @@ impl<'a, 'p> Scanner<'a, 'p> {
             line: 1,
             is_mid_line: false,
             open: None,
-            heading: Default::default(),
+            heading: None,
             output: VecDeque::new(),
-            spare: Vec::new(),
         }
     }
 
     /// A carriage return ends a line without counting as one, so nothing redrawn is missed.
     pub fn feed(&mut self, raw: &[u8]) {
-        let mut spare = std::mem::take(&mut self.spare);
-        let chunk = without_escapes(raw, &mut spare);
+        let chunk = &*without_escapes(raw);
         self.in_use.notice(chunk);
         let (mut start, mut word) = (0, self.error_word(chunk, 0));
         for end in memchr2_iter(b'\n', b'\r', chunk).chain([chunk.len()]) {
@@ -132,7 +116,6 @@ impl<'a, 'p> Scanner<'a, 'p> {
         self.ending.extend(chunk.rchunks(ENDING_BYTES).next().unwrap_or_default());
         self.ending.drain(..self.ending.len().saturating_sub(ENDING_BYTES));
         self.is_mid_line = raw.last().map_or(self.is_mid_line, |last| !b"\r\n".contains(last));
-        self.spare = spare;
     }
 
     pub fn has_failures(&self) -> bool {
@@ -192,21 +175,19 @@ impl<'a, 'p> Scanner<'a, 'p> {
     fn take_heading(&mut self, line: &[u8]) -> bool {
         let Some(found) = self.in_use.find(Role::Heading, line) else { return false };
         self.close();
-        self.heading.0 = Some(found);
-        self.heading.1.set(line, self.line);
+        self.heading = Some((found, line.into()));
         true
     }
 
     fn take_output(&mut self, line: &[u8]) -> bool {
-        let (Some((profile, _)), heading) = &self.heading else { return false };
+        let Some(((profile, _), heading)) = &self.heading else { return false };
         if profile.matching(Role::Output, line).is_none() {
             return false;
         }
-        let oldest = (self.output.len() >= MAX_OUTPUT_LINES).then(|| self.output.pop_front());
-        let mut kept = oldest.flatten().unwrap_or_default();
-        kept.0.set(&heading.text, heading.number);
-        kept.1.set(line, self.line);
-        self.output.push_back(kept);
+        if self.output.len() >= MAX_OUTPUT_LINES {
+            self.output.pop_front();
+        }
+        self.output.push_back((Rc::clone(heading), line.into(), self.line));
         true
     }
 
@@ -233,9 +214,9 @@ impl<'a, 'p> Scanner<'a, 'p> {
 
     fn read_detail(&mut self, line: &[u8], number: u64) -> bool {
         let Some(Open { profile, failure: Some(_), .. }) = self.open else { return false };
-        let patterns =
-            |role| profile.matching(role, line).or_else(|| self.in_use.find_general(role, line));
-        if patterns(Role::Noise).is_some() {
+        if profile.matching(Role::Noise, line).is_some()
+            || self.in_use.find_general(Role::Noise, line).is_some()
+        {
             return true;
         }
         let detail = profile.matching(Role::Detail, line);
@@ -280,24 +261,20 @@ impl<'a, 'p> Scanner<'a, 'p> {
 
     /// Takes in what was said before the failure's first line.
     fn inherit(&mut self, profile: &Profile<'p>, test: &[u8]) {
-        let Some((_, patterns)) = self.heading.0.filter(|(of, _)| std::ptr::eq(*of, profile))
-        else {
-            return;
-        };
-        let heading = self.heading.1.text.clone();
+        let own = self.heading.clone().filter(|((of, _), _)| std::ptr::eq(*of, profile));
+        let Some(((_, patterns), heading)) = own else { return };
         let captured = patterns.capture(&heading);
         if !captured.root.is_empty() {
             self.places.stated_root = plain(captured.root);
         }
         let inherited = if test.is_empty() { captured.test } else { b"" };
         self.absorb(&Captured { test: inherited, ..captured }, self.line);
-        let is_its = |(heading, _): &(Kept, Kept)| {
-            heading.text.ends_with(test) && patterns.capture(&heading.text).test == test
-        };
-        let (its, others): (VecDeque<_>, _) = self.output.drain(..).partition(is_its);
+        let (its, others): (VecDeque<_>, _) = self.output.drain(..).partition(|(heading, ..)| {
+            heading.ends_with(test) && patterns.capture(heading).test == test
+        });
         self.output = others;
-        for (_, line) in its {
-            self.read_detail(&line.text, line.number);
+        for (_, line, number) in its {
+            self.read_detail(&line, number);
         }
     }
 
@@ -313,10 +290,9 @@ impl<'a, 'p> Scanner<'a, 'p> {
         let digest = Normaliser { places: &self.places, in_use: &self.in_use }.digest(&failure);
         tally.add(failure, digest);
     }
-}
 
-// What the lines that sum a run up do to the tallies.
-impl<'a, 'p> Scanner<'a, 'p> {
+    // What the lines that sum a run up do to the tallies.
+
     pub fn outcome(&self) -> RunStatus {
         if self.summaries.has_failed() || self.tallies.iter().any(|(tally, _)| tally.is_used) {
             RunStatus::Failed

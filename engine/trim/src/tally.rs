@@ -12,6 +12,7 @@ const KEPT_FAILURES: usize = 30;
 /// How many of the lines that are only counted are remembered, so that a repeat counts once.
 const MAX_REMEMBERED: usize = 100_000;
 
+#[derive(Default)]
 pub(crate) struct Tally {
     /// How many failures are read in full. As many again are if their shape is new, and as many
     /// again if their words are.
@@ -24,7 +25,7 @@ pub(crate) struct Tally {
     vocabulary: Vocabulary,
     pub count: u64,
     pub digests: Vec<Digest>,
-    pub kept: MostNovel<Failure>,
+    pub kept: MostNovel<Failure, KEPT_FAILURES>,
     /// Where each failure that was read is in the log.
     pub spans: Vec<(u64, u64)>,
     /// Whether any failure has begun.
@@ -33,20 +34,7 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub fn new(thoroughness: usize) -> Self {
-        Self {
-            thoroughness,
-            read: 0,
-            first_words: Vocabulary::default(),
-            shapes: HashSet::new(),
-            first_lines: HashSet::new(),
-            distinct: HashSet::new(),
-            vocabulary: Vocabulary::default(),
-            count: 0,
-            digests: Vec::new(),
-            kept: MostNovel::new(KEPT_FAILURES),
-            spans: Vec::new(),
-            is_used: false,
-        }
+        Self { thoroughness, ..Self::default() }
     }
 
     /// An empty one that is as thorough.
@@ -79,7 +67,7 @@ impl Tally {
             self.digests.push(digest);
             self.spans.push(failure.lines);
             failure.number = self.spans.len() as u64;
-            self.kept.offer(self.vocabulary.novelty(failure.error().as_bytes()), || failure);
+            self.kept.offer(self.vocabulary.novelty(failure.error().as_bytes()), failure);
         }
     }
 }
