@@ -12,7 +12,7 @@ use std::thread;
 use serde::Serialize;
 use tg_base::Machine;
 use tg_guard::Guard;
-use tg_judge::{Call, ChangedRules, Finding, Verdict};
+use tg_judge::{Call, Finding, Verdict};
 use tg_policy::{Builtin, Decision, On, Policy};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -175,16 +175,11 @@ impl Replay<'_> {
         let [old, new] = [self.old, self.new].map(|image| {
             Guard::with_policy(self.builtin, self.machine.clone(), Policy::new(image.to_vec()))
         });
-        let changed = ChangedRules::new(old.judge(), new.judge());
         let (mut tally, mut text) = (Tally::default(), String::new());
         let mut remembered: HashMap<u128, Differences> = HashMap::new();
         let batches = std::iter::from_fn(|| receiver.lock().ok()?.recv().ok());
         for (position, call, place) in batches.flatten() {
             tally.calls += 1;
-            if changed.as_ref().is_some_and(|changed| changed.clears(&call)) {
-                tally.unchanged += 1;
-                continue;
-            }
             if remembered.len() >= REMEMBERED {
                 remembered.clear();
             }

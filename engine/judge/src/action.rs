@@ -7,7 +7,7 @@ use tg_base::paths;
 use tg_policy::{Change, Language, Obstacle, On, Output, Via};
 
 use crate::call::Range;
-use crate::disk::Disk;
+use crate::disk::{Disk, Entry};
 use crate::summary::ActionSummary;
 use crate::text::{HOLE, Source, Text, has_hole};
 
@@ -31,10 +31,8 @@ pub enum Detail {
         host: String,
         sends: bool,
     },
-    Sql {
-        statement: tg_shell::sql::Statement,
-        host: String,
-    },
+    /// A statement, and the database's host.
+    Sql(tg_shell::sql::Statement, String),
     /// `branch` is `None` for wherever the current branch goes.
     Push {
         remote: String,
@@ -78,17 +76,23 @@ pub struct FileAction {
     pub line: Option<Line>,
 }
 
+impl FileAction {
+    pub fn on(target: Target) -> Self {
+        Self { target, ..Self::default() }
+    }
+}
+
 /// A path that is acted on. It is absolute, or starts with a hole.
 #[derive(Clone, Debug, Default)]
 pub struct Target {
     /// With `..` still in it, since that goes up from where a link leads.
-    spelt: String,
+    pub spelt: String,
     pub written: String,
     pub remote: bool,
     pub bulk: bool,
     /// Whether a link at the path is itself what is acted on.
     pub keeps_link: bool,
-    resolved: OnceCell<String>,
+    pub resolved: OnceCell<String>,
 }
 
 impl Target {
@@ -101,6 +105,11 @@ impl Target {
             folded => format!("{HOLE}{}", folded.trim_end_matches('/')),
         };
         Self { spelt, written, ..Self::default() }
+    }
+
+    /// The same path, where a link there is itself what is acted on.
+    pub fn keeping_link(self) -> Self {
+        Self { keeps_link: true, ..self }
     }
 
     /// The path with its links followed, as far as it is known.
@@ -129,6 +138,11 @@ impl Target {
     pub fn local(&self, disk: &Disk<'_>) -> Option<&str> {
         self.known_part(disk).filter(|_| !has_hole(&self.written))
     }
+
+    /// What is at that path.
+    pub fn entry(&self, disk: &Disk<'_>) -> Option<Entry> {
+        self.local(disk).map(|path| disk.entry(path))
+    }
 }
 
 /// What the commands of one script have in common.
@@ -151,8 +165,24 @@ pub struct Context {
     pub mcp: Option<(String, String)>,
 }
 
+impl Default for Context {
+    fn default() -> Self {
+        Self {
+            via: Via::Tool,
+            language: Language::Bash,
+            line: Rc::default(),
+            inline: None,
+            wrappers: Vec::new(),
+            remote: None,
+            scripts: Vec::new(),
+            variables: Vec::new(),
+            mcp: None,
+        }
+    }
+}
+
 /// A simple command with its words sorted out.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Command {
     pub context: Rc<Context>,
     pub cwd: String,
@@ -185,7 +215,7 @@ pub struct Command {
 }
 
 /// One option that was given.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Flag {
     /// As it was written first, then as the program table spells it.
     pub spellings: Vec<String>,
@@ -205,29 +235,6 @@ pub struct Staged {
 }
 
 impl Command {
-    pub fn new(context: &Rc<Context>, cwd: &str, source: &str, words: Vec<Text>) -> Self {
-        Self {
-            context: Rc::clone(context),
-            cwd: cwd.to_owned(),
-            source: source.to_owned(),
-            words,
-            names: Vec::new(),
-            subcommands: Vec::new(),
-            options: Vec::new(),
-            args: Vec::new(),
-            leading: 0,
-            dashes: None,
-            assigns: Vec::new(),
-            expands: Vec::new(),
-            input: None,
-            described: false,
-            dry_run: false,
-            branch: None,
-            staged: Rc::default(),
-            installs: Default::default(),
-        }
-    }
-
     /// The texts that it was given: its words, one to a line, its input and its inline script.
     pub fn sources(&self) -> impl Iterator<Item = Source> + use<> {
         let words: Vec<_> = self.words.iter().map(|word| word.text.as_str()).collect();
@@ -251,9 +258,11 @@ impl Command {
     }
 
     pub fn options_named(&self, name: &str) -> impl Iterator<Item = &Flag> {
-        self.options
-            .iter()
-            .filter(move |flag| flag.spellings.iter().any(|spelling| spelling == name))
+        self.options.iter().filter(move |flag| flag.spellings.iter().any(|known| known == name))
+    }
+
+    pub fn option_values(&self) -> impl Iterator<Item = &Text> {
+        self.options.iter().flat_map(|flag| &flag.values)
     }
 }
 
@@ -281,19 +290,15 @@ impl Action {
             command.names.first().cloned().into_iter().chain(arguments)
         });
         let path = file.and_then(|file| file.target.local(disk));
-        let written = file
-            .map(|file| &file.target.written)
-            .filter(|written| path.is_some_and(|path| path != *written));
-        let link = written
-            .map(|written| disk.resolve(written, true))
-            .filter(|link| Some(link.as_str()) != path);
+        let link = file.zip(path).filter(|(file, path)| file.target.written != *path);
+        let link = link.map(|(file, _)| disk.resolve(&file.target.written, true));
         ActionSummary {
             on: self.on,
             via: self.via(),
             output: self.output,
             is_stored: command.is_some_and(|command| !command.context.scripts.is_empty()),
             path: path.map(str::to_owned),
-            link,
+            link: link.filter(|link| Some(link.as_str()) != path),
             range: file.and_then(|file| file.range),
             change: file.and_then(|file| file.change),
             host: self.host().map(str::to_owned),

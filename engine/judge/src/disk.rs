@@ -3,7 +3,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -38,15 +39,11 @@ pub enum Entry {
     Special,
 }
 
-type Sample = Option<Rc<Vec<u8>>>;
-
 /// What has been seen of the file system. Calls may share it while nothing changes there.
 #[derive(Default)]
 pub struct FileCache {
     entries: RefCell<BTreeMap<String, Entry>>,
     repos: RefCell<BTreeMap<String, Option<Rc<Repo>>>>,
-    /// The start of the file that was sampled last, which several facts look at.
-    sample: RefCell<Option<(String, Sample)>>,
 }
 
 pub struct Disk<'m> {
@@ -57,8 +54,6 @@ pub struct Disk<'m> {
     pub start: String,
     /// How the tests of a whole commit came out.
     pub commit_tests: RefCell<BTreeMap<String, Truth>>,
-    /// The keys that programs were looked up by, if anyone wants to know.
-    pub program_keys: Option<&'m RefCell<Vec<String>>>,
     project: OnceCell<String>,
     home: OnceCell<Option<String>>,
     cache: Rc<FileCache>,
@@ -73,7 +68,6 @@ impl<'m> Disk<'m> {
             cwd: String::new(),
             start: String::new(),
             commit_tests: RefCell::default(),
-            program_keys: None,
             project: OnceCell::new(),
             home: OnceCell::new(),
             cache,
@@ -81,10 +75,8 @@ impl<'m> Disk<'m> {
             statuses: Cell::new(0),
         };
         disk.cwd = disk.resolve(&paths::portable(&call.cwd), false);
-        disk.start = call
-            .project
-            .as_ref()
-            .map_or_else(|| disk.cwd.clone(), |start| disk.resolve(&paths::portable(start), false));
+        let start = call.project.as_ref().unwrap_or(&call.cwd);
+        disk.start = disk.resolve(&paths::portable(start), false);
         disk
     }
 
@@ -93,18 +85,14 @@ impl<'m> Disk<'m> {
         self.project.get_or_init(|| {
             let is_project = |directory: &str| directory != "/" && Some(directory) != self.home();
             let repo = self.repo(&self.start);
-            let policy = || {
-                let has_policy = |directory: &&str| {
-                    self.entry(&paths::join(directory, tg_policy::layers::FOLDER))
-                        == Entry::Directory
-                };
-                paths::ancestors(&self.start)
-                    .take_while(|directory| is_project(directory))
-                    .find(has_policy)
+            let has_policy = |directory: &&str| {
+                self.entry(&paths::join(directory, tg_policy::layers::FOLDER)) == Entry::Directory
             };
+            let mut above =
+                paths::ancestors(&self.start).take_while(|directory| is_project(directory));
             // A repository of dotfiles in the home directory does not make all of it one project.
             let root = repo.as_ref().map(|repo| repo.root()).filter(|root| is_project(root));
-            root.or_else(policy).unwrap_or(&self.start).to_owned()
+            root.or_else(|| above.find(has_policy)).unwrap_or(&self.start).to_owned()
         })
     }
 
@@ -124,14 +112,13 @@ impl<'m> Disk<'m> {
         if let Some(entry) = self.cache.entries.borrow().get(path) {
             return *entry;
         }
-        let entry = fs::symlink_metadata(path).map_or(Entry::Missing, |metadata| {
-            match metadata.file_type() {
-                kind if kind.is_file() => Entry::File(metadata.len()),
-                kind if kind.is_dir() => Entry::Directory,
-                kind if kind.is_symlink() => Entry::Link,
-                _ => Entry::Special,
-            }
-        });
+        let entry = match fs::symlink_metadata(path) {
+            Ok(metadata) if metadata.is_file() => Entry::File(metadata.len()),
+            Ok(metadata) if metadata.is_dir() => Entry::Directory,
+            Ok(metadata) if metadata.is_symlink() => Entry::Link,
+            Ok(_) => Entry::Special,
+            Err(_) => Entry::Missing,
+        };
         self.cache.entries.borrow_mut().insert(path.to_owned(), entry);
         entry
     }
@@ -197,30 +184,24 @@ impl<'m> Disk<'m> {
         resolved
     }
 
-    /// The regular file at the resolved `path`, and its size.
-    pub fn open(&self, path: &str) -> Option<(File, u64)> {
-        let Entry::File(bytes) = self.entry(path) else { return None };
+    /// The regular file at the resolved `path`.
+    pub fn open(&self, path: &str) -> Option<File> {
         // The kernel's files claim to be empty, and some of them block when read.
-        Some((File::open(if bytes == 0 { return None } else { path }).ok()?, bytes))
+        matches!(self.entry(path), Entry::File(1..)).then(|| File::open(path).ok())?
     }
 
-    /// The start of the regular file at the resolved `path`.
+    /// Part of that file.
+    pub fn read(&self, path: &str, part: Range<u64>) -> Option<Vec<u8>> {
+        let (mut file, mut bytes) = (self.open(path)?, Vec::new());
+        file.seek(SeekFrom::Start(part.start)).ok()?;
+        file.take(part.end - part.start).read_to_end(&mut bytes).ok()?;
+        Some(bytes)
+    }
+
+    /// Its start.
     pub fn head(&self, path: &str, most: u64) -> Option<Vec<u8>> {
-        if self.entry(path) == Entry::File(0) {
-            return Some(Vec::new());
-        }
-        let (file, bytes) = self.open(path)?;
-        let mut head = Vec::with_capacity(usize::try_from(bytes.min(most)).ok()?);
-        file.take(bytes.min(most)).read_to_end(&mut head).ok()?;
-        Some(head)
-    }
-
-    /// Enough of its start to tell what kind of file it is.
-    pub fn sample(&self, path: &str) -> Sample {
-        let mut last = self.cache.sample.borrow_mut();
-        last.take_if(|(sampled, _)| sampled != path);
-        let read = || (path.to_owned(), self.head(path, SAMPLE_BYTES).map(Rc::new));
-        last.get_or_insert_with(read).1.clone()
+        let Entry::File(bytes) = self.entry(path) else { return None };
+        if bytes == 0 { Some(Vec::new()) } else { self.read(path, 0..bytes.min(most)) }
     }
 
     /// The text of the file at the resolved `path`, if it is text and no larger than `most`.

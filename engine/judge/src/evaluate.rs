@@ -1,13 +1,14 @@
 //! Conditions and rules against one action, in three-valued logic.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use tg_base::paths;
 use tg_policy::compiled::{
     About, Candidate, Clause, Condition, Exception, GRAM, Guard, Key, Patterns, Plan, Ref, Rule,
     Test,
 };
-use tg_policy::facts::Type;
+use tg_policy::facts::{Cost, Type};
 use tg_policy::{Decision, Fact};
 
 use crate::facts::{Spellings, Subject, Value};
@@ -33,46 +34,31 @@ impl Polarity {
 }
 
 impl Subject<'_> {
-    /// The rules that the index cannot rule out, in no order and perhaps more than once.
-    pub fn candidates(&self) -> Vec<Candidate> {
-        let Some(Plan { always: mut found, exact, grams }) = self.policy.find(Key::Plan(self.on))
-        else {
-            return Vec::new();
+    /// The rules that the index cannot rule out, strictest first.
+    pub fn candidates(&self) -> BTreeSet<Candidate> {
+        let Some(Plan { always, exact, grams }) = self.policy.find(Key::Plan(self.on)) else {
+            return BTreeSet::new();
         };
-        let mut buckets: Vec<Ref> = Vec::new();
-        let facts = exact
-            .into_iter()
-            .map(|fact| (fact, true))
-            .chain(grams.into_iter().map(|fact| (fact, false)));
-        for (fact, is_exact) in facts {
+        let mut buckets = BTreeSet::new();
+        let mut look_up = |key: Key<'_>| buckets.extend(self.policy.locate(key));
+        for (position, &fact) in exact.iter().chain(&grams).enumerate() {
             let value = self.value(fact, 0);
             let texts = values(&value, Polarity::Refusing).flatten();
             if matches!(*value, Value::Unknown) || texts.clone().any(|text| has_hole(text)) {
-                buckets.extend(self.policy.locate(Key::Unknown(fact)));
+                look_up(Key::Unknown(fact));
             }
             for text in texts.flat_map(|text| readings(fact, text)) {
-                if is_exact {
-                    buckets.extend(self.policy.locate(Key::Exact(fact, &text)));
+                if position < exact.len() {
+                    look_up(Key::Exact(fact, &text));
                 } else {
                     // A path's whole segments are filed with a slash on each side.
-                    let text = [b"/", text.to_ascii_lowercase().as_bytes(), b"/"].concat();
-                    buckets.extend(
-                        text.windows(GRAM)
-                            .filter_map(|gram| self.policy.locate(Key::Gram(fact, gram))),
-                    );
+                    let text = format!("/{}/", text.to_ascii_lowercase());
+                    text.as_bytes().windows(GRAM).for_each(|gram| look_up(Key::Gram(fact, gram)));
                 }
             }
         }
-        buckets.sort_unstable();
-        buckets.dedup();
-        found.extend(
-            buckets
-                .into_iter()
-                .filter_map(|bucket| self.policy.get::<Vec<Candidate>>(bucket))
-                .flatten(),
-        );
-        found.retain(|candidate| candidate.judges(self.on));
-        found
+        let filed = buckets.into_iter().filter_map(|at| self.policy.get::<Vec<Candidate>>(at));
+        filed.flatten().chain(always).filter(|candidate| candidate.judges(self.on)).collect()
     }
 
     /// The decision of the rule on this action, if it has one.
@@ -108,47 +94,33 @@ impl Subject<'_> {
         let all = rule.exceptions.iter().filter_map(|at| self.policy.get::<Exception>(*at));
         all.filter(move |exception| self.guard(&exception.guard, polarity.flipped()) == Truth::Yes)
             .map(|exception| {
-                let expired = exception
-                    .expires
-                    .as_ref()
-                    .is_some_and(|(day, _)| *day < tg_policy::compile::today());
+                let last_day = exception.expires.as_ref().map(|(day, _)| *day);
+                let expired = last_day.is_some_and(|day| day < tg_policy::compile::today());
                 (exception, expired)
             })
     }
 
     pub fn guard(&self, guard: &Guard, polarity: Polarity) -> Truth {
-        use tg_policy::facts::Cost;
-        let cost = |condition: &Condition| {
-            condition
-                .0
-                .iter()
-                .filter_map(|clauses| clauses.last())
-                .map(|clause| clause.fact.declaration().cost)
-                .max()
-        };
-        let exempt = |condition| self.condition(condition, polarity.flipped());
+        let cost = |clause: &Clause| clause.fact.declaration().cost;
+        let dearest = |clauses: &Vec<Clause>| clauses.last().map(cost);
+        let most = guard.when.0.iter().filter_map(dearest).max();
         // Before counting files or starting git, see whether the rest already settles it.
-        if cost(&guard.when) >= Some(Cost::Read) {
-            let is_cheap = |clause: &&Clause| clause.fact.declaration().cost < Cost::Read;
-            let cheaply = |clauses: &Vec<Clause>| {
-                Truth::all(
-                    clauses.iter().filter(is_cheap).map(|clause| self.clause(clause, polarity)),
-                )
+        if most >= Some(Cost::Read) {
+            let fails_cheaply = |clauses: &Vec<Clause>| {
+                let mut cheap = clauses.iter().filter(|clause| cost(clause) < Cost::Read);
+                cheap.any(|clause| self.clause(clause, polarity) == Truth::No)
             };
-            let cheaper = guard.unless.0.iter().filter(|clauses| {
-                clauses.last().map(|clause| clause.fact.declaration().cost) < cost(&guard.when)
-            });
-            if Truth::any(guard.when.0.iter().map(cheaply)) == Truth::No
-                || cheaper
-                    .into_iter()
-                    .any(|clauses| self.clauses(clauses, polarity.flipped()) == Truth::Yes)
+            let exempts_cheaply = |clauses: &Vec<Clause>| {
+                dearest(clauses) < most && self.clauses(clauses, polarity.flipped()) == Truth::Yes
+            };
+            if guard.when.0.iter().all(fails_cheaply) || guard.unless.0.iter().any(exempts_cheaply)
             {
                 return Truth::No;
             }
         }
         match self.condition(&guard.when, polarity) {
             Truth::No => Truth::No,
-            holds => holds.min(exempt(&guard.unless).not()),
+            holds => holds.min(self.condition(&guard.unless, polarity.flipped()).not()),
         }
     }
 
@@ -205,14 +177,11 @@ impl Subject<'_> {
 
     fn spellings(&self, patterns: &Patterns<'_>, fact: Fact, spellings: &Spellings<'_>) -> Truth {
         let is_path = fact.declaration().kind == Type::Path;
-        let matches = |text: &str| {
-            if is_path {
-                patterns.match_path(text, self.disk.roots())
-            } else {
-                patterns.match_text(text)
-            }
+        let matches = |text: Cow<'_, str>| match is_path {
+            true => patterns.match_path(&text, self.disk.roots()),
+            false => patterns.match_text(&text),
         };
-        if spellings.iter().flat_map(|text| readings(fact, text)).any(|text| matches(&text)) {
+        if spellings.iter().flat_map(|text| readings(fact, text)).any(matches) {
             return Truth::Yes;
         }
         let is_open = |text: &str| match fact {
@@ -231,12 +200,12 @@ impl Subject<'_> {
             _ => has_hole(text),
         };
         // `git add $FILES` is known not to be `git push`.
-        let deciding = if fact == Fact::Subcommand {
-            spellings.get(..1).unwrap_or_default()
+        let deciding = if fact == Fact::Subcommand { 1 } else { spellings.len() };
+        if spellings.iter().take(deciding).any(|text| is_open(text)) {
+            Truth::Unknown
         } else {
-            spellings
-        };
-        if deciding.iter().any(|text| is_open(text)) { Truth::Unknown } else { Truth::No }
+            Truth::No
+        }
     }
 }
 

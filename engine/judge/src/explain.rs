@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tg_base::text::printable;
 use tg_policy::compiled::{About, Candidate, Clause, Condition, Key, Rule};
 use tg_policy::facts::{Cost, Type};
-use tg_policy::{Decision, Fact, Policy};
+use tg_policy::{Fact, Policy};
 
 use crate::disk::Disk;
 use crate::evaluate::Polarity;
@@ -43,21 +43,16 @@ pub fn trace(
         let subject = &case.subject;
         let all =
             all_rules.iter().find(|(policy, _)| std::ptr::eq(Rc::as_ptr(policy), subject.policy));
-        let mut candidates = match all.filter(|_| index < MAX_SEARCHED_FOR_MISSES || only.is_some())
-        {
-            Some((_, rules)) => {
-                rules.iter().copied().filter(|candidate| candidate.judges(subject.on)).collect()
-            }
-            None => subject.candidates(),
+        let candidates = match all.filter(|_| index < MAX_SEARCHED_FOR_MISSES || only.is_some()) {
+            Some((_, rules)) => rules.iter().copied().filter(|rule| case.counts(rule)).collect(),
+            None => case.candidates(),
         };
-        candidates.retain(|candidate| case.table.is_none_or(|table| table == candidate.table));
-        candidates.sort_unstable();
-        candidates.dedup();
-        let rules = candidates
-            .iter()
-            .filter_map(|candidate| subject.rule_trace(candidate, only.is_some()))
-            .collect();
-        add(&mut trace.actions, subject.action_trace(rules, only.is_none()), case.position);
+        let rules = candidates.iter().filter_map(|rule| subject.rule_trace(rule, only.is_some()));
+        add(
+            &mut trace.actions,
+            subject.action_trace(rules.collect(), only.is_none()),
+            case.position,
+        );
     }
     trace
 }
@@ -72,12 +67,8 @@ fn add(actions: &mut Vec<ActionTrace>, mut action: ActionTrace, position: Option
     };
     match same {
         Some(same) => {
-            action.rules.retain(|rule| {
-                same.rules.iter().all(|other| {
-                    (&other.id, other.outcome, other.mode, other.decision)
-                        != (&rule.id, rule.outcome, rule.mode, rule.decision)
-                })
-            });
+            let key = |rule: &RuleTrace| (rule.id.clone(), rule.outcome, rule.mode, rule.decision);
+            action.rules.retain(|rule| same.rules.iter().all(|other| key(other) != key(rule)));
             same.rules.append(&mut action.rules);
         }
         None if position.is_some() || action.rules.iter().any(|rule| rule.finding.is_some()) => {
@@ -109,17 +100,12 @@ impl Subject<'_> {
             Value::Bool(value) => (*value).into(),
             Value::Number(number) | Value::AtLeast(number) => (*number).into(),
             Value::Texts(values) | Value::Located { written: values, .. } => {
-                let mut texts = values
-                    .iter()
-                    .filter_map(|spellings| spellings.first())
-                    .take(MAX_FACT_VALUES)
-                    .map(|text| self.safe(text, MAX_FACT_CHARACTERS));
-                let first = texts.next()?;
-                if fact.declaration().many {
-                    [first].into_iter().chain(texts).collect()
-                } else {
-                    first.into()
-                }
+                let firsts = values.iter().filter_map(|spellings| spellings.first());
+                let shown =
+                    firsts.take(MAX_FACT_VALUES).map(|text| self.safe(text, MAX_FACT_CHARACTERS));
+                let texts: Vec<_> = shown.collect();
+                let first = texts.first()?.clone();
+                if fact.declaration().many { texts.into() } else { first.into() }
             }
         })
     }
@@ -132,12 +118,19 @@ impl Subject<'_> {
         let (when, failed) =
             self.nearest(&rule.guard.when, polarity, wanted || holds != Truth::No)?;
         let is_exempt = failed == 0 && holds == Truth::No;
-        let exceptions: Vec<_> =
-            self.exceptions(&rule, polarity).filter(|_| holds != Truth::No).collect();
+        let exceptions = self.exceptions(&rule, polarity).filter(|_| holds != Truth::No);
+        let exceptions: Vec<_> = exceptions
+            .map(|(exception, expired)| ExceptionTrace {
+                origin: printable(&exception.origin),
+                reason: printable(&exception.reason),
+                expires: exception.expires.map(|(_, date)| date),
+                expired,
+            })
+            .collect();
         let outcome = match holds {
             Truth::No if is_exempt => RuleResult::Exempt,
             Truth::No => RuleResult::NearMiss,
-            _ if exceptions.iter().any(|(_, expired)| !expired) => RuleResult::Lifted,
+            _ if exceptions.iter().any(|exception| !exception.expired) => RuleResult::Lifted,
             Truth::Unknown => RuleResult::Undecided,
             Truth::Yes => RuleResult::Matched,
         };
@@ -150,7 +143,6 @@ impl Subject<'_> {
             .max_by_key(|(truth, _)| *truth)
             .map(|(_, clauses)| self.tests(clauses, polarity.flipped()));
         let about: About = self.policy.get(candidate.about)?;
-        let decision: Option<Decision> = self.decide(candidate);
         Some(RuleTrace {
             id: printable(&about.id),
             pack: about.pack.as_deref().map(printable),
@@ -161,18 +153,10 @@ impl Subject<'_> {
             tuned: about.tuned.iter().map(|origin| printable(origin)).collect(),
             held: about.held,
             outcome,
-            finding: decision.and_then(|decision| self.finding(candidate, decision)),
+            finding: self.decide(candidate).and_then(|decision| self.finding(candidate, decision)),
             when: self.tests(when, polarity),
             unless: unless.unwrap_or_default(),
-            exceptions: exceptions
-                .into_iter()
-                .map(|(exception, expired)| ExceptionTrace {
-                    origin: printable(&exception.origin),
-                    reason: printable(&exception.reason),
-                    expires: exception.expires.map(|(_, date)| date),
-                    expired,
-                })
-                .collect(),
+            exceptions,
         })
     }
 
@@ -197,11 +181,8 @@ impl Subject<'_> {
                 match self.clause(clause, polarity) {
                     Truth::Yes => is_its_kind |= names_the_call(clause),
                     Truth::Unknown => unknown += 1,
-                    Truth::No
-                        if !at_any_distance && (failed == 1 || clause.fact == Fact::Program) =>
-                    {
-                        return None;
-                    }
+                    Truth::No if at_any_distance => failed += 1,
+                    Truth::No if failed == 1 || clause.fact == Fact::Program => return None,
                     Truth::No => failed += 1,
                 }
                 // A number that falls short of a limit is always worth seeing.
@@ -211,9 +192,8 @@ impl Subject<'_> {
             (at_any_distance || failed == 0 || is_its_kind)
                 .then_some(((failed, unknown), clauses.as_slice()))
         });
-        alternatives
-            .min_by_key(|(distance, _)| *distance)
-            .map(|((failed, _), clauses)| (clauses, failed))
+        let ((failed, _), clauses) = alternatives.min_by_key(|(distance, _)| *distance)?;
+        Some((clauses, failed))
     }
 
     fn tests(&self, clauses: &[Clause], polarity: Polarity) -> Vec<TestTrace> {

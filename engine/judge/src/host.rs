@@ -4,15 +4,9 @@ use std::net::IpAddr;
 
 /// The host in a URL, in `user@host:path`, or in `host/path`. A socket's path or a bare port is `localhost`.
 pub fn host_of(address: &str) -> String {
-    let is_scheme = |scheme: &str| {
-        scheme
-            .chars()
-            .all(|character| character.is_ascii_alphanumeric() || "+-.:".contains(character))
-    };
-    let rest = address
-        .split_once("://")
-        .filter(|(scheme, _)| is_scheme(scheme))
-        .map_or(address, |(_, rest)| rest);
+    let is_in_scheme = |letter: char| letter.is_ascii_alphanumeric() || "+-.:".contains(letter);
+    let url = address.split_once("://").filter(|(scheme, _)| scheme.chars().all(is_in_scheme));
+    let rest = url.map_or(address, |(_, rest)| rest);
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
     let server = authority.rsplit('@').next().unwrap_or_default();
     let host = match server.strip_prefix('[') {
@@ -20,10 +14,8 @@ pub fn host_of(address: &str) -> String {
         None if server == "::1" => Some(server),
         None => server.split(':').next(),
     };
-    host.map(|host| host.trim_end_matches('.'))
-        .filter(|host| !host.is_empty())
-        .unwrap_or("localhost")
-        .to_lowercase()
+    let host = host.unwrap_or_default().trim_end_matches('.');
+    if host.is_empty() { "localhost" } else { host }.to_lowercase()
 }
 
 pub fn is_loopback(host: &str) -> bool {

@@ -1,6 +1,7 @@
 //! The one path from a call to its verdict.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use tg_base::Machine;
@@ -22,7 +23,7 @@ const CALLS_SHARING_A_CACHE: usize = 256;
 /// Judges calls against the policies in force where they act.
 pub struct Judge {
     library: Library,
-    pub(crate) fixed: Option<Rc<Policy>>,
+    fixed: Option<Rc<Policy>>,
     /// With a fixed policy, what recent calls saw, and how many they were.
     recent: RefCell<(Rc<FileCache>, usize)>,
 }
@@ -139,12 +140,10 @@ impl Judge {
 }
 
 fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
-    let mut queue: Vec<(Candidate, usize)> = Vec::new();
+    let mut queue = BTreeSet::new();
     for (index, case) in cases.iter().enumerate() {
-        queue.extend(case.candidates().map(|candidate| (candidate, index)));
+        queue.extend(case.candidates().into_iter().map(|candidate| (candidate, index)));
     }
-    queue.sort_unstable();
-    queue.dedup();
 
     let mut verdict = Verdict::default();
     let mut refusal: Option<Finding> = None;
@@ -156,18 +155,14 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
         let is_observed = candidate.mode == Mode::Observe;
         let is_verdict = !is_observed && candidate.decision <= Decision::Allow;
         // Candidates come strictest first, so one that cannot beat the refusal is never evaluated.
-        let is_beaten = |decision| {
-            refusal
-                .as_ref()
-                .is_some_and(|best| (best.decision, best.class) <= (decision, candidate.class))
-        };
+        let best = refusal.as_ref().map(|best| (best.decision, best.class));
+        let is_beaten = |decision| best.is_some_and(|best| best <= (decision, candidate.class));
         if is_verdict && lasts && is_beaten(candidate.decision) {
             continue;
         }
         let Some(decision) = case.subject.decide(candidate) else {
-            verdict
-                .lapsed
-                .extend(candidate.is_crossing.then(|| case.subject.lapsed(candidate)).flatten());
+            let lapsed = candidate.is_crossing.then(|| case.subject.lapsed(candidate));
+            verdict.lapsed.extend(lapsed.flatten());
             continue;
         };
         if is_verdict && decision == Decision::Allow {
@@ -218,8 +213,7 @@ fn summaries(cases: &[Case<'_>], disk: &Disk<'_>) -> Vec<ActionSummary> {
 /// What a stored script does is part of the command that starts it.
 fn approval(cases: &[Case<'_>], approvals: &[(&Candidate, usize)]) -> Option<Finding> {
     let (candidate, first) = approvals.first()?;
-    let approved: std::collections::BTreeSet<_> =
-        approvals.iter().map(|(_, index)| *index).collect();
+    let approved: BTreeSet<_> = approvals.iter().map(|(_, index)| *index).collect();
     let is_settled = |(index, case): (usize, &Case<'_>)| {
         let is_stored =
             case.subject.command.is_some_and(|command| !command.context.scripts.is_empty());
@@ -227,9 +221,6 @@ fn approval(cases: &[Case<'_>], approvals: &[(&Candidate, usize)]) -> Option<Fin
             !matches!(case.subject.action.map(|action| &action.detail), Some(Detail::Obstacle(..)));
         case.position.is_none() || is_stored || is_understood && approved.contains(&index)
     };
-    cases
-        .iter()
-        .enumerate()
-        .all(is_settled)
-        .then(|| cases.get(*first)?.subject.finding(candidate, Decision::Allow))?
+    let is_approved = cases.iter().enumerate().all(is_settled);
+    is_approved.then(|| cases.get(*first)?.subject.finding(candidate, Decision::Allow))?
 }

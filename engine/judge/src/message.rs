@@ -49,13 +49,8 @@ impl Subject<'_> {
             (On::Mcp, _) => &[Fact::McpServer, Fact::McpTool],
             _ => &[],
         };
-        facts
-            .iter()
-            .map(|fact| self.show(*fact))
-            .collect::<Vec<_>>()
-            .join(" ")
-            .trim_end()
-            .to_owned()
+        let shown: Vec<_> = facts.iter().map(|fact| self.show(*fact)).collect();
+        shown.join(" ").trim_end().to_owned()
     }
 
     fn render(&self, wordings: &[Wording]) -> Option<String> {
@@ -97,13 +92,13 @@ impl Subject<'_> {
             }
             Value::Texts(_) | Value::Located { .. } => {
                 let texts = self.texts(fact);
-                let shown: Vec<_> = texts
-                    .iter()
-                    .take(MAX_VALUES)
-                    .map(|text| self.safe(text, MAX_VALUE_CHARACTERS))
-                    .collect();
-                let more = texts.len().checked_sub(MAX_VALUES).filter(|more| *more > 0);
-                shown.join(", ") + &more.map(|more| format!(" and {more} more")).unwrap_or_default()
+                let shown =
+                    texts.iter().take(MAX_VALUES).map(|text| self.safe(text, MAX_VALUE_CHARACTERS));
+                let shown = shown.collect::<Vec<_>>().join(", ");
+                match texts.len().saturating_sub(MAX_VALUES) {
+                    0 => shown,
+                    more => format!("{shown} and {more} more"),
+                }
             }
         }
     }
@@ -115,19 +110,16 @@ impl Subject<'_> {
             Value::Texts(_) | Value::Located { .. } => self.texts(fact),
             _ => return self.show(fact),
         };
+        let is_path = fact.declaration().kind == Type::Path;
         let quote = |word: &String| match word.strip_prefix("~/") {
             _ if matches!(fact, Fact::Command | Fact::CommandLine) => word.clone(),
-            Some(rest) if fact.declaration().kind == Type::Path => format!("~/{}", quoted(rest)),
-            _ if fact.declaration().kind == Type::Path && word.starts_with('-') => {
-                quoted(&format!("./{word}"))
-            }
-            _ if fact.declaration().kind == Type::Path && word == "~" => word.clone(),
+            Some(rest) if is_path => format!("~/{}", quoted(rest)),
+            _ if is_path && word.starts_with('-') => quoted(&format!("./{word}")),
+            _ if is_path && word == "~" => word.clone(),
             _ => quoted(word),
         };
-        self.safe(
-            &words.iter().take(MAX_VALUES).map(quote).collect::<Vec<_>>().join(" "),
-            MAX_ARGUMENT_CHARACTERS,
-        )
+        let words: Vec<_> = words.iter().take(MAX_VALUES).map(quote).collect();
+        self.safe(&words.join(" "), MAX_ARGUMENT_CHARACTERS)
     }
 
     /// Each value in its first spelling. Paths are as the agent would write them from where it is.
@@ -156,14 +148,9 @@ impl Subject<'_> {
     }
 
     pub fn safe(&self, text: &str, most: usize) -> String {
-        let masked = self
-            .policy
-            .mask(text.get(..text.floor_char_boundary(4 * most + MASKED_MARGIN)).unwrap_or(text));
-        let mut shown: String = masked
-            .chars()
-            .take(most)
-            .map(|character| if character == HOLE { '…' } else { character })
-            .collect();
+        let (start, _) = text.split_at(text.floor_char_boundary(4 * most + MASKED_MARGIN));
+        let masked = self.policy.mask(start).replace(HOLE, "…");
+        let mut shown: String = masked.chars().take(most).collect();
         shown.extend(masked.chars().nth(most).map(|_| '…'));
         printable(&shown)
     }

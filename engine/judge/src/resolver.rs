@@ -1,7 +1,7 @@
 //! Which policies govern each action of a call, and the readings of the call that they need.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use tg_base::paths;
@@ -34,10 +34,13 @@ pub(crate) struct Case<'c> {
 }
 
 impl Case<'_> {
-    /// The rules that count and that the index cannot rule out, in no order and perhaps more than once.
-    pub fn candidates(&self) -> impl Iterator<Item = Candidate> {
-        let all = self.subject.candidates().into_iter();
-        all.filter(|candidate| self.table.is_none_or(|table| table == candidate.table))
+    pub fn counts(&self, rule: &Candidate) -> bool {
+        rule.judges(self.subject.on) && self.table.is_none_or(|table| table == rule.table)
+    }
+
+    /// The rules that count and that the index cannot rule out.
+    pub fn candidates(&self) -> BTreeSet<Candidate> {
+        self.subject.candidates().into_iter().filter(|rule| self.counts(rule)).collect()
     }
 }
 
@@ -60,14 +63,8 @@ impl<'h> PolicyResolver<'h> {
             Some(_) => Vec::new(),
             None => library.project_homes(if has_stayed() { cwd } else { start }),
         };
-        Self {
-            library,
-            fixed,
-            disk,
-            session,
-            by_directory: RefCell::default(),
-            used: RefCell::default(),
-        }
+        let (by_directory, used) = Default::default();
+        Self { library, fixed, disk, session, by_directory, used }
     }
 
     /// Every policy that has been consulted, the session's first.

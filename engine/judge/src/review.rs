@@ -19,18 +19,12 @@ pub struct Review {
 }
 
 impl Judge {
-    /// As [`Judge::judge`], but it does not stop at the first refusal.
-    pub fn review(&self, call: &Call) -> Review {
-        self.review_with(call, &[])
-    }
-
-    /// As [`Judge::review`], given what `sources` know.
+    /// As [`Judge::judge_with`], but it does not stop at the first refusal.
     pub fn review_with(&self, call: &Call, sources: &[&dyn FactSource]) -> Review {
         self.evaluate(call, &Stated::new(), sources, |cases, policies, _| {
             let mut matches = Vec::new();
             for case in cases {
-                let candidates: BTreeSet<_> = case.candidates().collect();
-                matches.extend(candidates.into_iter().filter_map(|candidate| {
+                matches.extend(case.candidates().into_iter().filter_map(|candidate| {
                     let decision = case.subject.decide(&candidate);
                     let decision = decision.filter(|it| it.refuses() || *it == Decision::Note)?;
                     Some((candidate, case.subject.finding(&candidate, decision)?))

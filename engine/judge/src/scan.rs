@@ -56,13 +56,13 @@ impl Judge {
             for case in cases {
                 let subject = &case.subject;
                 let Some(part) = subject.action.and_then(|it| it.file()?.staged) else { continue };
-                for candidate in case.candidates().collect::<BTreeSet<_>>() {
+                for candidate in case.candidates() {
                     let Some(rule) = subject.policy.get::<Rule>(candidate.rule) else { continue };
                     match subject.condition(&rule.guard.when, Polarity::Refusing) {
                         Truth::No => continue,
                         Truth::Unknown => {}
                         Truth::Yes => {
-                            applied.extend(check(subject.policy, &candidate).map(|it| it.0))
+                            applied.extend(check(subject.policy, &candidate).map(|(id, _)| id))
                         }
                     }
                     let decision = subject.decide(&candidate);

@@ -50,6 +50,11 @@ impl Text {
         other
     }
 
+    /// Its first fields, between white space.
+    pub fn fields(&self, most: usize) -> Vec<Self> {
+        self.text.split_whitespace().take(most).map(|field| self.with(field)).collect()
+    }
+
     /// The texts as one, with `separator` between them.
     pub fn join(texts: &[Self], separator: &str) -> Self {
         if let [only] = texts {

@@ -6,9 +6,9 @@ use tg_base::paths;
 use tg_policy::{Fact, Via};
 
 use super::{Spellings, Subject, Value};
-use crate::action::Command;
+use crate::action::{Command, Flag};
 use crate::disk::MAX_MANIFEST_BYTES;
-use crate::text::is_blank_hole;
+use crate::text::{Text, is_blank_hole};
 
 /// No program has subcommands deeper than this.
 const MAX_SUBCOMMAND_WORDS: usize = 6;
@@ -25,21 +25,16 @@ impl<'s> Subject<'s> {
             Fact::Subcommand => Value::Texts(vec![subcommand(command)?]),
             Fact::Flags => {
                 let given = command.options.iter().filter(|flag| !flag.negated);
-                Value::Texts(
-                    given.map(|flag| flag.spellings.iter().map(Cow::from).collect()).collect(),
-                )
+                let spelt = given.map(|flag| flag.spellings.iter().map(Cow::from).collect());
+                Value::Texts(spelt.collect())
             }
             Fact::Options => {
-                let values = command
-                    .options
-                    .iter()
-                    .flat_map(|flag| flag.values.iter().map(move |value| (flag, value)));
-                let spelt = values.map(|(flag, value)| {
-                    flag.spellings
-                        .iter()
-                        .map(|name| format!("{name}={}", value.text).into())
-                        .collect()
-                });
+                let spelt =
+                    command.options.iter().flat_map(|Flag { spellings, values, .. }| {
+                        values.iter().map(move |Text { text, .. }| {
+                            spellings.iter().map(|name| format!("{name}={text}").into()).collect()
+                        })
+                    });
                 Value::Texts(spelt.collect())
             }
             Fact::Args => Value::many(command.args().map(|word| &word.text)),
@@ -66,11 +61,10 @@ impl<'s> Subject<'s> {
             Fact::McpTool => Value::one(&context.mcp.as_ref()?.1),
             Fact::McpWords => Value::many(words(&context.mcp.as_ref()?.1)),
             Fact::McpVerb => {
-                let (server, tool) =
-                    context.mcp.as_ref().map(|(server, tool)| (words(server), words(tool)))?;
-                Value::one(
-                    tool.iter().find(|word| !server.contains(word)).or(tool.first())?.clone(),
-                )
+                let (server, tool) = context.mcp.as_ref()?;
+                let (server, tool) = (words(server), words(tool));
+                let verb = tool.iter().find(|word| !server.contains(word)).or(tool.first())?;
+                Value::one(verb.clone())
             }
             _ => return None,
         })
@@ -82,21 +76,15 @@ impl<'s> Subject<'s> {
             .take_while(|directory| paths::below(directory, self.disk.project()).is_some());
         let files = directories
             .flat_map(|directory| manifests.iter().map(move |name| paths::join(directory, name)));
-        let declared: String = files
-            .filter_map(|file| self.disk.text(&file, MAX_MANIFEST_BYTES))
-            .collect::<Vec<_>>()
-            .join("\n")
-            .to_lowercase();
+        let texts = files.filter_map(|file| self.disk.text(&file, MAX_MANIFEST_BYTES));
+        let declared = texts.collect::<Vec<_>>().join("\n").to_lowercase();
         let is_name = |character: char| character.is_alphanumeric() || "-_./@".contains(character);
         let is_declared = |package: &str| {
             // A version follows an operator or a bracket, or an `@` that does not start a scope.
-            let end = package
-                .char_indices()
-                .find(|(at, character)| !is_name(*character) || *character == '@' && *at > 0);
             let name = package
-                .get(..end.map_or(package.len(), |(at, _)| at))
-                .unwrap_or(package)
-                .to_lowercase();
+                .char_indices()
+                .take_while(|&(at, character)| is_name(character) && (character != '@' || at == 0));
+            let name = name.map(|(_, character)| character).collect::<String>().to_lowercase();
             declared.split(|character| !is_name(character)).any(|word| word == name)
         };
         packages.iter().map(String::as_str).filter(|package| !is_declared(package)).collect()
@@ -107,21 +95,15 @@ impl<'s> Subject<'s> {
 fn subcommand(command: &Command) -> Option<Spellings<'_>> {
     let written: Vec<_> =
         command.args().take(MAX_SUBCOMMAND_WORDS).map(|word| word.text.as_str()).collect();
-    let own: Vec<_> = command
-        .subcommands
-        .iter()
-        .map(String::as_str)
-        .chain(written.iter().skip(command.subcommands.len()).copied())
-        .collect();
+    let mut own: Vec<_> = command.subcommands.iter().map(String::as_str).collect();
+    own.extend(written.iter().skip(command.subcommands.len()));
     // The first spelling is the one that messages show: the described subcommands, or one word.
     let mut spellings = vec![own.get(..command.subcommands.len().max(1))?.join(" ").into()];
     // An unknown word may be no word at all, or an option.
     let known = own.iter().copied().filter(|word| !is_blank_hole(word)).collect();
     for words in [&own, &written, &known] {
-        for run in (1..=words.len())
-            .filter_map(|length| words.get(..length))
-            .map(|run| Cow::from(run.join(" ")))
-        {
+        for length in 1..=words.len() {
+            let run = Cow::from(words.get(..length)?.join(" "));
             spellings.extend(Some(run).filter(|run| !spellings.contains(run)));
         }
     }

@@ -1,7 +1,10 @@
 //! The facts of the path that an action is about.
 
+use std::rc::Rc;
+
 use tg_base::paths;
 use tg_policy::{Fact, Place};
+use tg_repo::Repo;
 
 use super::{Subject, Value, singly};
 use crate::action::{FileAction, Target};
@@ -71,12 +74,8 @@ impl<'s> Subject<'s> {
             (Fact::FileExists, entry) => Value::Bool(entry != Entry::Missing),
             (Fact::FileIsDirectory, entry) => Value::Bool(entry == Entry::Directory),
             (Fact::FileCount, _) => {
-                let repo = file.skips_ignored.then(|| self.disk.repo(path)).flatten();
                 // A tool that skips ignored files still goes into an ignored directory that it is given.
-                let repo = repo.filter(|repo| {
-                    paths::below(path, repo.root())
-                        .is_some_and(|below| !repo.is_ignored(below, true))
-                });
+                let repo = self.ignoring(path, file).filter(|repo| !is_ignored(repo, path, true));
                 Value::counted(tg_repo::count_files(path, enough, repo.as_deref()), enough)
             }
             (Fact::FileEntries, Entry::Directory) => Value::many(self.files_in(path)?),
@@ -86,19 +85,18 @@ impl<'s> Subject<'s> {
         })
     }
 
+    /// The repository whose ignored files the action skips.
+    fn ignoring(&self, path: &str, file: &FileAction) -> Option<Rc<Repo>> {
+        file.skips_ignored.then(|| self.disk.repo(path))?
+    }
+
     fn is_own(&self, path: &str) -> bool {
-        // Names are compared first, so that other paths cost no system call.
         let machine = self.disk.machine;
-        let folders = || {
-            [machine.config_dir(), machine.state_dir(), machine.cache_dir()].into_iter().flatten()
-        };
-        let is_in_folder = || {
-            folders().any(|folder| paths::below(path, &self.disk.resolve(&folder, false)).is_some())
-        };
-        let is_binary = || {
-            std::env::current_exe().is_ok_and(|own| paths::portable(&own.to_string_lossy()) == path)
-        };
-        path.contains("/token-guard") && is_in_folder()
+        let folders = [machine.config_dir(), machine.state_dir(), machine.cache_dir()];
+        let is_in =
+            |folder: &String| paths::below(path, &self.disk.resolve(folder, false)).is_some();
+        let is_binary = || std::env::current_exe().is_ok_and(|own| paths::of(&own) == path);
+        path.contains("/token-guard") && folders.iter().flatten().any(is_in)
             || paths::name(path).trim_end_matches(".exe") == "tg" && is_binary()
     }
 
@@ -112,37 +110,23 @@ impl<'s> Subject<'s> {
     fn hits(&self, directory: &str, file: &FileAction) -> Option<Vec<String>> {
         const MAX_HIDDEN_BYTES: u64 = 64 << 10;
         let patterns = file.patterns.join("|").to_lowercase();
+        let divides =
+            |character: char| !character.is_alphanumeric() && !"_-=:@/".contains(character);
         let alternatives: Vec<Vec<_>> = patterns
             .split('|')
-            .map(|choice| {
-                choice
-                    .split(|character: char| {
-                        !character.is_alphanumeric() && !"_-=:@/".contains(character)
-                    })
-                    .filter(|piece| !piece.is_empty())
-                    .collect()
-            })
+            .map(|choice| choice.split(divides).filter(|piece| !piece.is_empty()).collect())
             .collect();
-        let repo = file.skips_ignored.then(|| self.disk.repo(directory)).flatten();
+        let is_hit = |line: &str| {
+            alternatives.iter().any(|pieces| pieces.iter().all(|piece| line.contains(piece)))
+        };
+        let repo = self.ignoring(directory, file);
         let mut names = self.disk.names(directory, MAX_ENTRIES)?;
         names.retain(|name| {
             let path = paths::join(directory, name);
-            let is_skipped = || {
-                repo.as_ref().is_some_and(|repo| {
-                    paths::below(&path, repo.root())
-                        .is_some_and(|below| repo.is_ignored(below, false))
-                })
-            };
-            let text = (name.starts_with('.') && !is_skipped())
-                .then(|| self.disk.text(&path, MAX_HIDDEN_BYTES))
-                .flatten();
-            text.is_some_and(|text| {
-                text.to_lowercase().lines().any(|line| {
-                    alternatives
-                        .iter()
-                        .any(|pieces| pieces.iter().all(|piece| line.contains(piece)))
-                })
-            })
+            let text = || self.disk.text(&path, MAX_HIDDEN_BYTES);
+            name.starts_with('.')
+                && !repo.as_ref().is_some_and(|repo| is_ignored(repo, &path, false))
+                && text().is_some_and(|text| text.to_lowercase().lines().any(is_hit))
         });
         Some(names)
     }
@@ -151,7 +135,7 @@ impl<'s> Subject<'s> {
         let inside = paths::below(path, self.disk.project())
             .filter(|inside| !inside.is_empty() && !target.remote);
         let mut folders: Vec<_> = inside.into_iter().flat_map(|inside| inside.split('/')).collect();
-        let entry = target.local(self.disk).map(|path| self.disk.entry(path));
+        let entry = target.entry(self.disk);
         if matches!(entry, Some(Entry::File(_)))
             || entry != Some(Entry::Directory) && self.on == tg_policy::On::Read
         {
@@ -180,4 +164,8 @@ impl<'s> Subject<'s> {
             _ => Place::Outside,
         })
     }
+}
+
+fn is_ignored(repo: &Repo, path: &str, is_directory: bool) -> bool {
+    paths::below(path, repo.root()).is_some_and(|below| repo.is_ignored(below, is_directory))
 }

@@ -1,5 +1,6 @@
 //! The facts that come from a git repository.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use tg_base::paths;
@@ -26,39 +27,24 @@ impl<'s> Subject<'s> {
             }
             Fact::RepoFiles => {
                 let project = self.disk.project();
-                Some(Value::counted(
-                    tg_repo::count_files(project, enough, self.disk.repo(project).as_deref()),
-                    enough,
-                ))
+                let count =
+                    tg_repo::count_files(project, enough, self.disk.repo(project).as_deref());
+                Some(Value::counted(count, enough))
             }
-            Fact::PushBranch | Fact::PushDefault => {
-                Some(self.pushed_branch().map_or(Value::Unknown, |branch| {
-                    let includes = |default: String| stars_match(&branch, '*', &default);
-                    match fact {
-                        Fact::PushBranch => Value::one(branch),
-                        _ if has_hole(&branch) => Value::Unknown,
-                        _ => Value::Bool(
-                            branch == "*"
-                                || self
-                                    .repo()
-                                    .and_then(|repo| repo.default_branch())
-                                    .is_some_and(includes),
-                        ),
-                    }
-                }))
+            Fact::PushBranch => Some(self.pushed_branch().map_or(Value::Unknown, Value::one)),
+            Fact::PushDefault => {
+                let branch = self.pushed_branch().filter(|branch| !has_hole(branch));
+                Some(Value::maybe(branch.map(|branch| {
+                    let default = self.repo().and_then(|repo| repo.default_branch());
+                    branch == "*" || default.is_some_and(|name| stars_match(&branch, '*', &name))
+                })))
             }
             Fact::GitBranch
             | Fact::GitOnDefault
             | Fact::GitHasStash
             | Fact::GitMerging
             | Fact::GitUnstaged
-            | Fact::GitUnmerged => {
-                if self.cwd().contains(HOLE) {
-                    Some(Value::Unknown)
-                } else {
-                    self.repo_fact(fact, &*self.repo()?)
-                }
-            }
+            | Fact::GitUnmerged => self.repo_fact(fact),
             _ => None,
         }
     }
@@ -67,15 +53,20 @@ impl<'s> Subject<'s> {
         self.disk.repo(self.cwd())
     }
 
-    fn branch(&self) -> Option<String> {
-        self.command.and_then(|command| command.branch.clone()).or_else(|| self.repo()?.branch())
+    /// The branch that an earlier command has switched to, or else the one that git is on.
+    fn branch(&self, current: fn(&Repo) -> Option<String>) -> Option<String> {
+        self.command.and_then(|command| command.branch.clone()).or_else(|| current(&*self.repo()?))
     }
 
-    fn repo_fact(&self, fact: Fact, repo: &Repo) -> Option<Value<'s>> {
+    fn repo_fact(&self, fact: Fact) -> Option<Value<'s>> {
+        if has_hole(self.cwd()) {
+            return Some(Value::Unknown);
+        }
+        let repo = &*self.repo()?;
         Some(match fact {
-            Fact::GitBranch => Value::one(self.branch()?),
+            Fact::GitBranch => Value::one(self.branch(Repo::branch)?),
             Fact::GitOnDefault => Value::Bool(
-                self.branch().is_some_and(|branch| Some(branch) == repo.default_branch()),
+                self.branch(Repo::branch).is_some_and(|name| Some(name) == repo.default_branch()),
             ),
             Fact::GitHasStash => Value::Bool(repo.has_stash()),
             Fact::GitMerging => Value::Bool(repo.is_merging()),
@@ -91,15 +82,16 @@ impl<'s> Subject<'s> {
                 Value::many(left.map(|change| change.path))
             }),
             _ => {
-                let operands = self.command?.operands().map(|branch| {
-                    let is_unmerged = repo
-                        .has_unique_commits(&branch.text, self.disk.deadline())
-                        .filter(|_| branch.is_known());
-                    Some(is_unmerged?.then_some(&branch.text))
-                });
-                operands
-                    .collect::<Option<Vec<_>>>()
-                    .map_or(Value::Unknown, |branches| Value::many(branches.into_iter().flatten()))
+                let mut unmerged = Vec::new();
+                for branch in self.command?.operands() {
+                    match repo.has_unique_commits(&branch.text, self.disk.deadline()) {
+                        Some(has) if branch.is_known() => {
+                            unmerged.extend(has.then_some(&branch.text))
+                        }
+                        _ => return Some(Value::Unknown),
+                    }
+                }
+                Value::many(unmerged)
             }
         })
     }
@@ -139,19 +131,13 @@ impl<'s> Subject<'s> {
                 let at_stake = changes.into_iter().filter(|change| {
                     !has_hole(path) || covers(path, &paths::join(repo.root(), &change.path))
                 });
-                let work = at_stake
-                    .map(|change| (kinds_of_work(&change), change.path))
-                    .filter(|(kinds, _)| !kinds.is_empty());
+                let work = at_stake.map(|change| (kinds_of_work(&change), change.path));
                 if fact == Fact::FileChanged {
-                    let is_lost = |kinds: &[&str]| kinds.iter().any(|kind| self.loses(kind));
-                    return Some(Value::many(
-                        work.filter(|(kinds, _)| is_lost(kinds)).map(|(_, path)| path),
-                    ));
+                    let lost = work.filter(|(kinds, _)| kinds.iter().any(|kind| self.loses(kind)));
+                    Value::many(lost.map(|(_, path)| path))
+                } else {
+                    Value::many(work.flat_map(|(kinds, _)| kinds).collect::<BTreeSet<_>>())
                 }
-                let mut kinds: Vec<_> = work.flat_map(|(kinds, _)| kinds).collect();
-                kinds.sort_unstable();
-                kinds.dedup();
-                Value::many(kinds)
             }
         })
     }
@@ -170,12 +156,9 @@ impl<'s> Subject<'s> {
     fn pushed_branch(&self) -> Option<String> {
         let Detail::Push { branch, .. } = &self.action?.detail else { return None };
         match branch.as_deref() {
-            Some("HEAD" | "@") => self.branch(),
+            Some("HEAD" | "@") => self.branch(Repo::branch),
             Some(named) => Some(named.to_owned()),
-            None => self
-                .command
-                .and_then(|command| command.branch.clone())
-                .or_else(|| self.repo()?.push_branch()),
+            None => self.branch(Repo::push_branch),
         }
     }
 
@@ -189,12 +172,8 @@ impl<'s> Subject<'s> {
     }
 
     pub(super) fn remote_hosts(&self) -> Vec<String> {
-        self.disk
-            .repo(self.disk.project())
-            .iter()
-            .flat_map(|repo| repo.remote_urls())
-            .map(|url| host_of(&url))
-            .collect()
+        let repo = self.disk.repo(self.disk.project());
+        repo.iter().flat_map(|repo| repo.remote_urls()).map(|url| host_of(&url)).collect()
     }
 }
 

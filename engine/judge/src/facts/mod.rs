@@ -26,10 +26,6 @@ use crate::disk::Disk;
 use crate::host::is_loopback;
 use crate::text::{HOLE, has_hole};
 
-const CHARS_PER_TOKEN: &str = "chars_per_token";
-/// Every limit that the value of a fact depends on.
-pub const LIMITS: [&str; 2] = [CHARS_PER_TOKEN, outline::ENTRIES];
-
 /// A value in each of its spellings. The first is the one that messages show.
 pub type Spellings<'v> = Vec<Cow<'v, str>>;
 
@@ -57,10 +53,6 @@ impl<'v> Value<'v> {
 
     fn many<T: Into<Cow<'v, str>>>(texts: impl IntoIterator<Item = T>) -> Self {
         Self::Texts(singly(texts))
-    }
-
-    fn optional(text: Option<impl Into<Cow<'v, str>>>) -> Self {
-        text.map_or(Self::Absent, Self::one)
     }
 
     fn maybe(answer: Option<bool>) -> Self {
@@ -122,42 +114,32 @@ pub struct Subject<'s> {
 }
 
 impl<'s> Subject<'s> {
-    fn new(evidence: Evidence<'s>, policy: &'s Policy) -> Self {
-        let Evidence { call, disk, sources, stated } = evidence;
-        Self {
-            on: On::Run,
-            action: None,
-            command: None,
-            call,
-            disk,
-            sources,
-            policy,
-            table: 0,
-            stated,
-            known: RefCell::default(),
-            places: OnceCell::new(),
-        }
-    }
-
     pub fn of_action(
         action: &'s Action,
         evidence: Evidence<'s>,
         policy: &'s Policy,
         table: u8,
     ) -> Self {
-        let (on, command) = (action.on, action.command.as_deref());
-        Self { on, action: Some(action), command, table, ..Self::new(evidence, policy) }
+        let subject = Self::of_command(action.command.as_deref(), evidence, policy);
+        Self { on: action.on, action: Some(action), table, ..subject }
     }
 
-    pub fn of_command(command: &'s Command, evidence: Evidence<'s>, policy: &'s Policy) -> Self {
-        Self { command: Some(command), ..Self::new(evidence, policy) }
+    pub fn of_command(
+        command: Option<&'s Command>,
+        evidence: Evidence<'s>,
+        policy: &'s Policy,
+    ) -> Self {
+        let Evidence { call, disk, sources, stated } = evidence;
+        let (on, action, table) = (On::Run, None, 0);
+        let (known, places) = Default::default();
+        Self { on, action, command, call, disk, sources, policy, table, stated, known, places }
     }
 
     /// The same subject with no fact worked out, which can be lent for a shorter time.
     fn afresh(&self) -> Subject<'_> {
         let Self { on, action, command, call, disk, sources, policy, table, stated, .. } = *self;
-        let evidence = Evidence { call, disk, sources, stated };
-        Subject { on, action, command, table, ..Subject::new(evidence, policy) }
+        let (known, places) = Default::default();
+        Subject { on, action, command, call, disk, sources, policy, table, stated, known, places }
     }
 
     /// The value of `fact`. A count need go no further than `enough`.
@@ -198,19 +180,13 @@ impl<'s> Subject<'s> {
             (Fact::SecretKind | Fact::SecretLine | Fact::ReadMasks, _) => self.secret(fact)?,
             (Fact::Obstacle, Some(Detail::Obstacle(obstacle, _))) => Value::one(obstacle.word()),
             (Fact::Cause, Some(Detail::Obstacle(_, cause))) => Value::one(cause),
-            (Fact::Content, Some(Detail::Event(_))) => Value::optional(self.call.text.as_deref()),
+            (Fact::Content, Some(Detail::Event(_))) => Value::one(self.call.text.as_ref()?),
             (Fact::Url, Some(Detail::Fetch { url, .. })) => Value::one(url),
             (Fact::Sends, Some(Detail::Fetch { sends, .. })) => Value::Bool(*sends),
-            (Fact::SqlKind, Some(Detail::Sql { statement, .. })) => Value::one(&statement.kind),
-            (Fact::SqlTarget, Some(Detail::Sql { statement, .. })) => {
-                Value::optional(statement.target.as_ref())
-            }
-            (Fact::SqlBounded, Some(Detail::Sql { statement, .. })) => {
-                Value::Bool(statement.bounded)
-            }
-            (Fact::SqlTemporary, Some(Detail::Sql { statement, .. })) => {
-                Value::Bool(statement.temporary)
-            }
+            (Fact::SqlKind, Some(Detail::Sql(sql, _))) => Value::one(&sql.kind),
+            (Fact::SqlTarget, Some(Detail::Sql(sql, _))) => Value::one(sql.target.as_ref()?),
+            (Fact::SqlBounded, Some(Detail::Sql(sql, _))) => Value::Bool(sql.bounded),
+            (Fact::SqlTemporary, Some(Detail::Sql(sql, _))) => Value::Bool(sql.temporary),
             (Fact::PushForce, Some(Detail::Push { force, .. })) => Value::Bool(*force),
             (Fact::PushDelete, Some(Detail::Push { delete, .. })) => Value::Bool(*delete),
             (Fact::Host | Fact::Local | Fact::OwnRemote, _) => self.host_fact(fact)?,
@@ -228,7 +204,7 @@ impl<'s> Subject<'s> {
 
     fn host_fact(&self, fact: Fact) -> Option<Value<'s>> {
         let host = match &self.action?.detail {
-            Detail::Fetch { host, .. } | Detail::Sql { host, .. } => host.clone(),
+            Detail::Fetch { host, .. } | Detail::Sql(_, host) => host.clone(),
             Detail::Push { remote, .. } => self.remote_host(remote),
             _ => return None,
         };
@@ -241,17 +217,10 @@ impl<'s> Subject<'s> {
             Fact::OwnRemote => Value::Bool(self.remote_hosts().contains(&host)),
             _ => {
                 let is_name = host.parse::<IpAddr>().is_err();
-                let above = host
-                    .match_indices('.')
-                    .filter(|_| is_name)
-                    .filter_map(|(dot, _)| host.get(dot + 1..));
-                Value::Texts(vec![
-                    [host.as_str()]
-                        .into_iter()
-                        .chain(above.rev().take(16))
-                        .map(|name| name.replace(HOLE, "*").into())
-                        .collect(),
-                ])
+                let dots = host.match_indices('.').filter(|_| is_name);
+                let above = dots.filter_map(|(dot, _)| host.get(dot + 1..)).rev().take(16);
+                let names = [host.as_str()].into_iter().chain(above);
+                Value::Texts(vec![names.map(|name| name.replace(HOLE, "*").into()).collect()])
             }
         })
     }

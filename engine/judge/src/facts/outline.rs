@@ -8,7 +8,6 @@ use super::{Subject, Value};
 
 /// Parsing a larger file would keep the agent waiting.
 const MAX_BYTES: u64 = 2 << 20;
-pub(super) const ENTRIES: &str = "outline_entries";
 
 impl<'s> Subject<'s> {
     pub(super) fn outline_fact(&self, fact: Fact, path: &str, bytes: u64) -> Option<Value<'s>> {
@@ -18,7 +17,7 @@ impl<'s> Subject<'s> {
             return Some(Value::Number(text.lines().count() as u64));
         }
         let symbols = Source::new(paths::name(path), &text).ok()?.symbols();
-        let most = self.policy.limit(ENTRIES).filter(|most| *most >= 1.0)? as usize;
+        let most = self.policy.limit("outline_entries").filter(|most| *most >= 1.0)? as usize;
         // The longest of each run of definitions stands for the run, so that no part is left out.
         let runs = symbols.chunks(symbols.len().div_ceil(most).max(1));
         let chosen = runs.filter_map(|run| run.iter().rev().max_by_key(|it| it.end_line - it.line));

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader};
 
 use tg_base::text;
 use tg_policy::compiled::Secret;
@@ -28,7 +28,7 @@ impl<'s> Subject<'s> {
         range: Option<Range>,
         enough: u64,
     ) -> Option<Value<'s>> {
-        let sample = || self.disk.sample(path);
+        let sample = || self.disk.head(path, SAMPLE_BYTES);
         Some(match fact {
             Fact::FileBytes => Value::Number(bytes),
             Fact::FileTokens => Value::Number(self.tokens_in(path, 0..bytes)),
@@ -95,12 +95,11 @@ impl<'s> Subject<'s> {
 
     /// From samples, unless the user has set a rate of their own or the file is not text.
     fn tokens_in(&self, path: &str, part: std::ops::Range<u64>) -> u64 {
-        let rate =
-            self.policy.limit(super::CHARS_PER_TOKEN).filter(|rate| *rate != BYTES_PER_TOKEN);
+        let rate = self.policy.limit("chars_per_token").filter(|rate| *rate != BYTES_PER_TOKEN);
         let bytes = part.end - part.start;
-        let sampled = || tg_tokens::estimate_file(&self.disk.open(path)?.0, part).ok()?;
+        let sampled = || tg_tokens::estimate_file(&self.disk.open(path)?, part).ok()?;
         let decoded = || {
-            let head = self.disk.sample(path).filter(|head| text::is_utf16(head))?;
+            let head = self.disk.head(path, SAMPLE_BYTES).filter(|head| text::is_utf16(head))?;
             let tokens = tg_tokens::estimate(text::decode(&head).ok()?);
             Some(bytes.saturating_mul(tokens) / head.len() as u64)
         };
@@ -122,18 +121,19 @@ impl<'s> Subject<'s> {
             Some(Range::Bytes(most)) => Some((0..bytes.min(most), true)),
             Some(Range::Lines { skip, count }) => {
                 let mut reader =
-                    BufReader::with_capacity(SAMPLE_BYTES as usize, self.disk.open(path)?.0);
-                let (start, _) =
-                    pass_lines(&mut reader, skip, MAX_SKIPPED_BYTES).filter(|(_, whole)| *whole)?;
-                let (length, whole) = count
-                    .map_or(Some((bytes.saturating_sub(start), true)), |count| {
-                        pass_lines(&mut reader, count, enough)
-                    })?;
+                    BufReader::with_capacity(SAMPLE_BYTES as usize, self.disk.open(path)?);
+                let (start, true) = pass_lines(&mut reader, skip, MAX_SKIPPED_BYTES)? else {
+                    return None;
+                };
+                let (length, whole) = match count {
+                    Some(count) => pass_lines(&mut reader, count, enough)?,
+                    None => (bytes.saturating_sub(start), true),
+                };
                 Some((start..start + length, whole))
             }
             Some(Range::LastLines(count)) => {
                 let start = bytes.saturating_sub(enough.min(MAX_SKIPPED_BYTES).saturating_add(1));
-                let tail = self.read_part(path, start..bytes)?;
+                let tail = self.disk.read(path, start..bytes)?;
                 let mut breaks =
                     memchr::memrchr_iter(b'\n', tail.strip_suffix(b"\n").unwrap_or(&tail));
                 let first = count.checked_sub(1).map_or(Some(tail.len()), |more| {
@@ -144,26 +144,14 @@ impl<'s> Subject<'s> {
         }
     }
 
-    fn read_part(&self, path: &str, part: std::ops::Range<u64>) -> Option<Vec<u8>> {
-        let (mut file, _) = self.disk.open(path)?;
-        if part.start > 0 {
-            file.seek(SeekFrom::Start(part.start)).ok()?;
-        }
-        let mut bytes = Vec::with_capacity((part.end - part.start).try_into().ok()?);
-        file.take(part.end - part.start).read_to_end(&mut bytes).ok()?;
-        Some(bytes)
-    }
-
     pub(super) fn secret(&self, fact: Fact) -> Option<Value<'s>> {
         let (text, first_line) = self.exposed_text()?;
         let secrets = self.secrets_in(&text, self.on == On::Result || fact == Fact::ReadMasks);
-        Some(if fact == Fact::SecretLine {
-            Value::Number(
-                first_line? - 1 + text::line_of(&text, secrets.first()?.bytes.start) as u64,
-            )
-        } else {
-            Value::many(kinds(&secrets))
-        })
+        if fact != Fact::SecretLine {
+            return Some(Value::many(kinds(&secrets)));
+        }
+        let line = text::line_of(&text, secrets.first()?.bytes.start);
+        Some(Value::Number(first_line? - 1 + line as u64))
     }
 
     /// The text that the action would put somewhere, and the number of its first line if that is known.
@@ -181,7 +169,7 @@ impl<'s> Subject<'s> {
                 let crate::disk::Entry::File(bytes) = self.disk.entry(path) else { return None };
                 let (part, _) = self.selection(path, bytes, file.range, SAMPLE_BYTES << 3)?;
                 let text =
-                    self.read_part(path, part.start..part.end.min(part.start + MAX_TEXT_BYTES))?;
+                    self.disk.read(path, part.start..part.end.min(part.start + MAX_TEXT_BYTES))?;
                 let decoded = text::is_utf16(&text).then(|| text::decode(&text).ok()).flatten();
                 let first_line = match file.range {
                     Some(Range::Lines { skip, .. }) => Some(skip + 1),
@@ -193,12 +181,7 @@ impl<'s> Subject<'s> {
             (Detail::Fetch { url, .. }, _) => url,
             (Detail::Event(_), _) => self.call.text.as_deref()?,
             (_, On::Mcp) => {
-                let values = self
-                    .command?
-                    .options
-                    .iter()
-                    .flat_map(|flag| &flag.values)
-                    .map(|value| value.text.as_str());
+                let values = self.command?.option_values().map(|value| value.text.as_str());
                 return Some((values.collect::<Vec<_>>().join("\n").into_bytes().into(), Some(1)));
             }
             _ => &self.command?.source,
@@ -222,14 +205,10 @@ fn pass_lines(reader: &mut impl BufRead, mut lines: u64, most: u64) -> Option<(u
         if passed >= most {
             return Some((passed, false));
         }
-        let mut used = buffer.len();
-        for end in memchr::memchr_iter(b'\n', buffer) {
-            lines -= 1;
-            if lines == 0 {
-                used = end + 1;
-                break;
-            }
-        }
+        let ends = memchr::memchr_iter(b'\n', buffer).zip(1..=lines);
+        let (end, count) = ends.last().unwrap_or_default();
+        lines -= count;
+        let used = if lines == 0 { end + 1 } else { buffer.len() };
         reader.consume(used);
         passed += used as u64;
     }

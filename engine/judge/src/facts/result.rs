@@ -5,7 +5,7 @@ use tg_policy::{Fact, On, Output};
 use super::source::{FactQuery, FactValue};
 use super::{Subject, Value};
 use crate::action::Detail;
-use crate::disk::Entry;
+use crate::disk::{Entry, SAMPLE_BYTES};
 use crate::summary::ActionSummary;
 use crate::text::HOLE;
 
@@ -51,30 +51,23 @@ impl<'s> Subject<'s> {
         let is_there = |path: &str| matches!(self.disk.entry(path), Entry::File(_));
         // A program may print what it reads, as `print(open("a.py").read())` does.
         let is_printed = |path: &str| {
-            let sample = self.disk.sample(path).unwrap_or_default();
+            let sample = self.disk.head(path, SAMPLE_BYTES).unwrap_or_default();
             let longest = sample.split(|byte| *byte == b'\n').max_by_key(|line| line.len());
             let longest = longest.map(<[u8]>::trim_ascii).filter(|it| it.len() >= TELLING_BYTES);
             longest.is_some_and(|line| memchr::memmem::find(result.as_bytes(), line).is_some())
         };
-        let is_shown = |(before, read): &(Option<&ActionSummary>, &ActionSummary)| match read
-            .path
-            .as_deref()
-        {
+        let is_shown = |(before, read): &(Option<&ActionSummary>, &ActionSummary)| {
+            let path = read.path.as_deref();
             // A search yields a read of whatever it names that is not known to be a folder.
-            path if before.is_some_and(|it| it.on == On::Search && it.path == read.path) => {
-                read.is_shown() && path.is_some_and(is_there)
+            if before.is_some_and(|before| before.on == On::Search && before.path == read.path) {
+                return read.is_shown() && path.is_some_and(is_there);
             }
-            path => {
-                read.is_shown() || read.output == Output::Captured && path.is_some_and(is_printed)
-            }
+            read.is_shown() || read.output == Output::Captured && path.is_some_and(is_printed)
         };
         let pairs = [None].into_iter().chain(summaries.iter().map(Some)).zip(summaries);
-        let reads = pairs
-            .filter(|(_, summary)| summary.on == On::Read && !summary.is_stored)
-            .filter(is_shown);
-        reads
-            .map(|(_, read)| read.path.clone().unwrap_or_else(|| format!("{HOLE}/{HOLE}")))
-            .collect()
+        let reads = pairs.filter(|(_, summary)| summary.on == On::Read && !summary.is_stored);
+        let paths = reads.filter(is_shown).map(|(_, read)| read.path.clone());
+        paths.map(|path| path.unwrap_or_else(|| format!("{HOLE}/{HOLE}"))).collect()
     }
 
     pub(super) fn ask_sources(&self, fact: Fact) -> Option<Value<'s>> {

@@ -67,9 +67,8 @@ impl<'s> Subject<'s> {
     /// The places that the write changes, if both sides can be told.
     fn compare(&self, file: &FileAction) -> Option<Vec<Place>> {
         if !file.replacements.is_empty() {
-            return Some(
-                file.replacements.iter().flat_map(|(old, new)| places(old, new)).collect(),
-            );
+            let changed = file.replacements.iter().flat_map(|(old, new)| places(old, new));
+            return Some(changed.collect());
         }
         let new = match &file.incoming {
             None => file.content.clone()?,
@@ -95,11 +94,8 @@ fn places(old: &str, new: &str) -> Vec<Place> {
     let place = |group: Vec<DiffOp>| {
         let side = |lines: &[&str], range: fn(&DiffOp) -> Range<usize>| {
             let changes = group.iter().filter(|step| step.tag() != DiffTag::Equal);
-            changes
-                .filter_map(|step| lines.get(range(step)))
-                .flatten()
-                .map(|it| (*it).to_owned())
-                .collect()
+            let changed = changes.filter_map(|step| lines.get(range(step))).flatten();
+            changed.map(|line| (*line).to_owned()).collect()
         };
         Place { removed: side(&old, DiffOp::old_range), added: side(&new, DiffOp::new_range) }
     };

@@ -1,7 +1,5 @@
 //! Sorting a command's words into its program, subcommands, options and operands.
 
-use std::cell::RefCell;
-
 use tg_base::paths;
 use tg_policy::compiled::{Key, Named, OptionSpec, Program, Takes};
 use tg_policy::written::Syntax;
@@ -20,7 +18,6 @@ const EXECUTABLE_ENDINGS: [&str; 4] = [".exe", ".cmd", ".bat", ".com"];
 pub struct Description<'p> {
     pub policy: &'p Policy,
     table: u8,
-    keys: Option<&'p RefCell<Vec<String>>>,
     pub levels: Vec<Program<'p>>,
     /// What the last level's subcommands are filed under.
     prefix: Option<String>,
@@ -29,24 +26,14 @@ pub struct Description<'p> {
 }
 
 impl<'p> Description<'p> {
-    pub fn new(policy: &'p Policy, table: u8, keys: Option<&'p RefCell<Vec<String>>>) -> Self {
-        keys.inspect(|keys| keys.borrow_mut().push(EVERY_PROGRAM.to_owned()));
-        let every = policy
-            .find::<Named>(Key::Program(table, EVERY_PROGRAM))
-            .and_then(|named| policy.get(named.program));
-        Self {
-            policy,
-            table,
-            keys,
-            levels: vec![every.unwrap_or_default()],
-            prefix: None,
-            lending: 1,
-        }
+    pub fn new(policy: &'p Policy, table: u8) -> Self {
+        let named = policy.find::<Named>(Key::Program(table, EVERY_PROGRAM));
+        let every = named.and_then(|named| policy.get(named.program)).unwrap_or_default();
+        Self { policy, table, levels: vec![every], prefix: None, lending: 1 }
     }
 
     /// Goes down to the program or subcommand filed under `key`, and gives its own name.
     pub fn enter(&mut self, key: &str) -> Option<String> {
-        self.keys.inspect(|keys| keys.borrow_mut().push(key.to_owned()));
         let named: Named = self.policy.find(Key::Program(self.table, key))?;
         self.levels.push(self.policy.get(named.program)?);
         self.prefix = named.prefix;
@@ -62,11 +49,8 @@ impl<'p> Description<'p> {
             .then(|| format!("{language}:{called}"));
         let any_ending = called.split_once('.').map(|(stem, _)| format!("{stem}.*"));
         let keys = [in_language.as_deref(), Some(&called), any_ending.as_deref()];
-        let own = keys
-            .into_iter()
-            .flatten()
-            .filter(|key| *key != EVERY_PROGRAM)
-            .find_map(|key| self.enter(key));
+        let keys = keys.into_iter().flatten();
+        let own = keys.filter(|key| *key != EVERY_PROGRAM).find_map(|key| self.enter(key));
         command.described = own.is_some();
         command.names = own.into_iter().chain([called]).collect();
         command.names.dedup();
@@ -76,11 +60,8 @@ impl<'p> Description<'p> {
 
     fn syntax(&self, language: Language) -> Syntax {
         let is_cmdlet = language == Language::PowerShell && self.levels.len() == 1;
-        self.levels.iter().rev().find_map(|level| level.syntax).unwrap_or(if is_cmdlet {
-            Syntax::Words
-        } else {
-            Syntax::Gnu
-        })
+        let usual = if is_cmdlet { Syntax::Words } else { Syntax::Gnu };
+        self.levels.iter().rev().find_map(|level| level.syntax).unwrap_or(usual)
     }
 
     fn sort_words(&mut self, command: &mut Command) {
@@ -134,10 +115,9 @@ impl<'p> Description<'p> {
         } else if key(position + 1)
             .is_some_and(|key| self.policy.locate(Key::Program(self.table, &key)).is_some())
             && let Some(word) = command.words.get(position)
-            && let Some(flag) = command
-                .options
-                .last_mut()
-                .filter(|flag| flag.spellings.len() == 1 && flag.values.is_empty())
+            && let Some(flag) = command.options.last_mut()
+            && flag.spellings.len() == 1
+            && flag.values.is_empty()
         {
             // An option that the table lacks stands before a word that stands before a subcommand.
             flag.values.push(word.clone());
@@ -157,17 +137,14 @@ impl<'p> Description<'p> {
         };
         let separators: &[char] =
             if matches!(syntax, Syntax::PowerShell | Syntax::Dos) { &[':', '='] } else { &['='] };
-        let (name, attached) = word
-            .text
-            .split_once(separators)
-            .map_or((word.text.as_str(), None), |(name, value)| (name, Some(value)));
+        let parts = word.text.split_once(separators);
+        let (name, attached) =
+            (parts.map_or(&*word.text, |(name, _)| name), parts.map(|(_, value)| value));
+        let has_clusters = matches!(syntax, Syntax::Gnu | Syntax::Bundle);
         // In `-F=` the equals sign is the value, so one letter is read as a cluster of one.
-        let is_letter =
-            name.len() == 2 && attached.is_some() && matches!(syntax, Syntax::Gnu | Syntax::Bundle);
-        let spec = self
-            .exactly(name, syntax)
-            .or_else(|| self.abbreviated(name, syntax))
-            .filter(|_| !is_letter);
+        let is_letter = name.len() == 2 && attached.is_some() && has_clusters;
+        let spec = self.exactly(name, syntax).or_else(|| self.abbreviated(name, syntax));
+        let spec = spec.filter(|_| !is_letter);
         let digits =
             word.text.get(1..).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
         let mut taken = 0;
@@ -179,26 +156,16 @@ impl<'p> Description<'p> {
             }
             let (flag, used) = flag(written, spec, attached.map(|value| word.with(value)), rest);
             taken += used;
-            if let Some(positive) =
-                flag.spellings.first().and_then(|name| name.strip_prefix("--no-"))
+            if let Some(undone) = flag.spellings.first().and_then(|name| name.strip_prefix("--no-"))
             {
-                let is_undone = |earlier: &&mut Flag| {
-                    earlier.spellings.iter().any(|name| name.strip_prefix("--") == Some(positive))
-                };
-                command
-                    .options
-                    .iter_mut()
-                    .rev()
-                    .take(MAX_UNDONE)
-                    .filter(is_undone)
-                    .for_each(|earlier| earlier.negated = true);
+                let positive = format!("--{undone}");
+                for earlier in command.options.iter_mut().rev().take(MAX_UNDONE) {
+                    earlier.negated |= earlier.spellings.contains(&positive);
+                }
             }
             command.options.push(flag);
         };
-        if spec.is_some()
-            || name.starts_with("--")
-            || !matches!(syntax, Syntax::Gnu | Syntax::Bundle)
-        {
+        if spec.is_some() || name.starts_with("--") || !has_clusters {
             add(&[name], spec, attached);
         } else if let Some(digits) = digits.filter(|_| word.text.starts_with('-')) {
             let spec = self.exactly(NUMBER_OPTION, syntax);
@@ -210,17 +177,12 @@ impl<'p> Description<'p> {
                 let spec = self.exactly(&short, syntax);
                 let rest = letters.get(offset + letter.len_utf8()..).unwrap_or_default();
                 // In `tar cfz out.tgz`, values follow in the order of their letters.
-                let takes_rest = word.text.starts_with('-')
-                    && (rest.starts_with('=')
-                        || spec.is_some_and(|spec| spec.takes != Takes::Nothing));
+                let has_value = spec.is_some_and(|spec| spec.takes != Takes::Nothing);
+                let takes_rest = word.text.starts_with('-') && (rest.starts_with('=') || has_value);
                 let value =
-                    Some(rest.strip_prefix('=').filter(|value| !value.is_empty()).unwrap_or(rest))
-                        .filter(|_| takes_rest && !rest.is_empty());
-                let written = if spec.is_some_and(|spec| spec.takes != Takes::Nothing) {
-                    &[&*short][..]
-                } else {
-                    &[&short, name]
-                };
+                    rest.strip_prefix('=').filter(|value| !value.is_empty()).unwrap_or(rest);
+                let value = (takes_rest && !rest.is_empty()).then_some(value);
+                let written: &[&str] = if has_value { &[&short] } else { &[&short, name] };
                 add(written, spec, value);
                 if value.is_some()
                     || !rest.starts_with(char::is_alphanumeric) && !rest.starts_with('-')
@@ -251,13 +213,8 @@ impl<'p> Description<'p> {
         };
         let mut matching = self.specs().filter(|spec| spec.spellings.split(' ').any(is_named));
         let first = matching.next()?;
-        Some(
-            *matching
-                .find(|spec| {
-                    first.takes == Takes::ImpliedValue && spec.takes != Takes::ImpliedValue
-                })
-                .unwrap_or(first),
-        )
+        let is_implied = |spec: &OptionSpec<'_>| spec.takes == Takes::ImpliedValue;
+        Some(*matching.find(|spec| is_implied(first) && !is_implied(spec)).unwrap_or(first))
     }
 
     fn abbreviated(&self, name: &str, syntax: Syntax) -> Option<OptionSpec<'p>> {
@@ -289,12 +246,8 @@ impl<'p> Description<'p> {
         let operand = command.operands().next().filter(|_| !is_given).cloned();
         if let Some((option, operand)) = options.first().zip(operand) {
             // It has a value but was never given, so it is no flag.
-            command.options.push(Flag {
-                spellings: vec![(*option).to_owned()],
-                values: vec![operand],
-                negated: true,
-                is_command: false,
-            });
+            let (spellings, values) = (vec![(*option).to_owned()], vec![operand]);
+            command.options.push(Flag { spellings, values, negated: true, is_command: false });
             command.leading += 1;
         }
     }
@@ -311,10 +264,8 @@ fn flag(
     attached: Option<Text>,
     following: &[Text],
 ) -> (Flag, usize) {
-    let declared = spec
-        .iter()
-        .flat_map(|spec| spec.spellings.split(' '))
-        .filter(|spelling| !written.contains(spelling));
+    let declared = spec.iter().flat_map(|spec| spec.spellings.split(' '));
+    let declared = declared.filter(|spelling| !written.contains(spelling));
     let mut spellings: Vec<_> =
         written.iter().copied().chain(declared).map(str::to_owned).collect();
     spellings.dedup();
@@ -328,13 +279,9 @@ fn flag(
             (following.iter().take(1).cloned().collect(), 1)
         }
         (None, Takes::Command) => {
-            let words: Vec<_> = following
-                .iter()
-                .take_while(|word| word.text != ";" && word.text != "+")
-                .cloned()
-                .collect();
-            let used = following.len().min(words.len() + 1);
-            (words, used)
+            let words = following.split(|word| word.text == ";" || word.text == "+").next();
+            let words = words.unwrap_or_default();
+            (words.to_vec(), following.len().min(words.len() + 1))
         }
     };
     (Flag { spellings, values, negated, is_command: takes == Takes::Command }, used)
@@ -344,14 +291,8 @@ fn flag(
 pub fn program_name(word: &str) -> String {
     let name = paths::name(word.rsplit('\\').next().unwrap_or(word)).to_lowercase();
     // Package runners take `name@version`.
-    let name = name
-        .rsplit_once('@')
-        .map(|(name, _)| name)
-        .filter(|name| !name.is_empty())
-        .unwrap_or(&name);
-    EXECUTABLE_ENDINGS
-        .iter()
-        .find_map(|ending| name.strip_suffix(ending))
-        .unwrap_or(name)
-        .to_owned()
+    let package = name.rsplit_once('@').map(|(package, _)| package);
+    let name = package.filter(|package| !package.is_empty()).unwrap_or(&name);
+    let stem = EXECUTABLE_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending));
+    stem.unwrap_or(name).to_owned()
 }

@@ -17,8 +17,7 @@ impl Walker<'_> {
             self.emit(on, None, Output::File, Detail::Line(line));
         }
         for (index, staged) in call.staged.iter().enumerate() {
-            let mut target = Target::new(&self.disk.cwd, &staged.path);
-            target.keeps_link = true;
+            let target = Target::new(&self.disk.cwd, &staged.path).keeping_link();
             let lines = self.lines_with_secrets(staged, &target);
             let change = Some(match staged.status {
                 Status::Added => Change::Create,
@@ -28,8 +27,7 @@ impl Walker<'_> {
             });
             let file = FileAction { target, change, staged: Some(index), ..FileAction::default() };
             for line in [None].into_iter().chain(lines.into_iter().map(Some)) {
-                let file = Box::new(FileAction { line, ..file.clone() });
-                self.emit(on, None, Output::File, Detail::File(file));
+                self.emit_file(on, None, Output::File, FileAction { line, ..file.clone() });
             }
         }
         if self.actions.is_empty() {

@@ -11,6 +11,10 @@ use crate::disk::Entry;
 const MAX_ENTRIES: usize = 2000;
 
 impl Walker<'_> {
+    pub(super) fn event(&mut self, on: On) {
+        self.emit(on, None, Output::Shown, Detail::Event(Vec::new()));
+    }
+
     /// One action for the result. What the call did was judged before it ran, and is now only a fact.
     pub(super) fn result(&mut self) {
         self.call.requests.iter().for_each(|request| self.request(request));
@@ -21,24 +25,22 @@ impl Walker<'_> {
     /// One action for each part of the project.
     pub(super) fn scan(&mut self) {
         for (index, part) in self.call.scanned.iter().enumerate() {
-            let mut target = Target::new(&self.disk.cwd, &part.path);
             // Git ignores and tracks a link by its own name.
-            target.keeps_link = true;
+            let target = Target::new(&self.disk.cwd, &part.path).keeping_link();
             let file = FileAction { target, staged: Some(index), ..FileAction::default() };
-            self.emit(On::Scan, None, Output::Shown, Detail::File(Box::new(file)));
+            self.emit_file(On::Scan, None, Output::Shown, file);
         }
     }
 
     /// One action for the event, and one for each hidden file in the project's root and git's settings.
     pub(super) fn session_start(&mut self) {
-        self.emit(On::SessionStart, None, Output::Shown, Detail::Event(Vec::new()));
+        self.event(On::SessionStart);
         let project = self.disk.project();
         let names = self.disk.names(project, MAX_ENTRIES).into_iter().flatten();
         for name in names.filter(|name| name.starts_with('.')).chain([".git/config".to_owned()]) {
             if matches!(self.disk.entry(&paths::join(project, &name)), Entry::File(_)) {
-                let file =
-                    FileAction { target: Target::new(project, &name), ..FileAction::default() };
-                self.emit(On::SessionStart, None, Output::Shown, Detail::File(Box::new(file)));
+                let file = FileAction::on(Target::new(project, &name));
+                self.emit_file(On::SessionStart, None, Output::Shown, file);
             }
         }
     }

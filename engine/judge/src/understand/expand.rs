@@ -3,7 +3,7 @@
 use tg_policy::{Language, Obstacle, Output};
 use tg_shell::ast::{Assignment, Modifier, Part, Script, Word};
 
-use super::{BYTES_OF_A_WORD, Shell, Walker};
+use super::{BYTES_OF_A_WORD, Shell, Walker, size_of_words};
 use crate::text::{HOLE, Text};
 
 const MAX_BRACE_WORDS: usize = 1024;
@@ -28,15 +28,12 @@ impl Fields {
         }
         current.text.push_str(text);
         self.has_wildcard |= !quoted && text.contains(WILDCARDS);
-        if quoted && text.contains(WILDCARDS) {
-            self.glob.extend(text.chars().flat_map(|character| {
-                let is_wildcard = WILDCARDS.contains(&character);
-                [is_wildcard.then_some('['), Some(character), is_wildcard.then_some(']')]
-                    .into_iter()
-                    .flatten()
-            }));
-        } else {
-            self.glob.push_str(text);
+        for character in text.chars() {
+            if quoted && WILDCARDS.contains(&character) {
+                self.glob.extend(['[', character, ']']);
+            } else {
+                self.glob.push(character);
+            }
         }
     }
 
@@ -62,11 +59,9 @@ impl Fields {
     }
 
     fn end(&mut self) {
-        let (glob, has_wildcard) =
-            (std::mem::take(&mut self.glob), std::mem::take(&mut self.has_wildcard));
-        self.done.extend(
-            self.current.take().map(|text| Text { glob: has_wildcard.then_some(glob), ..text }),
-        );
+        let glob = std::mem::take(&mut self.glob);
+        let glob = std::mem::take(&mut self.has_wildcard).then_some(glob);
+        self.done.extend(self.current.take().map(|text| Text { glob, ..text }));
     }
 }
 
@@ -115,10 +110,9 @@ impl Walker<'_> {
             return values;
         }
         let old = shell.get(&assignment.name, self.disk.machine);
-        let all =
-            [old.unwrap_or_else(|| vec![Text::unknown(); usize::from(!assignment.array)]), values]
-                .concat();
-        if !self.spend(shell, 0, all.iter().map(|value| value.text.len() + BYTES_OF_A_WORD).sum()) {
+        let mut all = old.unwrap_or_else(|| vec![Text::unknown(); usize::from(!assignment.array)]);
+        all.extend(values);
+        if !self.spend(shell, 0, size_of_words(&all)) {
             return vec![Text::unknown()];
         }
         if assignment.array { all } else { vec![Text::join(&all, "")] }
@@ -130,12 +124,8 @@ impl Walker<'_> {
             let is_range =
                 word.iter().all(|part| !matches!(part, Part::Bare(text) if text.contains(',')));
             if !is_range {
-                self.obstacle(
-                    shell,
-                    &shell.context.line,
-                    Obstacle::Limit,
-                    format!("its braces give more than {MAX_BRACE_WORDS} words"),
-                );
+                let cause = format!("its braces give more than {MAX_BRACE_WORDS} words");
+                self.obstacle(shell, &shell.context.line, Obstacle::Limit, cause);
             }
             let hollow = |part: &Part| match part {
                 Part::Bare(text) => Part::Bare(super::globs::hollow(text, '{', '}')),
@@ -166,10 +156,8 @@ impl Walker<'_> {
                     (vec![output], *quoted)
                 }
                 Part::OutputFile(script) => {
-                    let (output, path) = (
-                        self.captured(script, shell),
-                        format!("/dev/fd/{}", 63 + self.written.len()),
-                    );
+                    let output = self.captured(script, shell);
+                    let path = format!("/dev/fd/{}", 63 + self.written.len());
                     self.written.insert(path.clone(), output);
                     (vec![Text::new(path)], true)
                 }
@@ -178,18 +166,14 @@ impl Walker<'_> {
                     (vec![Text::new("/dev/fd/62")], true)
                 }
                 // An expression such as `!!process.env.KEY` says something of a value without being it.
-                Part::Opaque(word) => (
-                    vec![Text { variables: Vec::new(), ..self.inner(word, shell).with(HOLE) }],
-                    true,
-                ),
+                Part::Opaque(word) => {
+                    let value = self.inner(word, shell).with(HOLE);
+                    (vec![Text { variables: Vec::new(), ..value }], true)
+                }
             };
-            let size = values.iter().map(|value| {
-                value.text.len()
-                    + if quoted {
-                        0
-                    } else {
-                        value.text.matches([' ', '\n']).count() * BYTES_OF_A_WORD
-                    }
+            let size = values.iter().map(|Text { text, .. }| {
+                let splits = if quoted { 0 } else { text.matches([' ', '\n']).count() };
+                text.len() + splits * BYTES_OF_A_WORD
             });
             let values =
                 if self.spend(shell, 0, size.sum()) { values } else { vec![Text::unknown()] };
@@ -217,13 +201,10 @@ impl Walker<'_> {
             Modifier::Alternative(word) => vec![self.inner(word, shell)],
             Modifier::Default(word) => {
                 let mut default = self.inner(word, shell);
+                let is_set = self.disk.machine.variable(name).is_some();
                 match known.filter(|values| values.iter().any(|value| !value.text.is_empty())) {
                     Some(values) => values,
-                    None if self.disk.machine.variable(name).is_some()
-                        || default.text.is_empty() =>
-                    {
-                        vec![unknown()]
-                    }
+                    None if is_set || default.text.is_empty() => vec![unknown()],
                     // It is not set for the hook, so the default is the likely value; it may still be set for the agent.
                     None => {
                         default.inherit(&unknown());
@@ -235,12 +216,10 @@ impl Walker<'_> {
                 self.inner(word, shell);
                 let value = known.map_or_else(unknown, |values| Text::join(&values, " "));
                 // A file's `.FullName` or `${f%.tmp}` most likely stays among the files that were listed.
-                let directory = value
-                    .text
-                    .rsplit_once('/')
-                    .filter(|_| value.bulk)
-                    .map(|(directory, _)| format!("{directory}/"));
-                vec![value.with(format!("{}{HOLE}", directory.unwrap_or_default()))]
+                vec![match value.text.rsplit_once('/').filter(|_| value.bulk) {
+                    Some((directory, _)) => value.with(format!("{directory}/{HOLE}")),
+                    None => value.with(HOLE),
+                }]
             }
         }
     }
@@ -249,12 +228,8 @@ impl Walker<'_> {
     fn tilde<'t>(&self, text: &'t str, shell: &Shell, fields: &mut Fields) -> &'t str {
         let start =
             if is_assignment(text) { text.find('=').map_or(0, |equals| equals + 1) } else { 0 };
-        let Some((name, after)) = text
-            .split_at_checked(start)
-            .and_then(|(name, value)| Some((name, value.strip_prefix('~')?)))
-        else {
-            return text;
-        };
+        let (name, value) = text.split_at(start);
+        let Some(after) = value.strip_prefix('~') else { return text };
         let (user, rest) = after.split_at(after.find(['/', '\\']).unwrap_or(after.len()));
         let variable =
             |name| shell.get(name, self.disk.machine).map(|values| Text::join(&values, " ").text);

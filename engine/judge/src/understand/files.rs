@@ -8,13 +8,14 @@ use tg_policy::{Change, Language, On, Output};
 
 use super::invoke::{Progress, Step};
 use super::{Shell, Walker, globs, ranges};
-use crate::action::{Action, Command, Detail, FileAction, Target};
+use crate::action::{Action, Command, FileAction, Target};
 use crate::call::Range;
 use crate::disk::Entry;
 use crate::text::{HOLE, Source, Text};
 
 /// A call that moves more files than this is not followed to where they end up.
 const MAX_MOVES: usize = 256;
+const NO_FILES: [&str; 6] = ["", "-", "/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
 impl Walker<'_> {
     pub(super) fn act_on_files(
@@ -26,11 +27,8 @@ impl Walker<'_> {
     ) {
         let Step { effect, command, input, policy } = step;
         let holds = |condition| self.holds(condition, command, policy);
-        let output = if holds(&effect.summary) {
-            Output::Summary
-        } else {
-            effect.output.unwrap_or(Output::Shown)
-        };
+        let output = if holds(&effect.summary) { Some(Output::Summary) } else { effect.output };
+        let output = output.unwrap_or(Output::Shown);
         let template = FileAction {
             recursive: holds(&effect.recursive),
             capped: holds(&effect.capped),
@@ -52,27 +50,21 @@ impl Walker<'_> {
         }
         let mut targets = Vec::new();
         for word in self.subjects(step, shell).iter().flat_map(|word| lines(word, step)) {
-            if !matches!(
-                word.text.as_str(),
-                "" | "-" | "/dev/null" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr"
-            ) {
+            if !NO_FILES.contains(&word.text.as_str()) {
                 targets.extend(self.effect_targets(verb, &word, &template, step, shell));
             }
             if targets.len() > super::MAX_ACTIONS {
                 break;
             }
         }
-        let content = match Text::join(&step.select(&effect.content), " ") {
-            _ if effect.content.is_empty() => {
-                let mut made = Text { downloaded: progress.downloaded, ..Text::unknown() };
-                // A copy's content is filed where it lands.
-                made.add_sources(
-                    progress.sources.iter().filter(|_| effect.sources.is_empty()).cloned(),
-                );
-                made
-            }
-            content => content,
-        };
+        let mut content = Text::join(&step.select(&effect.content), " ");
+        if effect.content.is_empty() {
+            content = Text { downloaded: progress.downloaded, ..Text::unknown() };
+            // A copy's content is filed where it lands.
+            content.add_sources(
+                progress.sources.iter().filter(|_| effect.sources.is_empty()).cloned(),
+            );
+        }
         if let ([only], Verb::Reads, Output::Shown, None) =
             (targets.as_slice(), verb, output, template.range)
         {
@@ -83,19 +75,16 @@ impl Walker<'_> {
                 return;
             }
             if verb == Verb::Reads && output != Output::Summary {
-                progress
-                    .sources
-                    .extend(target.local(self.disk).map(|it| Source::File(it.to_owned())));
+                let path = target.local(self.disk).map(str::to_owned);
+                progress.sources.extend(path.map(Source::File));
             }
             let file = FileAction { target, ..template.clone() };
             match verb {
                 Verb::Writes => self.write(command, file, &content),
                 Verb::Deletes => self.delete(command, file),
                 Verb::Searches => self.search(Some(command), file, output),
-                Verb::Lists => {
-                    self.emit(On::List, Some(command), output, Detail::File(Box::new(file)))
-                }
-                _ => self.emit(On::Read, Some(command), output, Detail::File(Box::new(file))),
+                Verb::Lists => self.emit_file(On::List, Some(command), output, file),
+                _ => self.emit_file(On::Read, Some(command), output, file),
             }
         }
     }
@@ -112,43 +101,24 @@ impl Walker<'_> {
         if matches!(template.change, Some(Change::Restore | Change::Reset | Change::Clean)) {
             return vec![self.pathspec(word, cwd, shell)];
         }
-        // `dir/*` is all of the directory, for whatever descends into it.
-        let whole = word
-            .glob
-            .as_ref()
-            .filter(|_| template.recursive && verb != Verb::Reads)
-            .and_then(|_| {
-                let directory =
-                    word.text.trim_end_matches('/').trim_end_matches(".*").trim_end_matches('*');
-                let is_whole = directory.is_empty() || directory.ends_with(['/', '\\']);
-                (is_whole
-                    && word.text.trim_end_matches('/').ends_with('*')
-                    && !word.text.ends_with("/.*")
-                    && word.text != ".*"
-                    && !directory.contains(['*', '?', '[']))
-                .then(|| word.with(format!("{directory}.")))
-            });
-        let mut targets = self.targets(whole.as_ref().unwrap_or(word), cwd, shell);
-        if !self.links.is_empty() {
-            let takes_path = verb == Verb::Deletes
-                || matches!(template.change, Some(Change::Move | Change::Create))
-                || !step.effect.sources.is_empty();
-            let keeps_last = takes_path && whole.is_none() && !word.text.ends_with('/');
-            targets = targets.into_iter().map(|it| self.through_links(it, keeps_last)).collect();
-        }
+        let descends = template.recursive && verb != Verb::Reads;
+        let whole = whole_directory(word).filter(|_| descends);
+        let takes_path = verb == Verb::Deletes
+            || matches!(template.change, Some(Change::Move | Change::Create))
+            || !step.effect.sources.is_empty();
+        let keeps_last = takes_path && whole.is_none() && !word.text.ends_with('/');
+        let named = self.targets(whole.as_ref().unwrap_or(word), cwd, shell).into_iter();
+        let mut targets: Vec<_> = named.map(|path| self.through_links(path, keeps_last)).collect();
         if verb != Verb::Lists
             && let Some(names) = &step.effect.names
         {
-            targets = targets
-                .iter()
-                .flat_map(|directory| found_below(directory, &step.texts(names)))
-                .collect();
+            let names = step.texts(names);
+            targets = targets.iter().flat_map(|directory| found_below(directory, &names)).collect();
         }
         if verb == Verb::Writes && !step.effect.sources.is_empty() {
-            targets = targets
-                .iter()
-                .flat_map(|target| self.landing_places(target, word, step, shell))
-                .collect();
+            let places =
+                targets.iter().map(|target| self.landing_places(target, word, step, shell));
+            targets = places.flatten().collect();
         }
         if verb == Verb::Deletes || template.change == Some(Change::Move) {
             targets.iter_mut().for_each(|target| target.keeps_link = true);
@@ -171,15 +141,10 @@ impl Walker<'_> {
             .collect();
         let is_directory = sources.len() > 1
             || word.text.ends_with('/')
-            || destination
-                .local(self.disk)
-                .is_some_and(|path| self.disk.entry(path) == Entry::Directory);
+            || destination.entry(self.disk) == Some(Entry::Directory);
         let places = sources.into_iter().filter_map(|source| {
-            let place = if is_directory {
-                below(destination, paths::name(&source.written))
-            } else {
-                destination.clone()
-            };
+            let name = paths::name(&source.written);
+            let place = if is_directory { below(destination, name) } else { destination.clone() };
             // A move that changes only the letter case replaces nothing, where case is ignored.
             if step.effect.moves && paths::below(&place.written, &source.written) == Some("") {
                 return None;
@@ -198,12 +163,10 @@ impl Walker<'_> {
         let top = word.text.strip_prefix(":/").and_then(|rest| Some((self.disk.repo(cwd)?, rest)));
         let (directory, path) =
             top.as_ref().map_or((cwd, word.text.as_str()), |(repo, rest)| (repo.root(), rest));
-        let path = if path.contains('*') && !paths::is_absolute(path) {
-            format!("./{}", globs::open(path))
-        } else {
-            path.to_owned()
-        };
-        shell.target(directory, &path)
+        if path.contains('*') && !paths::is_absolute(path) {
+            return shell.target(directory, &format!("./{}", globs::open(path)));
+        }
+        shell.target(directory, path)
     }
 
     pub(super) fn write(&mut self, command: &Rc<Command>, mut file: FileAction, content: &Text) {
@@ -216,15 +179,10 @@ impl Walker<'_> {
                 || !crate::text::is_blank_hole(&content.text)
                 || known.text.is_empty()
             {
-                let earlier = if file.change == Some(Change::Append) {
-                    std::mem::take(known)
+                *known = if file.change == Some(Change::Append) && !known.text.is_empty() {
+                    Text::join(&[std::mem::take(known), content.clone()], "")
                 } else {
-                    Text::default()
-                };
-                *known = if earlier.text.is_empty() {
                     content.clone()
-                } else {
-                    Text::join(&[earlier, content.clone()], "")
                 };
             } else {
                 incoming = known.clone();
@@ -238,20 +196,18 @@ impl Walker<'_> {
         let mut reads = self.actions.iter().filter(|it| it.on == On::Read).filter_map(Action::file);
         file.is_after_read = reads.any(|read| read.target.written == file.target.written);
         (file.content, file.incoming) = (Some(content.text.clone()), Some(incoming));
-        self.emit(On::Write, Some(command), Output::File, Detail::File(Box::new(file)));
+        self.emit_file(On::Write, Some(command), Output::File, file);
     }
 
     fn delete(&mut self, command: &Rc<Command>, file: FileAction) {
         self.forget_links(&file.target);
-        let moved = self
-            .moved
-            .iter()
-            .filter(|(place, _)| paths::below(place, &file.target.written).is_some());
-        let moved: Vec<_> = moved
-            .map(|(_, target)| FileAction { target: target.clone(), ..file.clone() })
-            .collect();
-        for file in [file].into_iter().chain(moved) {
-            self.emit(On::Delete, Some(command), Output::Discarded, Detail::File(Box::new(file)));
+        let mut targets = vec![file.target.clone()];
+        let is_inside = |place: &str| paths::below(place, &file.target.written).is_some();
+        let moved = self.moved.iter().filter(|(place, _)| is_inside(place));
+        targets.extend(moved.map(|(_, source)| source.clone()));
+        for target in targets {
+            let file = FileAction { target, ..file.clone() };
+            self.emit_file(On::Delete, Some(command), Output::Discarded, file);
         }
     }
 
@@ -262,16 +218,12 @@ impl Walker<'_> {
         file: FileAction,
         output: Output,
     ) {
-        let entry = file.target.local(self.disk).map(|path| self.disk.entry(path));
-        let read = (entry != Some(Entry::Directory)).then(|| FileAction {
-            target: file.target.clone(),
-            range: Some(Range::Other),
-            can_range: true,
-            ..FileAction::default()
-        });
-        self.emit(On::Search, command, output, Detail::File(Box::new(file)));
-        if let Some(read) = read {
-            self.emit(On::Read, command, output.max(Output::Cut), Detail::File(Box::new(read)));
+        let target = file.target.clone();
+        self.emit_file(On::Search, command, output, file);
+        if target.entry(self.disk) != Some(Entry::Directory) {
+            let read =
+                FileAction { range: Some(Range::Other), can_range: true, ..FileAction::on(target) };
+            self.emit_file(On::Read, command, output.max(Output::Cut), read);
         }
     }
 
@@ -289,6 +241,17 @@ impl Walker<'_> {
     }
 }
 
+/// `dir/*` is all of the directory, for whatever descends into it.
+fn whole_directory(word: &Text) -> Option<Text> {
+    let glob = word.text.trim_end_matches('/');
+    let directory = glob.trim_end_matches(".*").trim_end_matches('*');
+    let is_whole = (directory.is_empty() || directory.ends_with(['/', '\\']))
+        && glob.ends_with('*')
+        && !(word.text.ends_with("/.*") || word.text == ".*")
+        && !directory.contains(['*', '?', '[']);
+    (is_whole && word.glob.is_some()).then(|| word.with(format!("{directory}.")))
+}
+
 /// The paths in a word. PowerShell pipes files from one cmdlet to the next, one to a line.
 fn lines(word: &Text, step: Step<'_>) -> Vec<Text> {
     let is_list = word.text.contains('\n')
@@ -301,9 +264,8 @@ fn lines(word: &Text, step: Step<'_>) -> Vec<Text> {
 }
 
 fn below(directory: &Target, path: &str) -> Target {
-    let mut target = Target::new(&directory.written, &format!("./{path}"));
-    (target.remote, target.bulk) = (directory.remote, directory.bulk);
-    target
+    let target = Target::new(&directory.written, &format!("./{path}"));
+    Target { remote: directory.remote, bulk: directory.bulk, ..target }
 }
 
 /// The files that a walk of `directory` finds, as far as their names say.
@@ -311,10 +273,5 @@ pub fn found_below(directory: &Target, names: &[String]) -> Vec<Target> {
     let named =
         names.iter().map(|name| format!("{HOLE}/{}", globs::open(name.trim_start_matches("./"))));
     let paths: Vec<_> = if names.is_empty() { vec![HOLE.to_string()] } else { named.collect() };
-    let found = paths.iter().map(|path| {
-        let mut found = below(directory, path);
-        found.bulk = true;
-        found
-    });
-    found.collect()
+    paths.iter().map(|path| Target { bulk: true, ..below(directory, path) }).collect()
 }

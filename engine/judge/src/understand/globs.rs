@@ -15,12 +15,8 @@ const MAX_NAMES: usize = 20_000;
 
 impl Walker<'_> {
     pub(super) fn targets(&mut self, word: &Text, cwd: &str, shell: &Shell) -> Vec<Target> {
-        let matches = self.matches(word, cwd, shell, MAX_MATCHES).into_iter().map(|word| {
-            let mut target = shell.target(cwd, &word.text);
-            target.bulk = word.bulk;
-            target
-        });
-        matches.collect()
+        let matches = self.matches(word, cwd, shell, MAX_MATCHES).into_iter();
+        matches.map(|word| Target { bulk: word.bulk, ..shell.target(cwd, &word.text) }).collect()
     }
 
     /// The words that `word` expands to. As in the shell, a glob that matches nothing stays.
@@ -32,11 +28,8 @@ impl Walker<'_> {
         most: usize,
     ) -> Vec<Text> {
         let Some(glob) = &word.glob else { return vec![word.clone()] };
-        let glob = if shell.context.language == Language::Bash {
-            glob.clone()
-        } else {
-            glob.replace('\\', "/")
-        };
+        let is_bash = shell.context.language == Language::Bash;
+        let glob = if is_bash { glob.clone() } else { glob.replace('\\', "/") };
         let is_local =
             shell.context.remote.is_none() && !shell.target(cwd, &glob).written.contains(HOLE);
         let found = is_local.then(|| self.list(&glob, cwd, shell, most)).flatten();
@@ -65,11 +58,10 @@ impl Walker<'_> {
             for prefix in &found {
                 let directory = || self.disk.resolve(&shell.target(cwd, prefix).written, false);
                 if !segment.contains(['*', '?', '[']) {
-                    let exists =
-                        || self.disk.entry(&paths::join(&directory(), segment)) != Entry::Missing;
-                    next.extend(
-                        (!is_past_wildcard || exists()).then(|| format!("{prefix}{piece}")),
-                    );
+                    let path = || paths::join(&directory(), segment);
+                    if !is_past_wildcard || self.disk.entry(&path()) != Entry::Missing {
+                        next.push(format!("{prefix}{piece}"));
+                    }
                     continue;
                 }
                 is_past_wildcard = true;

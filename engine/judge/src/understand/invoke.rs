@@ -49,41 +49,31 @@ pub struct Progress {
 
 impl Step<'_> {
     pub fn select(&self, selectors: &[Selector<'_>]) -> Vec<Text> {
-        let command = self.command;
+        selectors.iter().flat_map(|selector| self.selected(selector)).collect()
+    }
+
+    fn selected(&self, selector: &Selector<'_>) -> Vec<Text> {
+        let (command, operands) = (self.command, self.command.operands());
         let count = command.args.len() - command.leading;
-        let mut words = Vec::new();
-        for selector in selectors {
-            let (skip, take) = match *selector {
-                Selector::Operands(skip, less) => {
-                    (skip.into(), count.saturating_sub(usize::from(skip + less)))
-                }
-                Selector::Nth(index) => (index.into(), 1),
-                Selector::Last => (count.saturating_sub(1), 1),
-                Selector::AfterDashes => {
-                    let before = command
-                        .args
-                        .iter()
-                        .skip(command.leading)
-                        .take_while(|at| command.dashes.is_none_or(|dashes| **at < dashes));
-                    (before.count(), count)
-                }
-                Selector::Input => {
-                    words.extend(self.input.cloned());
-                    continue;
-                }
-                Selector::Assignments => {
-                    words.extend(command.assigns.iter().map(Text::new));
-                    continue;
-                }
-                Selector::Option(name) => {
-                    words
-                        .extend(command.options_named(name).flat_map(|flag| &flag.values).cloned());
-                    continue;
-                }
-            };
-            words.extend(command.operands().skip(skip).take(take).cloned());
+        match *selector {
+            Selector::Operands(skip, less) => operands
+                .take(count.saturating_sub(less.into()))
+                .skip(skip.into())
+                .cloned()
+                .collect(),
+            Selector::Nth(index) => operands.skip(index.into()).take(1).cloned().collect(),
+            Selector::Last => operands.last().into_iter().cloned().collect(),
+            Selector::AfterDashes => {
+                let is_before = |at: &&usize| command.dashes.is_none_or(|dashes| **at < dashes);
+                let before = command.args.iter().skip(command.leading).take_while(is_before);
+                operands.skip(before.count()).cloned().collect()
+            }
+            Selector::Input => self.input.into_iter().cloned().collect(),
+            Selector::Assignments => command.assigns.iter().map(Text::new).collect(),
+            Selector::Option(name) => {
+                command.options_named(name).flat_map(|flag| flag.values.clone()).collect()
+            }
         }
-        words
     }
 
     pub fn texts(&self, selectors: &[Selector<'_>]) -> Vec<String> {
@@ -128,9 +118,8 @@ impl Walker<'_> {
             return (output, None);
         }
         let (policy, table) = (self.tables)(&shell.cwd);
-        let mut description = Description::new(&policy, table, self.disk.program_keys);
-        let mut command =
-            Command { assigns, ..Command::new(&shell.context, &shell.cwd, source, words) };
+        let mut description = Description::new(&policy, table);
+        let mut command = Command { words, assigns, ..shell.command(source) };
         description.read(&mut command);
         let mut sources = Text::default();
         command.words.iter().chain(input).for_each(|word| sources.inherit(word));
@@ -167,23 +156,19 @@ impl Walker<'_> {
         // them. It is told the latter by a variable, or by an option before the subcommand.
         let may_delegate =
             !command.assigns.is_empty() || command.args.first().is_some_and(|first| *first > 1);
-        let inherited =
-            levels.iter().rev().skip(1).rev().flat_map(|level| &level.effects).filter(
-                |(verb, _)| *verb == Verb::WorksIn || may_delegate && *verb == Verb::Delegates,
-            );
-        let effects =
-            inherited.chain(levels.iter().last().into_iter().flat_map(|level| &level.effects));
-        let effects: Vec<(Verb, Box<ProgramEffect<'_>>)> = effects
-            .filter(|_| !dry_run)
-            .filter_map(|(verb, at)| Some((*verb, policy.get(*at)?)))
-            .collect();
-        let effects: Vec<_> = effects
-            .iter()
-            .filter(|(_, effect)| {
-                self.holds(&effect.guard.when, &command, policy)
-                    && !self.holds(&effect.guard.unless, &command, policy)
-            })
-            .collect();
+        let is_inherited = |verb| verb == Verb::WorksIn || may_delegate && verb == Verb::Delegates;
+        let mut effects: Vec<(Verb, Box<ProgramEffect<'_>>)> = Vec::new();
+        for (level, depth) in levels.iter().zip(1..).filter(|_| !dry_run) {
+            let given = level
+                .effects
+                .iter()
+                .filter(|(verb, _)| depth == levels.len() || is_inherited(*verb));
+            effects.extend(given.filter_map(|(verb, at)| Some((*verb, policy.get(*at)?))));
+        }
+        effects.retain(|(_, effect)| {
+            self.holds(&effect.guard.when, &command, policy)
+                && !self.holds(&effect.guard.unless, &command, policy)
+        });
 
         for (verb, effect) in &effects {
             if matches!(verb, Verb::WorksIn | Verb::Assigns | Verb::Stages | Verb::Installs) {
@@ -197,10 +182,8 @@ impl Walker<'_> {
         let pipe = levels.iter().rev().find_map(|level| level.pipe);
         let is_summary =
             effects.iter().any(|(_, effect)| self.holds(&effect.summary, &command, policy));
-        self.route(
-            upstream,
-            if is_summary { Output::Summary } else { pipe.unwrap_or(Output::Captured) },
-        );
+        let sink = if is_summary { Output::Summary } else { pipe.unwrap_or(Output::Captured) };
+        self.route(upstream, sink);
 
         let is_named = command.names.first().is_none_or(|name| !name.contains(HOLE));
         let detail = match command.words.first().filter(|_| !is_named) {
@@ -267,32 +250,26 @@ impl Walker<'_> {
     }
 
     pub(super) fn holds(&self, condition: &Condition, command: &Command, policy: &Policy) -> bool {
-        !condition.0.is_empty()
-            && Subject::of_command(command, self.evidence(), policy)
-                .condition(condition, Polarity::Refusing)
-                == Truth::Yes
+        let subject = Subject::of_command(Some(command), self.evidence(), policy);
+        subject.condition(condition, Polarity::Refusing) == Truth::Yes
     }
 
     /// The words that an effect acts on.
     pub(super) fn subjects(&self, step: Step<'_>, shell: &Shell) -> Vec<Text> {
         let selected = step.select(&step.effect.from);
         let mut words: Vec<_> = selected.into_iter().filter_map(|word| step.refine(word)).collect();
-        let default = step.effect.default.filter(|_| words.is_empty()).map(|default| {
-            let repo = || {
-                self.disk
-                    .repo(&self.disk.resolve(&step.command.cwd, false))
-                    .filter(|_| shell.context.remote.is_none())
-            };
-            let text = match default {
-                "{repo}" if !step.command.cwd.contains(HOLE) => {
-                    repo().map_or_else(|| step.command.cwd.clone(), |repo| repo.root().to_owned())
+        if let Some(default) = step.effect.default.filter(|_| words.is_empty()) {
+            let cwd = &step.command.cwd;
+            words.push(Text::new(match default {
+                "{repo}" if cwd.contains(HOLE) => HOLE.to_string(),
+                "{repo}" if shell.context.remote.is_some() => cwd.clone(),
+                "{repo}" => {
+                    let repo = self.disk.repo(&self.disk.resolve(cwd, false));
+                    repo.as_ref().map_or(cwd.as_str(), |repo| repo.root()).to_owned()
                 }
-                "{repo}" => HOLE.to_string(),
                 _ => default.replace("{}", &HOLE.to_string()),
-            };
-            Text::new(text)
-        });
-        words.extend(default);
+            }));
+        }
         self.in_form(words, step, shell)
     }
 
@@ -323,27 +300,23 @@ impl Walker<'_> {
                         .push(Staged { target, tracked_only: effect.change == Some(Change::Edit) });
                 }
                 Verb::Installs => command.installs.0.push(word.text.clone()),
-                _ => match word.text.split_once('=') {
-                    Some((name, value)) => {
+                _ => match (word.text.split_once('='), effect.change) {
+                    (Some((name, value)), _) => {
                         command.assigns.push(word.text.clone());
                         shell.set(name, vec![word.with(value)], true);
                     }
-                    None if effect.change == Some(Change::Remove) => {
+                    (_, Some(Change::Remove)) => {
                         shell.set(&word.text, vec![Text::default()], false)
                     }
-                    None if effect.change == Some(Change::Replace) => {
+                    (_, Some(Change::Replace)) => {
                         let listed =
                             input.filter(|input| input.bulk && input.text.lines().count() == 1);
-                        let value = listed.map_or_else(Text::unknown, |listed| {
-                            listed.with(listed.text.trim_end())
-                        });
-                        shell.set(&word.text, vec![value], false);
+                        let value = listed.map(|listed| listed.with(listed.text.trim_end()));
+                        shell.set(&word.text, vec![value.unwrap_or_else(Text::unknown)], false);
                     }
-                    None => {
-                        if let Some(values) =
-                            shell.variables.get(&word.text).map(|variable| variable.values.to_vec())
-                        {
-                            shell.set(&word.text, values, true);
+                    _ => {
+                        if let Some(variable) = shell.variables.get(&word.text) {
+                            shell.set(&word.text, variable.values.to_vec(), true);
                         }
                     }
                 },
@@ -365,8 +338,7 @@ impl Walker<'_> {
         let Some(kept) = (if change == Change::Reset { Some(words) } else { shifted() }) else {
             return;
         };
-        if self.spend(shell, 0, kept.iter().map(|it| it.text.len() + super::BYTES_OF_A_WORD).sum())
-        {
+        if self.spend(shell, 0, super::size_of_words(kept)) {
             shell.arguments = Some([name].into_iter().chain(kept.iter().cloned()).collect());
         }
     }
@@ -383,16 +355,11 @@ impl Walker<'_> {
         };
         // Any earlier command may have made the directory.
         let is_first = self.actions.len() == 1 + shell.left.len();
-        shell.cd_fails = is_first
-            && directory
-                .local(self.disk)
-                .is_some_and(|path| self.disk.entry(path) != Entry::Directory);
-        let entered =
-            Some(directory.resolved(self.disk)).filter(|path| path.len() <= MAX_DIRECTORY_BYTES);
-        let left = std::mem::replace(
-            &mut shell.cwd,
-            entered.map_or_else(|| HOLE.to_string(), str::to_owned),
-        );
+        shell.cd_fails =
+            is_first && directory.entry(self.disk).is_some_and(|entry| entry != Entry::Directory);
+        let path = directory.resolved(self.disk);
+        let entered = if path.len() <= MAX_DIRECTORY_BYTES { path.into() } else { HOLE.into() };
+        let left = std::mem::replace(&mut shell.cwd, entered);
         Rc::make_mut(&mut shell.left).push(left);
     }
 
@@ -401,9 +368,7 @@ impl Walker<'_> {
         let is_operand = !matches!(step.effect.from.first(), Some(Selector::Option(_)));
         let target = shell.target(&step.command.cwd, &word.text);
         // `git checkout NAME` takes a file as readily as a branch.
-        if !is_operand
-            || target.local(self.disk).is_none_or(|path| self.disk.entry(path) == Entry::Missing)
-        {
+        if !is_operand || target.entry(self.disk).is_none_or(|entry| entry == Entry::Missing) {
             self.branch = Some(if word.text == "-" { HOLE.to_string() } else { word.text });
         }
     }

@@ -39,8 +39,6 @@ impl Walker<'_> {
             let is_followed = !(target.remote || keeps_last && rest.is_empty());
             is_followed.then(|| Target::new(destination, &format!("./{rest}")))
         });
-        let Some(mut followed) = followed else { return target };
-        followed.bulk = target.bulk;
-        followed
+        followed.map(|followed| Target { bulk: target.bulk, ..followed }).unwrap_or(target)
     }
 }

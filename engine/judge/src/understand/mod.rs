@@ -30,7 +30,7 @@ use tg_policy::{EventKind, Obstacle, On, Output, Policy};
 pub use self::patches::patch_requests;
 use self::shell::Shell;
 pub use self::walk::dialect_of;
-use crate::action::{Action, Command, Detail, Staged, Target};
+use crate::action::{Action, Command, Detail, FileAction, Staged, Target};
 use crate::call::Call;
 use crate::disk::Disk;
 use crate::facts::{Evidence, FactSource};
@@ -70,13 +70,9 @@ pub fn actions(evidence: Evidence<'_>, tables: Tables<'_>) -> Vec<Action> {
     match call.event {
         EventKind::Call => call.requests.iter().for_each(|request| walker.request(request)),
         EventKind::Result => walker.result(),
-        EventKind::Prompt => {
-            walker.emit(On::Prompt, None, Output::Shown, Detail::Event(Vec::new()))
-        }
+        EventKind::Prompt => walker.event(On::Prompt),
         EventKind::SessionStart => walker.session_start(),
-        EventKind::Compact => {
-            walker.emit(On::Compact, None, Output::Shown, Detail::Event(Vec::new()))
-        }
+        EventKind::Compact => walker.event(On::Compact),
         EventKind::PreCommit => walker.commit(On::PreCommit),
         EventKind::CommitMsg => walker.commit(On::CommitMsg),
         EventKind::Scan => walker.scan(),
@@ -130,6 +126,16 @@ impl Walker<'_> {
         self.actions.push(Action { on, command: command.cloned(), output, detail });
     }
 
+    fn emit_file(
+        &mut self,
+        on: On,
+        command: Option<&Rc<Command>>,
+        output: Output,
+        file: FileAction,
+    ) {
+        self.emit(on, command, output, Detail::File(Box::new(file)));
+    }
+
     /// Sends the output of the actions from `first` on to `sink`.
     fn route(&mut self, first: usize, sink: Output) {
         if sink == Output::Shown {
@@ -147,15 +153,9 @@ impl Walker<'_> {
     }
 
     /// Reports that what runs here cannot be told.
-    fn obstacle(
-        &mut self,
-        shell: &Shell,
-        source: &str,
-        obstacle: Obstacle,
-        cause: impl Into<String>,
-    ) {
-        let command = Rc::new(Command::new(&shell.context, &shell.cwd, source, Vec::new()));
-        self.emit(On::Run, Some(&command), Output::Shown, Detail::Obstacle(obstacle, cause.into()));
+    fn obstacle(&mut self, shell: &Shell, source: &str, kind: Obstacle, cause: impl Into<String>) {
+        let command = Rc::new(shell.command(source));
+        self.emit(On::Run, Some(&command), Output::Shown, Detail::Obstacle(kind, cause.into()));
     }
 
     /// Counts work against the limits. Past one, this is reported once and the answer is no.
@@ -183,13 +183,9 @@ impl Walker<'_> {
 
     /// Counts one more action of `command`, each of which is tested against all of its words.
     fn spend_on(&mut self, command: &Command, shell: &Shell, bytes: usize) -> bool {
-        let words =
-            command.words.iter().chain(command.options.iter().flat_map(|flag| &flag.values));
-        self.spend(
-            shell,
-            0,
-            bytes + words.map(|word| BYTES_OF_A_WORD / 8 + word.text.len() / 4).sum::<usize>(),
-        )
+        let words = command.words.iter().chain(command.option_values());
+        let size: usize = words.map(|word| BYTES_OF_A_WORD / 8 + word.text.len() / 4).sum();
+        self.spend(shell, 0, bytes + size)
     }
 
     /// Runs `step` one level deeper, unless that is past a limit.
@@ -204,4 +200,8 @@ impl Walker<'_> {
         self.depth -= 1;
         output
     }
+}
+
+fn size_of_words(words: &[Text]) -> usize {
+    words.iter().map(|word| word.text.len() + BYTES_OF_A_WORD).sum()
 }

@@ -25,19 +25,10 @@ impl Walker<'_> {
     pub(super) fn fetch_url(&mut self, command: Option<&Rc<Command>>, url: String, sends: bool) {
         if let Some(path) = url.strip_prefix("file://") {
             let target = Target::new("/", path.trim_start_matches("localhost"));
-            self.emit(
-                On::Read,
-                command,
-                Output::Shown,
-                Detail::File(Box::new(FileAction { target, ..FileAction::default() })),
-            );
+            self.emit_file(On::Read, command, Output::Shown, FileAction::on(target));
         } else {
-            self.emit(
-                On::Fetch,
-                command,
-                Output::Shown,
-                Detail::Fetch { host: host_of(&url), url, sends },
-            );
+            let fetch = Detail::Fetch { host: host_of(&url), url, sends };
+            self.emit(On::Fetch, command, Output::Shown, fetch);
         }
     }
 
@@ -52,22 +43,16 @@ impl Walker<'_> {
             let (force, refspec) =
                 refspec.strip_prefix('+').map_or((forces, refspec.as_str()), |rest| (true, rest));
             let (source, destination) = refspec.split_once(':').unwrap_or((refspec, refspec));
-            let name = ["refs/heads/", "heads/"]
-                .iter()
-                .find_map(|prefix| destination.strip_prefix(prefix))
-                .unwrap_or(destination);
-            let branch = match name {
+            let short =
+                destination.strip_prefix("refs/heads/").or(destination.strip_prefix("heads/"));
+            let branch = match short.unwrap_or(destination) {
                 "" if refspec == ":" => Some("*".to_owned()),
                 "" => None,
                 name => Some(name.to_owned()),
             };
             let delete = deletes || source.is_empty() && !destination.is_empty();
-            self.emit(
-                On::Push,
-                Some(step.command),
-                Output::Shown,
-                Detail::Push { remote: remote.clone(), branch, force, delete },
-            );
+            let push = Detail::Push { remote: remote.clone(), branch, force, delete };
+            self.emit(On::Push, Some(step.command), Output::Shown, push);
         }
     }
 
@@ -77,12 +62,8 @@ impl Walker<'_> {
             if !self.spend_on(step.command, shell, 0) {
                 return;
             }
-            self.emit(
-                On::Sql,
-                Some(step.command),
-                Output::Shown,
-                Detail::Sql { statement, host: host.clone() },
-            );
+            let sql = Detail::Sql(statement, host.clone());
+            self.emit(On::Sql, Some(step.command), Output::Shown, sql);
         }
     }
 
@@ -98,12 +79,8 @@ impl Walker<'_> {
             let is_host = index == 0 || word.contains("://") || is_blank_hole(&word);
             setting.or(is_host.then_some(&word)).map(host_of)
         });
-        let assigned = step
-            .command
-            .assigns
-            .iter()
-            .filter_map(|assigned| assigned.split_once("HOST="))
-            .map(|(_, host)| host_of(host));
+        let assigned = step.command.assigns.iter().filter_map(|text| text.split_once("HOST="));
+        let assigned = assigned.map(|(_, host)| host_of(host));
         let host = named.chain(assigned).find(|host| !is_loopback(host));
         // A server that an MCP tool talks to is wherever that tool was set up to reach.
         let unknown = shell.context.mcp.as_ref().map(|_| HOLE.to_string());

@@ -1,10 +1,7 @@
 //! The changes that a patch would make: a unified diff, or a `*** Begin Patch` text.
 
-use tg_policy::{Change, On, Output};
-
 use super::invoke::Step;
 use super::{Shell, Walker, tools};
-use crate::action::{Detail, FileAction};
 use crate::call::Request;
 
 /// What a unified diff names in the place of a file that is created or deleted.
@@ -78,30 +75,13 @@ impl Walker<'_> {
         for word in self.subjects(step, shell) {
             let (patch, _) = self.load(&word, step, shell);
             let locate = |path: &str| named.as_deref().unwrap_or(path).to_owned();
-            let whole = |path: &str, change, content| FileAction {
-                target: shell.target(&command.cwd, path),
-                change: Some(change),
-                content,
-                ..FileAction::default()
-            };
             for request in patch_requests(&patch.text, locate) {
-                let (on, output, file) = match request {
-                    Request::Edit { path, replacements } => {
-                        let target = shell.target(&command.cwd, &path);
-                        (On::Write, Output::File, tools::edit(target, replacements))
-                    }
-                    Request::Write { path, content, .. } => {
-                        (On::Write, Output::File, whole(&path, Change::Replace, Some(content)))
-                    }
-                    Request::Delete { path } => {
-                        (On::Delete, Output::Discarded, whole(&path, Change::Remove, None))
-                    }
-                    _ => continue,
-                };
+                let target = |path: &str| shell.target(&command.cwd, path);
+                let Some((on, output, file)) = tools::change(&request, target) else { continue };
                 if !self.spend_on(command, shell, 0) {
                     return;
                 }
-                self.emit(on, Some(command), output, Detail::File(Box::new(file)));
+                self.emit_file(on, Some(command), output, file);
             }
         }
     }

@@ -7,6 +7,8 @@ use tg_policy::written::Form;
 use super::files::found_below;
 use super::invoke::Step;
 use super::{Shell, Walker};
+use crate::action::Target;
+use crate::disk::Entry;
 use crate::text::{HOLE, Text};
 
 impl Walker<'_> {
@@ -37,17 +39,14 @@ impl Walker<'_> {
         for word in directories {
             for directory in self.targets(word, cwd, shell) {
                 // A glob has already chosen the files, and a file has nothing below it.
-                let is_file = directory.local(self.disk).is_some_and(|path| {
-                    matches!(self.disk.entry(path), crate::disk::Entry::File(_))
-                });
+                let is_file = matches!(directory.entry(self.disk), Some(Entry::File(_)));
                 let paths = if is_file || word.glob.is_some() && names.is_empty() {
                     vec![directory]
                 } else {
                     found_below(&directory, names)
                 };
-                found.extend(
-                    paths.into_iter().map(|path| Text { bulk: true, ..Text::new(path.written) }),
-                );
+                let listed = |path: Target| Text { bulk: true, ..Text::new(path.written) };
+                found.extend(paths.into_iter().map(listed));
             }
         }
         found
@@ -85,18 +84,11 @@ impl Walker<'_> {
                     .unwrap_or_else(|| HOLE.to_string())
             }
             Form::Path => {
-                let home = || {
-                    shell
-                        .get("HOME", self.disk.machine)
-                        .map_or_else(|| HOLE.to_string(), |home| Text::join(&home, "").text)
-                };
-                let segments = words.iter().enumerate().map(|(index, word)| {
-                    match word.text.strip_prefix('~') {
-                        Some(rest) if index == 0 => home() + rest,
-                        _ => word.text.clone(),
-                    }
-                });
-                let path = segments.collect::<Vec<_>>().join("/");
+                let home = shell.get("HOME", self.disk.machine).map(|home| Text::join(&home, ""));
+                let mut path = Text::join(&words, "/").text;
+                if path.starts_with('~') {
+                    path.replace_range(..1, &home.unwrap_or_else(Text::unknown).text);
+                }
                 shell.target(&step.command.cwd, &path).written
             }
         };

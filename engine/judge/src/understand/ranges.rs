@@ -43,15 +43,11 @@ fn count(text: &str) -> Option<u64> {
 /// the same length.
 fn addressed(script: &str) -> Option<Range> {
     let (mut skip, mut total) = (u64::MAX, Some(0_u64));
-    for command in script
-        .split([';', '\n'])
-        .map(str::trim)
-        .filter(|command| !command.is_empty() && !command.ends_with('q'))
-    {
+    let commands = script.split([';', '\n']).map(str::trim);
+    for command in commands.filter(|command| !command.is_empty() && !command.ends_with('q')) {
         let address = command.strip_suffix('p')?.trim();
-        let (first, last) = address
-            .split_once(',')
-            .unwrap_or((address, if address.is_empty() { "$" } else { address }));
+        let alone = (address, if address.is_empty() { "$" } else { address });
+        let (first, last) = address.split_once(',').unwrap_or(alone);
         let first: u64 = if first.is_empty() { 1 } else { first.trim().parse().ok()? };
         let lines = match last.trim() {
             "$" => None,

@@ -6,8 +6,11 @@ use tg_policy::{Change, On, Output};
 use tg_shell::ast::{Redirect, RedirectKind};
 
 use super::{Shell, Walker};
-use crate::action::{Command, Detail, FileAction};
+use crate::action::{Command, FileAction};
 use crate::text::Text;
+
+/// Output that is sent to these still reaches the agent.
+const SHOWN: [&str; 5] = ["/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2"];
 
 impl Walker<'_> {
     pub(super) fn redirect_word(&mut self, redirect: &Redirect, shell: &mut Shell) -> Text {
@@ -28,17 +31,11 @@ impl Walker<'_> {
             match redirect.kind {
                 RedirectKind::Text => input = Some(word.clone()),
                 RedirectKind::Read => {
-                    let command =
-                        Rc::new(Command::new(&shell.context, &shell.cwd, source, Vec::new()));
+                    let command = Rc::new(shell.command(source));
                     for target in self.targets(word, &shell.cwd, shell) {
                         input = Some(self.content_of(&target));
-                        let file = FileAction { target, can_range: true, ..FileAction::default() };
-                        self.emit(
-                            On::Read,
-                            Some(&command),
-                            Output::Shown,
-                            Detail::File(Box::new(file)),
-                        );
+                        let file = FileAction { can_range: true, ..FileAction::on(target) };
+                        self.emit_file(On::Read, Some(&command), Output::Shown, file);
                     }
                 }
                 _ => {}
@@ -57,16 +54,11 @@ impl Walker<'_> {
     ) -> Text {
         for (redirect, word) in redirects {
             let change = match redirect.kind {
-                RedirectKind::Replace => Change::Replace,
-                RedirectKind::Append => Change::Append,
+                _ if SHOWN.contains(&word.text.as_str()) => continue,
+                RedirectKind::Replace => Some(Change::Replace),
+                RedirectKind::Append => Some(Change::Append),
                 _ => continue,
             };
-            if matches!(
-                word.text.as_str(),
-                "/dev/stdout" | "/dev/stderr" | "/dev/tty" | "/dev/fd/1" | "/dev/fd/2"
-            ) {
-                continue;
-            }
             let is_discarded = word.text == "/dev/null";
             let content = if redirect.descriptor == 1 {
                 self.route(upstream, if is_discarded { Output::Discarded } else { Output::File });
@@ -74,15 +66,10 @@ impl Walker<'_> {
             } else {
                 Text::unknown()
             };
-            for target in
-                self.targets(word, &shell.cwd, shell).into_iter().filter(|_| !is_discarded)
-            {
+            let targets = self.targets(word, &shell.cwd, shell);
+            for target in targets.into_iter().filter(|_| !is_discarded) {
                 let target = self.through_links(target, false);
-                self.write(
-                    ran,
-                    FileAction { target, change: Some(change), ..FileAction::default() },
-                    &content,
-                );
+                self.write(ran, FileAction { change, ..FileAction::on(target) }, &content);
             }
         }
         output

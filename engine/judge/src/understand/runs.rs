@@ -7,7 +7,8 @@ use tg_policy::{Language, Obstacle};
 
 use super::expand::is_assignment;
 use super::invoke::{Invocation, Progress, Step};
-use super::{Shell, Walker};
+use super::walk::is_shell;
+use super::{Shell, Walker, size_of_words};
 use crate::host::host_of;
 use crate::text::{HOLE, Text, is_blank_hole};
 
@@ -52,12 +53,8 @@ impl Walker<'_> {
 
     /// The shell of a program that the command starts, which sees only what was exported.
     pub(super) fn child(&self, step: Step<'_>, shell: &Shell) -> Shell {
-        let mut child = Shell {
-            cwd: step.command.cwd.clone(),
-            left: Rc::default(),
-            arguments: None,
-            ..shell.clone()
-        };
+        let cwd = step.command.cwd.clone();
+        let mut child = Shell { cwd, left: Rc::default(), arguments: None, ..shell.clone() };
         if child.variables.values().any(|variable| !variable.exported) {
             Rc::make_mut(&mut child.variables).retain(|_, variable| variable.exported);
         }
@@ -66,9 +63,8 @@ impl Walker<'_> {
             child.functions = Rc::default();
         }
         if step.effect.remote {
-            child.go_remote(
-                step.texts(&step.effect.host).first().map(|host| host_of(host)).unwrap_or_default(),
-            );
+            let host = step.texts(&step.effect.host).first().map(|host| host_of(host));
+            child.go_remote(host.unwrap_or_default());
         }
         child.context_mut().wrappers.extend(step.command.names.first().cloned());
         child
@@ -88,11 +84,8 @@ impl Walker<'_> {
                     None => self.run_words(words, shell, input),
                     Some(language) => {
                         if let [Selector::Nth(index)] = effect.from.as_slice() {
-                            shell.arguments = Some(
-                                command
-                                    .tail(usize::from(*index) + usize::from(!effect.file))
-                                    .into(),
-                            );
+                            let first = usize::from(*index) + usize::from(!effect.file);
+                            shell.arguments = Some(command.tail(first).into());
                         }
                         self.run_script(&Text::join(&words, " "), language, step, shell, input)
                     }
@@ -125,35 +118,20 @@ impl Walker<'_> {
         shell: &Shell,
     ) -> Vec<Vec<Text>> {
         let Some(option) = &step.effect.placeholder else { return vec![words] };
-        let placeholder = step
-            .texts(option)
-            .pop()
-            .filter(|text| !text.is_empty())
-            .unwrap_or_else(|| PLACEHOLDER.to_owned());
+        let placeholder = step.texts(option).pop().filter(|text| !text.is_empty());
+        let placeholder = placeholder.unwrap_or_else(|| PLACEHOLDER.to_owned());
         let mut items = match (&step.effect.names, step.input) {
             (Some(names), _) => {
-                let sources = step
-                    .select(&step.effect.sources)
-                    .into_iter()
-                    .filter_map(|word| step.refine(word));
-                let directories =
-                    Some(sources.collect::<Vec<_>>()).filter(|directories| !directories.is_empty());
-                self.found(
-                    &directories.unwrap_or_else(|| vec![Text::new(".")]),
-                    &step.texts(names),
-                    &step.command.cwd,
-                    shell,
-                )
+                let sources = step.select(&step.effect.sources).into_iter();
+                let mut directories: Vec<_> =
+                    sources.filter_map(|word| step.refine(word)).collect();
+                directories.extend(directories.is_empty().then(|| Text::new(".")));
+                self.found(&directories, &step.texts(names), &step.command.cwd, shell)
             }
             (None, Some(input)) if input.bulk => {
                 input.text.lines().take(MAX_ITEMS + 1).map(|line| input.with(line)).collect()
             }
-            (None, Some(input)) => input
-                .text
-                .split_whitespace()
-                .take(MAX_ITEMS + 1)
-                .map(|item| input.with(item))
-                .collect(),
+            (None, Some(input)) => input.fields(MAX_ITEMS + 1),
             (None, None) => vec![Text::unknown()],
         };
         let has_placeholder = words.iter().any(|word| word.text.contains(&placeholder));
@@ -164,27 +142,19 @@ impl Walker<'_> {
         if !has_placeholder {
             return vec![[words, items].concat()];
         }
-        let size: usize = words.iter().map(|word| word.text.len() + super::BYTES_OF_A_WORD).sum();
-        let filled = items
-            .iter()
-            .take_while(|item| {
-                self.spend(
-                    shell,
-                    1,
-                    size.saturating_mul(1 + item.text.len() / placeholder.len()) / 16,
-                )
-            })
-            .map(|item| {
-                let fill = |word: &Text| {
-                    if word.text.contains(&placeholder) {
-                        item.with(word.text.replace(&placeholder, &item.text))
-                    } else {
-                        word.clone()
-                    }
-                };
-                words.iter().map(fill).collect()
-            });
-        filled.collect()
+        let (size, mut filled) = (size_of_words(&words), Vec::new());
+        for item in items {
+            let bytes = size.saturating_mul(1 + item.text.len() / placeholder.len()) / 16;
+            if !self.spend(shell, 1, bytes) {
+                break;
+            }
+            let fill = |word: &Text| match word.text.contains(&placeholder) {
+                true => item.with(word.text.replace(&placeholder, &item.text)),
+                false => word.clone(),
+            };
+            filled.push(words.iter().map(fill).collect());
+        }
+        filled
     }
 
     pub(super) fn run_words(
@@ -200,28 +170,13 @@ impl Walker<'_> {
             shell.set(name, vec![Text::new(value)], true);
         }
         // What a script starts is a program, whatever the script is written in.
-        if !super::walk::is_shell(shell.context.language) {
+        if !is_shell(shell.context.language) {
             shell.context_mut().language = Language::Bash;
         }
-        self.spend(
-            shell,
-            1,
-            words.len() * super::BYTES_OF_A_WORD
-                + words.iter().map(|word| word.text.len()).sum::<usize>(),
-        );
+        self.spend(shell, 1, size_of_words(&words));
         self.nested(shell, |walker, shell| {
-            walker
-                .invoke(
-                    Invocation {
-                        words,
-                        assigns,
-                        source: &source,
-                        input,
-                        upstream: walker.actions.len(),
-                    },
-                    shell,
-                )
-                .0
+            let upstream = walker.actions.len();
+            walker.invoke(Invocation { words, assigns, source: &source, input, upstream }, shell).0
         })
     }
 
@@ -251,30 +206,22 @@ impl Walker<'_> {
         let context = Rc::clone(&shell.context);
         let inner = shell.context_mut();
         inner.language = language;
-        inner.inline = (!super::walk::is_shell(language)).then(|| text.text.as_str().into());
+        inner.inline = (!is_shell(language)).then(|| text.text.as_str().into());
         inner.scripts.extend(script);
         inner.variables.extend(text.variables);
         let output = self.run_text(&text.text, shell, input);
         shell.context = context;
         // An interpreter prints what its script says, and not the value of every call.
-        if super::walk::is_shell(language) { output } else { output.with(HOLE) }
+        if is_shell(language) { output } else { output.with(HOLE) }
     }
 }
 
 /// The words as a command line.
 fn source_of(words: &[Text]) -> String {
-    let mut source = String::new();
-    for word in words
-        .iter()
-        .take_while(|word| word.text.len() < tg_shell::ast::Simple::MAX_SOURCE)
-        .take(MAX_ITEMS)
-    {
-        source.push_str(if source.is_empty() { "" } else { " " });
-        source.push_str(&if word.glob.is_some() {
-            word.text.clone()
-        } else {
-            crate::message::quoted(&word.text)
-        });
-    }
-    source
+    let short = words.iter().take_while(|word| word.text.len() < tg_shell::ast::Simple::MAX_SOURCE);
+    let written = short.take(MAX_ITEMS).map(|word| match word.glob {
+        Some(_) => word.text.clone(),
+        None => crate::message::quoted(&word.text),
+    });
+    written.collect::<Vec<_>>().join(" ")
 }

@@ -7,11 +7,11 @@ use tg_base::{Machine, paths};
 use tg_policy::Language;
 use tg_shell::ast;
 
-use crate::action::{Context, Target};
+use crate::action::{Command, Context, Target};
 use crate::text::{HOLE, Text};
 
 /// A subshell is a clone, so the larger parts are shared until they change.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Shell {
     pub context: Rc<Context>,
     pub cwd: String,
@@ -33,15 +33,13 @@ pub struct Variable {
 
 impl Shell {
     pub fn new(context: Context, cwd: String) -> Self {
-        Self {
-            context: Rc::new(context),
-            cwd,
-            left: Rc::default(),
-            cd_fails: false,
-            variables: Rc::default(),
-            arguments: None,
-            functions: Rc::default(),
-        }
+        Self { context: Rc::new(context), cwd, ..Self::default() }
+    }
+
+    /// A command that runs here, as yet without its words.
+    pub fn command(&self, source: &str) -> Command {
+        let (context, cwd) = (Rc::clone(&self.context), self.cwd.clone());
+        Command { context, cwd, source: source.to_owned(), ..Command::default() }
     }
 
     pub fn context_mut(&mut self) -> &mut Context {
@@ -60,10 +58,9 @@ impl Shell {
             let mut values = variable.values.to_vec();
             // `TOKEN=$(…)` holds whatever its name says, as one from the environment does.
             if !name.contains(char::is_lowercase) {
-                values
-                    .iter_mut()
-                    .filter(|value| !value.is_known())
-                    .for_each(|value| value.variables.push(name.to_owned()));
+                for value in values.iter_mut().filter(|value| !value.is_known()) {
+                    value.variables.push(name.to_owned());
+                }
             }
             return Some(values);
         }
@@ -72,9 +69,8 @@ impl Shell {
                 return Some(self.arguments.as_ref()?.get(1..).unwrap_or_default().to_vec());
             }
             (_, Ok(index)) => {
-                return Some(vec![
-                    self.arguments.as_ref()?.get(index).cloned().unwrap_or_default(),
-                ]);
+                let argument = self.arguments.as_ref()?.get(index);
+                return Some(vec![argument.cloned().unwrap_or_default()]);
             }
             ("BASH_SOURCE", _) => self.context.scripts.last()?.clone(),
             ("psscriptroot", _) => paths::parent(self.context.scripts.last()?)?.to_owned(),
@@ -92,7 +88,7 @@ impl Shell {
             _ => machine
                 .variable(name)
                 .map(paths::portable)
-                .filter(|value| paths::is_absolute(value))?,
+                .filter(|path| paths::is_absolute(path))?,
         };
         Some(vec![Text::new(value)])
     }
@@ -136,9 +132,7 @@ impl Shell {
         {
             path.replace_range(..2, &format!("{}:", char::from(*letter)));
         }
-        let mut target = Target::new(cwd, &path);
-        target.remote = self.context.remote.is_some();
-        target
+        Target { remote: self.context.remote.is_some(), ..Target::new(cwd, &path) }
     }
 
     /// The shell of a program that this one starts on another machine.

@@ -38,10 +38,8 @@ impl Walker<'_> {
         let Some(path) = text.file.clone().filter(|_| is_blank_hole(&text.text)) else {
             return (text, None);
         };
-        (
-            self.disk.text(&path, most).map_or_else(Text::unknown, |stored| text.with(stored)),
-            Some(path),
-        )
+        let stored = self.disk.text(&path, most).map(|stored| text.with(stored));
+        (stored.unwrap_or_else(Text::unknown), Some(path))
     }
 
     /// A program that the table lacks and that is named by its path may be a script.
@@ -58,17 +56,13 @@ impl Walker<'_> {
         };
         let content = self.content_of(&shell.target(&command.cwd, &word.text));
         if content.downloaded {
-            return self.obstacle(
-                shell,
-                &command.source,
-                Obstacle::Download,
-                "it runs a file that it downloads",
-            );
+            let cause = "it runs a file that it downloads";
+            return self.obstacle(shell, &command.source, Obstacle::Download, cause);
         }
-        let text = content
-            .file
-            .as_ref()
-            .map_or(Some(content.text), |path| self.disk.text(path, MAX_SCRIPT_BYTES));
+        let text = match &content.file {
+            Some(path) => self.disk.text(path, MAX_SCRIPT_BYTES),
+            None => Some(content.text),
+        };
         let Some(text) = text.filter(|text| !text.contains('\0') && !is_blank_hole(text)) else {
             return;
         };
@@ -77,24 +71,16 @@ impl Walker<'_> {
         let by_ending = format!("script:{}", ending.to_lowercase());
         let interpreter =
             text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or(&by_ending);
-        let words = interpreter
-            .split_whitespace()
-            .map(Text::new)
-            .chain(command.words.iter().cloned())
-            .collect();
+        let words = interpreter.split_whitespace().map(Text::new).chain(command.words.clone());
         let mut child = shell.clone();
         child.context_mut().wrappers.extend(command.names.first().cloned());
         let first = self.actions.len();
-        progress.printed = Some(self.run_words(words, &mut child, input));
+        progress.printed = Some(self.run_words(words.collect(), &mut child, input));
+        let Some(file) = content.file else { return };
         // Starting the interpreter is this same command over again, and no action of its own.
-        for action in
-            self.actions.iter_mut().skip(first).filter_map(|action| action.command.as_mut())
-        {
-            if action.context.scripts.len() == shell.context.scripts.len() && content.file.is_some()
-            {
-                Rc::make_mut(&mut Rc::make_mut(action).context)
-                    .scripts
-                    .extend(content.file.clone());
+        for inner in self.actions.iter_mut().skip(first).flat_map(|action| &mut action.command) {
+            if inner.context.scripts.len() == shell.context.scripts.len() {
+                Rc::make_mut(&mut Rc::make_mut(inner).context).scripts.push(file.clone());
             }
         }
     }
@@ -137,11 +123,8 @@ impl Walker<'_> {
                 shell.context_mut().scripts.push(label);
                 let has_arguments = is_main
                     && shell.arguments.as_ref().is_some_and(|arguments| arguments.len() > 1);
-                outputs.push(self.run_text(
-                    &if has_arguments { text + " \"$@\"" } else { text },
-                    &mut shell,
-                    None,
-                ));
+                let text = if has_arguments { text + " \"$@\"" } else { text };
+                outputs.push(self.run_text(&text, &mut shell, None));
             }
         }
         outputs
@@ -172,10 +155,8 @@ impl Walker<'_> {
         for Text { text, .. } in self.subjects(step, shell) {
             let given = content.as_deref().map(|script| (text.as_str(), script));
             if let Some((key, script)) = given.or_else(|| text.split_once('=')) {
-                self.defined
-                    .entry(store.clone())
-                    .or_default()
-                    .insert(key.to_owned(), script.to_owned());
+                let scripts = self.defined.entry(store.clone()).or_default();
+                scripts.insert(key.to_owned(), script.to_owned());
             }
         }
     }
@@ -185,20 +166,14 @@ impl Walker<'_> {
     }
 
     fn git_alias(&self, key: &str, command: &Command) -> Option<String> {
-        let values = command.options.iter().flat_map(|flag| &flag.values);
-        let given = values
-            .filter_map(|value| value.text.strip_prefix(key)?.strip_prefix('='))
-            .next_back()
-            .or_else(|| self.definition(GIT, key))
-            .map(str::to_owned);
-        let machine = self.disk.machine;
+        let values = command.option_values();
+        let given = values.filter_map(|value| value.text.strip_prefix(key)?.strip_prefix('='));
+        let given = given.last().or_else(|| self.definition(GIT, key)).map(str::to_owned);
+        let (home, config) =
+            (self.disk.machine.home(), self.disk.machine.variable("XDG_CONFIG_HOME"));
         let stored = || match self.disk.repo(&command.cwd) {
             Some(repo) => repo.config(key),
-            None => tg_repo::global_config(
-                key,
-                machine.home().as_deref(),
-                machine.variable("XDG_CONFIG_HOME"),
-            ),
+            None => tg_repo::global_config(key, home.as_deref(), config),
         };
         let alias = given.or_else(|| command.context.remote.is_none().then(stored)?)?;
         Some(alias.strip_prefix('!').map_or_else(|| format!("git {alias}"), str::to_owned))

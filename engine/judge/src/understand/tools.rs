@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 use tg_base::paths;
-use tg_policy::{Change, Language, On, Output, Via};
+use tg_policy::{Change, On, Output, Via};
 
 use super::arguments::Description;
 use super::walk::language_of;
 use super::{Shell, Walker};
-use crate::action::{Command, Context, Detail, FileAction, Flag, Target};
+use crate::action::{Context, FileAction, Flag, Target};
 use crate::call::Request;
 use crate::text::Text;
 
@@ -16,112 +16,56 @@ const MCP_PROGRAM: &str = "mcp:*";
 
 impl Walker<'_> {
     pub(super) fn request(&mut self, request: &Request) {
-        let shell = self.shell(Via::Tool, Language::Bash, "");
+        let shell = Shell::new(Context::default(), self.disk.cwd.clone());
         let target = |path: &str| self.tool_target(path, &shell);
-        let (on, output, file) = match request {
+        match request {
             Request::Shell { command, dialect, directory } => {
-                let mut shell = self.shell(Via::Shell, language_of(*dialect), command);
-                if let Some(directory) = directory {
-                    shell.cwd = target(directory).resolved(self.disk).to_owned();
-                }
-                self.run_text(command, &mut shell, None);
-                return;
+                let (line, _) = command.split_at(command.floor_char_boundary(tg_shell::MAX_BYTES));
+                let (via, language, line) = (Via::Shell, language_of(*dialect), line.into());
+                let directory = directory.as_deref().map(target);
+                let cwd = directory.as_ref().map_or(&*shell.cwd, |path| path.resolved(self.disk));
+                let context = Context { via, language, line, ..Context::default() };
+                self.run_text(command, &mut Shell::new(context, cwd.to_owned()), None);
             }
-            Request::Mcp { server, tool, arguments } => return self.mcp(server, tool, arguments),
-            Request::Fetch { url } => return self.fetch_url(None, url.clone(), false),
-            Request::Read { path, glob, range, can_range } => {
-                let word = Text { glob: glob.then(|| path.clone()), ..Text::new(path) };
-                let targets = if *glob {
-                    self.targets(&word, &shell.cwd, &shell)
-                } else {
-                    vec![target(path)]
-                };
+            Request::Mcp { server, tool, arguments } => self.mcp(server, tool, arguments),
+            Request::Fetch { url } => self.fetch_url(None, url.clone(), false),
+            &Request::Read { ref path, glob, range, can_range } => {
+                let word = Text { glob: Some(path.clone()), ..Text::new(path) };
+                let targets =
+                    if glob { self.targets(&word, &shell.cwd, &shell) } else { vec![target(path)] };
                 for target in targets {
-                    let file = FileAction {
-                        target,
-                        range: *range,
-                        can_range: *can_range,
-                        ..FileAction::default()
-                    };
-                    self.emit(On::Read, None, Output::Shown, Detail::File(Box::new(file)));
+                    let file = FileAction { range, can_range, ..FileAction::on(target) };
+                    self.emit_file(On::Read, None, Output::Shown, file);
                 }
-                return;
             }
             Request::Search { path, pattern, filters, cap, shows_lines } => {
                 let file = FileAction {
-                    target: target(path.as_deref().unwrap_or(".")),
                     recursive: true,
                     skips_ignored: true,
                     patterns: vec![pattern.clone()],
                     filters: filters.clone(),
                     capped: cap.is_some(),
-                    ..FileAction::default()
+                    ..FileAction::on(target(path.as_deref().unwrap_or(".")))
                 };
-                return self.search(
-                    None,
-                    file,
-                    if *shows_lines { Output::Shown } else { Output::Summary },
-                );
+                self.search(None, file, if *shows_lines { Output::Shown } else { Output::Summary });
             }
-            Request::Write { path, content, replaces } => {
-                let change = Some(if *replaces { Change::Replace } else { Change::Edit });
-                (
-                    On::Write,
-                    Output::File,
-                    FileAction {
-                        target: target(path),
-                        change,
-                        content: Some(content.clone()),
-                        ..FileAction::default()
-                    },
-                )
-            }
-            Request::Edit { path, replacements } => {
-                (On::Write, Output::File, edit(target(path), replacements.clone()))
-            }
-            Request::Delete { path } => {
-                let mut target = target(path);
-                target.keeps_link = true;
-                (
-                    On::Delete,
-                    Output::Discarded,
-                    FileAction { target, change: Some(Change::Remove), ..FileAction::default() },
-                )
+            Request::Write { .. } | Request::Edit { .. } | Request::Delete { .. } => {
+                let Some((on, output, mut file)) = change(request, target) else { return };
+                file.target.keeps_link = on == On::Delete;
+                self.emit_file(on, None, output, file);
             }
             Request::List { path, glob } => {
                 let (directory, pattern) = glob.as_deref().map_or(("", None), split_glob);
-                let start = target(path.as_deref().unwrap_or("."));
-                let file = FileAction {
-                    target: if directory.is_empty() {
-                        start
-                    } else {
-                        self.tool_target(directory, &Shell { cwd: start.written, ..shell.clone() })
-                    },
-                    recursive: pattern.is_some_and(|pattern| pattern.contains("**")),
-                    patterns: pattern.into_iter().map(str::to_owned).collect(),
-                    ..FileAction::default()
-                };
-                (On::List, Output::Shown, file)
+                let mut start = target(path.as_deref().unwrap_or("."));
+                if !directory.is_empty() {
+                    start = self.tool_target(directory, &Shell { cwd: start.written, ..shell });
+                }
+                let recursive = pattern.is_some_and(|pattern| pattern.contains("**"));
+                let patterns = pattern.into_iter().map(str::to_owned).collect();
+                let file = FileAction { recursive, patterns, ..FileAction::on(start) };
+                self.emit_file(On::List, None, Output::Shown, file);
             }
-        };
-        self.emit(on, None, output, Detail::File(Box::new(file)));
-    }
-
-    fn shell(&self, via: Via, language: Language, line: &str) -> Shell {
-        let line =
-            line.get(..line.floor_char_boundary(tg_shell::MAX_BYTES)).unwrap_or_default().into();
-        let context = Context {
-            via,
-            language,
-            line,
-            inline: None,
-            wrappers: Vec::new(),
-            remote: None,
-            scripts: Vec::new(),
-            variables: Vec::new(),
-            mcp: None,
-        };
-        Shell::new(context, self.disk.cwd.clone())
+        }
     }
 
     fn tool_target(&self, path: &str, shell: &Shell) -> Target {
@@ -137,12 +81,13 @@ impl Walker<'_> {
 
     /// An MCP call is read as a command whose options are its arguments.
     fn mcp(&mut self, server: &str, tool: &str, arguments: &Value) {
-        let mut shell = self.shell(Via::Mcp, Language::Bash, "");
-        shell.context_mut().mcp = Some((server.to_owned(), tool.to_owned()));
-        let mut command = Command::new(&shell.context, &shell.cwd, "", Vec::new());
+        let mcp = Some((server.to_owned(), tool.to_owned()));
+        let context = Context { via: Via::Mcp, mcp, ..Context::default() };
+        let mut shell = Shell::new(context, self.disk.cwd.clone());
+        let mut command = shell.command("");
         self.gather_arguments("", arguments, &mut command.options);
         let (policy, table) = (self.tables)(&shell.cwd);
-        let mut description = Description::new(&policy, table, self.disk.program_keys);
+        let mut description = Description::new(&policy, table);
         command.described = description.enter(&format!("mcp:{server}").to_lowercase()).is_some();
         if !command.described {
             description.enter(MCP_PROGRAM);
@@ -156,7 +101,7 @@ impl Walker<'_> {
             Value::Object(table) => {
                 return table
                     .iter()
-                    .for_each(|(key, value)| self.gather_arguments(key, value, flags));
+                    .for_each(|(key, item)| self.gather_arguments(key, item, flags));
             }
             Value::Array(items) => {
                 return items.iter().for_each(|item| self.gather_arguments(key, item, flags));
@@ -166,29 +111,43 @@ impl Walker<'_> {
             other => other.to_string(),
         };
         if flags.len() < super::MAX_ACTIONS {
-            let spellings = vec![
-                format!("--{}", key.to_lowercase().replace(['_', '-'], "")),
-                format!("--{key}"),
-            ];
-            flags.push(Flag {
-                spellings,
-                negated: text == "false",
-                values: vec![Text::new(text)],
-                is_command: false,
-            });
+            let plain = key.to_lowercase().replace(['_', '-'], "");
+            let spellings = vec![format!("--{plain}"), format!("--{key}")];
+            let (negated, values) = (text == "false", vec![Text::new(text)]);
+            flags.push(Flag { spellings, values, negated, is_command: false });
         }
     }
 }
 
-/// The action of making `replacements` in a file.
-pub(super) fn edit(target: Target, replacements: Vec<(String, String)>) -> FileAction {
-    let mut content = String::new();
-    for (_, new) in replacements.iter().filter(|(_, new)| !new.is_empty()) {
-        content.extend((!content.is_empty() && !content.ends_with('\n')).then_some('\n'));
-        content.push_str(new);
-    }
-    let (change, content) = (Some(Change::Edit), Some(content));
-    FileAction { target, change, content, replacements, ..FileAction::default() }
+/// The action of a request to write, edit or delete a file.
+pub(super) fn change(
+    request: &Request,
+    target: impl Fn(&str) -> Target,
+) -> Option<(On, Output, FileAction)> {
+    let file = |path, change, content| FileAction {
+        change: Some(change),
+        content,
+        ..FileAction::on(target(path))
+    };
+    Some(match request {
+        Request::Write { path, content, replaces } => {
+            let change = if *replaces { Change::Replace } else { Change::Edit };
+            (On::Write, Output::File, file(path, change, Some(content.clone())))
+        }
+        Request::Edit { path, replacements } => {
+            let mut content = String::new();
+            for (_, new) in replacements.iter().filter(|(_, new)| !new.is_empty()) {
+                content.extend((!content.is_empty() && !content.ends_with('\n')).then_some('\n'));
+                content.push_str(new);
+            }
+            let edit = file(path, Change::Edit, Some(content));
+            (On::Write, Output::File, FileAction { replacements: replacements.clone(), ..edit })
+        }
+        Request::Delete { path } => {
+            (On::Delete, Output::Discarded, file(path, Change::Remove, None))
+        }
+        _ => return None,
+    })
 }
 
 /// A glob's leading literal directories, and the rest of it.

@@ -34,10 +34,8 @@ pub fn dialect_of(language: Language) -> Option<Dialect> {
 }
 
 pub fn language_of(dialect: Dialect) -> Language {
-    DIALECTS
-        .iter()
-        .find(|(_, known)| *known == dialect)
-        .map_or(Language::Bash, |(language, _)| *language)
+    let found = DIALECTS.iter().find(|(_, known)| *known == dialect);
+    found.map_or(Language::Bash, |(language, _)| *language)
 }
 
 pub fn is_shell(language: Language) -> bool {
@@ -133,16 +131,12 @@ impl Walker<'_> {
         if !self.spend(shell, 1, 0) {
             return Text::unknown();
         }
-        let source = if let CommandKind::Simple(simple) = &command.kind {
-            simple.source.as_str()
-        } else {
-            ""
+        let source = match &command.kind {
+            CommandKind::Simple(simple) => simple.source.as_str(),
+            _ => "",
         };
-        let redirects: Vec<_> = command
-            .redirects
-            .iter()
-            .map(|redirect| (redirect, self.redirect_word(redirect, shell)))
-            .collect();
+        let expanded = |redirect| (redirect, self.redirect_word(redirect, shell));
+        let redirects: Vec<_> = command.redirects.iter().map(expanded).collect();
         let reads = self.actions.len();
         let redirected = self.redirect_input(&redirects, shell, source);
         let (input, own) = (redirected.as_ref().or(input), self.actions.len());
@@ -158,10 +152,7 @@ impl Walker<'_> {
                 (self.compound(compound, shell, input), None)
             }
         };
-        let ran = ran.or_else(|| {
-            (!redirects.is_empty())
-                .then(|| Rc::new(Command::new(&shell.context, &shell.cwd, source, Vec::new())))
-        });
+        let ran = ran.or_else(|| (!redirects.is_empty()).then(|| Rc::new(shell.command(source))));
         for read in self.actions.get_mut(reads..own).unwrap_or_default() {
             read.command.clone_from(&ran);
         }
@@ -178,16 +169,7 @@ impl Walker<'_> {
     ) -> (Text, Option<Rc<Command>>) {
         // A script block among a cmdlet's arguments sees what is piped in as `$_`.
         if let Some(input) = input.filter(|_| shell.context.language == Language::PowerShell) {
-            shell.set(
-                "_",
-                input
-                    .text
-                    .split_whitespace()
-                    .take(MAX_UNROLLED)
-                    .map(|item| input.with(item))
-                    .collect(),
-                false,
-            );
+            shell.set("_", input.fields(MAX_UNROLLED), false);
         }
         let words = self.words(&simple.words, shell);
         // Before a program, an assignment holds for that program alone.
@@ -201,10 +183,8 @@ impl Walker<'_> {
         }
         let result = self
             .invoke(Invocation { words, assigns, source: &simple.source, input, upstream }, shell);
-        for (outer, name) in outer
-            .iter()
-            .flat_map(|outer| simple.assignments.iter().map(move |it| (outer, &it.name)))
-        {
+        let Some(outer) = outer else { return result };
+        for ast::Assignment { name, .. } in &simple.assignments {
             let variables = Rc::make_mut(&mut shell.variables);
             match outer.get(name) {
                 Some(variable) => variables.insert(name.clone(), variable.clone()),
@@ -227,14 +207,11 @@ impl Walker<'_> {
                 output
             }
             CommandKind::For { variable, items, body } => {
-                let outputs: Vec<_> = self
-                    .items(items, shell)
-                    .into_iter()
-                    .map(|item| {
-                        shell.set(variable, vec![item], false);
-                        self.script(body, shell, input)
-                    })
-                    .collect();
+                let mut outputs = Vec::new();
+                for item in self.items(items, shell) {
+                    shell.set(variable, vec![item], false);
+                    outputs.push(self.script(body, shell, input));
+                }
                 Text::join(&outputs, "")
             }
             CommandKind::Function { name, body } => {
@@ -244,19 +221,13 @@ impl Walker<'_> {
             }
             CommandKind::Value(words) => {
                 // A bare expression prints its value, so it is judged as the command that does.
-                let words = [Text::new("value:print")]
-                    .into_iter()
-                    .chain(self.words(words, shell))
-                    .collect();
-                let source = Rc::clone(&shell.context.line);
-                let invocation = Invocation {
-                    words,
-                    assigns: Vec::new(),
-                    source: &source,
-                    input,
-                    upstream: self.actions.len(),
-                };
-                self.invoke(invocation, shell).0
+                let words = [vec![Text::new("value:print")], self.words(words, shell)].concat();
+                let (source, upstream) = (&*Rc::clone(&shell.context.line), self.actions.len());
+                self.invoke(
+                    Invocation { words, assigns: Vec::new(), source, input, upstream },
+                    shell,
+                )
+                .0
             }
             CommandKind::Test(words) => {
                 self.words(words, shell);
@@ -283,10 +254,8 @@ impl Walker<'_> {
             self.script(&branch.condition, shell, input);
             let patterns =
                 test_words(branch).and_then(|words| words.get(usize::from(index == 0)..));
-            let taken = subject
-                .as_ref()
-                .zip(patterns)
-                .and_then(|(subject, patterns)| case_matches(subject, patterns));
+            let case = subject.as_ref().zip(patterns);
+            let taken = case.and_then(|(subject, patterns)| case_matches(subject, patterns));
             if taken != Some(false) {
                 let mut inside = shell.clone();
                 printed.push(self.script(&branch.body, &mut inside, input));
@@ -302,9 +271,7 @@ impl Walker<'_> {
         }
         for outcome in &outcomes {
             shell.forget_differences(outcome);
-            Rc::make_mut(&mut shell.functions).extend(
-                outcome.functions.iter().map(|(name, body)| (name.clone(), Rc::clone(body))),
-            );
+            Rc::make_mut(&mut shell.functions).extend(outcome.functions.as_ref().clone());
             if outcome.cwd != shell.cwd {
                 shell.cwd = HOLE.to_string();
             }
@@ -316,23 +283,18 @@ impl Walker<'_> {
     fn case_subject(&self, branches: &[Branch], shell: &Shell) -> Option<String> {
         let is_case =
             branches.len() > 1 && branches.iter().all(|branch| test_words(branch).is_some());
-        let word = test_words(branches.first()?)?
-            .first()
-            .filter(|_| is_case && !shell.context.scripts.is_empty())?;
-        let name = word.iter().find_map(|part| {
-            if let ast::Part::Variable { name, .. } = part { Some(name) } else { None }
-        })?;
+        let word = test_words(branches.first()?)?.first()?;
+        let [ast::Part::Variable { name, .. }] = word.as_slice() else { return None };
         let value = Text::join(&shell.get(name, self.disk.machine)?, " ");
-        (word.len() == 1 && value.is_known() && !value.text.is_empty()).then_some(value.text)
+        let is_stored = !shell.context.scripts.is_empty();
+        (is_case && is_stored && value.is_known() && !value.text.is_empty()).then_some(value.text)
     }
 }
 
 fn test_words(branch: &Branch) -> Option<&[Word]> {
-    match branch.condition.as_slice() {
-        [Statement { pipeline, .. }] => match pipeline.as_slice() {
-            [ast::Command { kind: CommandKind::Test(words), .. }] => Some(words),
-            _ => None,
-        },
+    let [Statement { pipeline, .. }] = branch.condition.as_slice() else { return None };
+    match pipeline.as_slice() {
+        [ast::Command { kind: CommandKind::Test(words), .. }] => Some(words),
         _ => None,
     }
 }
