@@ -111,17 +111,9 @@ impl CallArguments {
             let logged = entry.refused_writes();
             return Ok((entry.into_call(), logged));
         }
-        let shell = self.shell.clone().map(|command| Request::Shell {
-            command,
-            dialect: tg_shell::Dialect::Bash,
-            directory: None,
-        });
-        let read = self.read.as_deref().map(paths::portable).map(|path| Request::Read {
-            path,
-            glob: false,
-            range: None,
-            can_range: true,
-        });
+        let shell = self.shell.as_deref().map(Request::bash);
+        let read = |path| Request::Read { path, glob: false, range: None, can_range: true };
+        let read = self.read.as_deref().map(paths::portable).map(read);
         let requests = shell.into_iter().chain(read).collect();
         Ok((Call { cwd: cwd.to_owned(), requests, ..Call::default() }, Vec::new()))
     }

@@ -53,10 +53,8 @@ fn show(report: &Report, machine: &Machine) {
         }
     }
     if report.files.is_empty() && report.problems.is_empty() {
-        say!(
-            "There is nothing {}to import.",
-            if report.sources.is_empty() { "here " } else { "new " }
-        );
+        let which = if report.sources.is_empty() { "here" } else { "new" };
+        say!("There is nothing {which} to import.");
     }
     for group in report.not_carried.chunk_by(|one, other| one.source == other.source) {
         let source = short_path(group.first().map_or("", |left| &left.source), machine);

@@ -7,7 +7,6 @@ mod import;
 mod lint;
 mod new;
 mod replay;
-mod schema;
 mod setup;
 mod show;
 mod test;
@@ -18,6 +17,7 @@ use clap::Subcommand;
 use tg_base::Machine;
 
 use super::Exit;
+use crate::render::output;
 
 /// Explain, check and share policy
 #[derive(clap::Args)]
@@ -36,7 +36,8 @@ enum Verb {
     Lint(lint::Arguments),
     New(new::Arguments),
     Show(show::Arguments),
-    Schema(schema::Arguments),
+    /// Print the JSON Schema of policy files
+    Schema,
     Trust(trust::Arguments),
     Update(update::Arguments),
     Import(import::Arguments),
@@ -52,7 +53,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
         Verb::Lint(arguments) => lint::run(arguments, machine),
         Verb::New(arguments) => new::run(arguments, machine),
         Verb::Show(arguments) => show::run(arguments, machine),
-        Verb::Schema(_) => schema::run(),
+        Verb::Schema => output::json(&tg_policy::written::schema()).map(|()| Exit::Done),
         Verb::Trust(arguments) => trust::run(arguments, machine),
         Verb::Update(arguments) => update::run(arguments, machine),
         Verb::Import(arguments) => import::run(arguments, machine),

@@ -33,11 +33,8 @@ pub fn tool_for(request: &Request, harness: Harness<'_>) -> String {
         Request::Fetch { .. } => tool.fetch.is_some(),
         Request::Mcp { .. } => false,
     };
-    harness
-        .tools(|_| true)
-        .find(|tool| makes(tool))
-        .and_then(|it| it.names.into_iter().next())
-        .unwrap_or_default()
+    let tool = harness.tools(|_| true).find(makes);
+    tool.and_then(|tool| tool.names.into_iter().next()).unwrap_or_default()
 }
 
 /// A file or a `file:line` for people to read: from the working directory if it is below that.

@@ -49,10 +49,8 @@ fn show(report: &Report, directory: &str, machine: &Machine) {
     let short = |commit: &String| commit.chars().take(12).collect::<String>();
     for rows in report.sources.chunk_by(|one, other| one.lock == other.lock) {
         let lock = rows.first().map_or("", |row| &row.lock);
-        say!(
-            "{}",
-            paths::below(lock, directory).map_or_else(|| short_path(lock, machine), printable)
-        );
+        let below = paths::below(lock, directory);
+        say!("{}", below.map_or_else(|| short_path(lock, machine), printable));
         for row in rows {
             let (style, word) = match row.change {
                 Change::Pinned => (GOOD, "pinned"),
@@ -63,12 +61,8 @@ fn show(report: &Report, directory: &str, machine: &Machine) {
             };
             let from = row.previous.iter().map(|commit| short(commit) + " -> ").collect::<String>();
             let vendored = if row.vendored { ", vendored" } else { "" };
-            say!(
-                "  {:9}  {}  {from}{}{vendored}",
-                paint(style, word),
-                row.source,
-                short(&row.commit)
-            );
+            let (word, commit) = (paint(style, word), short(&row.commit));
+            say!("  {word:9}  {}  {from}{commit}{vendored}", row.source);
         }
     }
     if report.sources.iter().any(|row| row.change == Change::TagMoved) {

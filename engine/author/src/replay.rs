@@ -1,10 +1,9 @@
 //! Past calls through two policies, counting where they disagree.
 //!
-//! The caller's thread reads, and the others judge. Batches, samples and remembered verdicts are
-//! all bounded, so memory does not grow with the input.
+//! The caller's thread reads, and the others judge. The queue between them and the samples are
+//! bounded, so memory does not grow with the input.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fmt::Write;
+use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -12,15 +11,10 @@ use std::thread;
 use serde::Serialize;
 use tg_base::Machine;
 use tg_guard::Guard;
-use tg_judge::{Call, ChangedRules, Finding, Verdict};
+use tg_judge::{Call, Finding, Verdict};
 use tg_policy::{Builtin, Decision, On, Policy};
-use xxhash_rust::xxh3::xxh3_128;
 
 const MAX_THREADS: usize = 8;
-const BATCH_CALLS: usize = 256;
-const BATCH_BYTES: usize = 1 << 20;
-/// Agents repeat themselves, so each thread remembers this many verdicts.
-const REMEMBERED: usize = 4096;
 const MAX_SAMPLE_CHARS: usize = 200;
 
 /// The two policies, and how they are compared.
@@ -110,110 +104,76 @@ pub struct Tally {
     pub differences: BTreeMap<Difference, Seen>,
 }
 
-type Batch = Vec<(u64, Call, Place)>;
-type Differences = Vec<(Difference, On, String)>;
+/// A call, its position among all of them, and where it was read.
+type Job = (u64, Call, Place);
 
 /// Takes the calls to be judged.
 pub struct Feed {
-    sender: SyncSender<Batch>,
-    batch: Batch,
-    bytes: usize,
+    sender: SyncSender<Job>,
     calls: u64,
 }
 
 impl Feed {
-    /// Adds a call that was read from about `bytes` of text.
-    pub fn push(&mut self, call: Call, place: Place, bytes: usize) {
-        self.batch.push((self.calls, call, place));
-        (self.calls, self.bytes) = (self.calls + 1, self.bytes + bytes);
-        if self.batch.len() >= BATCH_CALLS || self.bytes >= BATCH_BYTES {
-            self.flush();
-        }
-    }
-
-    fn flush(&mut self) {
-        self.bytes = 0;
+    /// Adds a call that was read at `place`.
+    pub fn push(&mut self, call: Call, place: Place) {
         // Sending fails only if every judge has panicked, which joining them reports.
-        _ = self.sender.send(std::mem::take(&mut self.batch));
+        _ = self.sender.send((self.calls, call, place));
+        self.calls += 1;
     }
 }
 
 impl Replay<'_> {
     /// Judges every call that `read` feeds in.
-    ///
-    /// # Errors
-    /// Those of `read`.
     pub fn run<E: From<std::io::Error>>(
         &self,
         read: impl FnOnce(&mut Feed) -> Result<(), E>,
     ) -> Result<Tally, E> {
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let (sender, receiver) = mpsc::sync_channel(threads);
+        let (sender, receiver) = mpsc::sync_channel(2 * threads);
         let receiver = Arc::new(Mutex::new(receiver));
+        let tally = Mutex::new(Tally::default());
         thread::scope(|scope| {
+            let tally = &tally;
             let start = |receiver: Arc<_>| {
                 let builder = thread::Builder::new().stack_size(tg_judge::STACK_BYTES);
-                builder.spawn_scoped(scope, move || self.judge_all(&receiver))
+                builder.spawn_scoped(scope, move || self.judge_all(&receiver, tally))
             };
-            let mut feed = Feed { sender, batch: Vec::new(), bytes: 0, calls: 0 };
             let judges: Result<Vec<_>, _> =
                 vec![receiver; threads].into_iter().map(start).collect();
             let judges = judges?;
-            read(&mut feed)?;
-            feed.flush();
-            drop(feed);
-            let mut total = Tally::default();
+            read(&mut Feed { sender, calls: 0 })?;
             for judge in judges {
-                let tally = judge.join().map_err(|_| std::io::Error::other("tg failed inside"))?;
-                total.absorb(tally, self.samples);
+                judge.join().map_err(|_| std::io::Error::other("tg failed inside"))?;
             }
-            Ok(total)
-        })
+            Ok::<_, E>(())
+        })?;
+        Ok(tally.into_inner().unwrap_or_default())
     }
 
-    fn judge_all(&self, receiver: &Mutex<Receiver<Batch>>) -> Tally {
+    fn judge_all(&self, receiver: &Mutex<Receiver<Job>>, tally: &Mutex<Tally>) {
         let [old, new] = [self.old, self.new].map(|image| {
             Guard::with_policy(self.builtin, self.machine.clone(), Policy::new(image.to_vec()))
         });
-        let changed = ChangedRules::new(old.judge(), new.judge());
-        let (mut tally, mut text) = (Tally::default(), String::new());
-        let mut remembered: HashMap<u128, Differences> = HashMap::new();
-        let batches = std::iter::from_fn(|| receiver.lock().ok()?.recv().ok());
-        for (position, call, place) in batches.flatten() {
+        for (position, call, place) in std::iter::from_fn(|| receiver.lock().ok()?.recv().ok()) {
+            let after = new.verdict(&call);
+            let is_quiet = after.finding.is_none() && after.observed.is_empty();
+            let found = if is_quiet && self.only_tightens {
+                Vec::new()
+            } else {
+                differences(&old.verdict(&call), &after)
+            };
+            let Ok(mut tally) = tally.lock() else { return };
             tally.calls += 1;
-            if changed.as_ref().is_some_and(|changed| changed.clears(&call)) {
-                tally.unchanged += 1;
-                continue;
-            }
-            if remembered.len() >= REMEMBERED {
-                remembered.clear();
-            }
-            text.clear();
-            _ = write!(text, "{call:?}");
-            let found = remembered.entry(xxh3_128(text.as_bytes())).or_insert_with(|| {
-                let after = new.verdict(&call);
-                let is_quiet = after.finding.is_none() && after.observed.is_empty();
-                if is_quiet && self.only_tightens {
-                    Vec::new()
-                } else {
-                    differences(&old.verdict(&call), &after)
-                }
-            });
             tally.unchanged += u64::from(found.is_empty());
-            for (difference, action, subject) in found.iter().cloned() {
-                let seen = tally.differences.entry(difference).or_default();
-                seen.calls += 1;
-                seen.keep(
-                    [Sample { action, subject, place: place.clone(), position }],
-                    self.samples,
-                );
+            for (difference, action, subject) in found {
+                let sample = Sample { action, subject, place: place.clone(), position };
+                tally.differences.entry(difference).or_default().add(sample, self.samples);
             }
         }
-        tally
     }
 }
 
-fn differences(before: &Verdict, after: &Verdict) -> Differences {
+fn differences(before: &Verdict, after: &Verdict) -> Vec<(Difference, On, String)> {
     let (old, new) = (before.finding.as_ref(), after.finding.as_ref());
     let decision = |finding: Option<&Finding>| finding.map(|it| it.decision);
     // `allow` sorts after the refusals, so it can stand for no objection.
@@ -239,27 +199,14 @@ fn differences(before: &Verdict, after: &Verdict) -> Differences {
     all
 }
 
-impl Tally {
-    fn absorb(&mut self, other: Self, samples: usize) {
-        self.calls += other.calls;
-        self.unchanged += other.unchanged;
-        for (difference, seen) in other.differences {
-            let all = self.differences.entry(difference).or_default();
-            all.calls += seen.calls;
-            all.keep(seen.samples, samples);
-        }
-    }
-}
-
 impl Seen {
     /// Keeps the earliest samples, so that the report does not depend on which thread saw what.
-    fn keep(&mut self, more: impl IntoIterator<Item = Sample>, limit: usize) {
-        for sample in more {
-            match self.samples.iter_mut().find(|kept| kept.subject == sample.subject) {
-                Some(kept) if sample.position < kept.position => *kept = sample,
-                Some(_) => {}
-                None => self.samples.push(sample),
-            }
+    fn add(&mut self, sample: Sample, limit: usize) {
+        self.calls += 1;
+        match self.samples.iter_mut().find(|kept| kept.subject == sample.subject) {
+            Some(kept) if sample.position < kept.position => *kept = sample,
+            Some(_) => {}
+            None => self.samples.push(sample),
         }
         self.samples.sort_by_key(|sample| sample.position);
         self.samples.truncate(limit);

@@ -15,6 +15,7 @@ use crate::Setup;
 
 /// The policy in force in one directory.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "the rest are named after the sections of a policy")]
 pub struct Shown {
     version: u8,
     /// The layers, earliest first.
@@ -25,17 +26,13 @@ pub struct Shown {
     pub waiting: Vec<String>,
     /// The settings at the top level.
     pub settings: Vec<Named>,
-    /// The limits.
     pub limits: Vec<Named>,
     /// The lists, with their entries worked out.
     pub lists: Vec<Named>,
-    /// The packs.
     pub packs: Vec<Table>,
-    /// The rules.
     pub rules: Vec<Rule>,
     /// The exceptions, by position.
     pub exceptions: Vec<Table>,
-    /// The programs.
     pub programs: Vec<Table>,
 }
 
@@ -133,19 +130,18 @@ impl Shown {
             table
         };
         let held = held_rules(&policy);
-        let rules = merged.rules.iter().map(|(id, rule)| {
-            let mode = merged.mode_of(rule);
-            Rule {
-                table: table(id, origins(rule)),
-                class: merged.class_of(rule),
-                effective_mode: merged.mode(rule),
-                held: held.get(*id).cloned(),
-                mode_origin: mode.map(|mode| stack.locate(&mode.origin)),
-            }
+        let rules = merged.rules.iter().map(|(id, rule)| Rule {
+            table: table(id, origins(rule)),
+            class: merged.class_of(rule),
+            effective_mode: merged.mode(rule),
+            held: held.get(*id).cloned(),
+            mode_origin: merged.mode_of(rule).map(|mode| stack.locate(&mode.origin)),
         });
         let programs = merged.programs.iter().filter(|_| with_programs);
         let programs = programs.map(|(name, program)| table(name, origins(program)));
         let exceptions = merged.exceptions.iter().enumerate();
+        let exceptions =
+            exceptions.map(|(index, lift)| table(&index.to_string(), vec![lift.origin.clone()]));
         let named = |name: &str, value, origins: Vec<Origin>| Named {
             name: name.to_owned(),
             value,
@@ -153,32 +149,28 @@ impl Shown {
         };
         let names = Names::new(&merged, &mut Vec::new());
         let lists = merged.lists.iter().map(|(name, edits)| {
-            let entries = names.list(name).into_iter().flat_map(|list| list.iter());
-            named(name, entries.map(|entry| entry.value.as_str()).collect(), origins(edits))
+            named(name, names.entries(name).unwrap_or_default().into(), origins(edits))
         });
-        let limits = merged.limits.iter();
-        let (mode, on_error) = (
-            or_default(&merged.mode, Mode::Block),
-            or_default(&merged.on_error, OnError::default()),
-        );
+        let limits = merged
+            .limits
+            .iter()
+            .map(|(name, limit)| named(name, limit.value.0.clone(), vec![limit.origin.clone()]));
+        let (mode, mode_origins) = or_default(&merged.mode, Mode::Block);
+        let (on_error, on_error_origins) = or_default(&merged.on_error, OnError::default());
         Self {
             version: 1,
             layers: overview.layers,
             warnings: policy.root().warnings.clone(),
             waiting: overview.waiting,
             settings: vec![
-                named("mode", mode.0, mode.1),
-                named("on_error", on_error.0, on_error.1),
+                named("mode", mode, mode_origins),
+                named("on_error", on_error, on_error_origins),
             ],
-            limits: limits
-                .map(|(name, it)| named(name, it.value.0.clone(), vec![it.origin.clone()]))
-                .collect(),
+            limits: limits.collect(),
             lists: lists.collect(),
             packs: merged.packs.iter().map(|(name, pack)| table(name, origins(pack))).collect(),
             rules: rules.collect(),
-            exceptions: exceptions
-                .map(|(index, it)| table(&index.to_string(), vec![it.origin.clone()]))
-                .collect(),
+            exceptions: exceptions.collect(),
             programs: programs.filter(|program| !program.keys.is_empty()).collect(),
         }
     }

@@ -7,7 +7,6 @@ pub mod trace;
 
 mod action;
 mod call;
-mod changed_rules;
 mod disk;
 mod evaluate;
 mod explain;
@@ -25,7 +24,6 @@ mod understand;
 mod verdict;
 
 pub use call::{Call, Range, Request, Scanned, ToolStatus};
-pub use changed_rules::ChangedRules;
 pub use facts::{FactQuery, FactSource, FactValue};
 pub use judge::Judge;
 pub use review::Review;

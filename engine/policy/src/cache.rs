@@ -6,15 +6,14 @@
 use std::fs::{self, File};
 use std::hash::Hash;
 
+use itertools::Itertools;
 use tg_base::{Machine, file, paths};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::compiled::Policy;
-use crate::compiled::image::{Bytes, checksum, word};
-use crate::layers::{Consulted, Home, Seen};
+use crate::compiled::image::{Bytes, PREFIX, checksum, framed, word};
+use crate::layers::{Consulted, Home};
 
-/// The record's length and checksum.
-const PREFIX: usize = 8;
 /// The oldest files past this many are deleted.
 const MAX_FILES: usize = 64;
 
@@ -37,7 +36,7 @@ impl Slot {
         })
     }
 
-    pub fn open(&self, seen: &Seen) -> Option<Policy> {
+    pub fn open(&self) -> Option<Policy> {
         let file = File::open(&self.path).ok()?;
         // Reading a 10,000-rule image instead would cost ten times the whole call.
         #[expect(unsafe_code, reason = "only a mapping opens in constant time")]
@@ -49,7 +48,7 @@ impl Slot {
         let (mut consulted, start): (Vec<Consulted>, _) =
             (postcard::from_bytes(record).ok()?, PREFIX + record.len());
         let mut restamped = false;
-        if !consulted.iter_mut().all(|file| file.recheck(seen, &mut restamped)) {
+        if !consulted.iter_mut().all(|file| file.recheck(&mut restamped)) {
             return None;
         }
         let policy = Some(Policy::open(Bytes::Mapped(bytes, start)))
@@ -64,30 +63,18 @@ impl Slot {
     /// A cache that cannot be written costs time and nothing else, so failures are not reported.
     pub fn store(&self, consulted: &[Consulted], image: &[u8]) {
         let Ok(record) = postcard::to_stdvec(consulted) else { return };
-        let (length, check) =
-            ((record.len() as u32).to_le_bytes(), checksum(&record, 0).to_le_bytes());
-        if file::replace(
-            &self.path,
-            &[&length[..], &check, &record, image].concat(),
-            file::Access::Private,
-        )
-        .is_ok()
-        {
+        let bytes = [&framed(&record, 0), image].concat();
+        if file::replace(&self.path, &bytes, file::Access::Private).is_ok() {
             self.prune();
         }
     }
 
     fn prune(&self) {
-        let entries = paths::parent(&self.path)
-            .and_then(|folder| fs::read_dir(folder).ok())
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut files: Vec<_> = entries
-            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
-            .collect();
-        files.sort();
-        for (_, path) in files.iter().rev().skip(MAX_FILES) {
+        let folder = paths::parent(&self.path).and_then(|folder| fs::read_dir(folder).ok());
+        let entries = folder.into_iter().flatten().flatten();
+        let files = entries
+            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())));
+        for (_, path) in files.sorted().rev().skip(MAX_FILES) {
             let _ = fs::remove_file(path);
         }
     }

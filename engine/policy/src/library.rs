@@ -103,18 +103,13 @@ impl Library {
             return builtin;
         }
         let slot = Slot::new(&self.machine, builtin.root().build, &homes, &settings);
-        let cached =
-            slot.as_ref().filter(|_| use_cache).and_then(|slot| slot.open(&self.finder.seen));
-        cached.unwrap_or_else(|| self.rebuild(project_homes, &builtin, slot.as_ref()))
-    }
-
-    fn rebuild(&self, project_homes: &[Home], builtin: &Policy, slot: Option<&Slot>) -> Policy {
-        let stack = self.stack(project_homes);
-        let image = compile(&stack, builtin).image;
-        if let Some(slot) = slot {
-            slot.store(&stack.consulted, &image);
-        }
-        Policy::new(image)
+        let cached = slot.as_ref().filter(|_| use_cache).and_then(Slot::open);
+        cached.unwrap_or_else(|| {
+            let stack = self.stack(project_homes);
+            let image = compile(&stack, &builtin).image;
+            slot.iter().for_each(|slot| slot.store(&stack.consulted, &image));
+            Policy::new(image)
+        })
     }
 
     /// `project_homes` among the machine's own, earliest first.

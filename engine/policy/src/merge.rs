@@ -84,7 +84,7 @@ pub struct Merged<'s> {
     /// The rules by id, in the order first declared.
     pub rules: IndexMap<&'s str, Entry<'s, Rule>>,
     /// The id that each alias stands for.
-    pub aliases: HashMap<&'s str, &'s str>,
+    aliases: HashMap<&'s str, &'s str>,
     /// Every exception.
     pub exceptions: Vec<Setting<&'s Exception>>,
     /// Programs, and subcommands under names such as `git stash drop`.
@@ -101,61 +101,48 @@ impl<'s> Merged<'s> {
     /// Applies the layers `order` of `stack`.
     pub fn new(stack: &'s Stack, order: &[usize]) -> Self {
         let mut merged = Self::default();
-        for (index, layer) in
-            order.iter().filter_map(|index| Some((*index, stack.layers.get(*index)?)))
-        {
+        for &index in order {
+            let Some(layer) = stack.layers.get(index) else { continue };
             let (file, top) = (&layer.file, Origin::top(index));
-            merged.mode =
-                file.mode.map(|value| Setting { value, origin: top.child("mode") }).or(merged.mode);
-            merged.on_error = file
-                .on_error
-                .map(|value| Setting { value, origin: top.child("on_error") })
-                .or(merged.on_error);
+            if let Some(value) = file.mode {
+                merged.mode = Some(Setting { value, origin: top.child("mode") });
+            }
+            if let Some(value) = file.on_error {
+                merged.on_error = Some(Setting { value, origin: top.child("on_error") });
+            }
             merged.limits.extend(settings(&file.limits, top.child("limits")));
             merged.secrets.extend(settings(&file.secrets, top.child("secrets")));
-            for (name, edit) in settings(&file.lists, top.child("lists")) {
-                merged.lists.entry(name).or_default().0.push(edit);
-            }
-            for (name, pack) in settings(&file.packs, top.child("packs")) {
-                merged.packs.entry(name).or_default().0.push(pack);
-            }
-            for (name, log) in settings(&file.logs, top.child("logs")) {
-                merged.logs.entry(name).or_default().0.push(log);
-            }
+            append(&mut merged.lists, &file.lists, top.child("lists"));
+            append(&mut merged.packs, &file.packs, top.child("packs"));
+            append(&mut merged.logs, &file.logs, top.child("logs"));
             for (id, rule) in settings(&file.rules, top.child("rules")) {
                 merged.add_rule(id, rule, stack);
             }
             for (name, program) in settings(&file.programs, top.child("programs")) {
                 merged.add_program(name.to_lowercase(), program);
             }
-            let exceptions = file.exceptions.iter().enumerate();
-            let at = top.child("exceptions");
-            merged.exceptions.extend(
-                exceptions.map(|(index, value)| Setting { value, origin: at.child(index) }),
-            );
+            for (index, value) in file.exceptions.iter().enumerate() {
+                merged
+                    .exceptions
+                    .push(Setting { value, origin: top.child("exceptions").child(index) });
+            }
         }
         merged
     }
 
     /// The id of the rule that `name` is the id or an alias of.
     pub fn rule_id(&self, name: &str) -> Option<&'s str> {
-        self.rules
-            .get_key_value(name)
-            .map(|(id, _)| *id)
-            .or_else(|| self.aliases.get(name).copied())
+        self.rules.get_key_value(name).map(|(id, _)| id).or_else(|| self.aliases.get(name)).copied()
     }
 
-    /// The pack that a rule belongs to.
-    pub fn pack_of(&self, rule: &Entry<'s, Rule>) -> Option<&Entry<'s, Pack>> {
+    fn pack_of(&self, rule: &Entry<'s, Rule>) -> Option<&Entry<'s, Pack>> {
         self.packs.get(rule.value(|rule| &rule.pack)?.as_str())
     }
 
     /// A rule's class.
     pub fn class_of(&self, rule: &Entry<'s, Rule>) -> Class {
-        self.pack_of(rule)
-            .and_then(|pack| pack.value(|pack| &pack.class))
-            .copied()
-            .unwrap_or(Class::Safety)
+        let class = self.pack_of(rule).and_then(|pack| pack.value(|pack| &pack.class));
+        class.copied().unwrap_or(Class::Safety)
     }
 
     /// The mode that a rule is in.
@@ -194,12 +181,10 @@ impl<'s> Merged<'s> {
     fn add_rule(&mut self, name: &'s str, rule: Setting<&'s Rule>, stack: &Stack) {
         let id = self.rule_id(name).unwrap_or(name);
         self.aliases.extend(rule.value.aliases.iter().map(|alias| (alias.as_str(), id)));
-        if rule.value.on.is_some() {
-            self.rules.insert(id, Entry(vec![rule]));
-        } else if let Some(entry) = self.rules.get_mut(id) {
+        if let Some(entry) = self.rules.get_mut(id).filter(|_| rule.value.on.is_none()) {
             entry.0.push(rule);
-        } else if stack.is_damaged(&rule.origin) {
-            // Its `on` may be the mistake. It is never enforced, and the rest of it is still checked.
+        } else if rule.value.on.is_some() || stack.is_damaged(&rule.origin) {
+            // A damaged rule's `on` may be the mistake. It is never enforced, but is still checked.
             self.rules.insert(id, Entry(vec![rule]));
         } else {
             let known = self.rules.keys().copied().take(reach(self.problems.len()));
@@ -220,6 +205,14 @@ impl<'s> Merged<'s> {
             self.add_program(format!("{name} {}", word.to_lowercase()), subcommand);
         }
     }
+}
+
+fn append<'s, T>(
+    all: &mut IndexMap<&'s str, Entry<'s, T>>,
+    own: &'s IndexMap<String, T>,
+    at: Origin,
+) {
+    settings(own, at).for_each(|(name, part)| all.entry(name).or_default().0.push(part));
 }
 
 fn settings<T>(

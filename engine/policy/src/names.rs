@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::merge::{Merged, Setting};
-use crate::problem::{Code, Origin, Problem, reach, suggest};
+use crate::problem::{Code, Mark, Origin, Problem, reach, suggest};
 use crate::written::ListEdit;
 
 /// Lists that refer to lists could otherwise double at every step.
@@ -69,15 +69,17 @@ impl<'s> Names<'s> {
         self.lists.get(name)?.as_ref()
     }
 
+    /// The texts in the list `name`.
+    pub fn entries(&self, name: &str) -> Option<Vec<&str>> {
+        Some(self.list(name)?.iter().map(|entry| entry.value.as_str()).collect())
+    }
+
     /// The names that a slip may have been meant for.
     pub(crate) fn all(&self) -> impl Iterator<Item = &'s str> {
         self.names.iter().copied().take(reach(self.searches.replace(self.searches.get() + 1)))
     }
 
     /// A number, a size with a unit, or a limit.
-    ///
-    /// # Errors
-    /// It is none of these.
     pub fn number(&self, value: &Value, at: &Origin) -> Result<f64, Problem> {
         if let Some(name) = value.as_str().and_then(reference) {
             return self.limit(name).ok_or_else(|| self.missing("limit", name, at));
@@ -152,17 +154,11 @@ impl<'s> Names<'s> {
                         .retain(|entry| removed.iter().all(|removed| removed.value != entry.value));
                     if position == 0 {
                         let others = merged.lists.keys().copied().filter(|other| *other != name);
-                        let help = suggest(
-                            name,
-                            others.take(reach(problems.len())),
-                            "define it as an array",
-                        );
-                        let problem = edit.origin.problem(
-                            Code::UnknownName,
-                            format!("there is no list `{name}` to edit"),
-                            help,
-                        );
-                        problems.push(problem.at(crate::problem::Mark::Key));
+                        let others = others.take(reach(problems.len()));
+                        let help = suggest(name, others, "define it as an array");
+                        let message = format!("there is no list `{name}` to edit");
+                        let problem = edit.origin.problem(Code::UnknownName, message, help);
+                        problems.push(problem.at(Mark::Key));
                     }
                 }
             }
@@ -188,11 +184,8 @@ impl<'s> Names<'s> {
             };
             if open.contains(&name) || open.len() > MAX_REFERENCE_DEPTH {
                 let help = "use `{ add = […] }` to extend a list";
-                problems.push(origin.problem(
-                    Code::BadValue,
-                    format!("the list `{name}` includes itself"),
-                    help,
-                ));
+                let message = format!("the list `{name}` includes itself");
+                problems.push(origin.problem(Code::BadValue, message, help));
                 continue;
             }
             match self.resolve(name, merged, open, problems) {
@@ -201,11 +194,8 @@ impl<'s> Names<'s> {
                 }
                 Some(_) => {
                     let message = format!("the list has more than {MAX_LIST_ENTRIES} entries");
-                    problems.push(origin.problem(
-                        Code::TooLarge,
-                        message,
-                        "include each list once",
-                    ));
+                    let help = "include each list once";
+                    problems.push(origin.problem(Code::TooLarge, message, help));
                     return Vec::new();
                 }
                 None => problems.push(self.missing("list", name, &origin)),

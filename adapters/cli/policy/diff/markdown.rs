@@ -7,18 +7,17 @@ use tg_base::text::printable;
 use super::words::{self, Piece};
 
 pub fn page(report: &Report, old: &str, new: &str) -> String {
-    let mut lines = vec![format!("## Policy changes from {} to {}", code(old), code(new))];
-    lines.extend([String::new(), words::summary(report)]);
+    let title = format!("## Policy changes from {} to {}", code(old), code(new));
+    let mut blocks = vec![title, words::summary(report)];
     for warning in &report.warnings {
-        lines.extend([String::new(), format!("The old policy has a mistake: {}", code(warning))]);
+        blocks.push(format!("The old policy has a mistake: {}", code(warning)));
     }
     for (_, title, items) in words::sections(report) {
-        lines.extend([String::new(), format!("### {title}"), String::new()]);
-        lines.extend(
-            items.iter().map(|item| format!("- {}", String::from_iter(item.iter().map(piece)))),
-        );
+        let items =
+            items.iter().map(|item| format!("\n- {}", String::from_iter(item.iter().map(piece))));
+        blocks.push(format!("### {title}\n{}", String::from_iter(items)));
     }
-    lines.join("\n") + "\n"
+    blocks.join("\n\n") + "\n"
 }
 
 fn piece(piece: &Piece) -> String {

@@ -95,8 +95,7 @@ fn text(report: &Report) {
         say!();
     }
     say!("{}", words::summary(report));
-    report
-        .warnings
-        .iter()
-        .for_each(|it| say!("{} in the old policy, {it}", paint(WARN, "warning:")));
+    for warning in &report.warnings {
+        say!("{} in the old policy, {warning}", paint(WARN, "warning:"));
+    }
 }

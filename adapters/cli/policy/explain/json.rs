@@ -6,16 +6,12 @@ use tg_judge::trace::{ActionTrace, RuleResult, RuleTrace, TestTrace};
 use tg_policy::Decision;
 use tg_policy::compiled::Hold;
 
-use super::Explanation;
+use super::{Explanation, text};
 
 pub(super) fn report(Explanation { call, trace, fault, envelope }: &Explanation) -> Value {
     let verdict = &trace.verdict;
     let finding = verdict.finding.as_ref();
-    let rules = |keep: fn(&RuleTrace) -> bool| -> Vec<_> {
-        let actions = trace.actions.iter().enumerate();
-        let all = actions.flat_map(|(index, it)| it.rules.iter().map(move |rule| (index, rule)));
-        all.filter(|(_, it)| keep(it)).map(|(action, it)| rule(it, action)).collect()
-    };
+    let rules = |keep| Vec::from_iter(text::select(trace, keep).into_iter().map(rule));
     json!({
         "version": 1,
         "decision": finding.map_or(Decision::Allow, |it| it.decision),
@@ -30,9 +26,9 @@ pub(super) fn report(Explanation { call, trace, fault, envelope }: &Explanation)
         "cwd": call.cwd,
         "project": trace.project,
         "actions": trace.actions.iter().map(action).collect::<Vec<_>>(),
-        "matches": rules(super::text::is_match),
-        "set_aside": rules(super::text::is_set_aside),
-        "near_misses": rules(super::text::is_near_miss),
+        "matches": rules(text::is_match),
+        "set_aside": rules(text::is_set_aside),
+        "near_misses": rules(text::is_near_miss),
         "waiting": trace.waiting,
         "layers": trace.layers,
         "envelope": envelope,
@@ -49,7 +45,7 @@ fn action(ActionTrace { on, via, subject, depth, facts, .. }: &ActionTrace) -> V
     json!({ "action": on, "via": via, "subject": subject, "depth": depth, "facts": facts })
 }
 
-fn rule(rule: &RuleTrace, action: usize) -> Value {
+fn rule((action, rule): (usize, &RuleTrace)) -> Value {
     let exceptions = rule.exceptions.iter().map(|it| {
         json!({ "origin": it.origin, "reason": it.reason, "expires": it.expires, "expired": it.expired })
     });
@@ -63,7 +59,7 @@ fn rule(rule: &RuleTrace, action: usize) -> Value {
             RuleResult::Exempt => "exempt",
             RuleResult::NearMiss => "near-miss",
         },
-        "decision": rule.finding.as_ref().map_or(rule.decision, |it| it.decision),
+        "decision": text::decision_of(rule),
         "mode": rule.mode,
         "pack": rule.pack,
         "class": rule.class,

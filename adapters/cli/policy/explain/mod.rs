@@ -139,13 +139,8 @@ impl Arguments {
             return Ok(entry.map(Entry::into_call));
         };
         let (tool, harness) = (tool_for(&request, harness), harness.name.to_owned());
-        Ok(Some(Call {
-            harness,
-            tool,
-            cwd: here.to_owned(),
-            requests: vec![request],
-            ..Call::default()
-        }))
+        let (cwd, requests) = (here.to_owned(), vec![request]);
+        Ok(Some(Call { harness, tool, cwd, requests, ..Call::default() }))
     }
 
     fn entry_id(&self) -> Option<&str> {

@@ -52,19 +52,22 @@ pub(super) fn is_near_miss(rule: &RuleTrace) -> bool {
         && !is_match(rule)
 }
 
-/// A rule, and the number of the action that it judged.
+/// A rule, and the index of the action that it judged.
 type Judged<'t> = (usize, &'t RuleTrace);
+
+pub(super) fn select(trace: &Trace, keep: fn(&RuleTrace) -> bool) -> Vec<Judged<'_>> {
+    let actions = trace.actions.iter().enumerate();
+    let all =
+        actions.flat_map(|(index, action)| action.rules.iter().map(move |rule| (index, rule)));
+    all.filter(|(_, rule)| keep(rule)).collect()
+}
 
 pub(super) fn print(Explanation { call, trace, fault, envelope }: &Explanation, setup: Setup<'_>) {
     verdict(trace);
     trace.verdict.warnings.iter().chain(fault).for_each(output::warning);
     heading("Understood as", &format!("in {}", short_path(&call.cwd, setup.machine)));
     actions(trace, &call.cwd, setup);
-    let select = |keep: fn(&RuleTrace) -> bool| -> Vec<Judged<'_>> {
-        let all = trace.actions.iter().zip(1..);
-        let all = all.flat_map(|(it, number)| it.rules.iter().map(move |rule| (number, rule)));
-        all.filter(|(_, rule)| keep(rule)).collect()
-    };
+    let select = |keep| select(trace, keep);
     let (mut matched, set_aside) = (select(is_match), select(is_set_aside));
     matched.sort_by_key(|(_, rule)| (rule.mode == Mode::Observe, decision_of(rule), rule.class));
     let near = nearest(select(is_near_miss), &[matched.as_slice(), &set_aside].concat());
@@ -103,7 +106,7 @@ fn style_of(decision: Decision) -> Style {
     }
 }
 
-fn decision_of(rule: &RuleTrace) -> Decision {
+pub(super) fn decision_of(rule: &RuleTrace) -> Decision {
     rule.finding.as_ref().map_or(rule.decision, |finding| finding.decision)
 }
 
@@ -147,12 +150,8 @@ fn actions(trace: &Trace, cwd: &str, setup: Setup<'_>) {
         say!("  {number:>digits$}  {verb:verbs$}  {indent}{subject}");
         let facts = telling_facts(action, cwd, setup);
         if !facts.is_empty() {
-            say!(
-                "  {:digits$}  {:verbs$}  {indent}{}",
-                "",
-                "",
-                paint(DIM, clip(&facts, SUBJECT_WIDTH))
-            );
+            let facts = paint(DIM, clip(&facts, SUBJECT_WIDTH));
+            say!("  {:digits$}  {:verbs$}  {indent}{facts}", "", "");
         }
     }
     more(trace.actions.len() - shown.len());
@@ -215,10 +214,10 @@ fn nearest<'t>(mut misses: Vec<Judged<'t>>, shown: &[Judged<'t>]) -> Vec<Judged<
     misses.into_iter().filter(|(_, rule)| seen.insert(&rule.id)).take(MAX_NEAR_MISSES).collect()
 }
 
-fn rule((number, rule): Judged<'_>, is_numbered: bool, setup: Setup<'_>) {
+fn rule((index, rule): Judged<'_>, is_numbered: bool, setup: Setup<'_>) {
     let decision = decision_of(rule);
     let style = if is_match(rule) && rule.mode != Mode::Observe { style_of(decision) } else { DIM };
-    let action = if is_numbered { format!(" on {number}") } else { String::new() };
+    let action = if is_numbered { format!(" on {}", index + 1) } else { String::new() };
     let (id, place) = (paint(LITERAL, printable(&rule.id)), short_place(&rule.origin, setup));
     say!("  {:5} {id}{action}  {}", paint(style, decision), paint(DIM, place));
 

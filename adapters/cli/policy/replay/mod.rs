@@ -156,7 +156,7 @@ impl Input {
             let visit = |line, bytes, calls: Vec<_>| {
                 progress.advance(bytes, calls.len());
                 for call in calls {
-                    feed.push(call, Place { file: file.clone(), line }, bytes);
+                    feed.push(call, Place { file: file.clone(), line });
                 }
             };
             source

@@ -12,8 +12,7 @@ use tg_policy::condition::{Clause, Comparison, Condition, Operand, Style, Test};
 use tg_policy::facts::Type;
 use tg_policy::problem::Origin;
 
-use super::Direction;
-use super::rules::single;
+use super::{Direction, single};
 
 /// The lists and limits that one side is read with. Without them, a name equals only itself.
 #[derive(Clone, Copy)]

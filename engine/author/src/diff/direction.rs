@@ -6,7 +6,7 @@ use serde::Serialize;
 use tg_policy::condition::Growth;
 
 /// What a change can do to the verdicts. Declared from the most worrying down.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     /// It can only let more through.

@@ -1,16 +1,14 @@
 //! Changes to exceptions, which have no names and are paired by what they say.
 
-use std::collections::BTreeSet;
-
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tg_policy::compile::{day_of, today};
 use tg_policy::merge::Setting;
 use tg_policy::written::Exception;
 
 use super::condition::{has_paths, shown};
-use super::rules::without_defaults;
 use super::side::{Guard, Side};
-use super::{Change, Comparison, Direction, Kind};
+use super::{Change, Comparison, Direction, Kind, without_defaults};
 
 /// An exception, in the terms in which it is compared.
 struct Lift<'s> {
@@ -37,7 +35,7 @@ impl<'s> Lift<'s> {
         let last_day = written.expires.as_deref().and_then(day_of).unwrap_or(i64::MAX);
         Self {
             written,
-            name: Vec::from_iter(rules.chain(packs).collect::<BTreeSet<_>>()).join(", "),
+            name: rules.chain(packs).sorted().dedup().join(", "),
             base: (has_paths(&guard.when) || has_paths(&guard.unless))
                 .then(|| side.base(origin).to_owned()),
             conditions: [shown(&guard.when), shown(&guard.unless)],

@@ -11,11 +11,11 @@ mod settings;
 mod side;
 mod trees;
 
+use itertools::iproduct;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tg_policy::Stack;
-use tg_policy::compile::holds::{self, View};
-use tg_policy::compiled::Hold;
+use tg_policy::compile::holds;
 use tg_policy::problem::Origin;
 
 pub use self::direction::Direction;
@@ -26,24 +26,18 @@ pub use self::trees::{Flip, Report, Scoped};
 /// What a change is to. Of the first three, a later one overrides an earlier one's mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "they are named after the sections of a policy")]
 pub enum Kind {
     /// A setting at the top level.
     Policy,
-    /// A pack.
     Pack,
-    /// A rule.
     Rule,
     /// An exception, named by what it lifts.
     Exception,
-    /// A limit.
     Limit,
-    /// A list.
     List,
-    /// A program's description.
     Program,
-    /// A secret's signature.
     Secret,
-    /// How a tool's output is read.
     Log,
 }
 
@@ -108,8 +102,8 @@ impl Comparison<'_> {
 
     /// The place of a setting in the new policy, or else in the old one.
     fn place(&self, origin: impl Fn(&Side<'_>) -> Option<Origin>) -> String {
-        let mut places = [&self.new, &self.old].into_iter();
-        let places = places.by_ref().filter_map(|side| Some(side.locate(&origin(side)?)));
+        let sides = [&self.new, &self.old].into_iter();
+        let places = sides.filter_map(|side| Some(side.locate(&origin(side)?)));
         // A setting that falls back to the built-in one changed where it was taken out.
         places.min_by_key(|place| place.starts_with("builtin:")).unwrap_or_default()
     }
@@ -121,8 +115,8 @@ pub fn changes(old: (&Stack, &str), new: (&Stack, &str)) -> Vec<Change> {
     let [before, after] = [old, new].map(|(stack, top)| Side::new(stack, top, stack.order()));
     let mut changes = Comparison { old: before, new: after }.changes();
     // A locked rule is also judged without the later layers, which can hide a change to it.
-    let (old_locks, new_locks) = (locks(old.0), locks(new.0));
-    for (one, other) in old_locks.iter().flat_map(|one| new_locks.iter().map(move |it| (one, it))) {
+    let (old_locks, new_locks) = (holds::locks(old.0), holds::locks(new.0));
+    for (one, other) in iproduct!(&old_locks, &new_locks) {
         let (mut old, mut new) = (Side::held(old.0, old.1, one), Side::held(new.0, new.1, other));
         old.merged.rules.retain(|id, _| new.merged.rules.contains_key(id));
         new.merged.rules.retain(|id, _| old.merged.rules.contains_key(id));
@@ -138,10 +132,26 @@ pub fn changes(old: (&Stack, &str), new: (&Stack, &str)) -> Vec<Change> {
     changes
 }
 
-fn locks(stack: &Stack) -> Vec<View<'_>> {
-    let mut views = holds::views(stack, &Default::default());
-    views.retain(|view| matches!(view.hold, Hold::Locked(_)));
-    views
+/// The item of an array of one, and any other value as it is.
+fn single(value: Value) -> Value {
+    match value {
+        Value::Array(mut items) if items.len() == 1 => items.pop().unwrap_or_default(),
+        other => other,
+    }
+}
+
+/// `value` without the keys that say nothing.
+fn without_defaults(value: Value) -> Value {
+    let says_nothing =
+        |value: &Value| value.is_null() || *value == json!([]) || *value == json!({});
+    match value {
+        Value::Array(items) => items.into_iter().map(without_defaults).collect(),
+        Value::Object(table) => {
+            let given = table.into_iter().filter(|(_, value)| !says_nothing(value));
+            given.map(|(key, value)| (key, without_defaults(value))).collect()
+        }
+        other => other,
+    }
 }
 
 /// Whether the new policy is sure to refuse all that the old one does.

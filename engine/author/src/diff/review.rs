@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::Serialize;
 use tg_policy::written::Condition;
 use tg_policy::{Decision, Mode, Stack};
@@ -62,11 +63,11 @@ impl Review {
                 _ => add(&mut review.weakens, "is left out by `root`".to_owned(), id),
             }
         }
-        let on_error =
-            comparison.on_error().filter(|change| change.direction == Direction::Weakens);
-        review
-            .weakens
-            .extend(on_error.map(|change| Loosening { how: from_to(&change), rules: Vec::new() }));
+        if let Some(change) =
+            comparison.on_error().filter(|change| change.direction == Direction::Weakens)
+        {
+            review.weakens.push(Loosening { how: from_to(&change), rules: Vec::new() });
+        }
         review
     }
 
@@ -105,14 +106,10 @@ impl<'s> Comparison<'s> {
         {
             let reason =
                 String::from_iter(added.reason.iter().map(|reason| format!(" ({reason})")));
-            hows.push(format!(
-                "lifted {}{reason}",
-                guard(added.when.as_ref(), added.unless.as_ref())
-            ));
+            let guard = guard(added.when.as_ref(), added.unless.as_ref());
+            hows.push(format!("lifted {guard}{reason}"));
         }
-        let guards = exceptions
-            .iter()
-            .flat_map(|exception| [exception.when.as_ref(), exception.unless.as_ref()]);
+        let guards = exceptions.iter().flat_map(|lift| [lift.when.as_ref(), lift.unless.as_ref()]);
         let guards =
             guards.chain([after.value(|rule| &rule.when), after.value(|rule| &rule.unless)]);
         let names: BTreeSet<_> = guards.flatten().flat_map(references::in_condition).collect();
@@ -129,18 +126,17 @@ impl<'s> Comparison<'s> {
             return old.total_cmp(&new).is_ne().then(|| format!("limit {name} {old} -> {new}"));
         }
         let [old, new] = [&self.old, &self.new]
-            .map(|side| BTreeSet::from_iter(side.entries(name).unwrap_or_default()));
+            .map(|side| BTreeSet::from_iter(side.names.entries(name).unwrap_or_default()));
         let sides = [("gains", &new - &old), ("loses", &old - &new)];
-        let sides =
-            sides.iter().filter(|(_, entries)| !entries.is_empty()).map(|(verb, entries)| {
-                let shown = entries.iter().take(SHOWN).cloned().collect::<Vec<_>>().join(", ");
-                let more = entries
-                    .len()
-                    .checked_sub(SHOWN + 1)
-                    .map(|more| format!(" and {} more", more + 1));
-                format!("{verb} {shown}{}", more.unwrap_or_default())
-            });
-        (old != new).then(|| format!("list {name} {}", sides.collect::<Vec<_>>().join("; ")))
+        let sides = sides.iter().filter(|(_, entries)| !entries.is_empty());
+        let sides = sides.map(|(verb, entries)| {
+            let shown = entries.iter().take(SHOWN).join(", ");
+            match entries.len().saturating_sub(SHOWN) {
+                0 => format!("{verb} {shown}"),
+                more => format!("{verb} {shown} and {more} more"),
+            }
+        });
+        (old != new).then(|| format!("list {name} {}", sides.format("; ")))
     }
 }
 
@@ -161,12 +157,8 @@ fn command<'s>(rule: &RuleEntry<'s>) -> Option<&'s str> {
 }
 
 fn summary(rule: &RuleEntry<'_>) -> String {
-    let on: Vec<_> = rule.on().iter().map(|on| on.word()).collect();
-    format!(
-        "{} {}",
-        on.join(", "),
-        guard(rule.value(|rule| &rule.when), rule.value(|rule| &rule.unless))
-    )
+    let guard = guard(rule.value(|rule| &rule.when), rule.value(|rule| &rule.unless));
+    format!("{} {guard}", rule.on().iter().join(", "))
 }
 
 fn guard(when: Option<&Condition>, unless: Option<&Condition>) -> String {

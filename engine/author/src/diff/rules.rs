@@ -7,7 +7,7 @@ use tg_policy::{Class, Decision, Mode, OnUnknown};
 
 use super::condition::{Terms, has_paths, shown, widening};
 use super::side::{Guard, RuleEntry, Side, weight};
-use super::{Change, Comparison, Direction, Kind};
+use super::{Change, Comparison, Direction, Kind, single, without_defaults};
 
 impl<'s> Comparison<'s> {
     pub(super) fn rules(&self) -> Vec<Change> {
@@ -23,12 +23,8 @@ impl<'s> Comparison<'s> {
             };
             changes.extend(self.fields(id, before, after));
             if let Some(change) = self.mode(id, before, after) {
-                let key = (
-                    change.kind,
-                    change.name.clone(),
-                    old.merged.mode(before),
-                    new.merged.mode(after),
-                );
+                let shift = (old.merged.mode(before), new.merged.mode(after));
+                let key = (change.kind, change.name.clone(), shift);
                 let all = modes.entry(key).or_insert_with(|| change.clone());
                 all.direction = all.direction.and(change.direction);
                 all.rules.extend((change.kind != Kind::Rule).then(|| (*id).to_owned()));
@@ -125,11 +121,8 @@ impl<'s> Comparison<'s> {
             if widening(before, after, [Terms(None); 2]) == Direction::Neutral {
                 return None;
             }
-            let widening = widening(
-                before,
-                after,
-                [&self.old, &self.new].map(|side| Terms(Some(&side.names))),
-            );
+            let terms = [&self.old, &self.new].map(|side| Terms(Some(&side.names)));
+            let widening = widening(before, after, terms);
             let change = Change::new(Kind::Rule, "", widening.through(polarity)).of(key);
             (widening != Direction::Neutral).then(|| change.from(shown(before)).to(shown(after)))
         });
@@ -227,25 +220,4 @@ fn summary<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> Value {
         "when": shown(&when),
         "unless": shown(&unless),
     }))
-}
-
-/// The item of an array of one, and any other value as it is.
-pub(super) fn single(value: Value) -> Value {
-    match value {
-        Value::Array(mut items) if items.len() == 1 => items.pop().unwrap_or_default(),
-        other => other,
-    }
-}
-
-/// `value` without the keys that say nothing.
-pub(super) fn without_defaults(value: Value) -> Value {
-    match value {
-        Value::Array(items) => items.into_iter().map(without_defaults).collect(),
-        Value::Object(table) => table
-            .into_iter()
-            .filter(|(_, it)| !it.is_null() && *it != json!([]) && *it != json!({}))
-            .map(|(key, it)| (key, without_defaults(it)))
-            .collect(),
-        other => other,
-    }
 }

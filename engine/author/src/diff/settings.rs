@@ -1,14 +1,16 @@
 //! Changes to limits, lists, programs, secrets, logs and `on_error`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
+use itertools::Itertools;
 use serde_json::{Value, json};
+use tg_policy::merge::Setting;
 
 use super::condition::negates;
-use super::rules::without_defaults;
 use super::side::Side;
-use super::{Change, Comparison, Direction, Kind};
+use super::{Change, Comparison, Direction, Kind, single, without_defaults};
 
 impl<'s> Comparison<'s> {
     pub(super) fn settings(&self) -> Vec<Change> {
@@ -36,8 +38,7 @@ impl<'s> Comparison<'s> {
     }
 
     fn limits(&self, polarities: &BTreeMap<String, Direction>) -> Vec<Change> {
-        let names = self.new.merged.limits.keys().chain(self.old.merged.limits.keys());
-        let changes = names.collect::<IndexSet<_>>().into_iter().filter_map(|name| {
+        let changes = names(&self.new.merged.limits, &self.old.merged.limits).filter_map(|name| {
             let growth = match (self.old.names.limit(name), self.new.names.limit(name)) {
                 (old, new) if old == new => return None,
                 (Some(old), Some(new)) if new > old => Direction::Tightens,
@@ -57,10 +58,9 @@ impl<'s> Comparison<'s> {
     }
 
     fn lists(&self, polarities: &BTreeMap<String, Direction>) -> Vec<Change> {
-        let names = self.new.merged.lists.keys().chain(self.old.merged.lists.keys());
         let mut changes = Vec::new();
-        for name in names.collect::<IndexSet<_>>() {
-            let (old, new) = (self.old.entries(name), self.new.entries(name));
+        for name in names(&self.new.merged.lists, &self.old.merged.lists) {
+            let (old, new) = (self.old.names.entries(name), self.new.names.entries(name));
             let place =
                 self.place(|side| Some(side.merged.lists.get(name)?.0.last()?.origin.clone()));
             let change = |direction| Change::new(Kind::List, name, direction).at(place.clone());
@@ -74,10 +74,9 @@ impl<'s> Comparison<'s> {
                 }
             };
             let (added, removed) = (only_in(&new, &old), only_in(&old, &new));
-            let is_plain = |entries: &[&String]| !entries.iter().any(|entry| negates(entry));
-            let is_reordered = !old.iter().chain(&new).all(|entry| !negates(entry))
-                && shared(&old, &removed) != shared(&new, &added);
-            if is_reordered || !is_plain(&added) || !is_plain(&removed) {
+            let is_reordered = old.iter().chain(&new).any(|entry| negates(entry))
+                && only_in(&old, &removed) != only_in(&new, &added);
+            if is_reordered || added.iter().chain(&removed).any(|entry| negates(entry)) {
                 let change = change(Direction::Either.through(polarity));
                 changes.push(change.from(json!(old)).to(json!(new)));
                 continue;
@@ -108,8 +107,7 @@ impl<'s> Comparison<'s> {
     }
 
     fn logs(&self) -> Vec<Change> {
-        let names = self.new.merged.logs.keys().chain(self.old.merged.logs.keys());
-        let changes = names.collect::<IndexSet<_>>().into_iter().filter_map(|name| {
+        let changes = names(&self.new.merged.logs, &self.old.merged.logs).filter_map(|name| {
             let tables = |side: &Side<'_>| -> Vec<Value> {
                 let parts = side.merged.logs.get(name).into_iter().flat_map(|entry| &entry.0);
                 parts.map(|part| without_defaults(json!(part.value))).collect()
@@ -126,20 +124,16 @@ impl<'s> Comparison<'s> {
     }
 
     fn secrets(&self) -> Vec<Change> {
-        let names = self.new.merged.secrets.keys().chain(self.old.merged.secrets.keys());
-        let changes = names.collect::<IndexSet<_>>().into_iter().filter_map(|name| {
+        let changes = names(&self.new.merged.secrets, &self.old.merged.secrets).filter_map(|name| {
             let value = |side: &Side<'_>| {
-                side.merged.secrets.get(name).map_or(Value::Null, |it| {
-                    let it = it.value;
-                    without_defaults(json!({
-                        "regex": it.regex, "prefix": one_or_many(Some(&it.prefix)), "suffix": it.suffix,
-                        "unless": one_or_many(it.unless.as_deref()),
-                        "unless_after": one_or_many(it.unless_after.as_deref()),
-                        "like": it.like, "mask_only": it.mask_only.then_some(true),
-                        "files": one_or_many(Some(&it.files)),
-                    }))
-                })
-            };
+                let Some(Setting { value: kind, .. }) = side.merged.secrets.get(name) else { return Value::Null };
+without_defaults(json!({
+                    "regex": kind.regex, "prefix": single(json!(kind.prefix)), "suffix": kind.suffix,
+                    "unless": single(json!(kind.unless)),
+                    "unless_after": single(json!(kind.unless_after)),
+                    "like": kind.like, "mask_only": kind.mask_only.then_some(true),
+                    "files": single(json!(kind.files)),
+                })) };
             let (from, to) = (value(&self.old), value(&self.new));
             let direction = match (&from, &to) {
                 (Value::Null, _) => Direction::Tightens,
@@ -154,19 +148,15 @@ impl<'s> Comparison<'s> {
     }
 }
 
-fn one_or_many(texts: Option<&[String]>) -> Value {
-    match texts.unwrap_or_default() {
-        [] => Value::Null,
-        [only] => json!(only),
-        several => json!(several),
-    }
+/// The names in either section, those of the `new` one first.
+fn names<'m, K: Eq + Hash, T>(
+    new: &'m IndexMap<K, T>,
+    old: &'m IndexMap<K, T>,
+) -> impl Iterator<Item = &'m K> {
+    new.keys().chain(old.keys()).unique()
 }
 
-fn only_in<'e>(these: &'e [String], others: &[String]) -> Vec<&'e String> {
+fn only_in<'e>(these: &[&'e str], others: &[&str]) -> Vec<&'e str> {
     let others: BTreeSet<_> = others.iter().collect();
-    these.iter().filter(|entry| !others.contains(entry)).collect()
-}
-
-fn shared<'e>(entries: &'e [String], own: &[&String]) -> Vec<&'e String> {
-    entries.iter().filter(|entry| !own.contains(entry)).collect()
+    these.iter().copied().filter(|entry| !others.contains(entry)).collect()
 }

@@ -7,13 +7,12 @@ use tg_base::paths;
 use tg_policy::compile::holds::View;
 use tg_policy::compile::{Names, reference};
 use tg_policy::condition::Condition;
-use tg_policy::layers::Tier;
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::Origin;
 use tg_policy::written::{self, Exception, Rule};
 use tg_policy::{Decision, Mode, Stack};
 
-use super::Direction;
+use super::{Direction, single};
 use crate::subject::references;
 
 pub type RuleEntry<'s> = Entry<'s, Rule>;
@@ -66,14 +65,8 @@ impl<'s> Guard<'s> {
 impl<'s> Side<'s> {
     pub fn new(stack: &'s Stack, top: &'s str, order: Vec<usize>) -> Self {
         let merged = Merged::new(stack, &order);
-        Self {
-            stack,
-            order,
-            names: Names::new(&merged, &mut Vec::new()),
-            merged,
-            top,
-            is_partial: false,
-        }
+        let names = Names::new(&merged, &mut Vec::new());
+        Self { stack, order, names, merged, top, is_partial: false }
     }
 
     /// Only the rules that `view` holds, as its layers give them.
@@ -107,11 +100,8 @@ impl<'s> Side<'s> {
     pub fn lifting(&self, exception: &Exception) -> Direction {
         let named = exception.rule.iter().filter_map(|name| self.merged.rule_id(name));
         let named = named.filter_map(|id| self.merged.rules.get(id));
-        let of_pack = exception.pack.iter().flat_map(|pack| {
-            self.merged
-                .rules
-                .values()
-                .filter(move |rule| rule.value(|rule| &rule.pack) == Some(pack))
+        let of_pack = self.merged.rules.values().filter(|rule| {
+            rule.value(|rule| &rule.pack).is_some_and(|pack| exception.pack.contains(pack))
         });
         let lifted = named.chain(of_pack).map(|rule| self.polarity(rule));
         lifted.fold(Direction::Neutral, Direction::and).reversed()
@@ -144,8 +134,9 @@ impl<'s> Side<'s> {
 
     /// The limits and lists that mechanisms and commands may read by name.
     fn built_in_names(&self) -> impl Iterator<Item = &'s String> + use<'s> {
-        let layers = self.stack.layers.iter().filter(|layer| layer.tier == Tier::Builtin);
-        layers.flat_map(|layer| layer.file.limits.keys().chain(layer.file.lists.keys()))
+        self.stack
+            .builtin()
+            .flat_map(|layer| layer.file.limits.keys().chain(layer.file.lists.keys()))
     }
 
     /// Adds a use of `name`, which is a use of the names that it is made from too.
@@ -168,11 +159,6 @@ impl<'s> Side<'s> {
                 || pack.is_some_and(|pack| exception.pack.contains(pack))
         };
         self.merged.exceptions.iter().map(|exception| exception.value).filter(lifts).collect()
-    }
-
-    /// The entries of the list `name`.
-    pub fn entries(&self, name: &str) -> Option<Vec<String>> {
-        Some(self.names.list(name)?.iter().map(|entry| entry.value.clone()).collect())
     }
 
     /// The keys of each program and subcommand, by program and key.
@@ -206,14 +192,10 @@ fn gather(
     for (word, program) in programs.as_object().into_iter().flatten() {
         let (name, at) = (format!("{prefix}{}", word.to_lowercase()), at.child(word));
         for (key, value) in program.as_object().into_iter().flatten() {
-            let value = match value.as_array().map(Vec::as_slice) {
-                Some([only]) => only,
-                _ => value,
-            };
             if key == "subcommands" {
                 gather(value, &format!("{name} "), &at.child(key), all);
             } else {
-                all.insert((name.clone(), key.clone()), (value.clone(), at.child(key)));
+                all.insert((name.clone(), key.clone()), (single(value.clone()), at.child(key)));
             }
         }
     }

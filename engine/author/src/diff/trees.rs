@@ -1,7 +1,6 @@
 //! Two versions compared scope by scope, with the examples that they judge differently.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use serde::Serialize;
 use tg_policy::Decision;
 
@@ -32,7 +31,7 @@ pub struct Scoped<T> {
 }
 
 /// An example whose verdict changes.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Flip {
     /// Whether it is treated more or less strictly.
     pub direction: Direction,
@@ -48,16 +47,13 @@ pub struct Flip {
 
 impl Report {
     /// Compares every scope of either version.
-    ///
-    /// # Errors
-    /// A version cannot be loaded, or the new one has a mistake.
     pub fn new(old: &Version, new: &Version, setup: Setup<'_>) -> Result<Self, version::Error> {
         let machine = version::untuned(setup.machine);
         let setup = Setup { machine: &machine, ..setup };
         let mut report = Self::default();
         for scope in old.scopes.union(&new.scopes) {
-            let before = old.load(scope, setup.builtin, &[], &machine)?;
-            let after = new.load(scope, setup.builtin, &[], &machine)?.sound("new policy")?;
+            let before = old.load(scope, &[], setup)?;
+            let after = new.load(scope, &[], setup)?.sound("new policy")?;
             let fresh = before.errors.into_iter().filter(|it| !report.warnings.contains(it));
             report.warnings.extend(Vec::from_iter(fresh));
             let (before, after) = (before.subject, after.subject);
@@ -90,7 +86,6 @@ fn add<T: PartialEq>(all: &mut Vec<Scoped<T>>, scope: &str, mut found: Vec<T>) {
 fn flips(before: &Subject, after: &Subject, setup: Setup<'_>) -> Vec<Flip> {
     let runners = [before, after].map(|subject| ExampleRunner::new(subject, setup.machine));
     let cases = [after, before].into_iter().flat_map(|it| examples::cases(it, setup, |_| true));
-    let mut seen = HashSet::new();
     let flip = |case: Case| {
         let [old, new] = runners.each_ref().map(|runner| runner.trace(&case)?.verdict.finding);
         // No objection lies between a question and an approval.
@@ -103,10 +98,6 @@ fn flips(before: &Subject, after: &Subject, setup: Setup<'_>) -> Vec<Flip> {
         let rule = old.into_iter().chain(new).min_by_key(|finding| finding.decision)?.rule;
         (from != to).then_some(Flip { direction, example: case.label, old: from, new: to, rule })
     };
-    let mut flips = Vec::new();
-    for flip in cases.filter(|case| seen.insert(format!("{:?}", case.call))).filter_map(flip) {
-        // A built-in rule and the user's may have the same example, each in its own directory.
-        flips.extend((!flips.contains(&flip)).then_some(flip));
-    }
-    flips
+    // A built-in rule and the user's may have the same example, each in its own directory.
+    cases.unique_by(|case| format!("{:?}", case.call)).filter_map(flip).unique().collect()
 }

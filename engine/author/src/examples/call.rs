@@ -113,11 +113,9 @@ impl Reader<'_> {
             (0, ..) if self.event() == Some(EventKind::Scan) => {
                 Ok(self.scan(example.path.as_deref(), example.content.as_deref()))
             }
-            (0, ..) if self.event().is_some() => Ok(Call {
-                event: self.event().unwrap_or_default(),
-                text: example.content.clone().map(Into::into),
-                ..self.call(None)
-            }),
+            (0, ..) if let Some(event) = self.event() => {
+                Ok(Call { event, text: example.content.clone().map(Into::into), ..self.call(None) })
+            }
             (0, ..) => Err(bad(at, "the example makes no call", format!("add {KINDS}"))),
             _ => Err(bad(at, "the example makes several calls", format!("keep one of {KINDS}"))),
         }
@@ -138,11 +136,8 @@ impl Reader<'_> {
     fn payload(&self, payload: &Value, at: &Origin) -> Result<Call, Problem> {
         let Setup { read_payload, directory, machine, .. } = self.setup;
         let call = read_payload(payload, directory, machine).map_err(|cause| {
-            bad(
-                at,
-                cause.to_string(),
-                format!("give a payload as a harness sends it, or use {KINDS}"),
-            )
+            let help = format!("give a payload as a harness sends it, or use {KINDS}");
+            bad(at, cause.to_string(), help)
         })?;
         let project = self.call(None).project.filter(|_| call.cwd == directory);
         Ok(Call { project: call.project.clone().or(project), ..call })
@@ -270,10 +265,10 @@ pub fn label(example: &TextOr<Example>) -> String {
             _ => parts.push(format!("{key} {value}")),
         }
     }
-    let (call, details) = parts.split_first().map_or(("", &[][..]), |(call, rest)| (call, rest));
-    let details =
-        if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
-    tg_base::text::printable(&format!("{call}{details}"))
+    tg_base::text::printable(&match parts.as_slice() {
+        [call, details @ ..] if !details.is_empty() => format!("{call} ({})", details.join(", ")),
+        parts => parts.concat(),
+    })
 }
 
 fn describe_facts(name: &str, value: &Value, parts: &mut Vec<String>) {

@@ -18,7 +18,7 @@ use tg_policy::written::Rule;
 
 pub use self::call::label;
 pub use self::report::{Failure, Report};
-pub use self::runner::{ExampleResult, ExampleRunner};
+pub(crate) use self::runner::{ExampleResult, ExampleRunner};
 use crate::subject::references;
 use crate::{Setup, Subject};
 
@@ -30,16 +30,13 @@ fn imagined_machine() -> Machine {
     Machine::new([("HOME".to_owned(), IMAGINED_HOME.to_owned())])
 }
 
-/// One example of one rule.
 #[derive(Clone, Debug)]
-pub struct Case {
-    /// The rule's id.
+pub(crate) struct Case {
     pub rule: String,
     /// The decision that the rule is defined with.
     pub decision: Option<Decision>,
     /// Whether the rule should match it, or else let it pass.
     pub should_match: bool,
-    /// Where it is written.
     pub origin: Origin,
     /// The example in one line.
     pub label: String,
@@ -52,7 +49,11 @@ pub struct Case {
 }
 
 /// The examples of `subject` that are written at a place that passes `keep`, rule by rule.
-pub fn cases(subject: &Subject, setup: Setup<'_>, keep: impl Fn(&Origin) -> bool) -> Vec<Case> {
+pub(crate) fn cases(
+    subject: &Subject,
+    setup: Setup<'_>,
+    keep: impl Fn(&Origin) -> bool,
+) -> Vec<Case> {
     let merged = subject.merged();
     let names = Names::new(&merged, &mut Vec::new());
     let (imagined, project) = (imagined_machine(), setup.project());

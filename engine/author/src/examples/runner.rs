@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use serde_json::json;
 use tg_base::Machine;
 use tg_guard::Guard;
@@ -17,7 +18,6 @@ use tg_shell::Dialect;
 use super::{Case, call, imagined_machine};
 use crate::{Subject, inline};
 
-/// How an example came out.
 #[derive(Clone, Debug)]
 pub enum ExampleResult {
     /// Its rule treats it as the example says.
@@ -26,14 +26,7 @@ pub enum ExampleResult {
     Tuned,
     /// Its rule has a mistake, and is not in force.
     NotCompiled,
-    /// It fails in these ways.
     Failed(Vec<Problem>),
-}
-
-impl ExampleResult {
-    fn of(problems: Vec<Problem>) -> Self {
-        if problems.is_empty() { Self::Passed } else { Self::Failed(problems) }
-    }
 }
 
 /// Judges examples against one policy.
@@ -82,7 +75,7 @@ impl<'s> ExampleRunner<'s> {
             }
             (Some((_, rule)), true) => self.refused_advice(case, call, rule.finding.as_ref()),
         };
-        ExampleResult::of(problems)
+        if problems.is_empty() { ExampleResult::Passed } else { ExampleResult::Failed(problems) }
     }
 
     fn explain(&self, case: &Case, call: &Call, stated: &Stated) -> Trace {
@@ -186,8 +179,8 @@ fn miss(case: &Case, trace: &Trace) -> Problem {
             "the call does nothing that a rule can judge".to_owned()
         }
         None => {
-            let actions: Vec<_> = trace.actions.iter().take(5).map(name).collect();
-            format!("the rule is about none of the call's actions: {}", actions.join(", "))
+            let actions = trace.actions.iter().take(5).map(name).join(", ");
+            format!("the rule is about none of the call's actions: {actions}")
         }
     };
     case.origin.problem(Code::Miss, format!("`{}` misses this example", case.rule), help)
@@ -215,5 +208,5 @@ fn describe<'t>(tests: impl Iterator<Item = &'t TestTrace>) -> String {
         }
         None => format!("`{} = {test}` cannot be decided", fact.name()),
     });
-    described.collect::<Vec<_>>().join("; ")
+    described.format("; ").to_string()
 }

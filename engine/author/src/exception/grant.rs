@@ -33,9 +33,6 @@ pub struct Edit {
 }
 
 /// Writes the exceptions for `wish`, unless this is a `dry_run` or something stands in its way.
-///
-/// # Errors
-/// Those of [`plan`], or a file cannot be changed.
 pub fn grant(
     wish: &Wish<'_>,
     library: &Library,

@@ -64,9 +64,6 @@ struct Need<'t> {
 }
 
 /// The plan for `wish` on the machine of `library`, or what stands in its way.
-///
-/// # Errors
-/// The wish cannot be written down, or not where it asks.
 pub fn plan(wish: &Wish<'_>, library: &Library) -> Result<Result<Plan, Obstacle>, Error> {
     let trace = explain(wish.call, library, library.machine().clone());
     let mut places = Places::new(library, wish, &trace.project);
@@ -120,9 +117,6 @@ pub fn plan(wish: &Wish<'_>, library: &Library) -> Result<Result<Plan, Obstacle>
 }
 
 /// The day in UTC that `written` means: a date, or a time from today such as `30d`.
-///
-/// # Errors
-/// It is neither, or has passed.
 pub fn last_day(written: &str) -> Result<String, Error> {
     let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
     let from_today = || {

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use tg_base::text::{line_of, printable};
 use tg_policy::Fact;
@@ -24,14 +25,11 @@ pub enum TextError {
 /// An exception whose every test is literal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exception {
-    /// The rules that it lifts.
-    pub rules: Vec<String>,
+    pub(super) rules: Vec<String>,
     /// The value that each fact must have.
-    pub when: Vec<(Fact, String)>,
-    /// Why it is needed.
-    pub reason: String,
-    /// Its last day.
-    pub expires: Option<String>,
+    pub(super) when: Vec<(Fact, String)>,
+    pub(super) reason: String,
+    pub(super) expires: Option<String>,
 }
 
 impl Exception {
@@ -122,11 +120,13 @@ fn entry(key: &str, value: &Value, format: Format) -> String {
 fn inline(value: &Value, format: Format) -> String {
     match value {
         Value::Array(items) => {
-            format!("[{}]", Vec::from_iter(items.iter().map(|it| inline(it, format))).join(", "))
+            format!("[{}]", items.iter().map(|item| inline(item, format)).join(", "))
         }
         Value::Object(table) => {
-            let entries = table.iter().map(|(key, value)| entry(key, value, format));
-            format!("{{ {} }}", Vec::from_iter(entries).join(", "))
+            format!(
+                "{{ {} }}",
+                table.iter().map(|(key, value)| entry(key, value, format)).join(", ")
+            )
         }
         other => quoted(other.as_str().unwrap_or_default()),
     }
@@ -135,7 +135,7 @@ fn inline(value: &Value, format: Format) -> String {
 /// `exceptions` as a file of their own.
 pub fn rendered(exceptions: &[Exception], format: Format) -> String {
     match format {
-        Format::Toml => Vec::from_iter(exceptions.iter().map(Exception::toml)).join("\n"),
+        Format::Toml => exceptions.iter().map(Exception::toml).join("\n"),
         Format::Yaml => format!("{KEY}:\n{}", items(exceptions, "  ")),
     }
 }
@@ -158,9 +158,6 @@ fn parse(text: &str, format: Format) -> Result<Document, TextError> {
 }
 
 /// `text` with those of `exceptions` that it lacks, and which those are.
-///
-/// # Errors
-/// The text has a syntax error, or a layout to which nothing can be added safely.
 pub fn added_to(
     text: &str,
     format: Format,

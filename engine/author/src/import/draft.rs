@@ -22,12 +22,8 @@ pub struct Edit {
 
 impl Edit {
     fn new(path: String, before: Content, after: &str) -> Self {
-        let after = if before.text.contains("\r\n") {
-            after.replace('\n', "\r\n")
-        } else {
-            after.to_owned()
-        };
-        Self { path, before, after }
+        let newline = if before.text.contains("\r\n") { "\r\n" } else { "\n" };
+        Self { path, before, after: after.replace('\n', newline) }
     }
 
     pub fn diff(&self) -> String {
@@ -136,9 +132,8 @@ impl Draft {
         if let Some(path) = self.yaml {
             let before = read(&path)?;
             let text = before.text.replace("\r\n", "\n");
-            let is_extended = text
-                .lines()
-                .any(|line| line.split('#').next().is_some_and(|it| it.contains(&name)));
+            let mut code = text.lines().filter_map(|line| line.split('#').next());
+            let is_extended = code.any(|line| line.contains(&name));
             if !is_extended {
                 let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
                 let edited = format!("{text}{end}extends: [{name}]\n");

@@ -25,17 +25,14 @@ use crate::{FileError, Setup, ignored};
 
 /// Why nothing is imported.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says it")]
 pub enum Error {
-    /// The user's settings have no place.
     #[error("HOME is not set, so no settings can be found")]
     NoHome,
-    /// The policy at this path has this mistake.
     #[error("{0} is not valid TOML ({1}); run `tg policy lint`")]
     Invalid(String, String),
-    /// The file of this name cannot be added safely to the YAML policy at this path.
     #[error("add `{0}` to `extends` in {1}, then import again")]
     NotExtended(String, String),
-    /// A policy cannot be read or written.
     #[error(transparent)]
     File(#[from] FileError),
 }
@@ -87,9 +84,6 @@ pub struct Report {
 }
 
 /// Imports what applies in the working directory. A warning names a file as `shorten` spells it.
-///
-/// # Errors
-/// A policy cannot be added to.
 pub fn run(
     options: Options,
     setup: Setup<'_>,
@@ -146,11 +140,8 @@ pub fn run(
         for (path, spellings, anchor) in
             files.into_iter().filter(|(path, ..)| Path::new(path).is_file())
         {
-            report.add_permissions(
-                &path,
-                (harness, table, anchor),
-                drafts.get(&folder, spellings)?,
-            );
+            let draft = drafts.get(&folder, spellings)?;
+            report.add_permissions(&path, (harness, table, anchor), draft);
         }
     }
 
@@ -164,9 +155,8 @@ pub fn run(
         edits.iter().try_for_each(Edit::write)?;
         let library = setup.library();
         if !library.policy(&library.project_homes(here)).overview().waiting.is_empty() {
-            report
-                .warnings
-                .push("what approves or loosens counts only after `tg policy trust`".to_owned());
+            let warning = "what approves or loosens counts only after `tg policy trust`";
+            report.warnings.push(warning.to_owned());
         }
     }
     Ok(report)
@@ -204,10 +194,8 @@ impl Report {
         let Some(translation) = &layer.translation else { return };
         self.sources.push(layer.name.clone());
         if translation.is_skipped {
-            let own = stack
-                .problems
-                .iter()
-                .filter(|it| it.origin.layer == index && it.code == Code::OlderSetting);
+            let own = stack.problems.iter().filter(|problem| problem.origin.layer == index);
+            let own = own.filter(|problem| problem.code == Code::OlderSetting);
             self.problems.extend(own.map(|problem| problem.message.clone()));
         }
         for (setting, reason) in &translation.not_carried {

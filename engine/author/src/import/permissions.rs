@@ -1,5 +1,6 @@
 //! An entry of a harness's permission lists, such as `Bash(npm test:*)`, to a rule.
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use tg_policy::Decision;
 use tg_policy::layers::older::literal_glob;
@@ -48,22 +49,17 @@ impl Listing<'_> {
         // An approval must cover no more than it did. A refusal is meant for every route.
         when.extend(tool.route.clone().into_iter().filter(|_| approves));
         let on = if approves { &tool.approves } else { &tool.refuses };
-        let mut rule = json!({ "on": on, "when": when, "decision": self.decision });
-        let listed = format!("`{}`", entry.replace('{', "{{").replace('}', "}}"));
-        let (reason, instead) = match self.decision {
-            Decision::Allow => (format!("The permissions allow {listed}."), None),
-            Decision::Ask => (
-                format!("The permissions ask about {listed}."),
-                Some("Go on only if the user agrees."),
-            ),
-            _ => (
-                format!("The permissions deny {listed}."),
-                Some("Do without it, or ask the user to do it."),
-            ),
+        let listed = entry.replace('{', "{{").replace('}', "}}");
+        let (verb, instead) = match self.decision {
+            Decision::Allow => ("allow", None),
+            Decision::Ask => ("ask about", Some("Go on only if the user agrees.")),
+            _ => ("deny", Some("Do without it, or ask the user to do it.")),
         };
-        if let Some(table) = rule.as_object_mut() {
-            table.insert("reason".to_owned(), reason.into());
-            table.extend(instead.map(|instead| ("instead".to_owned(), instead.into())));
+        let reason = format!("The permissions {verb} `{listed}`.");
+        let mut rule =
+            json!({ "on": on, "when": when, "decision": self.decision, "reason": reason });
+        if let Some((table, instead)) = rule.as_object_mut().zip(instead) {
+            table.insert("instead".to_owned(), instead.into());
         }
         Ok((self.id(entry), rule))
     }
@@ -71,7 +67,7 @@ impl Listing<'_> {
     fn id(&self, entry: &str) -> String {
         let words = entry.split(|character: char| !character.is_ascii_alphanumeric());
         let words = [self.harness, self.decision.word()].into_iter().chain(words);
-        let id = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_lowercase();
+        let id = words.filter(|word| !word.is_empty()).join("-").to_lowercase();
         id.chars().take(LONGEST_ID).collect::<String>().trim_end_matches('-').to_owned()
     }
 
@@ -94,7 +90,7 @@ fn test(fact: &str, test: impl Into<Value>) -> Map<String, Value> {
 
 /// A glob in which only `*` is special.
 fn stars(text: &str) -> String {
-    text.split('*').map(literal_glob).collect::<Vec<_>>().join("*").replace('$', "$$")
+    text.split('*').map(literal_glob).join("*").replace('$', "$$")
 }
 
 fn command(specifier: &str, approves: bool) -> Result<Map<String, Value>, &'static str> {

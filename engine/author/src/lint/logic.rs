@@ -185,7 +185,7 @@ impl Test {
         let Self::Any(patterns) = self else { return None };
         patterns
             .iter()
-            .map(|it| if let Pattern::Literal(text) = it { Some(&**text) } else { None })
+            .map(|pattern| if let Pattern::Literal(text) = pattern { Some(&**text) } else { None })
             .collect()
     }
 }

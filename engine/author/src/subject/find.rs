@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use tg_base::paths;
-use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier, is_policy_name};
+use tg_policy::layers::{FOLDER, Home, Layer, POLICY_FILES, Tier, is_policy_name};
 use tg_policy::{Library, Stack};
 
 use crate::{Setup, Subject};
@@ -23,9 +24,6 @@ pub enum Error {
 
 /// The policies at `named`, or with no paths the one in force and every other in the project.
 /// Each file is in the focus of one subject only.
-///
-/// # Errors
-/// A path does not exist or holds no policy.
 pub fn subjects(named: &[impl AsRef<Path>], setup: Setup<'_>) -> Result<Vec<Subject>, Error> {
     let finder = Finder { library: setup.library(), setup };
     let mut subjects = Vec::new();
@@ -121,13 +119,11 @@ impl Finder<'_> {
 
     /// `stack` up to the layers at or below `path`, with those and what they extend in focus.
     fn part(&self, mut stack: Stack, path: &str) -> Option<Subject> {
-        let layers = stack.layers.iter().enumerate();
-        let named = layers.filter(|(_, layer)| paths::below(&layer.name, path).is_some());
-        let named: Vec<_> = named.map(|(index, _)| index).collect();
-        let last = stack
-            .tops
-            .iter()
-            .rposition(|top| stack.expand([*top]).iter().any(|layer| named.contains(layer)))?;
+        let is_named = |layer: &Layer| paths::below(&layer.name, path).is_some();
+        let named: Vec<_> = stack.layers.iter().positions(is_named).collect();
+        let brings_one =
+            |top: &usize| stack.expand([*top]).iter().any(|layer| named.contains(layer));
+        let last = stack.tops.iter().rposition(brings_one)?;
         stack.tops.truncate(last + 1);
         let focus = stack.expand(named);
         let mut subject = Subject::new(stack, self.setup.builtin);
@@ -172,7 +168,5 @@ fn locate(named: &Path) -> std::io::Result<String> {
 fn names_in(directory: &str, is_wanted: fn(&fs::FileType) -> bool) -> Vec<String> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
     let wanted = entries.filter(|entry| entry.file_type().is_ok_and(|kind| is_wanted(&kind)));
-    let mut names: Vec<_> = wanted.filter_map(|it| it.file_name().into_string().ok()).collect();
-    names.sort();
-    names
+    wanted.filter_map(|entry| entry.file_name().into_string().ok()).sorted().collect()
 }

@@ -6,6 +6,7 @@ pub(crate) mod references;
 
 use std::sync::OnceLock;
 
+use itertools::Itertools;
 use tg_base::Machine;
 use tg_guard::Guard;
 use tg_policy::compile::{Compilation, compile};
@@ -24,7 +25,7 @@ pub struct Subject {
     /// The layers that were asked about. The others are only what they stand on.
     pub focus: Vec<usize>,
     /// The layers in force, earliest first.
-    pub order: Vec<usize>,
+    pub(crate) order: Vec<usize>,
     compilation: Compilation,
     lines: Vec<OnceLock<Lines>>,
     builtin: Builtin,
@@ -32,11 +33,10 @@ pub struct Subject {
 
 impl Subject {
     /// Compiles `stack`, with every layer in focus that is not built in.
-    pub fn new(mut stack: Stack, builtin: Builtin) -> Self {
+    pub(crate) fn new(mut stack: Stack, builtin: Builtin) -> Self {
         stack.trust_all();
-        let own = stack.layers.iter().enumerate().filter(|(_, layer)| layer.tier != Tier::Builtin);
         Self {
-            focus: own.map(|(index, _)| index).collect(),
+            focus: stack.layers.iter().positions(|layer| layer.tier != Tier::Builtin).collect(),
             order: stack.order(),
             compilation: compile(&stack, &builtin.policy()),
             lines: stack.layers.iter().map(|_| OnceLock::new()).collect(),
@@ -46,12 +46,11 @@ impl Subject {
     }
 
     /// What the loader and the compiler found wrong, in any layer.
-    pub fn problems(&self) -> &[Problem] {
+    pub(crate) fn problems(&self) -> &[Problem] {
         &self.compilation.problems
     }
 
-    /// The policy after layering.
-    pub fn merged(&self) -> Merged<'_> {
+    pub(crate) fn merged(&self) -> Merged<'_> {
         Merged::new(&self.stack, &self.order)
     }
 
@@ -61,17 +60,16 @@ impl Subject {
     }
 
     /// A guard that holds every call on `machine` against this policy.
-    pub fn guard(&self, machine: Machine) -> Guard {
+    pub(crate) fn guard(&self, machine: Machine) -> Guard {
         Guard::with_policy(self.builtin, machine, self.policy())
     }
 
-    /// The layer that a setting is written in.
-    pub fn layer(&self, origin: &Origin) -> Option<&Layer> {
+    pub(crate) fn layer(&self, origin: &Origin) -> Option<&Layer> {
         self.stack.layers.get(origin.layer)
     }
 
     /// The text that `mark` means for the setting at `origin`.
-    pub fn place(&self, origin: &Origin, mark: &Mark) -> Place {
+    pub(crate) fn place(&self, origin: &Origin, mark: &Mark) -> Place {
         let Some((layer, lines)) = self.layer(origin).zip(self.lines.get(origin.layer)) else {
             return Place::default();
         };
@@ -80,17 +78,16 @@ impl Subject {
     }
 
     /// Whether a setting is written in a layer that was asked about.
-    pub fn is_in_focus(&self, origin: &Origin) -> bool {
+    pub(crate) fn is_in_focus(&self, origin: &Origin) -> bool {
         self.focus.contains(&origin.layer)
     }
 
-    /// Whether a setting is written in a built-in pack.
-    pub fn is_builtin(&self, origin: &Origin) -> bool {
+    pub(crate) fn is_builtin(&self, origin: &Origin) -> bool {
         self.layer(origin).is_some_and(|layer| layer.tier == Tier::Builtin)
     }
 
     /// Whether `one` is written in a later layer than `other`.
-    pub fn is_later(&self, one: &Origin, other: &Origin) -> bool {
+    pub(crate) fn is_later(&self, one: &Origin, other: &Origin) -> bool {
         let position = |origin: &Origin| self.order.iter().position(|layer| *layer == origin.layer);
         position(one) > position(other)
     }

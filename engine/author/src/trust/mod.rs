@@ -5,7 +5,7 @@ mod renewal;
 use tg_base::paths;
 use tg_policy::compile::compile;
 use tg_policy::layers::trust::Records;
-use tg_policy::layers::{Home, Tier};
+use tg_policy::layers::{Home, Layer, Tier};
 use tg_policy::{Library, Policy};
 
 pub(crate) use self::renewal::Trusted;
@@ -15,14 +15,12 @@ use crate::error::cannot_be;
 
 /// Why trust cannot be looked up or recorded.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says it")]
 pub enum Error {
-    /// There is no place for the records.
     #[error("HOME is not set, so trust cannot be recorded")]
     NoHome,
-    /// The records at this path are damaged, or from a newer release.
     #[error("{0} cannot be read; update tg, or delete it to start again: {1}")]
     Unreadable(String, std::io::Error),
-    /// They cannot be written.
     #[error(transparent)]
     File(#[from] FileError),
 }
@@ -63,9 +61,6 @@ pub struct Ledger<'l> {
 
 impl<'l> Ledger<'l> {
     /// The records on the machine of `library`.
-    ///
-    /// # Errors
-    /// They cannot be read.
     pub fn open(library: &'l Library) -> Result<Self, Error> {
         let path = Records::path(library.machine()).ok_or(Error::NoHome)?;
         let records =
@@ -77,11 +72,8 @@ impl<'l> Ledger<'l> {
     pub fn files(&self) -> Vec<(&str, Standing)> {
         let standing = |file: &String| {
             let stack = self.library.stack(&[Home::file(Tier::Project, file.clone())]);
-            match stack
-                .layers
-                .iter()
-                .find(|layer| layer.name == *file && layer.tier == Tier::Project)
-            {
+            let is_own = |layer: &&Layer| layer.name == *file && layer.tier == Tier::Project;
+            match stack.layers.iter().find(is_own) {
                 _ if !std::path::Path::new(file).exists() => Standing::Missing,
                 Some(layer) if layer.trusted => Standing::Trusted,
                 _ => Standing::Changed,
@@ -91,19 +83,14 @@ impl<'l> Ledger<'l> {
     }
 
     /// Trusts the policy in force in `directory`, unless this is a `dry_run` or it has a mistake.
-    ///
-    /// # Errors
-    /// The records cannot be written.
     pub fn trust(&mut self, directory: &str, dry_run: bool) -> Result<Consent, Error> {
         // What is shown and what is recorded come from one reading of the files.
         let homes = self.library.project_homes(directory);
         let stack = self.library.stack(&homes);
         let policy = Policy::new(compile(&stack, &self.library.builtin().policy()).image);
         let (overview, in_force) = (policy.overview(), stack.order());
-        let untrusted = stack
-            .tops_where(|layer| !layer.trusted)
-            .into_iter()
-            .filter(|top| in_force.contains(top));
+        let untrusted = stack.tops_where(|layer| !layer.trusted).into_iter();
+        let untrusted = untrusted.filter(|top| in_force.contains(top));
         let files: Vec<_> = untrusted
             .filter_map(|top| Some((stack.layers.get(top)?.name.clone(), stack.digest(top))))
             .collect();
@@ -127,9 +114,6 @@ impl<'l> Ledger<'l> {
     }
 
     /// Stops trusting the files that govern `directory`, and gives them.
-    ///
-    /// # Errors
-    /// The records cannot be written.
     pub fn revoke(&mut self, directory: &str) -> Result<Vec<String>, Error> {
         let governs =
             |file: &String, _: &mut String| paths::below(directory, directory_of(file)).is_some();

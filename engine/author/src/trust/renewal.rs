@@ -25,9 +25,6 @@ impl Trusted {
     }
 
     /// Trusts them as they are now.
-    ///
-    /// # Errors
-    /// The records cannot be read or written.
     pub fn renew(&self, library: &Library) -> io::Result<()> {
         let Some(path) = Records::path(library.machine()).filter(|_| !self.0.is_empty()) else {
             return Ok(());

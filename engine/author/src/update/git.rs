@@ -14,26 +14,20 @@ const FETCHED: &str = "refs/fetched";
 
 /// Why a commit or one of its files cannot be had. It holds no credentials.
 #[derive(Clone, Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says it")]
 pub enum FetchError {
-    /// There is nowhere to fetch into, for this cause.
     #[error("no scratch folder can be made: {0}")]
     Scratch(String),
-    /// Git complains so.
     #[error("{0}")]
     Git(String),
-    /// The commit is not there.
     #[error("the repository has no such commit")]
     NoCommit,
-    /// The file is not there.
     #[error("the commit has no such file")]
     NoFile,
-    /// The file could lead anywhere.
     #[error("it is a symbolic link")]
     Link,
-    /// The file is too large for a policy.
     #[error("it is larger than {} MiB", MAX_FILE_BYTES >> 20)]
     TooLarge,
-    /// The file of this name is not the one that was pinned.
     #[error("`{0}` of the pinned commit does not have the lock's hash")]
     Altered(String),
 }
@@ -141,9 +135,6 @@ impl Commit {
 }
 
 /// The names of the tags at `url`.
-///
-/// # Errors
-/// Git cannot list them.
 pub fn remote_tags(url: &str) -> Result<Vec<String>, FetchError> {
     let listing = Scratch::new()?.git(&["ls-remote", "--tags", "--refs", "--", url]);
     let listing = listing.map_err(|cause| cause.without_credentials(url))?;

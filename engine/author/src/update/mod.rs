@@ -25,14 +25,12 @@ use crate::{FileError, Setup};
 
 /// Why a lock is not written.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says it")]
 pub enum Error {
-    /// Private copies have no place.
     #[error("HOME is not set, so no copy can be kept")]
     NoHome,
-    /// The lock at this path may not change, and would have to.
     #[error("{0} does not fit its policy: run `tg policy update`")]
     Outdated(String),
-    /// The lock or a copy cannot be written.
     #[error(transparent)]
     File(#[from] FileError),
 }
@@ -46,10 +44,8 @@ pub struct Options {
     pub vendor: bool,
 }
 
-/// Updates the locks of the policies in force in the working directory.
-///
-/// # Errors
-/// There is no place for the copies. What goes wrong with one lock is in the report instead.
+/// Updates the locks of the policies in force in the working directory. What goes wrong with one
+/// lock is in the report.
 pub fn run(options: Options, setup: Setup<'_>) -> Result<Report, Error> {
     let (Setup { machine, directory, .. }, library) = (setup, setup.library());
     let homes = library.project_homes(directory);
@@ -67,14 +63,12 @@ pub fn run(options: Options, setup: Setup<'_>) -> Result<Report, Error> {
     let obstacles = obstacles(&stack, setup.builtin);
     for target in &fetcher.targets {
         let own = obstacles.iter().filter(|(lock, _)| *lock == target.path);
-        let mut problems: Vec<_> = own.map(|(_, problem)| problem.clone()).collect();
-        if problems.is_empty() {
-            match apply(target, &stack) {
-                Ok(rows) => report.sources.extend(rows),
-                Err(cause) => problems.push(cause.to_string()),
-            }
+        let problems: Vec<_> = own.map(|(_, problem)| problem.clone()).collect();
+        match problems.is_empty().then(|| apply(target, &stack)) {
+            None => report.problems.extend(problems),
+            Some(Ok(rows)) => report.sources.extend(rows),
+            Some(Err(cause)) => report.problems.push(cause.to_string()),
         }
-        report.problems.extend(problems);
     }
 
     // This compiles and caches the policy, so that no call has to.
@@ -153,11 +147,8 @@ fn apply(target: &Target, stack: &Stack) -> Result<Vec<Row>, Error> {
 
     loaded.iter().try_for_each(|loaded| store::write_copy(loaded, folder, *readers))?;
     if new != old {
-        store::write_lock(
-            path,
-            &new,
-            if *readers == Readers::All { Readers::All } else { Readers::Usual },
-        )?;
+        let readers = if *readers == Readers::All { Readers::All } else { Readers::Usual };
+        store::write_lock(path, &new, readers)?;
         store::prune(&old, &new, &lock::vendor_folder(path));
     }
     Ok(Row::between(&old, &new, target))

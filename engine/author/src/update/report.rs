@@ -56,13 +56,12 @@ impl Row {
                 Some(_) if pin.source.tag.is_some() => Change::TagMoved,
                 Some(_) => Change::Updated,
             };
+            let previous = before.map(|before| &before.commit).filter(|old| **old != pin.commit);
             Self {
                 source: pin.source.clone(),
                 change,
                 commit: pin.commit.clone(),
-                previous: before
-                    .map(|before| before.commit.clone())
-                    .filter(|commit| *commit != pin.commit),
+                previous: previous.cloned(),
                 lock: target.path.clone(),
                 copy: paths::join(&target.copies.0, &lock::copy_name(&pin.source, &pin.commit)),
                 vendored: target.copies.1 != Readers::Owner,

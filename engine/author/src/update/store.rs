@@ -75,13 +75,18 @@ fn folders_between<'p>(path: &'p str, top: &str) -> Vec<&'p str> {
 }
 
 /// A clone could hold a link here that leads anywhere.
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
 fn create_folders(path: &str, top: &str, readers: Readers) -> io::Result<()> {
     for folder in folders_between(path, top).into_iter().rev().map(Path::new) {
         if folder.is_symlink() {
             return Err(io::Error::other(format!("{} is a symbolic link", folder.display())));
         }
         fs::create_dir_all(folder)?;
-        open_to(readers, folder, 0o755)?;
+        // Elsewhere a folder takes the permissions of the one that holds it.
+        #[cfg(unix)]
+        if readers == Readers::All {
+            fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        }
     }
     Ok(())
 }
@@ -89,16 +94,4 @@ fn create_folders(path: &str, top: &str, readers: Readers) -> io::Result<()> {
 fn replace(path: &str, text: &str, readers: Readers) -> io::Result<()> {
     let access = if readers == Readers::All { file::Access::Public } else { file::Access::Usual };
     file::replace(path, text.as_bytes(), access)
-}
-
-#[cfg(unix)]
-fn open_to(readers: Readers, path: &Path, mode: u32) -> io::Result<()> {
-    let permissions = std::os::unix::fs::PermissionsExt::from_mode(mode);
-    if readers == Readers::All { fs::set_permissions(path, permissions) } else { Ok(()) }
-}
-
-/// Elsewhere a file takes the permissions of its folder.
-#[cfg(not(unix))]
-fn open_to(_: Readers, _: &Path, _: u32) -> io::Result<()> {
-    Ok(())
 }

@@ -13,7 +13,7 @@ use std::path::Path;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
 use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier, is_policy_name};
-use tg_policy::{Builtin, Library, Stack};
+use tg_policy::{Library, Stack};
 
 pub use self::error::Error;
 use self::revision::Revision;
@@ -35,11 +35,11 @@ pub struct Version {
     /// What the user called it.
     pub name: String,
     /// The file or directory that was named, or the top of the repository.
-    pub path: String,
+    pub(crate) path: String,
     /// The top of the repository that holds it, or else its own directory.
     pub top: String,
     /// The directories at or below `path` that have a policy, relative to it.
-    pub scopes: BTreeSet<String>,
+    pub(crate) scopes: BTreeSet<String>,
     revision: Option<Revision>,
     /// The files that git does not ignore, if the ignored local ones are to be left out.
     shared: Option<Vec<String>>,
@@ -64,26 +64,18 @@ impl Loaded {
 }
 
 /// The policies of `old` and `new` that govern the working directory, on top of the machine's own.
-///
-/// # Errors
-/// A version cannot be loaded, or the new one has a mistake.
 pub fn in_force(old: &Version, new: &Version, setup: Setup<'_>) -> Result<[Loaded; 2], Error> {
     // A home that is being compared must not also lie beneath both sides.
     let mut below = Home::of_machine(setup.machine);
     below.retain(|home| {
         [old, new].iter().all(|side| paths::below(&side.path, &home.path).is_none())
     });
-    let load = |side: &Version| {
-        side.load(side.scope_of(setup.directory), setup.builtin, &below, setup.machine)
-    };
+    let load = |side: &Version| side.load(side.scope_of(setup.directory), &below, setup);
     Ok([load(old)?, load(new)?.sound("candidate")?])
 }
 
 impl Version {
     /// The file, folder, `REVISION` or `REVISION:PATH` that `name` means in `cwd`.
-    ///
-    /// # Errors
-    /// It is none of those.
     pub fn named(name: &str, cwd: &str) -> Result<Self, Error> {
         let path = paths::join(cwd, &paths::portable(name));
         if !name.is_empty() && Path::new(&path).exists() {
@@ -98,22 +90,13 @@ impl Version {
         let top = git::top(cwd).ok_or_else(unknown)?;
         let (commit, inside) = name.split_once(':').unwrap_or((name, ""));
         let revision = Revision::open(&top, commit).ok_or_else(unknown)?;
-        let path = paths::join(
-            if inside.starts_with("./") || inside.starts_with("../") { cwd } else { &top },
-            inside,
-        );
+        let is_from_here = inside.starts_with("./") || inside.starts_with("../");
+        let path = paths::join(if is_from_here { cwd } else { &top }, inside);
         if !inside.is_empty() && !revision.has(&path) {
             return Err(Error::NotInRevision(commit.to_owned(), inside.to_owned()));
         }
-        let scopes = scopes(&path, &revision.files);
-        Ok(Self {
-            name: name.to_owned(),
-            path,
-            top,
-            scopes,
-            revision: Some(revision),
-            shared: None,
-        })
+        let (name, scopes) = (name.to_owned(), scopes(&path, &revision.files));
+        Ok(Self { name, path, top, scopes, revision: Some(revision), shared: None })
     }
 
     /// The working tree of the repository that holds `cwd`, or else `cwd` itself.
@@ -149,17 +132,14 @@ impl Version {
         self.scopes.iter().rfind(governs).map_or("", String::as_str)
     }
 
-    /// The policy of `scope`, on top of `builtin` and the homes `below`.
-    ///
-    /// # Errors
-    /// A file of the revision cannot be read, or a pinned source is not on this machine.
-    pub fn load(
+    /// The policy of `scope`, on top of the built-in packs and the homes `below`.
+    pub(crate) fn load(
         &self,
         scope: &str,
-        builtin: Builtin,
         below: &[Home],
-        machine: &Machine,
+        setup: Setup<'_>,
     ) -> Result<Loaded, Error> {
+        let Setup { builtin, machine, .. } = setup;
         let load = |place: &dyn Fn(&str) -> String| {
             let library = Library::new(builtin, untuned(machine));
             let mut homes = homes(&place(&self.top), &place(&self.path), scope, &library);
@@ -186,7 +166,7 @@ impl Version {
         let errors = serious.map(|problem| {
             let line = stack.layers.get(problem.origin.layer).map(|layer| {
                 let line = tg_base::text::line_of(layer.text.as_bytes(), stack.span(problem).start);
-                format!("{}:{line}", self.shorten(&layer.name))
+                format!("{}:{line}", paths::below(&layer.name, &self.top).unwrap_or(&layer.name))
             });
             printable(&format!("{}: {}", line.unwrap_or_default(), problem.message))
         });
@@ -198,11 +178,6 @@ impl Version {
         self.scopes.len() == 1
             && git::top(&self.path).is_none_or(|top| top != self.path)
             && homes.iter().all(|home| paths::below(&home.path, path).is_none())
-    }
-
-    /// `path` from the top, if it lies below it.
-    fn shorten<'p>(&self, path: &'p str) -> &'p str {
-        paths::below(path, &self.top).unwrap_or(path)
     }
 
     fn leave_out_local_files(&self, stack: &mut Stack) {

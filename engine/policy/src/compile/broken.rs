@@ -1,7 +1,6 @@
 //! Which files are broken, and what is said about them.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use tg_base::paths;
 use tg_base::text::printable;
 
@@ -19,13 +18,12 @@ impl Compiler<'_> {
     /// A later file's bad limit or list is reported in the rules that use it too, and must not
     /// make their file count as broken.
     pub(super) fn breakages<'p>(&self, problems: &'p [Problem]) -> Vec<&'p Problem> {
-        let mut files = HashSet::new();
         let mut firsts: Vec<_> = problems
             .iter()
             .filter(|problem| problem.code.breaks_file() && self.tier_of(problem) != Tier::Builtin)
-            .filter(|problem| files.insert(problem.origin.layer))
+            .unique_by(|problem| problem.origin.layer)
+            .sorted_by_key(|problem| problem.origin.layer)
             .collect();
-        firsts.sort_by_key(|problem| problem.origin.layer);
         let mut retrials = 0..MAX_RETRIALS;
         firsts.retain(|problem| {
             let tops = self.stack.tops_down_to(problem.origin.layer);
@@ -42,15 +40,9 @@ impl Compiler<'_> {
         let mut unavailable = self.stack.unavailable.clone();
         for problem in breakages {
             let Some(layer) = self.stack.layers.get(problem.origin.layer) else { continue };
+            let message = printable(&problem.message);
             let remedy = match &layer.repository {
-                _ if self
-                    .stack
-                    .unavailable
-                    .iter()
-                    .any(|said| said.ends_with(&printable(&problem.message))) =>
-                {
-                    continue;
-                }
+                _ if self.stack.unavailable.iter().any(|said| said.ends_with(&message)) => continue,
                 None if layer.tier != Tier::Managed => continue,
                 _ if problem.code == Code::Version => "upgrade tg",
                 None => "have the administrator run `tg policy lint`",
@@ -70,34 +62,24 @@ impl Compiler<'_> {
             matches!(problem.code, UnknownRule | UnknownPack | OlderSetting)
                 || problem.code.breaks_file() && breakages.is_empty()
         });
-        let mut files = HashSet::new();
-        let firsts = breakages
-            .iter()
-            .copied()
-            .chain(others)
-            .filter(|problem| files.insert(problem.origin.layer));
-        let warning = |problem| {
-            let problem = self.describe(problem);
-            printable(&format!("{problem}. The sound rules stay in force; run `tg policy lint`."))
+        let warning = |Problem { origin, mark, message, .. }: &Problem| {
+            let place = self.stack.locate_mark(origin, mark);
+            let advice = "The sound rules stay in force; run `tg policy lint`.";
+            printable(&format!("{place}: {message}. {advice}"))
         };
-        firsts.map(warning).collect()
+        let all = breakages.iter().copied().chain(others);
+        all.unique_by(|problem| problem.origin.layer).map(warning).collect()
     }
 
     fn is_broken_with(&self, tops: &[usize], layer: usize) -> bool {
         let order = self.stack.order_of(tops, |_| true);
         let mut trial = Compiler::new(self.stack, self.builtin);
         trial.whole(&Merged::new(self.stack, &order), &order);
-        trial
-            .problems
-            .iter()
-            .any(|problem| problem.origin.layer == layer && problem.code.breaks_file())
+        let mut own = trial.problems.iter().filter(|problem| problem.origin.layer == layer);
+        own.any(|problem| problem.code.breaks_file())
     }
 
     fn tier_of(&self, problem: &Problem) -> Tier {
         self.stack.layers.get(problem.origin.layer).map_or(Tier::Builtin, |layer| layer.tier)
-    }
-
-    fn describe(&self, problem: &Problem) -> String {
-        format!("{}: {}", self.stack.locate_mark(&problem.origin, &problem.mark), problem.message)
     }
 }

@@ -1,5 +1,6 @@
 //! Parsed conditions to compiled ones, with their lists and limits filled in.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::Compiler;
@@ -60,21 +61,18 @@ impl Compiler<'_> {
         };
         self.check_availability(fact, &clause.origin, scope.on);
         let (test, needs) = self.test(fact, clause.test, scope.names);
-        let written = self.writer.cold(&describe(clause.written, scope.names));
+        let written = self.writer.add(&describe(clause.written, scope.names));
         Some((Clause { fact, test, written }, needs))
     }
 
     fn check_availability(&mut self, fact: Fact, at: &Origin, on: &[On]) {
         let has = fact.declaration().on;
         if !on.is_empty() && !on.iter().any(|on| has.contains(on)) {
-            let words =
-                |on: &[On]| on.iter().map(|on| format!("`{on}`")).collect::<Vec<_>>().join(", ");
+            let words = |on: &[On]| on.iter().map(|on| format!("`{on}`")).join(", ");
             let message =
                 format!("{} has no `{}`, so this test never holds", words(on), fact.name());
-            self.problems.push(
-                at.problem(Code::NeverMatches, message, format!("it is a fact of {}", words(has)))
-                    .at(Mark::Key),
-            );
+            let help = format!("it is a fact of {}", words(has));
+            self.problems.push(at.problem(Code::NeverMatches, message, help).at(Mark::Key));
         }
     }
 
@@ -125,11 +123,10 @@ impl Compiler<'_> {
 
     /// The patterns that `operands` stand for. Each faulty one is reported.
     pub(super) fn gather(&mut self, operands: &[Operand<'_>], names: &Names<'_>) -> Vec<Pattern> {
-        let patterns = operands.iter().map(|operand| operand.patterns(names));
-        patterns
-            .flat_map(|found| found.map_err(|problem| self.problems.push(problem)))
-            .flatten()
-            .collect()
+        let (patterns, problems): (Vec<_>, Vec<_>) =
+            operands.iter().map(|operand| operand.patterns(names)).partition_result();
+        self.problems.extend(problems);
+        patterns.into_iter().flatten().collect()
     }
 }
 
@@ -145,14 +142,13 @@ fn between(comparison: Comparison, number: f64) -> Test {
 /// A test in TOML's inline form, with the values of limits.
 fn describe(value: &Value, names: &Names<'_>) -> String {
     match value {
-        Value::Array(items) => format!(
-            "[{}]",
-            items.iter().map(|item| describe(item, names)).collect::<Vec<_>>().join(", ")
-        ),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(|item| describe(item, names)).join(", "))
+        }
         Value::Object(table) => {
             let entries =
                 table.iter().map(|(key, value)| format!("{key} = {}", describe(value, names)));
-            format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
+            format!("{{ {} }}", entries.format(", "))
         }
         Value::String(text) => match reference(text).map(|name| names.limit(name)) {
             Some(Some(limit)) => format!("{text} ({limit})"),

@@ -1,12 +1,14 @@
 //! Compiling the rules that a [view](super::holds) holds, beside those that all the layers give.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+
+use itertools::Itertools;
 
 use super::Compiler;
 use super::commands::{commands, withheld};
 use super::holds::View;
 use super::index::Filed;
-use crate::compiled::{Candidate, Hold};
+use crate::compiled::{Candidate, Hold, Ref};
 use crate::merge::Merged;
 use crate::vocabulary::{Decision, Mode, OnError, Once};
 
@@ -18,9 +20,19 @@ pub(super) struct Version<'s> {
     with: Option<&'s crate::Parameters>,
 }
 
-impl Version<'_> {
+impl<'s> Version<'s> {
     fn approves(&self) -> bool {
         self.filed.candidate.decision == Decision::Allow
+    }
+
+    fn is_live_approval(&self) -> bool {
+        self.approves() && self.filed.candidate.mode <= Mode::Warn
+    }
+
+    /// What decides where it matches.
+    fn logic(&self) -> (&'s str, Ref, u32, u8) {
+        let Candidate { rule, on, table, .. } = self.filed.candidate;
+        (self.id, rule, on, table)
     }
 
     /// Whether it answers at least as strictly as `other` wherever that matches, if their programs
@@ -67,27 +79,21 @@ impl<'s> Compiler<'s> {
         let mut changed = Vec::new();
 
         // An approval loosens, so it counts only if the view has it too.
-        let logic = |Candidate { rule, on, table, .. }: Candidate| (rule, on, table);
-        let is_live = |it: &Version<'_>| it.approves() && it.filed.candidate.mode <= Mode::Warn;
-        let vouched: HashSet<_> = versions
-            .iter()
-            .filter(|it| is_live(it))
-            .map(|it| (it.id, logic(it.filed.candidate)))
-            .collect();
-        let compiled: HashSet<_> = versions.iter().map(|it| it.id).collect();
-        rules.all.retain(|it| {
-            let stays = !is_live(it)
-                || is_lock && !compiled.contains(it.id)
-                || vouched.contains(&(it.id, logic(it.filed.candidate)));
-            changed.extend((!stays).then_some(it.id));
+        let live = versions.iter().filter(|version| version.is_live_approval());
+        let vouched: HashSet<_> = live.map(Version::logic).collect();
+        let compiled: HashSet<_> = versions.iter().map(|version| version.id).collect();
+        rules.all.retain(|version| {
+            let stays = !version.is_live_approval()
+                || is_lock && !compiled.contains(version.id)
+                || vouched.contains(&version.logic());
+            changed.extend((!stays).then_some(version.id));
             stays
         });
         if !is_lock {
             rules.on_error = rules.on_error.min(on_error(&merged));
         }
 
-        let mut present: HashMap<_, Vec<_>> = HashMap::new();
-        rules.all.iter().for_each(|it| present.entry(it.id).or_default().push(it));
+        let present = rules.all.iter().into_group_map_by(|version| version.id);
         let mut missing = Vec::new();
         for version in versions {
             let Candidate { mode, table, .. } = version.filed.candidate;
@@ -95,10 +101,8 @@ impl<'s> Compiler<'s> {
                 continue;
             }
             let twins = present.get(version.id).into_iter().flatten();
-            let tables: Vec<_> = twins
-                .filter(|it| it.stands_in_for(&version))
-                .map(|it| it.filed.candidate.table)
-                .collect();
+            let twins = twins.filter(|twin| twin.stands_in_for(&version));
+            let tables: Vec<_> = twins.map(|twin| twin.filed.candidate.table).collect();
             changed.extend(tables.is_empty().then_some(version.id));
             missing.extend((!tables.contains(&table)).then_some(version));
         }
@@ -121,7 +125,7 @@ impl<'s> Compiler<'s> {
         keep: impl Fn(&str) -> bool,
     ) -> Vec<Version<'s>> {
         let table = self.table(merged, order);
-        let compiled = self.rules(merged, table, held, |id, _| keep(id)).into_iter();
+        let compiled = self.rules(merged, table, held, keep).into_iter();
         let withheld = withheld(self.stack, order, merged);
         let versions = compiled.filter_map(|(id, filed)| {
             let rule = merged.rules.get(id).filter(|_| !withheld.contains(&id))?;

@@ -3,7 +3,7 @@
 //! Whether a setting weakens a rule cannot be read off a file, so nothing here tries to. A view
 //! leaves some layers out, its rules are compiled too, and the stricter verdict wins.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use tg_base::paths;
 
@@ -23,16 +23,13 @@ pub struct View<'s> {
     pub order: Vec<usize>,
     /// Why these rules hold.
     pub hold: Hold,
-    /// The rules that hold.
-    pub covers: Covers<'s>,
+    covers: Covers<'s>,
 }
 
 /// Which rules of a view hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Covers<'s> {
-    /// All of them.
+enum Covers<'s> {
     All,
-    /// The safety rules.
     Safety,
     /// Those with these ids or aliases, and those in these packs.
     Named(HashSet<&'s str>, HashSet<&'s str>),
@@ -59,11 +56,17 @@ impl<'s> View<'s> {
     }
 }
 
+/// The views that locks hold, if no layer has errors.
+pub fn locks(stack: &Stack) -> Vec<View<'_>> {
+    let mut views = views(stack, &HashSet::new());
+    views.retain(|view| matches!(view.hold, Hold::Locked(_)));
+    views
+}
+
 /// The views to judge beside [`Stack::order`], given the layers that have errors.
 ///
 /// Locks come first, so that a rule which trust could not loosen is not said to wait for it.
-pub fn views<'s>(stack: &'s Stack, broken: &HashSet<usize>) -> Vec<View<'s>> {
-    let broken: BTreeSet<_> = broken.iter().copied().collect();
+pub(crate) fn views<'s>(stack: &'s Stack, broken: &HashSet<usize>) -> Vec<View<'s>> {
     let whole = stack.order();
     let mut views: Vec<View<'s>> = Vec::new();
     let mut add = |order: Vec<usize>, hold: Hold, covers: &Covers<'s>| {
@@ -76,7 +79,7 @@ pub fn views<'s>(stack: &'s Stack, broken: &HashSet<usize>) -> Vec<View<'s>> {
     for (index, layer) in stack.layers.iter().enumerate() {
         let Some((hold, covers)) = locks_of(stack, index, layer) else { continue };
         for order in lock_orders(stack, index, layer) {
-            let repaired = without_broken(&order, &broken);
+            let repaired = without_broken(&order, broken);
             [order].into_iter().chain(repaired).for_each(|order| add(order, hold.clone(), &covers));
         }
     }
@@ -85,22 +88,19 @@ pub fn views<'s>(stack: &'s Stack, broken: &HashSet<usize>) -> Vec<View<'s>> {
     for (tops, covers) in [(&stack.tops, Covers::All), (&trusted, Covers::Safety)] {
         // A broken file's `root` must not shed the directories above it either.
         let order = stack.order_of(tops, |top| !broken.contains(&top));
-        without_broken(&order, &broken)
-            .into_iter()
-            .for_each(|order| add(order, Hold::Broken, &covers));
+        for order in without_broken(&order, broken) {
+            add(order, Hold::Broken, &covers);
+        }
     }
     views
 }
 
 /// `order` without its broken layers, and then with each of them alone, if it has any.
-fn without_broken(order: &[usize], broken: &BTreeSet<usize>) -> Vec<Vec<usize>> {
+fn without_broken(order: &[usize], broken: &HashSet<usize>) -> Vec<Vec<usize>> {
     let present: Vec<_> = order.iter().copied().filter(|layer| broken.contains(layer)).collect();
     let keeping = |kept: Option<usize>| {
-        order
-            .iter()
-            .copied()
-            .filter(|layer| !broken.contains(layer) || kept == Some(*layer))
-            .collect()
+        let stays = |layer: &usize| !broken.contains(layer) || kept == Some(*layer);
+        order.iter().copied().filter(stays).collect()
     };
     let alone = present.iter().take(MAX_BROKEN_APART).map(|layer| keeping(Some(*layer)));
     present.first().map(|_| keeping(None)).into_iter().chain(alone).collect()
@@ -112,12 +112,9 @@ fn locks_of<'s>(stack: &Stack, index: usize, layer: &'s Layer) -> Option<(Hold, 
     let packs = layer.file.packs.iter().filter(|(_, pack)| pack.locked == Some(true));
     let rules = rules.map(|(id, _)| id.as_str());
     let packs = packs.map(|(name, _)| name.as_str());
-    let first = rules
-        .clone()
-        .map(|id| ("rules", id))
-        .chain(packs.clone().map(|name| ("packs", name)))
-        .next()?;
-    let place = stack.locate(&Origin::top(index).child(first.0).child(first.1));
+    let first_rule = rules.clone().next().map(|id| ("rules", id));
+    let (section, name) = first_rule.or(packs.clone().next().map(|name| ("packs", name)))?;
+    let place = stack.locate(&Origin::top(index).child(section).child(name));
     Some((Hold::Locked(place), Covers::Named(rules.collect(), packs.collect())))
 }
 

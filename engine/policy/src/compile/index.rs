@@ -130,24 +130,10 @@ pub(super) fn write(rules: &[&Filed], writer: &mut Writer) {
     plans.iter_mut().for_each(|plan| plan.always.dedup());
     for (key, mut candidates) in buckets {
         candidates.dedup();
-        let record = writer.hot(&candidates);
+        let record = writer.add(&candidates);
         writer.index(key, record);
     }
     for (on, plan) in On::ALL.iter().zip(&plans) {
-        let record = writer.hot(plan);
-        writer.index(Key::Plan(*on).hash(), record);
-    }
-}
-
-/// Files every version of each rule under its id, for running its examples.
-pub(super) fn write_ids<'s>(
-    rules: impl Iterator<Item = (&'s str, Candidate)>,
-    writer: &mut Writer,
-) {
-    let mut by_id: BTreeMap<&str, Vec<Candidate>> = BTreeMap::new();
-    rules.for_each(|(id, candidate)| by_id.entry(id).or_default().push(candidate));
-    for (id, candidates) in by_id {
-        let record = writer.cold(&candidates);
-        writer.index(Key::Rule(id).hash(), record);
+        writer.file(Key::Plan(*on), plan);
     }
 }

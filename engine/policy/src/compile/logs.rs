@@ -1,5 +1,6 @@
 //! `[logs]` tables to an automaton for each of their keys.
 
+use itertools::Itertools;
 use regex_syntax::hir::{Hir, HirKind};
 
 use super::{Compiler, regex};
@@ -42,8 +43,7 @@ impl<'s> Compiler<'s> {
     pub(super) fn logs(&mut self, merged: &Merged<'s>) {
         let formats: Vec<_> =
             merged.logs.iter().rev().map(|(name, log)| self.log_format(name, log)).collect();
-        let record = self.writer.cold(&formats);
-        self.writer.index(Key::Logs.hash(), record);
+        self.writer.file(Key::Logs, &formats);
     }
 
     fn log_format(&mut self, name: &'s str, log: &Entry<'s, Log>) -> LogFormat<'s> {
@@ -95,7 +95,7 @@ impl<'s> Compiler<'s> {
 
     fn log_patterns(&mut self, entries: &Entries<'s>) -> Option<(Ref, Ref)> {
         let (_, first) = entries.first()?;
-        let written = entries.iter().map(|(text, _)| *text).collect::<Vec<_>>().join("\0");
+        let written = entries.iter().map(|(text, _)| *text).join("\0");
         let key = Key::LogPatterns(&written);
         // Checking and building them costs more than the rest of a policy, so ours are copied.
         let ready = self.builtin.and_then(|builtin| {
@@ -103,27 +103,19 @@ impl<'s> Compiler<'s> {
             Some((builtin.record(matcher)?, builtin.record(sources)?))
         });
         if let Some((matcher, sources)) = ready {
-            return Some((self.writer.raw(matcher, true), self.writer.raw(sources, true)));
+            return Some((self.writer.raw(matcher), self.writer.raw(sources)));
         }
-        let (mut sources, mut choices) = (Vec::new(), Vec::new());
-        for (text, at) in entries {
-            match log_pattern(text, at) {
-                Ok((source, hir)) => {
-                    sources.push(source);
-                    choices.push(hir);
-                }
-                Err(problem) => self.problems.push(problem),
-            }
-        }
+        let ((sources, choices), problems): ((Vec<_>, Vec<_>), Vec<_>) =
+            entries.iter().map(|(text, at)| log_pattern(text, at)).partition_result();
+        self.problems.extend(problems);
         let union = Hir::alternation(choices);
         let matcher = regex::matcher(&format!("^(?:{union})"), &union, true).map_err(|cause| {
             let help = "use fewer patterns, and keep counted repeats small";
             self.problems.push(first.problem(Code::TooLarge, cause.to_string(), help));
         });
-        let records = (self.writer.raw(&matcher.ok()?, true), self.writer.cold(&sources));
+        let records = (self.writer.raw(&matcher.ok()?), self.writer.add(&sources));
         if self.builtin.is_none() {
-            let record = self.writer.cold(&records);
-            self.writer.index(key.hash(), record);
+            self.writer.file(key, &records);
         }
         Some(records)
     }
@@ -143,14 +135,11 @@ fn log_pattern(text: &str, at: &Origin) -> Result<(String, Hir), Problem> {
     };
     let mut names = Vec::new();
     let hir = without_captures(hir, &mut names);
-    match names.iter().find(|name| !CAPTURES.contains(&name.as_ref())) {
-        Some(name) => Err(at.problem(
-            Code::BadRegex,
-            format!("nothing reads a capture named `{name}`"),
-            suggest_word(name, &CAPTURES),
-        )),
-        None => Ok((source, hir)),
+    if let Some(name) = names.iter().find(|name| !CAPTURES.contains(&name.as_ref())) {
+        let message = format!("nothing reads a capture named `{name}`");
+        return Err(at.problem(Code::BadRegex, message, suggest_word(name, &CAPTURES)));
     }
+    Ok((source, hir))
 }
 
 fn bad_regex(text: &str, cause: &regex::RegexError, at: &Origin) -> Problem {

@@ -70,11 +70,12 @@ impl Compiler<'_> {
         let known = Fact::ALL.iter().map(|fact| fact.name()).chain(scope.names.all());
         let help =
             suggest(name, known, "name a fact or a limit, or double the braces to keep them");
-        self.problems.push(at.problem(
+        self.report(
+            at,
             Code::UnknownPlaceholder,
             format!("unknown placeholder `{{{name}}}`"),
             help,
-        ));
+        );
         format!("{{{name}}}")
     }
 }

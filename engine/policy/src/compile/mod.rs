@@ -19,6 +19,8 @@ mod settings;
 
 use std::collections::{BTreeMap, HashSet};
 
+use itertools::Itertools;
+
 use self::held::Rules;
 pub use self::rules::{day_of, today};
 use crate::compiled::image::Writer;
@@ -26,7 +28,7 @@ use crate::compiled::{Key, LayerInfo, Overview, Policy, Root};
 use crate::layers::Stack;
 use crate::merge::Merged;
 pub use crate::names::{List, Names, quantity, reference};
-use crate::problem::Problem;
+use crate::problem::{Code, Origin, Problem, reach, suggest};
 use crate::vocabulary::Mode;
 
 /// Each table of programs and secrets costs a call one more reading of its command.
@@ -64,12 +66,11 @@ struct Compiler<'s> {
 
 impl<'s> Compiler<'s> {
     fn new(stack: &'s Stack, builtin: Option<&'s Policy>) -> Self {
-        let problems = stack.problems.clone();
         Self {
             stack,
             builtin,
             writer: Writer::default(),
-            problems,
+            problems: stack.problems.clone(),
             matchers: BTreeMap::new(),
             tables: Vec::new(),
         }
@@ -84,9 +85,7 @@ impl<'s> Compiler<'s> {
         let mut rules = self.whole(&merged, &order);
         self.settings(&merged);
 
-        let mut seen = HashSet::new();
-        let mut problems = std::mem::take(&mut self.problems);
-        problems.retain(|problem| seen.insert(problem.clone()));
+        let problems: Vec<_> = self.problems.drain(..).unique().collect();
         let breakages = self.breakages(&problems);
         let broken: HashSet<_> = breakages.iter().map(|problem| problem.origin.layer).collect();
         let mut unavailable = self.unavailable(&breakages);
@@ -103,26 +102,20 @@ impl<'s> Compiler<'s> {
         let filed = rules.all.iter().map(|version| &version.filed);
         let in_force: Vec<_> = filed.filter(|rule| rule.candidate.mode != Mode::Off).collect();
         index::write(&in_force, &mut self.writer);
-        index::write_ids(
-            rules.all.iter().map(|version| (version.id, version.filed.candidate)),
-            &mut self.writer,
-        );
-        let overview = self.overview(&order, &broken, &rules);
-        let overview = self.writer.cold(&overview);
-        let tables = self.tables.len().min(MAX_TABLES) as u8;
-        let lookout = self.writer.hot(&self.stack.lookout());
-        let root = self.writer.hot(&Root {
-            build,
-            on_error: rules.on_error,
-            tables,
-            warnings,
-            unavailable,
-            overview,
-            lookout,
-        });
-        self.writer.index(Key::Root.hash(), root);
+        // Every version of each rule is filed under its id, for running its examples.
+        let by_id =
+            rules.all.iter().sorted_by_key(|version| version.id).chunk_by(|version| version.id);
+        for (id, versions) in &by_id {
+            let candidates: Vec<_> = versions.map(|version| version.filed.candidate).collect();
+            self.writer.file(Key::Rule(id), &candidates);
+        }
+        let overview = self.writer.add(&self.overview(&order, &broken, &rules));
+        let lookout = self.writer.add(&self.stack.lookout());
+        let (on_error, tables) = (rules.on_error, self.tables.len().min(MAX_TABLES) as u8);
+        let root = Root { build, on_error, tables, warnings, unavailable, overview, lookout };
+        self.writer.file(Key::Root, &root);
         for (key, (matcher, _)) in self.matchers.iter().filter(|_| self.builtin.is_none()) {
-            let record = self.writer.raw(matcher, true);
+            let record = self.writer.raw(matcher);
             self.writer.index(*key, record);
         }
         Compilation { image: self.writer.finish(), problems }
@@ -148,6 +141,20 @@ impl<'s> Compiler<'s> {
         if number < MAX_TABLES { number as u8 } else { 0 }
     }
 
+    fn report(&mut self, at: &Origin, code: Code, message: String, help: impl Into<String>) {
+        self.problems.push(at.problem(code, message, help));
+    }
+
+    /// Help that offers the nearest of the policy's own `names`, or else says `otherwise`.
+    fn suggest(
+        &self,
+        written: &str,
+        names: impl Iterator<Item = &'s str>,
+        otherwise: &str,
+    ) -> String {
+        suggest(written, names.take(reach(self.problems.len())), otherwise)
+    }
+
     fn is_sound_since(&self, reported: usize) -> bool {
         self.problems.iter().skip(reported).all(|problem| !problem.code.breaks_file())
     }
@@ -164,8 +171,7 @@ impl<'s> Compiler<'s> {
                 broken: broken.contains(index),
             })
         });
-        let mut candidates: Vec<_> = rules.all.iter().map(|it| it.filed.candidate).collect();
-        candidates.sort_unstable();
+        let candidates = rules.all.iter().map(|version| version.filed.candidate).sorted().collect();
         let layers: Vec<_> = layers.collect();
         let can_wait = layers.iter().any(|layer| !layer.trusted);
         let waiting = if can_wait { rules.waiting.clone() } else { Vec::new() };

@@ -35,7 +35,7 @@ impl Compiler<'_> {
         set.literals.sort();
         let literals: String =
             set.literals.iter().flat_map(|literal| [literal.as_str(), "\0"]).collect();
-        (self.writer.hot(&PatternSet { literals, globs: set.globs, paths: set.paths }), set.needs)
+        (self.writer.add(&PatternSet { literals, globs: set.globs, paths: set.paths }), set.needs)
     }
 
     fn add_text(&mut self, fact: Fact, pattern: &Pattern, set: &mut Set) -> Result<(), Problem> {
@@ -43,7 +43,7 @@ impl Compiler<'_> {
         let (glob, literals) = match style {
             Style::Regex => {
                 let case = if fact.ignores_case() { "(?i)" } else { "" };
-                let (matcher, literals) = self.regex(&format!("{case}{text}"), false, origin)?;
+                let (matcher, literals) = self.regex(&format!("{case}{text}"), origin)?;
                 (Glob::Regex(matcher), literals)
             }
             _ if fact.ignores_case() => self.glob(&text.to_lowercase(), *style, origin)?,
@@ -70,10 +70,8 @@ impl Compiler<'_> {
         let Pattern { style, text, origin } = pattern;
         let text = if paths::IGNORES_CASE { text.to_lowercase() } else { text.clone() };
         let exact = *style == Style::Literal;
-        let (negated, text) = text
-            .strip_prefix('!')
-            .filter(|_| !exact)
-            .map_or((false, text.as_str()), |rest| (true, rest));
+        let negated = !exact && text.starts_with('!');
+        let text = text.get(usize::from(negated)..).unwrap_or_default();
         let base = self.stack.layers.get(origin.layer).and_then(|layer| layer.base.clone());
         let choices = if exact { vec![text.to_owned()] } else { brace_choices(text, origin)? };
         if !exact && choices.iter().any(String::is_empty) {
@@ -124,10 +122,8 @@ impl Compiler<'_> {
     ) -> Result<(Glob<String>, Literals), Problem> {
         let escapes = text.split('\\').skip(1).any(|after| after.starts_with(is_special));
         if style == Style::Literal || !text.contains(is_special) || text == "{}" {
-            return Ok((
-                Glob::Literal(text.to_owned()),
-                vec![vec![text.to_ascii_lowercase().into_bytes()]],
-            ));
+            let literal = text.to_ascii_lowercase().into_bytes();
+            return Ok((Glob::Literal(text.to_owned()), vec![vec![literal]]));
         }
         if !escapes && !text.contains(['?', '[', '{']) {
             let pieces = text.split('*').map(|piece| piece.to_ascii_lowercase().into_bytes());
@@ -138,21 +134,16 @@ impl Compiler<'_> {
                 "escape the character with a backslash, or write `{ is = \"…\" }` for literal text";
             origin.problem(Code::BadGlob, format!("invalid glob: {}", error.kind()), help)
         })?;
-        let (matcher, literals) = self.regex(&regex, false, origin)?;
+        let (matcher, literals) = self.regex(&regex, origin)?;
         Ok((Glob::Regex(matcher), literals))
     }
 
-    /// The matcher for `regex`, taken from the built-in image if that has it.
-    pub(super) fn regex(
-        &mut self,
-        regex: &str,
-        anchored: bool,
-        origin: &Origin,
-    ) -> Result<(Ref, Literals), Problem> {
-        let (record, literals) = self.matcher(regex, anchored, origin)?;
-        Ok((self.writer.matcher(&record), literals))
+    fn regex(&mut self, regex: &str, origin: &Origin) -> Result<(Ref, Literals), Problem> {
+        let (record, literals) = self.matcher(regex, false, origin)?;
+        Ok((self.writer.raw(&record), literals))
     }
 
+    /// The matcher for `regex`, taken from the built-in image if that has it.
     pub(super) fn matcher(
         &mut self,
         regex: &str,
@@ -206,10 +197,8 @@ fn anchors(pattern: &str, exact: bool) -> (Vec<Anchor>, &str) {
         (vec![Anchor::Floating], pattern)
     } else {
         let up = pattern.split('/').take_while(|segment| *segment == "..").count();
-        (
-            vec![Anchor::Base(up.try_into().unwrap_or(u8::MAX))],
-            pattern.get(3 * up..).unwrap_or_default(),
-        )
+        let anchor = Anchor::Base(up.try_into().unwrap_or(u8::MAX));
+        (vec![anchor], pattern.get(3 * up..).unwrap_or_default())
     }
 }
 

@@ -31,6 +31,10 @@ const SELECTORS: [(&str, Selector<'static>); 11] = [
     ("assignments", Selector::Assignments),
 ];
 
+fn texts(written: Option<&Many<String>>) -> impl Iterator<Item = &str> {
+    written.into_iter().flat_map(|texts| texts.iter()).map(String::as_str)
+}
+
 impl<'s> Compiler<'s> {
     pub(super) fn programs(&mut self, merged: &Merged<'s>, table: u8) {
         let parents: HashSet<_> =
@@ -40,28 +44,21 @@ impl<'s> Compiler<'s> {
             let program = self.program(entry);
             let (parent, name) = id.split_at(id.rfind(' ').map_or(0, |space| space + 1));
             let prefix = parents.contains(id.as_str()).then(|| id.clone());
-            let mut file = |key: &str, name: &str| {
+            let key =
+                |key: &str| Key::Program(table, &format!("{parent}{}", key.to_lowercase())).hash();
+            let aliases = texts(entry.value(|program| &program.aliases)).map(|alias| (alias, name));
+            let others = texts(entry.value(|program| &program.also)).map(|other| (other, other));
+            let named = |name: &str| {
                 // `cmd:rd` is known to rules as `rd`, but `python:remove` is a name of its own.
-                let name = ["powershell:", "cmd:"]
-                    .iter()
-                    .find_map(|shell| name.strip_prefix(shell))
-                    .unwrap_or(name);
-                let named = Named { name: name.to_lowercase(), prefix: prefix.clone(), program };
-                (
-                    Key::Program(table, &format!("{parent}{}", key.to_lowercase())).hash(),
-                    self.writer.hot(&named),
-                )
+                let bare =
+                    ["powershell:", "cmd:"].iter().find_map(|shell| name.strip_prefix(shell));
+                Named { name: bare.unwrap_or(name).to_lowercase(), prefix: prefix.clone(), program }
             };
-            let list = |names: Option<&'s Many<String>>| names.map_or(&[][..], |names| names);
-            let mut others: Vec<_> = list(entry.value(|program| &program.aliases))
-                .iter()
-                .map(|alias| file(alias, name))
-                .collect();
-            others.extend(
-                list(entry.value(|program| &program.also)).iter().map(|other| file(other, other)),
-            );
-            own_names.push(file(name, name));
-            others.into_iter().for_each(|(key, named)| self.writer.index(key, named));
+            for (spelling, name) in aliases.chain(others) {
+                let record = self.writer.add(&named(name));
+                self.writer.index(key(spelling), record);
+            }
+            own_names.push((key(name), self.writer.add(&named(name))));
         }
         // A program's own description beats one that only lists its name.
         own_names.into_iter().for_each(|(key, named)| self.writer.index(key, named));
@@ -75,21 +72,13 @@ impl<'s> Compiler<'s> {
             (entry.value(|program| &program.commands), Takes::Command),
         ];
         let options = declared.into_iter().flat_map(|(options, takes)| {
-            options
-                .into_iter()
-                .flat_map(|options| options.iter())
-                .map(move |spellings| OptionSpec { spellings, takes })
+            texts(options).map(move |spellings| OptionSpec { spellings, takes })
         });
         let dry_run = entry.get("dry_run", |program| &program.dry_run);
-        let first_operand = entry.value(|program| &program.first_operand);
         let mut program = compiled::Program {
             syntax: entry.value(|program| &program.syntax).copied(),
             options: options.collect(),
-            first_operand: first_operand
-                .into_iter()
-                .flat_map(|options| options.iter())
-                .map(String::as_str)
-                .collect(),
+            first_operand: texts(entry.value(|program| &program.first_operand)).collect(),
             options_end: entry.value(|program| &program.options_end).copied(),
             dry_run: dry_run
                 .map(|switch| self.switch(Some(switch.value), &switch.origin))
@@ -105,21 +94,15 @@ impl<'s> Compiler<'s> {
             };
             for (index, effect) in effects.value.iter().enumerate() {
                 let at = effects.origin.child(index);
-                let record = match effect {
-                    TextOr::Table(effect) => {
-                        self.effect(effect, &effect.from, &at, &mut program.options)
-                    }
-                    TextOr::Text(from) => self.effect(
-                        &ProgramEffect::default(),
-                        std::slice::from_ref(from),
-                        &at,
-                        &mut program.options,
-                    ),
+                let (effect, from) = match effect {
+                    TextOr::Table(effect) => (effect, &*effect.from),
+                    TextOr::Text(from) => (&ProgramEffect::default(), std::slice::from_ref(from)),
                 };
+                let record = self.effect(effect, from, &at, &mut program.options);
                 program.effects.push((verb, record));
             }
         }
-        self.writer.hot(&program)
+        self.writer.add(&program)
     }
 
     fn effect<'e>(
@@ -146,13 +129,9 @@ impl<'s> Compiler<'s> {
                 options.push(OptionSpec { spellings, takes: Takes::ImpliedValue });
             }
         }
+        let scope = Scope { names: &names, on: &[On::Run] };
         let compiled = compiled::ProgramEffect {
-            guard: self.guard(
-                effect.when.as_ref(),
-                effect.unless.as_ref(),
-                at,
-                Scope { names: &names, on: &[On::Run] },
-            ),
+            guard: self.guard(effect.when.as_ref(), effect.unless.as_ref(), at, scope),
             from,
             default: effect.default.as_deref(),
             like,
@@ -193,7 +172,7 @@ impl<'s> Compiler<'s> {
             form: effect.form,
             manifests: effect.manifests.iter().map(String::as_str).collect(),
         };
-        self.writer.hot(&compiled)
+        self.writer.add(&compiled)
     }
 
     fn selectors<'e>(&mut self, written: &'e [String], at: &Origin) -> Vec<Selector<'e>> {
@@ -202,16 +181,14 @@ impl<'s> Compiler<'s> {
                 SELECTORS.iter().find(|(name, _)| name == text).map(|(_, selector)| *selector);
             let selector = named.or(text.starts_with(['-', '/']).then_some(Selector::Option(text)));
             if selector.is_none() {
-                let help = suggest(
-                    text,
-                    SELECTORS.map(|(name, _)| name),
-                    "use `operands`, `first`, `last` or an option such as `--file`",
-                );
-                self.problems.push(at.child(index).problem(
+                let otherwise = "use `operands`, `first`, `last` or an option such as `--file`";
+                let help = suggest(text, SELECTORS.map(|(name, _)| name), otherwise);
+                self.report(
+                    &at.child(index),
                     Code::BadValue,
                     format!("`{text}` selects no words"),
                     help,
-                ));
+                );
             }
             selector
         });

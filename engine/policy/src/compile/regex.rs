@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 
+use indexmap::IndexSet;
 use regex_automata::Anchored;
 use regex_automata::dfa::{Automaton as _, StartKind, dense};
 use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
-use regex_automata::util::primitives::StateID;
 use regex_automata::util::{start, syntax};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
@@ -101,23 +101,15 @@ fn tabulate(nfa: &NFA, anchored: bool) -> Option<postcard::Result<Vec<u8>>> {
 
     let row = samples.len() + 1;
     let start = dfa.start_state(&start::Config::new().anchored(mode)).ok()?;
-    let (mut states, mut cells) = (vec![start], vec![0; row]);
-    // Each state's row, by the number that the DFA has for it.
-    let mut rows = Vec::new();
-    let mut row_of = |state: StateID, states: &mut Vec<_>| {
-        let number = state.as_usize() >> dfa.stride2();
-        rows.resize(rows.len().max(number + 1), None);
-        *rows.get_mut(number)?.get_or_insert_with(|| {
-            states.extend((state != start).then_some(state));
-            u16::try_from(row * if state == start { 1 } else { states.len() }).ok()
-        })
-    };
-    while let Some(state) = states.get(cells.len() / row - 1).copied() {
+    // The states in the order of their rows, which follow the dead one.
+    let (mut states, mut cells) = (IndexSet::from([start]), vec![0; row]);
+    while let Some(state) = states.get_index(cells.len() / row - 1).copied() {
         let matched = dfa.is_match_state(state);
         for next in samples.iter().map(|byte| dfa.next_state(state, *byte)) {
             // A search only asks whether there is a match, so it needs no state after the first.
             let is_dead = dfa.is_dead_state(next) || matched && !anchored;
-            cells.push(if is_dead { 0 } else { row_of(next, &mut states)? });
+            let number = if is_dead { 0 } else { 1 + states.insert_full(next).0 };
+            cells.push(u16::try_from(number * row).ok()?);
         }
         let at_end = dfa.is_match_state(dfa.next_eoi_state(state));
         cells.push(

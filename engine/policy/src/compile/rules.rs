@@ -1,7 +1,8 @@
 //! Merged rules and exceptions to compiled ones. Defaults are filled in here, after the merge.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::Compiler;
@@ -10,7 +11,7 @@ use super::index::{Alternative, Filed};
 use crate::compiled::{self, About, Candidate, Condition, Guard, Hold, Ref};
 use crate::merge::{Entry, Merged, Setting};
 use crate::names::Names;
-use crate::problem::{Code, Mark, Origin, reach, suggest};
+use crate::problem::{Code, Mark, Origin};
 use crate::vocabulary::{Decision, Mode, OnUnknown, Once};
 use crate::written::{self, Exception, Rule};
 
@@ -37,12 +38,12 @@ impl<'s> Compiler<'s> {
         merged: &Merged<'s>,
         table: u8,
         held: Option<Hold>,
-        keep: impl Fn(&str, &Entry<'s, Rule>) -> bool,
+        keep: impl Fn(&str) -> bool,
     ) -> Vec<(&'s str, Filed)> {
         let names = Names::new(merged, &mut self.problems);
         let exceptions = self.exceptions(merged, &names);
         let view = View { merged, names, exceptions, table, held };
-        let kept = merged.rules.iter().enumerate().filter(|(_, (id, rule))| keep(id, rule));
+        let kept = merged.rules.iter().enumerate().filter(|(_, (id, _))| keep(id));
         kept.filter_map(|(position, (id, rule))| Some((*id, self.rule(id, rule, position, &view)?)))
             .collect()
     }
@@ -61,32 +62,24 @@ impl<'s> Compiler<'s> {
             Some(when) => self.indexed_condition(&when.value.0, &when.origin, scope),
             None => (Condition::constant(true), vec![Alternative::new(std::iter::empty())]),
         };
-        let unless = rule.get("unless", |rule| &rule.unless);
-        let unless = unless
-            .map(|unless| self.condition(&unless.value.0, &unless.origin, scope))
-            .unwrap_or_default();
+        let unless = match rule.get("unless", |rule| &rule.unless) {
+            Some(unless) => self.condition(&unless.value.0, &unless.origin, scope),
+            None => Condition::constant(false),
+        };
         let (pack, mode) = (rule.value(|rule| &rule.pack), view.merged.mode_of(rule));
-        let tunings = rule
-            .0
-            .iter()
-            .skip(1)
-            .map(|part| &part.origin)
-            .chain(mode.iter().map(|mode| &mode.origin));
-        let mut tuned: Vec<_> = tunings.map(|origin| self.stack.locate(origin)).collect();
-        tuned.dedup();
+        let tunings = rule.0.iter().skip(1).map(|part| &part.origin);
+        let tunings = tunings.chain(mode.iter().map(|mode| &mode.origin));
+        let with = rule.value(|rule| &rule.with).and_then(|with| serde_json::to_string(with).ok());
         let about = About {
             id: id.to_owned(),
             pack: pack.cloned(),
             origin: self.stack.locate(&rule.origin()),
-            tuned,
+            tuned: tunings.map(|origin| self.stack.locate(origin)).dedup().collect(),
             held: view.held.clone(),
             reason: self.message(rule.get("reason", |rule| &rule.reason), scope),
             instead: self.message(rule.get("instead", |rule| &rule.instead), scope),
             once: rule.value(|rule| &rule.once).copied(),
-            with: rule
-                .value(|rule| &rule.with)
-                .and_then(|with| serde_json::to_string(with).ok())
-                .unwrap_or_default(),
+            with: with.unwrap_or_default(),
         };
         self.check_parameters(rule, scope);
         if rule.0.iter().any(|part| self.stack.is_damaged(&part.origin)) {
@@ -101,24 +94,18 @@ impl<'s> Compiler<'s> {
         let by_pack = pack.and_then(|pack| view.exceptions.by_pack.get(pack.as_str()));
         let exceptions =
             view.exceptions.by_rule.get(id).into_iter().chain(by_pack).flatten().copied().collect();
+        let is_softened = (decision, mode) == (Decision::Deny, Mode::Warn);
+        let guard = Guard { when, unless };
         let candidate = Candidate {
-            decision: if (decision, mode) == (Decision::Deny, Mode::Warn) {
-                Decision::Ask
-            } else {
-                decision
-            },
+            decision: if is_softened { Decision::Ask } else { decision },
             class: view.merged.class_of(rule),
             position: position as u32,
             mode,
             is_crossing: about.once == Some(Once::Crossing),
             table: view.table,
             on: on.iter().fold(0, |bits, on| bits | 1 << *on as u32),
-            rule: self.writer.hot(&compiled::Rule {
-                guard: Guard { when, unless },
-                asks_if_unknown,
-                exceptions,
-            }),
-            about: self.writer.cold(&about),
+            rule: self.writer.add(&compiled::Rule { guard, asks_if_unknown, exceptions }),
+            about: self.writer.add(&about),
         };
         Some(Filed { candidate, asks_if_unknown, alternatives })
     }
@@ -152,37 +139,27 @@ impl<'s> Compiler<'s> {
             value.decision.is_some() || value.reason.is_some() || value.instead.is_some()
         });
         let at = at.map_or_else(|| rule.origin(), |part| part.origin.clone());
-        let mut lacks = |code, message: String, help: &str| {
-            self.problems.push(at.problem(code, message, help).at(Mark::Key));
+        let mut lacks = |code, what: &str, help: &str| {
+            self.problems.push(at.problem(code, format!("`{id}` {what}"), help).at(Mark::Key));
         };
         let decision = rule.decision();
+        let refuses = decision.is_some_and(Decision::refuses);
         let is_blank = |message: Option<&written::Many<_>>| {
             message.is_none_or(|wordings| wordings.iter().all(|wording| matches!(wording, written::TextOr::Text(text) if text.trim().is_empty())))
         };
-        match decision {
-            None => lacks(
-                Code::MissingKey,
-                format!("`{id}` has no `decision`"),
-                "add a `decision` of `deny`, `ask` or `allow`",
-            ),
-            Some(decision) if decision.refuses() || decision == Decision::Note => {
-                if is_blank(rule.value(|rule| &rule.reason)) {
-                    lacks(
-                        Code::NoReason,
-                        format!("`{id}` gives no reason"),
-                        "add `reason`: it is all that the agent is told",
-                    );
-                }
-                if decision.refuses() && is_blank(rule.value(|rule| &rule.instead)) {
-                    let help = "add `instead`: an agent that is only told no tries the same thing another way";
-                    lacks(
-                        Code::NoInstead,
-                        format!("`{id}` refuses without saying what to do instead"),
-                        help,
-                    );
-                }
-            }
-            Some(_) => {}
+        if decision.is_none() {
+            let help = "add a `decision` of `deny`, `ask` or `allow`";
+            lacks(Code::MissingKey, "has no `decision`", help);
+        }
+        let speaks = refuses || decision == Some(Decision::Note);
+        if speaks && is_blank(rule.value(|rule| &rule.reason)) {
+            let help = "add `reason`: it is all that the agent is told";
+            lacks(Code::NoReason, "gives no reason", help);
+        }
+        if refuses && is_blank(rule.value(|rule| &rule.instead)) {
+            let help =
+                "add `instead`: an agent that is only told no tries the same thing another way";
+            lacks(Code::NoInstead, "refuses without saying what to do instead", help);
         }
         if let Some(pack) = rule.get("pack", |rule| &rule.pack) {
             self.check_pack(pack.value, &pack.origin, merged);
@@ -192,40 +169,22 @@ impl<'s> Compiler<'s> {
 
     fn check_pack(&mut self, pack: &str, at: &Origin, merged: &Merged<'s>) {
         if !merged.packs.contains_key(pack) {
-            let help = suggest(
-                pack,
-                merged.packs.keys().copied().take(reach(self.problems.len())),
-                "define it under `packs`",
-            );
-            self.problems.push(at.problem(
-                Code::UnknownPack,
-                format!("there is no pack `{pack}`"),
-                help,
-            ));
+            let help = self.suggest(pack, merged.packs.keys().copied(), "define it under `packs`");
+            self.report(at, Code::UnknownPack, format!("there is no pack `{pack}`"), help);
         }
     }
 
     /// A pack that no rule belongs to and that has no class is a misspelt tuning.
     pub(super) fn check_packs(&mut self, merged: &Merged<'s>) {
-        let used: std::collections::HashSet<_> = merged
-            .rules
-            .values()
-            .filter_map(|rule| rule.value(|rule| &rule.pack))
-            .map(String::as_str)
-            .collect();
+        let used = merged.rules.values().filter_map(|rule| rule.value(|rule| &rule.pack));
+        let used: HashSet<_> = used.map(String::as_str).collect();
         for (name, pack) in &merged.packs {
             if !used.contains(name) && pack.value(|pack| &pack.class).is_none() {
                 let others = merged.packs.keys().copied().filter(|other| other != name);
-                let help = suggest(
-                    name,
-                    others.take(reach(self.problems.len())),
-                    "give a rule this `pack`, or take the table out",
-                );
-                let problem = pack.origin().problem(
-                    Code::UnknownPack,
-                    format!("there is no pack `{name}` to tune"),
-                    help,
-                );
+                let help =
+                    self.suggest(name, others, "give a rule this `pack`, or take the table out");
+                let message = format!("there is no pack `{name}` to tune");
+                let problem = pack.origin().problem(Code::UnknownPack, message, help);
                 self.problems.push(problem.at(Mark::Key));
             }
         }
@@ -237,17 +196,10 @@ impl<'s> Compiler<'s> {
             let record = self.exception(exception, names);
             for (index, name) in exception.value.rule.iter().enumerate() {
                 let Some(id) = merged.rule_id(name) else {
-                    let help = suggest(
-                        name,
-                        merged.rules.keys().copied().take(reach(self.problems.len())),
-                        "`tg policy show` lists the rules",
-                    );
+                    let ids = merged.rules.keys().copied();
+                    let help = self.suggest(name, ids, "`tg policy show` lists the rules");
                     let at = exception.origin.child("rule").child(index);
-                    self.problems.push(at.problem(
-                        Code::UnknownRule,
-                        format!("there is no rule `{name}`"),
-                        help,
-                    ));
+                    self.report(&at, Code::UnknownRule, format!("there is no rule `{name}`"), help);
                     continue;
                 };
                 all.by_rule.entry(id).or_default().extend(record);
@@ -262,21 +214,13 @@ impl<'s> Compiler<'s> {
 
     fn exception(&mut self, exception: &Setting<&Exception>, names: &Names<'s>) -> Option<Ref> {
         let (Setting { value: written, origin }, reported) = (exception, self.problems.len());
-        let guard = self.guard(
-            written.when.as_ref(),
-            written.unless.as_ref(),
-            origin,
-            Scope { names, on: &[] },
-        );
+        let scope = Scope { names, on: &[] };
+        let guard = self.guard(written.when.as_ref(), written.unless.as_ref(), origin, scope);
         let expires = written.expires.as_ref().and_then(|date| {
             let day = day_of(date);
             if day.is_none() {
-                let problem = origin.child("expires").problem(
-                    Code::BadValue,
-                    format!("`{date}` is not a date"),
-                    "write it as 2027-03-01",
-                );
-                self.problems.push(problem);
+                let (at, message) = (origin.child("expires"), format!("`{date}` is not a date"));
+                self.report(&at, Code::BadValue, message, "write it as 2027-03-01");
             }
             Some((day?, date.clone()))
         });
@@ -284,17 +228,14 @@ impl<'s> Compiler<'s> {
             return None;
         }
         if written.rule.is_empty() && written.pack.is_empty() {
-            let problem = origin.problem(
-                Code::MissingKey,
-                "the exception lifts nothing",
-                "add `rule` or `pack`",
-            );
+            let help = "add `rule` or `pack`";
+            let problem = origin.problem(Code::MissingKey, "the exception lifts nothing", help);
             self.problems.push(problem.at(Mark::Key));
         }
         let (origin, reason) =
             (self.stack.locate(origin), written.reason.clone().unwrap_or_default());
         self.is_sound_since(reported)
-            .then(|| self.writer.hot(&compiled::Exception { guard, expires, origin, reason }))
+            .then(|| self.writer.add(&compiled::Exception { guard, expires, origin, reason }))
     }
 
     pub(super) fn guard(

@@ -30,13 +30,12 @@ impl<'s> Compiler<'s> {
         });
         let chunks: Vec<_> = chunks.collect();
         let mut groups = Vec::new();
-        for (purpose, group, (masks, sieve)) in &chunks {
+        for (purpose, group, masks) in &chunks {
             let listed: Vec<_> = group.iter().map(|(signature, _)| signature).collect();
-            let (purpose, signatures) = ((*purpose).clone(), self.writer.hot(&listed));
-            groups.push(SignatureGroup { purpose, masks, sieve, signatures });
+            let (purpose, signatures) = ((*purpose).clone(), self.writer.add(&listed));
+            groups.push(SignatureGroup { purpose, masks, signatures });
         }
-        let record = self.writer.hot(&groups);
-        self.writer.index(Key::Secrets(table).hash(), record);
+        self.writer.file(Key::Secrets(table), &groups);
     }
 
     /// One for each prefix. A kind without a `regex` has none, which switches the inherited one off.
@@ -47,27 +46,24 @@ impl<'s> Compiler<'s> {
         merged: &Merged<'s>,
     ) -> Result<Vec<(Signature<'s>, Prefixes)>, Problem> {
         let (own, at) = (written.value, &written.origin);
-        let like = own.like.as_deref().map_or(Ok(own), |like| {
-            merged.secrets.get(like).map(|it| it.value).ok_or_else(|| {
+        let like = match own.like.as_deref() {
+            None => own,
+            Some(name) if let Some(like) = merged.secrets.get(name) => like.value,
+            Some(name) => {
                 let help =
-                    suggest(like, merged.secrets.keys().copied(), "name a kind of `secrets`");
-                at.child("like").problem(
-                    Code::UnknownName,
-                    format!("no secret is called `{like}`"),
-                    help,
-                )
-            })
-        })?;
+                    suggest(name, merged.secrets.keys().copied(), "name a kind of `secrets`");
+                let message = format!("no secret is called `{name}`");
+                return Err(at.child("like").problem(Code::UnknownName, message, help));
+            }
+        };
         let Some(regex) = own.regex.as_ref().or(like.regex.as_ref()) else { return Ok(Vec::new()) };
         let (value, value_bytes) = self.tabulated(regex, true, &at.child("regex"))?;
         let suffix = own.suffix.as_ref().map(|it| self.tabulated(it, true, &at.child("suffix")));
         let mut each = |key: &str, regexes: &[String], anchored| {
             let at = |index| at.child(key).child(index);
-            let all = regexes
-                .iter()
-                .enumerate()
-                .map(|(index, it)| self.tabulated(it, anchored, &at(index)));
-            all.collect::<Result<Vec<_>, _>>()
+            let tabulate =
+                |(index, regex): (_, &String)| self.tabulated(regex, anchored, &at(index));
+            regexes.iter().enumerate().map(tabulate).collect::<Result<Vec<_>, _>>()
         };
         let mut filters = |key, own: &Option<Many<String>>, like: &Option<Many<String>>| {
             let built = each(key, own.as_deref().or(like.as_deref()).unwrap_or_default(), false);
@@ -105,7 +101,7 @@ impl<'s> Compiler<'s> {
             let help = "use fewer counted repeats, or start it with `(?-u)`";
             return Err(at.problem(Code::TooLarge, "its table would be too large", help));
         }
-        Ok((self.writer.raw(&matcher, true), matcher))
+        Ok((self.writer.raw(&matcher), matcher))
     }
 }
 
@@ -118,11 +114,9 @@ fn prefixes(matcher: &[u8]) -> Prefixes {
         while possible.len() < SignatureGroup::PREFIX << 8 && !states.iter().any(may_end) {
             let mut reached = BTreeSet::new();
             for byte in 0..=u8::MAX {
-                let next: Vec<_> = states
-                    .iter()
-                    .map(|state| automaton.next(*state, byte))
-                    .filter(|next| *next != Automaton::DEAD)
-                    .collect();
+                let mut next: Vec<_> =
+                    states.iter().map(|state| automaton.next(*state, byte)).collect();
+                next.retain(|next| *next != Automaton::DEAD);
                 possible.push(!next.is_empty());
                 reached.extend(next);
             }
@@ -134,15 +128,12 @@ fn prefixes(matcher: &[u8]) -> Prefixes {
     possible
 }
 
-/// The `masks` and the `sieve` of a [`SignatureGroup`].
-fn masks(group: &[(Signature<'_>, Prefixes)]) -> (Vec<u8>, Vec<u8>) {
+/// The `masks` of a [`SignatureGroup`].
+fn masks(group: &[(Signature<'_>, Prefixes)]) -> Vec<u8> {
     let mask = |cell| {
         let bits =
             group.iter().enumerate().filter(|(_, (_, prefixes))| prefixes.get(cell) == Some(&true));
         bits.fold(0_u32, |mask, (bit, _)| mask | 1 << bit).to_le_bytes()
     };
-    let by_byte =
-        (0..256).flat_map(|byte| (0..SignatureGroup::PREFIX).map(move |at| at << 8 | byte));
-    let sieve = by_byte.map(|cell| !mask(cell).into_iter().fold(0, |all, bits| all | bits));
-    ((0..SignatureGroup::PREFIX << 8).flat_map(mask).collect(), sieve.collect())
+    (0..SignatureGroup::PREFIX << 8).flat_map(mask).collect()
 }

@@ -8,13 +8,15 @@ impl<'s> Compiler<'s> {
     pub(super) fn settings(&mut self, merged: &Merged<'s>) {
         // Their mistakes were reported with the rules.
         let names = Names::new(merged, &mut Vec::new());
-        for (name, limit) in merged.limits.keys().filter_map(|it| Some((it, names.limit(it)?))) {
-            let record = self.writer.hot(&limit);
-            self.writer.index(Key::Limit(name).hash(), record);
+        for name in merged.limits.keys() {
+            if let Some(limit) = names.limit(name) {
+                self.writer.file(Key::Limit(name), &limit);
+            }
         }
-        for (name, list) in merged.lists.keys().filter_map(|it| Some((it, names.list(it)?))) {
-            let record = self.writer.cold(&list.iter().map(|it| &it.value).collect::<Vec<_>>());
-            self.writer.index(Key::List(name).hash(), record);
+        for name in merged.lists.keys() {
+            if let Some(entries) = names.entries(name) {
+                self.writer.file(Key::List(name), &entries);
+            }
         }
     }
 
@@ -23,8 +25,7 @@ impl<'s> Compiler<'s> {
         let names = Names::new(trusted, &mut Vec::new());
         let untrusted = self.stack.layers.iter().filter(|layer| !layer.may_loosen_safety());
         for name in untrusted.flat_map(|layer| layer.file.limits.keys()) {
-            let record = self.writer.cold(&names.limit(name));
-            self.writer.index(Key::TrustedLimit(name).hash(), record);
+            self.writer.file(Key::TrustedLimit(name), &names.limit(name));
         }
     }
 }

@@ -56,20 +56,14 @@ impl Automaton<'_> {
     }
 
     fn end_of_match(&self, text: &[u8], earliest: bool) -> Option<usize> {
-        let (mut state, mut end, mut read) = (self.start(), None, 0);
-        while let Some(byte) = text.get(read) {
-            let next = self.next(state, *byte);
-            if next == Self::DEAD {
+        let (mut state, mut end) = (self.start(), None);
+        for (at, byte) in text.iter().enumerate() {
+            state = self.next(state, *byte);
+            if state == Self::DEAD {
                 return end;
             }
-            read += 1;
-            // While the state stays, as in `.*`, no step has to wait for the one before.
-            while next == state && text.get(read).is_some_and(|it| self.next(state, *it) == state) {
-                read += 1;
-            }
-            state = next;
             if self.has(state, Self::MATCHED) {
-                end = Some(read - 1);
+                end = Some(at);
                 if earliest {
                     return end;
                 }
@@ -89,17 +83,13 @@ impl<'i> Matcher<'i> {
     pub fn start(self) -> Option<Running<'i>> {
         match self {
             Self::Table(automaton) => Some(Running::Table(automaton)),
-            Self::Source(regex) => compile_late(regex).map(Running::Compiled),
+            Self::Source(regex) => {
+                let config = meta::Config::new().utf8_empty(false);
+                let built = meta::Regex::builder().syntax(syntax()).configure(config).build(regex);
+                built.ok().map(Running::Compiled)
+            }
         }
     }
-}
-
-fn compile_late(regex: &str) -> Option<meta::Regex> {
-    meta::Regex::builder()
-        .syntax(syntax())
-        .configure(meta::Config::new().utf8_empty(false))
-        .build(regex)
-        .ok()
 }
 
 impl Running<'_> {

@@ -18,15 +18,12 @@ use crate::vocabulary::On;
 
 /// The last byte is the version of the format.
 const MAGIC: [u8; 4] = *b"tgp\x01";
-/// The magic, the number of slots, where the cold records start, and the whole length.
-const HEADER: usize = 16;
+/// The magic, the number of slots, and the whole length.
+const HEADER: usize = 12;
 /// A key's hash, its record, and a checksum.
 const SLOT: usize = 16;
 /// A record's length and checksum.
-const PREFIX: usize = 8;
-/// Automata, and what only a refusal or a report needs, are kept apart, so that a call touches fewer pages.
-const COLD: u32 = 1 << 31;
-const MAX_HOT_MATCHER_BYTES: usize = 512;
+pub(crate) const PREFIX: usize = 8;
 
 /// Where a record is.
 #[derive(
@@ -96,6 +93,11 @@ fn probes(hash: u64, slots: usize) -> impl Iterator<Item = usize> {
     (first..slots).chain(0..first)
 }
 
+/// `body` after its length and its checksum.
+pub(crate) fn framed(body: &[u8], position: usize) -> Vec<u8> {
+    [&(body.len() as u32).to_le_bytes(), &checksum(body, position).to_le_bytes(), body].concat()
+}
+
 pub(crate) fn checksum(bytes: &[u8], position: usize) -> u32 {
     xxh3_64_with_seed(bytes, position as u64) as u32
 }
@@ -128,7 +130,6 @@ impl Deref for Bytes {
 pub struct Policy {
     bytes: Bytes,
     slots: usize,
-    cold: usize,
     root: Root,
     damaged: Cell<bool>,
     pub(super) project: RefCell<ProjectValues>,
@@ -142,12 +143,11 @@ impl Policy {
 
     pub(crate) fn open(bytes: Bytes) -> Self {
         let field = |at| word(&bytes, at).unwrap_or(0) as usize;
-        let whole = bytes.starts_with(&MAGIC) && field(12) == bytes.len();
-        let (slots, cold) = if whole { (field(4), field(8)) } else { (0, 0) };
+        let whole = bytes.starts_with(&MAGIC) && field(8) == bytes.len();
+        let slots = if whole { field(4) } else { 0 };
         let mut policy = Self {
             bytes,
             slots,
-            cold,
             root: Root::default(),
             damaged: Cell::new(false),
             project: RefCell::default(),
@@ -203,8 +203,7 @@ impl Policy {
     }
 
     pub(crate) fn record(&self, at: Ref) -> Option<&[u8]> {
-        let section = if at.0 & COLD == 0 { HEADER + self.slots * SLOT } else { self.cold };
-        let record = self.bytes.get(section + (at.0 & !COLD) as usize..)?;
+        let record = self.bytes.get(HEADER + self.slots * SLOT + at.0 as usize..)?;
         let body = record.get(PREFIX..)?.get(..word(record, 0)? as usize)?;
         self.verify(body, at.0 as usize, word(record, 4)?).then_some(body)
     }
@@ -228,35 +227,28 @@ impl Policy {
 /// Builds an image. Equal records are stored once, so equal [`Ref`]s mean equal content.
 #[derive(Default)]
 pub(crate) struct Writer {
-    hot: Vec<u8>,
-    cold: Vec<u8>,
+    records: Vec<u8>,
     stored: HashMap<u128, Ref>,
     keys: Vec<(u64, Ref)>,
 }
 
 impl Writer {
-    pub fn hot(&mut self, record: &impl Serialize) -> Ref {
-        self.raw(&postcard::to_stdvec(record).unwrap_or_default(), false)
+    pub fn add(&mut self, record: &impl Serialize) -> Ref {
+        self.raw(&postcard::to_stdvec(record).unwrap_or_default())
     }
 
-    pub fn cold(&mut self, record: &impl Serialize) -> Ref {
-        self.raw(&postcard::to_stdvec(record).unwrap_or_default(), true)
-    }
-
-    /// Most automata are too large to lie among the records that every call reads.
-    pub fn matcher(&mut self, body: &[u8]) -> Ref {
-        self.raw(body, body.len() > MAX_HOT_MATCHER_BYTES)
-    }
-
-    pub fn raw(&mut self, body: &[u8], cold: bool) -> Ref {
-        let (section, flag) = if cold { (&mut self.cold, COLD) } else { (&mut self.hot, 0) };
+    pub fn raw(&mut self, body: &[u8]) -> Ref {
         *self.stored.entry(xxh3_128(body)).or_insert_with(|| {
-            let at = section.len() as u32 | flag;
-            section.extend((body.len() as u32).to_le_bytes());
-            section.extend(checksum(body, at as usize).to_le_bytes());
-            section.extend(body);
-            Ref(at)
+            let at = self.records.len();
+            self.records.extend(framed(body, at));
+            Ref(at as u32)
         })
+    }
+
+    /// Adds `record`, and files it under `key`.
+    pub fn file(&mut self, key: Key<'_>, record: &impl Serialize) {
+        let record = self.add(record);
+        self.index(key.hash(), record);
     }
 
     /// Files `record` under a [`Key::hash`]. The last record filed under a key wins.
@@ -274,23 +266,15 @@ impl Writer {
                 *slot = (hash, record);
             }
         }
-        let cold = HEADER + count * SLOT + self.hot.len();
-        let mut image = MAGIC.to_vec();
-        image.extend(
-            [count, cold, cold + self.cold.len()]
-                .into_iter()
-                .flat_map(|field| (field as u32).to_le_bytes()),
-        );
+        let length = HEADER + count * SLOT + self.records.len();
+        let mut image =
+            [MAGIC, (count as u32).to_le_bytes(), (length as u32).to_le_bytes()].concat();
         for (index, (hash, record)) in slots.into_iter().enumerate() {
-            let start = image.len();
-            image.extend(hash.to_le_bytes());
-            image.extend(record.0.to_le_bytes());
-            image.extend(
-                checksum(image.get(start..).unwrap_or_default(), index + count).to_le_bytes(),
-            );
+            let slot = [&hash.to_le_bytes()[..], &record.0.to_le_bytes()].concat();
+            image.extend(&slot);
+            image.extend(checksum(&slot, index + count).to_le_bytes());
         }
-        image.extend(self.hot);
-        image.extend(self.cold);
+        image.extend(self.records);
         image
     }
 }

@@ -1,9 +1,8 @@
 //! A list's globs, for the mechanisms and commands that match them outside a rule.
 
 use regex_automata::meta::Regex;
-use regex_automata::util::syntax;
 
-use super::Policy;
+use super::{Policy, syntax};
 use crate::facts::Fact;
 
 /// The globs of one list, ready to match.
@@ -20,8 +19,7 @@ impl Policy {
         let globs = self.list(name).into_iter().filter_map(|glob| {
             if ignores_case { glob_regex(&glob.to_lowercase()) } else { glob_regex(glob) }.ok()
         });
-        let bytes = syntax::Config::new().utf8(false);
-        let globs = Regex::builder().syntax(bytes).build_many(&Vec::from_iter(globs)).ok();
+        let globs = Regex::builder().syntax(syntax()).build_many(&Vec::from_iter(globs)).ok();
         ListMatcher { globs, ignores_case }
     }
 }

@@ -52,7 +52,8 @@ impl Policy {
         if could_hold_a_value(text) {
             let project = self.project.borrow();
             for value in project.values.get_or_init(|| self.learn(&project.directories, &groups)) {
-                let kind = LazyCell::new(|| groups.get(value.group)?.first_kind(self));
+                let kind =
+                    LazyCell::new(|| Some(groups.get(value.group)?.signatures(self).first()?.kind));
                 found.extend(memchr::memmem::find_iter(text, &value.bytes).filter_map(|start| {
                     Some(Secret { kind: (*kind)?, bytes: start..start + value.bytes.len() })
                 }));
@@ -70,7 +71,7 @@ impl Policy {
         found
     }
 
-    fn scan_for<'p>(
+    pub(super) fn scan_for<'p>(
         &'p self,
         purpose: &Purpose,
         groups: &[SignatureGroup<'p>],
@@ -89,9 +90,8 @@ impl Policy {
                 matches!(&group.purpose, Purpose::Learn(names) if is_named(name, names))
             })
         };
-        let files = project_files::find(directories, &self.list(SKIPPED_FOLDERS), &|it| {
-            group_for(it).is_some()
-        });
+        let is_wanted = |name: &str| group_for(name).is_some();
+        let files = project_files::find(directories, &self.list(SKIPPED_FOLDERS), &is_wanted);
         let mut values = Vec::new();
         for file in files {
             let Some((group, own)) = group_for(&file.name) else { continue };
@@ -120,7 +120,6 @@ impl Policy {
     /// line ends, so that every later line keeps its number.
     pub fn mask_into(&self, text: &str, keeps_lines: bool, masked: &mut String) {
         let secrets = self.all_secrets(text.as_bytes());
-        masked.reserve(text.len() + 32 * secrets.len());
         let part = |range: Range<usize>| text.get(range).unwrap_or_default();
         // A signature over bytes may end inside a character, which then goes with the secret.
         let mut kept = 0;

@@ -4,7 +4,6 @@
 //! only when a call needs it.
 
 mod automaton;
-mod digest;
 pub(crate) mod image;
 pub mod lists;
 mod logs;

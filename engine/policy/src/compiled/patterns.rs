@@ -38,7 +38,7 @@ pub(crate) struct PathPattern<S> {
     pub exact: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Anchor {
     /// Any depth below the base, or anywhere in a path outside it.
     Floating,
@@ -83,16 +83,10 @@ impl Patterns<'_> {
         let in_project = paths::below(path, roots.project);
         let mut patterns = self.set.paths.iter();
         let last = patterns.rfind(|pattern| self.match_pattern(pattern, path, in_project, roots));
-        last.map_or_else(
-            || {
-                !self.set.globs.is_empty()
-                    && [Some(path), in_project]
-                        .into_iter()
-                        .flatten()
-                        .any(|text| self.match_text(text))
-            },
-            |pattern| !pattern.negated,
-        )
+        match last {
+            Some(pattern) => !pattern.negated,
+            None => [path].into_iter().chain(in_project).any(|text| self.match_text(text)),
+        }
     }
 
     /// Whether they all look only at the end of a path, wherever it starts.

@@ -75,8 +75,7 @@ pub enum Selector<'i> {
     Option(&'i str),
 }
 
-/// One thing that a program does with some of its words. A new field that holds a condition or a
-/// [`Ref`] must be followed in `digest.rs`.
+/// One thing that a program does with some of its words.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the written form documents each field")]
 pub struct ProgramEffect<'i> {

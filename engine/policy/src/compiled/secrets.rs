@@ -3,7 +3,8 @@
 //! One automaton for all signatures would take megabytes. Instead, the first bytes of each word
 //! pick the few signatures that could start there, and only those run.
 
-use std::cell::{LazyCell, OnceCell};
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -20,7 +21,7 @@ const MAX_SECRET_BYTES: usize = 64 << 10;
 const LOOK_BACK_BYTES: usize = 80;
 
 /// What a signature is used for.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Purpose {
     /// Stopping calls and commits, and masking.
     Stop,
@@ -37,9 +38,6 @@ pub(crate) struct SignatureGroup<'i> {
     /// For each of the first [`SignatureGroup::PREFIX`] positions and each byte, the signatures
     /// that may have it there, as little-endian `u32`s.
     pub masks: &'i [u8],
-    /// The same, smaller and coarser: for each byte and position, a clear bit if a signature whose
-    /// number leaves that remainder by 8 may have it there.
-    pub sieve: &'i [u8],
     /// Each [`Signature`]. Most texts need none.
     pub signatures: Ref,
 }
@@ -68,123 +66,77 @@ impl<'p> SignatureGroup<'p> {
     pub const SIZE: usize = 32;
     pub const PREFIX: usize = 4;
 
-    /// Each place in `text` whose first bytes fit some signatures, with those. Few places do, so this
-    /// goes before the test for the start of a word, which no processor could predict.
-    fn candidates(&self, text: &[u8]) -> impl Iterator<Item = (usize, u32)> {
-        let tables = self.masks.as_chunks::<4>().0.as_chunks::<256>().0;
-        let possible = move |at: usize| {
+    /// The signatures that may start with the first bytes of `text`.
+    fn possible(&self, text: &[u8]) -> u32 {
+        let (masks, mut possible) = (self.masks.as_chunks().0, u32::MAX);
+        for position in 0..Self::PREFIX {
             // Only a signature that may have ended by then takes any byte after the text's end.
-            let start = tables
-                .iter()
-                .zip(text.get(at..).unwrap_or_default().iter().chain(&[0; SignatureGroup::PREFIX]));
-            let masks = start.filter_map(|(table, byte)| table.get(usize::from(*byte)));
-            (at, masks.fold(u32::MAX, |all, mask| all & u32::from_le_bytes(*mask)))
-        };
-        let (blocks, _) = text.as_chunks::<{ SignatureGroup::PREFIX }>();
-        let first_start = |block: usize| (block * Self::PREFIX).saturating_sub(Self::PREFIX - 1);
-        let starts = self.sifted(blocks).flat_map(move |it| first_start(it)..first_start(it + 1));
-        starts.chain(first_start(blocks.len())..text.len()).map(possible).filter(|(_, it)| *it != 0)
+            let byte = text.get(position).map_or(0, |byte| usize::from(*byte));
+            possible &= masks.get(position << 8 | byte).map_or(0, |mask| u32::from_le_bytes(*mask));
+        }
+        possible
     }
 
-    /// The blocks in which the prefix of a signature may end, by the shift-or method.
-    fn sifted(&self, blocks: &[[u8; SignatureGroup::PREFIX]]) -> impl Iterator<Item = usize> {
-        let sieve = self.sieve.as_chunks::<4>().0.first_chunk::<256>();
-        let (mut rest, mut ruled_out) = (blocks.iter(), u64::MAX);
-        std::iter::from_fn(move || {
-            let (sieve, mut state) = (sieve?, ruled_out);
-            let row =
-                |byte: &u8| sieve.get(usize::from(*byte)).map_or(0, |it| u32::from_le_bytes(*it));
-            rest.find(|block| {
-                state = block.iter().fold(state, |state, byte| state << 8 | u64::from(row(byte)));
-                (state >> 24) as u32 != u32::MAX
-            })?;
-            ruled_out = state;
-            Some(blocks.len() - rest.len() - 1)
-        })
-    }
-
-    pub fn first_kind(&self, policy: &'p Policy) -> Option<&'p str> {
-        Some(policy.get::<Vec<Signature<'p>>>(self.signatures)?.first()?.kind)
+    pub fn signatures(&self, policy: &'p Policy) -> Vec<Signature<'p>> {
+        policy.get(self.signatures).unwrap_or_default()
     }
 
     pub fn scan(&self, policy: &'p Policy, text: &[u8], found: &mut Vec<Secret<'p>>) {
-        let signatures = LazyCell::new(|| {
-            let listed: Vec<Signature<'p>> = policy.get(self.signatures).unwrap_or_default();
-            Vec::from_iter(listed.into_iter().map(|signature| Finder::new(signature, policy)))
-        });
-        let mut resume = 0;
-        for (at, possible) in self.candidates(text) {
-            if at < resume {
+        let signatures = LazyCell::new(|| self.signatures(policy));
+        let (mut finder, mut resume) = (Finder { policy, text, opened: BTreeMap::new() }, 0);
+        for at in 0..text.len() {
+            let possible = self.possible(text.get(at..).unwrap_or_default());
+            if possible == 0 || at < resume {
                 continue;
             }
-            let finders = signatures.iter().enumerate().filter(|(bit, _)| possible >> bit & 1 == 1);
-            let secret = finders.into_iter().find_map(|(_, finder)| finder.secret_at(text, at));
+            let mut fitting =
+                signatures.iter().enumerate().filter(|(bit, _)| possible >> bit & 1 == 1);
+            let secret = fitting.find_map(|(_, signature)| finder.secret_at(signature, at));
             resume = secret.as_ref().map_or(resume, |secret| secret.bytes.end);
             found.extend(secret);
         }
     }
 }
 
-/// A matcher that is opened, and so checked for damage, when it is first needed.
-struct Lazy<'p> {
+/// Runs signatures on one text.
+struct Finder<'p, 't> {
     policy: &'p Policy,
-    at: Ref,
-    running: OnceCell<Option<Running<'p>>>,
+    text: &'t [u8],
+    /// A matcher is opened, and so checked for damage, when it is first needed.
+    opened: BTreeMap<Ref, Option<Running<'p>>>,
 }
 
-impl Lazy<'_> {
-    fn get(&self) -> Option<&Running<'_>> {
-        self.running.get_or_init(|| self.policy.get(self.at).and_then(Matcher::start)).as_ref()
+impl<'p> Finder<'p, '_> {
+    fn open(&mut self, matcher: Ref) -> Option<&Running<'p>> {
+        let start = || self.policy.get(matcher).and_then(Matcher::start);
+        self.opened.entry(matcher).or_insert_with(start).as_ref()
     }
 
-    /// Where its match at `start` ends.
-    fn end(&self, text: &[u8], start: usize) -> Option<usize> {
-        let (running, rest) = (self.get()?, text.get(start..)?);
+    /// Where the match at `start` ends.
+    fn end(&mut self, matcher: Ref, start: usize) -> Option<usize> {
+        let (rest, running) = (self.text.get(start..)?, self.open(matcher)?);
         let within = |most: usize| running.prefix(rest.get(..most).unwrap_or(rest));
         let length = within(MAX_TRIED_BYTES)?;
         let longer = (length > MAX_TRIED_BYTES / 2).then(|| within(MAX_SECRET_BYTES)).flatten();
         Some(start + longer.unwrap_or(length))
     }
-}
 
-/// A [`Signature`], ready to run.
-struct Finder<'p> {
-    kind: &'p str,
-    prefix: Option<Lazy<'p>>,
-    value: Lazy<'p>,
-    suffix: Option<Lazy<'p>>,
-    unless: Vec<Lazy<'p>>,
-    unless_after: Vec<Lazy<'p>>,
-}
-
-impl<'p> Finder<'p> {
-    fn new(signature: Signature<'p>, policy: &'p Policy) -> Self {
-        let lazy = |at| Lazy { policy, at, running: OnceCell::new() };
-        Self {
-            kind: signature.kind,
-            prefix: signature.prefix.map(lazy),
-            value: lazy(signature.value),
-            suffix: signature.suffix.map(lazy),
-            unless: signature.unless.into_iter().map(lazy).collect(),
-            unless_after: signature.unless_after.into_iter().map(lazy).collect(),
-        }
+    fn is_in(&mut self, matchers: &[Ref], part: Range<usize>) -> bool {
+        let part = self.text.get(part).unwrap_or_default();
+        matchers.iter().any(|at| self.open(*at).is_some_and(|matcher| matcher.is_match(part)))
     }
 
-    fn secret_at(&self, text: &[u8], at: usize) -> Option<Secret<'p>> {
+    fn secret_at(&mut self, signature: &Signature<'p>, at: usize) -> Option<Secret<'p>> {
         // A name may end a longer word, as in `PGPASSWORD`.
-        let start = match &self.prefix {
-            Some(prefix) => prefix.end(text, at)?,
-            None => Some(at).filter(|at| starts_word(text, *at))?,
+        let start = match signature.prefix {
+            Some(prefix) => self.end(prefix, at)?,
+            None => Some(at).filter(|at| starts_word(self.text, *at))?,
         };
-        let end = self.value.end(text, start).filter(|end| *end > start)?;
-        self.suffix.as_ref().map_or(Some(end), |suffix| suffix.end(text, end))?;
-        let is_in = |matchers: &[Lazy<'_>], part: Range<usize>| {
-            let part = text.get(part).unwrap_or_default();
-            matchers.iter().filter_map(Lazy::get).any(|matcher| matcher.is_match(part))
-        };
-        let is_harmless = is_in(&self.unless, start..end)
-            || is_in(&self.unless_after, start.saturating_sub(LOOK_BACK_BYTES)..start);
-        (!is_harmless).then_some(Secret { kind: self.kind, bytes: start..end })
+        let end = self.end(signature.value, start).filter(|end| *end > start)?;
+        signature.suffix.map_or(Some(end), |suffix| self.end(suffix, end))?;
+        let is_harmless = self.is_in(&signature.unless, start..end)
+            || self.is_in(&signature.unless_after, start.saturating_sub(LOOK_BACK_BYTES)..start);
+        (!is_harmless).then_some(Secret { kind: signature.kind, bytes: start..end })
     }
 }
 
@@ -206,9 +158,7 @@ impl Policy {
     /// table `table`.
     pub fn secrets(&self, table: u8, text: &[u8]) -> Vec<Secret<'_>> {
         let mut found = Vec::new();
-        for group in self.signature_groups(table).iter().filter(|it| it.purpose == Purpose::Stop) {
-            group.scan(self, text, &mut found);
-        }
+        self.scan_for(&Purpose::Stop, &self.signature_groups(table), text, &mut found);
         found.sort_by_key(|secret| secret.bytes.start);
         found
     }

@@ -155,9 +155,6 @@ impl<'v> Test<'v> {
 
 impl Operand<'_> {
     /// The patterns that it stands for.
-    ///
-    /// # Errors
-    /// It is a mistake, or `names` has no such list.
     pub fn patterns(&self, names: &Names<'_>) -> Result<Vec<Pattern>, Problem> {
         match self {
             Self::Pattern(pattern) => Ok(vec![pattern.clone()]),

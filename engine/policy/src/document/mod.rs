@@ -79,23 +79,17 @@ impl Spans {
     }
 }
 
-/// Why a parser gave up.
-struct Failure {
-    code: Code,
-    bytes: Range<usize>,
-    message: String,
-    help: &'static str,
+/// Why a parser gave up at `bytes`.
+fn failure(code: Code, bytes: Range<usize>, message: &str, help: &str) -> Problem {
+    Origin::default().problem(code, message, help).at(Mark::Bytes(bytes))
 }
 
 impl Document {
     /// Parses another program's YAML, which may also be a list. That is put under `list_key`.
     pub fn parse_any_yaml(text: &str, list_key: &str, problems: &mut Vec<Problem>) -> Self {
-        yaml::parse(text, Some(list_key)).unwrap_or_else(
-            |Failure { code, bytes, message, help }| {
-                problems.push(Origin::top(0).problem(code, message, help).at(Mark::Bytes(bytes)));
-                Self::default()
-            },
-        )
+        yaml::parse(text, Some(list_key))
+            .map_err(|problem| problems.push(problem))
+            .unwrap_or_default()
     }
 
     /// Parses the text of layer `layer`, keeping every entry that is sound.
@@ -106,12 +100,13 @@ impl Document {
                 Format::Toml => toml::parse(&remaining),
                 Format::Yaml => yaml::parse(&remaining, None),
             };
-            let Failure { code, bytes, message, help } = match parsed {
+            let problem = match parsed {
                 Ok(document) => return document,
-                Err(failure) => failure,
+                Err(problem) => problem,
             };
+            let (code, bytes) = (problem.code, Spans::default().find("", &problem.mark));
             let entry = entry_around(&remaining, bytes.start, format);
-            problems.push(Origin::top(layer).problem(code, message, help).at(Mark::Bytes(bytes)));
+            problems.push(Problem { origin: Origin::top(layer), ..problem });
             if code != Code::Syntax || entry.is_empty() || attempt * text.len() > MAX_REPARSED_BYTES
             {
                 break;

@@ -6,15 +6,13 @@ use serde_json::{Map, Value};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Document, Failure, Spans, lines_with_offsets};
-use crate::problem::{Code, Origin};
+use super::{Document, Spans, failure, lines_with_offsets};
+use crate::problem::{Code, Origin, Problem};
 
-pub(super) fn parse(text: &str) -> Result<Document, Failure> {
-    let table = DeTable::parse(text).map_err(|error| Failure {
-        code: Code::Syntax,
-        bytes: error.span().unwrap_or(0..0),
-        message: error.message().to_owned(),
-        help: help_for(error.message()),
+pub(super) fn parse(text: &str) -> Result<Document, Problem> {
+    let table = DeTable::parse(text).map_err(|error| {
+        let message = error.message();
+        failure(Code::Syntax, error.span().unwrap_or(0..0), message, help_for(message))
     })?;
     let mut spans = Spans::default();
     let table = convert_table(table.into_inner(), &Origin::default(), &mut spans);

@@ -9,8 +9,8 @@ use std::ops::Range;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
 use serde_json::{Map, Value};
 
-use super::{Document, Failure, Spans, lines_with_offsets};
-use crate::problem::{Code, Origin};
+use super::{Document, Spans, failure, lines_with_offsets};
+use crate::problem::{Code, Origin, Problem};
 
 const MAX_DEPTH: usize = 64;
 /// The most that anchors and aliases may copy, in about the bytes that the copies take.
@@ -20,7 +20,7 @@ const MERGE_KEY: &str = "<<";
 const SYNTAX_HELP: &str = "mend the YAML here: indent with spaces, and quote text that starts with `*`, `{` or `-` or holds `: `";
 
 /// With a `list_key`, a list is read as if it were under that key.
-pub(super) fn parse(text: &str, list_key: Option<&str>) -> Result<Document, Failure> {
+pub(super) fn parse(text: &str, list_key: Option<&str>) -> Result<Document, Problem> {
     let offsets =
         if text.is_ascii() { Vec::new() } else { text.char_indices().map(|(at, _)| at).collect() };
     let mut reader = Reader {
@@ -54,10 +54,6 @@ pub(super) fn parse(text: &str, list_key: Option<&str>) -> Result<Document, Fail
     Ok(Document { table: table.unwrap_or_default(), spans: reader.spans })
 }
 
-fn failure(code: Code, bytes: Range<usize>, message: &str, help: &'static str) -> Failure {
-    Failure { code, bytes, message: message.to_owned(), help }
-}
-
 struct Reader<'t> {
     parser: Parser<'t, StrInput<'t>>,
     text: &'t str,
@@ -78,7 +74,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn next(&mut self) -> Result<(Event<'t>, Range<usize>), Failure> {
+    fn next(&mut self) -> Result<(Event<'t>, Range<usize>), Problem> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, self.byte(&span.start)..self.byte(&span.end))),
             Some(Err(error)) => {
@@ -96,7 +92,7 @@ impl<'t> Reader<'t> {
         mut span: Range<usize>,
         at: &Origin,
         depth: usize,
-    ) -> Result<(Value, Range<usize>), Failure> {
+    ) -> Result<(Value, Range<usize>), Problem> {
         if depth > MAX_DEPTH {
             let message = format!("values are nested more than {MAX_DEPTH} deep");
             return Err(failure(Code::TooLarge, span, &message, "flatten them"));
@@ -136,7 +132,7 @@ impl<'t> Reader<'t> {
         whole: &mut Range<usize>,
         at: &Origin,
         depth: usize,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, Problem> {
         let mut items = Vec::new();
         loop {
             let (event, span) = self.next()?;
@@ -157,7 +153,7 @@ impl<'t> Reader<'t> {
         whole: &mut Range<usize>,
         at: &Origin,
         depth: usize,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, Problem> {
         let (mut entries, mut merged) = (Map::new(), Vec::new());
         loop {
             let (key, key_span) = match self.next()? {
@@ -258,11 +254,12 @@ pub(super) fn entry_starts(text: &str) -> Vec<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::problem::Mark;
 
     #[test]
     fn an_unquoted_negation_is_not_taken_for_empty_text() {
         let failure = parse("path:\n  - src/**\n  - !src/gen/**\n", None).err().unwrap();
-        assert_eq!((failure.code, failure.bytes), (Code::Syntax, 21..32));
+        assert_eq!((failure.code, failure.mark), (Code::Syntax, Mark::Bytes(21..32)));
         assert_eq!(parse("path: !!str 1", None).ok().unwrap().table["path"], "1");
     }
 }

@@ -2,7 +2,6 @@
 //!
 //! A folder counts as a file whose content is the names in it, which covers absent files too.
 
-use std::cell::RefCell;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -58,53 +57,22 @@ impl Stamp {
     }
 }
 
-/// What was found at each path that exists, so that checking a home costs no second system call.
-#[derive(Debug, Default)]
-pub(crate) struct Seen(RefCell<Vec<(String, Metadata)>>);
-
-impl Seen {
-    /// Looks at `path`, and remembers it.
-    pub fn metadata(&self, path: &str) -> io::Result<Metadata> {
-        fs::metadata(path)
-            .inspect(|found| self.0.borrow_mut().push((path.to_owned(), found.clone())))
-    }
-
-    /// Whether two paths that were looked at are one thing, perhaps through a linked home directory.
-    pub fn is_same(&self, one: &str, other: &str) -> bool {
-        #[cfg(unix)]
-        let identity = |path| {
-            use std::os::unix::fs::MetadataExt;
-            self.earlier(path).map(|found| (found.dev(), found.ino()))
-        };
-        #[cfg(not(unix))]
-        let identity = |path| fs::canonicalize(path).ok();
-        identity(one).is_some_and(|one| Some(one) == identity(other))
-    }
-
-    fn earlier(&self, path: &str) -> Option<Metadata> {
-        self.0.borrow().iter().rfind(|(seen, _)| seen == path).map(|(_, found)| found.clone())
-    }
-}
-
 impl Consulted {
     /// Whether the content is still the same. If the stamp is not, `restamped` is set.
-    pub fn recheck(&mut self, seen: &Seen, restamped: &mut bool) -> bool {
-        let metadata = seen.earlier(&self.path).map_or_else(|| fs::metadata(&self.path), Ok);
+    pub fn recheck(&mut self, restamped: &mut bool) -> bool {
+        let metadata = fs::metadata(&self.path);
         if self.stamp.is_some() && self.stamp == metadata.as_ref().ok().and_then(Stamp::of) {
             return true;
         }
-        let (now, _) = Self::read(&self.path, self.is_folder, metadata);
+        let (now, _) = Self::read(&self.path, self.is_folder);
         *restamped |= now.stamp != self.stamp;
         self.stamp = now.stamp;
         now.digest == self.digest
     }
 
     /// The stamp is taken first: a change in between then fails the stamp, and is found by digest.
-    fn read(
-        path: &str,
-        is_folder: bool,
-        metadata: io::Result<Metadata>,
-    ) -> (Self, io::Result<Vec<u8>>) {
+    fn read(path: &str, is_folder: bool) -> (Self, io::Result<Vec<u8>>) {
+        let metadata = fs::metadata(path);
         let stamp = metadata.as_ref().ok().and_then(Stamp::of).filter(Stamp::is_settled);
         let content = metadata
             .and_then(|metadata| if is_folder { list(path) } else { read(path, &metadata) });
@@ -122,7 +90,7 @@ fn read(path: &str, metadata: &Metadata) -> io::Result<Vec<u8>> {
         let cause = format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
     }
-    let mut bytes = Vec::with_capacity(usize::try_from(metadata.len()).unwrap_or(0) + 1);
+    let mut bytes = Vec::new();
     File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
@@ -148,7 +116,7 @@ impl Stack {
     }
 
     fn consult(&mut self, path: &str, is_folder: bool) -> io::Result<Vec<u8>> {
-        let (record, content) = Consulted::read(path, is_folder, fs::metadata(path));
+        let (record, content) = Consulted::read(path, is_folder);
         if !self.consulted.contains(&record) {
             self.consulted.push(record);
         }

@@ -1,5 +1,6 @@
 //! Variables as layers. Each becomes a line of TOML, and is read and checked as a file is.
 
+use itertools::Itertools;
 use tg_base::Machine;
 
 use super::{Owner, Stack, Tier};
@@ -15,9 +16,7 @@ pub(crate) fn settings<'m>(machine: &'m Machine, older: &[String]) -> Vec<(&'m s
     let is_setting = |name: &str| {
         name.strip_prefix(PREFIX).is_some_and(is_own) || older.iter().any(|other| other == name)
     };
-    let mut settings: Vec<_> = machine.variables().filter(|(name, _)| is_setting(name)).collect();
-    settings.sort_unstable();
-    settings
+    machine.variables().filter(|(name, _)| is_setting(name)).sorted().collect()
 }
 
 impl Stack {
@@ -42,7 +41,7 @@ impl Stack {
             .find(|known| known.replace('-', "_").eq_ignore_ascii_case(name))
             .map_or(name, String::as_str);
         let keys = [name].into_iter().chain(field).map(|key| toml::Value::from(key).to_string());
-        format!("{section}.{}", keys.collect::<Vec<_>>().join("."))
+        format!("{section}.{}", keys.format("."))
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tg_base::{Machine, paths};
 
-use super::{Owner, Stack, Tier};
+use super::{Owner, Stack, unavailable};
 use crate::problem::{Code, Origin, Problem, suggest};
 use crate::written::TextOr;
 
@@ -26,7 +26,11 @@ impl Stack {
                         format!("`extends` goes past {MAX_DEPTH} levels or {MAX_LAYERS} files");
                     Err(at.problem(Code::BadExtends, message, "extend fewer files"))
                 }
-                TextOr::Table(source) => self.extend_git(source, &at, &owner, machine),
+                TextOr::Table(source) => {
+                    self.extend_git(source, &at, &owner, machine).inspect_err(|problem| {
+                        self.unavailable.push(unavailable(&problem.help, &problem.message))
+                    })
+                }
                 TextOr::Text(source) => match source.strip_prefix("builtin:") {
                     Some(pack) => self.extend_pack(pack, &at, &owner),
                     None => {
@@ -57,22 +61,15 @@ impl Stack {
         at: &Origin,
         owner: &Owner,
     ) -> Result<Vec<usize>, Problem> {
-        let builtin = self.layers.iter().filter(|layer| layer.tier == Tier::Builtin);
-        let packs: Vec<_> =
-            builtin.flat_map(|layer| layer.file.packs.keys()).map(String::as_str).collect();
+        let packs = self.builtin().flat_map(|layer| layer.file.packs.keys());
+        let packs: Vec<_> = packs.map(String::as_str).collect();
         if !packs.contains(&pack) {
             let help = suggest(pack, packs, "`tg policy show` lists the packs");
-            return Err(at.problem(
-                Code::BadExtends,
-                format!("there is no built-in pack `{pack}`"),
-                help,
-            ));
+            let message = format!("there is no built-in pack `{pack}`");
+            return Err(at.problem(Code::BadExtends, message, help));
         }
-        Ok(vec![self.add_text(
-            format!("builtin:{pack}"),
-            format!("[packs.{pack}]\noptional = false\n"),
-            owner,
-        )])
+        let text = format!("[packs.{pack}]\noptional = false\n");
+        Ok(vec![self.add_text(format!("builtin:{pack}"), text, owner)])
     }
 
     fn files_at(&mut self, path: &str, at: &Origin) -> Result<Vec<String>, Problem> {

@@ -20,13 +20,12 @@ pub trait Fetch {
     /// What `source` stands for in the lock at `lock`. `url` has its credentials, and is absolute
     /// if it is a path. `None` asks for the pinned copy.
     ///
-    /// # Errors
-    /// Why it cannot be fetched, in words that hold no credentials.
+    /// An error holds no credentials.
     fn fetch(&self, source: &Source, url: &str, lock: &str) -> io::Result<Option<FetchedCommit>>;
 }
 
 /// Reads one file of a [`FetchedCommit`], or says why it cannot.
-pub type ReadFile = Box<dyn Fn(&str) -> io::Result<Vec<u8>>>;
+type ReadFile = Box<dyn Fn(&str) -> io::Result<Vec<u8>>>;
 
 /// The files of one commit.
 pub struct FetchedCommit {
@@ -106,19 +105,6 @@ impl Inside {
 type Failure = (String, String);
 
 impl Stack {
-    pub(super) fn extend_git(
-        &mut self,
-        written: &GitSource,
-        at: &Origin,
-        owner: &Owner,
-        machine: &Machine,
-    ) -> Result<Vec<usize>, Problem> {
-        let loaded = self.load_source(written, at, owner, machine);
-        loaded.inspect_err(|problem| {
-            self.unavailable.push(unavailable(&problem.help, &problem.message));
-        })
-    }
-
     /// A mistake may have cost a top-level file its `extends`, and with that its organisation's locks.
     pub(super) fn check_pins_are_used(&mut self, top: usize) {
         let own = self.expand([top]);
@@ -142,7 +128,7 @@ impl Stack {
         }
     }
 
-    fn load_source(
+    pub(super) fn extend_git(
         &mut self,
         written: &GitSource,
         at: &Origin,
@@ -187,12 +173,9 @@ impl Stack {
         machine: &Machine,
     ) -> Result<FetchedCommit, Failure> {
         let beside = paths::parent(lock_path).filter(|folder| paths::name(folder) == FOLDER);
-        let place = beside
-            .and_then(paths::parent)
-            .map(|directory| format!(" in {}/", paths::name(directory)));
-        let run = |flags: &str| {
-            format!("run `tg policy update{flags}`{}", place.as_deref().unwrap_or_default())
-        };
+        let directory = beside.and_then(paths::parent).map(paths::name);
+        let place = directory.map(|name| format!(" in {name}/")).unwrap_or_default();
+        let run = |flags: &str| format!("run `tg policy update{flags}`{place}");
         let lock = match self.consult_file(lock_path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Lock::new(Vec::new())),
             Err(error) => Err(LockError::Damaged(error.to_string())),

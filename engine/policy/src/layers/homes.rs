@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::fs;
 
 use tg_base::{Machine, paths};
 
 use super::Tier;
-use super::consulted::Seen;
 use super::older::Lookout;
 
 /// The folder that holds a directory's policy.
@@ -54,13 +54,12 @@ impl Home {
     }
 }
 
-/// Finds one machine's homes, and looks at no place twice.
+/// Finds one machine's homes, and looks in no directory twice.
 pub(crate) struct Finder {
     /// The managed and user homes, which come before any project's.
     pub before: Vec<Home>,
     /// The home that `TG_POLICY` names.
     pub after: Option<Home>,
-    pub seen: Seen,
     pub lookout: Lookout,
     user_home: Option<String>,
     directories: RefCell<BTreeMap<String, Vec<Home>>>,
@@ -68,22 +67,22 @@ pub(crate) struct Finder {
 
 impl Finder {
     pub fn new(machine: &Machine, lookout: Lookout) -> Self {
-        let (seen, user_home) = (Seen::default(), machine.home());
-        let folder = |tier, path| existing(tier, path, false, None, &seen);
+        let user_home = machine.home();
+        let folder = |tier, path| existing(tier, path, false, None);
         let mut before = Vec::from_iter(folder(Tier::Managed, MANAGED_FOLDER.to_owned()));
-        before.extend(named_file(machine, "TG_MANAGED_POLICY", Tier::Managed, &seen));
+        before.extend(named_file(machine, "TG_MANAGED_POLICY", Tier::Managed));
         if let Some(home) = &user_home {
             let own = folder(Tier::User, paths::child(home, FOLDER));
             let older =
                 lookout.in_home.iter().filter(|file| own.is_some() || !file.starts_with(FOLDER));
-            before.extend(older.filter_map(|file| {
-                existing(Tier::User, paths::child(home, file), true, None, &seen)
-            }));
+            before.extend(
+                older.filter_map(|file| existing(Tier::User, paths::child(home, file), true, None)),
+            );
             before.extend(own);
         }
         before.extend(machine.config_dir().and_then(|path| folder(Tier::User, path)));
-        let after = named_file(machine, "TG_POLICY", Tier::Environment, &seen);
-        Self { before, after, seen, lookout, user_home, directories: RefCell::default() }
+        let after = named_file(machine, "TG_POLICY", Tier::Environment);
+        Self { before, after, lookout, user_home, directories: RefCell::default() }
     }
 
     /// The homes from the top of the tree down to `directory`.
@@ -92,10 +91,9 @@ impl Finder {
         let mut homes = Vec::new();
         let mut found = vec![false; self.lookout.in_tree.len()];
         for (level, directory) in paths::ancestors(directory).enumerate() {
-            if !known.contains_key(directory) {
-                known.insert(directory.to_owned(), self.in_directory(directory));
-            }
-            for home in known.get(directory).into_iter().flatten().rev() {
+            let own =
+                known.entry(directory.to_owned()).or_insert_with(|| self.in_directory(directory));
+            for home in own.iter().rev() {
                 // Of an older tool's files only the nearest counts.
                 let mut kinds = self.lookout.in_tree.iter().zip(&mut found);
                 let kind = kinds.find(|((name, _), _)| home.path.ends_with(name.as_str()));
@@ -119,29 +117,34 @@ impl Finder {
         let places = older.map(|(name, _)| (name.as_str(), true)).chain(folder);
         let homes = places.filter_map(|(name, is_file)| {
             let path = paths::child(directory, name);
-            existing(Tier::Project, path, is_file, Some(directory), &self.seen)
+            existing(Tier::Project, path, is_file, Some(directory))
         });
-        let is_users =
-            |home: &Home| self.before.iter().any(|own| self.seen.is_same(&own.path, &home.path));
+        let is_users = |home: &Home| self.before.iter().any(|own| is_same(&own.path, &home.path));
         homes.filter(|home| !is_users(home)).collect()
     }
 }
 
-fn existing(
-    tier: Tier,
-    path: String,
-    is_file: bool,
-    base: Option<&str>,
-    seen: &Seen,
-) -> Option<Home> {
-    let is_there = seen.metadata(&path).is_ok_and(|found| found.is_dir() != is_file);
+/// Whether two paths are one thing, perhaps through a linked home directory.
+fn is_same(one: &str, other: &str) -> bool {
+    #[cfg(unix)]
+    let identity = |path| {
+        use std::os::unix::fs::MetadataExt;
+        fs::metadata(path).ok().map(|found| (found.dev(), found.ino()))
+    };
+    #[cfg(not(unix))]
+    let identity = |path| fs::canonicalize(path).ok();
+    identity(one).is_some_and(|one| Some(one) == identity(other))
+}
+
+fn existing(tier: Tier, path: String, is_file: bool, base: Option<&str>) -> Option<Home> {
+    let is_there = fs::metadata(&path).is_ok_and(|found| found.is_dir() != is_file);
     is_there.then(|| Home { tier, path, is_file, base: base.map(str::to_owned) })
 }
 
 /// A file that a variable names is a home even if it is missing, so that this is reported.
-fn named_file(machine: &Machine, variable: &str, tier: Tier, seen: &Seen) -> Option<Home> {
+fn named_file(machine: &Machine, variable: &str, tier: Tier) -> Option<Home> {
     let absolute = std::path::absolute(machine.variable(variable)?).ok()?;
     let path = paths::join("/", &paths::portable(absolute.to_str()?));
-    let is_file = !seen.metadata(&path).is_ok_and(|found| found.is_dir());
+    let is_file = !fs::metadata(&path).is_ok_and(|found| found.is_dir());
     Some(Home { tier, is_file, path, base: None })
 }

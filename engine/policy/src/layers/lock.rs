@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tg_base::{Machine, paths, text};
@@ -37,9 +38,7 @@ pub struct Source {
 
 impl Source {
     /// Checks a source as written, so that nothing in it can pass for an option or a command.
-    ///
-    /// # Errors
-    /// What is wrong with it, and how to mend that.
+    /// An error says what is wrong with it, and how to mend that.
     pub fn new(written: &GitSource) -> Result<Self, (String, &'static str)> {
         let GitSource { git, tag, branch, rev, path } = written.clone();
         if !is_address(&git) {
@@ -55,10 +54,8 @@ impl Source {
             return Err((message, "write the name alone, such as `v3` or `main`"));
         }
         if let Some(rev) = rev.as_ref().filter(|rev| !is_hex(rev, 7..=64)) {
-            return Err((
-                format!("`{rev}` is not a commit's id"),
-                "use `tag` or `branch` for a name",
-            ));
+            let message = format!("`{rev}` is not a commit's id");
+            return Err((message, "use `tag` or `branch` for a name"));
         }
         Ok(Self { git: public_url(&git), tag, branch, rev, path })
     }
@@ -67,7 +64,7 @@ impl Source {
 impl fmt::Display for Source {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let details = [&self.tag, &self.branch, &self.rev, &self.path].into_iter().flatten();
-        let details = details.map(String::as_str).collect::<Vec<_>>().join(", ");
+        let details = details.format(", ").to_string();
         let (git, details) = (text::printable(&self.git), text::printable(&details));
         if details.is_empty() {
             formatter.write_str(&git)
@@ -99,21 +96,14 @@ pub struct Lock {
 }
 
 /// Why a lock cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LockError {
     /// It has a later version of the format.
+    #[error("was written by a newer tg")]
     Newer,
     /// It is not a lock, for this reason.
+    #[error("is damaged ({0})")]
     Damaged(String),
-}
-
-impl fmt::Display for LockError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Newer => formatter.write_str("was written by a newer tg"),
-            Self::Damaged(cause) => write!(formatter, "is damaged ({cause})"),
-        }
-    }
 }
 
 impl Lock {
@@ -130,9 +120,6 @@ impl Lock {
     }
 
     /// Reads a lock file's bytes.
-    ///
-    /// # Errors
-    /// They are not a lock that this release reads.
     pub fn parse(bytes: &[u8]) -> Result<Self, LockError> {
         #[derive(Deserialize)]
         struct Versioned {

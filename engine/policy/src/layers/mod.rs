@@ -12,15 +12,16 @@ mod order;
 pub mod trust;
 
 use std::collections::HashSet;
+use std::io;
 use std::rc::Rc;
 
 use serde_json::{Map, Value};
 use tg_base::{Machine, paths, text};
 
-pub(crate) use self::consulted::{Consulted, Seen};
+pub(crate) use self::consulted::Consulted;
 pub use self::extends::is_policy_name;
 pub(crate) use self::git::unavailable;
-pub use self::git::{Fetch, FetchedCommit, Loaded, ReadFile};
+pub use self::git::{Fetch, FetchedCommit, Loaded};
 pub use self::harnesses::{Protected, TABLES_FOLDER};
 pub(crate) use self::homes::Finder;
 pub use self::homes::{FOLDER, Home, MANAGED_FOLDER, POLICY_FILES};
@@ -91,7 +92,7 @@ impl Layer {
     }
 
     /// Whether safety rules go by what it says.
-    pub fn may_loosen_safety(&self) -> bool {
+    pub(crate) fn may_loosen_safety(&self) -> bool {
         self.trusted && !self.translation.as_ref().is_some_and(|older| older.economy_only)
     }
 }
@@ -138,7 +139,7 @@ impl Stack {
     }
 
     /// The same, with git sources taken from `fetcher` rather than from their pinned copies.
-    pub fn load_with(
+    pub(crate) fn load_with(
         builtin: &[(&str, &str)],
         machine: &Machine,
         homes: &[Home],
@@ -194,11 +195,13 @@ impl Stack {
             return layer.name.clone();
         }
         let offset = layer.spans.find(&origin.key, mark).start;
-        format!(
-            "{}:{}",
-            layer.name,
-            1 + layer.line_starts.partition_point(|start| *start <= offset)
-        )
+        let line = 1 + layer.line_starts.partition_point(|start| *start <= offset);
+        format!("{}:{line}", layer.name)
+    }
+
+    /// The layers that are shipped with `tg`.
+    pub fn builtin(&self) -> impl Iterator<Item = &Layer> {
+        self.layers.iter().filter(|layer| layer.tier == Tier::Builtin)
     }
 
     /// Whether the entry at `origin` had a mistake in its shape.
@@ -209,14 +212,7 @@ impl Stack {
     fn add_folder(&mut self, folder: &str, owner: &Owner, machine: &Machine) -> Vec<usize> {
         let names = match self.consult_folder(folder) {
             Ok(names) => names,
-            Err(error) => {
-                return vec![self.add_unreadable(
-                    folder,
-                    owner,
-                    Code::Unreadable,
-                    &error.to_string(),
-                )];
-            }
+            Err(error) => return vec![self.add_unreadable(folder, owner, &error)],
         };
         let mut layers = Vec::new();
         for spellings in POLICY_FILES {
@@ -256,30 +252,23 @@ impl Stack {
             Some(inside) => inside.read(path),
             None => self.consult_file(path),
         };
-        let text = match bytes.map(|bytes| text::decode(&bytes)) {
-            Ok(Ok(text)) => text,
-            Ok(Err(cause)) => {
-                return self.add_unreadable(path, owner, Code::Unreadable, &cause.to_string());
-            }
-            Err(error) => {
-                let too_large = error.kind() == std::io::ErrorKind::FileTooLarge;
-                let code = if too_large { Code::TooLarge } else { Code::Unreadable };
-                return self.add_unreadable(path, owner, code, &error.to_string());
-            }
+        let text = bytes.and_then(|bytes| text::decode(&bytes).map_err(io::Error::other));
+        let text = match text {
+            Ok(text) => text,
+            Err(error) => return self.add_unreadable(path, owner, &error),
         };
         let index = self.add_text(path.to_owned(), text, owner);
         self.follow_extends(index, owner, machine);
         index
     }
 
-    fn add_unreadable(&mut self, path: &str, owner: &Owner, code: Code, cause: &str) -> usize {
+    fn add_unreadable(&mut self, path: &str, owner: &Owner, cause: &io::Error) -> usize {
+        let too_large = cause.kind() == io::ErrorKind::FileTooLarge;
+        let code = if too_large { Code::TooLarge } else { Code::Unreadable };
         let index = self.add_text(path.to_owned(), String::new(), owner);
         let help = format!("make it a readable UTF-8 file of at most {} MiB", MAX_FILE_BYTES >> 20);
-        self.problems.push(Origin::top(index).problem(
-            code,
-            format!("cannot be read: {cause}"),
-            help,
-        ));
+        let message = format!("cannot be read: {cause}");
+        self.problems.push(Origin::top(index).problem(code, message, help));
         index
     }
 
@@ -324,33 +313,21 @@ fn version_problems(file: &PolicyFile, top: &Origin) -> impl Iterator<Item = Pro
     const RELEASE: &str = env!("CARGO_PKG_VERSION");
     let version = file.version.filter(|version| *version != VERSION).map(|version| {
         let help = format!("upgrade tg, or write `version = {VERSION}`");
-        top.child("version").problem(
-            Code::Version,
-            format!("version {version} is not one that this tg reads"),
-            help,
-        )
+        let message = format!("version {version} is not one that this tg reads");
+        top.child("version").problem(Code::Version, message, help)
     });
     let at = top.child("requires");
     let requires = file.requires.as_deref().and_then(|written| {
         // A bare version names the oldest release, and not a range as it does to Cargo.
         let floor =
             if written.starts_with(|first: char| first.is_ascii_digit()) { ">=" } else { "" };
-        match (
-            semver::VersionReq::parse(&format!("{floor}{written}")),
-            semver::Version::parse(RELEASE),
-        ) {
-            (Ok(wanted), Ok(release)) if wanted.matches(&release) => None,
-            (Ok(_), _) => Some(at.problem(
-                Code::Version,
-                format!("this needs tg {written}, and tg is {RELEASE}"),
-                "upgrade tg",
-            )),
-            (Err(_), _) => Some(at.problem(
-                Code::BadValue,
-                format!("`{written}` is not a version"),
-                "write it as `>=1.3`",
-            )),
-        }
+        let Ok(wanted) = semver::VersionReq::parse(&format!("{floor}{written}")) else {
+            let message = format!("`{written}` is not a version");
+            return Some(at.problem(Code::BadValue, message, "write it as `>=1.3`"));
+        };
+        let is_met = semver::Version::parse(RELEASE).is_ok_and(|release| wanted.matches(&release));
+        let message = format!("this needs tg {written}, and tg is {RELEASE}");
+        (!is_met).then(|| at.problem(Code::Version, message, "upgrade tg"))
     });
     version.into_iter().chain(requires)
 }

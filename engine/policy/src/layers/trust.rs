@@ -7,7 +7,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use tg_base::{Machine, paths};
+use tg_base::{Machine, file, paths};
 
 use super::{Stack, Tier};
 
@@ -34,9 +34,6 @@ impl Records {
     }
 
     /// Reads the records. No file is no records.
-    ///
-    /// # Errors
-    /// The file cannot be read, is damaged, or was written by a newer `tg`.
     pub fn read(path: &str) -> io::Result<Self> {
         match std::fs::read(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
@@ -45,15 +42,9 @@ impl Records {
     }
 
     /// Replaces the file at `path`.
-    ///
-    /// # Errors
-    /// The file cannot be written.
     pub fn write(&self, path: &str) -> io::Result<()> {
-        tg_base::file::replace(
-            path,
-            (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
-            tg_base::file::Access::Private,
-        )
+        let text = serde_json::to_string_pretty(self)? + "\n";
+        file::replace(path, text.as_bytes(), file::Access::Private)
     }
 
     fn parse(bytes: &[u8]) -> io::Result<Self> {

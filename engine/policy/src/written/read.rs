@@ -54,22 +54,16 @@ impl Reader<'_> {
     ) -> IndexMap<String, T> {
         let Some(Value::Object(entries)) = table.get_mut(key) else { return IndexMap::new() };
         let at = top.child(key);
-        let entries = std::mem::take(entries).into_iter();
-        entries
-            .filter_map(|(name, value)| {
-                self.entry(value, &at.child(&name)).map(|entry| (name, entry))
-            })
-            .collect()
+        let read =
+            |(name, value): (String, _)| Some((name.clone(), self.entry(value, &at.child(name))?));
+        std::mem::take(entries).into_iter().filter_map(read).collect()
     }
 
     fn entry<T: DeserializeOwned>(&mut self, mut value: Value, at: &Origin) -> Option<T> {
         let empty = value.as_object().into_iter().flatten().filter(|(_, value)| value.is_null());
         for key in empty.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
-            let problem = at.child(&key).problem(
-                Code::WrongType,
-                format!("`{key}` has no value"),
-                "give it one, or take it out",
-            );
+            let (message, help) = (format!("`{key}` has no value"), "give it one, or take it out");
+            let problem = at.child(&key).problem(Code::WrongType, message, help);
             self.report(problem.at(Mark::Key), at);
             remove(&mut value, &[Segment::Map { key }]);
         }
@@ -155,11 +149,8 @@ fn describe(error: &str, at: &Origin) -> Problem {
         at.problem(Code::UnknownKey, format!("unknown key `{name}`"), suggest_word(name, &known))
             .at(Mark::Key)
     } else if error.starts_with("unknown variant") {
-        at.problem(
-            Code::BadValue,
-            format!("`{name}` is not a value that this key takes"),
-            suggest_word(name, &known),
-        )
+        let message = format!("`{name}` is not a value that this key takes");
+        at.problem(Code::BadValue, message, suggest_word(name, &known))
     } else if error.starts_with("missing field") {
         at.problem(Code::MissingKey, format!("`{name}` is missing"), format!("add `{name}`"))
     } else {
@@ -167,11 +158,8 @@ fn describe(error: &str, at: &Origin) -> Problem {
         let found = found.split_once(": ").map_or(found, |(_, found)| found);
         let expected = plain_type(expected).unwrap_or(expected);
         let found = plain_type(found).unwrap_or("something else");
-        at.problem(
-            Code::WrongType,
-            format!("expected {expected}, found {found}"),
-            format!("write {expected} here"),
-        )
+        let message = format!("expected {expected}, found {found}");
+        at.problem(Code::WrongType, message, format!("write {expected} here"))
     }
 }
 

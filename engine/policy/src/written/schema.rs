@@ -44,8 +44,14 @@ fn reference(name: &str) -> Value {
     json!({ "$ref": format!("#/definitions/{name}") })
 }
 
-/// A value, an array of tests, or a table of operators.
-fn test(value: &Value, operators: &[(&str, &str, &Value)], itself: &Value) -> Value {
+/// Defines the test `name`: a value, an array of tests, or a table of operators.
+fn define(
+    name: &str,
+    value: &Value,
+    operators: &[(&str, &str, &Value)],
+    generator: &mut SchemaGenerator,
+) {
+    let itself = &reference(name);
     let not = ("not", "Holds when this test does not.", itself);
     let described = operators.iter().chain([&not]).map(|(name, doc, schema)| {
         ((*name).to_owned(), json!({ "description": doc, "allOf": [schema] }))
@@ -53,7 +59,8 @@ fn test(value: &Value, operators: &[(&str, &str, &Value)], itself: &Value) -> Va
     let properties: Map<_, _> = described.collect();
     let table =
         json!({ "type": "object", "properties": properties, "additionalProperties": false });
-    json!({ "anyOf": [value, { "type": "array", "items": itself }, table] })
+    let test = json!({ "anyOf": [value, { "type": "array", "items": itself }, table] });
+    generator.definitions_mut().insert(name.into(), test);
 }
 
 fn define_tests(generator: &mut SchemaGenerator) {
@@ -74,14 +81,9 @@ fn define_tests(generator: &mut SchemaGenerator) {
         ("at_least", "This or more.", &number),
         ("under", "Less than this.", &number),
     ];
-    let definitions = generator.definitions_mut();
-    definitions.insert("TextTest".into(), test(&text, &text_operators, &patterns));
-    definitions
-        .insert("NumberTest".into(), test(&number, &number_operators, &reference("NumberTest")));
-    definitions.insert(
-        "BoolTest".into(),
-        test(&flag, &[("is", "Exactly this.", &flag)], &reference("BoolTest")),
-    );
+    define("TextTest", &text, &text_operators, generator);
+    define("NumberTest", &number, &number_operators, generator);
+    define("BoolTest", &flag, &[("is", "Exactly this.", &flag)], generator);
 }
 
 /// Every fact under its dotted name, and again nested under its first segment.

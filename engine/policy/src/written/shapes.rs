@@ -4,14 +4,12 @@
 //! shape is chosen first and the error keeps its path.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer, StrDeserializer};
-use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Serialize};
+use serde::de::value::StrDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use serde_untagged::UntaggedEnumVisitor;
 
 /// Facts and their tests, all of which must hold, or an array of such tables, any of which must.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -89,74 +87,33 @@ impl<T: JsonSchema> JsonSchema for Many<T> {
     }
 }
 
-struct Shape<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Shape<Many<T>> {
-    type Value = Many<T>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("text or an array")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-        T::deserialize(StrDeserializer::new(text)).map(|one| Many(vec![one]))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Self::Value, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(table)).map(|one| Many(vec![one]))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
-        Vec::deserialize(SeqAccessDeserializer::new(items)).map(Many)
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Shape<TextOr<T>> {
-    type Value = TextOr<T>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("text or a table")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(TextOr::Text(text.to_owned()))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Self::Value, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(table)).map(TextOr::Table)
-    }
-}
-
-impl<'de> Visitor<'de> for Shape<ListEdit> {
-    type Value = ListEdit;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an array, or a table with `add` or `remove`")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Self::Value, A::Error> {
-        Edits::deserialize(MapAccessDeserializer::new(table)).map(ListEdit::Edit)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
-        Vec::deserialize(SeqAccessDeserializer::new(items)).map(ListEdit::Replace)
-    }
-}
-
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Many<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Shape::<Self>(PhantomData))
+        UntaggedEnumVisitor::new()
+            .expecting("text or an array")
+            .string(|text| Ok(Self(vec![T::deserialize(StrDeserializer::new(text))?])))
+            .map(|table| Ok(Self(vec![table.deserialize()?])))
+            .seq(|items| items.deserialize().map(Self))
+            .deserialize(deserializer)
     }
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for TextOr<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Shape::<Self>(PhantomData))
+        UntaggedEnumVisitor::new()
+            .expecting("text or a table")
+            .string(|text| Ok(Self::Text(text.to_owned())))
+            .map(|table| table.deserialize().map(Self::Table))
+            .deserialize(deserializer)
     }
 }
 
 impl<'de> Deserialize<'de> for ListEdit {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Shape::<Self>(PhantomData))
+        UntaggedEnumVisitor::new()
+            .expecting("an array, or a table with `add` or `remove`")
+            .map(|table| table.deserialize().map(Self::Edit))
+            .seq(|items| items.deserialize().map(Self::Replace))
+            .deserialize(deserializer)
     }
 }

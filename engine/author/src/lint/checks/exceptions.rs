@@ -38,11 +38,10 @@ pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
             found.error(origin.child("expires").problem(Code::Expired, message, help));
             continue;
         }
-        let part = |key, it: &'_ Option<_>| it.is_some().then(|| origin.child(key));
-        let when = value.when.as_ref().zip(part("when", &value.when));
-        let unless = value.unless.as_ref().zip(part("unless", &value.unless));
-        let setting = |(value, origin)| Setting { value, origin };
-        let Some(guard) = policy.guard(when.map(setting), unless.map(setting)) else { continue };
+        let setting = |key, value| Setting { value, origin: origin.child(key) };
+        let when = value.when.as_ref().map(|when| setting("when", when));
+        let unless = value.unless.as_ref().map(|unless| setting("unless", unless));
+        let Some(guard) = policy.guard(when, unless) else { continue };
         if let Some(cause) = why_unused(exception, &guard, &packs, policy) {
             let message = format!("the exception lifts nothing: {cause}");
             found.warn(

@@ -5,7 +5,6 @@
 use std::collections::{HashMap, HashSet};
 
 use tg_policy::compile::holds::{self, View};
-use tg_policy::compiled::Hold;
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::{Code, Mark, Origin};
 use tg_policy::written::Rule;
@@ -17,10 +16,7 @@ use crate::subject::references;
 
 pub(super) fn check(whole: &Layered<'_>, found: &mut Found<'_>) {
     let (subject, mut reported) = (whole.subject, HashSet::new());
-    let views = holds::views(&subject.stack, &HashSet::new());
-    for view in
-        views.iter().filter(|it| matches!(it.hold, Hold::Locked(_)) && it.order != subject.order)
-    {
+    for view in holds::locks(&subject.stack).iter().filter(|view| view.order != subject.order) {
         let locked = Layered::new(subject, Merged::new(&subject.stack, &view.order));
         let (held, mut exceptions) = (view.held(&locked.merged), exceptions_outside(view, whole));
         for (id, rule) in locked.merged.rules.iter().filter(|(id, _)| held.contains(*id)) {

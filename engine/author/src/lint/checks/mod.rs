@@ -13,6 +13,7 @@ mod unused;
 
 use std::collections::{BTreeSet, HashSet};
 
+use itertools::Itertools;
 use tg_policy::compile::Names;
 use tg_policy::condition as parsed;
 use tg_policy::merge::{Entry, Merged, Setting};
@@ -121,7 +122,7 @@ impl<'s> Layered<'s> {
 }
 
 fn quoted<T: std::fmt::Display>(words: impl IntoIterator<Item = T>) -> String {
-    words.into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(" or ")
+    words.into_iter().map(|word| format!("`{word}`")).join(" or ")
 }
 
 /// What the loader and the compiler reported.
@@ -132,15 +133,11 @@ fn compiled(found: &mut Found<'_>) {
     let texts = layers.into_iter().filter_map(|layer| Some(&subject.stack.layers.get(layer)?.text));
     let keys: HashSet<_> = texts.flat_map(|text| text.lines()).filter_map(key_of_line).collect();
     for problem in subject.problems().iter().cloned() {
+        let name = problem.message.split('`').nth(1).filter(|_| problem.mark == Mark::Value);
         match problem.code {
             // What it refers to is there, in an entry that could not be parsed.
             Code::UnknownRule | Code::UnknownPack | Code::UnknownName
-                if problem.mark == Mark::Value
-                    && problem
-                        .message
-                        .split('`')
-                        .nth(1)
-                        .is_some_and(|name| keys.contains(name)) => {}
+                if name.is_some_and(|name| keys.contains(name)) => {}
             Code::NeverMatches | Code::OlderSetting | Code::Unused => found.warn(problem),
             _ => found.error(problem),
         }

@@ -31,29 +31,20 @@ pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
         let at = |key, field: fn(&Rule) -> &Option<Condition>| {
             rule.get(key, field).map(|setting| setting.origin)
         };
-        let (origin, cause, help) = match dead {
+        let at_when = at("when", |rule| &rule.when);
+        let (origin, cause, help) = match &dead {
             _ if on.is_empty() => {
-                let origin = Some(rule.origin().child("on"));
-                (origin, "`on` is empty".to_owned(), "name an action, such as `run`".to_owned())
+                (Some(rule.origin().child("on")), "`on` is empty", "name an action, such as `run`")
             }
             Some((fact, cause, help)) => {
-                let origin = at("when", |rule| &rule.when);
-                (
-                    origin.map(|it| if when.len() == 1 { it.child(fact.name()) } else { it }),
-                    cause,
-                    help,
-                )
+                let origin =
+                    at_when.map(|at| if when.len() == 1 { at.child(fact.name()) } else { at });
+                (origin, cause.as_str(), help.as_str())
             }
-            None if when.is_empty() => (
-                at("when", |rule| &rule.when),
-                "`when` is empty".into(),
-                "add a table of facts".into(),
-            ),
+            None if when.is_empty() => (at_when, "`when` is empty", "add a table of facts"),
             None if logic::implies(&when, &unless) => {
-                let cause = "`unless` holds whenever `when` does".to_owned();
-                let help =
-                    "narrow `unless`, or switch the rule off with `mode = \"off\"`".to_owned();
-                (at("unless", |rule| &rule.unless), cause, help)
+                let help = "narrow `unless`, or switch the rule off with `mode = \"off\"`";
+                (at("unless", |rule| &rule.unless), "`unless` holds whenever `when` does", help)
             }
             None => continue,
         };

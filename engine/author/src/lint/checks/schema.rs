@@ -39,11 +39,8 @@ pub(super) fn check(found: &mut Found<'_>) {
             let keys = segments.map(|key| key.replace("~1", "/").replace("~0", "~"));
             let origin = keys.fold(Origin::top(index), |origin, key| origin.child(key));
             let message = format!("the schema does not allow this: {}", error.masked_with("it"));
-            found.error(origin.problem(
-                Code::Schema,
-                message,
-                "`tg policy schema` prints what is allowed",
-            ));
+            let help = "`tg policy schema` prints what is allowed";
+            found.error(origin.problem(Code::Schema, message, help));
         }
     }
 }

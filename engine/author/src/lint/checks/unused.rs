@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tg_policy::layers::Tier;
+use itertools::Itertools;
 use tg_policy::problem::{Code, Mark, reach, suggest};
 use tg_policy::written::ListEdit;
 
@@ -16,9 +16,8 @@ fn is_in_name(character: char) -> bool {
 /// Every `$name` and `{name}` in the layers of `subjects`, since a nested policy may be the only
 /// user of a list. Reading the text finds them in programs and messages as well as in conditions.
 pub(super) fn mentioned(subjects: &[Subject]) -> HashSet<&str> {
-    let mut read = HashSet::new();
     let layers = subjects.iter().flat_map(|subject| &subject.stack.layers);
-    let lines = layers.filter(|layer| read.insert(&layer.name)).flat_map(|it| it.text.lines());
+    let lines = layers.unique_by(|layer| &layer.name).flat_map(|layer| layer.text.lines());
     let code = lines.filter(|line| !line.trim_start().starts_with('#'));
     let starts = code.flat_map(|line| line.split(['$', '{']).skip(1));
     starts.filter_map(|rest| rest.split(|it| !is_in_name(it)).next()).collect()
@@ -33,10 +32,9 @@ pub(super) fn check(policy: &Layered<'_>, mentioned: &HashSet<&str>, found: &mut
         Some(("list", *name, &first.origin))
     });
     // Commands read the built-in ones by name.
-    let built_in =
-        || policy.subject.stack.layers.iter().filter(|layer| layer.tier == Tier::Builtin);
     let is_built_in = |name: &str| {
-        built_in().any(|it| it.file.limits.contains_key(name) || it.file.lists.contains_key(name))
+        let mut files = policy.subject.stack.builtin().map(|layer| &layer.file);
+        files.any(|file| file.limits.contains_key(name) || file.lists.contains_key(name))
     };
     let (used, unused): (Vec<_>, Vec<_>) = limits.chain(lists).partition(|(_, name, _)| {
         mentioned.contains(name) || !name.chars().all(is_in_name) || is_built_in(name)

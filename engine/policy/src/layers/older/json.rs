@@ -26,12 +26,21 @@ pub struct JsonFile {
 impl JsonFile {
     /// Parses what reading the file gave.
     pub fn parse(bytes: io::Result<Vec<u8>>) -> Self {
+        Self::decode(bytes, Self::from_json)
+    }
+
+    /// The same of a YAML file. An entry with a mistake is left out, and the rest is kept.
+    pub(super) fn parse_yaml(bytes: io::Result<Vec<u8>>) -> Self {
+        Self::decode(bytes, Self::from_yaml)
+    }
+
+    fn decode(bytes: io::Result<Vec<u8>>, parse: fn(String) -> Self) -> Self {
         let bytes = bytes.map_err(|error| format!("it cannot be read: {error}"));
-        let text =
-            match bytes.and_then(|bytes| text::decode(&bytes).map_err(|cause| cause.to_string())) {
-                Ok(text) => text,
-                Err(cause) => return Self { corrupt: Some((cause, 0..0)), ..Self::default() },
-            };
+        let text = bytes.and_then(|bytes| text::decode(&bytes).map_err(|cause| cause.to_string()));
+        text.map_or_else(|cause| Self { corrupt: Some((cause, 0..0)), ..Self::default() }, parse)
+    }
+
+    fn from_json(text: String) -> Self {
         let options = ParseOptions {
             allow_missing_commas: false,
             allow_non_finite_numbers: false,
@@ -55,14 +64,7 @@ impl JsonFile {
         Self { text, ..file }
     }
 
-    /// The same of a YAML file. An entry with a mistake is left out, and the rest is kept.
-    pub(super) fn parse_yaml(bytes: io::Result<Vec<u8>>) -> Self {
-        let bytes = bytes.map_err(|error| format!("it cannot be read: {error}"));
-        let text =
-            match bytes.and_then(|bytes| text::decode(&bytes).map_err(|cause| cause.to_string())) {
-                Ok(text) => text,
-                Err(cause) => return Self { corrupt: Some((cause, 0..0)), ..Self::default() },
-            };
+    fn from_yaml(text: String) -> Self {
         let mut problems = Vec::new();
         let Document { table, spans } = Document::parse(&text, Format::Yaml, 0, &mut problems);
         let keys = table.iter().flat_map(|(key, value)| {

@@ -69,8 +69,7 @@ pub(super) struct Read<'o> {
 impl Stack {
     /// The built-in packs' account of the older tools.
     pub fn older(&self) -> Older {
-        let builtin = self.layers.iter().filter(|layer| layer.tier == Tier::Builtin);
-        builtin.into_iter().find_map(|layer| layer.file.older.clone()).unwrap_or_default()
+        self.builtin().find_map(|layer| layer.file.older.clone()).unwrap_or_default()
     }
 
     pub(crate) fn lookout(&self) -> Lookout {
@@ -123,12 +122,9 @@ impl Stack {
                 given.extend(moved.into_iter().map(|moved| Given { span: 0..0, ..moved }));
             }
             let groups = file.keys.keys().filter_map(|key| Some(key.split_once('.')?.0));
-            let misshapen = groups.filter_map(|group| {
-                json.get(group)
-                    .filter(|(value, _)| !value.is_object())
-                    .map(|(_, span)| (group, span))
-            });
-            let misshapen = misshapen.collect();
+            let groups = groups.filter_map(|group| Some((group, json.get(group)?)));
+            let misshapen = groups.filter(|(_, (value, _))| !value.is_object());
+            let misshapen = misshapen.map(|(group, (_, span))| (group, span)).collect();
             let replaced = file.replaces.as_deref().filter(|_| !given.is_empty());
             files.iter_mut().filter(|it| Some(it.kind) == replaced).for_each(|it| it.given.clear());
             let JsonFile { text, corrupt, .. } = json;
@@ -138,11 +134,8 @@ impl Stack {
     }
 
     pub(super) fn add_older_file(&mut self, read: Read<'_>, owner: &Owner) -> usize {
-        let start = Translation {
-            economy_only: true,
-            is_skipped: read.corrupt.is_some(),
-            ..Translation::default()
-        };
+        let is_skipped = read.corrupt.is_some();
+        let start = Translation { economy_only: true, is_skipped, ..Translation::default() };
         let top = Origin::top(self.layers.len());
         for (group, bytes) in read.misshapen {
             let message = format!("`{group}` is not an object, so its defaults are used");
@@ -165,13 +158,8 @@ impl Stack {
             if meaning.not_carried.is_none() && values::policy_for(meaning, &text.into()).is_ok() {
                 let given = vec![Given { key, meaning, value: text.into(), span: 0..0 }];
                 let owner = Owner::new(Tier::Environment, None);
-                let layer = self.add_translation(
-                    format!("${key}"),
-                    text.into(),
-                    given,
-                    &owner,
-                    Translation::default(),
-                );
+                let (name, start) = (format!("${key}"), Translation::default());
+                let layer = self.add_translation(name, text.into(), given, &owner, start);
                 self.tops.push(layer);
             }
         }
@@ -251,8 +239,7 @@ impl Stack {
     fn drop_undefined(&self, policy: &mut Map<String, Value>) -> Option<String> {
         let mut missing = None;
         let mut is_defined = |section: &str, name: &str| {
-            let mut builtin = self.layers.iter().filter(|layer| layer.tier == Tier::Builtin);
-            let is_defined = builtin.any(|layer| match section {
+            let is_defined = self.builtin().any(|layer| match section {
                 "pack" | "packs" => layer.file.packs.contains_key(name),
                 "rule" | "rules" => layer.file.rules.contains_key(name),
                 "lists" => layer.file.lists.contains_key(name),

@@ -1,36 +1,21 @@
 //! One older setting's value to a piece of policy.
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use crate::written::older::OlderKey;
 
 const PLACEHOLDER: &str = "{value}";
 
-/// What a value should have been.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Expected {
-    #[error("one of `{}`", .0.join("`, `"))]
-    Word(Vec<String>),
-    #[error("true or false")]
-    Switch,
-    #[error("a number from 0 to {0}")]
-    AtMost(f64),
-    #[error("a number over {0}")]
-    Over(f64),
-    #[error("a number of 0 or more")]
-    Number,
-    #[error("an array of text")]
-    Texts,
-    #[error("a regular expression without look-around")]
-    Regex,
-}
+/// What a value should have been, in words.
+type Expected = String;
 
 /// The policy that `value` means, or else what the value should have been.
 pub(super) fn policy_for(key: &OlderKey, value: &Value) -> Result<Map<String, Value>, Expected> {
     let word = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let word = if key.exact { word } else { word.trim().to_lowercase() };
     if let Some(words) = &key.words {
-        let expected = || Expected::Word(words.keys().cloned().collect());
+        let expected = || format!("one of `{}`", words.keys().join("`, `"));
         words.get(&word).or(words.get("*")).cloned().ok_or_else(expected)
     } else if let Some(sides) = &key.switch {
         Ok(sides.get(if is_on(&word)? { "on" } else { "off" }).cloned().unwrap_or_default())
@@ -48,7 +33,8 @@ pub(super) fn policy_for(key: &OlderKey, value: &Value) -> Result<Map<String, Va
         Ok(if pieces.is_empty() { Map::new() } else { filled(policy, &pieces.into()) })
     } else if let Some(policy) = &key.regex {
         let is_sound = |regex: &&str| !regex.is_empty() && regex_syntax::parse(regex).is_ok();
-        let regex = value.as_str().filter(is_sound).ok_or(Expected::Regex)?;
+        let regex =
+            value.as_str().filter(is_sound).ok_or("a regular expression without look-around")?;
         Ok(filled(policy, &regex.into()))
     } else {
         Ok(Map::new())
@@ -86,7 +72,7 @@ fn is_on(word: &str) -> Result<bool, Expected> {
     match word {
         "true" | "on" | "1" => Ok(true),
         "false" | "off" | "0" => Ok(false),
-        _ => Err(Expected::Switch),
+        _ => Err("true or false".to_owned()),
     }
 }
 
@@ -98,9 +84,9 @@ fn number(key: &OlderKey, word: &str) -> Result<Value, Expected> {
             && key.over.is_none_or(|floor| *number > floor)
     };
     let number = word.parse().ok().filter(fits).ok_or(match (key.over, key.at_most) {
-        (_, Some(most)) => Expected::AtMost(most),
-        (Some(floor), None) => Expected::Over(floor),
-        (None, None) => Expected::Number,
+        (_, Some(most)) => format!("a number from 0 to {most}"),
+        (Some(floor), None) => format!("a number over {floor}"),
+        (None, None) => "a number of 0 or more".to_owned(),
     })?;
     Ok(if number.fract() == 0.0 { json!(number as u64) } else { json!(number) })
 }
@@ -108,7 +94,7 @@ fn number(key: &OlderKey, word: &str) -> Result<Value, Expected> {
 /// An empty text would match every path, so it is left out.
 fn texts(value: &Value) -> Result<Vec<&str>, Expected> {
     let texts = value.as_array().and_then(|items| items.iter().map(Value::as_str).collect());
-    let texts: Vec<&str> = texts.ok_or(Expected::Texts)?;
+    let texts: Vec<&str> = texts.ok_or("an array of text")?;
     Ok(texts.into_iter().filter(|text| !text.trim().is_empty()).collect())
 }
 
