@@ -6,6 +6,8 @@ use tg_judge::{Call, Request};
 use tg_policy::{Builtin, Library};
 use tg_repo::Repo;
 
+type ReadPayload = fn(&Value, &str, &Machine) -> Result<Call, Box<dyn std::error::Error>>;
+
 /// What checking needs from the program that it runs in.
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
@@ -16,7 +18,7 @@ pub struct Setup<'a> {
     /// The absolute working directory.
     pub directory: &'a str,
     /// Reads a harness's payload, given the directory to use if it names none.
-    pub read_payload: fn(&Value, &str, &Machine) -> Result<Call, Box<dyn std::error::Error>>,
+    pub read_payload: ReadPayload,
     /// The name of the tool that makes a request for which no payload names one.
     pub tool_for: fn(&Request) -> String,
 }

@@ -66,7 +66,7 @@ impl Reader<'_> {
             return self.payload(&payload, at);
         }
         Ok(match self.event().filter(|_| self.on.iter().all(|on| event_of(*on).is_some())) {
-            Some(event) => Call { event, text: Some(text.to_owned().into()), ..self.call(None) },
+            Some(event) => Call { event, text: Some(text.to_owned()), ..self.call(None) },
             None => self.call(Some(shell(text, Dialect::Bash))),
         })
     }
@@ -99,7 +99,7 @@ impl Reader<'_> {
             (1, ..) if self.on == [On::Result] => {
                 let outcome = ToolStatus { is_replaceable: true, ..ToolStatus::default() };
                 let (event, text) = (EventKind::Result, example.content.clone());
-                Ok(Call { event, text: text.map(Into::into), outcome, ..self.call(requests.pop()) })
+                Ok(Call { event, text, outcome, ..self.call(requests.pop()) })
             }
             (1, ..) => Ok(self.call(requests.pop())),
             (0, ..)
@@ -114,7 +114,7 @@ impl Reader<'_> {
                 Ok(self.scan(example.path.as_deref(), example.content.as_deref()))
             }
             (0, ..) if let Some(event) = self.event() => {
-                Ok(Call { event, text: example.content.clone().map(Into::into), ..self.call(None) })
+                Ok(Call { event, text: example.content.clone(), ..self.call(None) })
             }
             (0, ..) => Err(bad(at, "the example makes no call", format!("add {KINDS}"))),
             _ => Err(bad(at, "the example makes several calls", format!("keep one of {KINDS}"))),
