@@ -66,7 +66,7 @@ impl Reader<'_> {
             return self.payload(&payload, at);
         }
         Ok(match self.event().filter(|_| self.on.iter().all(|on| event_of(*on).is_some())) {
-            Some(event) => Call { event, text: Some(text.to_owned().into()), ..self.call(None) },
+            Some(event) => Call { event, text: Some(text.to_owned()), ..self.call(None) },
             None => self.call(Some(shell(text, Dialect::Bash))),
         })
     }
@@ -99,7 +99,7 @@ impl Reader<'_> {
             (1, ..) if self.on == [On::Result] => {
                 let outcome = ToolStatus { is_replaceable: true, ..ToolStatus::default() };
                 let (event, text) = (EventKind::Result, example.content.clone());
-                Ok(Call { event, text: text.map(Into::into), outcome, ..self.call(requests.pop()) })
+                Ok(Call { event, text, outcome, ..self.call(requests.pop()) })
             }
             (1, ..) => Ok(self.call(requests.pop())),
             (0, ..)
@@ -113,11 +113,9 @@ impl Reader<'_> {
             (0, ..) if self.event() == Some(EventKind::Scan) => {
                 Ok(self.scan(example.path.as_deref(), example.content.as_deref()))
             }
-            (0, ..) if self.event().is_some() => Ok(Call {
-                event: self.event().unwrap_or_default(),
-                text: example.content.clone().map(Into::into),
-                ..self.call(None)
-            }),
+            (0, ..) if let Some(event) = self.event() => {
+                Ok(Call { event, text: example.content.clone(), ..self.call(None) })
+            }
             (0, ..) => Err(bad(at, "the example makes no call", format!("add {KINDS}"))),
             _ => Err(bad(at, "the example makes several calls", format!("keep one of {KINDS}"))),
         }
@@ -138,11 +136,8 @@ impl Reader<'_> {
     fn payload(&self, payload: &Value, at: &Origin) -> Result<Call, Problem> {
         let Setup { read_payload, directory, machine, .. } = self.setup;
         let call = read_payload(payload, directory, machine).map_err(|cause| {
-            bad(
-                at,
-                cause.to_string(),
-                format!("give a payload as a harness sends it, or use {KINDS}"),
-            )
+            let help = format!("give a payload as a harness sends it, or use {KINDS}");
+            bad(at, cause.to_string(), help)
         })?;
         let project = self.call(None).project.filter(|_| call.cwd == directory);
         Ok(Call { project: call.project.clone().or(project), ..call })
@@ -270,10 +265,10 @@ pub fn label(example: &TextOr<Example>) -> String {
             _ => parts.push(format!("{key} {value}")),
         }
     }
-    let (call, details) = parts.split_first().map_or(("", &[][..]), |(call, rest)| (call, rest));
-    let details =
-        if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
-    tg_base::text::printable(&format!("{call}{details}"))
+    tg_base::text::printable(&match parts.as_slice() {
+        [call, details @ ..] if !details.is_empty() => format!("{call} ({})", details.join(", ")),
+        parts => parts.concat(),
+    })
 }
 
 fn describe_facts(name: &str, value: &Value, parts: &mut Vec<String>) {
