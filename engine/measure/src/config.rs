@@ -55,7 +55,6 @@ impl fmt::Display for Damage {
 pub struct Leaf {
     /// The keys that lead to it. A position in an array is a key too.
     pub keys: Vec<String>,
-    /// The text.
     pub text: String,
     /// Its line, from 1.
     pub line: u64,

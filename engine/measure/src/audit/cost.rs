@@ -15,12 +15,10 @@ pub struct Rates {
 
 /// What some files cost.
 #[derive(Clone, Copy, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Cost {
-    /// How many there are.
     pub files: u64,
-    /// Their size.
     pub bytes: u64,
-    /// Their estimated tokens.
     pub tokens: u64,
     /// The context windows that those fill.
     pub windows: f64,

@@ -18,7 +18,6 @@ pub struct Run {
     version: u32,
     /// When it ran, in seconds since 1970.
     pub time: u64,
-    /// The whole tree.
     pub total: Folder,
     /// The directories at its top.
     pub folders: BTreeMap<String, Amount>,

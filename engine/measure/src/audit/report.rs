@@ -36,19 +36,17 @@ impl Default for Options {
 
 /// What an audit found. It serialises as `--json` prints it.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Report {
     version: u32,
-    /// The folder.
     pub root: String,
     /// How tokens and windows are worked out.
     pub estimate: Rates,
     /// The bare list of every path.
     pub listing: Cost,
-    /// Every file.
     pub all: Cost,
     /// Those outside noise.
     pub without_noise: Cost,
-    /// Those of them that have a source extension.
     pub source: Cost,
     /// Dependencies, build output, logs and version-control data.
     pub noise: Cost,
@@ -56,11 +54,8 @@ pub struct Report {
     pub noise_share: Option<f64>,
     /// The files outside noise that are over `read_bytes_without_range`.
     pub large_files: Cost,
-    /// The heaviest folders at the top.
     pub folders: Vec<Entry>,
-    /// The heaviest files outside noise.
     pub files: Vec<Entry>,
-    /// The heaviest files in it.
     pub noise_files: Vec<Entry>,
     /// The heaviest source extensions.
     pub extensions: Vec<Entry>,
@@ -68,9 +63,7 @@ pub struct Report {
     pub other_entries: Oddities,
     /// What changed since the last audit, if there was one.
     pub change: Option<Change>,
-    /// Lines for the policy.
     pub suggestions: Vec<Suggestion>,
-    /// What the economy rules would save.
     pub savings: Savings,
     /// What is wrong with the policy or the cache.
     pub warnings: Vec<String>,
@@ -91,18 +84,14 @@ pub struct Entry {
 
 /// This run less the last.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Change {
     /// The age of the last.
     pub seconds_ago: u64,
-    /// In files.
     pub files: i64,
-    /// In their tokens.
     pub tokens: i64,
-    /// In the tokens of the listing.
     pub listing_tokens: i64,
-    /// In those of noise.
     pub noise_tokens: i64,
-    /// In those of source.
     pub source_tokens: i64,
     /// The folders at the top that changed most.
     pub folders: Vec<FolderChange>,
@@ -110,12 +99,10 @@ pub struct Change {
 
 /// The same for one folder.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct FolderChange {
-    /// Its name.
     pub name: String,
-    /// In files.
     pub files: i64,
-    /// In their tokens.
     pub tokens: i64,
 }
 

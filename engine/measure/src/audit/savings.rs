@@ -30,12 +30,10 @@ pub enum Savings {
 
 /// Past calls in the audited folder, judged by the policy of today.
 #[derive(Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Replay {
-    /// How much was read.
     pub coverage: Coverage,
-    /// The sessions that had such calls.
     pub sessions: u64,
-    /// The calls.
     pub calls: u64,
     /// What each rule would refuse.
     pub rules: BTreeMap<String, Refused>,
@@ -60,12 +58,10 @@ pub struct Refused {
 
 /// One refusal.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Sample {
-    /// The rule.
     pub rule: String,
-    /// What the call did.
     pub action: On,
-    /// To what.
     pub subject: String,
 }
 

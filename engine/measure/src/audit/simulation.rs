@@ -25,12 +25,10 @@ pub struct Kind {
 
 /// The sessions that are simulated.
 #[derive(Clone, Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Model {
-    /// The seed of the random calls.
     pub seed: u64,
-    /// How many sessions there are.
     pub sessions: u64,
-    /// How many calls each has.
     pub calls: u64,
     /// The kinds of call. Whatever share they leave costs the same with and without a guard.
     pub kinds: Vec<Kind>,

@@ -74,8 +74,8 @@ pub struct Check {
 
 /// What one harness puts into every request, and what it keeps beside that.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Layers {
-    /// The harness's name.
     pub harness: String,
     /// Its name for people.
     pub title: String,
@@ -83,17 +83,12 @@ pub struct Layers {
     pub home: Option<String>,
     /// The estimated tokens of rules, memory and skills. Tool schemas are unknown.
     pub total_tokens: u64,
-    /// Instruction files.
     pub rules: Rules,
-    /// Memory.
     pub memory: Memory,
-    /// Skills.
     pub skills: Skills,
-    /// Plugins and MCP servers.
     pub tools: Tools,
     /// Session logs, which are in no request.
     pub sessions: Sessions,
-    /// Spending, if it was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Cost>,
     /// The files that are left out.
@@ -102,18 +97,15 @@ pub struct Layers {
 
 /// The memory layer.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Memory {
-    /// Its files.
     pub files: usize,
-    /// Their entries.
     pub entries: usize,
-    /// The characters of those.
     pub chars: usize,
     /// The estimated tokens of what is loaded at the start.
     pub tokens: u64,
     /// The estimated tokens of all of it.
     pub stored_tokens: u64,
-    /// The largest files.
     pub largest: Vec<memory::Size>,
 }
 
@@ -130,14 +122,11 @@ pub struct Sessions {
 
 /// A limit that was passed.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Excess {
-    /// The harness's name.
     pub harness: String,
-    /// The limit's name.
     pub limit: &'static str,
-    /// Its value.
     pub allowed: u64,
-    /// The estimate that passed it.
     pub tokens: u64,
 }
 
@@ -189,7 +178,6 @@ impl Check {
 }
 
 impl Layers {
-    /// The layers of `site`, whose MCP servers are `declared`.
     fn of(site: &Site<'_>, declared: Declared, with_cost: bool) -> Self {
         let mut damaged = site.damaged.clone();
         let rules = Rules::of(site, &mut damaged);

@@ -27,12 +27,10 @@ pub struct Diagnosis {
 
 /// One harness.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Harness {
-    /// Its name.
     pub harness: String,
-    /// Its name for people.
     pub title: String,
-    /// Its layers.
     pub checks: Vec<Check>,
 }
 
@@ -50,14 +48,12 @@ pub enum Status {
 
 /// One layer of one harness.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Check {
-    /// The layer.
     pub name: &'static str,
-    /// How it stands.
     pub status: Status,
     /// Its files, or where they would be.
     pub paths: Vec<String>,
-    /// Those that cannot be read.
     pub damaged: Vec<Damaged>,
 }
 

@@ -15,12 +15,10 @@ const LOCK_WAIT: Duration = Duration::from_secs(2);
 
 /// A database that is searched on demand, and so is in no request.
 #[derive(Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct KnowledgeBase {
-    /// Its file.
     pub path: String,
-    /// The file's size.
     pub bytes: Option<u64>,
-    /// Its tables.
     pub tables: Option<Vec<String>>,
     /// The rows of each wanted table that it has.
     pub rows: IndexMap<String, Option<u64>>,

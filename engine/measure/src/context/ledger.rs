@@ -8,12 +8,10 @@ use crate::context::files::{self, Damaged, noting};
 
 /// The recorded figures. One that is not recorded is none.
 #[derive(Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Cost {
-    /// The account's balance.
     pub balance: Option<f64>,
-    /// The ledger's last day.
     pub day: Option<String>,
-    /// What was spent on that day.
     pub day_usage: Option<f64>,
     /// The tokens of the smallest turn, which is little more than the static context.
     pub smallest_turn_tokens: Option<u64>,
@@ -24,7 +22,6 @@ pub struct Cost {
 }
 
 impl Cost {
-    /// The spending of `site`.
     pub(crate) fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
         let unknown = |reason| Self { reason: Some(reason), ..Self::default() };
         let Some(fields) = &site.layout.ledger else {

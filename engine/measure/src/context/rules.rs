@@ -41,7 +41,6 @@ pub struct RuleFile {
 }
 
 impl Rules {
-    /// The instructions of `site`.
     pub(crate) fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
         let found = site.find(&site.layout.rules, damaged);
         let seen = found.iter().map(|(path, _)| files::real(path)).collect();

@@ -107,7 +107,8 @@ impl Scope {
                 !self.workspace.is_alone || paths::below(&source.path, project).is_some();
             source.harness == site.layout.name && is_wanted && Path::new(&source.path).exists()
         });
-        let mcp::Declared { servers, damaged } = mcp::declared(&sources, &self.mcp.keys, project);
+        let found = mcp::declared(&sources, &self.mcp.keys, project);
+        let (servers, damaged) = (found.servers, found.damaged);
         let names = |enabled| {
             let those = servers.iter().filter(|server| server.enabled == enabled);
             Vec::from_iter(BTreeSet::from_iter(those.map(|server| server.name.clone())))

@@ -79,9 +79,7 @@ impl Layout {
 
 /// A harness's files, as they apply to a workspace.
 pub struct Site<'a> {
-    /// Where the harness keeps things.
     pub layout: &'a Layout,
-    /// Where it would start.
     pub workspace: &'a Workspace,
     /// Its home, which may not exist.
     pub home: Option<String>,
@@ -110,7 +108,6 @@ impl<'a> Site<'a> {
         Self { damaged, ..site }
     }
 
-    /// Whether its home exists.
     pub fn has_home(&self) -> bool {
         self.home.as_deref().is_some_and(files::is_folder)
     }
@@ -123,7 +120,6 @@ impl<'a> Site<'a> {
         self.has_home() || self.is_moved || self.workspace.project().iter().any(is_marked)
     }
 
-    /// `path` in its home.
     pub fn in_home(&self, path: &str) -> Option<String> {
         self.home.as_ref().map(|home| paths::join(home, path))
     }

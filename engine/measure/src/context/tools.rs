@@ -39,7 +39,6 @@ pub struct Tools {
 }
 
 impl Tools {
-    /// The tools of `site`.
     pub(crate) fn of(site: &Site<'_>, declared: Declared, damaged: &mut Vec<Damaged>) -> Self {
         let is_new = |new: &Damaged| !site.damaged.iter().any(|known| known.path == new.path);
         damaged.extend(declared.damaged.into_iter().filter(is_new));

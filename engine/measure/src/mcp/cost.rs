@@ -109,13 +109,11 @@ pub struct Entry {
 
 /// One config's entry for a server.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Declaration {
     harness: String,
-    /// The server's name there.
     pub name: String,
-    /// The config.
     pub file: String,
-    /// Whose that is.
     pub scope: Scope,
     enabled: bool,
 }

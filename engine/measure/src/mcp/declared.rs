@@ -24,27 +24,22 @@ pub enum Scope {
 
 /// A file that may declare servers to a harness.
 #[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Source {
-    /// The harness's name.
     pub harness: String,
     /// The absolute path.
     pub path: String,
-    /// Whose it is.
     pub scope: Scope,
-    /// How it is written.
     pub dialect: Dialect,
 }
 
 /// One server, as one config declares it to one harness.
 #[derive(Clone, Debug)]
 pub struct Server {
-    /// Its name there.
     pub name: String,
-    /// The config.
     pub source: Source,
     /// Whether the harness loads it.
     pub enabled: bool,
-    /// How it is reached.
     pub launch: Launch,
     only_tools: Option<Vec<String>>,
     hidden_tools: Vec<String>,
@@ -57,18 +52,14 @@ pub enum Launch {
     Stdio {
         /// The program and its arguments.
         words: Vec<String>,
-        /// The variables that it is given.
         environment: BTreeMap<String, String>,
         /// A file of more variables.
         environment_file: Option<String>,
         /// Where it starts, if not in the project.
         directory: Option<String>,
     },
-    /// An address.
     Http {
-        /// The address.
         url: String,
-        /// The headers that it is sent.
         headers: BTreeMap<String, String>,
         /// More headers, each with a prefix and the variable that holds the rest of its value.
         header_variables: BTreeMap<String, (&'static str, String)>,
@@ -93,7 +84,6 @@ pub struct Damaged {
 pub struct Declared {
     /// Each harness's servers, also those that are off. One that two harnesses load is here twice.
     pub servers: Vec<Server>,
-    /// What was skipped.
     pub damaged: Vec<Damaged>,
 }
 
@@ -128,7 +118,7 @@ pub struct Configs {
 
 impl Configs {
     /// The servers that all the sources declare.
-    pub fn declared(&self) -> Declared {
+    pub(super) fn declared(&self) -> Declared {
         declared(&self.sources, &self.keys, &self.project)
     }
 

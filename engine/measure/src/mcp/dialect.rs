@@ -75,47 +75,42 @@ pub enum Meaning {
 #[serde(deny_unknown_fields)]
 pub struct Keys {
     /// Its name, in a list of entries.
-    pub name: Vec<String>,
+    pub(super) name: Vec<String>,
     /// What another entry of such a list amends it by.
-    pub id: Vec<String>,
+    pub(super) id: Vec<String>,
     /// More entries, inside an entry of such a list.
-    pub nested: Vec<String>,
+    pub(super) nested: Vec<String>,
     /// What an entry of such a list names in place of a server of its own.
-    pub reference: Vec<String>,
+    pub(super) reference: Vec<String>,
     /// The table that holds its other keys.
-    pub body: Vec<String>,
+    pub(super) body: Vec<String>,
     /// Its name in that table. An entry whose table has none is some other plugin.
-    pub body_name: Vec<String>,
+    pub(super) body_name: Vec<String>,
     /// The program, or an array of the program and its arguments.
-    pub command: Vec<String>,
-    /// The arguments.
-    pub arguments: Vec<String>,
-    /// The variables that it is given.
-    pub environment: Vec<String>,
+    pub(super) command: Vec<String>,
+    pub(super) arguments: Vec<String>,
+    pub(super) environment: Vec<String>,
     /// A file of more variables.
-    pub environment_file: Vec<String>,
+    pub(super) environment_file: Vec<String>,
     /// Where it starts.
-    pub directory: Vec<String>,
-    /// Its address.
-    pub url: Vec<String>,
-    /// The headers that it is sent.
-    pub headers: Vec<String>,
+    pub(super) directory: Vec<String>,
+    pub(super) url: Vec<String>,
+    pub(super) headers: Vec<String>,
     /// Headers, each with the variable that holds its value.
-    pub header_variables: Vec<String>,
+    pub(super) header_variables: Vec<String>,
     /// The variable that holds its bearer token.
-    pub bearer_variable: Vec<String>,
+    pub(super) bearer_variable: Vec<String>,
     /// The name of its transport.
-    pub transport: Vec<String>,
+    pub(super) transport: Vec<String>,
     /// False if it is switched off.
-    pub enabled: Vec<String>,
+    pub(super) enabled: Vec<String>,
     /// True if it is switched off.
-    pub disabled: Vec<String>,
+    pub(super) disabled: Vec<String>,
     /// The only tools that the model is shown.
-    pub only_tools: Vec<String>,
+    pub(super) only_tools: Vec<String>,
     /// The tools that it is not shown.
-    pub hidden_tools: Vec<String>,
-    /// How servers in a wrong place are known.
-    pub misplaced: Misplaced,
+    pub(super) hidden_tools: Vec<String>,
+    pub(super) misplaced: Misplaced,
 }
 
 /// Where servers end up by mistake. Keys are in lower case, without separators, and may have a `*`.

@@ -1,7 +1,7 @@
 //! What the tools of MCP servers weigh.
 //!
-//! [`Configs::declared`] reads configs and starts nothing. A [`cost::Report`] starts or contacts the
-//! user's own servers, and a repository's only if they are named.
+//! A [`cost::Report`] reads configs, and starts or contacts the user's own servers, and a
+//! repository's only if they are named.
 
 pub mod cost;
 
@@ -18,7 +18,7 @@ mod transport;
 mod weigh;
 
 pub(crate) use self::declared::declared;
-pub use self::declared::{Configs, Damaged, Declared, Launch, Scope, Server, Source};
+pub use self::declared::{Configs, Damaged, Scope, Source};
 pub use self::dialect::{Dialect, Keys, Locations};
 pub(crate) use self::shape::faults;
 pub use self::weigh::Tool;

@@ -28,7 +28,6 @@ const SHOWN_KEYS: [&str; 3] = ["name", "description", "inputSchema"];
 
 /// How servers are weighed.
 pub struct Scales<'s> {
-    /// The machine whose variables fill placeholders.
     pub machine: &'s Machine,
     /// Where programs start.
     pub project: &'s str,
@@ -40,12 +39,10 @@ pub struct Scales<'s> {
 
 /// One tool's weight.
 #[derive(Clone, Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Tool {
-    /// Its name.
     pub name: String,
-    /// The size of its JSON.
     pub bytes: u64,
-    /// An estimate of the tokens in its JSON.
     pub tokens: u64,
     /// The same of only its name, description and input schema.
     pub prompt_tokens: u64,

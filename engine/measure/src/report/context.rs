@@ -35,12 +35,10 @@ pub struct Context {
 
 /// Whose journal it is.
 #[derive(Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Owner {
-    /// The session's id.
     pub session: String,
-    /// The sub-agent's, if it is one.
     pub agent: Option<String>,
-    /// The harness's name.
     pub harness: String,
     /// Where the session started.
     pub project: String,

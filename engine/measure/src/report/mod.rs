@@ -25,13 +25,11 @@ const VERSION: u32 = 1;
 
 /// What the guard did. It serialises as `--json` prints it.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Report {
     version: u32,
-    /// How many sessions have a journal.
     pub sessions: u64,
-    /// What the rules decided.
     pub decisions: Decisions,
-    /// What that saved and cost.
     #[serde(rename = "estimated_tokens")]
     pub savings: Savings,
     /// The fullest contexts, fullest first.
@@ -48,12 +46,10 @@ pub struct Report {
 
 /// The totals of a report.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct SoFar {
-    /// The calls that were denied.
     pub denied: u64,
-    /// Those that were asked about.
     pub asked: u64,
-    /// Those that a user let through.
     pub overridden: u64,
     /// The tokens avoided, less those spent.
     pub estimated_net_tokens: i64,

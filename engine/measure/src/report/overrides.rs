@@ -24,12 +24,10 @@ struct Seen {
 
 /// A rule that users let calls through in spite of.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Override {
-    /// Its id.
     pub rule: String,
-    /// How often they did.
     pub overridden: u64,
-    /// How often the rule refused.
     pub refused: u64,
     /// The call that was let through most often.
     pub call: Overridden,

@@ -20,12 +20,10 @@ const MAX_VERSIONS: usize = 16;
 
 /// What a scan found.
 #[derive(Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Report {
-    /// The version of this format.
-    pub version: u32,
-    /// The project's root.
+    version: u32,
     pub root: String,
-    /// The files that were looked at.
     pub files: u64,
     /// The points of the checks that pass.
     pub score: u64,
@@ -33,7 +31,6 @@ pub struct Report {
     pub out_of: u64,
     /// Each rule, in the order declared.
     pub checks: Vec<Check>,
-    /// What could not be looked at, and what is wrong with the policy.
     pub warnings: BTreeSet<String>,
 }
 

@@ -18,23 +18,18 @@ use crate::settings;
 
 /// What archiving would do to one store.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Plan {
-    /// The store's name.
     pub key: String,
-    /// Its file.
     pub path: String,
-    /// Its entries now.
     pub before: usize,
-    /// Those that stay.
     pub kept: usize,
     /// Those of them that are used, pinned or normative.
     pub protected: usize,
     /// The new entries that say where the others went.
     pub pointers: usize,
-    /// Those that move.
     pub moved: usize,
-    /// Their ids.
-    pub moved_ids: Vec<String>,
+    moved_ids: Vec<String>,
     /// Their estimated tokens.
     pub moved_tokens: u64,
     /// Why the store stays too big.

@@ -27,9 +27,9 @@ pub struct Options<'o> {
 
 /// What archiving did, or would do.
 #[derive(Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Archiving {
     version: u32,
-    /// Whether it did.
     pub applied: bool,
     /// The entries past which a store is archived.
     pub threshold: usize,
@@ -39,9 +39,7 @@ pub struct Archiving {
     pub stores: usize,
     /// Those that are too big.
     pub plans: Vec<Plan>,
-    /// The copies that were made first.
     pub backups: Vec<String>,
-    /// The stores that cannot be read.
     pub damaged: Vec<Damaged>,
     /// What was written, and what could not be.
     #[serde(flatten)]

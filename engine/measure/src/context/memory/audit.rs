@@ -33,16 +33,13 @@ pub struct Audits {
 
 /// The state of one harness's memory.
 #[derive(Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Audit {
-    /// The harness's name.
     pub harness: String,
     /// Its name for people.
     pub title: String,
-    /// Its entries.
     pub entries: usize,
-    /// Their estimated tokens.
     pub tokens: u64,
-    /// Each file.
     pub files: Vec<Size>,
     /// The files with too many entries or tokens.
     pub oversized: Vec<String>,

@@ -25,7 +25,6 @@ const MILLISECONDS_A_DAY: f64 = 86_400_000.0;
 /// One memory file.
 #[derive(Debug)]
 pub(super) struct Store {
-    /// Its path.
     pub path: String,
     entries: Vec<Entry>,
     /// Its text, with `\n` line ends.
@@ -51,21 +50,17 @@ struct Entry {
 
 /// The size of a memory file.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Size {
-    /// Its path.
     pub path: String,
-    /// Its entries.
     pub entries: usize,
-    /// Their characters.
     pub chars: usize,
-    /// Its estimated tokens.
     pub tokens: u64,
     /// Those that are loaded at the start.
     pub loaded_tokens: u64,
 }
 
 impl Store {
-    /// The memory files of `site`.
     pub fn all(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Vec<Self> {
         let found = site.find(&site.layout.memory, damaged).into_iter();
         let read = |path: String, source| {
@@ -78,7 +73,6 @@ impl Store {
         found.filter_map(|(path, source)| noting(read(path, source), damaged).flatten()).collect()
     }
 
-    /// Its size.
     pub fn size(&self) -> Size {
         Size {
             path: self.path.clone(),

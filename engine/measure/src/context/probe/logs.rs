@@ -15,16 +15,13 @@ use crate::context::files::{self, Damaged, noting};
 /// One log file.
 #[derive(Debug)]
 pub struct Log {
-    /// Its path.
     pub path: String,
     /// Its size on disk.
     pub bytes: u64,
-    /// When it was last written.
     pub modified: Timestamp,
 }
 
 impl Log {
-    /// The log at `path`.
     pub fn at(path: &str) -> Result<Self, Damaged> {
         let metadata = files::regular(path)?;
         let modified = metadata.modified().ok().and_then(|time| time.try_into().ok());

@@ -60,25 +60,21 @@ pub struct Probe {
 
 /// All the sessions of one harness.
 #[derive(Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Totals {
-    /// The harness's name.
     pub harness: String,
-    /// Its sessions.
     pub sessions: usize,
     /// Their usage, if they have any. A reply that a resumed session repeats counts once.
     pub usage: Option<Usage>,
-    /// The tools of the latest session that logs them.
     pub tool_surface: Option<ToolSurface>,
 }
 
 /// One log.
 #[derive(Clone, Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Session {
-    /// The harness's name.
     pub harness: String,
-    /// The log.
     pub path: String,
-    /// When it was last written.
     pub modified: String,
     /// The whole prompt of its first request.
     pub first_prompt_tokens: Option<u64>,

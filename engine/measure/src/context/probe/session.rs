@@ -60,12 +60,10 @@ impl Usage {
 
 /// The tools that a request offered. Logs may shorten descriptions, so it is a lower bound.
 #[derive(Clone, Copy, Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct ToolSurface {
-    /// How many there were.
     pub count: usize,
-    /// The size of their JSON.
     pub bytes: usize,
-    /// Its estimated tokens.
     pub tokens: u64,
 }
 

@@ -33,18 +33,16 @@ struct Runners {
 
 /// The references in some files.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Capabilities {
     version: u32,
     base: String,
-    /// The files.
     pub docs: Vec<String>,
     /// How many references lead somewhere.
     pub ok: usize,
-    /// Those that do not.
     pub broken: Vec<Reference>,
     /// Missing, but perhaps an example or a build's output.
     pub unchecked: Vec<Reference>,
-    /// The files that cannot be read.
     pub damaged: Vec<Damaged>,
 }
 

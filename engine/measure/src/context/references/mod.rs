@@ -56,14 +56,11 @@ pub enum Status {
 
 /// One reference.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Reference {
-    /// The file that has it.
     pub doc: String,
-    /// Its line.
     pub line: usize,
-    /// It, as written.
     pub text: String,
-    /// What became of it.
     #[serde(flatten)]
     pub finding: Finding,
 }

@@ -46,7 +46,6 @@ pub struct Skill {
 }
 
 impl Skills {
-    /// The skills of `site`.
     pub(crate) fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Self {
         let found = site.find(&site.layout.skills, damaged).into_iter();
         let mut skills = Vec::from_iter(

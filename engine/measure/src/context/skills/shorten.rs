@@ -31,16 +31,14 @@ pub(super) struct Length {
 
 /// What shortening would do.
 #[derive(Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Plan {
-    /// The most characters that a description keeps.
     pub max_len: usize,
-    /// The skills that were read.
     pub skills: usize,
     /// The estimated tokens of their names and descriptions.
     pub tokens_before: u64,
     /// The same once shortened.
     pub tokens_after: u64,
-    /// The descriptions that are too long.
     pub changes: Vec<Change>,
     /// The files that have no description.
     pub skipped: Vec<String>,
@@ -50,14 +48,11 @@ pub struct Plan {
 
 /// One description.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Change {
-    /// The skill's name.
     pub name: String,
-    /// Its file.
     pub path: String,
-    /// The description as it is.
     pub old: String,
-    /// The shorter one.
     pub new: String,
     /// The copy of the old file, once the new one is written.
     pub backup: Option<String>,
