@@ -140,11 +140,8 @@ impl Arguments {
             Verb::Status => {
                 let status = breaker.status()?;
                 self.show(&status, words::status)?;
-                return Ok(if status.status == Circuit::Open {
-                    Exit::Code(OPEN)
-                } else {
-                    Exit::Done
-                });
+                let is_open = status.status == Circuit::Open;
+                return Ok(if is_open { Exit::Code(OPEN) } else { Exit::Done });
             }
             Verb::Rollback { id } => {
                 let rollback = breaker.rollback(id.as_deref())?;
@@ -154,32 +151,26 @@ impl Arguments {
             Verb::Reset { hypothesis } => {
                 self.show(&breaker.reset(hypothesis.as_deref())?, words::reset)
             }
-            Verb::Checkpoint { list: true, .. } => self.show(&breaker.checkpoints()?, |all| {
-                let lines =
-                    all.iter().map(|it| format!("{:<20} {}  {}", it.id, it.created_at, it.label));
-                lines
-                    .reduce(|text, line| text + "\n" + &line)
-                    .unwrap_or_else(|| "No checkpoint yet.".to_owned())
-            }),
+            Verb::Checkpoint { list: true, .. } => {
+                self.show(&breaker.checkpoints()?, |all| words::checkpoints(all))
+            }
             Verb::Checkpoint { label, .. } => {
                 self.show(&breaker.checkpoint(label.as_deref())?, words::checkpoint)
             }
             Verb::DeadEnds { last } => {
                 self.show(&breaker.dead_ends(*last)?, |all| words::dead_ends(all))
             }
-            Verb::History => self.show_text(
-                Some(breaker.history()?.trim_end())
-                    .filter(|it| !it.is_empty())
-                    .unwrap_or(words::NO_HISTORY),
-            ),
+            Verb::History => match breaker.history()?.trim_end() {
+                "" => self.show_text(words::NO_HISTORY),
+                history => self.show_text(history),
+            },
             Verb::Compact => self.show(&breaker.compact()?, words::compaction),
             Verb::Log(Part { run, failure, grep, context, from, to, max_tokens }) => {
                 let (grep, context, max_tokens) = (grep.clone(), *context, *max_tokens);
                 let query =
                     Query { failure: *failure, grep, context, from: *from, to: *to, max_tokens };
-                self.show_text(
-                    tg_guard::reported::expand_log(breaker, run.as_deref(), &query)?.trim_end(),
-                )
+                let text = tg_guard::reported::expand_log(breaker, run.as_deref(), &query)?;
+                self.show_text(text.trim_end())
             }
         }?;
         Ok(Exit::Done)

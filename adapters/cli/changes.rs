@@ -56,9 +56,6 @@ fn diff(change: &Change) -> String {
             Some(content) => (change.path.as_str(), content.text.as_str()),
             None => ("/dev/null", ""),
         });
-    TextDiff::from_lines(old, new)
-        .unified_diff()
-        .context_radius(2)
-        .header(old_name, new_name)
-        .to_string()
+    let diff = TextDiff::from_lines(old, new);
+    diff.unified_diff().context_radius(2).header(old_name, new_name).to_string()
 }

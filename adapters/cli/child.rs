@@ -10,6 +10,9 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
 const PIECE_BYTES: usize = 64 << 10;
 const PIECES_IN_FLIGHT: usize = 16;
 const TICK: Duration = Duration::from_millis(10);
@@ -34,12 +37,7 @@ impl Child {
     pub fn start(mut command: Command, echoes: bool) -> io::Result<Self> {
         let signal = Arc::new(AtomicUsize::new(0));
         #[cfg(unix)]
-        for number in [
-            signal_hook::consts::SIGINT,
-            signal_hook::consts::SIGTERM,
-            signal_hook::consts::SIGHUP,
-            signal_hook::consts::SIGQUIT,
-        ] {
+        for number in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
             signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
         }
         let (mut pipe, writer) = io::pipe()?;
@@ -71,8 +69,7 @@ impl Child {
         use rustix::process::{Pid, Signal, kill_process};
         use std::io::IsTerminal;
         // A terminal sends these to the whole group, and a second one means "at once" to many tools.
-        let has_it = [signal_hook::consts::SIGINT, signal_hook::consts::SIGQUIT].contains(&signal)
-            && io::stdin().is_terminal();
+        let has_it = [SIGINT, SIGQUIT].contains(&signal) && io::stdin().is_terminal();
         if let Some(signal) = Signal::from_named_raw(signal).filter(|_| !has_it) {
             _ = kill_process(Pid::from_child(&self.process), signal);
         }

@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use tg_base::Machine;
 use tg_measure::context::baseline::{self, Baseline};
 use tg_measure::context::doctor::Diagnosis;
-use tg_measure::context::memory::archiving::{self, Archiving};
+use tg_measure::context::memory::archiving::Archiving;
 use tg_measure::context::memory::audit::Audits;
-use tg_measure::context::probe::{self, Probe};
+use tg_measure::context::probe::Probe;
 use tg_measure::context::references::capabilities::{self, Capabilities};
-use tg_measure::context::skills::shortening::{self, Shortening};
+use tg_measure::context::skills::shortening::Shortening;
 use tg_measure::context::{Scope, Selection};
 
 use super::{Exit, here};
@@ -41,17 +41,6 @@ pub struct Arguments {
     place: Where,
 }
 
-#[derive(clap::Subcommand)]
-enum Verb {
-    Baseline(BaselineArguments),
-    Doctor(DoctorArguments),
-    Capabilities(CapabilitiesArguments),
-    Skills(SkillsArguments),
-    MemoryAudit(MemoryAuditArguments),
-    MemoryArchive(MemoryArchiveArguments),
-    Probe(ProbeArguments),
-}
-
 /// The options that every verb takes.
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to look at")]
@@ -70,179 +59,151 @@ struct Where {
     project_only: bool,
 }
 
-const BASELINE_EXAMPLES: &str = "\
-Examples:
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Show what each harness puts into every request: rules, memory, skills and tools
+    ///
+    /// Session logs and a knowledge base are sized too, but are in no request and so in no total.
+    #[command(after_help = "Examples:
   tg context baseline
   tg context baseline --check --project-only
-  tg context baseline --dsh-home ~/.dsh --kb ~/kb --cost --out reports";
-
-/// Show what each harness puts into every request: rules, memory, skills and tools
-///
-/// Session logs and a knowledge base are sized too, but are in no request and so in no total.
-#[derive(clap::Args)]
-#[command(after_help = BASELINE_EXAMPLES)]
-struct BaselineArguments {
-    /// Exit 1 if the policy's `static_context_tokens`, or a layer's limit, is passed
-    #[arg(long)]
-    check: bool,
-    /// A SQLite knowledge base, or a directory with index/kb.sqlite
-    #[arg(long, value_name = "PATH")]
-    kb: Option<String>,
-    /// Add the balance, the day's spending and the smallest turn, where they are recorded
-    #[arg(long)]
-    cost: bool,
-    /// Also write the JSON to this .json file, or to baseline-STAMP.json in this directory
-    #[arg(long, value_name = "PATH")]
-    out: Option<String>,
-}
-
-/// Show where each harness's files are, and which cannot be read
-///
-/// An absent layer is fine. It exits 1 if a file is damaged, or if no harness has a home.
-#[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  tg context doctor\n  tg context doctor --harness codex --json"
-)]
-struct DoctorArguments {}
-
-const CAPABILITIES_EXAMPLES: &str = "\
-Examples:
+  tg context baseline --dsh-home ~/.dsh --kb ~/kb --cost --out reports")]
+    Baseline {
+        /// Exit 1 if the policy's `static_context_tokens`, or a layer's limit, is passed
+        #[arg(long)]
+        check: bool,
+        /// A SQLite knowledge base, or a directory with index/kb.sqlite
+        #[arg(long, value_name = "PATH")]
+        kb: Option<String>,
+        /// Add the balance, the day's spending and the smallest turn, where they are recorded
+        #[arg(long)]
+        cost: bool,
+        /// Also write the JSON to this .json file, or to baseline-STAMP.json in this directory
+        #[arg(long, value_name = "PATH")]
+        out: Option<String>,
+    },
+    /// Show where each harness's files are, and which cannot be read
+    ///
+    /// An absent layer is fine. It exits 1 if a file is damaged, or if no harness has a home.
+    #[command(after_help = "Examples:
+  tg context doctor
+  tg context doctor --harness codex --json")]
+    Doctor,
+    /// Find paths, scripts and make targets that instruction files name but that no longer exist
+    ///
+    /// It reads inline code and links, runs nothing, and exits 1 if a reference is broken.
+    #[command(after_help = "Examples:
   tg context capabilities
-  tg context capabilities --doc docs/TOOLS.md --base packages/api --fenced";
-
-/// Find paths, scripts and make targets that instruction files name but that no longer exist
-///
-/// It reads inline code and links, runs nothing, and exits 1 if a reference is broken.
-#[derive(clap::Args)]
-#[command(after_help = CAPABILITIES_EXAMPLES)]
-struct CapabilitiesArguments {
-    /// A Markdown file to check [default: CAPABILITIES.md and the project's instruction files]
-    #[arg(long, value_name = "FILE")]
-    doc: Vec<String>,
-    /// Where relative paths start [default: the workspace]
-    #[arg(long, value_name = "DIR")]
-    base: Option<String>,
-    /// Check the commands in shell code blocks too
-    #[arg(long)]
-    fenced: bool,
-}
-
-const SKILLS_EXAMPLES: &str = "\
-Examples:
+  tg context capabilities --doc docs/TOOLS.md --base packages/api --fenced")]
+    Capabilities {
+        /// A Markdown file to check [default: CAPABILITIES.md and the project's instruction files]
+        #[arg(long, value_name = "FILE")]
+        doc: Vec<String>,
+        /// Where relative paths start [default: the workspace]
+        #[arg(long, value_name = "DIR")]
+        base: Option<String>,
+        /// Check the commands in shell code blocks too
+        #[arg(long)]
+        fenced: bool,
+    },
+    /// Shorten the descriptions of skills, which are in every request
+    ///
+    /// It only shows what it would do, unless given `--apply`.
+    #[command(after_help = "Examples:
   tg context skills
-  tg context skills --root .claude/skills --max-len 120 --apply";
-
-/// Shorten the descriptions of skills, which are in every request
-///
-/// It only shows what it would do, unless given `--apply`.
-#[derive(clap::Args)]
-#[command(after_help = SKILLS_EXAMPLES)]
-struct SkillsArguments {
-    /// A directory of skills [default: those of every harness in use]
-    #[arg(long, value_name = "DIR")]
-    root: Option<String>,
-    /// The most characters to keep [default: the policy's skill_description_chars, 180]
-    #[arg(long, value_name = "N")]
-    max_len: Option<NonZeroUsize>,
-    /// Rewrite the files, after copying each to SKILL.md.bak-STAMP
-    #[arg(long)]
-    apply: bool,
-}
-
-/// Find duplicate, stale and untagged memories, and memory files that have grown too big
-#[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  tg context memory-audit\n  tg context memory-audit --harness claude --out reports"
-)]
-struct MemoryAuditArguments {
-    /// Also write the report into this directory, as Markdown and as JSON
-    #[arg(long, value_name = "DIR")]
-    out: Option<String>,
-}
-
-const MEMORY_ARCHIVE_EXAMPLES: &str = "\
-Examples:
+  tg context skills --root .claude/skills --max-len 120 --apply")]
+    Skills {
+        /// A directory of skills [default: those of every harness in use]
+        #[arg(long, value_name = "DIR")]
+        root: Option<String>,
+        /// The most characters to keep [default: the policy's skill_description_chars, 180]
+        #[arg(long, value_name = "N")]
+        max_len: Option<NonZeroUsize>,
+        /// Rewrite the files, after copying each to SKILL.md.bak-STAMP
+        #[arg(long)]
+        apply: bool,
+    },
+    /// Find duplicate, stale and untagged memories, and memory files that have grown too big
+    #[command(after_help = "Examples:
+  tg context memory-audit
+  tg context memory-audit --harness claude --out reports")]
+    MemoryAudit {
+        /// Also write the report into this directory, as Markdown and as JSON
+        #[arg(long, value_name = "DIR")]
+        out: Option<String>,
+    },
+    /// Move the least useful entries of overgrown memory stores to an archive
+    ///
+    /// Used, pinned and normative entries always stay, and nothing is deleted. It only shows what it
+    /// would do, unless given `--apply`. Markdown memory records no use, so it is never archived.
+    #[command(after_help = "Examples:
   tg context memory-archive
-  tg context memory-archive --key my-project --keep 200 --apply";
-
-/// Move the least useful entries of overgrown memory stores to an archive
-///
-/// Used, pinned and normative entries always stay, and nothing is deleted. It only shows what it
-/// would do, unless given `--apply`. Markdown memory records no use, so it is never archived.
-#[derive(clap::Args)]
-#[command(after_help = MEMORY_ARCHIVE_EXAMPLES)]
-struct MemoryArchiveArguments {
-    /// The entries to keep in each store [default: the policy's memory_keep, 280]
-    #[arg(long, value_name = "N")]
-    keep: Option<usize>,
-    /// Only the store KEY.json
-    #[arg(long)]
-    key: Option<String>,
-    /// Also write the plan to memory-archive-STAMP.json in this directory
-    #[arg(long, value_name = "DIR")]
-    out: Option<String>,
-    /// Back up the memory, write the archives and rewrite the stores
-    #[arg(long)]
-    apply: bool,
-}
-
-const PROBE_EXAMPLES: &str = "\
-Examples:
+  tg context memory-archive --key my-project --keep 200 --apply")]
+    MemoryArchive {
+        /// The entries to keep in each store [default: the policy's memory_keep, 280]
+        #[arg(long, value_name = "N")]
+        keep: Option<usize>,
+        /// Only the store KEY.json
+        #[arg(long)]
+        key: Option<String>,
+        /// Also write the plan to memory-archive-STAMP.json in this directory
+        #[arg(long, value_name = "DIR")]
+        out: Option<String>,
+        /// Back up the memory, write the archives and rewrite the stores
+        #[arg(long)]
+        apply: bool,
+    },
+    /// Read real token use from session logs, without showing any message
+    ///
+    /// On a cold start, the first prompt less the user's message is the static context.
+    #[command(after_help = "Examples:
   tg context probe --since 7d
   tg context probe --harness codex --out usage.json
-  tg context probe session.jsonl.zstd";
-
-/// Read real token use from session logs, without showing any message
-///
-/// On a cold start, the first prompt less the user's message is the static context.
-#[derive(clap::Args)]
-#[command(after_help = PROBE_EXAMPLES)]
-struct ProbeArguments {
-    /// Logs to read [default: those of every harness, for all projects]
-    #[arg(value_name = "LOG")]
-    logs: Vec<String>,
-    /// Only logs written since then: an age such as 24h or 7d, or a date
-    #[arg(long, value_name = "WHEN", value_parser = tg_session::log::filter::since)]
-    since: Option<Timestamp>,
-    /// Also write the JSON to this .json file, or to probe-STAMP.json in this directory
-    #[arg(long, value_name = "PATH")]
-    out: Option<String>,
+  tg context probe session.jsonl.zstd")]
+    Probe {
+        /// Logs to read [default: those of every harness, for all projects]
+        #[arg(value_name = "LOG")]
+        logs: Vec<String>,
+        /// Only logs written since then: an age such as 24h or 7d, or a date
+        #[arg(long, value_name = "WHEN", value_parser = tg_session::log::filter::since)]
+        since: Option<Timestamp>,
+        /// Also write the JSON to this .json file, or to probe-STAMP.json in this directory
+        #[arg(long, value_name = "PATH")]
+        out: Option<String>,
+    },
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let (scope, json) = (&arguments.place.scope(machine)?, arguments.json);
     match &arguments.verb {
-        Verb::Baseline(BaselineArguments { check, kb, cost, out }) => {
+        Verb::Baseline { check, kb, cost, out } => {
             let (knowledge_base, out) = (kb.as_deref(), out.as_deref());
             let options = baseline::Options { check: *check, knowledge_base, cost: *cost, out };
             show(&Baseline::of(scope, &options)?, scope, json)
         }
-        Verb::Doctor(_) => show(&Diagnosis::of(scope), scope, json),
-        Verb::Capabilities(CapabilitiesArguments { doc, base, fenced }) => {
+        Verb::Doctor => show(&Diagnosis::of(scope), scope, json),
+        Verb::Capabilities { doc, base, fenced } => {
             let options =
                 capabilities::Options { docs: doc, base: base.as_deref(), fenced: *fenced };
             show(&Capabilities::of(scope, &options)?, scope, json)
         }
-        Verb::Skills(SkillsArguments { root, max_len, apply }) => {
+        Verb::Skills { root, max_len, apply } => {
             let max_len = max_len.map(NonZeroUsize::get);
-            let options = shortening::Options { root: root.as_deref(), max_len, apply: *apply };
-            show(&Shortening::run(scope, &options)?, scope, json)
+            show(&Shortening::run(scope, root.as_deref(), max_len, *apply)?, scope, json)
         }
-        Verb::MemoryAudit(MemoryAuditArguments { out }) => {
+        Verb::MemoryAudit { out } => {
             let mut audits = Audits::of(scope)?;
             if let Some(out) = out {
                 audits.save(&memory_audit::markdown(&audits), out, scope)?;
             }
             show(&audits, scope, json)
         }
-        Verb::MemoryArchive(MemoryArchiveArguments { keep, key, out, apply }) => {
+        Verb::MemoryArchive { keep, key, out, apply } => {
             let (key, out) = (key.as_deref(), out.as_deref());
-            let options = archiving::Options { keep: *keep, key, out, apply: *apply };
-            show(&Archiving::run(scope, &options)?, scope, json)
+            show(&Archiving::run(scope, key, *keep, *apply, out)?, scope, json)
         }
-        Verb::Probe(ProbeArguments { logs, since, out }) => {
-            let options = probe::Options { logs, since: *since, out: out.as_deref() };
-            show(&Probe::of(scope, &options)?, scope, json)
+        Verb::Probe { logs, since, out } => {
+            show(&Probe::of(scope, logs, *since, out.as_deref())?, scope, json)
         }
     }
 }

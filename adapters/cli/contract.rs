@@ -67,11 +67,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     anyhow::ensure!(directory.is_dir(), "{} is not a directory", shown());
     let cwd = paths::of(&directory);
     let touched = arguments.touched.iter().map(|it| paths::join(&cwd, &paths::portable(it.trim())));
-    let (contract, due) = crate::builtin::guard(machine.clone()).contract(
-        &cwd,
-        touched.collect(),
-        arguments.sub_agent,
-    );
+    let guard = crate::builtin::guard(machine.clone());
+    let (contract, due) = guard.contract(&cwd, touched.collect(), arguments.sub_agent);
 
     let sections = contract.sections.iter().map(|section| Section {
         name: section.heading.clone(),
@@ -102,11 +99,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
 fn print(report: &Report, machine: &Machine) {
     report.problem.iter().for_each(|problem| output::error(printable(problem)));
     let source = report.file.as_ref().map(|file| format!(", with {}", short_path(file, machine)));
-    say!(
-        "{} {}",
-        paint(HEADING, "Sections"),
-        paint(DIM, format!("built in{}", source.unwrap_or_default()))
-    );
+    let source = format!("built in{}", source.unwrap_or_default());
+    say!("{} {}", paint(HEADING, "Sections"), paint(DIM, source));
     let names: Vec<_> = report.sections.iter().map(|section| printable(&section.name)).collect();
     let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
     for (section, name) in report.sections.iter().zip(&names) {

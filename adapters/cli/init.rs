@@ -33,7 +33,8 @@ pub struct Arguments {
     #[arg(long, value_delimiter = ',', num_args = 1..)]
     target: Vec<Target>,
     /// How far rules are enforced, written to your policy, or with `repo` to the repository's
-    #[arg(long, value_parser = PossibleValuesParser::new(Mode::WORDS).try_map(mode))]
+    #[arg(long, value_parser = PossibleValuesParser::new(Mode::WORDS)
+        .try_map(|word| Mode::from_word(&word).ok_or("it is not a mode")))]
     mode: Option<Mode>,
     /// Take out the hooks of the Node token-guard and of token-sentinel
     #[arg(long)]
@@ -44,10 +45,6 @@ pub struct Arguments {
     /// Report as JSON
     #[arg(long)]
     json: bool,
-}
-
-fn mode(word: String) -> Result<Mode, &'static str> {
-    Mode::from_word(&word).ok_or("it is not a mode")
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
@@ -98,9 +95,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let is_done = is_found && changes::all_made(&plan.changes);
     if arguments.json {
         let changes = changes::as_json(&plan.changes, arguments.dry_run);
-        output::json(
-            &json!({ "dry_run": arguments.dry_run, "changes": changes, "remaining": left }),
-        )?;
+        let dry_run = arguments.dry_run;
+        output::json(&json!({ "dry_run": dry_run, "changes": changes, "remaining": left }))?;
         return Ok(Exit::of(is_done));
     }
     changes::show(&plan.changes, arguments.dry_run, machine);

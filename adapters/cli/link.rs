@@ -4,7 +4,7 @@ use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 use serde::Serialize;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
@@ -54,13 +54,8 @@ struct Link {
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let known: Vec<_> = crate::cli::older::tools().into_keys().collect();
     let names = if arguments.names.is_empty() { &known } else { &arguments.names };
-    for name in names {
-        let choices = known.join(", ");
-        ensure!(
-            known.contains(name),
-            "there is no link `{}`; choose from {choices}",
-            printable(name)
-        );
+    if let Some(unknown) = names.iter().find(|name| !known.contains(name)) {
+        bail!("there is no link `{}`; choose from {}", printable(unknown), known.join(", "));
     }
     let program = PathBuf::from(this_program(machine)?);
     let directory = arguments.dir.as_deref().or(program.parent()).context("tg has no directory")?;

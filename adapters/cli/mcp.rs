@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use serde::Serialize;
+use serde_json::json;
 use tg_base::Machine;
 
 use super::Exit;
@@ -38,32 +38,21 @@ pub struct Arguments {
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Listing {
-    group: Group,
-    tokens: u64,
-    tools: Vec<&'static str>,
-}
-
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let mut groups = Group::value_variants().to_vec();
     groups.retain(|group| arguments.tools.is_empty() || arguments.tools.contains(group));
     if !arguments.list {
-        return crate::mcp::serve(
-            &groups,
-            arguments.root.as_deref().or_else(|| super::named_root(machine)),
-            machine,
-        )
-        .map(|()| Exit::Done);
+        let root = arguments.root.as_deref().or_else(|| super::named_root(machine));
+        return crate::mcp::serve(&groups, root, machine).map(|()| Exit::Done);
     }
     let total: u64 = groups.iter().map(|group| group.tokens()).sum();
     if arguments.json {
         let listing = |group: Group| {
-            let tools = group.tools().iter().map(|tool| tool.name).collect();
-            Listing { group, tokens: group.tokens(), tools }
+            let tools = Vec::from_iter(group.tools().iter().map(|tool| tool.name));
+            json!({ "group": group, "tokens": group.tokens(), "tools": tools })
         };
         let groups: Vec<_> = groups.into_iter().map(listing).collect();
-        output::json(&serde_json::json!({ "version": 1, "tokens": total, "groups": groups }))?;
+        output::json(&json!({ "version": 1, "tokens": total, "groups": groups }))?;
         return Ok(Exit::Done);
     }
     for group in groups {

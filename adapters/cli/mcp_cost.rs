@@ -90,16 +90,12 @@ fn announce(report: &Report) {
 /// Servers have process groups of their own, which a terminal's Ctrl-C does not reach. So a signal
 /// only tells `work` to stop them, and this process exits once it has.
 fn interruptibly(work: impl FnOnce(&AtomicBool)) -> std::io::Result<()> {
-    let (interrupted, is_over) =
-        (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+    let [interrupted, is_over] = <[Arc<AtomicBool>; 2]>::default();
     #[cfg(unix)]
     for signal in signal_hook::consts::TERM_SIGNALS.iter().chain([&signal_hook::consts::SIGHUP]) {
-        signal_hook::flag::register_conditional_shutdown(
-            *signal,
-            INTERRUPTED,
-            Arc::clone(&is_over),
-        )?;
-        signal_hook::flag::register(*signal, Arc::clone(&interrupted))?;
+        use signal_hook::flag::{register, register_conditional_shutdown};
+        register_conditional_shutdown(*signal, INTERRUPTED, Arc::clone(&is_over))?;
+        register(*signal, Arc::clone(&interrupted))?;
     }
     work(&interrupted);
     is_over.store(true, Ordering::SeqCst);

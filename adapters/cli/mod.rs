@@ -60,18 +60,14 @@ impl Exit {
 
 /// The exit codes of a command that could not do its job. An older tool has its own.
 #[derive(Clone, Copy)]
-pub struct ErrorCodes {
+struct ErrorCodes {
     /// The command line is wrong.
-    pub usage: u8,
+    usage: u8,
     /// Anything else, such as unreadable input.
-    pub failure: u8,
+    failure: u8,
 }
 
-impl Default for ErrorCodes {
-    fn default() -> Self {
-        Self { usage: 2, failure: 2 }
-    }
-}
+const USUAL_CODES: ErrorCodes = ErrorCodes { usage: 2, failure: 2 };
 
 const EXAMPLES: &str = "\
 Examples:
@@ -146,9 +142,8 @@ pub fn command() -> clap::Command {
 /// Runs the command that the process was started with, and gives its exit code.
 pub fn main() -> u8 {
     let mut words = std::env::args_os();
-    let other_name = words.next().filter(|program| !program.as_encoded_bytes().ends_with(b"tg"));
-    let as_older_tool = other_name.and_then(|program| older::run(&program));
-    as_older_tool.unwrap_or_else(|| run(words.collect(), ErrorCodes::default()))
+    let as_older_tool = words.next().and_then(|program| older::run(&program));
+    as_older_tool.unwrap_or_else(|| run(words.collect(), USUAL_CODES))
 }
 
 /// Runs the command that `words` give, and gives its exit code.

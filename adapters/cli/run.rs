@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::Command;
 
+use itertools::Itertools;
 use tg_base::Machine;
 use tg_base::text::{printable, quoted};
-use tg_breaker::{Breaker, Log, Run};
+use tg_breaker::{Breaker, Edited, Log, Run};
 
 use super::Exit;
 use crate::cli::child::Child;
@@ -65,11 +66,9 @@ impl Arguments {
         command.env("FORCE_COLOR", "0");
         let line = match self.command.as_slice() {
             [line] => line.to_string_lossy().into_owned(),
-            words => words
-                .iter()
-                .map(|it| quoted(&it.to_string_lossy()).into_owned())
-                .collect::<Vec<_>>()
-                .join(" "),
+            words => {
+                words.iter().map(|word| quoted(&word.to_string_lossy()).into_owned()).join(" ")
+            }
         };
         (command, line)
     }
@@ -106,9 +105,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     };
     let edited =
         breaker.as_ref().and_then(|it| it.complete_command_line().inspect_err(warn).ok()?);
-    if let Some(edited) =
-        edited.filter(|it| (it.dead_end.is_some() || !it.notes.is_empty()) && !arguments.json)
-    {
+    let is_news = |edited: &Edited| edited.dead_end.is_some() || !edited.notes.is_empty();
+    if let Some(edited) = edited.filter(is_news).filter(|_| !arguments.json) {
         say!("{}\n", words::edited(&edited));
     }
     let program = printable(&command.get_program().to_string_lossy());
@@ -146,10 +144,9 @@ fn report(
     let shown = match &ran {
         Some(ran) if !ran.passed => ran.distilled.clone().unwrap_or_default(),
         None if code != 0 => {
-            let kept = line
-                .is_none()
-                .then(|| breaker.pass_over(&mut log, tg_guard::MORE_LOG).inspect_err(warn));
-            kept.and_then(Result::ok).unwrap_or_else(|| breaker.distil(&log.analysis, 0, None))
+            let keep = || breaker.pass_over(&mut log, tg_guard::MORE_LOG).inspect_err(warn).ok();
+            let kept = line.is_none().then(keep).flatten();
+            kept.unwrap_or_else(|| breaker.distil(&log.analysis, 0, None))
         }
         _ => {
             let (tail, summary) = (&log.analysis.tail, &log.analysis.summary);

@@ -1,5 +1,6 @@
 //! `tg status`.
 
+use itertools::Itertools;
 use serde::Serialize;
 use tg_base::Machine;
 use tg_measure::report::SoFar;
@@ -82,8 +83,7 @@ fn show_policy(policy: &InForce, machine: &Machine) {
     let origin =
         policy.mode_origin.as_ref().map_or("the default".into(), |it| short_path(it, machine));
     say!("  {:11}  {}  {}", "mode", policy.mode, paint(DIM, origin));
-    let counts: Vec<_> =
-        policy.rules.iter().map(|(mode, count)| format!("{count} {mode}")).collect();
+    let mut counts = policy.rules.iter().map(|(mode, count)| format!("{count} {mode}"));
     say!("  {:11}  {}", "rules", counts.join(", "));
     say!("  {:11}  {}", "on error", policy.on_error);
     let (built_in, others): (Vec<_>, Vec<_>) =

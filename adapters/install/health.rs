@@ -78,14 +78,9 @@ pub fn of_harnesses(setup: &Setup) -> Vec<Health> {
 fn of_harness(harness: Site) -> Health {
     let name = harness.name;
     let table = harness.setup.catalogue.tables.get(name);
-    let mut health = Health {
-        name: name.to_owned(),
-        tried: table.and_then(|table| table.tried.clone()),
-        present: harness.is_present(),
-        guarded: false,
-        files: Vec::new(),
-        ailments: Vec::new(),
-    };
+    let is_notice = |ailment: &Ailment| ailment.severity == Severity::Notice;
+    let (tried, present) = (table.and_then(|table| table.tried.clone()), harness.is_present());
+    let (mut guarded, mut files, mut ailments) = (false, Vec::new(), Vec::<Ailment>::new());
     for reach in [Reach::User, Reach::Repo] {
         let site = harness.setup.host(Site { reach, ..harness });
         let installed = site.installed();
@@ -98,32 +93,26 @@ fn of_harness(harness: Site) -> Health {
             }
         };
         if let Some(first) = installed.iter().flatten().next() {
-            health.files.push(first.file.clone());
-            health.guarded |= found.iter().all(|it| it.severity == Severity::Notice);
+            files.push(first.file.clone());
+            guarded |= found.iter().all(is_notice);
         }
         // A repository's files are also for harnesses that this user does not have.
-        found.retain(|_| health.present || (reach == Reach::User && site.name == name));
-        found.retain(|new| {
-            !health.ailments.iter().any(|it| it.code == new.code && it.file == new.file)
-        });
-        health
-            .ailments
-            .extend(found.into_iter().map(|it| Ailment { subject: name.to_owned(), ..it }));
+        found.retain(|_| present || (reach == Reach::User && site.name == name));
+        found
+            .retain(|new| !ailments.iter().any(|old| old.code == new.code && old.file == new.file));
+        ailments.extend(found.into_iter().map(|new| Ailment { subject: name.to_owned(), ..new }));
     }
-    if health.present
-        && health.files.is_empty()
-        && health.ailments.iter().all(|it| it.severity == Severity::Notice)
-    {
+    if present && files.is_empty() && ailments.iter().all(is_notice) {
         let cure = format!("Run `tg init --target {name}`.");
         let message = "It is on this machine, but has no hook.";
-        health.ailments.push(Ailment::problem("not-installed", name, message, cure));
+        ailments.push(Ailment::problem("not-installed", name, message, cure));
     }
-    if health.present && health.files.len() > 1 {
+    if present && files.len() > 1 {
         let message = "Your hook and this repository's both run, so each call is judged twice.";
         let cure = "It counts once, so this costs only time. `tg uninstall --target repo` ends it.";
-        health.ailments.push(Ailment::problem("double-install", name, message, cure).into_notice());
+        ailments.push(Ailment::problem("double-install", name, message, cure).into_notice());
     }
-    health
+    Health { name: name.to_owned(), tried, present, guarded, files, ailments }
 }
 
 fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
@@ -215,11 +204,8 @@ fn switched_off(site: Site, hooks: &Hooks) -> Vec<Ailment> {
 fn is_trusted(site: Site, hooks: &Hooks, trust: &Trust, installed: &[Installed]) -> bool {
     let records = site.resolve(&trust.file).and_then(|path| document(&path)).unwrap_or_default();
     installed.iter().any(|hook| {
-        let Some((_, index)) =
-            hook.entry.as_ref().filter(|(it, _)| Some(it) == hooks.events.first())
-        else {
-            return false;
-        };
+        let entry = hook.entry.as_ref().filter(|(event, _)| Some(event) == hooks.events.first());
+        let Some((_, index)) = entry else { return false };
         let values = [("file", hook.file.as_str()), ("index", &index.to_string())];
         let record =
             trust.keys.iter().try_fold(&records, |value, key| value.get(fill(key, &values)));
@@ -236,12 +222,9 @@ fn document(path: &str) -> Option<Value> {
 /// What is wrong with the user's tables and with the state directory.
 pub fn of_machine(setup: &Setup) -> Vec<Ailment> {
     let cure = "Mend the table, which is not used until then.";
-    let tables = setup.catalogue.problems.iter();
-    let mut found: Vec<_> = tables
-        .map(|(file, problem)| {
-            Ailment::problem("bad-table", "adapters", format!("{problem}."), cure).in_file(file)
-        })
-        .collect();
+    let mut found = Vec::from_iter(setup.catalogue.problems.iter().map(|(file, problem)| {
+        Ailment::problem("bad-table", "adapters", format!("{problem}."), cure).in_file(file)
+    }));
     if let Some(state) = setup.machine.state_dir()
         && let Some(nearest) = Path::new(&state).ancestors().find(|path| path.exists())
         && let Err(cause) = tempfile::tempfile_in(nearest)

@@ -20,6 +20,7 @@ mod receipt;
 mod settings;
 
 use anyhow::{Context, bail, ensure};
+use itertools::Itertools;
 use tg_base::Machine;
 use tg_repo::Repo;
 
@@ -122,11 +123,8 @@ impl<'a> Setup<'a> {
             let named = self.sites(reach).filter(|site| name.is_none_or(|name| name == site.name));
             let named: Vec<_> = named.map(|site| self.host(site)).collect();
             if let Some(name) = name.filter(|_| named.is_empty()) {
-                let names: Vec<_> = self.sites(reach).map(|site| site.name).collect();
-                bail!(
-                    "there is no target `{name}`; choose from {}, mcp, git, repo, all",
-                    names.join(", ")
-                );
+                let names = self.sites(reach).map(|site| site.name).join(", ");
+                bail!("there is no target `{name}`; choose from {names}, mcp, git, repo, all");
             }
             selected.extend(named);
         }

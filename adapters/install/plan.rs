@@ -43,9 +43,9 @@ pub struct Change {
     pub before: Option<Content>,
     pub after: Option<Content>,
     /// What uninstalling will give back. `None` while uninstalling.
-    receipt: Option<Receipt>,
+    pub(super) receipt: Option<Receipt>,
     /// For a git hook, how it takes the place of another.
-    chain: Option<Chain>,
+    pub(super) chain: Option<Chain>,
 }
 
 /// What to make of a file.
@@ -159,22 +159,18 @@ impl<'a> Plan<'a> {
         let old = Receipt::of(&path, self.setup.machine);
         let read = self.stays_inside(reach, &path).and_then(|()| Ok(user_file::read(&path)?));
         let before = read.as_ref().ok().cloned().flatten();
-        let (mut receipt, mut after) = (None, before.clone());
-        let left = match read.and_then(|_| how(before.as_ref(), old.as_ref())) {
+        let (mut receipt, mut after, mut left) = (None, before.clone(), None);
+        match read.and_then(|_| how(before.as_ref(), old.as_ref())) {
             Ok(Edit::Install { after: content, original }) => {
                 let mut directories = user_file::missing_directories(&path);
                 directories.extend(old.into_iter().flat_map(|old| old.directories));
                 receipt = Some(Receipt { original, written: digest(&content.text), directories });
                 after = Some(content);
-                None
             }
-            Ok(Edit::Restore(content)) => {
-                after = content;
-                None
-            }
-            Ok(Edit::Keep(cause)) => Some((FileEffect::Keep, cause.to_owned())),
-            Err(cause) => Some((FileEffect::Fail, format!("{cause:#}"))),
-        };
+            Ok(Edit::Restore(content)) => after = content,
+            Ok(Edit::Keep(cause)) => left = Some((FileEffect::Keep, cause.to_owned())),
+            Err(cause) => left = Some((FileEffect::Fail, format!("{cause:#}"))),
+        }
         let (effect, cause) = match (left, &before, &after) {
             (Some((effect, cause)), ..) => (effect, Some(cause)),
             _ if before == after => (FileEffect::Unchanged, None),
@@ -236,20 +232,6 @@ impl<'a> Plan<'a> {
 }
 
 impl Change {
-    pub(super) fn of_git_hook(
-        path: String,
-        effect: FileEffect,
-        before: Option<Content>,
-        after: Option<Content>,
-        chain: Chain,
-    ) -> Self {
-        // The hook that was there is kept as a file, so only new directories need remembering.
-        let directories = user_file::missing_directories(&path);
-        let receipt = after.as_ref().map(|_| Receipt { directories, ..Receipt::default() });
-        let target = crate::protocol::git::NAME.to_owned();
-        Self { target, path, effect, cause: None, before, after, receipt, chain: Some(chain) }
-    }
-
     fn apply(&self, machine: &Machine) -> anyhow::Result<()> {
         if self.effect == FileEffect::Unchanged {
             return Ok(());

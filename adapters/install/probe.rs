@@ -82,10 +82,8 @@ fn expected(harness: Site, payload: &serde_json::Value, cwd: &str) -> anyhow::Re
 fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyhow::Result<()> {
     let (machine, program) = (harness.setup.machine, &hook.command.program);
     // A clone could otherwise have this command run a program of its own.
-    ensure!(
-        harness.reach == Reach::User || program == NAME,
-        "it runs `{program}`, not `{NAME}` from PATH"
-    );
+    let is_safe = harness.reach == Reach::User || program == NAME;
+    ensure!(is_safe, "it runs `{program}`, not `{NAME}` from PATH");
     ensure!(hook.command.executable(machine).is_some(), "it runs `{program}`, which is missing");
     let cwd = paths::portable(&scratch.to_string_lossy());
     let probe = harness.install.probe.as_ref().context("the table has no probe")?;
@@ -141,9 +139,8 @@ fn answer(hook: &Installed, payload: &str, scratch: &Path) -> anyhow::Result<Env
         .stderr(file::private_options().write(true).truncate(true).open(&stderr)?)
         .spawn()
         .with_context(|| format!("`{shell}` cannot be started"))?;
-    let Some(status) =
-        poll(Instant::now() + PATIENCE, || child.try_wait().transpose()).transpose()?
-    else {
+    let ended = poll(Instant::now() + PATIENCE, || child.try_wait().transpose());
+    let Some(status) = ended.transpose()? else {
         child.kill()?;
         bail!("it gave no answer in {} s", PATIENCE.as_secs());
     };

@@ -1,5 +1,6 @@
 //! The files in which this machine's harnesses may declare MCP servers for a project.
 
+use itertools::Itertools;
 use serde::Deserialize;
 use tg_base::{Machine, paths};
 use tg_measure::mcp::{Configs, Dialect, Keys, Locations, Scope, Source};
@@ -88,8 +89,5 @@ fn matching(pattern: String) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
     let names = names.filter(|name| stars_match(paths::name(starred), '*', name));
-    let mut found: Vec<_> =
-        names.map(|name| paths::join(&paths::join(folder, &name), rest)).collect();
-    found.sort();
-    found
+    names.map(|name| paths::join(&paths::join(folder, &name), rest)).sorted().collect()
 }

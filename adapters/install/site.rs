@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use serde::Serialize;
 use serde_json::Value;
 use tg_base::{paths, user_file};
 use tg_policy::compiled::stars_match;
@@ -23,8 +22,7 @@ const PLUGIN_WORDS: &str = r#"["{argv}"]"#;
 /// The hook commands of the tools that `tg` succeeds, one pattern a line.
 const OLDER: &str = include_str!("files/older.txt");
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     /// Every project of this user.
     User,
@@ -105,10 +103,8 @@ impl<'a> Site<'a> {
             Reach::Repo => (NAME, " --scope repo"),
         };
         let event = event.map(|name| format!(" --event {name}")).unwrap_or_default();
-        HookCommand {
-            program: program.to_owned(),
-            arguments: format!("{}{event}{scope}", self.name),
-        }
+        let arguments = format!("{}{event}{scope}", self.name);
+        HookCommand { program: program.to_owned(), arguments }
     }
 
     /// The entry for `event`, and the command line in it.
@@ -190,7 +186,6 @@ fn plugin_command(text: &str) -> Option<HookCommand> {
     let (_, rest) = text.split_once(head)?;
     let words: Vec<String> = serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()?;
     let [program, _, arguments @ ..] = words.as_slice() else { return None };
-    HookCommand::parse(
-        &HookCommand { program: program.clone(), arguments: arguments.join(" ") }.posix(false),
-    )
+    let command = HookCommand { program: program.clone(), arguments: arguments.join(" ") };
+    HookCommand::parse(&command.posix(false))
 }

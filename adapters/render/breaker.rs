@@ -1,5 +1,6 @@
 //! What the breaker's answers say, in plain text that the CLI and the MCP tools share.
 
+use itertools::Itertools;
 use tg_base::text::printable;
 use tg_breaker::{Checkpoint, Circuit, Compaction, DeadEnd, Edited, Ran, Reset, Rollback, Status};
 use tg_judge::Finding;
@@ -42,14 +43,17 @@ pub fn checkpoint(checkpoint: &Checkpoint) -> String {
     format!("Checkpoint {id}: {label} ({created_at}).{gaps}")
 }
 
+pub fn checkpoints(all: &[Checkpoint]) -> String {
+    let mut lines = all
+        .iter()
+        .map(|Checkpoint { id, created_at, label, .. }| format!("{id:<20} {created_at}  {label}"));
+    if all.is_empty() { "No checkpoint yet.".to_owned() } else { lines.join("\n") }
+}
+
 pub fn reset(reset: &Reset) -> String {
-    let hypothesis = reset.hypothesis.as_ref().map(|it| format!("\nHypothesis: {it}"));
-    format!(
-        "Circuit reset: {} -> {}.{}",
-        reset.from.name(),
-        reset.to.name(),
-        hypothesis.unwrap_or_default()
-    )
+    let hypothesis = reset.hypothesis.as_ref().map(|text| format!("\nHypothesis: {text}"));
+    let (from, to) = (reset.from.name(), reset.to.name());
+    format!("Circuit reset: {from} -> {to}.{}", hypothesis.unwrap_or_default())
 }
 
 pub fn rollback(rollback: &Rollback) -> String {
@@ -69,12 +73,10 @@ pub fn rollback(rollback: &Rollback) -> String {
 }
 
 pub fn edited(edited: &Edited) -> String {
-    let recorded = edited
-        .edits
-        .iter()
-        .map(|it| format!("Recorded {} (+{}/-{}).", printable(&it.file), it.added, it.removed));
-    let recorded = recorded.reduce(|all, next| format!("{all} {next}"));
-    let recorded = recorded.unwrap_or_else(|| "Recorded no change.".to_owned());
+    let mut edits = edited.edits.iter().map(|edit| {
+        format!("Recorded {} (+{}/-{}).", printable(&edit.file), edit.added, edit.removed)
+    });
+    let recorded = if edited.edits.is_empty() { "Recorded no change." } else { &edits.join(" ") };
     match &edited.dead_end {
         Some(dead_end) => {
             format!("{recorded} Circuit TRIPPED.\n\n{}", dead_end.markdown().trim_end())
@@ -96,15 +98,12 @@ pub fn outcome(ran: &Ran) -> String {
         half_open => format!(" Circuit {}.", half_open.name()),
     };
     if ran.passed {
-        let taken = ran.checkpoint.as_ref().map(|it| format!(" Checkpoint {}.", it.id));
-        let fault = || {
-            ran.checkpoint_fault.as_ref().map(|it| format!(" No checkpoint: {}.", printable(it)))
+        let checkpoint = match (&ran.checkpoint, &ran.checkpoint_fault) {
+            (Some(taken), _) => format!(" Checkpoint {}.", taken.id),
+            (None, Some(fault)) => format!(" No checkpoint: {}.", printable(fault)),
+            (None, None) => String::new(),
         };
-        return format!(
-            "Run passed ({}).{}{circuit}",
-            ran.id,
-            taken.or_else(fault).unwrap_or_default()
-        );
+        return format!("Run passed ({}).{checkpoint}{circuit}", ran.id);
     }
     let fingerprint = ran.fingerprint.as_deref().and_then(|it| it.get(..12)).unwrap_or("none");
     let progress = if ran.progress { " (progress)" } else { "" };
@@ -116,32 +115,21 @@ pub fn outcome(ran: &Ran) -> String {
 
 /// A run's distilled log, its outcome, and any warning or dead end.
 pub fn ran(ran: &Ran) -> String {
-    let dead_end = ran.dead_end.as_ref().map(|it| format!("\n{}", it.markdown().trim_end()));
-    ran.distilled
-        .iter()
-        .cloned()
-        .chain([outcome(ran) + &notes(&ran.notes)])
-        .chain(dead_end)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let dead_end = ran.dead_end.as_ref().map(|end| format!("\n{}", end.markdown().trim_end()));
+    let outcome = outcome(ran) + &notes(&ran.notes);
+    ran.distilled.iter().chain([&outcome]).chain(&dead_end).join("\n")
 }
 
 pub fn dead_ends(dead_ends: &[DeadEnd]) -> String {
-    let texts: Vec<_> = dead_ends.iter().map(DeadEnd::markdown).collect();
-    if texts.is_empty() {
-        "No dead ends recorded.".to_owned()
-    } else {
-        texts.join("\n").trim_end().to_owned()
+    if dead_ends.is_empty() {
+        return "No dead ends recorded.".to_owned();
     }
+    dead_ends.iter().map(DeadEnd::markdown).join("\n").trim_end().to_owned()
 }
 
 pub fn compaction(compaction: &Compaction) -> String {
     let Compaction { text, tokens_before: before, tokens_after: after } = compaction;
     let freed = before.saturating_sub(*after);
-    match before {
-        0 => NO_HISTORY.to_owned(),
-        _ => {
-            format!("{text}\n[{before} → {after} tokens: {freed} freed, {}%]", freed * 100 / before)
-        }
-    }
+    let Some(share) = (freed * 100).checked_div(*before) else { return NO_HISTORY.to_owned() };
+    format!("{text}\n[{before} → {after} tokens: {freed} freed, {share}%]")
 }

@@ -1,10 +1,9 @@
 //! What MCP servers cost, in words and tables.
 
-use std::collections::BTreeSet;
-
+use itertools::Itertools;
 use tg_base::Machine;
 use tg_measure::mcp::Scope;
-use tg_measure::mcp::cost::{Entry, OF_REPO, Report, Status, Tool};
+use tg_measure::mcp::cost::{Entry, Harness, OF_REPO, Report, Status, Tool};
 
 use super::audit::gaps;
 use super::page::Tone;
@@ -18,11 +17,10 @@ pub fn text(report: &Report, machine: &Machine) -> String {
     let sheet = Sheet::about(&report.project, machine);
     let with = |status| report.servers.iter().filter(move |entry| entry.status == status);
     let declared = |entry: &Entry| {
-        let files: BTreeSet<_> =
-            entry.declared.iter().map(|place| sheet.path(&place.file)).collect();
+        let files = entry.declared.iter().map(|place| sheet.path(&place.file));
         let given = Some(entry.given.join(", ")).filter(|names| !names.is_empty());
         let given = given.map(|names| format!(" with {names}")).unwrap_or_default();
-        let text = format!("`{}`{given}, in {}", entry.target, Vec::from_iter(files).join(", "));
+        let text = format!("`{}`{given}, in {}", entry.target, files.sorted().dedup().join(", "));
         Block::Item(entry.name.clone(), text)
     };
     let failed = with(Status::Failed)
@@ -59,10 +57,8 @@ pub fn text(report: &Report, machine: &Machine) -> String {
 }
 
 fn all_tools(report: &Report) -> impl Iterator<Item = (&Entry, &Tool)> {
-    report
-        .servers
-        .iter()
-        .flat_map(|entry| entry.tools.iter().flatten().map(move |tool| (entry, tool)))
+    let servers = report.servers.iter();
+    servers.flat_map(|entry| entry.tools.iter().flatten().map(move |tool| (entry, tool)))
 }
 
 fn weights(report: &Report) -> Section {
@@ -77,21 +73,16 @@ fn weights(report: &Report) -> Section {
         Some(Row::new(cells).with_bar([(Tone::Good, tokens)]))
     });
     let total = Row::new(["Total".to_owned(), grouped(tools), grouped(tokens), share(tokens)]);
-    let table = Block::Table(
-        vec!["Server", "Tools", "Tokens", "Of a window"],
-        rows.chain([total]).collect(),
-    );
+    let head = vec!["Server", "Tools", "Tokens", "Of a window"];
+    let table = Block::Table(head, rows.chain([total]).collect());
     let mut text = format!(
         "Tokens are estimates of each tool's whole JSON. Names, descriptions and input schemas \
              alone are {}.",
         grouped(all_tools(report).map(|(_, tool)| tool.weight.prompt_tokens).sum::<u64>())
     );
     if report.harnesses.len() > 1 {
-        let each = report
-            .harnesses
-            .iter()
-            .map(|harness| format!("{} {}", harness.name, grouped(harness.tokens)));
-        text += &format!(" By harness: {}.", each.collect::<Vec<_>>().join(", "));
+        let sum = |harness: &Harness| format!("{} {}", harness.name, grouped(harness.tokens));
+        text += &format!(" By harness: {}.", report.harnesses.iter().map(sum).join(", "));
     }
     for harness in report.harnesses.iter().filter(|harness| harness.defers_tools) {
         text += &format!(" `{}` may hold a schema back until its tool is needed.", harness.name);
@@ -104,9 +95,8 @@ fn weights(report: &Report) -> Section {
 }
 
 fn heaviest_tools(report: &Report) -> Section {
-    let mut tools: Vec<_> = all_tools(report).collect();
-    tools.sort_by_key(|(_, tool)| std::cmp::Reverse(tool.weight.tokens));
-    let rows = tools.iter().take(HEAVIEST_TOOLS).map(|(entry, Tool { weight, calls })| {
+    let tools = all_tools(report).sorted_by_key(|(_, tool)| std::cmp::Reverse(tool.weight.tokens));
+    let rows = tools.take(HEAVIEST_TOOLS).map(|(entry, Tool { weight, calls })| {
         let calls = report.usage.map(|_| calls.map_or("unknown".to_owned(), grouped));
         let cells = [format!("{}/{}", entry.name, weight.name), grouped(weight.tokens)];
         Row::new(cells.into_iter().chain(calls)).with_bar([(Tone::Good, weight.tokens)])

@@ -34,17 +34,13 @@ pub fn json(report: &impl Serialize) -> anyhow::Result<()> {
 
 /// Prints JSON text, and escapes the control and direction characters that JSON lets through.
 pub fn json_line(json: impl Display) {
-    let json = json.to_string();
-    let mut shown = String::with_capacity(json.len());
-    for character in json.chars() {
-        match character {
-            '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => {
-                shown.push_str(&format!("\\u{:04x}", u32::from(character)));
-            }
-            _ => shown.push(character),
+    let escaped = |character| match character {
+        '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => {
+            format!("\\u{:04x}", u32::from(character))
         }
-    }
-    say!("{shown}");
+        _ => character.to_string(),
+    };
+    say!("{}", String::from_iter(json.to_string().chars().map(escaped)));
 }
 
 /// Prints an error to stderr. Any cause may quote a user's text, so it is made printable here.

@@ -28,17 +28,12 @@ pub fn show(report: &Report) {
                 let place =
                     printable(file) + &line.map(|line| format!(":{line}")).unwrap_or_default();
                 let evidence = evidence.as_ref().map(|text| format!("  {}", printable(text)));
-                say!(
-                    "      {}: {reason}{}",
-                    paint(LITERAL, place),
-                    paint(DIM, evidence.unwrap_or_default())
-                );
+                let evidence = paint(DIM, evidence.unwrap_or_default());
+                say!("      {}: {reason}{evidence}", paint(LITERAL, place));
             }
-            alike
-                .first()
-                .iter()
-                .flat_map(|finding| &finding.fix)
-                .for_each(|fix| say!("      Fix: {fix}"));
+            if let Some(Finding { fix: Some(fix), .. }) = alike.first() {
+                say!("      Fix: {fix}");
+            }
         }
         if let more @ 1.. = check.findings.len() - shown.len() {
             say!("      And {more} more, which --json lists.");

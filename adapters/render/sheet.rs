@@ -115,19 +115,15 @@ impl Sheet {
     /// A sheet about `folder`, which is a project unless it is the root or the user's home.
     pub fn about(folder: &str, machine: &Machine) -> Self {
         let is_project = folder != "/" && machine.home().is_none_or(|home| home != folder);
-        Self {
-            text: String::new(),
-            machine: machine.clone(),
-            project: is_project.then(|| folder.to_owned()),
-        }
+        let project = is_project.then(|| folder.to_owned());
+        Self { text: String::new(), machine: machine.clone(), project }
     }
 
     /// `path` from the project or from the user's home, whichever is nearer.
     pub fn path(&self, path: &str) -> String {
         let inside = self.project.as_ref().and_then(|project| paths::below(path, project));
-        inside
-            .filter(|rest| !rest.is_empty())
-            .map_or_else(|| short_path(path, &self.machine), printable)
+        let inside = inside.filter(|rest| !rest.is_empty());
+        inside.map_or_else(|| short_path(path, &self.machine), printable)
     }
 
     pub fn line(&mut self, line: impl Display) {
@@ -137,11 +133,6 @@ impl Sheet {
     /// Starts a paragraph with `title`, and `rest` after it.
     pub fn heading(&mut self, title: &str, rest: impl Display) {
         self.line(format!("\n{}: {rest}", paint(HEADING, title)));
-    }
-
-    /// A paragraph of small print.
-    pub fn note(&mut self, note: impl Display) {
-        self.line(format!("\n{}", paint(DIM, note)));
     }
 
     /// The first of `rows`, and how many are left out.

@@ -192,13 +192,7 @@ fn show(entry: &Entry, found: &Match, width: usize) {
     // An event such as a commit's message has no subject.
     let subject = if found.subject.is_empty() { &found.reason } else { &found.subject };
     let subject = output::clip(subject, SUBJECT_WIDTH);
-    say!(
-        "{}  {}  {:11} {:width$}  {} {}",
-        printable(&entry.id),
-        paint(DIM, printable(&format!("{minute}Z"))),
-        paint(style, found.outcome()),
-        paint(LITERAL, printable(&found.rule)),
-        found.action,
-        printable(&subject)
-    );
+    let (id, time) = (printable(&entry.id), paint(DIM, printable(&format!("{minute}Z"))));
+    let (outcome, rule) = (paint(style, found.outcome()), paint(LITERAL, printable(&found.rule)));
+    say!("{id}  {time}  {outcome:11} {rule:width$}  {} {}", found.action, printable(&subject));
 }

@@ -16,7 +16,7 @@ use tg_base::text::printable;
 
 use self::table::{Table, Tool};
 use self::translate::{Translation, Untranslated, translate};
-use crate::cli::{self, ErrorCodes};
+use crate::cli::{self, ErrorCodes, USUAL_CODES};
 use crate::render::output::{self, say};
 use crate::render::style::{HEADING, LITERAL, WARN, paint};
 
@@ -32,10 +32,9 @@ pub fn run(program: &OsStr) -> Option<u8> {
     let file = Path::new(program).file_name()?.to_str()?.to_ascii_lowercase();
     let name = file.strip_suffix(".exe").unwrap_or(&file);
     let tool = tools().remove(name)?;
-    let usual = ErrorCodes::default();
     let codes = ErrorCodes {
-        usage: tool.usage_code.unwrap_or(usual.usage),
-        failure: tool.failure_code.unwrap_or(usual.failure),
+        usage: tool.usage_code.unwrap_or(USUAL_CODES.usage),
+        failure: tool.failure_code.unwrap_or(USUAL_CODES.failure),
     };
     let line: Vec<OsString> = std::env::args_os().skip(1).collect();
     let translation = match translate(&tool, &line) {

@@ -31,7 +31,6 @@ pub enum Untranslated {
 
 pub fn translate(tool: &Tool, line: &[OsString]) -> Result<Translation, Untranslated> {
     let (leading, rest) = line.split_at(options_before_verb(tool, line));
-    let unchanged = || Ok(Translation { words: line.to_vec(), ..Translation::default() });
     let Some(first) = rest.first() else {
         let asks_version = leading.iter().any(|it| it == "--version" || it == "-V" || it == "-v");
         let version = Translation { words: vec!["--version".into()], ..Translation::default() };
@@ -49,7 +48,9 @@ pub fn translate(tool: &Tool, line: &[OsString]) -> Result<Translation, Untransl
         verb if let Some(why) = tool.left_out.get(verb) => {
             Err(Untranslated::Usage(format!("`{verb}` is left out: {why}")))
         }
-        _ if tool.passes_other_verbs => unchanged(),
+        _ if tool.passes_other_verbs => {
+            Ok(Translation { words: line.to_vec(), ..Translation::default() })
+        }
         verb => Err(Untranslated::Usage(unknown(tool, verb))),
     }
 }

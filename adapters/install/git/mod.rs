@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use serde::Serialize;
-use tg_base::user_file::Content;
+use tg_base::user_file::{self, Content};
 
 use self::chain::exists;
 use self::hook::Hook;
@@ -16,6 +16,7 @@ use super::Setup;
 use super::command::{NAME, is_executable, on_path};
 use super::health::Ailment;
 use super::plan::{Change, FileEffect, Plan};
+use super::receipt::Receipt;
 
 const SUBJECT: &str = crate::protocol::git::NAME;
 const REINSTALL: &str = "Run `tg init --target git`.";
@@ -23,13 +24,15 @@ const REINSTALL: &str = "Run `tg init --target git`.";
 fn change(hook: &Hook, effect: FileEffect, after: Option<String>) -> Change {
     let [before, after] =
         [hook.script.clone(), after].map(|text| text.map(|text| Content::default().with(text)));
-    Change::of_git_hook(hook.path(), effect, before, after, hook.chain.clone())
+    // The hook that was there is kept as a file, so only new directories need remembering.
+    let (target, path, chain) = (SUBJECT.to_owned(), hook.path(), Some(hook.chain.clone()));
+    let directories = user_file::missing_directories(&path);
+    let receipt = after.as_ref().map(|_| Receipt { directories, ..Receipt::default() });
+    Change { target, path, effect, cause: None, before, after, receipt, chain }
 }
 
 fn left_alone(hook: &Hook, effect: FileEffect, cause: String) -> Change {
-    let mut change = change(hook, effect, hook.script.clone());
-    change.cause = Some(cause);
-    change
+    Change { cause: Some(cause), ..change(hook, effect, hook.script.clone()) }
 }
 
 impl Plan<'_> {
@@ -59,11 +62,8 @@ impl Plan<'_> {
                     remarks.push(notice.into_notice().in_file(&earlier.to_string()));
                 }
                 let is_new = !exists(&hook.chain.path);
-                change(
-                    &hook,
-                    if is_new { FileEffect::Create } else { FileEffect::Update },
-                    Some(script),
-                )
+                let effect = if is_new { FileEffect::Create } else { FileEffect::Update };
+                change(&hook, effect, Some(script))
             };
             self.changes.push(planned);
         }

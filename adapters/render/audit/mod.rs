@@ -2,9 +2,12 @@
 
 mod treemap;
 
+use itertools::Itertools;
 use maud::html;
 use tg_base::paths;
-use tg_measure::audit::{Change, Cost, Entry, Oddities, Replay, Report, Savings, Simulation};
+use tg_measure::audit::{
+    Change, Cost, Entry, IfWrong, Oddities, Replay, Report, Savings, Simulation,
+};
 use tg_measure::past::Coverage;
 
 use self::treemap::{NOISE, OTHER, SOURCE};
@@ -106,12 +109,8 @@ fn summary(report: &Report) -> Section {
         row("Without noise", report.without_noise).with_bar([source, other]),
         row("Source", report.source).with_bar([source]),
     ];
-    let share = report.noise_share.map(|share| {
-        format!(
-            "Noise (dependencies, build output, logs, git's data) is {} of it. ",
-            percent(share)
-        )
-    });
+    let noise = "Noise (dependencies, build output, logs, git's data)";
+    let share = report.noise_share.map(|share| format!("{noise} is {} of it. ", percent(share)));
     let basis = format!(
         "{}Tokens are estimates, at {} bytes each, and a window holds {}.",
         share.unwrap_or_default(),
@@ -126,9 +125,8 @@ fn summary(report: &Report) -> Section {
         (special, "Pipes, sockets and devices"),
     ];
     let oddities = oddities.iter().filter(|(count, _)| *count > 0);
-    let oddities: Vec<_> =
-        oddities.map(|(count, what)| format!("{what}: {}.", grouped(*count))).collect();
-    let oddities = (!oddities.is_empty()).then(|| Block::Text(oddities.join(" ")));
+    let oddities = oddities.map(|(count, what)| format!("{what}: {}.", grouped(*count))).join(" ");
+    let oddities = (!oddities.is_empty()).then_some(Block::Text(oddities));
     let blocks = [Block::Text(headline), table("Contents", rows), Block::Text(basis)];
     let name =
         Some(paths::name(&report.root)).filter(|name| !name.is_empty()).unwrap_or(&report.root);
@@ -181,8 +179,7 @@ fn change(change: &Change) -> Section {
             tokens(listing)
         ),
     };
-    let rows = change.folders.iter();
-    let rows = rows.map(|folder| {
+    let rows = change.folders.iter().map(|folder| {
         Row::new([format!("{}/", folder.name), files(folder.files), tokens(folder.tokens)])
     });
     let blocks =
@@ -213,8 +210,7 @@ fn replay(replay: &Replay) -> Section {
         let avoided = if is_known { rounded(refused.avoided_tokens) } else { "unknown".to_owned() };
         Row::new([rule.clone(), grouped(refused.calls), avoided, rounded(refused.refusal_tokens)])
     });
-    let samples = replay.samples.iter();
-    let samples = samples.map(|sample| {
+    let samples = replay.samples.iter().map(|sample| {
         Row::new([format!("{} {}", sample.action, sample.subject), sample.rule.clone()])
     });
     let blocks = [
@@ -241,19 +237,15 @@ fn simulation(Simulation { assumptions, result_cap_tokens, profiles }: &Simulati
         Row::new([name, format!("{:.1}", session.refusals)].into_iter().chain(figures))
     });
     let wrong = profiles.get(profiles.len() / 2).and_then(|profile| {
-        let each = profile.if_wrong.iter();
-        let each: Vec<_> = each
-            .map(|wrong| format!("{} at {}", tokens(wrong.net), percent(wrong.share)))
-            .collect();
+        let net = |wrong: &IfWrong| format!("{} at {}", tokens(wrong.net), percent(wrong.share));
         Some(Block::Text(format!(
             "If some refusals are wrong, the {} agent nets {}, and nothing at {}.",
             percent(profile.session.repeat_rate),
-            each.join(", "),
+            profile.if_wrong.iter().map(net).join(", "),
             percent(profile.break_even?)
         )))
     });
-    let mix = assumptions.kinds.iter();
-    let mix = mix.map(|kind| {
+    let mut mix = assumptions.kinds.iter().map(|kind| {
         format!("{} {} ({})", kind.name, percent(kind.share), percent(kind.expensive_share))
     });
     let basis = format!(
@@ -261,7 +253,7 @@ fn simulation(Simulation { assumptions, result_cap_tokens, profiles }: &Simulati
          verdicts. Share of calls (expensive ones): {}. A result is capped at {} tokens.",
         counted(assumptions.sessions, "session"),
         counted(assumptions.calls, "call"),
-        mix.collect::<Vec<_>>().join(", "),
+        mix.join(", "),
         grouped(*result_cap_tokens)
     );
     let head = vec![

@@ -67,11 +67,8 @@ impl Map<'_> {
     /// The folders in `path`, and its other files as one more.
     fn inside(&self, path: &str, whole: Folder, area: Area, depth: usize) -> Markup {
         let scale = area.width * area.height / whole.all.bytes.max(1) as f64;
-        let children = self
-            .survey
-            .children(path)
-            .into_iter()
-            .map(|(child, all)| (Some(child), (self.view)(all)));
+        let children =
+            self.survey.children(path).map(|(child, all)| (Some(child), (self.view)(all)));
         let mut cells: Vec<_> =
             children.filter(|(_, folder)| folder.all.bytes as f64 * scale >= LEAST_AREA).collect();
         let rest = cells.iter().fold(whole, |rest, (_, folder)| Folder {
@@ -111,7 +108,7 @@ impl Map<'_> {
             share * inner.width * inner.height >= 4.0 * LEAST_AREA
         };
         let opened = path.filter(|path| {
-            has_room && self.survey.children(path).iter().any(|child| is_visible(child.1))
+            has_room && self.survey.children(path).any(|(_, child)| is_visible(child))
         });
         let other = folder.all - folder.noise - folder.source;
         let kinds =
@@ -150,11 +147,8 @@ fn squarified(mut sizes: &[f64], mut area: Area) -> Vec<Area> {
         let thickness = |count| sizes.iter().take(count).sum::<f64>() / side;
         let worst = |count| {
             let square = thickness(count).powi(2);
-            sizes
-                .iter()
-                .take(count)
-                .map(|size| (size / square).max(square / size))
-                .fold(0.0, f64::max)
+            let ratios = sizes.iter().take(count).map(|size| (size / square).max(square / size));
+            ratios.fold(0.0, f64::max)
         };
         let count =
             (1..sizes.len()).find(|count| worst(count + 1) > worst(*count)).unwrap_or(sizes.len());

@@ -25,10 +25,9 @@ impl Text for Baseline {
         self.harnesses.iter().for_each(|layers| write_layers(layers, sheet));
         self.knowledge_base.iter().for_each(|base| write_knowledge_base(base, sheet));
         if !self.harnesses.is_empty() {
-            sheet.note(
-                "Tokens are estimates, without the harness's own prompt and its tool schemas.\n\
-                 `tg mcp-cost` measures MCP schemas, and `tg context probe` reads the real total.",
-            );
+            let note = "Tokens are estimates, without the harness's own prompt and its tool schemas.\n\
+                 `tg mcp-cost` measures MCP schemas, and `tg context probe` reads the real total.";
+            sheet.line(format!("\n{}", paint(DIM, note)));
         }
         if let Some(check) = &self.check {
             sheet.line("");
@@ -130,20 +129,15 @@ fn spending(cost: &Cost) -> String {
     let day = cost.day.as_ref().map_or("today".to_owned(), |day| format!("on {}", printable(day)));
     let turn = cost.smallest_turn_tokens.map(|tokens| format!("{} tokens", grouped(tokens)));
     let turn = turn.unwrap_or_else(|| money(cost.smallest_turn_cost));
-    format!(
-        "balance {}, spent {day} {}, smallest turn {turn}",
-        money(cost.balance),
-        money(cost.day_usage)
-    )
+    let (balance, spent) = (money(cost.balance), money(cost.day_usage));
+    format!("balance {balance}, spent {day} {spent}, smallest turn {turn}")
 }
 
 fn write_knowledge_base(base: &KnowledgeBase, sheet: &mut Sheet) {
     sheet.heading("Knowledge base", sheet.path(&base.path));
     let tables = base.tables.as_ref().map(|tables| counted(tables.len(), "table"));
-    let rows = base
-        .rows
-        .iter()
-        .filter_map(|(table, rows)| Some(format!("{} {}", grouped((*rows)?), printable(table))));
+    let rows = base.rows.iter().filter_map(|(table, rows)| Some((printable(table), (*rows)?)));
+    let rows = rows.map(|(table, rows)| format!("{} {table}", grouped(rows)));
     let unknown = base.reason.as_ref().map(|reason| format!("unknown: {}", printable(reason)));
     let facts = base.bytes.map(size).into_iter().chain(tables).chain(rows).chain(unknown);
     sheet.line(format!("  {}", Vec::from_iter(facts).join(", ")));

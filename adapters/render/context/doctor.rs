@@ -17,11 +17,8 @@ impl Text for Diagnosis {
                     Status::Warn => paint(WARN, "warn"),
                 };
                 let first = paths.first().map(|path| sheet.path(path)).unwrap_or_default();
-                let more = if paths.len() > 1 {
-                    format!(" and {} more", paths.len() - 1)
-                } else {
-                    String::new()
-                };
+                let more = (paths.len() > 1).then(|| format!(" and {} more", paths.len() - 1));
+                let more = more.unwrap_or_default();
                 sheet.line(format!("  {label:<8}{name:<10}{first}{more}").trim_end());
                 damaged(sheet, skipped);
             }

@@ -29,12 +29,8 @@ pub fn show(report: &Report, machine: &Machine) {
             Vec::from_iter(report.contexts.iter().map(|context| printable(&context_name(context))));
         let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
         for (name, context) in names.iter().zip(&report.contexts) {
-            say!(
-                "  {:width$}  {}  {}",
-                paint(LITERAL, name),
-                filling(context),
-                context_summary(context)
-            );
+            let (name, summary) = (paint(LITERAL, name), context_summary(context));
+            say!("  {name:width$}  {}  {summary}", filling(context));
         }
     }
     if !report.overrides.is_empty() {
@@ -73,12 +69,9 @@ fn decisions(decisions: &Decisions) {
     if let [first, .., last] = decisions.periods.as_slice() {
         let totals = Vec::from_iter(decisions.periods.iter().map(|period| period.counts.total()));
         let most = totals.iter().copied().max().unwrap_or_default();
-        let (from, to, per) = (
-            period_start(decisions, first),
-            period_start(decisions, last),
-            period_length(decisions),
-        );
-        let caption = format!("{from} to {to} UTC, at most {most} per {per}");
+        let [from, to] = [first, last].map(|period| period_start(decisions, period));
+        let caption =
+            format!("{from} to {to} UTC, at most {most} per {}", period_length(decisions));
         say!("\n  {}\n  {}", sparkline(&totals, most), paint(DIM, caption));
     }
 }

@@ -1,6 +1,5 @@
 //! Another program's settings file, in JSON, TOML or YAML as people save them.
 
-use std::cell::OnceCell;
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
@@ -29,9 +28,6 @@ pub struct Config {
     pub(crate) text: String,
     /// JSON has none, and is parsed again when places are wanted.
     spans: Option<Spans>,
-
-    /// The offset of each line break.
-    breaks: OnceCell<Vec<usize>>,
 }
 
 /// Why a file cannot be used.
@@ -75,7 +71,7 @@ impl Config {
         if format == Format::Toml && !path.to_ascii_lowercase().ends_with(".toml") {
             let JsonFile { text, value, corrupt, .. } = JsonFile::parse(Ok(bytes));
             return match corrupt {
-                None => Ok(Self { value, text, ..Self::default() }),
+                None => Ok(Self { value, text, spans: None }),
                 Some((cause, at)) => {
                     let line =
                         (at.end > 0).then(|| text::line_of(text.as_bytes(), at.start) as u64);
@@ -92,65 +88,63 @@ impl Config {
             Format::Yaml => Document::parse_any_yaml(&text, ROWS, &mut problems),
             Format::Toml => Document::parse(&text, format, 0, &mut problems),
         };
-        let config = Self { value: table.into(), text, spans: Some(spans), ..Self::default() };
+        let config = Self { value: table.into(), text, spans: Some(spans) };
         let Some(problem) = problems.first() else { return Ok(config) };
         let name = if format == Format::Yaml { "YAML" } else { "TOML" };
-        let line = config.spans.as_ref().map(|it| config.line(it.find("", &problem.mark).start));
+        let line = config.spans.as_ref().map(|spans| spans.find("", &problem.mark).start);
+        let line = line.map(|offset| text::line_of(config.text.as_bytes(), offset) as u64);
         Err(Damage { cause: format!("it is not valid {name} ({})", problem.message), line })
-    }
-
-    fn line(&self, offset: usize) -> u64 {
-        let find = || memchr::memchr_iter(b'\n', self.text.as_bytes()).collect();
-        self.breaks.get_or_init(find).partition_point(|at| *at < offset) as u64 + 1
     }
 
     /// Every text in the file, in order.
     pub fn leaves(&self) -> Vec<Leaf> {
         let mut leaves = Vec::new();
+        let breaks = Vec::from_iter(memchr::memchr_iter(b'\n', self.text.as_bytes()));
+        let mut add = |keys: &[String], text: &str, offset: usize| {
+            let line = breaks.partition_point(|at| *at < offset) as u64 + 1;
+            leaves.push(Leaf { keys: keys.to_vec(), text: text.to_owned(), line });
+        };
         if let Some(spans) = &self.spans {
-            self.gather(&self.value, &[], spans, &mut leaves);
+            visit(&self.value, &[], spans, &mut add);
         } else if let Ok(parsed) =
             parse_to_ast(&self.text, &Default::default(), &Default::default())
         {
-            parsed.value.iter().for_each(|top| self.gather_json(top, &[], &mut leaves));
+            parsed.value.iter().for_each(|top| visit_json(top, &[], &mut add));
         }
         leaves
     }
+}
 
-    fn gather(&self, value: &Value, keys: &[String], spans: &Spans, out: &mut Vec<Leaf>) {
-        let mut enter = |key, inner| self.gather(inner, &below(keys, key), spans, out);
-        match value {
-            Value::Object(table) => table.iter().for_each(|(key, inner)| enter(key.clone(), inner)),
-            Value::Array(items) => {
-                (0..).zip(items).for_each(|(at, item)| enter(format!("{at}"), item))
-            }
-            Value::String(text) => {
-                let origin = keys.iter().fold(Origin::default(), |above, key| above.child(key));
-                let line = self.line(spans.find(&origin.key, &Mark::Value).start);
-                out.push(Leaf { keys: keys.to_vec(), text: text.clone(), line });
-            }
-            _ => {}
+/// Is given the keys that lead to a text, the text, and its offset in the file.
+type Add<'a> = dyn FnMut(&[String], &str, usize) + 'a;
+
+fn visit(value: &Value, keys: &[String], spans: &Spans, add: &mut Add<'_>) {
+    let mut enter = |key, inner| visit(inner, &below(keys, key), spans, add);
+    match value {
+        Value::Object(table) => table.iter().for_each(|(key, inner)| enter(key.clone(), inner)),
+        Value::Array(items) => (0..).zip(items).for_each(|(at, item)| enter(format!("{at}"), item)),
+        Value::String(text) => {
+            let origin = keys.iter().fold(Origin::default(), |above, key| above.child(key));
+            add(keys, text, spans.find(&origin.key, &Mark::Value).start);
         }
+        _ => {}
     }
+}
 
-    fn gather_json(&self, value: &ast::Value<'_>, keys: &[String], out: &mut Vec<Leaf>) {
-        match value {
-            ast::Value::Object(table) => {
-                for entry in &table.properties {
-                    self.gather_json(&entry.value, &below(keys, entry.name.as_str()), out);
-                }
+fn visit_json(value: &ast::Value<'_>, keys: &[String], add: &mut Add<'_>) {
+    match value {
+        ast::Value::Object(table) => {
+            for entry in &table.properties {
+                visit_json(&entry.value, &below(keys, entry.name.as_str()), add);
             }
-            ast::Value::Array(items) => {
-                for (at, item) in items.elements.iter().enumerate() {
-                    self.gather_json(item, &below(keys, at), out);
-                }
-            }
-            ast::Value::StringLit(text) => {
-                let line = self.line(text.start());
-                out.push(Leaf { keys: keys.to_vec(), text: text.value.to_string(), line });
-            }
-            _ => {}
         }
+        ast::Value::Array(items) => {
+            for (at, item) in items.elements.iter().enumerate() {
+                visit_json(item, &below(keys, at), add);
+            }
+        }
+        ast::Value::StringLit(text) => add(keys, &text.value, text.start()),
+        _ => {}
     }
 }
 
@@ -169,11 +163,10 @@ pub(crate) fn bytes_of(path: &str, limit: u64) -> io::Result<Vec<u8>> {
 
 /// The first `limit` bytes of a regular file. Opening a pipe would wait for ever.
 pub(crate) fn head_of(path: &str, limit: u64) -> io::Result<Vec<u8>> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
+    if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let mut bytes = Vec::with_capacity(metadata.len().min(limit).try_into().unwrap_or_default());
+    let mut bytes = Vec::new();
     File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

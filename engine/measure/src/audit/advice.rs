@@ -1,7 +1,6 @@
 //! Lines of policy for the heavy folders that the policy in force lets an agent read.
 
-use std::collections::BTreeSet;
-
+use itertools::Itertools;
 use serde::Serialize;
 use tg_base::paths;
 use tg_policy::Policy;
@@ -84,5 +83,5 @@ fn array(texts: impl Iterator<Item = String>) -> String {
         let pattern = if pattern.starts_with('$') { format!("${pattern}") } else { pattern };
         serde_json::Value::from(pattern).to_string()
     };
-    format!("[{}]", Vec::from_iter(texts.map(literal).collect::<BTreeSet<_>>()).join(", "))
+    format!("[{}]", texts.map(literal).sorted().dedup().join(", "))
 }

@@ -26,8 +26,7 @@ pub struct Run {
 impl Run {
     /// The record of `survey`, made now.
     pub fn of(survey: &Survey) -> Self {
-        let folders =
-            survey.children("").into_iter().map(|(path, folder)| (path.to_owned(), folder.all));
+        let folders = survey.children("").map(|(path, folder)| (path.to_owned(), folder.all));
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         Self { version: VERSION, time, total: survey.total(), folders: folders.collect() }
     }

@@ -1,8 +1,10 @@
 //! The audit's report: what a tree costs an agent, what changed, and what the policy would save.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::Serialize;
 use tg_judge::Judge;
 
@@ -145,22 +147,11 @@ impl Report {
         if let Some(Err(cause)) = options.uses_cache.then(|| now.save(machine, &root)) {
             warnings.push(format!("this run is not kept for the next to compare with: {cause}"));
         }
-        let entries = |mut all: Vec<(&str, Amount)>| {
-            all.sort_by_key(|(_, amount)| std::cmp::Reverse(amount.bytes));
-            let entry = |(name, amount): (&str, _)| Entry {
-                name: name.to_owned(),
-                cost: rates.cost(amount),
-            };
-            all.into_iter().take(options.top).map(entry).collect()
-        };
-        let files = |files: &[File]| {
-            entries(
-                files
-                    .iter()
-                    .map(|file| (&*file.path, Amount { files: 1, bytes: file.bytes }))
-                    .collect(),
-            )
-        };
+        let entry = |name: &str, amount| Entry { name: name.to_owned(), cost: rates.cost(amount) };
+        let file = |file: &File| entry(&file.path, Amount { files: 1, bytes: file.bytes });
+        let folders = survey.children("").map(|(name, folder)| entry(name, folder.all));
+        let extensions = survey.extensions.iter().map(|(name, amount)| entry(name, *amount));
+        let extensions = extensions.sorted_by_key(|entry| Reverse(entry.cost.bytes));
         let listing = Amount { files: total.all.files, bytes: total.listing_bytes };
         let subject = Subject { root: &root, survey: &survey, rates, settings: &settings, judge };
         Ok(Self {
@@ -174,14 +165,10 @@ impl Report {
             noise_share: (total.all.bytes > 0)
                 .then(|| total.noise.bytes as f64 / total.all.bytes as f64),
             large_files: rates.cost(survey.large),
-            folders: entries(
-                survey.children("").into_iter().map(|(name, folder)| (name, folder.all)).collect(),
-            ),
-            files: files(&survey.heaviest),
-            noise_files: files(&survey.heaviest_noise),
-            extensions: entries(
-                survey.extensions.iter().map(|(name, amount)| (&**name, *amount)).collect(),
-            ),
+            folders: folders.take(options.top).collect(),
+            files: survey.heaviest.iter().map(file).collect(),
+            noise_files: survey.heaviest_noise.iter().map(file).collect(),
+            extensions: extensions.take(options.top).collect(),
             other_entries: survey.oddities,
             change: earlier
                 .map(|earlier| Change::between(&earlier, &now, &survey, rates, options.top)),
@@ -206,9 +193,7 @@ impl Change {
             let (files, tokens) = (less(new.files, old.files), tokens(new, old));
             (old != new).then(|| FolderChange { name: name.clone(), files, tokens })
         });
-        let mut folders: Vec<_> = folders.collect();
-        folders.sort_by_key(|folder| std::cmp::Reverse(folder.tokens.unsigned_abs()));
-        folders.truncate(top);
+        let folders = folders.sorted_by_key(|folder| Reverse(folder.tokens.unsigned_abs()));
         let listing = |run: &Run| survey.listing_tokens(run.total.listing_bytes);
         Self {
             seconds_ago: new.time.saturating_sub(old.time),
@@ -217,7 +202,7 @@ impl Change {
             listing_tokens: less(listing(new), listing(old)),
             noise_tokens: tokens(new.total.noise, old.total.noise),
             source_tokens: tokens(new.total.source, old.total.source),
-            folders,
+            folders: folders.take(top).collect(),
         }
     }
 }

@@ -6,12 +6,11 @@ use serde::Serialize;
 use tg_base::paths;
 use tg_judge::{Call, Finding, Judge, Range, Request};
 use tg_policy::{Class, Count, On};
-use tg_shell::Dialect;
 
 use super::cost::Rates;
 use super::settings::Settings;
 use super::simulation::{Kind, Model, SessionTokens};
-use super::tally::Survey;
+use super::tally::{File, Survey};
 use crate::past::{Coverage, ReadCalls};
 
 /// How many refusals are kept for the user to review.
@@ -169,10 +168,8 @@ impl Subject<'_> {
             }
             On::List => {
                 let folder = self.survey.folders.get(paths::below(&path, self.root)?)?;
-                (
-                    self.survey.listing_tokens(folder.listing_bytes),
-                    self.listed_paths(self.settings.bounded_list_lines),
-                )
+                let whole = self.survey.listing_tokens(folder.listing_bytes);
+                (whole, self.listed_paths(self.settings.bounded_list_lines))
             }
             _ => return None,
         };
@@ -193,11 +190,6 @@ impl Subject<'_> {
 
     fn simulate(&self) -> Simulation {
         let (survey, settings, total) = (self.survey, self.settings, self.survey.total());
-        let shell = |command: &str| Request::Shell {
-            command: command.to_owned(),
-            dialect: Dialect::Bash,
-            directory: None,
-        };
         let list = |glob: &str| Request::List { path: None, glob: Some(glob.to_owned()) };
         let search = |shows_lines| Request::Search {
             path: None,
@@ -207,63 +199,58 @@ impl Subject<'_> {
             shows_lines,
         };
         let large_bytes = settings.read_bytes_without_range.0 as u64;
-        let heaviest = survey.heaviest.iter().chain(&survey.heaviest_noise);
-        let large = heaviest.into_iter().find(|file| file.bytes > large_bytes);
-        let ordinary = survey.ordinary.first().map(|file| read(&file.path, None));
+        let mut heaviest = survey.heaviest.iter().chain(&survey.heaviest_noise);
+        let large = heaviest.find(|file| file.bytes > large_bytes);
         let listing = survey.listing_tokens(total.listing_bytes);
         // One line of each source file matches.
         let matches = self.text_lines(Count(total.source.files as usize));
         let whole_file = large.map_or(0, |file| self.rates.tokens(file.bytes));
-        let calls = [
-            ("read", whole_file, large.map(|file| read(&file.path, None)), ordinary),
-            ("search", matches, Some(search(true)), Some(search(false))),
-            ("list", listing, Some(list("**/*")), Some(list("**/*Service*"))),
-            ("shell", listing, Some(shell("find . -type f")), Some(shell("git status --short"))),
-        ];
-        // For each of those: its percentage, the expensive percentage of that, and its bounded form.
-        let mix = [
-            (
-                settings.simulated_read_percent,
-                settings.simulated_read_expensive_percent,
-                self.text_lines(settings.bounded_read_lines),
-            ),
-            (
-                settings.simulated_search_percent,
-                settings.simulated_search_expensive_percent,
-                self.text_lines(settings.bounded_search_lines),
-            ),
-            (
-                settings.simulated_list_percent,
-                settings.simulated_list_expensive_percent,
-                self.listed_paths(settings.bounded_list_lines),
-            ),
-            (
-                settings.simulated_shell_percent,
-                settings.simulated_shell_expensive_percent,
-                self.listed_paths(settings.bounded_shell_lines),
-            ),
-        ];
         let cap = settings.result_cap_tokens.0 as u64;
-        let refusal =
-            |request: Option<_>| Some(tg_tokens::estimate(self.refusal(request?)?.message()));
-        let kinds =
-            calls.into_iter().zip(mix).map(|(call, (percent, expensive_percent, bounded))| {
-                let (name, tokens, expensive, ordinary) = call;
-                Kind {
-                    name,
-                    share: percent / 100.0,
-                    expensive_share: expensive_percent / 100.0,
-                    expensive_tokens: tokens.min(cap),
-                    cheap_tokens: bounded.min(tokens),
-                    refusal_tokens: refusal(expensive),
-                    ordinary_refusal_tokens: refusal(ordinary),
-                }
-            });
+        let refusal = |request| Some(tg_tokens::estimate(self.refusal(request)?.message()));
+        let read_refusal = |file: &File| refusal(read(&file.path, None));
+        let kinds = vec![
+            Kind {
+                name: "read",
+                share: settings.simulated_read_percent / 100.0,
+                expensive_share: settings.simulated_read_expensive_percent / 100.0,
+                expensive_tokens: whole_file.min(cap),
+                cheap_tokens: self.text_lines(settings.bounded_read_lines).min(whole_file),
+                refusal_tokens: large.and_then(read_refusal),
+                ordinary_refusal_tokens: survey.ordinary.first().and_then(read_refusal),
+            },
+            Kind {
+                name: "search",
+                share: settings.simulated_search_percent / 100.0,
+                expensive_share: settings.simulated_search_expensive_percent / 100.0,
+                expensive_tokens: matches.min(cap),
+                cheap_tokens: self.text_lines(settings.bounded_search_lines).min(matches),
+                refusal_tokens: refusal(search(true)),
+                ordinary_refusal_tokens: refusal(search(false)),
+            },
+            Kind {
+                name: "list",
+                share: settings.simulated_list_percent / 100.0,
+                expensive_share: settings.simulated_list_expensive_percent / 100.0,
+                expensive_tokens: listing.min(cap),
+                cheap_tokens: self.listed_paths(settings.bounded_list_lines).min(listing),
+                refusal_tokens: refusal(list("**/*")),
+                ordinary_refusal_tokens: refusal(list("**/*Service*")),
+            },
+            Kind {
+                name: "shell",
+                share: settings.simulated_shell_percent / 100.0,
+                expensive_share: settings.simulated_shell_expensive_percent / 100.0,
+                expensive_tokens: listing.min(cap),
+                cheap_tokens: self.listed_paths(settings.bounded_shell_lines).min(listing),
+                refusal_tokens: refusal(Request::bash("find . -type f")),
+                ordinary_refusal_tokens: refusal(Request::bash("git status --short")),
+            },
+        ];
         let model = Model {
             seed: settings.simulated_seed.0 as u64,
             sessions: (settings.simulated_sessions.0 as u64).min(MAX_SIMULATED),
             calls: (settings.simulated_calls.0 as u64).min(MAX_SIMULATED),
-            kinds: kinds.collect(),
+            kinds,
         };
         let profiles = shares(&settings.simulated_repeat_percents).map(|rate| {
             let session = model.simulate(rate);

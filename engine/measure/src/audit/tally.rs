@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::{AddAssign, Sub};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 /// Some files.
@@ -111,15 +112,17 @@ impl Survey {
     }
 
     /// The directories directly in `parent`, heaviest first.
-    pub fn children(&self, parent: &str) -> Vec<(&str, Folder)> {
+    pub fn children<'s>(
+        &'s self,
+        parent: &str,
+    ) -> impl Iterator<Item = (&'s str, Folder)> + use<'s> {
         let prefix = if parent.is_empty() { String::new() } else { format!("{parent}/") };
         let below = self.folders.range(prefix.clone()..).map_while(|(path, folder)| {
             Some((path.strip_prefix(&prefix)?, path.as_str(), *folder))
         });
         let direct = below.filter(|(rest, ..)| !rest.is_empty() && !rest.contains('/'));
-        let mut children: Vec<_> = direct.map(|(_, path, folder)| (path, folder)).collect();
-        children.sort_by_key(|(_, folder)| std::cmp::Reverse(folder.all.bytes));
-        children
+        let children = direct.map(|(_, path, folder)| (path, folder));
+        children.sorted_by_key(|(_, folder)| std::cmp::Reverse(folder.all.bytes))
     }
 }
 

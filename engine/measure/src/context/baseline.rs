@@ -14,7 +14,7 @@ use crate::context::memory::{self, Store};
 use crate::context::probe::logs;
 use crate::context::rules::Rules;
 use crate::context::skills::Skills;
-use crate::context::tools::{Declared, Tools};
+use crate::context::tools::Tools;
 use crate::context::{FORMAT_VERSION, Report, Saved, Scope, Site};
 
 const LARGEST_SHOWN: usize = 10;
@@ -134,7 +134,7 @@ impl Baseline {
     /// The baseline of `scope`.
     pub fn of(scope: &Scope, options: &Options<'_>) -> Result<Self, Error> {
         let sites = scope.sound_sites()?;
-        let layers = |site| Layers::of(site, scope.declared(site), options.cost);
+        let layers = |site| Layers::of(site, scope, options.cost);
         let harnesses = Vec::from_iter(sites.iter().map(layers));
         let counted = scope.policy.list("knowledge_base_tables");
         let size = |path| KnowledgeBase::at(&scope.resolve(path), &counted);
@@ -169,16 +169,13 @@ impl Check {
         }
         let budget: Budget = scope.policy.settings()?;
         let exceeded = Vec::from_iter(harnesses.iter().flat_map(|layers| layers.excesses(&budget)));
-        Ok(Self {
-            ok: exceeded.is_empty(),
-            static_context_tokens: budget.static_context_tokens.0,
-            exceeded,
-        })
+        let Count(static_context_tokens) = budget.static_context_tokens;
+        Ok(Self { ok: exceeded.is_empty(), static_context_tokens, exceeded })
     }
 }
 
 impl Layers {
-    fn of(site: &Site<'_>, declared: Declared, with_cost: bool) -> Self {
+    fn of(site: &Site<'_>, scope: &Scope, with_cost: bool) -> Self {
         let mut damaged = site.damaged.clone();
         let rules = Rules::of(site, &mut damaged);
         let memory = Memory::of(&Store::all(site, &mut damaged));
@@ -191,7 +188,7 @@ impl Layers {
             rules,
             memory,
             skills,
-            tools: Tools::of(site, declared, &mut damaged),
+            tools: Tools::of(site, scope, &mut damaged),
             sessions: Sessions::of(site, &mut damaged),
             cost: with_cost.then(|| Cost::of(site, &mut damaged)),
             damaged,

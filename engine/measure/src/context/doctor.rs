@@ -8,7 +8,7 @@ use crate::context::memory::Store;
 use crate::context::probe::logs;
 use crate::context::rules::Rules;
 use crate::context::skills::Skills;
-use crate::context::tools::{Declared, Tools};
+use crate::context::tools::Tools;
 use crate::context::{FORMAT_VERSION, Report, Scope, Site};
 
 /// How every harness's layers stand.
@@ -64,7 +64,7 @@ impl Diagnosis {
         let mut harnesses = Vec::new();
         for site in &sites {
             let Layout { name, title, .. } = site.layout;
-            let checks = checks(site, scope.declared(site));
+            let checks = checks(site, scope);
             harnesses.push(Harness { harness: name.clone(), title: title.clone(), checks });
         }
         let has_none = !scope.workspace.is_alone && !sites.iter().any(|site| site.has_home());
@@ -73,24 +73,12 @@ impl Diagnosis {
             .filter(|site| site.home.is_some() && !site.has_home() && (has_none || site.is_moved));
         let advice = Vec::from_iter(missing.map(|site| {
             let Layout { title, home, variable, .. } = site.layout;
-            match variable {
-                Some(variable) => {
-                    format!("{title} is looked for in ${variable}, or else in ~/{home}.")
-                }
-                None => format!("{title} is looked for in ~/{home}."),
-            }
+            let first = variable.as_ref().map(|name| format!("in ${name}, or else "));
+            format!("{title} is looked for {}in ~/{home}.", first.unwrap_or_default())
         }));
-        let is_sound = harnesses
-            .iter()
-            .flat_map(|harness| &harness.checks)
-            .all(|check| check.status != Status::Warn);
-        Self {
-            version: FORMAT_VERSION,
-            ok: is_sound && !has_none,
-            harnesses,
-            zstd: Status::Ok,
-            advice,
-        }
+        let mut checks = harnesses.iter().flat_map(|harness| &harness.checks);
+        let ok = !has_none && checks.all(|check| check.status != Status::Warn);
+        Self { version: FORMAT_VERSION, ok, harnesses, zstd: Status::Ok, advice }
     }
 }
 
@@ -100,8 +88,7 @@ impl Report for Diagnosis {
     }
 }
 
-/// The checks of `site`, whose MCP servers are `declared`.
-fn checks(site: &Site<'_>, declared: Declared) -> Vec<Check> {
+fn checks(site: &Site<'_>, scope: &Scope) -> Vec<Check> {
     let layout = site.layout;
     let patches = layout.patches.as_ref().and_then(|it| site.in_home(it.files.first()?));
     let sessions =
@@ -126,7 +113,7 @@ fn checks(site: &Site<'_>, declared: Declared) -> Vec<Check> {
         }),
         Check::of("tools", patches.or_else(|| site.expected(&layout.settings)), |damaged| {
             damaged.clone_from(&site.damaged);
-            Tools::of(site, declared, damaged).files
+            Tools::of(site, scope, damaged).files
         }),
     ]
 }
@@ -139,12 +126,11 @@ impl Check {
     ) -> Self {
         let mut damaged = Vec::new();
         let paths = find(&mut damaged);
-        match (paths.is_empty(), damaged.is_empty()) {
-            (true, true) => {
-                Self { name, status: Status::Absent, paths: Vec::from_iter(expected), damaged }
-            }
-            (false, true) => Self { name, status: Status::Ok, paths, damaged },
-            (_, false) => Self { name, status: Status::Warn, paths, damaged },
-        }
+        let (status, paths) = match (paths.is_empty(), damaged.is_empty()) {
+            (true, true) => (Status::Absent, Vec::from_iter(expected)),
+            (false, true) => (Status::Ok, paths),
+            (_, false) => (Status::Warn, paths),
+        };
+        Self { name, status, paths, damaged }
     }
 }

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 
 use globset::Glob;
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 use tg_base::{paths, text};
@@ -44,11 +46,9 @@ fn unreadable(path: &str, error: &io::Error) -> Damaged {
 /// What the file system says of `path`, if that is a regular file.
 pub fn regular(path: &str) -> Result<fs::Metadata, Damaged> {
     let metadata = fs::metadata(path).map_err(|error| unreadable(path, &error))?;
-    if metadata.is_file() {
-        Ok(metadata)
-    } else {
-        Err(Damaged::new(path, "it is not a regular file"))
-    }
+    Some(metadata)
+        .filter(fs::Metadata::is_file)
+        .ok_or(Damaged::new(path, "it is not a regular file"))
 }
 
 fn bytes(path: &str) -> Result<Vec<u8>, Damaged> {
@@ -60,8 +60,7 @@ fn bytes(path: &str) -> Result<Vec<u8>, Damaged> {
 
 /// The text of `path`, with `\n` line ends.
 pub fn read(path: &str) -> Result<String, Damaged> {
-    let text =
-        text::decode(&bytes(path)?).map_err(|cause| Damaged::new(path, cause.to_string()))?;
+    let text = text::decode(&bytes(path)?).map_err(|cause| Damaged::new(path, cause))?;
     if text.contains('\0') { Err(Damaged::new(path, "it is not text")) } else { Ok(text) }
 }
 
@@ -87,14 +86,9 @@ pub fn read_yaml(path: &str) -> Result<Value, Damaged> {
     };
     parse(&read(path)?).map_err(|error: serde_yaml::Error| {
         let message = error.to_string();
-        let cause = format!(
-            "it is not valid YAML ({})",
-            message.split(" at line ").next().unwrap_or_default()
-        );
-        Damaged::new(
-            path,
-            Damage { cause, line: error.location().map(|place| place.line() as u64) },
-        )
+        let reason = message.split(" at line ").next().unwrap_or_default();
+        let line = error.location().map(|place| place.line() as u64);
+        Damaged::new(path, Damage { cause: format!("it is not valid YAML ({reason})"), line })
     })
 }
 
@@ -173,21 +167,14 @@ impl Walk<'_> {
     fn children(&mut self, folder: &str, segment: &Segment<'_>) -> Vec<String> {
         let entries = match fs::read_dir(folder) {
             Ok(entries) => entries,
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                return Vec::new();
-            }
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Vec::new(),
             Err(error) => {
                 let damage = Damaged::new(folder, format!("it cannot be listed: {error}"));
                 return noting(Err(damage), self.damaged).unwrap_or_default();
             }
         };
-        let names = entries.flatten().map(|it| it.file_name().to_string_lossy().into_owned());
-        let mut children = Vec::from_iter(
-            names.filter(|name| segment.matches(name)).map(|name| paths::join(folder, &name)),
-        );
-        children.sort();
-        children
+        let names = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let names = names.filter(|name| segment.matches(name));
+        names.map(|name| paths::join(folder, &name)).sorted().collect()
     }
 }

@@ -58,9 +58,7 @@ impl FrontMatter {
                 _ if line.starts_with('#') => {}
                 (Some((key, _)), _) => spans.push((key, start + key.len() + 1..end)),
                 (None, Some((_, span))) if is_inside => span.end = end,
-                _ => {
-                    return Err(Malformed::Line(line_of(text.as_bytes(), start)));
-                }
+                _ => return Err(Malformed::Line(line_of(text.as_bytes(), start))),
             }
         }
         Err(Malformed::Open)

@@ -77,10 +77,8 @@ fn open(path: &str) -> rusqlite::Result<Connection> {
     let is_idle = ["-wal", "-journal"].iter().all(|side| !files::exists(&format!("{path}{side}")));
     let escaped = path.replace('%', "%25").replace('?', "%3F").replace('#', "%23");
     let uri = format!("file:{escaped}?immutable={}", u8::from(is_idle));
-    let database = Connection::open_with_flags(
-        uri,
-        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
-    )?;
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let database = Connection::open_with_flags(uri, flags)?;
     database.busy_timeout(LOCK_WAIT)?;
     Ok(database)
 }

@@ -48,10 +48,9 @@ impl Rules {
         for same_source in found.chunk_by(|left, right| std::ptr::eq(left.1, right.1)) {
             for (position, (path, source)) in same_source.iter().enumerate() {
                 if position == 0 {
-                    let set =
-                        site.setting(source.max_bytes_setting.as_deref()).and_then(Value::as_u64);
-                    loader.room =
-                        set.map(|it| it as usize).or(source.max_bytes).unwrap_or(usize::MAX);
+                    let set = site.setting(source.max_bytes_setting.as_deref());
+                    let set = set.and_then(Value::as_u64).map(|bytes| bytes as usize);
+                    loader.room = set.or(source.max_bytes).unwrap_or(usize::MAX);
                 }
                 loader.load(path, source, None, 0);
             }

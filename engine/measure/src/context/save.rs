@@ -114,23 +114,15 @@ pub fn first_free(
     extension: &str,
     make: impl Fn(&Path) -> io::Result<()>,
 ) -> io::Result<String> {
-    let mut attempt = 1_u64;
-    loop {
-        let path = if attempt == 1 {
-            format!("{stem}{extension}")
-        } else {
-            format!("{stem}-{attempt}{extension}")
-        };
-        match make(Path::new(&path)) {
-            Err(error)
-                if error.kind() == ErrorKind::AlreadyExists
-                    && fs::symlink_metadata(&path).is_ok() =>
-            {
-                attempt += 1
-            }
-            other => return other.map(|()| path),
+    let (mut path, mut attempt) = (format!("{stem}{extension}"), 1_u64);
+    while let Err(error) = make(Path::new(&path)) {
+        if error.kind() != ErrorKind::AlreadyExists || fs::symlink_metadata(&path).is_err() {
+            return Err(error);
         }
+        attempt += 1;
+        path = format!("{stem}-{attempt}{extension}");
     }
+    Ok(path)
 }
 
 /// Creates `path` in one step, unless it exists. It gets the permissions of the file `like`.

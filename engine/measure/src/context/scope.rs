@@ -1,17 +1,14 @@
 //! What a report is about.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
-use tg_base::{Machine, paths};
+use tg_base::Machine;
 use tg_judge::Judge;
 use tg_policy::Policy;
 
 use super::layout::Layout;
-use super::tools::Declared;
-use super::{Damaged, Site, Workspace};
-use crate::config::Damage;
+use super::{Site, Workspace};
 use crate::{Error, mcp};
 
 /// What the user wants looked at.
@@ -93,31 +90,6 @@ impl Scope {
             site.home.clone().map(folder).transpose()?;
         }
         Ok(sites)
-    }
-
-    /// The MCP servers that `site` loads.
-    pub(super) fn declared(&self, site: &Site<'_>) -> Declared {
-        // Servers that a patch file mounts are read with its other plugins.
-        if site.layout.patches.is_some() {
-            return Declared::default();
-        }
-        let (project, mut sources) = (&self.workspace.root, self.mcp.sources.clone());
-        sources.retain(|source| {
-            let is_wanted =
-                !self.workspace.is_alone || paths::below(&source.path, project).is_some();
-            source.harness == site.layout.name && is_wanted && Path::new(&source.path).exists()
-        });
-        let found = mcp::declared(&sources, &self.mcp.keys, project);
-        let (servers, damaged) = (found.servers, found.damaged);
-        let names = |enabled| {
-            let those = servers.iter().filter(|server| server.enabled == enabled);
-            Vec::from_iter(BTreeSet::from_iter(those.map(|server| server.name.clone())))
-        };
-        let damage =
-            |mcp::Damaged { file, line, cause }| Damaged::new(&file, Damage { cause, line });
-        let files = sources.into_iter().map(|source| source.path).collect();
-        let damaged = damaged.into_iter().map(damage).collect();
-        Declared { files, enabled: names(true), disabled: names(false), damaged }
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Workspace {
     pub is_alone: bool,
     /// The root of the main working tree, whose memory the others share.
     main_root: String,
-    machine: Machine,
+    pub(super) machine: Machine,
 }
 
 impl Workspace {
@@ -146,9 +146,9 @@ impl<'a> Site<'a> {
         for source in sources {
             let before = found.len();
             if !source.fallback || last_was_empty {
-                let paths = self.files_of(source, damaged).into_iter();
-                found
-                    .extend(paths.filter(|it| seen.insert(files::real(it))).map(|it| (it, source)));
+                let new = self.files_of(source, damaged).into_iter();
+                let new = new.filter(|path| seen.insert(files::real(path)));
+                found.extend(new.map(|path| (path, source)));
             }
             last_was_empty = found.len() == before;
         }
@@ -169,9 +169,9 @@ impl<'a> Site<'a> {
             let found = patterns.iter().flat_map(|pattern| files::glob(&folder, pattern, damaged));
             let mut found = found.filter(|path| !files::is_folder(path));
             if source.first {
-                all.extend(
-                    found.find(|path| !files::read(path).is_ok_and(|it| it.trim().is_empty())),
-                );
+                let is_blank =
+                    |path: &str| files::read(path).is_ok_and(|text| text.trim().is_empty());
+                all.extend(found.find(|path| !is_blank(path)));
             } else {
                 all.extend(found);
             }

@@ -1,25 +1,16 @@
 //! A harness's plugins and MCP servers.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
+use tg_base::paths;
 
-use crate::context::Site;
+use crate::config::Damage;
 use crate::context::files::{self, Damaged, noting};
 use crate::context::layout::Patches;
-
-/// The MCP servers that a harness's configs declare.
-#[derive(Debug, Default)]
-pub(crate) struct Declared {
-    /// The configs that exist.
-    pub files: Vec<String>,
-    /// The names of the servers that are on.
-    pub enabled: Vec<String>,
-    /// The names of the others.
-    pub disabled: Vec<String>,
-    /// The configs that could not be read.
-    pub damaged: Vec<Damaged>,
-}
+use crate::context::{Scope, Site};
+use crate::mcp;
 
 /// What offers tools to the model.
 #[derive(Debug, Default, Serialize)]
@@ -39,16 +30,13 @@ pub struct Tools {
 }
 
 impl Tools {
-    pub(crate) fn of(site: &Site<'_>, declared: Declared, damaged: &mut Vec<Damaged>) -> Self {
-        let is_new = |new: &Damaged| !site.damaged.iter().any(|known| known.path == new.path);
-        damaged.extend(declared.damaged.into_iter().filter(is_new));
-        let mut tools = Self {
-            files: declared.files,
-            disabled: declared.disabled,
-            mcp_servers: declared.enabled,
-            reason: "only a running server lists its schemas: `tg mcp-cost` measures them",
-            ..Self::default()
-        };
+    pub(crate) fn of(site: &Site<'_>, scope: &Scope, damaged: &mut Vec<Damaged>) -> Self {
+        let reason = "only a running server lists its schemas: `tg mcp-cost` measures them";
+        let mut tools = Self { reason, ..Self::default() };
+        // Servers that a patch file mounts are read with its other plugins.
+        if site.layout.patches.is_none() {
+            tools.add_declared(site, scope, damaged);
+        }
         for (name, is_on) in site.plugins() {
             tools.plugins.push(name.to_owned());
             tools.disabled.extend((!is_on).then(|| name.to_owned()));
@@ -57,6 +45,26 @@ impl Tools {
             tools.add_patched(site, patches, damaged);
         }
         tools
+    }
+
+    fn add_declared(&mut self, site: &Site<'_>, scope: &Scope, damaged: &mut Vec<Damaged>) {
+        let (project, mut sources) = (&site.workspace.root, scope.mcp.sources.clone());
+        sources.retain(|mcp::Source { harness, path, .. }| {
+            let is_wanted = !site.workspace.is_alone || paths::below(path, project).is_some();
+            *harness == site.layout.name && is_wanted && files::exists(path)
+        });
+        let declared = mcp::declared(&sources, &scope.mcp.keys, project);
+        let names = |enabled| {
+            let those = declared.servers.iter().filter(|server| server.enabled == enabled);
+            those.map(|server| server.name.clone()).sorted().dedup().collect()
+        };
+        (self.mcp_servers, self.disabled) = (names(true), names(false));
+        self.files = sources.into_iter().map(|source| source.path).collect();
+        for mcp::Damaged { file, line, cause } in declared.damaged {
+            if !site.damaged.iter().any(|known| known.path == file) {
+                damaged.push(Damaged::new(&file, Damage { cause, line }));
+            }
+        }
     }
 
     fn add_patched(&mut self, site: &Site<'_>, patches: &Patches, damaged: &mut Vec<Damaged>) {

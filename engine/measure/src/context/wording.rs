@@ -7,13 +7,8 @@ pub struct Wording(Vec<String>);
 
 impl From<Vec<String>> for Wording {
     fn from(phrases: Vec<String>) -> Self {
-        Self(
-            phrases
-                .iter()
-                .map(|phrase| folded(phrase))
-                .filter(|phrase| !phrase.is_empty())
-                .collect(),
-        )
+        let phrases = phrases.iter().map(|phrase| folded(phrase));
+        Self(phrases.filter(|phrase| !phrase.is_empty()).collect())
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use tg_base::Machine;
 use tg_judge::Request;
@@ -11,7 +12,7 @@ use tg_policy::{Count, Policy};
 
 use super::declared::{Configs, Damaged, Declared, Launch, Scope, Server};
 use super::shown;
-use super::weigh::{self, Scales, Unweighed, Weight};
+use super::weigh::{self, Scales, Weight};
 use crate::past::{Coverage, ReadCalls};
 use crate::{Error, settings};
 
@@ -194,11 +195,10 @@ impl Report {
         let timeout =
             Duration::from_millis(self.settings.mcp_timeout_ms.0.min(u32::MAX as usize) as u64);
         let scales = Scales { machine, project: &configs.project, timeout, interrupted };
-        let is_due = |entry: &Entry| entry.status == Status::Listed;
-        let due: Vec<_> =
-            self.servers.iter().filter(|entry| is_due(entry)).map(|entry| &entry.server).collect();
-        let weights = scales.weigh_all(&due);
-        for (entry, weight) in self.servers.iter_mut().filter(|entry| is_due(entry)).zip(weights) {
+        let mut due = Vec::from_iter(self.servers.iter_mut());
+        due.retain(|entry| entry.status == Status::Listed);
+        let weights = scales.weigh_all(&Vec::from_iter(due.iter().map(|entry| &entry.server)));
+        for (entry, weight) in due.into_iter().zip(weights) {
             entry.record(weight, policy);
         }
         self.servers.sort_by_key(|entry| std::cmp::Reverse(entry.tokens));
@@ -276,8 +276,7 @@ fn chosen(entries: Vec<Entry>, named: &[String]) -> Result<Vec<Entry>, Error> {
     if let Some(name) =
         named.iter().find(|name| !entries.iter().any(|entry| is_called(entry, name)))
     {
-        let known =
-            Vec::from_iter(BTreeSet::from_iter(entries.into_iter().map(|entry| entry.name)));
+        let known = entries.into_iter().map(|entry| entry.name).sorted().dedup().collect_vec();
         return Err(if known.is_empty() {
             Error::NoServers(name.clone())
         } else {
@@ -334,14 +333,11 @@ impl Entry {
 
     /// The harnesses that load it.
     pub fn harnesses(&self) -> BTreeSet<&str> {
-        self.declared
-            .iter()
-            .filter(|place| place.enabled)
-            .map(|place| place.harness.as_str())
-            .collect()
+        let places = self.declared.iter().filter(|place| place.enabled);
+        places.map(|place| place.harness.as_str()).collect()
     }
 
-    fn record(&mut self, weight: Result<Weight, Unweighed>, policy: &Policy) {
+    fn record(&mut self, weight: Result<Weight, String>, policy: &Policy) {
         let mask = |text: &String| shown::said(text, &self.server.launch, policy);
         match weight {
             Ok(Weight { tools, hidden_tools, instruction_tokens, warnings }) => {
@@ -353,9 +349,7 @@ impl Entry {
                 (self.hidden_tools, self.instruction_tokens) =
                     (Some(hidden_tools), Some(instruction_tokens));
             }
-            Err(cause) => {
-                (self.cause, self.status) = (Some(mask(&cause.to_string())), Status::Failed)
-            }
+            Err(cause) => (self.cause, self.status) = (Some(mask(&cause)), Status::Failed),
         }
     }
 }

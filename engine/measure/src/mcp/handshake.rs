@@ -67,18 +67,16 @@ impl Session<'_> {
         let offers_none = said("/capabilities/tools").is_none();
         let (mut cursors, mut count) = (BTreeSet::new(), 0);
         loop {
-            let page =
-                match (self.request("tools/list", parameters.clone().into()).await, &greeting) {
-                    (Ok(Ok(page)), _) => page,
-                    (_, Err(error)) => return Err(refusal("initialize", error)),
-                    (Ok(Err(error)), _)
-                        if offers_none && error.code == ErrorCode::METHOD_NOT_FOUND =>
-                    {
-                        break;
-                    }
-                    (Ok(Err(error)), _) => return Err(refusal("tools/list", &error)),
-                    (Err(failure), _) => return Err(failure),
-                };
+            let answer = self.request("tools/list", parameters.clone().into()).await;
+            let page = match (answer, &greeting) {
+                (Ok(Ok(page)), _) => page,
+                (_, Err(error)) => return Err(refusal("initialize", error)),
+                (Ok(Err(error)), _) if offers_none && error.code == ErrorCode::METHOD_NOT_FOUND => {
+                    break;
+                }
+                (Ok(Err(error)), _) => return Err(refusal("tools/list", &error)),
+                (Err(failure), _) => return Err(failure),
+            };
             let tools = page.get("tools").and_then(Value::as_array).ok_or(Failure::NoTools)?;
             count += tools.len();
             if count > MAX_TOOLS {

@@ -17,7 +17,7 @@ use ureq::{Agent, Body, Proxy};
 
 use super::failure::{Failure, MAX_MESSAGE_BYTES};
 use super::handshake::REVISION_KEY;
-use super::transport::{Event, Wire, messages};
+use super::transport::{Event, Wire, deliver, messages};
 
 const SESSION: &str = "mcp-session-id";
 const REVISION: &str = "mcp-protocol-version";
@@ -160,10 +160,7 @@ impl Client {
         let events = wire.events.clone();
         thread::spawn(move || {
             while let Ok(Some(data)) = next_data(&mut stream) {
-                let all = messages(&data).unwrap_or_default();
-                all.into_iter()
-                    .try_for_each(|message| events.blocking_send(Event::Message(message)))
-                    .ok()?;
+                deliver(messages(&data).unwrap_or_default(), &events)?;
             }
             events.blocking_send(Event::Closed(Failure::StreamClosed)).ok()
         });
@@ -209,11 +206,11 @@ fn reply_to(
 fn next_data(stream: &mut impl BufRead) -> Result<Option<Vec<u8>>, Failure> {
     let mut data = Vec::new();
     while let Some(line) = bounded(stream, |stream, line| stream.read_until(b'\n', line))? {
-        match line.trim_ascii_end() {
-            [] if !data.trim_ascii().is_empty() => break,
-            line => data.extend(
-                line.strip_prefix(b"data:").iter().flat_map(|it| [it, &b"\n"[..]].concat()),
-            ),
+        let line = line.trim_ascii_end();
+        if let Some(text) = line.strip_prefix(b"data:") {
+            data.extend([text, b"\n"].concat());
+        } else if line.is_empty() && !data.trim_ascii().is_empty() {
+            break;
         }
         if data.len() as u64 > MAX_MESSAGE_BYTES {
             return Err(Failure::TooLong);

@@ -89,10 +89,10 @@ impl<'a> Shape<'a> {
             None | Some(Value::Null) => {}
             Some(Value::Array(rows)) if rows.is_empty() || self.dialect.may_list(under) => {
                 for (index, row) in rows.iter().enumerate() {
-                    let fault = self.row_fault(row, is_mixed);
-                    let cause =
-                        fault.map(|fault| format!("entry {} of `{key}` {fault}", index + 1));
-                    self.faults.extend(cause.map(|cause| (below(place, index), cause)));
+                    if let Some(fault) = self.row_fault(row, is_mixed) {
+                        let cause = format!("entry {} of `{key}` {fault}", index + 1);
+                        self.faults.push((below(place, index), cause));
+                    }
                 }
             }
             Some(Value::Object(table)) => {
@@ -149,9 +149,8 @@ impl<'a> Shape<'a> {
             return Some(NO_LAUNCH.to_owned());
         }
         let wrong = |spellings: &'a [String], is_right: fn(&Value) -> bool| {
-            spellings
-                .iter()
-                .find(|key| value.get(key).is_some_and(|it| !it.is_null() && !is_right(it)))
+            let is_wrong = |found: &Value| !found.is_null() && !is_right(found);
+            spellings.iter().find(|key| value.get(key).is_some_and(is_wrong))
         };
         let table =
             wrong(&keys.environment, Value::is_object).or(wrong(&keys.headers, Value::is_object));
@@ -168,9 +167,8 @@ impl<'a> Shape<'a> {
             && files.iter().any(|it| stars_match(it, '*', paths::name(path)))
             && !bare_beside.iter().any(is_beside);
         if is_only_for_servers && self.is_server(self.top) {
-            return self
-                .faults
-                .push((Vec::new(), format!("its server needs a name, under `{right}`")));
+            let cause = format!("its server needs a name, under `{right}`");
+            return self.faults.push((Vec::new(), cause));
         }
         // Beside each right place a likely name is suspect, and one level down only a sure one.
         let mut tables = vec![(Vec::new(), true)];
@@ -183,10 +181,8 @@ impl<'a> Shape<'a> {
                 let place = below(&table, key);
                 let is_known =
                     self.places.iter().any(|it| it.starts_with(&place) || place.starts_with(it));
-                if is_known
-                    || is_like(asides, key)
-                    || self.faults.iter().any(|it| place.starts_with(&it.0))
-                {
+                let is_reported = self.faults.iter().any(|(faulty, _)| place.starts_with(faulty));
+                if is_known || is_reported || is_like(asides, key) {
                     continue;
                 }
                 let is_suspect = is_near && (is_only_for_servers || is_like(likely, key));
@@ -196,10 +192,8 @@ impl<'a> Shape<'a> {
                 if is_like(names, key) && is_filled
                     || is_suspect && self.holds_server(value, MAX_DEPTH)
                 {
-                    let cause = format!(
-                        "`{}` holds a server, which belongs under `{right}`",
-                        place.join(".")
-                    );
+                    let dotted = place.join(".");
+                    let cause = format!("`{dotted}` holds a server, which belongs under `{right}`");
                     self.faults.push((place, cause));
                 }
             }

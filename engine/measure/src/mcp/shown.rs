@@ -48,10 +48,8 @@ fn masked(words: &[String], policy: &Policy) -> impl Iterator<Item = String> {
     };
     let is_credential = move |name: &str| {
         let name = name.to_lowercase();
-        is_name(&name)
-            && name
-                .split(['-', '_'])
-                .any(|part| credentials.iter().any(|word| part.ends_with(word)))
+        let is_credential_word = |part: &str| credentials.iter().any(|word| part.ends_with(word));
+        is_name(&name) && name.split(['-', '_']).any(is_credential_word)
     };
     let before = [""].into_iter().chain(words.iter().map(String::as_str));
     words.iter().zip(before).map(move |(word, before)| {

@@ -9,7 +9,7 @@ use std::time::Instant;
 use tokio::sync::mpsc::Sender;
 
 use super::failure::{Failure, MAX_MESSAGE_BYTES};
-use super::transport::{Event, GRACE, Wire, messages};
+use super::transport::{Event, GRACE, Wire, deliver, messages};
 
 const KEPT_STDERR_BYTES: usize = 16 << 10;
 
@@ -30,10 +30,8 @@ impl Process {
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
         thread::spawn(move || {
             let mut input = input?;
-            outgoing
-                .iter()
-                .try_for_each(|message| input.write_all(format!("{message}\n").as_bytes()))
-                .ok()
+            let mut lines = outgoing.iter().map(|message| format!("{message}\n"));
+            lines.try_for_each(|line| input.write_all(line.as_bytes())).ok()
         });
         thread::spawn(move || forward(output?, &events));
         let stderr = Arc::default();
@@ -85,9 +83,9 @@ fn within_grace<T>(look: impl FnMut() -> Option<T>) -> Option<T> {
 }
 
 fn forward(output: impl Read, events: &Sender<Event>) -> Option<()> {
-    let (mut reader, mut line) = (BufReader::new(output), Vec::new());
+    let mut reader = BufReader::new(output);
     loop {
-        line.clear();
+        let mut line = Vec::new();
         let length = reader.by_ref().take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut line).ok()?;
         if length as u64 == MAX_MESSAGE_BYTES {
             return events.blocking_send(Event::Closed(Failure::TooLong)).ok();
@@ -96,10 +94,7 @@ fn forward(output: impl Read, events: &Sender<Event>) -> Option<()> {
         match messages(text) {
             _ if length == 0 => return None,
             _ if text.is_empty() => {}
-            Some(all) => all
-                .into_iter()
-                .try_for_each(|message| events.blocking_send(Event::Message(message)))
-                .ok()?,
+            Some(all) => deliver(all, events)?,
             None => events
                 .blocking_send(Event::Noise(String::from_utf8_lossy(text).into_owned()))
                 .ok()?,

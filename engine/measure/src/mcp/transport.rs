@@ -108,12 +108,14 @@ fn typed(message: &Value) -> Option<ServerJsonRpcMessage> {
     }
     let code = message.pointer("/error/code").and_then(|code| code.as_i64()?.try_into().ok());
     let text = message.pointer("/error/message").and_then(Value::as_str);
-    let error = ErrorData::new(
-        ErrorCode(code.unwrap_or(0)),
-        text.unwrap_or("no reason is given").to_owned(),
-        None,
-    );
+    let text = text.unwrap_or("no reason is given").to_owned();
+    let error = ErrorData::new(ErrorCode(code.unwrap_or(0)), text, None);
     Some(ServerJsonRpcMessage::error(error, Some(id)))
+}
+
+/// `None` once nobody listens.
+pub(super) fn deliver(messages: Vec<Value>, events: &Sender<Event>) -> Option<()> {
+    messages.into_iter().try_for_each(|message| events.blocking_send(Event::Message(message)).ok())
 }
 
 /// The messages in `text`, which may be a batch. `None` if it is not the protocol.

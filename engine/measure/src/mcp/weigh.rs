@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 use tg_base::{Machine, paths};
@@ -61,16 +62,11 @@ pub struct Weight {
     pub warnings: Vec<String>,
 }
 
-/// Why a server's weight is unknown, in clauses that quote no value that it was given.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{}", .0.join("; "))]
-pub struct Unweighed(Vec<String>);
-
 impl Scales<'_> {
-    /// The weight of each of `servers`, or why it is unknown.
-    pub fn weigh_all(&self, servers: &[&Server]) -> Vec<Result<Weight, Unweighed>> {
-        let mut weights =
-            vec![Err(Unweighed(vec![Failure::Interrupted.to_string()])); servers.len()];
+    /// The weight of each of `servers`, or why it is unknown, in clauses that quote no value that
+    /// it was given.
+    pub fn weigh_all(&self, servers: &[&Server]) -> Vec<Result<Weight, String>> {
+        let mut weights = vec![Err(Failure::Interrupted.to_string()); servers.len()];
         let queue = Mutex::new(servers.iter().zip(&mut weights));
         let next = || queue.lock().ok()?.next();
         thread::scope(|scope| {
@@ -87,7 +83,7 @@ impl Scales<'_> {
         weights
     }
 
-    fn weigh(&self, server: &Server) -> Result<Weight, Unweighed> {
+    fn weigh(&self, server: &Server) -> Result<Weight, String> {
         let mut filler = Filler::new(&server.source, self.machine, self.project);
         let (transport, wire) = Transport::new();
         let remarks = Arc::clone(&transport.remarks);
@@ -123,7 +119,7 @@ impl Scales<'_> {
                 let said =
                     telling_line(&stderr).map(|line| format!("it said: {}", shortened(line)));
                 let clauses = [quote(&cause) + &status].into_iter().chain(said).chain(noise);
-                Err(Unweighed(clauses.chain(filler.missing).collect()))
+                Err(clauses.chain(filler.missing).join("; "))
             }
         }
     }
@@ -141,9 +137,8 @@ impl Scales<'_> {
                     Some((name.clone(), format!("{prefix}{}", filler.variable(variable)?)))
                 }));
                 let url = filler.fill(url);
-                for (_, value) in
-                    url.split(['?', '&']).skip(1).filter_map(|pair| pair.split_once('='))
-                {
+                let query = url.split(['?', '&']).skip(1);
+                for (_, value) in query.filter_map(|pair| pair.split_once('=')) {
                     filler.keep_secret(value.to_owned());
                 }
                 Client::new(&url, &headers, self.timeout)?.start(*is_older, wire);

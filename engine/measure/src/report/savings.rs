@@ -44,16 +44,6 @@ pub struct Spent {
     pub read_backs: i64,
 }
 
-#[derive(Clone, Copy)]
-enum Account {
-    RefusedReads,
-    TrimmedResults,
-    RepeatedReads,
-    Refusals,
-    Notes,
-    ReadBacks,
-}
-
 /// What one agent has been refused since its context was last empty.
 #[derive(Default)]
 pub(super) struct Refusals {
@@ -83,30 +73,30 @@ impl Savings {
     pub(super) fn add(&mut self, record: &Record, refusals: &mut Refusals) {
         match &record.what {
             Happening::Refused { rule, tokens, avoided, files, .. } => {
-                self.book(Account::Refusals, Some(rule), -amount(*tokens));
+                self.spent.refusals -= self.book(rule, -amount(*tokens));
                 self.extra_calls += u64::from(*tokens > 0);
                 let withheld = match files.as_slice() {
                     [] => Withheld::Call(record.call),
                     files => Withheld::Files(files.to_vec()),
                 };
                 refusals.by_call.insert(record.call, withheld.clone());
-                if let Some(avoided) = avoided.filter(|_| !refusals.booked.contains_key(&withheld))
+                if let Some(avoided) = avoided.map(amount)
+                    && !refusals.booked.contains_key(&withheld)
                 {
-                    self.book(Account::RefusedReads, Some(rule), amount(avoided));
-                    refusals.booked.insert(withheld, (rule.clone(), amount(avoided)));
+                    self.avoided.refused_reads += self.book(rule, avoided);
+                    refusals.booked.insert(withheld, (rule.clone(), avoided));
                 }
             }
             Happening::Approved { .. } => {
                 let withheld = refusals.by_call.remove(&record.call);
-                if let Some((rule, booked)) =
-                    withheld.and_then(|what| refusals.booked.remove(&what))
-                {
-                    self.book(Account::RefusedReads, Some(&rule), -booked);
+                let booked = withheld.and_then(|what| refusals.booked.remove(&what));
+                if let Some((rule, booked)) = booked {
+                    self.avoided.refused_reads += self.book(&rule, -booked);
                 }
                 refusals.approved = Some(record.call);
             }
             Happening::Note { rule, tokens } => {
-                self.book(Account::Notes, Some(rule), -amount(*tokens));
+                self.spent.notes -= self.book(rule, -amount(*tokens))
             }
             Happening::Result(delivery) => {
                 let was_approved = refusals.approved.take_if(|call| *call == record.call).is_some();
@@ -122,27 +112,23 @@ impl Savings {
         // Without `tg` there would have been no second read, so trimming one saves nothing.
         if delivery.read_back && !was_approved {
             self.extra_calls += 1;
-            self.book(Account::ReadBacks, None, -tokens);
+            self.spent.read_backs += tokens;
+            self.net -= tokens;
         } else if let Some((rule, whole)) = &delivery.trimmed {
-            let is_pointer = delivery.sight.is_some_and(|sight| sight.pointed);
-            let account = if is_pointer { Account::RepeatedReads } else { Account::TrimmedResults };
-            self.book(account, Some(rule), amount(*whole) - tokens);
+            let gain = self.book(rule, amount(*whole) - tokens);
+            if delivery.sight.is_some_and(|sight| sight.pointed) {
+                self.avoided.repeated_reads += gain;
+            } else {
+                self.avoided.trimmed_results += gain;
+            }
         }
     }
 
-    fn book(&mut self, account: Account, rule: Option<&str>, gain: i64) {
-        match account {
-            Account::RefusedReads => self.avoided.refused_reads += gain,
-            Account::TrimmedResults => self.avoided.trimmed_results += gain,
-            Account::RepeatedReads => self.avoided.repeated_reads += gain,
-            Account::Refusals => self.spent.refusals -= gain,
-            Account::Notes => self.spent.notes -= gain,
-            Account::ReadBacks => self.spent.read_backs -= gain,
-        }
+    /// Adds `gain` to the net and to the rule's, and gives it back for the account that it goes to.
+    fn book(&mut self, rule: &str, gain: i64) -> i64 {
         self.net += gain;
-        if let Some(rule) = rule {
-            *self.rules.entry(rule.to_owned()).or_default() += gain;
-        }
+        *self.rules.entry(rule.to_owned()).or_default() += gain;
+        gain
     }
 }
 

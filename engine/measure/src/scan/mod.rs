@@ -4,6 +4,7 @@ mod parts;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 use tg_base::paths;
 use tg_judge::{Check as Rule, Judge};
@@ -139,13 +140,13 @@ impl Tally {
             };
             let path = part.scanned.path.as_str();
             let key = (found.rule.clone(), path);
-            let is_repeat = whole_files.contains(&key)
-                || all
-                    .iter()
-                    .rev()
-                    .take_while(|it| (it.file == path || path.is_empty()) && it.line == part.line)
-                    .take(MAX_VERSIONS)
-                    .any(|it| (&it.reason, &it.evidence) == (&found.reason, &part.evidence));
+            let here = all.iter().rev().take_while(|earlier| {
+                (earlier.file == path || path.is_empty()) && earlier.line == part.line
+            });
+            let mut said =
+                here.take(MAX_VERSIONS).map(|earlier| (&earlier.reason, &earlier.evidence));
+            let is_repeat =
+                whole_files.contains(&key) || said.contains(&(&found.reason, &part.evidence));
             if part.scanned.facts.contains(&(Fact::ScanPart, "file".into())) {
                 whole_files.insert(key);
             }

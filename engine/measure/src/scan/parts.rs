@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use itertools::Itertools;
 use serde_json::Value;
 use tg_base::{paths, text};
 use tg_judge::Scanned;
@@ -154,17 +155,14 @@ impl Project<'_> {
     /// Each one's number, its text with the rest of a secret that goes on, and their kinds.
     fn lines_with_secrets<'t>(&self, text: &'t str) -> Vec<(u64, &'t str, Vec<&str>)> {
         let secrets = self.policy.all_secrets(text.as_bytes());
-        let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).filter(|_| !secrets.is_empty());
-        let breaks: Vec<_> = breaks.collect();
+        let breaks = Vec::from_iter(memchr::memchr_iter(b'\n', text.as_bytes()));
         let line_at = |offset| breaks.partition_point(|at| *at < offset);
         let lines = secrets.chunk_by(|a, b| line_at(a.bytes.start) == line_at(b.bytes.start));
         let lines = lines.filter_map(|secrets| {
             let first = line_at(secrets.first()?.bytes.start);
             let start = first.checked_sub(1).and_then(|it| breaks.get(it)).map_or(0, |at| at + 1);
             let end = breaks.get(line_at(secrets.last()?.bytes.end - 1)).copied();
-            let mut kinds: Vec<_> = secrets.iter().map(|secret| secret.kind).collect();
-            kinds.sort_unstable();
-            kinds.dedup();
+            let kinds = secrets.iter().map(|secret| secret.kind).sorted().dedup().collect();
             Some((first as u64 + 1, text.get(start..end.unwrap_or(text.len()))?, kinds))
         });
         lines.collect()

@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tg_base::text;
 use tg_policy::{Count, Policy, SettingsError};
 
-use super::score::{Frequencies, Scorer};
+use super::score::Scorer;
 use super::splice::splice;
 use super::{Entry, ITEMS, Store};
 use crate::context::FORMAT_VERSION;
@@ -50,14 +51,6 @@ struct Loss {
     tag: String,
     count: usize,
     first_ids: Vec<String>,
-}
-
-/// The new text of a store and of its archive.
-pub(super) struct Rewritten {
-    /// The store.
-    pub store: String,
-    /// The archive, as plain JSON.
-    pub archive: String,
 }
 
 /// The limits that policies/context.toml explains.
@@ -108,13 +101,9 @@ impl<'p> Planner<'p> {
         let Store { path, entries, text, .. } =
             store.filter(|store| store.entries.len() > self.most())?;
         let Count(ceiling) = self.settings.memory_keep_ceiling;
-        let mut frequencies = Frequencies::new();
-        entries
-            .iter()
-            .flat_map(Entry::tags)
-            .for_each(|tag| *frequencies.entry(tag).or_default() += 1);
+        let frequencies = entries.iter().flat_map(Entry::tags).map(String::as_str).counts();
         let mut commonest = Vec::from_iter(frequencies.clone());
-        commonest.sort_by_key(|(_, count)| Reverse(*count));
+        commonest.sort_by_key(|(tag, count)| (Reverse(*count), *tag));
 
         let mut ranked = Vec::new();
         for (position, entry) in entries.iter().enumerate() {
@@ -171,10 +160,9 @@ impl<'p> Planner<'p> {
             } else {
                 settings.memory_entries_per_tag
             };
-            let tagged = ranked.iter_mut().filter(|rank| rank.entry.has_tag(tag));
-            tagged
-                .take(best)
-                .for_each(|candidate| keep_within(candidate, settings.memory_keep_ceiling.0));
+            for candidate in ranked.iter_mut().filter(|rank| rank.entry.has_tag(tag)).take(best) {
+                keep_within(candidate, settings.memory_keep_ceiling.0);
+            }
         }
         ranked.iter_mut().for_each(|candidate| keep_within(candidate, self.keep()));
         kept
@@ -200,13 +188,14 @@ struct Ranked<'e> {
 }
 
 impl Plan {
-    /// Splits `current`, the store's text with its own line ends. `archive` is where pointers lead.
+    /// The new texts of the store and of its archive. `current` is the store's text with its own
+    /// line ends, and `archive` is where pointers lead.
     pub(super) fn rewrite(
         &self,
         current: &str,
         archive: &str,
         now: Timestamp,
-    ) -> Result<Rewritten, Unchanged> {
+    ) -> Result<(String, String), Unchanged> {
         if !text::decode(current.as_bytes()).is_ok_and(|text| text == self.text) {
             return Err(Unchanged::ChangedMeanwhile);
         }
@@ -217,7 +206,7 @@ impl Plan {
         let archive = format!(
             "{{\n  \"version\": {FORMAT_VERSION},\n  \"source\": {source},\n  \"archivedAt\": {time},\n  \"{ITEMS}\": [\n    {items}\n  ]\n}}\n"
         );
-        Ok(Rewritten { store: spliced.text, archive })
+        Ok((spliced.text, archive))
     }
 }
 

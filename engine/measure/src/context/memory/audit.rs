@@ -132,10 +132,8 @@ impl Audit {
 
 fn entries(stores: &[Store]) -> impl Iterator<Item = (&Entry, Mention)> {
     stores.iter().flat_map(|store| {
-        store
-            .entries
-            .iter()
-            .map(|entry| (entry, Mention { path: store.path.clone(), id: entry.id.clone() }))
+        let mention = |entry: &Entry| Mention { path: store.path.clone(), id: entry.id.clone() };
+        store.entries.iter().map(move |entry| (entry, mention(entry)))
     })
 }
 

@@ -110,13 +110,8 @@ impl Store {
         }
         let loaded = head(&text, source.max_lines, source.max_bytes.unwrap_or(usize::MAX));
         let loaded_tokens = if source.on_demand { 0 } else { tg_tokens::estimate(loaded) };
-        Ok(Some(Self {
-            path,
-            entries: Entry::markdown(&text),
-            tokens: tg_tokens::estimate(&text),
-            loaded_tokens,
-            text,
-        }))
+        let (entries, tokens) = (Entry::markdown(&text), tg_tokens::estimate(&text));
+        Ok(Some(Self { path, entries, text, tokens, loaded_tokens }))
     }
 }
 
@@ -167,10 +162,8 @@ impl Entry {
                 line += text.get(counted..span.start).unwrap_or_default().matches('\n').count();
                 (counted, end) = (span.start, span.end);
                 let item = text.get(span).unwrap_or_default().trim_start();
-                entries.push(entry(
-                    line,
-                    item.split_once(char::is_whitespace).map_or("", |(_marker, it)| it),
-                ));
+                let (_marker, content) = item.split_once(char::is_whitespace).unwrap_or_default();
+                entries.push(entry(line, content));
             }
         }
         if entries.is_empty() {

@@ -1,6 +1,6 @@
 //! How much a memory is worth keeping. Age alone is a poor guide, as entries arrive in batches.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -8,9 +8,6 @@ use tg_policy::{Policy, SettingsError};
 
 use super::{Entry, days_since};
 use crate::context::wording::Wording;
-
-/// How many entries of a store have each tag.
-pub type Frequencies<'e> = BTreeMap<&'e str, usize>;
 
 /// The weights that policies/context.toml explains.
 #[derive(Deserialize)]
@@ -48,12 +45,15 @@ impl<'p> Scorer<'p> {
 
     /// Whether `entry` stays whatever its score.
     pub(super) fn protects(&self, entry: &Entry) -> bool {
-        entry.uses > 0.0
-            || entry.is_pinned
-            || self.weights.memory_normative_wording.is_in(&entry.content)
+        entry.uses > 0.0 || entry.is_pinned || self.is_normative(entry)
     }
 
-    pub(super) fn score(&self, entry: &Entry, frequencies: &Frequencies<'_>) -> f64 {
+    fn is_normative(&self, entry: &Entry) -> bool {
+        self.weights.memory_normative_wording.is_in(&entry.content)
+    }
+
+    /// `frequencies` says how many entries of the store have each tag.
+    pub(super) fn score(&self, entry: &Entry, frequencies: &HashMap<&str, usize>) -> f64 {
         let weights = &self.weights;
         let chars = entry.content.chars().count() as f64;
         let is_updated = entry.created.is_some() && entry.updated > entry.created;
@@ -65,10 +65,7 @@ impl<'p> Scorer<'p> {
         for (weight, times) in [
             (weights.memory_score_use, entry.uses),
             (weights.memory_score_pinned, entry.is_pinned.into()),
-            (
-                weights.memory_score_normative,
-                weights.memory_normative_wording.is_in(&entry.content).into(),
-            ),
+            (weights.memory_score_normative, self.is_normative(entry).into()),
             (weights.memory_score_updated, is_updated.into()),
             (weights.memory_score_linked, entry.has_links.into()),
             (weights.memory_score_long, (chars > weights.memory_long_chars).into()),

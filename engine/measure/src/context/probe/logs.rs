@@ -1,11 +1,12 @@
 //! Finds a harness's session logs, and opens them whether they are compressed or not.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
+use itertools::Itertools;
 use jiff::Timestamp;
-use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
+use ruzstd::decoding::errors::FrameDecoderError;
+use ruzstd::decoding::errors::ReadFrameHeaderError::SkipFrame;
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 use tg_base::paths;
 
@@ -25,11 +26,8 @@ impl Log {
     pub fn at(path: &str) -> Result<Self, Damaged> {
         let metadata = files::regular(path)?;
         let modified = metadata.modified().ok().and_then(|time| time.try_into().ok());
-        Ok(Self {
-            path: path.to_owned(),
-            bytes: metadata.len(),
-            modified: modified.unwrap_or_default(),
-        })
+        let modified = modified.unwrap_or_default();
+        Ok(Self { path: path.to_owned(), bytes: metadata.len(), modified })
     }
 
     /// Its content, decompressed if its first bytes say so.
@@ -52,10 +50,7 @@ pub fn of(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Vec<Log> {
     let mut found =
         Vec::from_iter(format.files.iter().flat_map(|it| files::glob(home, it, damaged)));
     if format.generations {
-        let mut newest = HashMap::new();
-        for (session, number) in found.iter().map(|path| generation(path)) {
-            newest.entry(session).and_modify(|it| *it = number.max(*it)).or_insert(number);
-        }
+        let newest = found.iter().map(|path| generation(path)).into_grouping_map().max();
         found.retain(|path| {
             let (session, number) = generation(path);
             newest.get(&session) == Some(&number)
@@ -84,23 +79,17 @@ impl Read for Frames {
             io::Error::other(format!("its zstd data is damaged or cut off ({cause})"))
         };
         while self.decoder.can_collect() == 0 {
+            let checksum = self.decoder.get_checksum_from_data();
             if !self.decoder.is_finished() {
-                self.decoder
-                    .decode_blocks(&mut self.source, BlockDecodingStrategy::UptoBlocks(1))
-                    .map_err(damaged)?;
-            } else if self
-                .decoder
-                .get_checksum_from_data()
-                .is_some_and(|sum| self.decoder.get_calculated_checksum() != Some(sum))
-            {
+                let one_block = BlockDecodingStrategy::UptoBlocks(1);
+                self.decoder.decode_blocks(&mut self.source, one_block).map_err(damaged)?;
+            } else if checksum.is_some() && checksum != self.decoder.get_calculated_checksum() {
                 return Err(io::Error::other("its zstd data does not match its checksum"));
             } else if self.source.fill_buf()?.is_empty() {
                 return Ok(0);
             } else {
                 match self.decoder.reset(&mut self.source) {
-                    Err(FrameDecoderError::ReadFrameHeaderError(
-                        ReadFrameHeaderError::SkipFrame { length, .. },
-                    )) => {
+                    Err(FrameDecoderError::ReadFrameHeaderError(SkipFrame { length, .. })) => {
                         self.source.seek_relative(length.into())?;
                     }
                     started => started.map_err(damaged)?,

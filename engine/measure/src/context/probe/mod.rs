@@ -5,35 +5,24 @@ pub(super) mod logs;
 mod record;
 mod session;
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 use tg_base::lines::{Line, Lines};
 
 use self::logs::Log;
-use self::session::Reader;
+use self::session::{Reader, Replies};
 pub use self::session::{ToolSurface, Usage};
 use crate::Error;
 use crate::context::files::{self, Damaged};
-use crate::context::layout::{Layout, Logs};
+use crate::context::layout::Layout;
 use crate::context::{FORMAT_VERSION, Report, Saved, Scope};
 
 const SESSIONS_KEPT: usize = 50;
 const COLD_STARTS_KEPT: usize = 5;
 /// A log shows its format within this many lines.
 const LINES_TO_RECOGNISE: usize = 500;
-
-/// Which logs are read.
-pub struct Options<'o> {
-    /// Their paths. With none, those of every harness in the scope.
-    pub logs: &'o [String],
-    /// The time before which none was last written.
-    pub since: Option<Timestamp>,
-    /// A file or a folder to write the JSON to.
-    pub out: Option<&'o str>,
-}
 
 /// What some logs say.
 #[derive(Default, Serialize)]
@@ -95,40 +84,40 @@ impl Report for Probe {
 }
 
 impl Probe {
-    /// Reads the logs that `options` name, each as its harness writes them.
-    pub fn of(scope: &Scope, options: &Options<'_>) -> Result<Self, Error> {
-        let (mut probe, mut seen) =
-            (Self { version: FORMAT_VERSION, ..Self::default() }, HashSet::new());
-        let mut logs =
-            options.logs.iter().map(|path| named(path, scope)).collect::<Result<Vec<_>, _>>()?;
-        if options.logs.is_empty() {
+    /// Reads the logs at `paths`, or else those of every harness in `scope`, if they were written
+    /// `since` then. The JSON goes to the file or folder `out`.
+    pub fn of(
+        scope: &Scope,
+        paths: &[String],
+        since: Option<Timestamp>,
+        out: Option<&str>,
+    ) -> Result<Self, Error> {
+        let mut probe = Self { version: FORMAT_VERSION, ..Self::default() };
+        let mut logs: Vec<_> = paths.iter().map(|path| named(path, scope)).try_collect()?;
+        if paths.is_empty() {
             for site in scope.sound_sites()? {
                 let found = logs::of(&site, &mut probe.unreadable);
                 logs.extend(found.into_iter().map(|log| (site.layout, log)));
             }
         }
-        logs.retain(|(_, log)| options.since.is_none_or(|since| log.modified >= since));
+        logs.retain(|(_, log)| since.is_none_or(|since| log.modified >= since));
         logs.sort_by_key(|(_, log)| log.modified);
+        let mut seen = Replies::new();
         for (layout, log) in logs {
             if let Some(format) = &layout.logs {
-                probe.add(&layout.name, Reader::new(format, &mut seen), format, log);
+                probe.add(&layout.name, Reader::new(format), log, &mut seen);
             }
         }
-        if let Some(out) = options.out {
+        if let Some(out) = out {
             probe.saved = Saved::json(&probe, out, "probe", scope)?;
         }
         Ok(probe)
     }
 
-    fn add(&mut self, harness: &str, mut reader: Reader<'_>, format: &Logs, log: Log) {
-        let mut records = 0;
-        let read = match format.document.as_ref().filter(|_| log.path.ends_with(".json")) {
-            Some(pointer) => read_document(&log, pointer, &mut reader, &mut records),
-            None => self.read_lines(&log, &mut reader, &mut records),
-        };
-        if let Err(damage) = read {
+    fn add(&mut self, harness: &str, mut reader: Reader<'_>, log: Log, seen: &mut Replies) {
+        if let Err(damage) = self.read(&log, &mut reader, seen) {
             self.unreadable.push(damage);
-            if records == 0 {
+            if !reader.has_records {
                 return;
             }
         }
@@ -160,12 +149,15 @@ impl Probe {
         keep_last(&mut self.sessions, session, SESSIONS_KEPT);
     }
 
-    fn read_lines(
-        &mut self,
-        log: &Log,
-        reader: &mut Reader<'_>,
-        records: &mut u64,
-    ) -> Result<(), Damaged> {
+    fn read(&mut self, log: &Log, reader: &mut Reader, seen: &mut Replies) -> Result<(), Damaged> {
+        if let Some(pointer) =
+            reader.format.document.as_ref().filter(|_| log.path.ends_with(".json"))
+        {
+            let document = files::read_config(&log.path)?.value;
+            let records = document.pointer(pointer).and_then(Value::as_array);
+            records.into_iter().flatten().for_each(|record| reader.add(record, seen));
+            return Ok(());
+        }
         let unreadable = |cause| Damaged::new(&log.path, cause);
         let mut lines = log.open().and_then(Lines::new).map_err(unreadable)?;
         let bad_before = self.bad_lines;
@@ -173,10 +165,7 @@ impl Probe {
             match line {
                 Line::Text([]) => {}
                 Line::Text(text) => match reader.parse(text) {
-                    Some(record) => {
-                        *records += 1;
-                        reader.add(&record);
-                    }
+                    Some(record) => reader.add(&record, seen),
                     None => self.bad_lines += 1,
                 },
                 Line::TooLong => {
@@ -185,26 +174,12 @@ impl Probe {
                 }
             }
         }
-        if *records == 0 && self.bad_lines > bad_before {
+        if !reader.has_records && self.bad_lines > bad_before {
             self.bad_lines = bad_before;
             return Err(Damaged::new(&log.path, "it is neither JSON Lines nor zstd"));
         }
         Ok(())
     }
-}
-
-fn read_document(
-    log: &Log,
-    pointer: &str,
-    reader: &mut Reader<'_>,
-    records: &mut u64,
-) -> Result<(), Damaged> {
-    let document = files::read_config(&log.path)?.value;
-    for record in document.pointer(pointer).and_then(Value::as_array).into_iter().flatten() {
-        *records += 1;
-        reader.add(record);
-    }
-    Ok(())
 }
 
 fn keep_last(sessions: &mut Vec<Session>, session: Session, most: usize) {
@@ -227,16 +202,11 @@ fn named<'s>(path: &str, scope: &'s Scope) -> Result<(&'s Layout, Log), Error> {
 /// The one of `layouts` whose harness wrote `log`.
 fn recognise<'l>(layouts: &[&'l Layout], log: &Log) -> Option<&'l Layout> {
     let mut lines = log.open().and_then(Lines::new).ok()?;
-    let mut seen = vec![HashSet::new(); layouts.len()];
-    let readers = layouts.iter().zip(&mut seen);
-    let readers = Vec::from_iter(
-        readers.filter_map(|(it, seen)| Some((*it, Reader::new(it.logs.as_ref()?, seen)))),
-    );
+    let reader = |layout: &&'l Layout| Some((*layout, Reader::new(layout.logs.as_ref()?)));
+    let readers = Vec::from_iter(layouts.iter().filter_map(reader));
     for _ in 0..LINES_TO_RECOGNISE {
         let Line::Text(line) = lines.next_line().ok()?? else { continue };
-        let mut knowing =
-            readers.iter().filter(|(_, it)| it.parse(line).is_some_and(|record| it.knows(&record)));
-        if let Some((layout, _)) = knowing.next() {
+        if let Some((layout, _)) = readers.iter().find(|(_, reader)| reader.knows(line)) {
             return Some(layout);
         }
     }

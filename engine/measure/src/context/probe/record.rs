@@ -1,9 +1,9 @@
 //! Parses only the wanted fields of a log's record.
 //!
-//! Nearly all of a log is tool output and prose. Passing over it still checks its syntax, but
-//! allocates nothing.
+//! Nearly all of a log is tool output and prose. Passing over it still checks its syntax, but keeps
+//! nothing of it in memory, and forgives half a character in it.
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
@@ -16,24 +16,17 @@ use crate::context::layout::{self, Condition};
 #[derive(Debug, Default)]
 pub struct Wanted {
     is_whole: bool,
-    fields: Vec<(String, Self)>,
+    fields: BTreeMap<String, Self>,
 }
 
 impl Wanted {
     pub fn new<'p>(pointers: impl IntoIterator<Item = &'p String>) -> Self {
         let mut root = Self::default();
         for pointer in pointers {
-            root.add(&Vec::from_iter(pointer.split('/').skip(1)));
+            let keys = pointer.split('/').skip(1).map(str::to_owned);
+            keys.fold(&mut root, |above, key| above.fields.entry(key).or_default()).is_whole = true;
         }
         root
-    }
-
-    fn add(&mut self, keys: &[&str]) {
-        let [key, rest @ ..] = keys else { return self.is_whole = true };
-        if !self.fields.iter().any(|(name, _)| name == key) {
-            self.fields.push(((*key).to_owned(), Self::default()));
-        }
-        self.fields.iter_mut().filter(|(name, _)| name == key).for_each(|(_, it)| it.add(rest));
     }
 
     /// The wanted part of `line`, if that is one JSON object.
@@ -46,11 +39,8 @@ impl Wanted {
 
 /// The field of `record` at `pointer`, unless it is null. No key of a table needs escaping.
 pub fn field<'r>(record: &'r Value, pointer: &str) -> Option<&'r Value> {
-    pointer
-        .split('/')
-        .skip(1)
-        .try_fold(record, |value, key| value.get(key))
-        .filter(|it| !it.is_null())
+    let mut keys = pointer.split('/').skip(1);
+    keys.try_fold(record, |value, key| value.get(key)).filter(|value| !value.is_null())
 }
 
 pub fn holds(condition: &Condition, record: &Value) -> bool {
@@ -63,9 +53,6 @@ pub fn holds(condition: &Condition, record: &Value) -> bool {
         })
     })
 }
-
-#[derive(Deserialize)]
-struct Key<'k>(#[serde(borrow)] Cow<'k, str>);
 
 impl<'de> DeserializeSeed<'de> for &Wanted {
     type Value = Value;
@@ -97,11 +84,9 @@ impl<'de> Visitor<'de> for &Wanted {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut kept = Map::new();
-        while let Some(Key(key)) = entries.next_key()? {
-            match self.fields.iter().find(|(name, _)| *name == key) {
-                Some((name, wanted)) => {
-                    _ = kept.insert(name.clone(), entries.next_value_seed(wanted)?)
-                }
+        while let Some(key) = entries.next_key::<String>()? {
+            match self.fields.get(&key) {
+                Some(wanted) => _ = kept.insert(key, entries.next_value_seed(wanted)?),
                 None => _ = entries.next_value::<IgnoredAny>()?,
             }
         }

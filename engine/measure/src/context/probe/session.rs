@@ -14,6 +14,9 @@ const RECENT_REPLIES: usize = 64;
 /// The most replies that are remembered across logs, which bounds the memory for that.
 const MAX_REMEMBERED: usize = 800_000;
 
+/// The replies of earlier logs, which a resumed session repeats.
+pub type Replies = HashSet<u64>;
+
 /// Tokens as the model's provider counted them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Usage {
@@ -98,17 +101,16 @@ struct Recent {
 
 /// Reads the records of one log.
 pub struct Reader<'r> {
-    format: &'r Logs,
+    pub format: &'r Logs,
+    pub has_records: bool,
     at_the_start: Wanted,
     later: Wanted,
     recent: VecDeque<Recent>,
-    /// The replies of earlier logs, which a resumed session repeats.
-    seen: &'r mut HashSet<u64>,
     tally: Tally,
 }
 
 impl<'r> Reader<'r> {
-    pub fn new(format: &'r Logs, seen: &'r mut HashSet<u64>) -> Self {
+    pub fn new(format: &'r Logs) -> Self {
         let reply = &format.reply;
         let pointers =
             |fields: &'r [Field]| fields.iter().flat_map(|it| it.when.keys().chain([&it.at]));
@@ -123,7 +125,7 @@ impl<'r> Reader<'r> {
         tally.opening.messages.resize(format.messages.len(), Vec::new());
         let at_the_start = Wanted::new(opening.chain(always.iter().copied()));
         let later = Wanted::new(always);
-        Self { format, at_the_start, later, recent: VecDeque::new(), seen, tally }
+        Self { format, has_records: false, at_the_start, later, recent: VecDeque::new(), tally }
     }
 
     /// The part of `line` that [`Self::add`] needs.
@@ -131,10 +133,11 @@ impl<'r> Reader<'r> {
         if self.tally.first.is_some() { &self.later } else { &self.at_the_start }.parse(line)
     }
 
-    /// Whether `record` is of this format.
-    pub fn knows(&self, record: &Value) -> bool {
+    /// Whether `line` is a record of this format.
+    pub fn knows(&self, line: &[u8]) -> bool {
         let fields = self.format.messages.iter().chain(&self.format.tools);
-        fields.map(|it| &it.when).chain([&self.format.reply.when]).any(|when| holds(when, record))
+        let mut conditions = fields.map(|field| &field.when).chain([&self.format.reply.when]);
+        self.parse(line).is_some_and(|record| conditions.any(|when| holds(when, &record)))
     }
 
     /// Notes a line that was too long to read, and so may be a message.
@@ -142,31 +145,29 @@ impl<'r> Reader<'r> {
         self.tally.opening.has_gap |= self.tally.first.is_none();
     }
 
-    pub fn add(&mut self, record: &Value) {
+    pub fn add(&mut self, record: &Value, seen: &mut Replies) {
+        self.has_records = true;
         let Logs { reply, tools, .. } = self.format;
         if self.tally.first.is_none() {
             self.tally.opening.add(record, self.format);
         }
         let offered =
             tools.iter().filter(|it| holds(&it.when, record)).find_map(|it| field(record, &it.at));
-        if let Some(offered @ Value::Array(tools)) = offered {
-            let json = offered.to_string();
-            let surface = ToolSurface {
-                count: tools.len(),
-                bytes: json.len(),
-                tokens: tg_tokens::estimate(&json),
-            };
-            // A side request, as for a title, offers none.
-            self.tally.tools =
-                Some(surface).filter(|it| it.count > 0).or(self.tally.tools).or(Some(surface));
-        }
-        if holds(&reply.when, record) && !reply.unless.as_ref().is_some_and(|it| holds(it, record))
+        // A side request, as for a title, offers none.
+        if let Some(offered @ Value::Array(tools)) = offered
+            && (!tools.is_empty() || self.tally.tools.is_none())
         {
-            self.add_reply(record);
+            let json = offered.to_string();
+            let (bytes, tokens) = (json.len(), tg_tokens::estimate(&json));
+            self.tally.tools = Some(ToolSurface { count: tools.len(), bytes, tokens });
+        }
+        let is_excluded = reply.unless.as_ref().is_some_and(|unless| holds(unless, record));
+        if holds(&reply.when, record) && !is_excluded {
+            self.add_reply(record, seen);
         }
     }
 
-    fn add_reply(&mut self, record: &Value) {
+    fn add_reply(&mut self, record: &Value, seen: &mut Replies) {
         let reply = &self.format.reply;
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let hashed =
@@ -185,13 +186,8 @@ impl<'r> Reader<'r> {
             return;
         }
         let everywhere = id.zip(hashed(&reply.time)).map(|(id, time)| id ^ time.rotate_left(1));
-        let is_copy = everywhere.is_some_and(|key| {
-            if self.seen.len() < MAX_REMEMBERED {
-                !self.seen.insert(key)
-            } else {
-                self.seen.contains(&key)
-            }
-        });
+        let is_copy = everywhere.is_some_and(|key| seen.contains(&key));
+        seen.extend(everywhere.filter(|_| seen.len() < MAX_REMEMBERED));
         self.recent.push_back(Recent { id, usage, is_copy });
         self.settle(RECENT_REPLIES);
     }

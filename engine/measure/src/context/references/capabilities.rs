@@ -1,16 +1,15 @@
 //! Which files are checked for references, and how many of those are broken.
 
-use std::collections::HashSet;
-use std::fs;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use tg_base::paths;
 
-use super::tasks::Runner;
+use super::paths::Paths;
+use super::tasks::{Runner, Tasks};
 use super::{Checker, Reference, Status};
 use crate::Error;
 use crate::context::rules::Rules;
-use crate::context::{Damaged, FORMAT_VERSION, Report, Scope, Site, Workspace};
+use crate::context::{Damaged, FORMAT_VERSION, Report, Scope, Site, Workspace, files};
 
 const USUAL_DOC: &str = "CAPABILITIES.md";
 
@@ -50,10 +49,8 @@ impl Capabilities {
     /// Checks the files that `options` name.
     pub fn of(scope: &Scope, options: &Options<'_>) -> Result<Self, Error> {
         let directory = options.base.map(|base| scope.folder(base)).transpose()?;
-        let mut base = Workspace::new(
-            directory.as_ref().unwrap_or(&scope.workspace.directory),
-            &scope.machine,
-        );
+        let directory = directory.as_ref().unwrap_or(&scope.workspace.directory);
+        let mut base = Workspace::new(directory, &scope.machine);
         base.is_alone = true;
         let mut damaged = Vec::new();
         let docs = match options.docs {
@@ -66,7 +63,8 @@ impl Capabilities {
         base.is_alone = scope.workspace.is_alone;
         let Runners { runners } = toml::from_str(include_str!("runners.toml"))?;
         let settings = scope.policy.settings()?;
-        let checker = Checker::new(&base, &scope.machine, &runners, &settings);
+        let paths = Paths::new(&base, &settings);
+        let checker = Checker { paths, tasks: Tasks::new(&runners), settings: &settings };
         let mut references = Vec::new();
         for doc in &docs {
             match checker.check(doc, options.fenced) {
@@ -78,15 +76,8 @@ impl Capabilities {
         let mut those =
             |status| references.extract_if(.., |found| found.finding.status == status).collect();
         let (broken, unchecked) = (those(Status::Broken), those(Status::Unchecked));
-        Ok(Self {
-            version: FORMAT_VERSION,
-            base: base.directory.clone(),
-            docs,
-            ok: references.len(),
-            broken,
-            unchecked,
-            damaged,
-        })
+        let (base, ok) = (base.directory.clone(), references.len());
+        Ok(Self { version: FORMAT_VERSION, base, docs, ok, broken, unchecked, damaged })
     }
 }
 
@@ -104,7 +95,6 @@ fn instruction_files(base: &Workspace, scope: &Scope, damaged: &mut Vec<Damaged>
         .flat_map(|layout| Rules::of(&Site::new(layout, base, None), damaged).files);
     let all =
         [paths::join(&base.directory, USUAL_DOC)].into_iter().chain(rules.map(|file| file.path));
-    let mut seen = HashSet::new();
     // An import may be a manifest or source.
     let is_prose = |path: &String| {
         paths::name(path)
@@ -112,6 +102,7 @@ fn instruction_files(base: &Workspace, scope: &Scope, damaged: &mut Vec<Damaged>
             .is_none_or(|(stem, extension)| stem.is_empty() || extension.starts_with("md"))
     };
     all.filter(is_prose)
-        .filter(|path| fs::canonicalize(path).is_ok_and(|real| seen.insert(real)))
+        .filter(|path| files::exists(path))
+        .unique_by(|path| files::real(path))
         .collect()
 }

@@ -70,11 +70,8 @@ impl Reader {
                 self.spans.push(mention(Kind::Span, &code, line));
             }
             Event::Text(code) if self.code_block == Some(true) => {
-                self.found.extend(
-                    code.lines()
-                        .zip(line..)
-                        .map(|(it, line)| mention(Kind::Fenced, it.trim(), line)),
-                );
+                let lines = code.lines().map(str::trim).zip(line..);
+                self.found.extend(lines.map(|(text, line)| mention(Kind::Fenced, text, line)));
             }
             Event::Text(prose) if self.code_block.is_none() => {
                 let imports = imports_in(&prose).filter(|path| path.ends_with(".md"));

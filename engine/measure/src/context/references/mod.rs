@@ -13,15 +13,12 @@ mod tree;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use tg_base::Machine;
 use tg_shell::Dialect;
 use tg_shell::ast::{CommandKind, Part, Word};
 
 use self::markdown::{Kind, Mention};
 use self::paths::Paths;
-use self::tasks::{Runner, Tasks};
-use self::tree::Tree;
-use crate::context::Workspace;
+use self::tasks::Tasks;
 use crate::context::files::{self, Damaged};
 use crate::context::wording::Wording;
 
@@ -92,30 +89,12 @@ impl Finding {
 
 /// Checks files against one directory.
 struct Checker<'c> {
-    machine: &'c Machine,
-    tree: Tree,
     paths: Paths<'c>,
     tasks: Tasks<'c>,
     settings: &'c Settings,
 }
 
-impl<'c> Checker<'c> {
-    /// A checker for which relative paths start at `base`.
-    fn new(
-        base: &'c Workspace,
-        machine: &'c Machine,
-        runners: &'c [Runner],
-        settings: &'c Settings,
-    ) -> Self {
-        Self {
-            machine,
-            tree: Tree::new(base, settings.reference_generated_dirs.clone()),
-            paths: Paths { base, settings },
-            tasks: Tasks::new(runners),
-            settings,
-        }
-    }
-
+impl Checker<'_> {
     /// The distinct references in `doc`. With `fenced`, commands in shell blocks count too.
     fn check(&self, doc: &str, fenced: bool) -> Result<Vec<Reference>, Damaged> {
         let text = files::read_prose(doc)?;
@@ -133,21 +112,15 @@ impl<'c> Checker<'c> {
                 && mention.kind == Kind::Span
                 && self.settings.reference_example_wording.is_in(&mention.sentence)
             {
-                finding = Finding::unchecked(
-                    finding.resolved,
-                    "its sentence does not say that it exists",
-                );
+                let reason = "its sentence does not say that it exists";
+                finding = Finding::unchecked(finding.resolved, reason);
             }
             // Another sentence may yet say that it exists.
             let seen =
                 if finding.status == Status::Unchecked { &mut unchecked } else { &mut settled };
             if seen.insert(mention.text.clone()) {
-                references.push(Reference {
-                    doc: doc.to_owned(),
-                    line: mention.line,
-                    text: mention.text,
-                    finding,
-                });
+                let Mention { line, text, .. } = mention;
+                references.push(Reference { doc: doc.to_owned(), line, text, finding });
             }
         }
         references
@@ -158,30 +131,24 @@ impl<'c> Checker<'c> {
     fn find(&self, mention: &Mention, folder: &str) -> Option<Finding> {
         let Mention { text, sentence, headings, kind, .. } = mention;
         if *kind == Kind::Link {
-            return self.paths.link(text, folder, &self.tree);
+            return self.paths.link(text, folder);
         }
         let text = text.trim().trim_start_matches("$ ");
         if let Some(whole) = self.paths.existing(text).filter(|_| text.contains('/')) {
             return Some(whole);
         }
         let first = text.split_whitespace().next()?.trim_matches(['"', '\'']);
-        let as_path = self
-            .paths
-            .check(first, folder, &format!("{headings} {sentence}"), &self.tree)
-            .or_else(|| self.on_path(first));
+        let as_path = self.paths.check(first, folder, &format!("{headings} {sentence}"));
+        let as_path = as_path.or_else(|| self.on_path(first));
         let findings = commands(text).into_iter().filter_map(|words| self.command(&words, folder));
         findings.chain(as_path).max_by_key(|finding| finding.status as u8)
     }
 
     fn command(&self, words: &[String], folder: &str) -> Option<Finding> {
         let mut words = Vec::from_iter(words.iter().map(String::as_str));
-        while let Some(wrapper) = self
-            .settings
-            .reference_wrappers
-            .iter()
-            .map(|it| Vec::from_iter(it.split(' ')))
-            .find(|it| words.starts_with(it))
-        {
+        let wrappers = self.settings.reference_wrappers.iter();
+        let wrappers = wrappers.map(|wrapper| Vec::from_iter(wrapper.split(' ')));
+        while let Some(wrapper) = wrappers.clone().find(|wrapper| words.starts_with(wrapper)) {
             words.drain(..wrapper.len());
         }
         let script = match words.as_slice() {
@@ -194,16 +161,15 @@ impl<'c> Checker<'c> {
             _ => None,
         };
         match script {
-            Some(script) => self.paths.script(script, folder, &self.tree),
-            None => self.tasks.check(&words, &self.tree),
+            Some(script) => self.paths.script(script, folder),
+            None => self.tasks.check(&words, &self.paths.tree),
         }
     }
 
     fn on_path(&self, word: &str) -> Option<Finding> {
         let word = word.trim_end_matches(paths::PUNCTUATION);
-        let folders = std::env::split_paths(
-            self.machine.variable("PATH").filter(|_| !word.contains(['/', '\\']))?,
-        );
+        let path = self.paths.base.machine.variable("PATH").filter(|_| !word.contains(['/', '\\']));
+        let folders = std::env::split_paths(path?);
         let names = [word.to_owned(), format!("{word}{}", std::env::consts::EXE_SUFFIX)];
         let mut candidates = folders.flat_map(|folder| names.clone().map(|name| folder.join(name)));
         candidates.find(|path| path.is_file()).map(|path| Finding::ok(path.display().to_string()))

@@ -4,6 +4,7 @@
 
 use std::cell::OnceCell;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 use tg_base::paths;
@@ -129,22 +130,19 @@ impl Runner {
     /// The topmost first.
     fn manifests(&self, tree: &Tree) -> Vec<Manifest> {
         let names = Vec::from_iter(self.manifests.iter().map(|it| Segment::new(it)));
-        let mut found = Vec::from_iter(
-            tree.paths().filter(|path| names.iter().any(|it| it.matches(paths::name(path)))),
-        );
-        found.sort_by_key(|path| path.matches('/').count());
+        let found =
+            tree.paths().filter(|path| names.iter().any(|name| name.matches(paths::name(path))));
+        let found = found.sorted_by_key(|path| path.matches('/').count());
         let read = |path: &str| match &self.syntax {
             Syntax::Json(pointer) => files::read_config(path).map(|manifest| {
                 let tasks = manifest.value.pointer(pointer).and_then(Value::as_object);
-                Manifest {
-                    tasks: tasks.into_iter().flat_map(|it| it.keys().cloned()).collect(),
-                    ..Manifest::default()
-                }
+                let tasks = tasks.into_iter().flat_map(|table| table.keys().cloned()).collect();
+                Manifest { tasks, ..Manifest::default() }
             }),
             Syntax::Make => files::read_prose(path).map(|text| makefile(&text, tree)),
             Syntax::Just => files::read_prose(path).map(|text| justfile(&text)),
         };
-        let manifests = found.into_iter().enumerate().map(|(position, path)| {
+        let manifests = found.enumerate().map(|(position, path)| {
             // A broken file further down is usually a fixture.
             let unread = |_| Manifest { is_open: position == 0, ..Manifest::default() };
             Manifest { path: path.clone(), ..read(path).unwrap_or_else(unread) }
@@ -166,7 +164,7 @@ fn makefile(text: &str, tree: &Tree) -> Manifest {
     let (mut manifest, mut has_computed) = (Manifest::default(), false);
     let text = text.replace("\\\n", " ");
     let lines = text.lines().filter(|line| !line.starts_with('\t'));
-    for line in lines.filter_map(|line| line.split('#').next()).map(str::trim) {
+    for line in lines.clone().filter_map(|line| line.split('#').next()).map(str::trim) {
         let rule = line.split_once(':').filter(|(targets, rest)| {
             !targets.contains('=') && !rest.trim_start_matches(':').starts_with('=')
         });
@@ -192,22 +190,11 @@ fn makefile(text: &str, tree: &Tree) -> Manifest {
     }
     // Computed names are made of the file's other words.
     if has_computed {
-        manifest.tasks.extend(assigned_words(&text));
+        let values = lines.filter_map(|line| Some(line.split_once('=')?.1));
+        let words = values.flat_map(|value| value.split([' ', ',', ')']));
+        manifest.tasks.extend(words.filter(|word| *word != "%").map(str::to_owned));
     }
-    manifest.tasks.sort();
-    manifest.tasks.dedup();
     manifest
-}
-
-fn assigned_words(makefile: &str) -> impl Iterator<Item = String> {
-    let values = makefile
-        .lines()
-        .filter(|it| !it.starts_with('\t'))
-        .filter_map(|line| Some(line.split_once('=')?.1));
-    values
-        .flat_map(|value| value.split([' ', ',', ')']))
-        .filter(|word| *word != "%")
-        .map(str::to_owned)
 }
 
 fn justfile(text: &str) -> Manifest {

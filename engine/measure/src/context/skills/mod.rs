@@ -87,15 +87,3 @@ fn unlist_repeats<'s>(skills: impl Iterator<Item = &'s mut Skill>) {
 fn tokens(name: &str, description: &str) -> u64 {
     tg_tokens::estimate(format!("{name} {description}").trim_end())
 }
-
-/// The skill files of `site` that are the user's to edit.
-fn editable(site: &Site<'_>, damaged: &mut Vec<Damaged>) -> Vec<String> {
-    let found = site.find(&site.layout.skills, damaged).into_iter();
-    let own = found.filter(|(path, source)| !source.installed && paths::name(path) == FILE_NAME);
-    own.map(|(path, _)| path).collect()
-}
-
-/// The skill files in and below `folder`.
-fn below(folder: &str, damaged: &mut Vec<Damaged>) -> Vec<String> {
-    files::glob(folder, &format!("**/{FILE_NAME}"), damaged)
-}

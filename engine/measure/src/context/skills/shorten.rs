@@ -1,7 +1,6 @@
 //! Shorter descriptions for skills, written so that every other byte stays.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tg_policy::Count;
@@ -60,11 +59,9 @@ pub struct Change {
 
 impl Plan {
     /// The plan for the skill files `paths`. One that has several paths counts once.
-    pub(super) fn new(mut paths: Vec<String>, length: Length, damaged: Vec<Damaged>) -> Self {
+    pub(super) fn new(paths: Vec<String>, length: Length, damaged: Vec<Damaged>) -> Self {
         let mut plan = Self { max_len: length.most.0, damaged, ..Self::default() };
-        let mut seen = HashSet::new();
-        paths.retain(|path| seen.insert(files::real(path)));
-        for path in paths {
+        for path in paths.into_iter().unique_by(|path| files::real(path)) {
             let Some(skill) = noting(Skill::read(path, &Source::default()), &mut plan.damaged)
             else {
                 continue;
@@ -91,20 +88,15 @@ impl Change {
     pub(super) fn applied_to(&self, text: &str) -> Result<String, Unchanged> {
         let before = FrontMatter::parse(text)?;
         let is_as_planned = before.text(DESCRIPTION).as_ref() == Some(&self.old);
-        let entry = before
-            .entry(DESCRIPTION)
-            .filter(|_| is_as_planned)
-            .ok_or(Unchanged::ChangedMeanwhile)?;
+        let entry = before.entry(DESCRIPTION).filter(|_| is_as_planned);
+        let entry = entry.ok_or(Unchanged::ChangedMeanwhile)?;
         if !entry.value.is_string() {
             return Err(Unchanged::DescriptionNotText);
         }
         let written = text.get(entry.span.clone()).unwrap_or_default();
         let comments = [comment_before(written), comments_after(written, &entry.value)].concat();
-        let mut new = text.to_owned();
-        new.replace_range(
-            entry.span.clone(),
-            &format!(" {}{comments}", scalar(&self.new, written)),
-        );
+        let (mut new, scalar) = (text.to_owned(), scalar(&self.new, written));
+        new.replace_range(entry.span.clone(), &format!(" {scalar}{comments}"));
 
         let after = FrontMatter::parse(&new)?;
         let others = |header: &FrontMatter| {

@@ -4,25 +4,16 @@ use std::fs;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use tg_base::paths;
 
+use super::FILE_NAME;
 use super::shorten::{Change, Plan};
-use super::{below, editable};
 use crate::context::save::{self, Unchanged};
-use crate::context::{Damaged, FORMAT_VERSION, Report, Scope};
+use crate::context::{Damaged, FORMAT_VERSION, Report, Scope, files};
 use crate::{Error, settings};
 
 const WARNING: &str =
     "A model picks a skill by its description: one that loses its trigger words may stop loading.";
-
-/// Which skills are shortened, and how.
-pub struct Options<'o> {
-    /// A directory of skills. Without one, those of every harness in the scope.
-    pub root: Option<&'o str>,
-    /// The most characters to keep, in place of the policy's.
-    pub max_len: Option<usize>,
-    /// Whether to rewrite the files.
-    pub apply: bool,
-}
 
 /// What shortening did, or would do.
 #[derive(Serialize)]
@@ -40,26 +31,35 @@ pub struct Shortening {
 }
 
 impl Shortening {
-    /// Shortens what `options` say in `scope`.
-    pub fn run(scope: &Scope, options: &Options<'_>) -> Result<Self, Error> {
+    /// Plans descriptions of at most `max_len` characters, or as many as the policy says, for the
+    /// skills below `root` or else those of `scope`. It rewrites the files if told to `apply`.
+    pub fn run(
+        scope: &Scope,
+        root: Option<&str>,
+        max_len: Option<usize>,
+        apply: bool,
+    ) -> Result<Self, Error> {
         let mut damaged = Vec::new();
-        let paths = match options.root {
-            Some(root) => below(&scope.folder(root)?, &mut damaged),
-            None => {
-                scope.sound_sites()?.iter().flat_map(|site| editable(site, &mut damaged)).collect()
+        let mut paths = Vec::new();
+        if let Some(root) = root {
+            paths = files::glob(&scope.folder(root)?, &format!("**/{FILE_NAME}"), &mut damaged);
+        } else {
+            for site in scope.sound_sites()? {
+                let mut found = site.find(&site.layout.skills, &mut damaged);
+                found.retain(|(path, source)| !source.installed && paths::name(path) == FILE_NAME);
+                paths.extend(found.into_iter().map(|(path, _)| path));
             }
-        };
-        let length =
-            settings::with_flag(&scope.policy, "skill_description_chars", options.max_len)?;
+        }
+        let length = settings::with_flag(&scope.policy, "skill_description_chars", max_len)?;
         let mut plan = Plan::new(paths, length, damaged);
         let (stamp, mut failed) = (save::stamp(Timestamp::now()), Vec::new());
-        for change in plan.changes.iter_mut().filter(|_| options.apply) {
-            if let Err(cause) = apply(change, &stamp) {
+        for change in plan.changes.iter_mut().filter(|_| apply) {
+            if let Err(cause) = rewrite(change, &stamp) {
                 failed.push(Damaged::new(&change.path, cause));
             }
         }
         let warning = (!plan.changes.is_empty()).then_some(WARNING);
-        Ok(Self { version: FORMAT_VERSION, applied: options.apply, plan, failed, warning })
+        Ok(Self { version: FORMAT_VERSION, applied: apply, plan, failed, warning })
     }
 }
 
@@ -69,7 +69,7 @@ impl Report for Shortening {
     }
 }
 
-fn apply(change: &mut Change, stamp: &str) -> Result<(), Unchanged> {
+fn rewrite(change: &mut Change, stamp: &str) -> Result<(), Unchanged> {
     let path = change.path.clone();
     let old = save::current(&path)?;
     let new = change.applied_to(&old.text)?;
