@@ -18,7 +18,6 @@ pub struct Run {
     version: u32,
     /// When it ran, in seconds since 1970.
     pub time: u64,
-    /// The whole tree.
     pub total: Folder,
     /// The directories at its top.
     pub folders: BTreeMap<String, Amount>,
@@ -27,8 +26,7 @@ pub struct Run {
 impl Run {
     /// The record of `survey`, made now.
     pub fn of(survey: &Survey) -> Self {
-        let folders =
-            survey.children("").into_iter().map(|(path, folder)| (path.to_owned(), folder.all));
+        let folders = survey.children("").map(|(path, folder)| (path.to_owned(), folder.all));
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         Self { version: VERSION, time, total: survey.total(), folders: folders.collect() }
     }

@@ -1,8 +1,10 @@
 //! The audit's report: what a tree costs an agent, what changed, and what the policy would save.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::Serialize;
 use tg_judge::Judge;
 
@@ -36,19 +38,17 @@ impl Default for Options {
 
 /// What an audit found. It serialises as `--json` prints it.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Report {
     version: u32,
-    /// The folder.
     pub root: String,
     /// How tokens and windows are worked out.
     pub estimate: Rates,
     /// The bare list of every path.
     pub listing: Cost,
-    /// Every file.
     pub all: Cost,
     /// Those outside noise.
     pub without_noise: Cost,
-    /// Those of them that have a source extension.
     pub source: Cost,
     /// Dependencies, build output, logs and version-control data.
     pub noise: Cost,
@@ -56,11 +56,8 @@ pub struct Report {
     pub noise_share: Option<f64>,
     /// The files outside noise that are over `read_bytes_without_range`.
     pub large_files: Cost,
-    /// The heaviest folders at the top.
     pub folders: Vec<Entry>,
-    /// The heaviest files outside noise.
     pub files: Vec<Entry>,
-    /// The heaviest files in it.
     pub noise_files: Vec<Entry>,
     /// The heaviest source extensions.
     pub extensions: Vec<Entry>,
@@ -68,9 +65,7 @@ pub struct Report {
     pub other_entries: Oddities,
     /// What changed since the last audit, if there was one.
     pub change: Option<Change>,
-    /// Lines for the policy.
     pub suggestions: Vec<Suggestion>,
-    /// What the economy rules would save.
     pub savings: Savings,
     /// What is wrong with the policy or the cache.
     pub warnings: Vec<String>,
@@ -91,18 +86,14 @@ pub struct Entry {
 
 /// This run less the last.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Change {
     /// The age of the last.
     pub seconds_ago: u64,
-    /// In files.
     pub files: i64,
-    /// In their tokens.
     pub tokens: i64,
-    /// In the tokens of the listing.
     pub listing_tokens: i64,
-    /// In those of noise.
     pub noise_tokens: i64,
-    /// In those of source.
     pub source_tokens: i64,
     /// The folders at the top that changed most.
     pub folders: Vec<FolderChange>,
@@ -110,12 +101,10 @@ pub struct Change {
 
 /// The same for one folder.
 #[derive(Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct FolderChange {
-    /// Its name.
     pub name: String,
-    /// In files.
     pub files: i64,
-    /// In their tokens.
     pub tokens: i64,
 }
 
@@ -158,22 +147,11 @@ impl Report {
         if let Some(Err(cause)) = options.uses_cache.then(|| now.save(machine, &root)) {
             warnings.push(format!("this run is not kept for the next to compare with: {cause}"));
         }
-        let entries = |mut all: Vec<(&str, Amount)>| {
-            all.sort_by_key(|(_, amount)| std::cmp::Reverse(amount.bytes));
-            let entry = |(name, amount): (&str, _)| Entry {
-                name: name.to_owned(),
-                cost: rates.cost(amount),
-            };
-            all.into_iter().take(options.top).map(entry).collect()
-        };
-        let files = |files: &[File]| {
-            entries(
-                files
-                    .iter()
-                    .map(|file| (&*file.path, Amount { files: 1, bytes: file.bytes }))
-                    .collect(),
-            )
-        };
+        let entry = |name: &str, amount| Entry { name: name.to_owned(), cost: rates.cost(amount) };
+        let file = |file: &File| entry(&file.path, Amount { files: 1, bytes: file.bytes });
+        let folders = survey.children("").map(|(name, folder)| entry(name, folder.all));
+        let extensions = survey.extensions.iter().map(|(name, amount)| entry(name, *amount));
+        let extensions = extensions.sorted_by_key(|entry| Reverse(entry.cost.bytes));
         let listing = Amount { files: total.all.files, bytes: total.listing_bytes };
         let subject = Subject { root: &root, survey: &survey, rates, settings: &settings, judge };
         Ok(Self {
@@ -187,14 +165,10 @@ impl Report {
             noise_share: (total.all.bytes > 0)
                 .then(|| total.noise.bytes as f64 / total.all.bytes as f64),
             large_files: rates.cost(survey.large),
-            folders: entries(
-                survey.children("").into_iter().map(|(name, folder)| (name, folder.all)).collect(),
-            ),
-            files: files(&survey.heaviest),
-            noise_files: files(&survey.heaviest_noise),
-            extensions: entries(
-                survey.extensions.iter().map(|(name, amount)| (&**name, *amount)).collect(),
-            ),
+            folders: folders.take(options.top).collect(),
+            files: survey.heaviest.iter().map(file).collect(),
+            noise_files: survey.heaviest_noise.iter().map(file).collect(),
+            extensions: extensions.take(options.top).collect(),
             other_entries: survey.oddities,
             change: earlier
                 .map(|earlier| Change::between(&earlier, &now, &survey, rates, options.top)),
@@ -219,9 +193,7 @@ impl Change {
             let (files, tokens) = (less(new.files, old.files), tokens(new, old));
             (old != new).then(|| FolderChange { name: name.clone(), files, tokens })
         });
-        let mut folders: Vec<_> = folders.collect();
-        folders.sort_by_key(|folder| std::cmp::Reverse(folder.tokens.unsigned_abs()));
-        folders.truncate(top);
+        let folders = folders.sorted_by_key(|folder| Reverse(folder.tokens.unsigned_abs()));
         let listing = |run: &Run| survey.listing_tokens(run.total.listing_bytes);
         Self {
             seconds_ago: new.time.saturating_sub(old.time),
@@ -230,7 +202,7 @@ impl Change {
             listing_tokens: less(listing(new), listing(old)),
             noise_tokens: tokens(new.total.noise, old.total.noise),
             source_tokens: tokens(new.total.source, old.total.source),
-            folders,
+            folders: folders.take(top).collect(),
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::context::memory::{self, Store};
 use crate::context::probe::logs;
 use crate::context::rules::Rules;
 use crate::context::skills::Skills;
-use crate::context::tools::{Declared, Tools};
+use crate::context::tools::Tools;
 use crate::context::{FORMAT_VERSION, Report, Saved, Scope, Site};
 
 const LARGEST_SHOWN: usize = 10;
@@ -74,8 +74,8 @@ pub struct Check {
 
 /// What one harness puts into every request, and what it keeps beside that.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Layers {
-    /// The harness's name.
     pub harness: String,
     /// Its name for people.
     pub title: String,
@@ -83,17 +83,12 @@ pub struct Layers {
     pub home: Option<String>,
     /// The estimated tokens of rules, memory and skills. Tool schemas are unknown.
     pub total_tokens: u64,
-    /// Instruction files.
     pub rules: Rules,
-    /// Memory.
     pub memory: Memory,
-    /// Skills.
     pub skills: Skills,
-    /// Plugins and MCP servers.
     pub tools: Tools,
     /// Session logs, which are in no request.
     pub sessions: Sessions,
-    /// Spending, if it was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Cost>,
     /// The files that are left out.
@@ -102,18 +97,15 @@ pub struct Layers {
 
 /// The memory layer.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Memory {
-    /// Its files.
     pub files: usize,
-    /// Their entries.
     pub entries: usize,
-    /// The characters of those.
     pub chars: usize,
     /// The estimated tokens of what is loaded at the start.
     pub tokens: u64,
     /// The estimated tokens of all of it.
     pub stored_tokens: u64,
-    /// The largest files.
     pub largest: Vec<memory::Size>,
 }
 
@@ -130,14 +122,11 @@ pub struct Sessions {
 
 /// A limit that was passed.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Excess {
-    /// The harness's name.
     pub harness: String,
-    /// The limit's name.
     pub limit: &'static str,
-    /// Its value.
     pub allowed: u64,
-    /// The estimate that passed it.
     pub tokens: u64,
 }
 
@@ -145,7 +134,7 @@ impl Baseline {
     /// The baseline of `scope`.
     pub fn of(scope: &Scope, options: &Options<'_>) -> Result<Self, Error> {
         let sites = scope.sound_sites()?;
-        let layers = |site| Layers::of(site, scope.declared(site), options.cost);
+        let layers = |site| Layers::of(site, scope, options.cost);
         let harnesses = Vec::from_iter(sites.iter().map(layers));
         let counted = scope.policy.list("knowledge_base_tables");
         let size = |path| KnowledgeBase::at(&scope.resolve(path), &counted);
@@ -180,17 +169,13 @@ impl Check {
         }
         let budget: Budget = scope.policy.settings()?;
         let exceeded = Vec::from_iter(harnesses.iter().flat_map(|layers| layers.excesses(&budget)));
-        Ok(Self {
-            ok: exceeded.is_empty(),
-            static_context_tokens: budget.static_context_tokens.0,
-            exceeded,
-        })
+        let Count(static_context_tokens) = budget.static_context_tokens;
+        Ok(Self { ok: exceeded.is_empty(), static_context_tokens, exceeded })
     }
 }
 
 impl Layers {
-    /// The layers of `site`, whose MCP servers are `declared`.
-    fn of(site: &Site<'_>, declared: Declared, with_cost: bool) -> Self {
+    fn of(site: &Site<'_>, scope: &Scope, with_cost: bool) -> Self {
         let mut damaged = site.damaged.clone();
         let rules = Rules::of(site, &mut damaged);
         let memory = Memory::of(&Store::all(site, &mut damaged));
@@ -203,7 +188,7 @@ impl Layers {
             rules,
             memory,
             skills,
-            tools: Tools::of(site, declared, &mut damaged),
+            tools: Tools::of(site, scope, &mut damaged),
             sessions: Sessions::of(site, &mut damaged),
             cost: with_cost.then(|| Cost::of(site, &mut damaged)),
             damaged,

@@ -15,12 +15,10 @@ const LOCK_WAIT: Duration = Duration::from_secs(2);
 
 /// A database that is searched on demand, and so is in no request.
 #[derive(Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct KnowledgeBase {
-    /// Its file.
     pub path: String,
-    /// The file's size.
     pub bytes: Option<u64>,
-    /// Its tables.
     pub tables: Option<Vec<String>>,
     /// The rows of each wanted table that it has.
     pub rows: IndexMap<String, Option<u64>>,
@@ -79,10 +77,8 @@ fn open(path: &str) -> rusqlite::Result<Connection> {
     let is_idle = ["-wal", "-journal"].iter().all(|side| !files::exists(&format!("{path}{side}")));
     let escaped = path.replace('%', "%25").replace('?', "%3F").replace('#', "%23");
     let uri = format!("file:{escaped}?immutable={}", u8::from(is_idle));
-    let database = Connection::open_with_flags(
-        uri,
-        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
-    )?;
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let database = Connection::open_with_flags(uri, flags)?;
     database.busy_timeout(LOCK_WAIT)?;
     Ok(database)
 }

@@ -4,6 +4,7 @@ mod parts;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 use tg_base::paths;
 use tg_judge::{Check as Rule, Judge};
@@ -20,12 +21,10 @@ const MAX_VERSIONS: usize = 16;
 
 /// What a scan found.
 #[derive(Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Report {
-    /// The version of this format.
-    pub version: u32,
-    /// The project's root.
+    version: u32,
     pub root: String,
-    /// The files that were looked at.
     pub files: u64,
     /// The points of the checks that pass.
     pub score: u64,
@@ -33,7 +32,6 @@ pub struct Report {
     pub out_of: u64,
     /// Each rule, in the order declared.
     pub checks: Vec<Check>,
-    /// What could not be looked at, and what is wrong with the policy.
     pub warnings: BTreeSet<String>,
 }
 
@@ -142,13 +140,13 @@ impl Tally {
             };
             let path = part.scanned.path.as_str();
             let key = (found.rule.clone(), path);
-            let is_repeat = whole_files.contains(&key)
-                || all
-                    .iter()
-                    .rev()
-                    .take_while(|it| (it.file == path || path.is_empty()) && it.line == part.line)
-                    .take(MAX_VERSIONS)
-                    .any(|it| (&it.reason, &it.evidence) == (&found.reason, &part.evidence));
+            let here = all.iter().rev().take_while(|earlier| {
+                (earlier.file == path || path.is_empty()) && earlier.line == part.line
+            });
+            let mut said =
+                here.take(MAX_VERSIONS).map(|earlier| (&earlier.reason, &earlier.evidence));
+            let is_repeat =
+                whole_files.contains(&key) || said.contains(&(&found.reason, &part.evidence));
             if part.scanned.facts.contains(&(Fact::ScanPart, "file".into())) {
                 whole_files.insert(key);
             }

@@ -33,16 +33,13 @@ pub struct Audits {
 
 /// The state of one harness's memory.
 #[derive(Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Audit {
-    /// The harness's name.
     pub harness: String,
     /// Its name for people.
     pub title: String,
-    /// Its entries.
     pub entries: usize,
-    /// Their estimated tokens.
     pub tokens: u64,
-    /// Each file.
     pub files: Vec<Size>,
     /// The files with too many entries or tokens.
     pub oversized: Vec<String>,
@@ -135,10 +132,8 @@ impl Audit {
 
 fn entries(stores: &[Store]) -> impl Iterator<Item = (&Entry, Mention)> {
     stores.iter().flat_map(|store| {
-        store
-            .entries
-            .iter()
-            .map(|entry| (entry, Mention { path: store.path.clone(), id: entry.id.clone() }))
+        let mention = |entry: &Entry| Mention { path: store.path.clone(), id: entry.id.clone() };
+        store.entries.iter().map(move |entry| (entry, mention(entry)))
     })
 }
 

@@ -1,7 +1,6 @@
 //! Shorter descriptions for skills, written so that every other byte stays.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tg_policy::Count;
@@ -31,16 +30,14 @@ pub(super) struct Length {
 
 /// What shortening would do.
 #[derive(Debug, Default, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Plan {
-    /// The most characters that a description keeps.
     pub max_len: usize,
-    /// The skills that were read.
     pub skills: usize,
     /// The estimated tokens of their names and descriptions.
     pub tokens_before: u64,
     /// The same once shortened.
     pub tokens_after: u64,
-    /// The descriptions that are too long.
     pub changes: Vec<Change>,
     /// The files that have no description.
     pub skipped: Vec<String>,
@@ -50,14 +47,11 @@ pub struct Plan {
 
 /// One description.
 #[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Change {
-    /// The skill's name.
     pub name: String,
-    /// Its file.
     pub path: String,
-    /// The description as it is.
     pub old: String,
-    /// The shorter one.
     pub new: String,
     /// The copy of the old file, once the new one is written.
     pub backup: Option<String>,
@@ -65,11 +59,9 @@ pub struct Change {
 
 impl Plan {
     /// The plan for the skill files `paths`. One that has several paths counts once.
-    pub(super) fn new(mut paths: Vec<String>, length: Length, damaged: Vec<Damaged>) -> Self {
+    pub(super) fn new(paths: Vec<String>, length: Length, damaged: Vec<Damaged>) -> Self {
         let mut plan = Self { max_len: length.most.0, damaged, ..Self::default() };
-        let mut seen = HashSet::new();
-        paths.retain(|path| seen.insert(files::real(path)));
-        for path in paths {
+        for path in paths.into_iter().unique_by(|path| files::real(path)) {
             let Some(skill) = noting(Skill::read(path, &Source::default()), &mut plan.damaged)
             else {
                 continue;
@@ -96,20 +88,15 @@ impl Change {
     pub(super) fn applied_to(&self, text: &str) -> Result<String, Unchanged> {
         let before = FrontMatter::parse(text)?;
         let is_as_planned = before.text(DESCRIPTION).as_ref() == Some(&self.old);
-        let entry = before
-            .entry(DESCRIPTION)
-            .filter(|_| is_as_planned)
-            .ok_or(Unchanged::ChangedMeanwhile)?;
+        let entry = before.entry(DESCRIPTION).filter(|_| is_as_planned);
+        let entry = entry.ok_or(Unchanged::ChangedMeanwhile)?;
         if !entry.value.is_string() {
             return Err(Unchanged::DescriptionNotText);
         }
         let written = text.get(entry.span.clone()).unwrap_or_default();
         let comments = [comment_before(written), comments_after(written, &entry.value)].concat();
-        let mut new = text.to_owned();
-        new.replace_range(
-            entry.span.clone(),
-            &format!(" {}{comments}", scalar(&self.new, written)),
-        );
+        let (mut new, scalar) = (text.to_owned(), scalar(&self.new, written));
+        new.replace_range(entry.span.clone(), &format!(" {scalar}{comments}"));
 
         let after = FrontMatter::parse(&new)?;
         let others = |header: &FrontMatter| {
