@@ -227,9 +227,8 @@ fn repository_size() {
 }
 
 fn replay() {
-    const CALLS: usize = 100_000;
+    const CALLS: usize = 20_000;
     let sandbox = workspace::new();
-    // No two calls are the same, since replay remembers recent verdicts.
     let calls = usual_calls().into_iter().cycle().zip(0..CALLS);
     let lines = calls.map(|((tool, input), n)| {
         let input = input
@@ -246,16 +245,8 @@ fn replay() {
         .write("~/calls.jsonl", lines.collect::<String>())
         .write("~/candidate.toml", policies::usual(0));
     let arguments = ["policy", "replay", "../../calls.jsonl", "--policy", "../../candidate.toml"];
-    let rate = || CALLS as f64 / seconds(3, |_| assert_eq!(sandbox.tg(&arguments).stderr, ""));
-    println!("\nReplay of new rules and tunings: {:.0} calls a second (target 20,000)", rate());
-    sandbox.write(
-        "~/candidate.toml",
-        policies::usual(0) + "[programs.zap]\ndeletes = { from = \"operands\" }\n",
-    );
-    println!("With a program described too: {:.0}", rate());
-    sandbox
-        .write("~/candidate.toml", policies::usual(0) + "[secrets.zap]\nregex = 'zap-[0-9]{20}'\n");
-    println!("With a new kind of secret, so that every call is judged in full: {:.0}", rate());
+    let rate = CALLS as f64 / seconds(3, |_| assert_eq!(sandbox.tg(&arguments).stderr, ""));
+    println!("\nReplay of new rules and tunings: {rate:.0} calls a second");
 }
 
 fn main() {

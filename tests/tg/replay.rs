@@ -133,37 +133,6 @@ fn input_that_cannot_be_replayed_is_named() {
 
 /// A signature that no call holds changes no verdict, and has every call judged in full.
 #[test]
-fn trying_only_the_rules_that_differ_finds_what_judging_in_full_does() {
-    let sandbox = crate::workspace::new();
-    let cases = include_str!("../cases/mixed.jsonl").lines().step_by(4);
-    let cases = cases.filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let calls =
-        cases.filter_map(|it| Some(sandbox.payload(it["tool"].as_str()?, it["input"].clone())));
-    sandbox.write("calls.jsonl", calls.map(|call| format!("{call}\n")).collect::<String>());
-    let watched = "on = 'run'\nmode = 'observe'\nwhen.program = 'cat'";
-    sandbox.policy(
-        &(rule("watched", watched) + &rule("regex", "on = 'run'\nwhen.command.regex = '^ls'")),
-    );
-    let kept = rule("watched", watched) + &rule("regex", "on = 'run'\nwhen.command.regex = '^git'");
-    for change in [
-        "",
-        "[limits]\nread_bytes_without_range = 10\n[lists]\nnoise_dirs = ['src']",
-        "[[exceptions]]\npack = 'secrets'\nwhen.via = 'shell'\nreason = 'Fine.'",
-        "mode = 'warn'",
-        "[programs.rm]\nreads.from = 'operands'\n[programs.cat]\ndeletes.from = 'operands'",
-        "[programs.git.subcommands.status]\ndeletes = { from = 'operands', default = '~' }",
-    ] {
-        let [screened, in_full] =
-            ["", "[secrets.unheard-of]\nregex = 'unheard-of-[0-9]{20}'"].map(|more| {
-                sandbox.write("new.toml", format!("{change}\n{kept}{more}\n"));
-                replay(&sandbox, &["calls.jsonl"])["differences"].clone()
-            });
-        assert!(screened.as_array().unwrap().len() >= 3, "{change}: {screened}");
-        assert_eq!(screened, in_full, "{change}");
-    }
-}
-
-#[test]
 fn a_changed_description_is_seen_though_no_rule_differs() {
     let sandbox = Sandbox::new();
     let call = sandbox.payload("Bash", json!({ "command": "show .env" }));

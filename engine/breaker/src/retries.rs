@@ -170,6 +170,7 @@ impl<'r> Retries<'r> {
             files.filter(|it| file::age(it) > Some(KEPT)).for_each(|it| _ = fs::remove_file(it));
         }
         self.tallies.root = root();
-        Ok(file::replace(&self.path, &serde_json::to_vec(&self.tallies)?, file::Access::Private)?)
+        // In place, since a rename would flush the file on each refusal. A torn one counts nothing.
+        crate::store::put(&self.path, &serde_json::to_vec(&self.tallies)?)
     }
 }

@@ -6,7 +6,6 @@ use tg_base::text::printable;
 
 /// What the user asked for cannot be measured.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message says what it is")]
 pub enum Error {
     #[error("{} cannot be read: {}", printable(.0), .1)]
     Unreadable(String, io::Error),

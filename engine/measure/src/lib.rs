@@ -4,6 +4,7 @@
 //! starts with. [`report`] adds up what the guard saved, and [`scan`] checks a project's hygiene.
 //!
 //! This crate knows no harness: where configs are and how they are spelt comes in as data.
+#![expect(missing_docs, reason = "a report's field without a comment is what its name says")]
 
 pub mod audit;
 pub mod context;

@@ -15,7 +15,6 @@ pub struct Rates {
 
 /// What some files cost.
 #[derive(Clone, Copy, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Cost {
     pub files: u64,
     pub bytes: u64,

@@ -38,7 +38,6 @@ impl Default for Options {
 
 /// What an audit found. It serialises as `--json` prints it.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Report {
     version: u32,
     pub root: String,
@@ -86,7 +85,6 @@ pub struct Entry {
 
 /// This run less the last.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Change {
     /// The age of the last.
     pub seconds_ago: u64,
@@ -101,7 +99,6 @@ pub struct Change {
 
 /// The same for one folder.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct FolderChange {
     pub name: String,
     pub files: i64,

@@ -29,7 +29,6 @@ pub enum Savings {
 
 /// Past calls in the audited folder, judged by the policy of today.
 #[derive(Default, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Replay {
     pub coverage: Coverage,
     pub sessions: u64,
@@ -57,7 +56,6 @@ pub struct Refused {
 
 /// One refusal.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Sample {
     pub rule: String,
     pub action: On,

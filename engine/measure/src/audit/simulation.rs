@@ -25,7 +25,6 @@ pub struct Kind {
 
 /// The sessions that are simulated.
 #[derive(Clone, Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Model {
     pub seed: u64,
     pub sessions: u64,

@@ -74,7 +74,6 @@ pub struct Check {
 
 /// What one harness puts into every request, and what it keeps beside that.
 #[derive(Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Layers {
     pub harness: String,
     /// Its name for people.
@@ -97,7 +96,6 @@ pub struct Layers {
 
 /// The memory layer.
 #[derive(Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Memory {
     pub files: usize,
     pub entries: usize,
@@ -122,7 +120,6 @@ pub struct Sessions {
 
 /// A limit that was passed.
 #[derive(Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Excess {
     pub harness: String,
     pub limit: &'static str,

@@ -27,7 +27,6 @@ pub struct Diagnosis {
 
 /// One harness.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Harness {
     pub harness: String,
     pub title: String,
@@ -48,7 +47,6 @@ pub enum Status {
 
 /// One layer of one harness.
 #[derive(Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Check {
     pub name: &'static str,
     pub status: Status,

@@ -15,7 +15,6 @@ const LOCK_WAIT: Duration = Duration::from_secs(2);
 
 /// A database that is searched on demand, and so is in no request.
 #[derive(Debug, Default, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct KnowledgeBase {
     pub path: String,
     pub bytes: Option<u64>,

@@ -8,7 +8,6 @@ use crate::context::files::{self, Damaged, noting};
 
 /// The recorded figures. One that is not recorded is none.
 #[derive(Debug, Default, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Cost {
     pub balance: Option<f64>,
     pub day: Option<String>,

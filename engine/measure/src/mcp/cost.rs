@@ -110,7 +110,6 @@ pub struct Entry {
 
 /// One config's entry for a server.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Declaration {
     harness: String,
     pub name: String,

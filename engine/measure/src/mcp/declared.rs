@@ -24,7 +24,6 @@ pub enum Scope {
 
 /// A file that may declare servers to a harness.
 #[derive(Clone, Debug)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Source {
     pub harness: String,
     /// The absolute path.

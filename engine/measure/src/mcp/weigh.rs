@@ -40,7 +40,6 @@ pub struct Scales<'s> {
 
 /// One tool's weight.
 #[derive(Clone, Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Tool {
     pub name: String,
     pub bytes: u64,

@@ -35,7 +35,6 @@ pub struct Context {
 
 /// Whose journal it is.
 #[derive(Default, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Owner {
     pub session: String,
     pub agent: Option<String>,

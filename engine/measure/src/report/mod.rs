@@ -25,7 +25,6 @@ const VERSION: u32 = 1;
 
 /// What the guard did. It serialises as `--json` prints it.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Report {
     version: u32,
     pub sessions: u64,
@@ -46,7 +45,6 @@ pub struct Report {
 
 /// The totals of a report.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct SoFar {
     pub denied: u64,
     pub asked: u64,

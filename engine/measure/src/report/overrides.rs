@@ -24,7 +24,6 @@ struct Seen {
 
 /// A rule that users let calls through in spite of.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Override {
     pub rule: String,
     pub overridden: u64,

@@ -21,7 +21,6 @@ const MAX_VERSIONS: usize = 16;
 
 /// What a scan found.
 #[derive(Debug, Default, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Report {
     version: u32,
     pub root: String,

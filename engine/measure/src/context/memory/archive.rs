@@ -19,7 +19,6 @@ use crate::settings;
 
 /// What archiving would do to one store.
 #[derive(Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Plan {
     pub key: String,
     pub path: String,

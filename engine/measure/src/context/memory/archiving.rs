@@ -15,7 +15,6 @@ use crate::context::{Damaged, FORMAT_VERSION, Report, Scope, files};
 
 /// What archiving did, or would do.
 #[derive(Default, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Archiving {
     version: u32,
     pub applied: bool,

@@ -33,7 +33,6 @@ pub struct Audits {
 
 /// The state of one harness's memory.
 #[derive(Debug, Default, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Audit {
     pub harness: String,
     /// Its name for people.

@@ -50,7 +50,6 @@ struct Entry {
 
 /// The size of a memory file.
 #[derive(Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Size {
     pub path: String,
     pub entries: usize,

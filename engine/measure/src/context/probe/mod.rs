@@ -49,7 +49,6 @@ pub struct Probe {
 
 /// All the sessions of one harness.
 #[derive(Debug, Default, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Totals {
     pub harness: String,
     pub sessions: usize,
@@ -60,7 +59,6 @@ pub struct Totals {
 
 /// One log.
 #[derive(Clone, Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Session {
     pub harness: String,
     pub path: String,

@@ -63,7 +63,6 @@ impl Usage {
 
 /// The tools that a request offered. Logs may shorten descriptions, so it is a lower bound.
 #[derive(Clone, Copy, Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct ToolSurface {
     pub count: usize,
     pub bytes: usize,

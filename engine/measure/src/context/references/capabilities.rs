@@ -32,7 +32,6 @@ struct Runners {
 
 /// The references in some files.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Capabilities {
     version: u32,
     base: String,

@@ -53,7 +53,6 @@ pub enum Status {
 
 /// One reference.
 #[derive(Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Reference {
     pub doc: String,
     pub line: usize,

@@ -30,7 +30,6 @@ pub(super) struct Length {
 
 /// What shortening would do.
 #[derive(Debug, Default, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Plan {
     pub max_len: usize,
     pub skills: usize,
@@ -47,7 +46,6 @@ pub struct Plan {
 
 /// One description.
 #[derive(Debug, Serialize)]
-#[expect(missing_docs, reason = "a field without a comment is what its name says")]
 pub struct Change {
     pub name: String,
     pub path: String,
