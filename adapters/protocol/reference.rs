@@ -22,7 +22,7 @@ fn read(file: &str) -> String {
 
 fn assert_current(file: &str, wanted: &str) {
     if std::env::var_os("TG_BLESS").is_some_and(|value| value == "1") {
-        fs::write(path(file), wanted).unwrap();
+        tg_base::file::overwrite(path(file), wanted.as_bytes()).unwrap();
     }
     let found = read(file);
     let diff = similar::TextDiff::from_lines(found.as_str(), wanted).unified_diff().to_string();

@@ -160,7 +160,6 @@ fn a_fault_is_answered_as_on_error_says_but_never_blocks_a_prompt() {
 }
 
 #[test]
-#[expect(clippy::panic, reason = "that is the fault")]
 fn a_panic_in_the_session_s_steps_changes_no_safety_verdict() {
     struct Broken;
     impl Host for Broken {

@@ -179,7 +179,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let path = file.path().to_str().unwrap();
         let old = current(path).unwrap();
-        fs::write(path, "theirs").unwrap();
+        tg_base::file::overwrite(path, b"theirs").unwrap();
         assert_eq!(
             replace(path, &old, "ours".into()).unwrap_err().to_string(),
             "it changed meanwhile"
