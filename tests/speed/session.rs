@@ -98,8 +98,6 @@ pub fn run() {
         let times = peak.map_or("not measured".to_owned(), |kib| {
             format!("{:.1}", kib * 1024.0 / HUGE_BYTES as f64)
         });
-        println!(
-            "A 50 MiB result{name}: {taken:.2} s (target 0.5), memory {times} times its size (target 3)"
-        );
+        println!("A 50 MiB result{name}: {taken:.2} s, memory {times} times its size");
     }
 }
