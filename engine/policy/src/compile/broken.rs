@@ -64,7 +64,7 @@ impl Compiler<'_> {
         });
         let warning = |Problem { origin, mark, message, .. }: &Problem| {
             let place = self.stack.locate_mark(origin, mark);
-            let advice = "The sound rules stay in force; run `tg policy lint`.";
+            let advice = "Rules without mistakes still apply; run `tg policy lint`.";
             printable(&format!("{place}: {message}. {advice}"))
         };
         let all = breakages.iter().copied().chain(others);
