@@ -31,7 +31,8 @@ pub fn tools() -> BTreeMap<String, Tool> {
 pub fn run(program: &OsStr) -> Option<u8> {
     let file = Path::new(program).file_name()?.to_str()?.to_ascii_lowercase();
     let name = file.strip_suffix(".exe").unwrap_or(&file);
-    let tool = tools().remove(name)?;
+    // Every hook call starts here, and has no use for the table.
+    let tool = (name != "tg").then(tools)?.remove(name)?;
     let codes = ErrorCodes {
         usage: tool.usage_code.unwrap_or(USUAL_CODES.usage),
         failure: tool.failure_code.unwrap_or(USUAL_CODES.failure),
