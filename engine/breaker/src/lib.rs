@@ -42,7 +42,7 @@ pub use gauge::{Circuit, Hotspot, Oscillation, Risk};
 pub use logs::Log;
 pub use output::Output;
 pub use retries::{Retries, Sender};
-pub use run::{Run, changes_nothing, finds_nothing};
+pub use run::{Run, changes_nothing, finds_nothing, is_run_output};
 pub use status::{Assessment, Compaction, Reset, Status};
 pub use streak::Pattern;
 pub use tg_snapshot::checkpoint::Checkpoint;

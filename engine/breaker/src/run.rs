@@ -162,6 +162,11 @@ fn typed(summaries: &[ActionSummary]) -> impl DoubleEndedIterator<Item = &Action
     summaries.iter().filter(|it| it.on == On::Run && !it.is_stored && !it.words.is_empty())
 }
 
+/// Whether a file at `path` is, by its name, where a run leaves its output.
+pub fn is_run_output(path: &str, policy: &Policy) -> bool {
+    policy.list("run_outputs").iter().any(|glob| stars_match(glob, '*', paths::name(path)))
+}
+
 /// Whether each command among `summaries` only looks, waits or starts another.
 pub fn changes_nothing(summaries: &[ActionSummary], policy: &Policy) -> bool {
     let inert = policy.list("inert_commands");

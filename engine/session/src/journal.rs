@@ -27,7 +27,7 @@ pub(crate) fn path(state_dir: &str, session: &str, agent: Option<&str>) -> PathB
 
 /// Every journal, one for each agent of each session, in the order of their names.
 pub fn files(state_dir: &str) -> Vec<PathBuf> {
-    let all = fs::read_dir(folder(state_dir)).into_iter().flatten().flatten().map(|it| it.path());
+    let all = tg_base::file::entries(folder(state_dir).as_ref());
     let is_journal = |path: &PathBuf| path.extension() == Some("jsonl".as_ref()) && path.is_file();
     let mut files: Vec<_> = all.filter(is_journal).collect();
     files.sort();
@@ -57,7 +57,7 @@ pub(crate) fn prune_now_and_then(folder: &Path) {
     }
     _ = fs::remove_file(&stamp);
     _ = tg_base::file::private_options().write(true).create_new(true).open(&stamp);
-    for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for path in tg_base::file::entries(folder) {
         if file::age(&path).is_some_and(|age| age > KEPT) {
             _ = fs::remove_file(path);
         }

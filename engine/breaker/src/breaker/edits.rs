@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use tg_base::paths;
 use tg_judge::Finding;
-use tg_policy::compiled::stars_match;
 use tg_snapshot::journal::SessionKey;
 use tg_snapshot::stamp::Stamp;
 use xxhash_rust::xxh3::xxh3_64;
@@ -18,9 +17,9 @@ use crate::dead_end::DeadEnd;
 use crate::edit::{Churn, Edit, line_hashes, sides_of_diff};
 use crate::error::{Error, Result};
 use crate::facts::{self, Measures, Sign};
-use crate::gauge::Gauge;
-use crate::gauge::{Circuit, Risk};
+use crate::gauge::{Circuit, Gauge, Risk};
 use crate::recent::{keep_last, now};
+use crate::run::is_run_output;
 use crate::settings::CodeLists;
 use crate::state::{Head, State};
 
@@ -62,8 +61,7 @@ impl Breaker<'_> {
     pub fn relative<'p>(&self, path: &'p str, by_shell: bool) -> Option<&'p str> {
         let relative = paths::below(path, &self.root)?;
         let is_output = || {
-            let mut globs = self.policy.list("run_outputs").into_iter();
-            globs.any(|glob| stars_match(glob, '*', paths::name(relative)))
+            is_run_output(relative, &self.policy)
                 || self
                     .repo
                     .as_ref()

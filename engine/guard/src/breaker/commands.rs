@@ -2,10 +2,8 @@
 
 use std::cell::LazyCell;
 
-use tg_base::paths;
-use tg_breaker::{Breaker, Error, Log, Output, Run, changes_nothing, finds_nothing};
+use tg_breaker::{Breaker, Error, Log, Output, Run, changes_nothing, finds_nothing, is_run_output};
 use tg_judge::{Finding, Request};
-use tg_policy::compiled::stars_match;
 use tg_shell::Dialect;
 
 use super::MORE_LOG;
@@ -43,10 +41,8 @@ impl Follower<'_> {
 
     /// Whether the call changes a file anywhere, other than by leaving its output there.
     fn writes_a_file(&self) -> bool {
-        let is_output = |path: &str| {
-            let mut globs = self.evaluation.policy.list("run_outputs").into_iter();
-            path.starts_with("/dev/") || globs.any(|glob| stars_match(glob, '*', paths::name(path)))
-        };
+        let is_output =
+            |path: &str| path.starts_with("/dev/") || is_run_output(path, &self.evaluation.policy);
         let mut changes = self.evaluation.summaries.iter().filter(|action| action.changes());
         changes.any(|action| !action.path.as_deref().is_some_and(is_output))
     }
