@@ -133,6 +133,7 @@ facts! {
     Options "options" many Text, ACTS, Free, "The options that have a value, as `--name=value` however they were written.";
     Args "args" many Text, ACTS, Free, "Every word that is not an option or an option's value, the subcommand included.";
     Operands "operands" many Text, ACTS, Free, "The `args` that follow the subcommands and the pattern or script that the program table describes.";
+    Computed "computed" many Text, ACTS, Free, "The options whose value is only known when the command runs, and `operand` if that is so of one of the `args`.";
     Command "command" one Text, ACTS, Free, "The one simple command, as written.";
     CommandLine "command_line" one Text, ACTS, Free, "The whole text that the tool was given to run.";
     StartedAs "started_as" one Text, ACTS, Free, "The program as written, with any directory.";
@@ -200,20 +201,24 @@ facts! {
     Url "url" one Text, &[On::Fetch, On::Scan], Free, "The address, as written.";
     Host "host" one Name, HOSTS, Free, "The host. A name also matches the hosts below it: `example.com` matches `api.example.com`.";
     Local "local" one Bool, HOSTS, Free, "Whether the host is this machine.";
-    OwnRemote "own_remote" one Bool, HOSTS, Read, "Whether one of the project's git remotes is on the host.";
+    OwnRemote "own_remote" one Bool, HOSTS, Read, "Whether one of the project's git remotes is on the host, or on the host whose `api.` it is.";
     Sends "sends" one Bool, &[On::Fetch], Free, "Whether it carries a body or an upload, or uses a method that writes.";
+    Endpoint "endpoint" one Text, &[On::Fetch, On::Run], Read, "The path of the address, or of a command's first operand, in lower case. The repository of one of the project's remotes is written `{owner}/{repo}`, and what is only known when it runs `*`.";
+    Mutations "mutations" many Text, &[On::Fetch, On::Run], Free, "The GraphQL mutations in the command's options and input.";
     SqlKind "sql.kind" one Name, &[On::Sql], Free, "The kind of statement, such as `select`, `delete`, `truncate` or `drop table`.";
     SqlTarget "sql.target" one Name, &[On::Sql], Free, "The first table or database that the statement names.";
     SqlBounded "sql.bounded" one Bool, &[On::Sql], Free, "Whether a `WHERE` or a `LIMIT` bounds the rows.";
     SqlTemporary "sql.temporary" one Bool, &[On::Sql], Free, "Whether it acts only on temporary tables: those that the same text creates, or whose name says so.";
-    PushBranch "push.branch" one Text, &[On::Push], Stat, "The remote branch or tag that is updated, or `*` for all of them.";
-    PushForce "push.force" one Bool, &[On::Push], Free, "Whether the update is forced outright, by a flag or a `+`.";
+    PushBranch "push.branch" one Text, &[On::Push], Stat, "The remote branch or tag that is updated, or `*` for all of them. Git's settings count, such as `push.default`.";
+    PushForce "push.force" one Bool, &[On::Push], Free, "Whether the update is forced outright, by a flag, a `+` or a setting.";
     PushDelete "push.delete" one Bool, &[On::Push], Free, "Whether the remote ref is deleted.";
     PushDefault "push.default" one Bool, &[On::Push], Stat, "Whether it includes the remote's default branch.";
+    PushOwn "push.own" one Bool, &[On::Push], Git, "Whether it is a branch, and the user wrote every commit that only it holds on the remote, as last fetched.";
     McpServer "mcp.server" one Name, ACTS, Free, "The MCP server's name.";
     McpTool "mcp.tool" one Name, ACTS, Free, "The MCP tool's name.";
     McpWords "mcp.words" many Name, ACTS, Free, "The words of the MCP tool's name.";
     McpVerb "mcp.verb" one Name, ACTS, Free, "The first of those words that is not part of the server's name.";
+    McpOwnRepository "mcp.own_repository" one Bool, &[On::Mcp], Read, "Whether the arguments name the repository of one of the project's remotes.";
     SecretKind "secret.kind" many Text, ANY, Read, "The kinds of secret, from `[secrets]`, in the file that is read, the text that is written, the command or the address.";
     SecretLine "secret.line" one Number, ANY, Read, "The line of the first of those secrets.";
 
@@ -288,6 +293,10 @@ facts! {
     GitHasStash "git.has_stash" one Bool, ANY, Stat, "Whether the stash holds anything.";
     GitMerging "git.merging" one Bool, ANY, Stat, "Whether a merge, rebase, cherry-pick or revert is in progress.";
     GitUnstaged "git.unstaged" many Text, ANY, Git, "The unstaged and untracked files, less those that the command has staged so far.";
+    GitLeftOut "git.left_out" many Text, ANY, Git, "Those of them that this agent has changed.";
+    GitDirectCommits "git.direct_commits" one Number, ANY, Git, "How many of the branch's last 20 commits were made on it directly, and not merged, squashed or rebased onto it. A repository's first commit does not count.";
+    GitDirectPercent "git.direct_percent" one Number, ANY, Git, "The same, as a percentage of those commits.";
+    GitDirectUnpushed "git.direct_unpushed" one Number, ANY, Git, "How many of those direct commits `origin` does not have yet.";
     GitUnmerged "git.unmerged" many Text, RUN, Git, "The operands that name a branch with commits that no other ref holds.";
     PolicyWaiting "policy.waiting" many Text, ANY, Read, "The rules and descriptions that the repository's files change in a way that waits for `tg policy trust`.";
     PolicyUnavailable "policy.unavailable" many Text, ANY, Free, "For each managed or pinned source that cannot be loaded, why not and how to mend it.";

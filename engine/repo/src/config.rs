@@ -1,4 +1,4 @@
-//! Git's global, repository and worktree config, with their includes, as one ordered list.
+//! Git's system, global, repository and worktree config, with their includes, as one ordered list.
 
 mod parse;
 
@@ -12,14 +12,12 @@ const MAX_INCLUDE_DEPTH: usize = 10;
 /// Files that include each other many times over would otherwise multiply at every level.
 const MAX_FILES: usize = 100;
 
+const SYSTEM_FILE: &str = "/etc/gitconfig";
+
+/// Git's settings, earliest first.
 #[derive(Default)]
 pub struct Config {
     entries: Vec<(String, String)>,
-}
-
-/// A value from git's global config alone, for use outside any repository.
-pub fn global_config(key: &str, home: Option<&str>, config_home: Option<&str>) -> Option<String> {
-    Loader::global(&User::new(home, config_home), None).config.get(key).map(str::to_owned)
 }
 
 impl Repo {
@@ -38,15 +36,8 @@ impl Repo {
     }
 
     pub(crate) fn settings(&self) -> &Config {
-        self.config.get_or_init(|| {
-            let mut loader = Loader::global(&self.user, Some(self));
-            let [shared, worktree] = self.own_config_files();
-            loader.load(&shared, 0);
-            if loader.config.is_true("extensions.worktreeConfig") {
-                loader.load(&worktree, 0);
-            }
-            loader.config
-        })
+        self.config
+            .get_or_init(|| Loader::new(&self.user, Some(self)).read(self.user.config_files()))
     }
 
     /// The path of the repository's own config.
@@ -59,22 +50,60 @@ impl Repo {
     }
 }
 
+impl User {
+    fn config_files(&self) -> Vec<String> {
+        let in_home = self.home.as_deref().map(|home| join(home, ".gitconfig"));
+        [self.config_file("git/config"), in_home].into_iter().flatten().collect()
+    }
+}
+
 impl Config {
-    pub fn values(&self, key: &str) -> impl DoubleEndedIterator<Item = &str> + use<'_> {
+    /// What git reads when it is started in `directory`, with the environment that `variable` gives.
+    pub fn load(
+        repo: Option<&Repo>,
+        directory: &str,
+        home: Option<&str>,
+        variable: &dyn Fn(&str) -> Option<String>,
+    ) -> Self {
+        let user = User::new(home, variable("XDG_CONFIG_HOME").as_deref());
+        let named = |name| variable(name).and_then(|path| user.resolve(directory, &path));
+        let system = named("GIT_CONFIG_SYSTEM").unwrap_or_else(|| SYSTEM_FILE.to_owned());
+        let skips_system = variable("GIT_CONFIG_NOSYSTEM").is_some_and(|value| is_true(&value));
+        let mut files = Vec::from_iter((!skips_system).then_some(system));
+        files.extend(named("GIT_CONFIG_GLOBAL").map_or_else(|| user.config_files(), |it| vec![it]));
+        let mut config = Loader::new(&user, repo).read(files);
+        let count = variable("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok());
+        let pairs = (0..count.unwrap_or(0_usize)).map_while(|at| {
+            variable(&format!("GIT_CONFIG_KEY_{at}"))
+                .zip(variable(&format!("GIT_CONFIG_VALUE_{at}")))
+        });
+        pairs.for_each(|(key, value)| config.add(&key, &value));
+        config
+    }
+
+    /// Adds a setting after all the others, as `git -c` does.
+    pub fn add(&mut self, key: &str, value: &str) {
+        self.entries.push((normal_key(key), value.to_owned()));
+    }
+
+    pub(crate) fn values(&self, key: &str) -> impl DoubleEndedIterator<Item = &str> + use<'_> {
         let wanted = normal_key(key);
         self.entries.iter().filter(move |(key, _)| *key == wanted).map(|(_, value)| value.as_str())
     }
 
+    /// The last value of a key.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.values(key).next_back()
     }
 
-    pub fn is_true(&self, key: &str) -> bool {
-        self.get(key).is_some_and(|value| {
-            ["true", "yes", "on"].iter().any(|word| value.eq_ignore_ascii_case(word))
-                || value.parse::<i64>().is_ok_and(|number| number != 0)
-        })
+    pub(crate) fn is_true(&self, key: &str) -> bool {
+        self.get(key).is_some_and(is_true)
     }
+}
+
+fn is_true(value: &str) -> bool {
+    ["true", "yes", "on"].iter().any(|word| value.eq_ignore_ascii_case(word))
+        || value.parse::<i64>().is_ok_and(|number| number != 0)
 }
 
 /// Only the subsection of a key is case-sensitive.
@@ -96,13 +125,20 @@ struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    fn global(user: &'a User, repo: Option<&'a Repo>) -> Self {
-        let mut loader = Self { user, repo, files_read: 0, config: Config::default() };
-        let in_home = user.home.as_deref().map(|home| join(home, ".gitconfig"));
-        for path in [user.config_file("git/config"), in_home].into_iter().flatten() {
-            loader.load(&path, 0);
+    fn new(user: &'a User, repo: Option<&'a Repo>) -> Self {
+        Self { user, repo, files_read: 0, config: Config::default() }
+    }
+
+    /// Reads `files`, and then the repository's own.
+    fn read(mut self, files: Vec<String>) -> Config {
+        files.iter().for_each(|path| self.load(path, 0));
+        if let Some([shared, worktree]) = self.repo.map(Repo::own_config_files) {
+            self.load(&shared, 0);
+            if self.config.is_true("extensions.worktreeConfig") {
+                self.load(&worktree, 0);
+            }
         }
-        loader
+        self.config
     }
 
     fn load(&mut self, path: &str, depth: usize) {

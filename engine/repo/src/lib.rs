@@ -13,8 +13,10 @@ mod config;
 mod count;
 mod file;
 mod git;
+mod history;
 mod ignore;
 mod index;
+mod push;
 mod refs;
 
 use std::collections::HashMap;
@@ -23,9 +25,11 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
 pub use changes::{Change, Worktree};
-pub use config::global_config;
+pub use config::Config;
 pub use count::count_files;
 pub use git::{Git, GitError, records};
+pub use history::Habit;
+pub use push::Update;
 
 use file::{join, parent};
 

@@ -23,31 +23,16 @@ impl Repo {
 
     /// The branch that `origin/HEAD` points at, without `origin/`.
     pub fn default_branch(&self) -> Option<String> {
-        let name = "refs/remotes/origin/HEAD";
-        let target = read_symbolic(&self.common_file(name))
-            .or_else(|| self.uses_reftable().then(|| self.ask_symbolic(name))?)?;
-        target.strip_prefix("refs/remotes/origin/").map(str::to_owned)
+        self.default_branch_of("origin")
     }
 
-    /// The remote branch that a bare `git push` would update from the current branch.
-    pub fn push_branch(&self) -> Option<String> {
-        let branch = self.branch()?;
-        let setting = |name: &str| self.config(&format!("branch.{branch}.{name}"));
-        let remote = setting("pushRemote")
-            .or_else(|| self.config("remote.pushDefault"))
-            .or_else(|| setting("remote"))
-            .unwrap_or_else(|| "origin".to_owned());
-        let key = format!("remote.{remote}.push");
-        let refspecs: Vec<&str> = self.settings().values(&key).collect();
-        if !refspecs.is_empty() {
-            return refspecs.iter().find_map(|refspec| destination(refspec, &branch));
-        }
-        match self.config("push.default").as_deref() {
-            Some("nothing") => None,
-            Some("upstream" | "tracking") => Some(short(&setting("merge")?).to_owned()),
-            // `simple` refuses an upstream of another name, so it too can update only this one.
-            _ => Some(branch),
-        }
+    /// The same for any remote.
+    pub fn default_branch_of(&self, remote: &str) -> Option<String> {
+        let folder = is_ref_name(remote).then(|| format!("refs/remotes/{remote}/"))?;
+        let name = format!("{folder}HEAD");
+        let target = read_symbolic(&self.common_file(&name))
+            .or_else(|| self.uses_reftable().then(|| self.ask_symbolic(&name))?)?;
+        target.strip_prefix(&folder).map(str::to_owned)
     }
 
     /// Whether anything is stashed.
@@ -102,28 +87,8 @@ fn read_symbolic(path: &str) -> Option<String> {
     Some(file::read_line(path)?.strip_prefix("ref:")?.trim_ascii().to_owned())
 }
 
-fn short(name: &str) -> &str {
-    name.strip_prefix("refs/heads/").unwrap_or(name)
-}
-
-/// Where a push refspec sends `branch`, if it sends it anywhere.
-fn destination(refspec: &str, branch: &str) -> Option<String> {
-    let refspec = refspec.trim_start_matches('+');
-    let (source, target) = refspec.split_once(':').unwrap_or((refspec, refspec));
-    let (source, target) = (short(source), short(target));
-    match (source, target) {
-        ("", "") | ("HEAD", "HEAD") | ("@", "@") => Some(branch.to_owned()),
-        _ if ["HEAD", "@", branch].contains(&source) => Some(target.to_owned()),
-        _ => {
-            let (before, after) = source.split_once('*')?;
-            let matched = branch.strip_prefix(before)?.strip_suffix(after)?;
-            Some(target.replacen('*', matched, 1))
-        }
-    }
-}
-
 /// Whether git would take the text as a name, and not as a pattern or a revision expression.
-fn is_ref_name(name: &str) -> bool {
+pub fn is_ref_name(name: &str) -> bool {
     let is_special = |c: char| c.is_ascii_control() || " ~^:?*[\\".contains(c);
     !name.contains(is_special) && !name.contains("..") && !name.split('/').any(str::is_empty)
 }

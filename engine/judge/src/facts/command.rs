@@ -39,6 +39,13 @@ impl<'s> Subject<'s> {
             }
             Fact::Args => Value::many(command.args().map(|word| &word.text)),
             Fact::Operands => Value::many(command.operands().map(|word| &word.text)),
+            Fact::Computed => {
+                let options = command.options.iter();
+                let options = options.filter(|flag| !flag.values.iter().all(Text::is_known));
+                let spelt = options.map(|flag| flag.spellings.iter().map(Cow::from).collect());
+                let operand = (!command.args().all(Text::is_known)).then(|| vec!["operand".into()]);
+                Value::Texts(spelt.chain(operand).collect())
+            }
             Fact::Command if in_shell => Value::one(&command.source),
             Fact::CommandLine if context.via == Via::Shell => Value::one(&*context.line),
             Fact::StartedAs => Value::one(&command.words.first()?.text),

@@ -6,13 +6,13 @@ use std::rc::Rc;
 use tg_base::paths;
 use tg_policy::Fact;
 use tg_policy::compiled::stars_match;
-use tg_repo::{Change, Repo, Worktree};
+use tg_repo::{Change, Habit, Repo, Worktree};
 
 use super::{Subject, Value};
 use crate::action::{Detail, Target};
 use crate::disk::Entry;
 use crate::host::host_of;
-use crate::text::{HOLE, has_hole};
+use crate::text::{HOLE, has_hole, is_blank_hole};
 
 impl<'s> Subject<'s> {
     pub(super) fn git_fact(&self, fact: Fact, enough: u64) -> Option<Value<'s>> {
@@ -31,31 +31,28 @@ impl<'s> Subject<'s> {
                     tg_repo::count_files(project, enough, self.disk.repo(project).as_deref());
                 Some(Value::counted(count, enough))
             }
-            Fact::PushBranch => Some(self.pushed_branch().map_or(Value::Unknown, Value::one)),
-            Fact::PushDefault => {
-                let branch = self.pushed_branch().filter(|branch| !has_hole(branch));
-                Some(Value::maybe(branch.map(|branch| {
-                    let default = self.repo().and_then(|repo| repo.default_branch());
-                    branch == "*" || default.is_some_and(|name| stars_match(&branch, '*', &name))
-                })))
-            }
+            Fact::PushBranch | Fact::PushDefault | Fact::PushOwn => self.push_fact(fact),
             Fact::GitBranch
             | Fact::GitOnDefault
             | Fact::GitHasStash
             | Fact::GitMerging
             | Fact::GitUnstaged
+            | Fact::GitLeftOut
+            | Fact::GitDirectCommits
+            | Fact::GitDirectPercent
+            | Fact::GitDirectUnpushed
             | Fact::GitUnmerged => self.repo_fact(fact),
             _ => None,
         }
     }
 
-    fn repo(&self) -> Option<Rc<Repo>> {
+    pub(super) fn repo(&self) -> Option<Rc<Repo>> {
         self.disk.repo(self.cwd())
     }
 
     /// The branch that an earlier command has switched to, or else the one that git is on.
-    fn branch(&self, current: fn(&Repo) -> Option<String>) -> Option<String> {
-        self.command.and_then(|command| command.branch.clone()).or_else(|| current(&*self.repo()?))
+    fn branch(&self) -> Option<String> {
+        self.command.and_then(|command| command.branch.clone()).or_else(|| self.repo()?.branch())
     }
 
     fn repo_fact(&self, fact: Fact) -> Option<Value<'s>> {
@@ -64,10 +61,10 @@ impl<'s> Subject<'s> {
         }
         let repo = &*self.repo()?;
         Some(match fact {
-            Fact::GitBranch => Value::one(self.branch(Repo::branch)?),
-            Fact::GitOnDefault => Value::Bool(
-                self.branch(Repo::branch).is_some_and(|name| Some(name) == repo.default_branch()),
-            ),
+            Fact::GitBranch => Value::one(self.branch()?),
+            Fact::GitOnDefault => {
+                Value::Bool(self.branch().is_some_and(|name| Some(name) == repo.default_branch()))
+            }
             Fact::GitHasStash => Value::Bool(repo.has_stash()),
             Fact::GitMerging => Value::Bool(repo.is_merging()),
             // Git would look at every file, which is most of what a commit costs the hook.
@@ -81,6 +78,17 @@ impl<'s> Subject<'s> {
                 });
                 Value::many(left.map(|change| change.path))
             }),
+            Fact::GitLeftOut => self.left_out(repo),
+            Fact::GitDirectCommits | Fact::GitDirectPercent | Fact::GitDirectUnpushed => {
+                let habit = repo.habit(&self.branch()?, self.disk.deadline());
+                habit.map_or(Value::Unknown, |Habit { direct, merged, unpushed }| {
+                    Value::Number(match fact {
+                        Fact::GitDirectCommits => direct,
+                        Fact::GitDirectUnpushed => unpushed,
+                        _ => (100 * direct).checked_div(direct + merged).unwrap_or(0),
+                    })
+                })
+            }
             _ => {
                 let mut unmerged = Vec::new();
                 for branch in self.command?.operands() {
@@ -94,6 +102,27 @@ impl<'s> Subject<'s> {
                 Value::many(unmerged)
             }
         })
+    }
+
+    /// The unstaged files that the session itself has changed.
+    fn left_out(&self, repo: &Repo) -> Value<'s> {
+        let changed = self.value(Fact::SessionChanged, 0);
+        let own = changed.texts().filter_map(|path| Some((path, paths::below(path, repo.root())?)));
+        let own: Vec<_> =
+            own.filter(|(path, _)| !self.is_staged(path, Worktree::Untracked)).collect();
+        if own.is_empty() {
+            return Value::many([""; 0]);
+        }
+        let unstaged = self.value(Fact::GitUnstaged, 0);
+        if *unstaged == Value::Unknown {
+            return Value::Unknown;
+        }
+        // Git names only the folder, where all that is in one is untracked.
+        let is_left = |path: &&str| {
+            unstaged.texts().any(|left| paths::below(path, left.trim_end_matches('/')).is_some())
+                && !repo.is_ignored(path, false)
+        };
+        Value::many(own.into_iter().map(|(_, path)| path).filter(is_left).map(str::to_owned))
     }
 
     /// Whether the call stages `path`, which is in this `state`, before this command.
@@ -153,19 +182,32 @@ impl<'s> Subject<'s> {
         }
     }
 
-    fn pushed_branch(&self) -> Option<String> {
-        let Detail::Push { branch, .. } = &self.action?.detail else { return None };
-        match branch.as_deref() {
-            Some("HEAD" | "@") => self.branch(Repo::branch),
-            Some(named) => Some(named.to_owned()),
-            None => self.branch(Repo::push_branch),
-        }
+    fn push_fact(&self, fact: Fact) -> Option<Value<'s>> {
+        let Detail::Push { remote, branch, .. } = &self.action?.detail else { return None };
+        let Some(target) = branch.as_deref().filter(|it| !is_blank_hole(it)) else {
+            return Some(Value::Unknown);
+        };
+        let tag = target.strip_prefix("refs/tags/").or_else(|| target.strip_prefix("tags/"));
+        Some(match fact {
+            Fact::PushBranch => Value::one(tag.unwrap_or(target)),
+            _ if tag.is_some() => Value::Bool(false),
+            _ if has_hole(target) => Value::Unknown,
+            Fact::PushDefault => {
+                let defaults = [remote, "origin"].map(|it| self.repo()?.default_branch_of(it));
+                let is_covered = |name: &String| stars_match(target, '*', name);
+                Value::Bool(
+                    matches!(target, "*" | "refs/*") || defaults.iter().flatten().any(is_covered),
+                )
+            }
+            _ => Value::maybe(self.repo().map_or(Some(!target.contains('*')), |repo| {
+                repo.is_own_branch(remote, target, self.disk.deadline())
+            })),
+        })
     }
 
     /// The host of a remote that is given by name or by address.
     pub(super) fn remote_host(&self, remote: &str) -> String {
-        let name = if remote.is_empty() { "origin" } else { remote };
-        let url = self.repo().and_then(|repo| repo.config(&format!("remote.{name}.url")));
+        let url = self.repo().and_then(|repo| repo.config(&format!("remote.{remote}.url")));
         url.as_deref()
             .or(remote.contains([':', '/']).then_some(remote))
             .map_or_else(|| HOLE.to_string(), host_of)

@@ -3,6 +3,7 @@
 mod command;
 mod commit;
 mod file;
+mod forge;
 mod git;
 mod outline;
 mod reading;
@@ -53,6 +54,12 @@ impl<'v> Value<'v> {
 
     fn many<T: Into<Cow<'v, str>>>(texts: impl IntoIterator<Item = T>) -> Self {
         Self::Texts(singly(texts))
+    }
+
+    /// Each text, in its first spelling.
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let texts = if let Self::Texts(texts) = self { texts.as_slice() } else { &[] };
+        texts.iter().filter_map(|spellings| spellings.first()).map(AsRef::as_ref)
     }
 
     fn maybe(answer: Option<bool>) -> Self {
@@ -197,6 +204,7 @@ impl<'s> Subject<'s> {
                 .or_else(|| self.file_fact(fact, enough))
                 .or_else(|| self.writing_fact(fact))
                 .or_else(|| self.git_fact(fact, enough))
+                .or_else(|| self.forge_fact(fact))
                 .or_else(|| self.result_fact(fact))
                 .or_else(|| self.ask_sources(fact))?,
         })
@@ -214,7 +222,10 @@ impl<'s> Subject<'s> {
         }
         Some(match fact {
             Fact::Local => Value::Bool(is_loopback(&host)),
-            Fact::OwnRemote => Value::Bool(self.remote_hosts().contains(&host)),
+            Fact::OwnRemote => {
+                let is_own = |own: &String| *own == host || host.strip_prefix("api.") == Some(own);
+                Value::Bool(self.remote_hosts().iter().any(is_own))
+            }
             _ => {
                 let is_name = host.parse::<IpAddr>().is_err();
                 let dots = host.match_indices('.').filter(|_| is_name);

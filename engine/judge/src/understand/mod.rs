@@ -8,6 +8,7 @@ mod commit;
 mod events;
 mod expand;
 mod files;
+mod git;
 mod globs;
 mod invoke;
 mod links;

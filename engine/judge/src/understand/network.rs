@@ -1,4 +1,4 @@
-//! Effects that reach another machine: fetches, pushes and SQL.
+//! Effects that reach another machine: fetches and SQL.
 
 use std::rc::Rc;
 
@@ -8,7 +8,7 @@ use super::invoke::{Progress, Step};
 use super::{Shell, Walker};
 use crate::action::{Command, Detail, FileAction, Target};
 use crate::host::{host_of, is_loopback};
-use crate::text::{HOLE, Text, is_blank_hole};
+use crate::text::{HOLE, is_blank_hole};
 
 impl Walker<'_> {
     pub(super) fn fetch(&mut self, step: Step<'_>, shell: &Shell, progress: &mut Progress) {
@@ -29,30 +29,6 @@ impl Walker<'_> {
         } else {
             let fetch = Detail::Fetch { host: host_of(&url), url, sends };
             self.emit(On::Fetch, command, Output::Shown, fetch);
-        }
-    }
-
-    pub(super) fn push(&mut self, step: Step<'_>, shell: &Shell) {
-        let forces = self.holds(&step.effect.force, step.command, step.policy);
-        let deletes = self.holds(&step.effect.delete, step.command, step.policy);
-        let remote = step.texts(&step.effect.host).pop().unwrap_or_default();
-        for Text { text: refspec, .. } in self.subjects(step, shell) {
-            if !self.spend_on(step.command, shell, remote.len()) {
-                return;
-            }
-            let (force, refspec) =
-                refspec.strip_prefix('+').map_or((forces, refspec.as_str()), |rest| (true, rest));
-            let (source, destination) = refspec.split_once(':').unwrap_or((refspec, refspec));
-            let short =
-                destination.strip_prefix("refs/heads/").or(destination.strip_prefix("heads/"));
-            let branch = match short.unwrap_or(destination) {
-                "" if refspec == ":" => Some("*".to_owned()),
-                "" => None,
-                name => Some(name.to_owned()),
-            };
-            let delete = deletes || source.is_empty() && !destination.is_empty();
-            let push = Detail::Push { remote: remote.clone(), branch, force, delete };
-            self.emit(On::Push, Some(step.command), Output::Shown, push);
         }
     }
 

@@ -6,6 +6,7 @@ use tg_base::paths;
 use tg_policy::layers::older::JsonFile;
 use tg_policy::{Language, Obstacle};
 
+use super::git::GIT;
 use super::invoke::{Progress, Step};
 use super::runs::PLACEHOLDER;
 use super::{Shell, Walker};
@@ -16,8 +17,6 @@ use crate::text::{Text, is_blank_hole};
 /// A larger script is a program in its own right, and is not read.
 const MAX_SCRIPT_BYTES: u64 = 64 << 10;
 const MAX_PATCH_BYTES: u64 = 1 << 20;
-/// The store that is git's configuration. Any other is a JSON file.
-const GIT: &str = "git";
 
 impl Walker<'_> {
     /// The text that `word` is or names, and the stored file that it was read from.
@@ -98,8 +97,12 @@ impl Walker<'_> {
         let mut shell = shell.clone();
         let scripts: Vec<_> = if store == GIT {
             shell.arguments = Some(command.tail(0).into());
-            keys.filter_map(|(is_main, key)| Some((is_main, self.git_alias(&key, command)?, key)))
-                .collect()
+            let settings = self.git_settings(command, &shell);
+            let script = |key: &str| {
+                let alias = settings.get(key)?;
+                Some(alias.strip_prefix('!').map_or_else(|| format!("git {alias}"), str::to_owned))
+            };
+            keys.filter_map(|(is_main, key)| Some((is_main, script(&key)?, key))).collect()
         } else {
             let Some((directory, manifest)) = self.manifest(store, &shell) else {
                 return Vec::new();
@@ -163,20 +166,6 @@ impl Walker<'_> {
 
     fn definition(&self, store: &str, key: &str) -> Option<&str> {
         self.defined.get(store)?.get(key).map(String::as_str)
-    }
-
-    fn git_alias(&self, key: &str, command: &Command) -> Option<String> {
-        let values = command.option_values();
-        let given = values.filter_map(|value| value.text.strip_prefix(key)?.strip_prefix('='));
-        let given = given.last().or_else(|| self.definition(GIT, key)).map(str::to_owned);
-        let (home, config) =
-            (self.disk.machine.home(), self.disk.machine.variable("XDG_CONFIG_HOME"));
-        let stored = || match self.disk.repo(&command.cwd) {
-            Some(repo) => repo.config(key),
-            None => tg_repo::global_config(key, home.as_deref(), config),
-        };
-        let alias = given.or_else(|| command.context.remote.is_none().then(stored)?)?;
-        Some(alias.strip_prefix('!').map_or_else(|| format!("git {alias}"), str::to_owned))
     }
 
     /// The nearest JSON file called `name`, and its directory.

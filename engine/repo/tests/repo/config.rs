@@ -1,6 +1,6 @@
 //! `config` against `git config`.
 
-use tg_repo::global_config;
+use tg_repo::Config;
 
 use crate::scratch::Scratch;
 
@@ -37,7 +37,8 @@ fn awkward_syntax_agrees_with_git() {
         assert_agrees(&scratch, &["remote.Odd \"name\".x.URL", "remote.odd \"name\".x.url"]);
         assert_agrees(&scratch, &["old.style.key", "alias.absent"]);
         assert_eq!(scratch.repo().remote_urls(), ["../a", "../b"]);
-        let nuke = global_config("ALIAS.nuke", Some(&scratch.home), None);
+        let outside = Config::load(None, "/", Some(&scratch.home), &|_| None);
+        let nuke = outside.get("ALIAS.nuke").map(str::to_owned);
         assert_eq!(nuke.as_deref(), Some("reset   --hard"));
     }
 }

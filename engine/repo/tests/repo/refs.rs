@@ -1,6 +1,6 @@
 //! Discovery, branches, the stash and operations in progress.
 
-use tg_repo::Repo;
+use tg_repo::{Config, Repo};
 
 use crate::scratch::{Scratch, later};
 
@@ -75,8 +75,12 @@ fn the_push_branch_agrees_with_a_dry_run() {
     scratch.git("remote add origin ../remote");
     scratch.git("push --set-upstream origin main");
     scratch.git("checkout -b topic --track origin/main");
+    let target = |refspec| {
+        let config = Config::load(Some(&scratch.repo()), "/", None, &|_| None);
+        config.updates("origin", refspec, "topic").pop().unwrap().target
+    };
     // Git refuses this push, so it must not be taken for one to `main`.
-    assert_eq!(scratch.repo().push_branch().as_deref(), Some("topic"));
+    assert_eq!(target(""), "topic");
     for setting in [
         "push.default current",
         "push.default upstream",
@@ -84,8 +88,11 @@ fn the_push_branch_agrees_with_a_dry_run() {
         "remote.origin.push +refs/heads/*:refs/heads/mine/*",
     ] {
         scratch.git(&format!("config {setting}"));
-        let expected = format!(":refs/heads/{}\t", scratch.repo().push_branch().unwrap());
-        assert!(scratch.git("push --dry-run --porcelain").contains(&expected), "{setting}");
+        for refspec in ["", "topic"] {
+            let expected = format!(":refs/heads/{}\t", target(refspec));
+            let push = format!("push --dry-run --porcelain origin {refspec}");
+            assert!(scratch.git(push.trim_end()).contains(&expected), "{setting} {refspec}");
+        }
     }
 }
 
