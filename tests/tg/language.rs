@@ -125,6 +125,8 @@ fn an_undecided_rule_passes_unless_it_asks_and_an_absent_fact_is_false() {
 #[test]
 fn an_exception_lifts_one_action_until_it_expires() {
     let sandbox = Sandbox::new();
+    let long = "line\n".repeat(8000);
+    sandbox.write("node_modules/@acme/a.ts", &long).write("node_modules/b.js", &long);
     let exception = |expires| {
         format!(
             "[[exceptions]]\nrule = 'noisePath'\nwhen = {{ path = 'node_modules/@acme/**' }}\nreason = 'Ours.'\nexpires = {expires}"
@@ -145,6 +147,7 @@ fn an_exception_lifts_one_action_until_it_expires() {
 #[test]
 fn the_mode_is_the_rules_then_its_packs_then_the_top_levels() {
     let sandbox = Sandbox::new();
+    sandbox.write("dist/a.js", "line\n".repeat(8000));
     for (policy, verdict) in [
         ("mode = 'warn'", "ask noise-path"),
         ("mode = 'observe'", "pass"),

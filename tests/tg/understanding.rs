@@ -131,6 +131,7 @@ fn only_what_would_be_lost_is_asked_about() {
 #[test]
 fn a_commit_allows_for_what_the_command_does_first() {
     let sandbox = workspace::new();
+    sandbox.user_policy("lists.lenient_actions = []");
     assert_verdicts(
         &sandbox,
         &[

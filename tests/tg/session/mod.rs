@@ -158,6 +158,7 @@ fn the_harness_s_own_count_and_window_are_used() {
 #[test]
 fn a_host_that_the_user_approved_is_not_asked_about_again() {
     let sandbox = Sandbox::new();
+    sandbox.user_policy("lists.lenient_actions = []");
     let (first, second) =
         ("curl https://files.example.net/a", "wget -O- https://files.example.net/b");
     assert_eq!(sandbox.shell(first).verdict(), "ask unknown-host");
@@ -181,6 +182,7 @@ fn a_host_that_the_user_approved_is_not_asked_about_again() {
 #[test]
 fn tg_approve_also_approves_the_host() {
     let sandbox = Sandbox::new();
+    sandbox.user_policy("lists.lenient_actions = []");
     let fetch = |path: &str| {
         let call = sandbox.payload(
             "Bash",
