@@ -94,7 +94,7 @@ impl<'s> Comparison<'s> {
         let [old, new] = [before, after]
             .map(|rule| rule.value(|rule| &rule.on_unknown).map_or("unset", |value| value.word()));
         hows.extend((old != new).then(|| format!("on_unknown {old} -> {new}")));
-        hows.extend(change("once").map(from_to));
+        hows.extend(["once", "remember"].into_iter().filter_map(change).map(from_to));
         if summary(before) != summary(after) {
             hows.push(format!("now judges {}", summary(after)));
         }

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 use tg_policy::problem::Origin;
+use tg_policy::written::Reach;
 use tg_policy::{Class, Decision, Mode, OnUnknown};
 
 use super::condition::{Terms, has_paths, shown, widening};
@@ -89,6 +90,7 @@ impl<'s> Comparison<'s> {
             if from != to {
                 let direction = match key {
                     "decision" => decisions(before.decision(), after.decision()),
+                    "remember" => reaches(reach(before), reach(after)),
                     "locked" => Direction::of_strictness(to == true, from == true),
                     "class" => safety(old, before, new, after).through(polarity),
                     _ => moves(key, &from, &to).through(polarity),
@@ -131,7 +133,7 @@ impl<'s> Comparison<'s> {
 }
 
 /// The fields of a rule other than its conditions and its mode, with their defaults.
-fn plain<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> [(&'static str, Value); 13] {
+fn plain<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> [(&'static str, Value); 14] {
     let mut on = rule.on().to_vec();
     on.sort();
     on.dedup();
@@ -149,6 +151,7 @@ fn plain<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> [(&'static str, Value); 1
         ("pack", json!(rule.value(|rule| &rule.pack))),
         ("paths start at", json!(bases.into_iter().flatten().next())),
         ("once", json!(rule.value(|rule| &rule.once))),
+        ("remember", json!(reach(rule))),
         ("with", json!(rule.value(|rule| &rule.with))),
         ("reason", single(json!(rule.value(|rule| &rule.reason)))),
         ("instead", single(json!(rule.value(|rule| &rule.instead)))),
@@ -173,6 +176,27 @@ fn moves(key: &str, from: &Value, to: &Value) -> Direction {
         "reason" | "instead" | "description" | "examples" => Direction::Neutral,
         // Another pack has other exceptions.
         _ => Direction::Either,
+    }
+}
+
+fn reach<'s>(rule: &RuleEntry<'s>) -> Option<&'s Reach> {
+    rule.value(|rule| &rule.remember)?.0.as_ref()
+}
+
+/// A yes reaches further if it lasts longer, or if fewer facts must be equal.
+fn reaches(old: Option<&Reach>, new: Option<&Reach>) -> Direction {
+    let is_further = |one: Option<&Reach>, other: Option<&Reach>| {
+        one.is_some_and(|one| {
+            other.is_none_or(|other| {
+                one.lasts > other.lasts || other.same.iter().any(|fact| !one.same.contains(fact))
+            })
+        })
+    };
+    match (is_further(new, old), is_further(old, new)) {
+        (true, true) => Direction::Either,
+        (true, false) => Direction::Weakens,
+        (false, true) => Direction::Tightens,
+        (false, false) => Direction::Neutral,
     }
 }
 

@@ -11,12 +11,14 @@ use super::index::Filed;
 use crate::compiled::{Candidate, Hold, Ref};
 use crate::merge::Merged;
 use crate::vocabulary::{Decision, Mode, OnError, Once};
+use crate::written::Reach;
 
 /// One version of a rule.
 pub(super) struct Version<'s> {
     pub id: &'s str,
     pub filed: Filed,
     once: Option<Once>,
+    reach: Option<&'s Reach>,
     with: Option<&'s crate::Parameters>,
 }
 
@@ -46,6 +48,8 @@ impl<'s> Version<'s> {
             // Where a harness cannot ask, only a safety rule's question stops the call.
             && one.class <= two.class
             && (self.once.is_none() || self.once == other.once)
+            && (one.decision != Decision::Ask
+                || self.reach.is_none_or(|own| other.reach.is_some_and(|it| own.is_within(it))))
     }
 }
 
@@ -130,7 +134,8 @@ impl<'s> Compiler<'s> {
         let versions = compiled.filter_map(|(id, filed)| {
             let rule = merged.rules.get(id).filter(|_| !withheld.contains(&id))?;
             let once = rule.value(|rule| &rule.once).copied();
-            Some(Version { id, filed, once, with: rule.value(|rule| &rule.with) })
+            let reach = rule.value(|rule| &rule.remember).and_then(|it| it.0.as_ref());
+            Some(Version { id, filed, once, reach, with: rule.value(|rule| &rule.with) })
         });
         versions.collect()
     }

@@ -13,6 +13,7 @@ mod message;
 mod patterns;
 mod programs;
 mod regex;
+mod remember;
 mod rules;
 mod secrets;
 mod settings;

@@ -79,6 +79,8 @@ impl<'s> Compiler<'s> {
             reason: self.message(rule.get("reason", |rule| &rule.reason), scope),
             instead: self.message(rule.get("instead", |rule| &rule.instead), scope),
             once: rule.value(|rule| &rule.once).copied(),
+            remember: self.remember(rule),
+            is_locked: view.merged.lock_of(rule).is_some(),
             with: with.unwrap_or_default(),
         };
         self.check_parameters(rule, scope);

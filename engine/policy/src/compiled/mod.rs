@@ -169,6 +169,10 @@ pub struct About {
     pub instead: Vec<Wording>,
     /// How often it speaks.
     pub once: Option<Once>,
+    /// How far a yes to its question reaches.
+    pub remember: Option<Remember>,
+    /// Whether it or its pack is locked.
+    pub is_locked: bool,
     /// Its parameters, as a JSON object.
     pub with: String,
 }
@@ -178,6 +182,15 @@ impl About {
     pub fn parameters(&self) -> crate::Parameters {
         serde_json::from_str(&self.with).unwrap_or_default()
     }
+}
+
+/// How far a yes reaches.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Remember {
+    /// The facts whose values a later action must share.
+    pub same: Vec<Fact>,
+    /// How long it lasts.
+    pub lasts: crate::Lasts,
 }
 
 /// Why later layers cannot loosen a rule.

@@ -8,6 +8,7 @@ pub mod older;
 mod parameters;
 mod program;
 pub(crate) mod read;
+mod remember;
 mod schema;
 mod shapes;
 
@@ -19,6 +20,7 @@ use serde_json::{Map, Value};
 pub use self::log::Log;
 pub use self::parameters::Parameters;
 pub use self::program::{Effects, Form, Program, ProgramEffect, Syntax, Verb};
+pub use self::remember::{Lasts, Reach, Remember};
 pub use self::schema::schema;
 pub use self::shapes::{Condition, ListEdit, Many, Quantity, Switch, TextOr};
 use crate::vocabulary::{Class, Decision, Language, Mode, On, OnError, OnUnknown, Once};
@@ -129,6 +131,8 @@ pub struct Rule {
     pub locked: Option<bool>,
     /// Keeps it from repeating itself.
     pub once: Option<Once>,
+    /// How far a yes to its question reaches. Without it, or with `false`, it asks every time.
+    pub remember: Option<Remember>,
     /// Parameters of its decision.
     pub with: Option<Parameters>,
     /// Calls that it must and must not match, which `tg policy test` runs.
