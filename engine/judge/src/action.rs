@@ -8,7 +8,7 @@ use tg_policy::{Change, Language, Obstacle, On, Output, Via};
 
 use crate::call::Range;
 use crate::disk::{Disk, Entry};
-use crate::summary::ActionSummary;
+use crate::summary::{ActionSummary, Reach};
 use crate::text::{HOLE, Source, Text, has_hole};
 
 #[derive(Debug)]
@@ -207,6 +207,8 @@ pub struct Command {
     pub input: Option<Rc<str>>,
     pub described: bool,
     pub dry_run: bool,
+    /// Whether the actions that follow from it are all that it changes.
+    pub no_other_changes: bool,
     /// The branch that an earlier command has switched to.
     pub branch: Option<String>,
     pub staged: Rc<Vec<Staged>>,
@@ -295,6 +297,7 @@ impl Action {
         ActionSummary {
             on: self.on,
             via: self.via(),
+            reach: self.reach(disk),
             output: self.output,
             is_stored: command.is_some_and(|command| !command.context.scripts.is_empty()),
             path: path.map(str::to_owned),
@@ -304,6 +307,18 @@ impl Action {
             host: self.host().map(str::to_owned),
             directory: run.map(|command| command.cwd.replace(HOLE, "*")),
             words: words.collect(),
+        }
+    }
+
+    pub fn reach(&self, disk: &Disk<'_>) -> Reach {
+        let is_told = self.command.as_ref().is_some_and(|command| command.no_other_changes);
+        match (self.on, &self.detail) {
+            (On::Run | On::Mcp, Detail::None) if is_told => Reach::Nothing,
+            (On::Run | On::Mcp, _) => Reach::Unknown,
+            (On::Write | On::Delete, Detail::File(file)) if !file.target.remote => {
+                file.target.local(disk).map_or(Reach::Unknown, |_| Reach::Named)
+            }
+            _ => Reach::Nothing,
         }
     }
 

@@ -13,7 +13,7 @@ use crate::call::Call;
 use crate::disk::{Disk, FileCache};
 use crate::facts::{Evidence, FactSource};
 use crate::resolver::{Case, PolicyResolver, cases};
-use crate::summary::ActionSummary;
+use crate::summary::{ActionSummary, Reach};
 use crate::trace::{Stated, Trace};
 use crate::verdict::{Evaluation, Finding, Verdict, add_new};
 
@@ -60,11 +60,17 @@ impl Judge {
     pub fn judge_with(&self, call: &Call, sources: &[&dyn FactSource]) -> Evaluation {
         self.evaluate(call, &Stated::new(), sources, |cases, policies, disk| {
             let summaries = summaries(cases, disk);
-            let project = (!call.event.is_call() || !summaries.is_empty()).then(|| disk.project());
+            let actions = cases.iter().filter_map(|case| case.subject.action);
+            let reaches = actions.map(|action| action.reach(disk));
+            let reach =
+                reaches.chain(summaries.iter().map(|it| it.reach)).max().unwrap_or_default();
+            let acts = !summaries.is_empty() || reach != Reach::Nothing;
+            let project = (!call.event.is_call() || acts).then(|| disk.project());
             Evaluation {
                 verdict: verdict(cases, policies),
                 project: project.map(str::to_owned),
                 summaries,
+                reach,
                 policy: policies.first().cloned().unwrap_or_else(|| self.policy_in(&call.cwd)),
             }
         })

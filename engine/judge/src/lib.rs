@@ -28,7 +28,7 @@ pub use facts::{FactQuery, FactSource, FactValue};
 pub use judge::Judge;
 pub use review::Review;
 pub use scan::{Check, Inspection};
-pub use summary::ActionSummary;
+pub use summary::{ActionSummary, Reach};
 pub use tg_repo::staged::StagedFile;
 pub use understand::{dialect_of, patch_requests};
 pub use verdict::{Evaluation, Finding, Verdict};

@@ -4,6 +4,18 @@ use tg_policy::{Change, On, Output, Via};
 
 use crate::call::Range;
 
+/// Which files an action, or a whole call, may change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// None: it is known to be read-only.
+    #[default]
+    Nothing,
+    /// Only the paths that it names.
+    Named,
+    /// Any.
+    Unknown,
+}
+
 /// One thing that a call does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ActionSummary {
@@ -11,6 +23,8 @@ pub struct ActionSummary {
     pub on: On,
     /// The route that it takes.
     pub via: Via,
+    /// Which files it may change.
+    pub reach: Reach,
     /// Where its output goes.
     pub output: Output,
     /// Whether it stands in a script file, a package script or an alias.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tg_policy::{Class, Decision, On, OnError, Once, Policy};
 
-use crate::summary::ActionSummary;
+use crate::summary::{ActionSummary, Reach};
 
 /// What the policy says about one call.
 #[derive(Clone, Debug, Default)]
@@ -30,9 +30,11 @@ pub struct Evaluation {
     pub verdict: Verdict,
     /// Before a call, what it reads, changes or fetches. For a result, all that the call did.
     pub summaries: Vec<ActionSummary>,
+    /// Which files the call may change, by the widest of its readings.
+    pub reach: Reach,
     /// The policy of the session's own directory.
     pub policy: Rc<Policy>,
-    /// The root of the session's project, if there is a summary, or for any event but a call.
+    /// The root of the session's project, unless the event is a call that touches no file.
     pub project: Option<String>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tg_policy::compiled::{Condition, ProgramEffect, Selector};
+use tg_policy::compiled::{Condition, Program, ProgramEffect, Selector};
 use tg_policy::written::Verb;
 use tg_policy::{Change, Obstacle, On, Output, Policy};
 
@@ -176,7 +176,12 @@ impl Walker<'_> {
                 self.prepare(*verb, effect, &words, Rc::make_mut(&mut command), shell, input);
             }
         }
+        // Not every program that is given `--dry-run` knows it.
+        let is_told = |level: &Program<'_>| self.holds(&level.no_other_changes, &command, policy);
+        let no_other_changes = command.words.is_empty()
+            || command.described && !dry_run && levels.last().is_some_and(is_told);
         let own = Rc::make_mut(&mut command);
+        own.no_other_changes = no_other_changes;
         (own.dry_run, own.branch, own.staged) =
             (dry_run, self.branch.clone(), Rc::clone(&self.staged));
         let pipe = levels.iter().rev().find_map(|level| level.pipe);
@@ -207,7 +212,15 @@ impl Walker<'_> {
             }
         }
         if !command.described && !dry_run && on == On::Run {
+            let inner = self.actions.len();
             self.run_own_file(&command, shell, input, &mut progress);
+            // A script that was read changes only what its own commands do.
+            if self.actions.len() > inner
+                && let Some(run) =
+                    self.actions.get_mut(inner - 1).and_then(|it| it.command.as_mut())
+            {
+                Rc::make_mut(run).no_other_changes = true;
+            }
         }
         let passed = input.filter(|_| !is_summary).and_then(|input| match pipe? {
             Output::Shown => Some(input.clone()),

@@ -75,12 +75,16 @@ impl<'s> Compiler<'s> {
             texts(options).map(move |spellings| OptionSpec { spellings, takes })
         });
         let dry_run = entry.get("dry_run", |program| &program.dry_run);
+        let no_other_changes = entry.get("no_other_changes", |program| &program.no_other_changes);
         let mut program = compiled::Program {
             syntax: entry.value(|program| &program.syntax).copied(),
             options: options.collect(),
             first_operand: texts(entry.value(|program| &program.first_operand)).collect(),
             options_end: entry.value(|program| &program.options_end).copied(),
             dry_run: dry_run
+                .map(|switch| self.switch(Some(switch.value), &switch.origin))
+                .unwrap_or_default(),
+            no_other_changes: no_other_changes
                 .map(|switch| self.switch(Some(switch.value), &switch.origin))
                 .unwrap_or_default(),
             pipe: entry.value(|program| &program.pipe).copied(),

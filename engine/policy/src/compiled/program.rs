@@ -27,6 +27,7 @@ pub struct Program<'i> {
     pub first_operand: Vec<&'i str>,
     pub options_end: Option<u8>,
     pub dry_run: Condition,
+    pub no_other_changes: Condition,
     pub pipe: Option<Output>,
     /// Each [`ProgramEffect`], in the order in which they take place.
     pub effects: Vec<(Verb, Ref)>,

@@ -88,6 +88,9 @@ macro_rules! program {
             pub options_end: Option<u8>,
             /// When it only says what it would do.
             pub dry_run: Option<Switch>,
+            /// When it changes no file and nothing in git, apart from what its effects say. With no
+            /// such effect it is read-only. Subcommands do not inherit this.
+            pub no_other_changes: Option<Switch>,
             /// What becomes of the text that is piped into it. By default, `captured`.
             pub pipe: Option<Output>,
             $($(#[$doc])* pub $field: Option<Effects>,)*
