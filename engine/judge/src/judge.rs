@@ -71,6 +71,7 @@ impl Judge {
                 project: project.map(str::to_owned),
                 summaries,
                 reach,
+                changes: changes(cases, disk),
                 policy: policies.first().cloned().unwrap_or_else(|| self.policy_in(&call.cwd)),
             }
         })
@@ -213,6 +214,14 @@ fn summaries(cases: &[Case<'_>], disk: &Disk<'_>) -> Vec<ActionSummary> {
     let actions = main.filter_map(|case| case.subject.action);
     let kept = actions.filter(|it| matches!(it.on, On::Read | On::Write | On::Delete | On::Fetch));
     kept.map(|action| action.summary(disk)).collect()
+}
+
+fn changes(cases: &[Case<'_>], disk: &Disk<'_>) -> Vec<ActionSummary> {
+    let is_held = cases.iter().any(|case| case.position.is_none());
+    let reading = cases.iter().filter(|case| case.position.is_none() == is_held);
+    let actions = reading.filter_map(|case| case.subject.action);
+    let changes = actions.filter(|action| matches!(action.on, On::Write | On::Delete));
+    changes.map(|action| action.summary(disk)).collect()
 }
 
 /// A call is approved when all of it is understood and every action of the agent's own is approved.

@@ -32,6 +32,9 @@ pub struct Evaluation {
     pub summaries: Vec<ActionSummary>,
     /// Which files the call may change, by the widest of its readings.
     pub reach: Reach,
+    /// What it writes and deletes. Where a repository's untrusted files describe programs, this
+    /// is the reading without them.
+    pub changes: Vec<ActionSummary>,
     /// The policy of the session's own directory.
     pub policy: Rc<Policy>,
     /// The root of the session's project, unless the event is a call that touches no file.

@@ -288,6 +288,12 @@ facts! {
     Harness "harness" one Name, ANY, Free, "The harness, such as `claude` or `gemini`.";
     Cwd "cwd" one Path, ANY, Free, "The directory that the action runs in, after any `cd`.";
     RepoFiles "repo.files" one Number, ANY, Walk, "The project's files that git does not ignore, counted only as far as the rule needs.";
+    UndoOwnWork "undo.own_work" one Bool, FILES, Git, "Whether this session alone wrote all the uncommitted work at or below the path, and `tg undo` could bring it back.";
+    UndoOthers "undo.others" one Bool, RUN, Read, "Whether the command names a step of `tg undo --list` that is not this session's own.";
+    UndoVanished "undo.vanished" many Text, RESULT, Free, "The uncommitted work that a call destroyed without naming it. It and the facts below are there only for `note` rules.";
+    UndoCommand "undo.command" one Text, RESULT, Free, "The command that brings that work back.";
+    UndoUnkept "undo.unkept" many Text, RESULT, Free, "What could not be kept before a call, each with the reason.";
+
     GitBranch "git.branch" one Text, ANY, Stat, "The branch that is checked out, allowing for a switch earlier in the command.";
     GitOnDefault "git.on_default" one Bool, ANY, Stat, "Whether that is the branch that `origin/HEAD` points at.";
     GitHasStash "git.has_stash" one Bool, ANY, Stat, "Whether the stash holds anything.";
