@@ -26,6 +26,12 @@ pub fn show(changes: &[Change], dry_run: bool, machine: &Machine) {
             change.cause.as_ref().map(|it| format!(": {}", printable(it))).unwrap_or_default();
         let path = short_path(&change.path, machine);
         say!("{:width$}  {:room$}  {path}{cause}", change.target, paint(style, verb));
+        if let Some(copy) = change.copy.as_ref().filter(|_| change.effect != FileEffect::Fail) {
+            let (verb, copy) =
+                (if dry_run { "would save" } else { "saved" }, short_path(copy, machine));
+            let why = "the file as it was, with text that tg did not write";
+            say!("{:width$}  {:room$}  {copy}: {why}", change.target, paint(WARN, verb));
+        }
         for line in diff(change).lines().filter(|_| dry_run) {
             let style = match line.chars().next() {
                 Some('+') => GOOD,
@@ -39,9 +45,12 @@ pub fn show(changes: &[Change], dry_run: bool, machine: &Machine) {
 
 pub fn as_json(changes: &[Change], dry_run: bool) -> Value {
     let one = |change: &Change| {
-        let Change { target, path, effect, cause, .. } = change;
+        let Change { target, path, effect, cause, copy, .. } = change;
         let diff = dry_run.then(|| diff(change));
-        json!({ "target": target, "path": path, "effect": effect, "cause": cause, "diff": diff })
+        json!({
+            "target": target, "path": path, "effect": effect, "cause": cause, "copy": copy,
+            "diff": diff,
+        })
     };
     changes.iter().map(one).collect()
 }

@@ -35,11 +35,22 @@ impl HookCommand {
         }
     }
 
+    /// For a POSIX shell, refusing the call if the program is missing or crashes. Every harness takes
+    /// exit code 2, with a message, for a refusal.
+    pub fn refusing(&self) -> String {
+        let tell = "echo 'token-guard did not answer, and on_error is deny' >&2";
+        format!("{} || {{ test $? = 2 || {tell}; exit 2; }}", self.posix(false))
+    }
+
     /// For PowerShell. It succeeds when the program is missing.
     pub fn powershell(&self) -> String {
         let program = format!("'{}'", self.program.replace('\'', "''"));
         let check = format!("Get-Command {program} -ErrorAction Ignore");
         format!("if ({check}) {{ & {program} hook {}; exit $LASTEXITCODE }}", self.arguments)
+    }
+
+    fn forms(&self) -> [String; 4] {
+        [self.posix(false), self.posix(true), self.refusing(), self.powershell()]
     }
 
     /// The words, for a plugin that starts no shell.
@@ -51,7 +62,7 @@ impl HookCommand {
     /// also calls `tg` is theirs.
     pub fn parse(text: &str) -> Option<Self> {
         let (head, tail) = text.rsplit_once(" hook ")?;
-        let arguments = tail.split(';').next()?;
+        let arguments = tail.split(';').next()?.split(" || ").next()?;
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b" -_=".contains(&byte);
         let word = [" && exec ", ") { & "].iter().find_map(|it| head.split_once(it));
         let word = word.map_or(head, |(_, word)| word);
@@ -63,9 +74,7 @@ impl HookCommand {
             _ => word.to_owned(),
         };
         let command = Self { program, arguments: arguments.to_owned() };
-        let is_written_by_us = [command.posix(false), command.posix(true), command.powershell()]
-            .iter()
-            .any(|it| it == text);
+        let is_written_by_us = command.forms().iter().any(|it| it == text);
         let is_typed = word == head
             && arguments == tail
             && !command.program.contains(['`', '(', ';', '&', '|', '<', '>', '"', '\'', '\n'])
@@ -135,7 +144,7 @@ mod tests {
     fn every_form_is_known_again() {
         for program in ["tg", "/bin/tg", "/my apps/it's $(a) hook (x86)/tg"] {
             let command = HookCommand { program: program.into(), arguments: "a --event b".into() };
-            for text in [command.posix(false), command.posix(true), command.powershell()] {
+            for text in command.forms() {
                 assert_eq!(HookCommand::parse(&text), Some(command.clone()), "{text}");
             }
         }
@@ -148,6 +157,7 @@ mod tests {
             "tee log | /bin/tg hook claude",
             "tg hook claude; notify",
             "tg hook claude | tee log",
+            "tg hook claude || notify",
             "prepare && exec tg hook claude; exit 0",
             "\"$(prepare)/tg\" hook claude",
         ] {

@@ -4,14 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
-use tg_base::text::digest;
 use tg_base::user_file;
 
-use super::site::{Installed, Reach, Site, is_plugin};
-use super::{Setup, settings};
-use crate::protocol::field::Scope;
-use crate::protocol::table::install::{Hooks, Trust};
-use crate::protocol::table::template::fill;
+use super::site::{Installed, Reach, Site, has_keys, is_plugin, refusal_keys};
+use super::{Setup, switches};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -135,6 +131,7 @@ fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
         let message = format!("The hook runs `{}`, which is not this tg.", first.command.program);
         found.push(problem("other-binary", message, &reinstall).into_notice());
     }
+    found.extend(fails_open(site, installed, &reinstall));
     let Some((path, hooks)) = site.settings() else {
         let is_current = |(path, wanted): (String, _)| {
             let found = user_file::read(&path).ok().flatten();
@@ -148,15 +145,23 @@ fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
     };
     let hooked = Vec::from_iter(installed.iter().filter_map(|hook| hook.entry.as_ref()));
     let count = |event: &str| hooked.iter().filter(|(name, _)| name == event).count();
-    let events = |wrong: fn(usize) -> bool| {
-        let names: Vec<_> =
-            hooks.events.iter().map(String::as_str).filter(|it| wrong(count(it))).collect();
+    let events = |is_wrong: &dyn Fn(&str) -> bool| {
+        let names =
+            Vec::from_iter(hooks.events.iter().map(String::as_str).filter(|it| is_wrong(it)));
         (!names.is_empty()).then(|| names.join(", "))
     };
-    if let Some(names) = events(|count| count == 0) {
+    if let Some(names) = events(&|it| count(it) == 0 && site.knows(hooks, it)) {
         found.push(problem("missing-events", format!("There is no hook on {names}."), &reinstall));
     }
-    if let Some(names) = events(|count| count > 1) {
+    for (event, version) in &hooks.since {
+        if count(event) == 0 && !site.knows(hooks, event) {
+            let message =
+                format!("This version cannot report {event}, so those calls are not judged.");
+            let cure = format!("Update the harness to {version} or later. {reinstall}");
+            found.push(problem("old-harness", message, &cure).into_notice());
+        }
+    }
+    if let Some(names) = events(&|it| count(it) > 1) {
         found.push(problem("double-install", format!("The hook is on {names} twice."), &reinstall));
     }
     let is_strict = |content: user_file::Content| {
@@ -167,13 +172,7 @@ fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
         let cure = "Save it as UTF-8, with no byte order mark, comment or trailing comma.";
         found.push(problem("ignored-settings", message, cure));
     }
-    found.extend(switched_off(site, hooks));
-    if let Some(trust) = &hooks.trust
-        && !is_trusted(site, hooks, trust, installed)
-    {
-        let message = "The harness skips the hook until you have reviewed it.".to_owned();
-        found.push(problem("untrusted-hook", message, &trust.cure));
-    }
+    found.extend(switches::examine(site, hooks, installed));
     found
 }
 
@@ -186,37 +185,36 @@ pub fn older(site: Site) -> Option<Ailment> {
     Some(Ailment::problem("older-tool", site.name, message, cure).in_file(&path).into_notice())
 }
 
-fn switched_off(site: Site, hooks: &Hooks) -> Vec<Ailment> {
-    let mut found = Vec::new();
-    for switch in &hooks.switches {
-        for path in switch.files.iter().filter_map(|path| site.resolve(path)) {
-            let is_off = |value: Value| Scope::new(&value, site.setup.machine).holds(&switch.off);
-            if document(&path).is_some_and(is_off) {
-                let message = "A setting turns the harness's hooks off.";
-                let ailment = Ailment::problem("hooks-off", site.name, message, &switch.cure);
-                found.push(ailment.in_file(&path));
-            }
+/// The hook lets a call go on when it fails, although the policy here asks for a refusal.
+fn fails_open(site: Site, installed: &[Installed], reinstall: &str) -> Option<Ailment> {
+    let keys = site.install.hooks.as_ref().map(refusal_keys).unwrap_or_default();
+    let is_open = |hook: &&Installed| match &hook.entry {
+        Some((event, _)) => {
+            let could_refuse = site.reach == Reach::User && hook.text != hook.command.powershell();
+            site.is_call(event)
+                && (!has_keys(&hook.keys, &keys)
+                    || could_refuse && hook.text != hook.command.refusing())
         }
-    }
-    found
+        // A plugin that differs from what the user's policy asks for is outdated.
+        None => !site.setup.fails_closed(site.reach),
+    };
+    let hook = installed.iter().find(is_open).filter(|_| site.setup.fails_closed(Reach::Repo))?;
+    let message =
+        "The policy has `on_error = \"deny\"`, but a call goes on if tg is missing or fails.";
+    let added = keys.iter().map(|(key, value)| format!(" It adds `\"{key}\": {value}`."));
+    let before = if site.setup.fails_closed(site.reach) {
+        ""
+    } else {
+        "Set that in your own policy too, since your hook serves every project. "
+    };
+    let cure = format!("{before}{reinstall}{}", String::from_iter(added));
+    Some(Ailment::problem("fails-open", site.name, message, cure).in_file(&hook.file).into_notice())
 }
 
-fn is_trusted(site: Site, hooks: &Hooks, trust: &Trust, installed: &[Installed]) -> bool {
-    let records = site.resolve(&trust.file).and_then(|path| document(&path)).unwrap_or_default();
-    installed.iter().any(|hook| {
-        let entry = hook.entry.as_ref().filter(|(event, _)| Some(event) == hooks.events.first());
-        let Some((_, index)) = entry else { return false };
-        let values = [("file", hook.file.as_str()), ("index", &index.to_string())];
-        let record =
-            trust.keys.iter().try_fold(&records, |value, key| value.get(fill(key, &values)));
-        let wanted = digest(&trust.digest.fill(&[("command", &hook.text)]).to_string());
-        record.and_then(Value::as_str).is_some_and(|record| record.ends_with(&wanted))
-    })
-}
-
-fn document(path: &str) -> Option<Value> {
-    let text = user_file::read(path).ok()??.text;
-    if path.ends_with(".toml") { toml::from_str(&text).ok() } else { settings::value(&text) }
+/// Whether `ailment` is about a review that nobody can give yet, since the harness has never run here.
+pub fn awaits_first_use(setup: &Setup, ailment: &Ailment) -> bool {
+    let site = setup.sites(Reach::User).find(|site| site.name == ailment.subject);
+    ailment.code == switches::UNTRUSTED && site.is_some_and(|site| !site.is_in_use())
 }
 
 /// What is wrong with the user's tables and with the state directory.

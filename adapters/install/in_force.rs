@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tg_base::paths;
+use tg_guard::{Event, Guard, Request};
 use tg_policy::compile::compile;
 use tg_policy::compiled::LayerInfo;
+use tg_policy::layers::Stack;
 use tg_policy::merge::Merged;
 use tg_policy::{Library, Mode, OnError, Policy};
 
@@ -26,22 +28,54 @@ pub struct InForce {
     pub layers: Vec<LayerInfo>,
     /// The rules whose loosening waits for `tg policy trust`.
     pub waiting: Vec<String>,
+    /// What the agent is told, if even the most ordinary calls are stopped.
+    #[serde(skip)]
+    pub stops_everything: Option<String>,
     #[serde(skip)]
     pub ailments: Vec<Ailment>,
 }
 
+fn stack_in(setup: &Setup, directory: &str) -> Stack {
+    let library = Library::new(BUILTIN, setup.machine.clone());
+    let real = std::fs::canonicalize(directory).map(|it| paths::portable(&it.to_string_lossy()));
+    library.stack(&library.project_homes(real.as_deref().unwrap_or(directory)))
+}
+
+/// Whether the policy of `directory` has `on_error = "deny"`.
+pub(super) fn denies_on_error(setup: &Setup, directory: &str) -> bool {
+    let stack = stack_in(setup, directory);
+    stack.layers.iter().any(|layer| layer.file.on_error.is_some())
+        && Policy::new(compile(&stack, &BUILTIN.policy()).image).root().on_error == OnError::Deny
+}
+
+/// The refusal of a call that does nothing, if a listing and a read are stopped as well. A policy
+/// that lets only listed commands run stops the first alone.
+fn stops_everything(setup: &Setup, policy: Policy) -> Option<String> {
+    let guard = Guard::with_policy(BUILTIN, setup.machine.clone(), policy);
+    let refusal = |request| {
+        let finding = guard.verdict(&Event::call(&setup.cwd, request).call).finding;
+        finding.filter(|finding| finding.decision.refuses()).map(|finding| finding.message())
+    };
+    refusal(Request::List { path: None, glob: None })?;
+    refusal(Request::Read { path: "a.txt".into(), glob: false, range: None, can_range: true })?;
+    refusal(Request::bash("true"))
+}
+
 /// Reads the policy afresh, and leaves the cache alone.
 pub fn read(setup: &Setup) -> InForce {
-    let library = Library::new(BUILTIN, setup.machine.clone());
-    let real = std::fs::canonicalize(&setup.cwd).map(|it| paths::portable(&it.to_string_lossy()));
-    let stack = library.stack(&library.project_homes(real.as_deref().unwrap_or(&setup.cwd)));
+    let stack = stack_in(setup, &setup.cwd);
     let policy = Policy::new(compile(&stack, &BUILTIN.policy()).image);
     let (root, overview) = (policy.root(), policy.overview());
 
     let mut ailments = Vec::new();
-    for problem in root.warnings.iter().chain(&root.unavailable) {
+    for problem in &root.warnings {
         let cure = "Mend it. Until then that file can only tighten.";
         ailments.push(Ailment::problem("broken-policy", "policy", problem, cure));
+    }
+    for problem in &root.unavailable {
+        let cure = "Until then, every call is stopped for a question.";
+        let message = format!("Part of the policy is not in force: {problem}.");
+        ailments.push(Ailment::problem("broken-policy", "policy", message, cure));
     }
     if !overview.waiting.is_empty() {
         let changes = counted(overview.waiting.len(), "change");
@@ -67,5 +101,12 @@ pub fn read(setup: &Setup) -> InForce {
         ailments.push(Ailment { file: mode_origin.clone(), ..ailment });
     }
     let (layers, waiting) = (overview.layers, overview.waiting);
-    InForce { mode, mode_origin, on_error: root.on_error, rules, layers, waiting, ailments }
+    let (on_error, is_whole) = (root.on_error, root.unavailable.is_empty());
+    let stops_everything = stops_everything(setup, policy);
+    if let Some(refusal) = stops_everything.as_ref().filter(|_| is_whole) {
+        let message = format!("Even ordinary calls are stopped: {refusal}");
+        let cure = "Narrow that rule. `tg policy explain --shell true` shows where it is written.";
+        ailments.push(Ailment::problem("stops-everything", "policy", message, cure));
+    }
+    InForce { mode, mode_origin, on_error, rules, layers, waiting, stops_everything, ailments }
 }

@@ -15,9 +15,15 @@ pub mod site;
 pub mod yaml;
 
 pub mod command;
+mod line_ends;
+mod loss;
 mod mode;
 mod receipt;
 mod settings;
+mod switches;
+mod version;
+
+use std::cell::OnceCell;
 
 use anyhow::{Context, bail, ensure};
 use itertools::Itertools;
@@ -65,6 +71,15 @@ pub struct Setup<'a> {
     pub cwd: String,
     /// The root of the repository that holds it.
     pub repo: Option<String>,
+    pub learnt: Learnt,
+}
+
+/// What is costly to find out, and so is found out once.
+#[derive(Default)]
+pub struct Learnt {
+    versions: version::Versions,
+    /// For each [`Reach`], whether its policy has `on_error = "deny"`.
+    fails_closed: [OnceCell<bool>; 2],
 }
 
 impl<'a> Setup<'a> {
@@ -79,7 +94,17 @@ impl<'a> Setup<'a> {
             program: command::this_program(machine)?,
             repo: root.filter(|root| *root != home),
             cwd,
+            learnt: Learnt::default(),
         })
+    }
+
+    /// Whether a hook of `reach` should refuse when it fails. A project has no say over the user's.
+    fn fails_closed(&self, reach: Reach) -> bool {
+        let [user, here] = &self.learnt.fails_closed;
+        match reach {
+            Reach::User => *user.get_or_init(|| in_force::denies_on_error(self, "/")),
+            Reach::Repo => *here.get_or_init(|| in_force::denies_on_error(self, &self.cwd)),
+        }
     }
 
     /// Every harness that can be installed for, with `reach`.

@@ -9,7 +9,7 @@ use tg_policy::layers::{FOLDER, POLICY_FILES};
 use toml_edit::DocumentMut;
 
 use super::site::Reach;
-use super::{Setup, yaml};
+use super::{Setup, line_ends, yaml};
 
 /// The policy file of `reach`: the one that exists, else the one to create.
 pub fn policy_file(setup: &Setup, reach: Reach) -> Option<String> {
@@ -26,11 +26,8 @@ pub fn policy_file(setup: &Setup, reach: Reach) -> Option<String> {
 
 /// `text`, which is that of the policy at `path`, with `mode` set.
 pub fn set(path: &str, text: &str, mode: Mode) -> anyhow::Result<String> {
-    let is_crlf = text.contains("\r\n");
-    let text = text.replace("\r\n", "\n");
-    let edited =
-        if path.ends_with(".toml") { in_toml(&text, mode)? } else { in_yaml(&text, mode)? };
-    Ok(if is_crlf { edited.replace('\n', "\r\n") } else { edited })
+    let edit = if path.ends_with(".toml") { in_toml } else { in_yaml };
+    line_ends::kept(text, |text| edit(text, mode))
 }
 
 fn in_toml(text: &str, mode: Mode) -> anyhow::Result<String> {
@@ -60,8 +57,8 @@ fn in_yaml(text: &str, mode: Mode) -> anyhow::Result<String> {
     let first = lines.iter().position(is_key).unwrap_or(lines.len());
     match lines.iter_mut().find(|line| line.starts_with("mode:")) {
         Some(line) => {
-            let comment =
-                line.split_once(" #").map(|(_, it)| format!(" #{it}")).unwrap_or_default();
+            let value = line.split(" #").next().unwrap_or_default().trim_end();
+            let comment = line.strip_prefix(value).unwrap_or_default();
             *line = format!("mode: \"{mode}\"{comment}");
         }
         None => lines.insert(first, format!("mode: \"{mode}\"")),

@@ -15,9 +15,9 @@ use tg_policy::Mode;
 use super::git::chain::Chain;
 use super::receipt::Receipt;
 use super::settings::{self, Handler, Settings};
-use super::site::{MARK, Reach, Site, is_plugin};
-use super::{Setup, mode};
-use crate::protocol::table::install::Hooks;
+use super::site::{Entry, MARK, Reach, Site, has_keys, is_as_written, is_plugin};
+use super::{Setup, loss, mode};
+use crate::protocol::table::install::{File, Hooks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,6 +42,8 @@ pub struct Change {
     pub cause: Option<String>,
     pub before: Option<Content>,
     pub after: Option<Content>,
+    /// Where the file is saved first, since the change drops something that a person wrote.
+    pub copy: Option<String>,
     /// What uninstalling will give back. `None` while uninstalling.
     pub(super) receipt: Option<Receipt>,
     /// For a git hook, how it takes the place of another.
@@ -85,8 +87,7 @@ impl<'a> Plan<'a> {
         for (path, file) in site.files() {
             self.edit(site.name, site.reach, path, |before, receipt| {
                 let after = before.cloned().unwrap_or_default().with(site.text(file));
-                // A plugin is repaired even if it was edited, as an entry would be.
-                match before.and_then(|it| why_kept(it, receipt.filter(|_| !is_plugin(file)))) {
+                match before.and_then(|it| why_kept(file, it, receipt)) {
                     Some(cause) if is_plugin(file) => anyhow::bail!(cause),
                     Some(cause) if before != Some(&after) => Ok(Edit::Keep(cause)),
                     _ => Ok(Edit::Install { after, original: None }),
@@ -119,7 +120,7 @@ impl<'a> Plan<'a> {
         }
         for (path, file) in site.files().filter(|(path, _)| is_wanted(path)) {
             self.edit(site.name, site.reach, path, |before, receipt| {
-                let kept = before.and_then(|it| why_kept(it, receipt.filter(|_| !is_plugin(file))));
+                let kept = before.and_then(|it| why_kept(file, it, receipt));
                 Ok(kept.map_or(Edit::Restore(None), Edit::Keep))
             });
         }
@@ -163,7 +164,7 @@ impl<'a> Plan<'a> {
         match read.and_then(|_| how(before.as_ref(), old.as_ref())) {
             Ok(Edit::Install { after: content, original }) => {
                 let mut directories = user_file::missing_directories(&path);
-                directories.extend(old.into_iter().flat_map(|old| old.directories));
+                directories.extend(old.iter().flat_map(|old| old.directories.clone()));
                 receipt = Some(Receipt { original, written: digest(&content.text), directories });
                 after = Some(content);
             }
@@ -178,8 +179,21 @@ impl<'a> Plan<'a> {
             (_, _, None) => (FileEffect::Remove, None),
             _ => (FileEffect::Update, None),
         };
+        let site = self.setup.sites(reach).find(|site| site.name == target);
+        let is_lossy = site.zip(before.as_ref()).is_some_and(|(site, before)| {
+            matches!(effect, FileEffect::Update | FileEffect::Remove)
+                && match site.files().find(|(place, _)| *place == path) {
+                    Some((_, file)) => is_edited(file, before, old.as_ref()),
+                    None => {
+                        let after = after.as_ref().map_or("", |after| &after.text);
+                        loss::drops_a_persons_text(site, &path, &before.text, after)
+                    }
+                }
+        });
+        let copy = is_lossy.then(|| loss::copy_name(&path));
         let (target, chain) = (target.to_owned(), None);
-        self.changes.push(Change { target, path, effect, cause, before, after, receipt, chain });
+        let change = Change { target, path, effect, cause, before, after, copy, receipt, chain };
+        self.changes.push(change);
     }
 
     /// Plans a user's file that may be planned already. `how` first gets what it would become.
@@ -236,7 +250,9 @@ impl Change {
         if self.effect == FileEffect::Unchanged {
             return Ok(());
         }
+        let save_edits = || self.copy.iter().try_for_each(|copy| loss::save(&self.path, copy));
         if let Some(chain) = &self.chain {
+            save_edits()?;
             if let Some(receipt) = self.receipt.as_ref().filter(|it| !it.directories.is_empty()) {
                 receipt.save(&self.path, machine)?;
             }
@@ -248,6 +264,7 @@ impl Change {
             return Ok(());
         }
         ensure!(now == self.before, "something else changed it meanwhile; run this again");
+        save_edits()?;
         if let Some(receipt) = &self.receipt {
             receipt.save(&self.path, machine)?;
         }
@@ -261,22 +278,25 @@ impl Change {
 /// Leaves exactly one working hook of ours on each event. One whose command is right is kept as it
 /// is, with whatever the user tuned in it.
 fn merge(settings: &Settings, site: Site, hooks: &Hooks) {
-    for event in &hooks.events {
-        let (entry, line) = site.entry(hooks, event);
+    for event in hooks.events.iter().filter(|event| site.knows(hooks, event)) {
+        let Entry { value: entry, line, keys } = site.entry(hooks, event);
         let is_here = |handler: &Handler| handler.event == *event && site.ours(handler).is_some();
         let here = || settings.handlers().into_iter().filter(is_here);
         if here().count() > 1 {
             settings.remove(is_here, &serde_json::json!({ &hooks.under: { event: [] } }));
         }
         match here().next() {
-            Some(handler) if handler.strings.contains(&line) => {}
+            Some(handler) if handler.strings.contains(&line) && has_keys(&handler.keys, &keys) => {}
             Some(handler) => settings.replace(handler, entry),
             None => settings.append(event, entry),
         }
     }
     let is_dead = |handler: &Handler| {
-        let command = site.ours(handler).filter(|_| !hooks.events.contains(&handler.event));
-        command.is_some_and(|(_, command)| command.executable(site.setup.machine).is_none())
+        site.ours(handler).is_some_and(|(_, command)| {
+            !site.knows(hooks, &handler.event)
+                || !hooks.events.contains(&handler.event)
+                    && command.executable(site.setup.machine).is_none()
+        })
     };
     settings.remove(is_dead, &Value::Null);
 }
@@ -285,7 +305,9 @@ fn merge(settings: &Settings, site: Site, hooks: &Hooks) {
 pub(super) fn as_before(content: Option<&Content>, receipt: Option<&Receipt>) -> Option<Content> {
     let content = content?;
     let unchanged = receipt.filter(|receipt| receipt.matches(content));
-    unchanged.map_or_else(|| Some(content.clone()), |receipt| receipt.original.clone())
+    // It may have been saved in another encoding since.
+    let original = |receipt: &Receipt| Some(content.with(receipt.original.clone()?.text));
+    unchanged.map_or_else(|| Some(content.clone()), original)
 }
 
 pub(super) fn without_ours(
@@ -303,9 +325,18 @@ pub(super) fn without_ours(
     Ok((!is_all_ours).then(|| content.with(settings.text())))
 }
 
-fn why_kept(content: &Content, receipt: Option<&Receipt>) -> Option<&'static str> {
+/// A plugin is not kept for an edit, since it is the hook: it is saved, then repaired or removed.
+fn why_kept(file: &File, content: &Content, receipt: Option<&Receipt>) -> Option<&'static str> {
     if !content.text.contains(MARK) {
         return Some("a file of your own has this name");
     }
-    receipt.filter(|receipt| !receipt.matches(content)).map(|_| "you have edited it")
+    (!is_plugin(file) && is_edited(file, content, receipt)).then_some(match receipt {
+        Some(_) => "you have edited it",
+        None => "it differs from what this tg writes, so it may have edits of yours",
+    })
+}
+
+/// Without a receipt, the text of another release cannot be told from an edit, and counts as one.
+fn is_edited(file: &File, content: &Content, receipt: Option<&Receipt>) -> bool {
+    !receipt.is_some_and(|receipt| receipt.matches(content)) && !is_as_written(file, &content.text)
 }

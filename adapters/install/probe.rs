@@ -34,8 +34,9 @@ pub struct Check {
     pub failure: Option<String>,
 }
 
-/// Tries every installed hook with an ordinary call and a refused one.
-pub fn run(setup: &Setup) -> anyhow::Result<Vec<Check>> {
+/// Tries every installed hook with an ordinary call and a refused one. The hooks are run in a scratch
+/// folder, so `stops_everything` is what the policy of the working directory says to ordinary calls.
+pub fn run(setup: &Setup, stops_everything: Option<&str>) -> anyhow::Result<Vec<Check>> {
     let scratch = tempfile::tempdir().context("no scratch directory can be made")?;
     file::overwrite(scratch.path().join(POLICY_FILE), POLICY.as_bytes())?;
     let mut checks = Vec::new();
@@ -49,7 +50,10 @@ pub fn run(setup: &Setup) -> anyhow::Result<Vec<Check>> {
             for (expectation, refuses) in
                 [("lets an ordinary call through", false), ("refuses a forbidden call", true)]
             {
-                let result = check(harness, hook, refuses, scratch.path());
+                let result = check(harness, hook, refuses, scratch.path()).and_then(|()| {
+                    let refusal = stops_everything.filter(|_| !refuses);
+                    refusal.map_or(Ok(()), |refusal| bail!("every call is stopped: {refusal}"))
+                });
                 checks.push(Check {
                     harness: harness.name.to_owned(),
                     file: hook.file.clone(),
@@ -94,7 +98,7 @@ fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyh
     let names_it = [&expected.stdout, &expected.stderr].iter().any(|text| text.contains(&command));
     ensure!(names_it == refuses, "the test rule does not decide the table's probe");
     let got = answer(hook, &payload.to_string(), scratch)?;
-    // A broken policy adds a warning to a right answer, and `tg doctor` is the one to report that.
+    // A broken policy adds a warning to a right answer, and is reported by itself.
     let parse = |text: &str| serde_json::from_str(text).unwrap_or(serde_json::Value::Null);
     let says_all = contains(&parse(&got.stdout), &parse(&expected.stdout))
         && got.stderr.contains(expected.stderr.trim_end());

@@ -30,6 +30,7 @@ pub fn configs(
     let Common { keys, other } = toml::from_str(include_str!("files/mcp-keys.toml"))?;
     let mut configs = Configs { project: project.to_owned(), keys, ..Configs::default() };
     let setup = Setup {
+        learnt: Default::default(),
         machine,
         catalogue: Catalogue::load(machine),
         program: String::new(),

@@ -3,7 +3,7 @@
 use anyhow::{Context, bail, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::protocol::table::install::Hooks;
 
@@ -26,6 +26,11 @@ pub fn value(text: &str) -> Option<Value> {
     CstRootNode::parse(text, &JSONC).ok()?.to_serde_value()
 }
 
+/// The comments in `text`.
+pub fn comments(text: &str) -> Vec<String> {
+    CstRootNode::parse(text, &JSONC).map(|root| comments_in(root.into())).unwrap_or_default()
+}
+
 /// `text` for editing, if it is empty or an object whose key `under` is absent or an object too.
 pub fn parse(text: &str, under: &str) -> anyhow::Result<CstRootNode> {
     let root = CstRootNode::parse(text, &JSONC).context("it is not valid JSON")?;
@@ -43,6 +48,8 @@ pub struct Handler {
     pub index: usize,
     /// Its string values, among which is its command.
     pub strings: Vec<String>,
+    /// Its keys, and those of the entry that groups it.
+    pub keys: Map<String, Value>,
     /// The whole entry, if this is the only hook in it.
     node: CstNode,
     is_whole_entry: bool,
@@ -86,9 +93,11 @@ impl<'a> Settings<'a> {
                 for node in inner {
                     let literals = values(&node).into_iter().filter_map(|it| it.as_string_lit());
                     let strings = literals.filter_map(|it| it.decoded_value().ok()).collect();
+                    let keys = [&entry, &node].into_iter().filter_map(CstNode::to_serde_value);
+                    let keys = keys.filter_map(|it| it.as_object().cloned()).flatten().collect();
                     let node = if is_whole_entry { entry.clone() } else { node };
                     let event = event.clone();
-                    found.push(Handler { event, index, strings, node, is_whole_entry });
+                    found.push(Handler { event, index, strings, keys, node, is_whole_entry });
                 }
             }
         }
@@ -109,13 +118,13 @@ impl<'a> Settings<'a> {
 
     /// Puts `entry` in the place of `handler`.
     pub fn replace(&self, handler: Handler, entry: Value) {
-        match handler.node.as_object().filter(|_| handler.is_whole_entry) {
-            Some(object) => drop(object.replace_with(input(entry))),
-            None => {
-                self.append(&handler.event, entry);
-                handler.node.remove();
+        match self.events().and_then(|events| events.array_value(&handler.event)) {
+            Some(entries) if handler.is_whole_entry => {
+                drop(entries.insert(handler.index, input(entry)))
             }
+            _ => self.append(&handler.event, entry),
         }
+        handler.node.remove();
     }
 
     /// Removes the hooks that are `unwanted`, and what that leaves empty, unless `original` has it.
@@ -188,7 +197,14 @@ pub fn is_empty(object: CstObject) -> bool {
 }
 
 fn has_comment(node: CstNode) -> bool {
-    node.is_comment() || node.children().into_iter().any(has_comment)
+    !comments_in(node).is_empty()
+}
+
+fn comments_in(node: CstNode) -> Vec<String> {
+    if node.is_comment() {
+        return vec![node.to_string()];
+    }
+    node.children().into_iter().flat_map(comments_in).collect()
 }
 
 pub fn input(value: Value) -> CstInputValue {

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tg_base::{paths, user_file};
+use tg_policy::EventKind;
 use tg_policy::compiled::stars_match;
 
 use super::Setup;
@@ -19,6 +20,8 @@ const ABOUT_SCOUT: &str =
 const PLUGIN: &str = include_str!("files/opencode.js");
 /// What stands for the hook's words in the plugin.
 const PLUGIN_WORDS: &str = r#"["{argv}"]"#;
+/// What stands for the policy's `on_error` there.
+const PLUGIN_ON_ERROR: &str = "{on_error}";
 /// The hook commands of the tools that `tg` succeeds, one pattern a line.
 const OLDER: &str = include_str!("files/older.txt");
 
@@ -28,6 +31,15 @@ pub enum Reach {
     User,
     /// Everyone who clones this repository.
     Repo,
+}
+
+/// What is written for one event.
+pub struct Entry {
+    pub value: Value,
+    /// The command line in it.
+    pub line: String,
+    /// The keys that the hook must have beside that, whatever the user has tuned.
+    pub keys: Map<String, Value>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,6 +59,8 @@ pub struct Installed {
     /// The command line as it is written.
     pub text: String,
     pub command: HookCommand,
+    /// The keys of its entry.
+    pub keys: Map<String, Value>,
 }
 
 impl<'a> Site<'a> {
@@ -72,6 +86,16 @@ impl<'a> Site<'a> {
     /// Whether the harness is on this machine.
     pub fn is_present(&self) -> bool {
         self.home().is_some_and(|home| Path::new(&home).is_dir())
+            || self.install.programs.iter().any(|it| on_path(it, self.setup.machine).is_some())
+    }
+
+    /// The same, but for a folder that holds only what `tg init` puts there.
+    pub fn is_in_use(&self) -> bool {
+        let mut ours = Vec::from_iter(self.files().map(|(path, _)| path));
+        ours.extend(self.settings().map(|(path, _)| path));
+        ours.extend(super::mcp::user_file(*self));
+        let entries = self.home().into_iter().flat_map(|it| tg_base::file::entries(it.as_ref()));
+        entries.into_iter().any(|entry| !ours.iter().any(|it| Path::new(it).starts_with(&entry)))
             || self.install.programs.iter().any(|it| on_path(it, self.setup.machine).is_some())
     }
 
@@ -107,29 +131,34 @@ impl<'a> Site<'a> {
         HookCommand { program: program.to_owned(), arguments }
     }
 
-    /// The entry for `event`, and the command line in it.
-    pub fn entry(&self, hooks: &Hooks, event: &str) -> (Value, String) {
+    /// Whether `event` reports a call. No prompt or result is refused for a hook's failure.
+    pub fn is_call(&self, event: &str) -> bool {
+        let rows = self.setup.catalogue.tables.get(self.name).into_iter().flat_map(|it| &it.events);
+        rows.filter(|row| row.is == EventKind::Call)
+            .flat_map(|row| &row.names)
+            .any(|it| it == event)
+    }
+
+    /// The entry for `event`.
+    pub fn entry(&self, hooks: &Hooks, event: &str) -> Entry {
+        let refuses = self.is_call(event) && self.setup.fails_closed(self.reach);
         let command = self.command(hooks.names_event.then_some(event));
         let powershell = command.powershell();
         let line = match self.reach {
             Reach::User if cfg!(windows) && hooks.powershell_on_windows => powershell.clone(),
+            Reach::User if refuses => command.refusing(),
             reach => command.posix(hooks.fails_closed || reach == Reach::Repo),
         };
-        (hooks.entry.fill(&[("command", &line), ("powershell", &powershell)]), line)
+        let mut value = hooks.entry.fill(&[("command", &line), ("powershell", &powershell)]);
+        let keys = if refuses { refusal_keys(hooks) } else { Map::new() };
+        add_beside(&mut value, &line, &keys);
+        Entry { value, line, keys }
     }
 
     /// The text of `file`.
     pub fn text(&self, file: &File) -> String {
-        let marked = |text: &str| fill(&text.replace("\r\n", "\n"), &[("mark", MARK)]);
-        let words = Value::from(self.command(None).words()).to_string();
-        let values = [
-            ("mark", MARK),
-            ("about", ABOUT_SCOUT),
-            ("scout", &marked(include_str!("files/scout.md"))),
-            ("skill", &marked(include_str!("files/skill.md"))),
-            ("plugin", &marked(PLUGIN).replace(PLUGIN_WORDS, &words)),
-        ];
-        fill(&file.text, &values)
+        let refuses = is_plugin(file) && self.setup.fails_closed(self.reach);
+        text_of(file, &self.command(None), refuses)
     }
 
     /// The command of `handler`, as written and as understood, if it is ours.
@@ -156,6 +185,7 @@ impl<'a> Site<'a> {
                     entry: Some((handler.event.clone(), handler.index)),
                     text: text.to_owned(),
                     command,
+                    keys: handler.keys.clone(),
                 }));
             }
         }
@@ -163,7 +193,7 @@ impl<'a> Site<'a> {
             let content = user_file::read(&path).map_err(|cause| (path.clone(), cause.into()))?;
             if let Some(command) = content.and_then(|content| plugin_command(&content.text)) {
                 let text = command.posix(false);
-                found.push(Installed { file: path, entry: None, text, command });
+                found.push(Installed { file: path, entry: None, text, command, keys: Map::new() });
             }
         }
         Ok(found)
@@ -174,6 +204,49 @@ impl<'a> Site<'a> {
         let Some((path, hooks)) = self.settings() else { return Ok(Vec::new()) };
         Ok(Settings::parse(&user_file::read(&path)?.unwrap_or_default().text, hooks)?.handlers())
     }
+}
+
+/// The keys that make the harness refuse a call when the hook fails.
+pub fn refusal_keys(hooks: &Hooks) -> Map<String, Value> {
+    let keys = hooks.refuse_on_failure.as_ref().map(|keys| keys.fill(&[]));
+    keys.and_then(|keys| keys.as_object().cloned()).unwrap_or_default()
+}
+
+/// Whether `keys` has each of `wanted`, with that value.
+pub fn has_keys(keys: &Map<String, Value>, wanted: &Map<String, Value>) -> bool {
+    wanted.iter().all(|(key, value)| keys.get(key) == Some(value))
+}
+
+/// Adds `keys` to the object in `entry` that holds `line`.
+fn add_beside(entry: &mut Value, line: &str, keys: &Map<String, Value>) {
+    match entry {
+        Value::Object(object) if object.values().any(|it| it == line) => {
+            object.extend(keys.clone())
+        }
+        Value::Object(object) => object.values_mut().for_each(|it| add_beside(it, line, keys)),
+        Value::Array(items) => items.iter_mut().for_each(|it| add_beside(it, line, keys)),
+        _ => {}
+    }
+}
+
+fn text_of(file: &File, command: &HookCommand, refuses: bool) -> String {
+    let marked = |text: &str| fill(&text.replace("\r\n", "\n"), &[("mark", MARK)]);
+    let plugin = marked(PLUGIN).replace(PLUGIN_ON_ERROR, if refuses { "deny" } else { "allow" });
+    let values = [
+        ("mark", MARK),
+        ("about", ABOUT_SCOUT),
+        ("scout", &marked(include_str!("files/scout.md"))),
+        ("skill", &marked(include_str!("files/skill.md"))),
+        ("plugin", &plugin.replace(PLUGIN_WORDS, &Value::from(command.words()).to_string())),
+    ];
+    fill(&file.text, &values)
+}
+
+/// Whether `text` is what this `tg` writes for `file`, on any machine and under any policy.
+pub fn is_as_written(file: &File, text: &str) -> bool {
+    let none = || HookCommand { program: String::new(), arguments: String::new() };
+    let (command, text) = (plugin_command(text).unwrap_or_else(none), text.replace("\r\n", "\n"));
+    [false, true].into_iter().any(|refuses| text == text_of(file, &command, refuses))
 }
 
 /// Whether `file` is the hook itself, rather than advice for the model.

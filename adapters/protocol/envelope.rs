@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tg_guard::{Effect, Outcome, Reply};
+use tg_policy::OnError;
 
 use super::exchange::Exchange;
 use super::replace::Replacement;
@@ -48,6 +49,11 @@ impl Envelope {
             .say(Some(&Answer { stderr: true, ..row.warn.clone().unwrap_or_default() }), &for_user);
         if let Some(silence) = row.silence.as_ref().filter(|_| draft.stdout.is_null()) {
             draft.stdout = silence.fill(&[]);
+        }
+        // The hook is then installed to fail closed, so a lost answer would refuse a harmless call.
+        if let Some(deny) = row.deny.as_ref().filter(|_| outcome.verdict.on_error == OnError::Deny)
+        {
+            draft.envelope.wait_ms = deny.wait_ms;
         }
         command.and_then(|command| draft.rewrite(command));
         replacement.into_iter().for_each(|replacement| draft.replace(replacement));

@@ -48,7 +48,7 @@ pub fn of_family(name: &str, scope: Scope) -> Vec<Request> {
 }
 
 /// `readFile`, `Read-File` and `read_file` all as `read file`.
-fn words(name: &str) -> String {
+pub fn words(name: &str) -> String {
     let mut words = String::new();
     let mut after_lowercase = false;
     for character in name.chars() {

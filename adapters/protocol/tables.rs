@@ -3,7 +3,9 @@
 //! A user's table may add a harness. It never stands in for a built-in one, by name or by
 //! claiming its payloads, since a table that maps no tool would get round every lock.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{anyhow, ensure};
 use tg_base::{Machine, file, paths};
@@ -60,8 +62,16 @@ fn of_user(name: &str, machine: &Machine) -> anyhow::Result<Harness<'static>> {
         _ => anyhow!("{path}: {error}"),
     })?;
     let image = packed_once(name, &source, machine).map_err(|cause| anyhow!("{path}: {cause}"))?;
-    // It lasts as long as the process, as the built-in tables do.
-    Harness::all_in(image.leak()).next().ok_or_else(unknown)
+    Harness::all_in(interned(image)).next().ok_or_else(unknown)
+}
+
+/// `image`, lasting as long as the process, as the built-in tables do. Loading it again adds nothing.
+fn interned(image: Vec<u8>) -> &'static [u8] {
+    static IMAGES: Mutex<BTreeSet<&[u8]>> = Mutex::new(BTreeSet::new());
+    let mut images = IMAGES.lock().unwrap_or_else(PoisonError::into_inner);
+    let image = images.get(image.as_slice()).copied().unwrap_or_else(|| image.leak());
+    images.insert(image);
+    image
 }
 
 /// `source`, packed. The result is cached under a checksum of itself, of `source` and of this

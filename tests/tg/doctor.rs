@@ -6,6 +6,8 @@
     reason = "a helper that fails should fail its test"
 )]
 
+mod switches;
+
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
@@ -80,6 +82,8 @@ fn codex_needs_a_review_of_the_hook_as_it_now_is() {
     assert_eq!(diagnosis(&sandbox), "1 untrusted-hook");
     let run = sandbox.tg(&["test"]);
     assert!(run.code == 0 && run.stdout.ends_with("until the above is done.\n"), "{run:?}");
+    sandbox.write("~/.codex/auth.json", "{}");
+    assert_eq!(sandbox.tg(&["test"]).code, 1, "Codex is in use, and skips the hook");
     let key = format!("{}:pre_tool_use:0:0", sandbox.path("~/.codex/hooks.json").display());
     sandbox
         .write("~/.codex/config.toml", format!("hooks.state.{key:?}.trusted_hash = 'sha256:00'"));

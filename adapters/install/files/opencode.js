@@ -9,16 +9,21 @@ import { execFile } from "node:child_process";
 
 /** @type {string[]} */
 const [PROGRAM = "tg", ...ARGUMENTS] = ["{argv}"];
+/** @type {string} */
+const ON_ERROR = "{on_error}";
 const TIMEOUT_MS = 10_000;
 
 /**
- * The hook's answer to `payload`. A hook that is missing or fails has no objection.
- * @param {object} payload
+ * The hook's answer to `payload`. If the hook is missing or fails, `ON_ERROR` decides about a call.
+ * @param {{ event: string }} payload
  * @returns {Promise<Answer>}
  */
 function hook(payload) {
   return new Promise((resolve) => {
-    const child = execFile(PROGRAM, ARGUMENTS, { timeout: TIMEOUT_MS }, (_error, stdout) => {
+    const child = execFile(PROGRAM, ARGUMENTS, { timeout: TIMEOUT_MS }, (error, stdout) => {
+      if (error && ON_ERROR === "deny" && payload.event === "tool.execute.before") {
+        resolve({ decision: "deny", reason: "token-guard did not answer, and on_error is deny" });
+      }
       try {
         resolve(JSON.parse(stdout));
       } catch {

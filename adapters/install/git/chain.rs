@@ -52,7 +52,12 @@ impl Chain {
 fn write_script(path: &Path, script: &Content) -> anyhow::Result<()> {
     user_file::write(&path.to_string_lossy(), script)?;
     #[cfg(unix)]
-    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    if !crate::install::command::is_executable(path) {
+        use std::os::unix::fs::PermissionsExt;
+        // Whoever may read it may run it.
+        let mode = fs::metadata(path)?.permissions().mode();
+        fs::set_permissions(path, PermissionsExt::from_mode(mode | (mode & 0o444) >> 2))?;
+    }
     Ok(())
 }
 

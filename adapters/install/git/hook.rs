@@ -102,19 +102,40 @@ impl Hook {
 
     /// The `tg` that the installed script names.
     pub fn program(&self) -> Option<String> {
-        let word = self.script.as_ref()?.lines().find_map(|line| line.strip_prefix("tg="))?;
-        let inner = word.strip_prefix('\'').and_then(|word| word.strip_suffix('\''));
-        Some(inner.map_or(word.to_owned(), |inner| inner.replace(r"'\''", "'")))
+        program_in(self.script.as_ref()?)
+    }
+
+    /// Whether `script` is as `tg init` writes it, for some `tg`.
+    pub fn is_as_written(&self, script: &str) -> bool {
+        program_in(script).is_some_and(|program| script == self.script_for(&program))
+    }
+
+    /// The installed script with all its edits, naming `program`, if it still calls the hook.
+    pub fn edited_for(&self, program: &str) -> Option<String> {
+        let script = self.script.as_ref().filter(|script| self.is_called_in(script))?;
+        let line = |program: &str| format!("\ntg={}\n", quoted(program));
+        let old = line(&self.program()?);
+        // Text that did not decode cannot be written back, and a shell chokes on `\r`.
+        (script.contains(&old) && !script.contains(['\u{FFFD}', '\r']))
+            .then(|| script.replacen(&old, &line(program), 1))
+    }
+
+    fn is_called_in(&self, text: &str) -> bool {
+        let call = format!("hook git --event {}", self.name);
+        text.lines().any(|line| line.contains(&call) && !line.trim_start().starts_with('#'))
+    }
+
+    /// Whether our script is installed, and nobody has taken the call out of it.
+    pub fn calls_tg(&self) -> bool {
+        self.script.as_ref().is_some_and(|script| self.is_called_in(script))
     }
 
     /// The user's own file that already calls `tg` for this hook.
     pub fn wired_in(&self) -> Option<String> {
         let configs = self.manager.iter().flat_map(|manager| &manager.reads);
         let configs = configs.map(|it| paths::join(&self.root, &fill(it, &[("hook", self.name)])));
-        let call = format!("hook git --event {}", self.name);
-        let calls = |line: &str| line.contains(&call) && !line.trim_start().starts_with('#');
         let own = self.chain.is_foreign.then(|| self.path());
-        configs.chain(own).find(|path| text_of(Path::new(path)).lines().any(calls))
+        configs.chain(own).find(|path| self.is_called_in(&text_of(Path::new(path))))
     }
 
     /// Why the file is not ours to change, and what the user can add instead.
@@ -134,6 +155,12 @@ impl Hook {
         let advice = advice.unwrap_or("Add this line to it: {line}");
         Some((cause, fill(advice, &[("hook", self.name), ("line", &line)])))
     }
+}
+
+fn program_in(script: &str) -> Option<String> {
+    let word = script.lines().find_map(|line| line.strip_prefix("tg="))?;
+    let inner = word.strip_prefix('\'').and_then(|word| word.strip_suffix('\''));
+    Some(inner.map_or(word.to_owned(), |inner| inner.replace(r"'\''", "'")))
 }
 
 /// A hook may be a program in any language, or a binary.

@@ -12,23 +12,26 @@ use tg_base::user_file::{self, Content};
 
 use self::chain::exists;
 use self::hook::Hook;
-use super::Setup;
 use super::command::{NAME, is_executable, on_path};
 use super::health::Ailment;
 use super::plan::{Change, FileEffect, Plan};
 use super::receipt::Receipt;
+use super::{Setup, loss};
 
 const SUBJECT: &str = crate::protocol::git::NAME;
 const REINSTALL: &str = "Run `tg init --target git`.";
 
 fn change(hook: &Hook, effect: FileEffect, after: Option<String>) -> Change {
+    let is_edited = |script: &Option<String>| script.iter().any(|it| !hook.is_as_written(it));
+    let copy =
+        (is_edited(&hook.script) && !is_edited(&after)).then(|| loss::copy_name(&hook.path()));
     let [before, after] =
         [hook.script.clone(), after].map(|text| text.map(|text| Content::default().with(text)));
     // The hook that was there is kept as a file, so only new directories need remembering.
     let (target, path, chain) = (SUBJECT.to_owned(), hook.path(), Some(hook.chain.clone()));
     let directories = user_file::missing_directories(&path);
     let receipt = after.as_ref().map(|_| Receipt { directories, ..Receipt::default() });
-    Change { target, path, effect, cause: None, before, after, receipt, chain }
+    Change { target, path, effect, cause: None, before, after, copy, receipt, chain }
 }
 
 fn left_alone(hook: &Hook, effect: FileEffect, cause: String) -> Change {
@@ -40,7 +43,8 @@ impl Plan<'_> {
     pub fn install_git(&mut self, program: &str) -> anyhow::Result<Vec<Ailment>> {
         let mut remarks = Vec::new();
         for hook in Hook::all().context("the target `git` needs a git repository")? {
-            let (script, earlier) = (hook.script_for(program), hook.chain.earlier.display());
+            let script = hook.edited_for(program).unwrap_or_else(|| hook.script_for(program));
+            let earlier = hook.chain.earlier.display();
             let is_sound = hook.script.as_ref() == Some(&script) && is_executable(&hook.chain.path);
             let planned = if is_sound || hook.script.is_some() && hook.is_tracked {
                 change(&hook, FileEffect::Unchanged, hook.script.clone())
@@ -104,10 +108,10 @@ pub struct GitHooks {
 /// `None` outside a repository. Hooks that were never installed are no ailment.
 pub fn health(setup: &Setup) -> Option<GitHooks> {
     let hooks = Hook::all().ok()?;
-    let file_of =
-        |hook: &Hook| hook.script.as_ref().map(|_| hook.path()).or_else(|| hook.wired_in());
+    let file_of = |hook: &Hook| hook.calls_tg().then(|| hook.path()).or_else(|| hook.wired_in());
     let mut files: Vec<_> = hooks.iter().filter_map(file_of).collect();
-    let is_wanted = !files.is_empty() || hooks.iter().any(|hook| exists(&hook.chain.earlier));
+    let was_hooked = |hook: &Hook| hook.script.is_some() || exists(&hook.chain.earlier);
+    let is_wanted = !files.is_empty() || hooks.iter().any(was_hooked);
     let examine = |hook: &Hook| {
         let name = hook.name;
         let is_named = hook.program().is_some_and(|program| is_executable(Path::new(&program)));

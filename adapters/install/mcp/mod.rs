@@ -186,6 +186,12 @@ impl Plan<'_> {
     }
 }
 
+/// Each entry that `tg init` may write for `site`.
+pub(super) fn entries(site: Site) -> Vec<Value> {
+    let places = Place::all_of(site);
+    places.iter().map(|place| place.new_entry(Serves::Few).into()).collect()
+}
+
 /// The user's file of MCP servers that the harness at `site` reads.
 pub fn user_file(site: Site) -> Option<String> {
     Place::all_of(site).into_iter().next().map(|place| place.path)

@@ -4,6 +4,7 @@ use anyhow::Context;
 use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, Table};
 
+use crate::install::line_ends;
 use crate::install::settings::{self, input, is_empty};
 use crate::protocol::MCP_SERVER;
 
@@ -100,11 +101,9 @@ impl Servers<'_> {
         text: &str,
         edit: impl FnOnce(&mut DocumentMut) -> anyhow::Result<()>,
     ) -> anyhow::Result<String> {
-        let mut document: DocumentMut = text.parse().context("it is not valid TOML")?;
-        edit(&mut document)?;
-        // The editor writes every line end as `\n`.
-        let edited = document.to_string();
-        let is_crlf = text.contains("\r\n");
-        Ok(if is_crlf { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited })
+        line_ends::kept(text, |text| {
+            let mut document: DocumentMut = text.parse().context("it is not valid TOML")?;
+            edit(&mut document).map(|()| document.to_string())
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! The part of a table that says what `tg init` writes, and where. The hook never reads it.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -42,6 +44,10 @@ pub struct Hooks {
     pub under: String,
     /// The events that are hooked. `tg test` tries the first.
     pub events: Vec<String>,
+    /// For an event that older versions of the harness reject, the first that knows it. The version
+    /// is what the first of `programs` prints for `--version`.
+    #[serde(default)]
+    pub since: BTreeMap<String, String>,
     /// What is added to each event's array. `{command}` is the hook for a POSIX shell, and
     /// `{powershell}` for PowerShell.
     pub entry: Template,
@@ -51,6 +57,13 @@ pub struct Hooks {
     /// Whether a missing `tg` would refuse every call, so that the command must check for it.
     #[serde(default)]
     pub fails_closed: bool,
+    /// The keys, beside `{command}`, that make the harness refuse a call when the hook fails. They
+    /// are written if the policy has `on_error = "deny"`.
+    pub refuse_on_failure: Option<Template>,
+    /// The keys of an entry that keep the hook from some events, or from answering, unless their
+    /// value is empty, `false` or a pattern for everything.
+    #[serde(default)]
+    pub narrowing_keys: Vec<String>,
     /// Whether `{command}` is run by PowerShell on Windows.
     #[serde(default)]
     pub powershell_on_windows: bool,
@@ -85,8 +98,12 @@ pub struct Mcp {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Switch {
-    /// The JSON or TOML files that may hold it. A relative one is in the repository.
+    /// The JSON or TOML files that may hold it. A relative one is in the project, and `*` in a
+    /// file's name is any text. With none, `off` is about the environment.
+    #[serde(default)]
     pub files: Vec<String>,
+    /// A variable that names the file, in the place of `files`.
+    pub moved_by: Option<String>,
     /// What holds of such a file when hooks are off.
     pub off: Condition,
     /// What to do about it.
@@ -99,10 +116,12 @@ pub struct Switch {
 pub struct Trust {
     /// The JSON or TOML file.
     pub file: String,
-    /// The keys that lead to the record of the first event's hook, which is entry `{index}` of
-    /// `{file}`.
+    /// The keys that lead to the record of the hook that is entry `{index}` of `{event}` in
+    /// `{file}`. The event's name is in snake case.
     pub keys: Vec<String>,
-    /// The record ends with the SHA-256 of this, as compact JSON.
+    /// A key beside the record, which is `false` if the user has switched that hook off.
+    pub enabled: Option<String>,
+    /// The record ends with the SHA-256 of this, as compact JSON, with the entry's own numbers.
     pub digest: Template,
     /// What the user must do.
     pub cure: String,
