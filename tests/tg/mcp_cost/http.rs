@@ -42,6 +42,11 @@ fn answer(head: &str, message: &Value) -> (&'static str, String) {
     };
     let reply = json!({ "jsonrpc": "2.0", "id": message["id"], "result": result });
     match head.split(' ').nth(1).unwrap() {
+        "/stateless" => stateless(message),
+        "/endless" if message["method"] == "tools/list" => {
+            let result = json!({ "tools": [{ "name": "one" }], "nextCursor": "" });
+            ("200 OK", json!({ "id": message["id"], "result": result }).to_string())
+        }
         "/login" => ("401 Unauthorized", String::new()),
         "/page" => ("200 OK\r\ncontent-type: text/html", "<p>".to_owned()),
         "/moved" => ("307 Moved\r\nlocation: /json", String::new()),
@@ -54,6 +59,31 @@ fn answer(head: &str, message: &Value) -> (&'static str, String) {
                 .replace("\n}", "\ndata: }"),
         ),
     }
+}
+
+fn stateless(message: &Value) -> (&'static str, String) {
+    let result = match (message["method"].as_str(), message["params"]["cursor"].as_str()) {
+        (Some("server/discover"), _) => json!({ "instructions": "Call one, and then call two." }),
+        (Some("tools/list"), None) => json!({ "tools": [{ "name": "one" }], "nextCursor": "" }),
+        (Some("tools/list"), Some(_)) => json!({ "tools": [{ "name": "two" }] }),
+        _ => {
+            let error = json!({ "jsonrpc": "2.0", "error": { "code": -32601, "message": "No" } });
+            return ("404 Not Found", error.to_string());
+        }
+    };
+    ("200 OK", json!({ "jsonrpc": "2.0", "id": message["id"], "result": result }).to_string())
+}
+
+#[test]
+fn a_stateless_server_gives_its_instructions_and_an_empty_cursor_is_followed() {
+    let (sandbox, (address, _)) = (sandbox(), serve());
+    let servers =
+        ["stateless", "endless"].map(|name| (name, json!({ "url": format!("{address}/{name}") })));
+    declare(&sandbox, "~/.claude.json", Value::from_iter(servers));
+    let (_, servers) = measure(&sandbox, &[]);
+    assert_eq!((tools(&servers["stateless"]).len(), tools(&servers["endless"]).len()), (2, 1));
+    let told = &servers["stateless"]["instruction_tokens"];
+    assert!(told.as_u64() > Some(0), "{}", servers["stateless"]);
 }
 
 #[test]
@@ -107,10 +137,21 @@ fn a_repositorys_address_is_not_contacted_and_a_redirect_elsewhere_is_not_follow
 
 #[test]
 fn the_older_transport_answers_on_a_stream_of_its_own() {
+    older_transport("sse", None);
+    older_transport("http", Some("400 Bad Request"));
+    older_transport("http", Some("404 Not Found"));
+}
+
+fn older_transport(kind: &str, first_answer: Option<&'static str>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/sse", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         let mut streams = listener.incoming().flatten();
+        if let Some(status) = first_answer {
+            let first = streams.next().unwrap();
+            request(&first);
+            _ = write!(&first, "HTTP/1.1 {status}\r\nconnection: close\r\n\r\nNo session");
+        }
         let events = streams.next().unwrap();
         request(&events);
         let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream";
@@ -122,6 +163,6 @@ fn the_older_transport_answers_on_a_stream_of_its_own() {
         }
     });
     let sandbox = sandbox();
-    declare(&sandbox, "~/.claude.json", json!({ "older": { "type": "sse", "url": url } }));
+    declare(&sandbox, "~/.claude.json", json!({ "older": { "type": kind, "url": url } }));
     assert_eq!(tools(&measure(&sandbox, &[]).1["older"]).len(), 2);
 }

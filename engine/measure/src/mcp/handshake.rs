@@ -61,16 +61,23 @@ impl Session<'_> {
             });
             parameters.insert("_meta".to_owned(), meta);
         }
-        let said = |pointer| greeting.as_ref().ok().and_then(|result| result.pointer(pointer));
+        let about = match &greeting {
+            Ok(about) => Some(about.clone()),
+            Err(_) => {
+                let found = self.request("server/discover", parameters.clone().into()).await;
+                found.ok().and_then(Result::ok)
+            }
+        };
+        let said = |pointer| about.as_ref().and_then(|result| result.pointer(pointer));
         let refusal =
             |method, error: &ErrorData| Failure::Refused(method, error.message.to_string());
-        let offers_none = said("/capabilities/tools").is_none();
-        let (mut cursors, mut count) = (BTreeSet::new(), 0);
+        let offers_none = about.is_some() && said("/capabilities/tools").is_none();
+        let (mut cursors, mut count, mut first) = (BTreeSet::new(), 0, None);
         loop {
             let answer = self.request("tools/list", parameters.clone().into()).await;
             let page = match (answer, &greeting) {
                 (Ok(Ok(page)), _) => page,
-                (_, Err(error)) => return Err(refusal("initialize", error)),
+                (_, Err(error)) if about.is_none() => return Err(refusal("initialize", error)),
                 (Ok(Err(error)), _) if offers_none && error.code == ErrorCode::METHOD_NOT_FOUND => {
                     break;
                 }
@@ -78,12 +85,18 @@ impl Session<'_> {
                 (Err(failure), _) => return Err(failure),
             };
             let tools = page.get("tools").and_then(Value::as_array).ok_or(Failure::NoTools)?;
+            // An empty cursor is a cursor. But some servers end with one, and take it for the start.
+            if parameters.get("cursor").is_some_and(|it| it == "") && first.as_ref() == Some(tools)
+            {
+                break;
+            }
+            first.get_or_insert_with(|| tools.clone());
             count += tools.len();
             if count > MAX_TOOLS {
                 return Err(Failure::TooManyTools);
             }
             tools.iter().for_each(&mut visit);
-            let cursor = page.get("nextCursor").filter(|next| !next.is_null() && *next != "");
+            let cursor = page.get("nextCursor").filter(|next| !next.is_null());
             let Some(cursor) = cursor else { break };
             if !cursors.insert(cursor.to_string()) {
                 return Err(Failure::Circle);

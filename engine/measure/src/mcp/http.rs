@@ -22,6 +22,11 @@ use super::transport::{Event, Wire, deliver, messages};
 const SESSION: &str = "mcp-session-id";
 const REVISION: &str = "mcp-protocol-version";
 const EVENT_STREAM: &str = "text/event-stream";
+/// A first message that gets one of these is for the older transport, unless the body says otherwise.
+const TURNED_DOWN: [StatusCode; 3] =
+    [StatusCode::BAD_REQUEST, StatusCode::NOT_FOUND, StatusCode::METHOD_NOT_ALLOWED];
+/// The errors that say so: no such method, and a wrong header, capability or revision.
+const STATELESS_ERRORS: [i64; 4] = [-32601, -32020, -32021, -32022];
 
 pub(super) struct Client {
     agent: Agent,
@@ -108,10 +113,21 @@ impl Client {
                 self.headers.insert(SESSION, session.clone());
             }
             let Some(id) = message.get("id").filter(|_| method.is_some()) else { continue };
-            if position == 0 && matches!(status.as_u16(), 404 | 405) {
-                return self.older(Some(message), wire).map_err(|_| status.into());
+            let reply = match reply_to(id, response, &wire.events) {
+                Err(_) if position == 0 && TURNED_DOWN.contains(&status) => {
+                    return self.older(Some(message), wire).map_err(|_| status.into());
+                }
+                reply => reply?,
+            };
+            let code = reply.pointer("/error/code").and_then(Value::as_i64);
+            let is_stateless = code.is_some_and(|code| STATELESS_ERRORS.contains(&code));
+            if position == 0
+                && TURNED_DOWN.contains(&status)
+                && !is_stateless
+                && self.older(Some(message.clone()), wire).is_ok()
+            {
+                return Ok(());
             }
-            let reply = reply_to(id, response, &wire.events)?;
             if let Some(revision) = reply.pointer("/result/protocolVersion").and_then(Value::as_str)
             {
                 self.set(REVISION, revision)?;
@@ -178,7 +194,7 @@ fn reply_to(
     events: &Sender<Event>,
 ) -> Result<Value, Failure> {
     let status = response.status();
-    if !status.is_success() && status != StatusCode::BAD_REQUEST {
+    if !status.is_success() && !TURNED_DOWN.contains(&status) {
         return Err(status.into());
     }
     let kind = response.body().mime_type().unwrap_or("nothing").to_ascii_lowercase();
