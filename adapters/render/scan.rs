@@ -47,7 +47,8 @@ pub fn show(report: &Report) {
 
 pub fn as_sarif(report: &Report) -> Value {
     let rules = report.checks.iter().map(|Check { rule, title, .. }| {
-        json!({ "id": rule, "shortDescription": { "text": title.as_ref().unwrap_or(rule) } })
+        let help = format!("Each result gives its fix. `tg policy show {rule}` prints the check.");
+        sarif::rule(rule, title.as_ref().unwrap_or(rule), &help)
     });
     let results = report.checks.iter().flat_map(|check| {
         check.findings.iter().map(|Finding { file, line, is_error, reason, evidence, fix }| {
@@ -65,5 +66,8 @@ pub fn as_sarif(report: &Report) -> Value {
             })
         })
     });
-    sarif::log(rules.collect(), results.collect())
+    let warnings = report.warnings.iter().map(
+        |warning| json!({ "level": "warning", "message": { "text": sarif::escape(warning) } }),
+    );
+    sarif::log(rules.collect(), results.collect(), warnings.collect())
 }

@@ -381,12 +381,25 @@ fn a_policys_own_text_stays_text_in_every_format() {
     let log = report("sarif").json();
     let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);
     assert_eq!((&log["version"], &result["level"]), (&json!("2.1.0"), &json!("error")));
-    let described = json!({ "id": "unknown-key", "shortDescription": { "text": "A key that the language does not have." } });
-    assert_eq!(run["tool"]["driver"]["rules"], json!([described]));
+    let rule = &run["tool"]["driver"]["rules"][0];
+    assert_eq!(rule["id"], "unknown-key");
+    for key in ["shortDescription", "fullDescription"] {
+        assert_eq!(rule[key]["text"], "A key that the language does not have.");
+    }
+    assert!(rule["help"]["text"].is_string());
     assert!(result["message"]["text"].as_str().unwrap().contains("{{x}}"));
     let region = json!({ "startLine": 1, "startColumn": 1, "endColumn": 29 });
     let location = json!({ "artifactLocation": { "uri": "a%2C%20b%25.toml" }, "region": region });
     assert_eq!(result["locations"][0]["physicalLocation"], location);
+}
+
+#[test]
+fn in_sarif_a_mistake_that_is_in_no_file_is_a_notification() {
+    let run = Sandbox::new().env("TG_MODE", "bogus").tg(&["policy", "lint", "--format", "sarif"]);
+    let log = &run.json()["runs"][0];
+    assert_eq!((run.code, &log["results"]), (1, &json!([])));
+    let told = &log["invocations"][0]["toolConfigurationNotifications"][0]["message"]["text"];
+    assert!(told.as_str().unwrap().starts_with("$TG_MODE: "), "{told}");
 }
 
 #[cfg(unix)]

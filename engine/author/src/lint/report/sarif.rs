@@ -15,13 +15,26 @@ pub fn sarif(diagnostics: &[Diagnostic]) -> Value {
     let documented = schemars::schema_for!(Code);
     let rules = codes.iter().map(|code| {
         let description = documented.pointer(&format!("/oneOf/{}/description", *code as usize));
-        json!({ "id": code, "shortDescription": { "text": description.unwrap_or(&json!(code)) } })
+        let id = json!(code);
+        let [id, text] =
+            [&id, description.unwrap_or(&id)].map(|it| it.as_str().unwrap_or_default());
+        rule(id, text, "Each result says how to mend it. `tg policy lint` shows it in its line.")
     });
-    log(rules.collect(), diagnostics.iter().map(result).collect())
+    let (results, others): (Vec<_>, Vec<_>) =
+        diagnostics.iter().partition(|diagnostic| super::is_file(&diagnostic.place.file));
+    let results = results.into_iter().map(result).collect();
+    log(rules.collect(), results, others.into_iter().map(notification).collect())
 }
 
-/// One run's log of `results`, which cite `rules`.
-pub fn log(rules: Vec<Value>, results: Vec<Value>) -> Value {
+/// A rule's entry, with all the texts that GitHub requires.
+pub fn rule(id: &str, description: &str, help: &str) -> Value {
+    let [description, help] = [description, help].map(|text| json!({ "text": escape(text) }));
+    json!({ "id": id, "shortDescription": description, "fullDescription": description, "help": help })
+}
+
+/// One run's log of `results`, which cite `rules`. GitHub refuses a result that has no file, so
+/// what is in none goes in `notifications`.
+pub fn log(rules: Vec<Value>, results: Vec<Value>, notifications: Vec<Value>) -> Value {
     let driver = json!({
         "name": "token-guard",
         "semanticVersion": env!("CARGO_PKG_VERSION"),
@@ -30,7 +43,12 @@ pub fn log(rules: Vec<Value>, results: Vec<Value>) -> Value {
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": results }],
+        "runs": [{
+            "tool": { "driver": driver },
+            "invocations": [{ "executionSuccessful": true, "toolConfigurationNotifications": notifications }],
+            "columnKind": "unicodeCodePoints",
+            "results": results,
+        }],
     })
 }
 
@@ -46,18 +64,23 @@ fn result(Diagnostic { place, code, severity, message, help, related }: &Diagnos
         "message": { "text": escape(&format!("{message}\nhelp: {help}")) },
         "locations": [location(place)],
     });
-    if let Some(related) = related {
+    if let Some(related) = related.as_ref().filter(|it| super::is_file(&it.place.file)) {
         let mut location = location(&related.place);
-        set(&mut location, "message", json!({ "text": related.message }));
+        set(&mut location, "message", json!({ "text": escape(&related.message) }));
         set(&mut result, "relatedLocations", vec![location].into());
     }
     result
 }
 
+fn notification(Diagnostic { place, code, severity, message, help, .. }: &Diagnostic) -> Value {
+    json!({
+        "associatedRule": { "id": code },
+        "level": severity,
+        "message": { "text": escape(&format!("{}: {message}\nhelp: {help}", place.file)) },
+    })
+}
+
 fn location(Place { file, line, column, end_column, .. }: &Place) -> Value {
-    if !super::is_file(file) {
-        return json!({ "logicalLocations": [{ "name": file }] });
-    }
     json!({
         "physicalLocation": {
             "artifactLocation": { "uri": uri(file) },
