@@ -51,6 +51,22 @@ fn files_are_counted_as_noise_source_or_neither() {
 }
 
 #[test]
+fn a_listed_file_costs_what_its_refusal_says_and_an_image_what_a_model_pays() {
+    let sandbox = Sandbox::new();
+    let rows = String::from_iter((0..9000_u64).map(|it| format!("{it},{:x}\n", it * 7_654_321)));
+    sandbox.write("rows.csv", rows).write("assets/logo.png", vec![0; 900_000]);
+    let report = audit(&sandbox, &[]);
+    assert_eq!(names(&report["files"])[..2], ["rows.csv", "assets/logo.png"]);
+    assert_eq!(amount(&report["files"][1]), [1, 900_000, 1600]);
+    assert_eq!(report["large_files"]["files"], 1);
+    let rule = "[rules.weigh]\non = 'read'\nwhen.path = '*.csv'\ndecision = 'deny'\n\
+        reason = 'It has {file.tokens}.'\ninstead = 'Do without.'\n";
+    let reason = sandbox.policy(rule).shell("cat rows.csv").reason();
+    let tokens = tg_base::text::grouped(amount(&report["files"][0])[2]);
+    assert!(reason.contains(&tokens), "{tokens}: {reason}");
+}
+
+#[test]
 fn version_control_data_is_counted_but_not_listed() {
     let sandbox = plain();
     sandbox.write("~/plain/.hg/store/data/pack", "x".repeat(8000));

@@ -116,7 +116,7 @@ impl Map<'_> {
         let tone = kinds.into_iter().max_by_key(|(bytes, _)| *bytes).map_or(OTHER, |kind| kind.1);
         let name = printable(path.map_or("(the rest)", paths::name));
         let place = path.map_or_else(|| format!("the rest of {parent}/"), str::to_owned);
-        let tokens = rounded(self.rates.tokens(folder.all.bytes));
+        let tokens = rounded(self.rates.tokens(folder.all.as_text()));
         let room = ((area.width - 10.0) / CHARACTER_WIDTH) as usize;
         let spare = room.checked_sub(name.chars().count());
         let number = |value: f64| format!("{value:.1}");

@@ -33,7 +33,7 @@ pub(super) fn suggestions(subject: &Subject<'_>, tree: &Tree, policy: &Policy) -
             let is_tracked = || tree.tracks(path);
             let is_generated = looks_generated(path);
             let weighed = if is_generated { folder.all } else { folder.all - folder.noise };
-            let tokens = rates.tokens(weighed.bytes);
+            let tokens = rates.tokens(weighed.as_text());
             if tokens < least.max(1) {
                 continue;
             }

@@ -30,10 +30,10 @@ impl Rates {
     }
 
     pub(super) fn cost(self, amount: Amount) -> Cost {
-        self.cost_at(amount, self.tokens(amount.bytes))
+        self.cost_at(amount, self.tokens(amount.as_text()))
     }
 
-    pub(super) fn cost_at(self, Amount { files, bytes }: Amount, tokens: u64) -> Cost {
+    pub(super) fn cost_at(self, Amount { files, bytes, .. }: Amount, tokens: u64) -> Cost {
         let windows = (1000.0 * tokens as f64 / self.context_window as f64).round() / 1000.0;
         Cost { files, bytes, tokens, windows }
     }

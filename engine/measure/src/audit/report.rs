@@ -6,7 +6,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 use serde::Serialize;
+use tg_base::paths;
 use tg_judge::Judge;
+use tg_policy::Fact;
 
 use super::advice::{self, Suggestion};
 use super::cost::{Cost, Rates};
@@ -128,7 +130,10 @@ impl Report {
             ["noise_dirs", "dependency_dirs", "vcs_dirs"].map(|list| is_folder_in(&policy, list));
         let is_noise =
             |path: &str| looks_like_noise(path) && (is_dependency(path) || !tree.tracks(path));
+        let images = policy.list_matcher("image_files", Fact::FileName);
         let walk = Walk {
+            is_image: &|path| images.matches(paths::name(path)),
+            image_bytes: (settings.image_tokens * rates.chars_per_token) as u64,
             is_noise: &is_noise,
             is_opaque: &is_history,
             source_extensions: &settings.source_extensions,
@@ -145,11 +150,14 @@ impl Report {
             warnings.push(format!("this run is not kept for the next to compare with: {cause}"));
         }
         let entry = |name: &str, amount| Entry { name: name.to_owned(), cost: rates.cost(amount) };
-        let file = |file: &File| entry(&file.path, Amount { files: 1, bytes: file.bytes });
+        let files = |files: &[File]| {
+            let entries = files.iter().map(|file| Entry::of(file, &root, rates));
+            entries.sorted_by_key(|entry| Reverse(entry.cost.tokens)).collect()
+        };
         let folders = survey.children("").map(|(name, folder)| entry(name, folder.all));
         let extensions = survey.extensions.iter().map(|(name, amount)| entry(name, *amount));
         let extensions = extensions.sorted_by_key(|entry| Reverse(entry.cost.bytes));
-        let listing = Amount { files: total.all.files, bytes: total.listing_bytes };
+        let listing = Amount { files: total.all.files, bytes: total.listing_bytes, free: 0 };
         let subject = Subject { root: &root, survey: &survey, rates, settings: &settings, judge };
         Ok(Self {
             version: 1,
@@ -163,8 +171,8 @@ impl Report {
                 .then(|| total.noise.bytes as f64 / total.all.bytes as f64),
             large_files: rates.cost(survey.large),
             folders: folders.take(options.top).collect(),
-            files: survey.heaviest.iter().map(file).collect(),
-            noise_files: survey.heaviest_noise.iter().map(file).collect(),
+            files: files(&survey.heaviest),
+            noise_files: files(&survey.heaviest_noise),
             extensions: extensions.take(options.top).collect(),
             other_entries: survey.oddities,
             change: earlier
@@ -178,11 +186,27 @@ impl Report {
     }
 }
 
+impl Entry {
+    /// A file that is listed is sampled, as it is for a rule, so that both give the same figure.
+    fn of(file: &File, root: &str, rates: Rates) -> Self {
+        let is_sampled =
+            file.as_text == file.bytes && rates.chars_per_token == tg_tokens::BYTES_PER_TOKEN;
+        let sampled = || {
+            let opened = std::fs::File::open(paths::join(root, &file.path)).ok()?;
+            tg_tokens::estimate_file(&opened, 0..file.bytes).ok()?
+        };
+        let tokens = is_sampled.then(sampled).flatten().unwrap_or(rates.tokens(file.as_text));
+        let amount = Amount { files: 1, bytes: file.bytes, free: 0 };
+        Self { name: file.path.clone(), cost: rates.cost_at(amount, tokens) }
+    }
+}
+
 impl Change {
     fn between(old: &Run, new: &Run, survey: &Survey, rates: Rates, top: usize) -> Self {
         let less = |new: u64, old: u64| new.checked_signed_diff(old).unwrap_or_default();
-        let tokens =
-            |new: Amount, old: Amount| less(rates.tokens(new.bytes), rates.tokens(old.bytes));
+        let tokens = |new: Amount, old: Amount| {
+            less(rates.tokens(new.as_text()), rates.tokens(old.as_text()))
+        };
         let names: BTreeSet<_> = old.folders.keys().chain(new.folders.keys()).collect();
         let folders = names.into_iter().filter_map(|name| {
             let [old, new] =

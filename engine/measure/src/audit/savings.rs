@@ -198,7 +198,7 @@ impl Subject<'_> {
         };
         let large_bytes = settings.read_bytes_without_range.0 as u64;
         let mut heaviest = survey.heaviest.iter().chain(&survey.heaviest_noise);
-        let large = heaviest.find(|file| file.bytes > large_bytes);
+        let large = heaviest.find(|file| file.as_text > large_bytes);
         let listing = survey.listing_tokens(total.listing_bytes);
         // One line of each source file matches.
         let matches = self.text_lines(Count(total.source.files as usize));

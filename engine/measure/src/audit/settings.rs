@@ -9,6 +9,7 @@ use tg_policy::Count;
 pub(super) struct Settings {
     pub chars_per_token: f64,
     pub context_window: f64,
+    pub image_tokens: f64,
     pub source_extensions: Vec<String>,
     pub read_bytes_without_range: Count,
     pub suggest_folder_tokens: Count,

@@ -13,6 +13,16 @@ pub struct Amount {
     pub files: u64,
     /// Their size together.
     pub bytes: u64,
+    /// The part of that which costs no tokens, since a model pays for an image by its pixels.
+    #[serde(default)]
+    pub free: u64,
+}
+
+impl Amount {
+    /// The size of a text that costs as much.
+    pub fn as_text(self) -> u64 {
+        self.bytes.saturating_sub(self.free)
+    }
 }
 
 impl AddAssign for Amount {
@@ -20,6 +30,7 @@ impl AddAssign for Amount {
         self.files += other.files;
         // Sparse files can claim any size.
         self.bytes = self.bytes.saturating_add(other.bytes);
+        self.free = self.free.saturating_add(other.free);
     }
 }
 
@@ -28,7 +39,8 @@ impl Sub for Amount {
 
     fn sub(self, part: Self) -> Self {
         let files = self.files.saturating_sub(part.files);
-        Self { files, bytes: self.bytes.saturating_sub(part.bytes) }
+        let free = self.free.saturating_sub(part.free);
+        Self { files, bytes: self.bytes.saturating_sub(part.bytes), free }
     }
 }
 
@@ -61,6 +73,8 @@ pub struct File {
     pub path: String,
     /// Its size.
     pub bytes: u64,
+    /// The size of a text that costs as much, which is less for an image.
+    pub as_text: u64,
 }
 
 /// The entries that are not ordinary files or directories.
@@ -122,16 +136,18 @@ impl Survey {
         });
         let direct = below.filter(|(rest, ..)| !rest.is_empty() && !rest.contains('/'));
         let children = direct.map(|(_, path, folder)| (path, folder));
-        children.sorted_by_key(|(_, folder)| std::cmp::Reverse(folder.all.bytes))
+        children.sorted_by_key(|(_, folder)| std::cmp::Reverse(folder.all.as_text()))
     }
 }
 
 /// Puts a file among the `top` heaviest if it belongs there.
-pub(super) fn rank(heaviest: &mut Vec<File>, top: usize, bytes: u64, path: &str) {
-    let is_ahead = |file: &File| file.bytes > bytes || file.bytes == bytes && *file.path < *path;
+pub(super) fn rank(heaviest: &mut Vec<File>, top: usize, amount: Amount, path: &str) {
+    let (bytes, as_text) = (amount.bytes, amount.as_text());
+    let is_ahead =
+        |file: &File| file.as_text > as_text || file.as_text == as_text && *file.path < *path;
     let position = heaviest.partition_point(is_ahead);
     if position < top {
-        heaviest.insert(position, File { path: path.to_owned(), bytes });
+        heaviest.insert(position, File { path: path.to_owned(), bytes, as_text });
         heaviest.truncate(top);
     }
 }

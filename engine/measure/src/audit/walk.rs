@@ -25,6 +25,10 @@ pub struct Walk<'w> {
     pub is_opaque: &'w (dyn Fn(&str) -> bool + Sync),
     /// The extensions of source files, with or without their dots.
     pub source_extensions: &'w [String],
+    /// Whether a model is given the file at this path as an image.
+    pub is_image: &'w (dyn Fn(&str) -> bool + Sync),
+    /// The size of a text that costs as much as the largest image.
+    pub image_bytes: u64,
     /// A file of more bytes is large.
     pub large_bytes: u64,
     /// How many of the heaviest files are kept.
@@ -123,7 +127,10 @@ impl Tally<'_> {
     }
 
     fn add_file(&mut self, path: String, bytes: u64) {
-        let (survey, top, file) = (&mut self.survey, self.walk.top, Amount { files: 1, bytes });
+        let beyond = bytes.checked_sub(self.walk.image_bytes);
+        let free = beyond.filter(|_| (self.walk.is_image)(&path)).unwrap_or(0);
+        let (survey, top, file) =
+            (&mut self.survey, self.walk.top, Amount { files: 1, bytes, free });
         let Some(directory) = self.directories.get_mut(parent_of(&path)) else { return };
         (self.walk.progress)();
         directory.files.all += file;
@@ -137,12 +144,12 @@ impl Tally<'_> {
         if directory.is_noise {
             directory.files.noise += file;
             if !directory.is_opaque {
-                rank(&mut survey.heaviest_noise, top, bytes, &path);
+                rank(&mut survey.heaviest_noise, top, file, &path);
             }
             return;
         }
-        rank(&mut survey.heaviest, top, bytes, &path);
-        let is_large = bytes > self.walk.large_bytes;
+        rank(&mut survey.heaviest, top, file, &path);
+        let is_large = free == 0 && bytes > self.walk.large_bytes;
         if is_large {
             survey.large += file;
         }
@@ -152,7 +159,7 @@ impl Tally<'_> {
             *survey.extensions.entry(extension).or_default() += file;
             directory.files.source += file;
             if !is_large {
-                rank(&mut survey.ordinary, 1, bytes, &path);
+                rank(&mut survey.ordinary, 1, file, &path);
             }
         }
     }
