@@ -10,6 +10,7 @@
 //! carries older settings over, [`trust`] records the user's consent, and [`update`] pins git sources.
 
 pub mod diff;
+pub mod edit;
 pub mod examples;
 pub mod exception;
 pub mod ignored;

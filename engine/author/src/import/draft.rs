@@ -6,12 +6,12 @@ use serde_json::{Map, Value, json};
 use similar::TextDiff;
 use tg_base::paths;
 use tg_base::user_file::{self, Content};
-use tg_policy::document::{Document, Format};
+use tg_policy::document::Format;
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table};
 
 use super::Error;
-use crate::FileError;
 use crate::error::cannot_be;
+use crate::{FileError, edit};
 
 /// One file's content before and after.
 pub struct Edit {
@@ -104,7 +104,7 @@ impl Draft {
     pub fn add_rule(&mut self, id: &str, rule: &Value) {
         let rules = self.said.get("rules").and_then(Value::as_object).cloned().unwrap_or_default();
         let is_same = |other: &Value| {
-            ["on", "when", "decision"].iter().all(|key| other.get(key) == rule.get(key))
+            ["on", "when", "unless", "decision"].iter().all(|key| other.get(key) == rule.get(key))
         };
         if rules.values().any(is_same) {
             return;
@@ -137,7 +137,13 @@ impl Draft {
             if !is_extended {
                 let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
                 let edited = format!("{text}{end}extends: [{name}]\n");
-                if !only_extends(&text, &edited, &name) {
+                if !edit::only_sets(
+                    &text,
+                    &edited,
+                    Format::Yaml,
+                    &["extends"],
+                    Some(&json!([name])),
+                ) {
                     return Err(Error::NotExtended(name, path));
                 }
                 edits.push(Edit::new(path, before, &edited));
@@ -180,15 +186,6 @@ impl Draft {
 
 fn read(path: &str) -> Result<Content, FileError> {
     Ok(user_file::read(path).map_err(cannot_be("read", path))?.unwrap_or_default())
-}
-
-/// Whether the YAML `after` says all that `before` does, and besides only that it extends `name`.
-fn only_extends(before: &str, after: &str, name: &str) -> bool {
-    let mut problems = Vec::new();
-    let [mut wanted, found] =
-        [before, after].map(|text| Document::parse(text, Format::Yaml, 0, &mut problems).table);
-    wanted.insert("extends".to_owned(), json!([name]));
-    problems.is_empty() && found == wanted
 }
 
 fn inline(value: &Value) -> toml_edit::Value {
