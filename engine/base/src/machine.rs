@@ -4,6 +4,8 @@
 #[derive(Clone, Debug, Default)]
 pub struct Machine {
     variables: Vec<(String, String)>,
+    /// In a rehearsal, the folder that takes all that is written.
+    scratch: Option<String>,
 }
 
 impl Machine {
@@ -16,7 +18,18 @@ impl Machine {
 
     /// A machine with exactly these variables.
     pub fn new(variables: impl IntoIterator<Item = (String, String)>) -> Self {
-        Self { variables: variables.into_iter().collect() }
+        Self { variables: variables.into_iter().collect(), scratch: None }
+    }
+
+    /// The same machine for a rehearsal, whose state and cache are in the folder `scratch`.
+    pub fn rehearsing(&self, scratch: &str) -> Self {
+        Self { scratch: Some(scratch.to_owned()), ..self.clone() }
+    }
+
+    /// Whether events are only played through. No call then runs, and nothing may be written to a
+    /// project or a repository.
+    pub fn is_rehearsal(&self) -> bool {
+        self.scratch.is_some()
     }
 
     /// A variable's value, unless it is unset or empty. On Windows, `PATH` is also `Path`.
@@ -50,14 +63,24 @@ impl Machine {
         self.user_dir("XDG_CONFIG_HOME", "APPDATA", ".config")
     }
 
-    /// Where trust records, approvals and session state live.
+    /// Where approvals, the log and session state live.
     pub fn state_dir(&self) -> Option<String> {
+        self.scratch_dir("state").or_else(|| self.lasting_state_dir())
+    }
+
+    /// Where trust records and pinned policies live. It differs only in a rehearsal, which reads them.
+    pub fn lasting_state_dir(&self) -> Option<String> {
         self.user_dir("XDG_STATE_HOME", "LOCALAPPDATA", ".local/state")
     }
 
     /// Where compiled policies live. Deleting it loses nothing.
     pub fn cache_dir(&self) -> Option<String> {
-        self.user_dir("XDG_CACHE_HOME", "LOCALAPPDATA", ".cache")
+        self.scratch_dir("cache")
+            .or_else(|| self.user_dir("XDG_CACHE_HOME", "LOCALAPPDATA", ".cache"))
+    }
+
+    fn scratch_dir(&self, name: &str) -> Option<String> {
+        Some(crate::paths::child(self.scratch.as_ref()?, name))
     }
 
     fn user_dir(&self, xdg: &str, windows: &str, below_home: &str) -> Option<String> {

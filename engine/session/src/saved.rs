@@ -13,6 +13,7 @@ use tg_base::{Machine, file, paths};
 pub const FOLDER: &str = ".tg-results";
 const IGNORE_FILE: &str = ".gitignore";
 const IGNORE_ALL: &str = "*\n";
+const LEFT_OUT: &str = "[token-guard left out its own saved results]\n";
 const MAX_FILES: usize = 50;
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -26,8 +27,9 @@ pub fn new_path(directory: &str, machine: &Machine) -> Option<String> {
             fs::metadata(directory).is_ok_and(|it| it.is_dir() && !it.permissions().readonly())
         }
     };
-    let is_project =
-        paths::parent(directory).is_some() && machine.home().as_deref() != Some(directory);
+    let is_project = !machine.is_rehearsal()
+        && paths::parent(directory).is_some()
+        && machine.home().as_deref() != Some(directory);
     let folder =
         if is_usable && is_project { own } else { paths::join(&machine.state_dir()?, FOLDER) };
     let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
@@ -51,6 +53,27 @@ pub fn holds(path: &str) -> bool {
     path.rsplit('/').take(2).any(|name| name == FOLDER)
 }
 
+/// The lines of a search's or a listing's `text`, less those that start with a saved result's path.
+/// `None` if there is no such line.
+pub fn without_hits(text: &str) -> Option<String> {
+    let is_hit = |line: &&str| {
+        line.split_once(FOLDER).is_some_and(|(above, rest)| {
+            // After a colon or a space, the folder is only mentioned by a line of another file.
+            let is_path = above.is_empty()
+                || above.ends_with(['/', '\\'])
+                    && !above.chars().skip(2).any(|it| ": \t".contains(it));
+            is_path && rest.get(1..13).is_some_and(is_ours)
+        })
+    };
+    let lines = text.contains(FOLDER).then(|| text.split_inclusive('\n'))?;
+    let kept: String = lines.filter(|line| !is_hit(line)).collect();
+    (kept.len() < text.len()).then(|| format!("{kept}{LEFT_OUT}"))
+}
+
+fn is_ours(name: &str) -> bool {
+    name.strip_suffix(".txt").is_some_and(|it| it.len() == 8 && u32::from_str_radix(it, 16).is_ok())
+}
+
 /// Writes `text` at `path` for the user alone, and removes the oldest results beyond the limits.
 ///
 /// # Errors
@@ -67,10 +90,6 @@ pub fn write(path: &str, text: &str) -> io::Result<()> {
 }
 
 fn prune(folder: &Path, mut bytes: u64) {
-    let is_ours = |name: &str| {
-        name.strip_suffix(".txt")
-            .is_some_and(|it| it.len() == 8 && u32::from_str_radix(it, 16).is_ok())
-    };
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let ours = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_ours));
     let mut files: Vec<_> = ours

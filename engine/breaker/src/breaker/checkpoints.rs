@@ -29,7 +29,8 @@ pub enum CheckpointReason {
 
 impl Breaker<'_> {
     fn git(&self) -> Result<Git<'_>> {
-        let repo = self.repo.as_ref().ok_or(Error::NoRepository)?;
+        let repo =
+            self.repo.as_ref().filter(|_| !self.is_rehearsal()).ok_or(Error::NoRepository)?;
         Ok(Git { repo, scratch: &self.scratch, deadline: self.deadline() })
     }
 

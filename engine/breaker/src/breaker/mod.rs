@@ -132,6 +132,10 @@ impl<'j> Breaker<'j> {
         brief(text, characters, &self.policy)
     }
 
+    fn is_rehearsal(&self) -> bool {
+        self.judge.library().machine().is_rehearsal()
+    }
+
     fn deadline(&self) -> Instant {
         self.deadline.unwrap_or_else(|| Instant::now() + PATIENCE)
     }
@@ -193,7 +197,10 @@ impl<'j> Breaker<'j> {
         mut effects: Vec<Finding>,
     ) -> Result<(Option<DeadEnd>, Vec<Finding>)> {
         let dead_end = self.open(state, &effects)?;
-        effects.retain(|it| it.decision == Decision::Note && dead_end.is_none());
+        effects.retain(|it| match it.decision {
+            Decision::Trip => self.is_rehearsal(),
+            decision => decision == Decision::Note && dead_end.is_none(),
+        });
         Ok((dead_end, effects))
     }
 
@@ -202,6 +209,11 @@ impl<'j> Breaker<'j> {
         let trips = effects.iter().filter(|effect| effect.decision == Decision::Trip);
         let reasons: Vec<_> = trips.map(|it| format!("{} [{}]", it.reason, it.rule)).collect();
         if reasons.is_empty() || state.track.gauge.circuit() == Circuit::Open {
+            return Ok(None);
+        }
+        // The recorded agent never saw the breaker, so it could not reset it. The trip is only told.
+        if self.is_rehearsal() {
+            state.track.close();
             return Ok(None);
         }
         let until = now().saturating_add(self.settings()?.cooldown_ms.0);

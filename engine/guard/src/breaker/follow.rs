@@ -5,7 +5,9 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use tg_breaker::{Breaker, BreakerFacts, DeadEnd, Error, Retries, root_of, starts_tg};
+use tg_breaker::{
+    Breaker, BreakerFacts, DeadEnd, Edited, Error, Retries, Written, root_of, starts_tg,
+};
 use tg_judge::{Call, Evaluation, Finding, Judge, Request, Verdict};
 use tg_policy::{Class, Decision, EventKind, On, Via};
 
@@ -194,6 +196,11 @@ impl Follower<'_> {
                 breaker.withdraw(&files);
                 None
             }
+            (None, Some(Writes { breaker, .. }))
+                if self.judge.library().machine().is_rehearsal() =>
+            {
+                self.record_unmade_edits(&breaker)?
+            }
             (None, Some(Writes { breaker, files })) => breaker.complete(&files)?,
             (None, None) => None,
         };
@@ -205,6 +212,27 @@ impl Follower<'_> {
             self.breaker(None)?.iter().for_each(Breaker::end_line);
         }
         self.follow_result(has_edited, &mut verdict.effects)
+    }
+
+    /// In a rehearsal no file changes, so the edits are taken from what the tool was given.
+    fn record_unmade_edits(&self, breaker: &Breaker<'_>) -> Result<Option<Edited>, Error> {
+        let (call, mut all) = (&self.event.call, None::<Edited>);
+        for request in &call.requests {
+            let (path, old, new) = match request {
+                Request::Write { path, content, .. } => (path, String::new(), content.clone()),
+                Request::Edit { path, replacements } => {
+                    let (old, new): (Vec<_>, Vec<_>) = replacements.iter().cloned().unzip();
+                    (path, old.join("\n"), new.join("\n"))
+                }
+                _ => continue,
+            };
+            let path = tg_base::paths::join(&call.cwd, path);
+            let Some(file) = breaker.relative(&path, false) else { continue };
+            let mut edited = breaker.record_edit(file, Written::Texts(&old, Some(&new)))?;
+            edited.notes.extend(all.into_iter().flat_map(|earlier| earlier.notes));
+            all = Some(edited);
+        }
+        Ok(all)
     }
 
     fn remind(&self, verdict: &mut Verdict) -> Result<(), Error> {

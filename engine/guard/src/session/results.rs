@@ -64,14 +64,20 @@ impl Session<'_> {
             Delivered { tokens, sight, masked: mask.map(|mask| mask.rule.clone()), trimmed: None };
         let shows_a_file =
             summaries.iter().any(|action| action.on == On::Read && action.is_shown());
+        let has_strays = self.call.outcome.is_replaceable && shows_saved_results(text, summaries);
+        let is_changed = mask.is_some() || has_strays;
         let masked = |text: &str| {
-            let mut masked = String::new();
-            policy.mask_into(text, shows_a_file, &mut masked);
+            let own = has_strays.then(|| saved::without_hits(text)).flatten();
+            let (text, mut masked) = (own.as_deref().unwrap_or(text), String::new());
+            match mask {
+                Some(_) => policy.mask_into(text, shows_a_file, &mut masked),
+                None => masked.push_str(text),
+            }
             masked
         };
 
         if let Some((keep, rule)) = trim {
-            let text = if mask.is_some() { masked(text).into() } else { Cow::Borrowed(text) };
+            let text = if is_changed { masked(text).into() } else { Cow::Borrowed(text) };
             let most_bytes = self.event.host.max_replacement_bytes();
             let plan = Plan { rule, keep, shown, most_bytes, summaries, policy };
             if let Some(short) = quietly(|| self.cut(&text, &plan, sight)) {
@@ -86,7 +92,7 @@ impl Session<'_> {
                 return (Some(Effect::ReplaceResult(short)), delivered);
             }
         }
-        let replacement = mask.map(|_| match self.event.parts.as_slice() {
+        let replacement = is_changed.then(|| match self.event.parts.as_slice() {
             [] => Effect::ReplaceResult(masked(text)),
             parts => Effect::ReplaceParts(parts.iter().copied().map(masked).collect()),
         });
@@ -146,6 +152,14 @@ impl Plan<'_> {
         };
         Some(short).filter(|short| self.fits(short, text))
     }
+}
+
+/// Whether a search or a listing has run into saved results that it did not ask for. Some programs,
+/// such as `grep -r`, do not skip what git ignores.
+fn shows_saved_results(text: &str, summaries: &[ActionSummary]) -> bool {
+    summaries.iter().any(|action| matches!(action.on, On::Search | On::List))
+        && !summaries.iter().filter_map(|action| action.path.as_deref()).any(saved::holds)
+        && saved::without_hits(text).is_some()
 }
 
 /// How many characters like those at the start of `text` take `bytes`.

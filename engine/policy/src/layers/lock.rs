@@ -163,7 +163,7 @@ pub fn vendor_folder(lock: &str) -> String {
 
 /// The folder of copies that is the user's alone.
 pub fn state_folder(machine: &Machine) -> Option<String> {
-    Some(paths::join(&machine.state_dir()?, "sources"))
+    Some(paths::join(&machine.lasting_state_dir()?, "sources"))
 }
 
 /// The name of a commit's copy in either folder, such as `acme-policy-1a2b3c4d5e6f`.
