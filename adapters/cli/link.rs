@@ -87,6 +87,7 @@ fn make(path: &Path, program: &Path) -> io::Result<&'static str> {
     if path.symlink_metadata().is_ok() {
         return Err(io::Error::other("another file has that name; uninstall it, or use `--dir`"));
     }
+    tg_base::links::check(path)?;
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     #[cfg(unix)]
     std::os::unix::fs::symlink(program, path)?;

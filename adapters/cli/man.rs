@@ -1,6 +1,5 @@
 //! `tg man`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -50,7 +49,6 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Exit> {
 /// Writes the pages of `command` and of those below it, and counts them.
 fn write_all(command: &Command, directory: &Path) -> anyhow::Result<usize> {
     let (name, text) = page(command)?;
-    fs::create_dir_all(directory)?;
     tg_base::file::replace(directory.join(name), text.as_bytes(), tg_base::file::Access::Usual)?;
     let mut below = command.get_subcommands().filter(|it| !it.is_hide_set());
     below.try_fold(1, |count, it| Ok(count + write_all(it, directory)?))

@@ -1,14 +1,18 @@
 //! The one place that writes files. Clippy's `disallowed-methods` keeps the others from it.
+//!
+//! No write follows a project's [link](crate::links) out of the project.
 #![expect(clippy::disallowed_methods, reason = "this is the one place")]
 
 use std::fs::{self, DirBuilder, Metadata, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::NamedTempFile;
+
+use crate::links;
 
 /// Who may read a file that is written.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +36,7 @@ pub struct Draft {
 impl Draft {
     /// An empty draft in `folder`, which is made if it is missing.
     pub fn new(folder: &Path, access: Access<'_>) -> io::Result<Self> {
+        links::check(if folder == Path::new("") { Path::new(".") } else { folder })?;
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         if matches!(access, Access::Usual) {
@@ -96,11 +101,42 @@ pub fn create(path: impl AsRef<Path>, bytes: &[u8], access: Access<'_>) -> io::R
 
 /// Writes through whatever is at `path`, such as a link or a device. A new file is private.
 pub fn overwrite(path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
-    private_options().write(true).truncate(true).open(path)?.write_all(bytes)
+    links::check(&path)?;
+    let mut options = private_options();
+    options.write(true).truncate(true);
+    // A pipe that nobody reads would hold the open for ever.
+    #[cfg(unix)]
+    let _waiting = options.clone().custom_flags(libc::O_NONBLOCK).open(&path)?;
+    options.open(path)?.write_all(bytes)
+}
+
+/// The first `most` bytes of a regular file. A pipe or a device might never end.
+pub fn read_start(path: impl AsRef<Path>, most: u64) -> io::Result<Vec<u8>> {
+    let metadata = fs::metadata(&path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    // The kernel's files claim to be empty, and some of them block when read.
+    fs::File::open(path)?
+        .take(if metadata.len() == 0 { 0 } else { most })
+        .read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// All of a regular file, which may have `most` bytes.
+pub fn read(path: impl AsRef<Path>, most: u64) -> io::Result<Vec<u8>> {
+    if fs::metadata(&path)?.len() > most {
+        let (size, unit) = if most < 1 << 20 { (most >> 10, "KiB") } else { (most >> 20, "MiB") };
+        let cause = format!("it is larger than {size} {unit}");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+    }
+    read_start(path, most)
 }
 
 /// Moves a file in one step.
 pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
+    to.as_ref().parent().filter(|it| it.is_dir()).map_or(Ok(()), links::check)?;
     fs::rename(from, to)
 }
 

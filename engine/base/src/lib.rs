@@ -4,6 +4,7 @@
 
 pub mod file;
 pub mod lines;
+pub mod links;
 pub mod paths;
 pub mod process;
 pub mod text;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::file::{self, Access};
-use crate::text;
+use crate::{links, text};
 
 const BOM: char = '\u{FEFF}';
 const MAX_BYTES: u64 = 16 << 20;
@@ -94,8 +94,14 @@ pub fn read(path: &str) -> Result<Option<Content>, Error> {
         Err(error) => Err(error.into()),
         Ok(metadata) if !metadata.is_file() => Err(Error::NotAFile),
         Ok(metadata) if metadata.len() > MAX_BYTES => Err(Error::TooLarge),
-        Ok(_) => Content::decode(&fs::read(path)?).map(Some).ok_or(Error::NotText),
+        Ok(_) => Content::decode(&file::read(path, MAX_BYTES)?).map(Some).ok_or(Error::NotText),
     }
+}
+
+/// The same of a file that is to be [written](write), so that a refusal comes before any of it shows.
+pub fn read_to_edit(path: &str) -> Result<Option<Content>, Error> {
+    links::check(path)?;
+    read(path)
 }
 
 /// Where writing to `path` would land, with every link followed, though it may not exist yet.
@@ -122,6 +128,7 @@ pub fn missing_directories(path: &str) -> Vec<PathBuf> {
 
 /// Replaces the file at `path` in one step, so that a reader sees the old content or the new.
 pub fn write(path: &str, content: &Content) -> Result<(), Error> {
+    links::check(path)?;
     let path = destination(Path::new(path))?;
     let old = fs::metadata(&path).ok();
     if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
@@ -132,5 +139,6 @@ pub fn write(path: &str, content: &Content) -> Result<(), Error> {
 
 /// Removes the file at `path`. A link to it is the user's, and stays.
 pub fn remove(path: &str) -> Result<(), Error> {
+    links::check(path)?;
     Ok(fs::remove_file(destination(Path::new(path))?)?)
 }

@@ -22,6 +22,9 @@ const MAX_VALUES: usize = 3;
 /// How far a message counts on its own account, where no test has counted.
 const COUNT_FOR_MESSAGES: u64 = 400;
 
+/// In the place of a file's text, which a rule could otherwise quote from a file that it refuses.
+const NOT_SHOWN: &str = "(not shown)";
+
 impl Subject<'_> {
     pub fn finding(&self, candidate: &Candidate, decision: Decision) -> Option<Finding> {
         let about: About = self.policy.get(candidate.about)?;
@@ -67,6 +70,9 @@ impl Subject<'_> {
 
     /// A fact's value in prose.
     pub fn show(&self, fact: Fact) -> String {
+        if fact == Fact::FileText && !matches!(self.on, On::PreCommit | On::CommitMsg) {
+            return NOT_SHOWN.to_owned();
+        }
         let number = |number: u64| {
             if fact.declaration().kind == Type::Size { size(number) } else { grouped(number) }
         };
@@ -106,6 +112,7 @@ impl Subject<'_> {
     /// A fact's value as words of a command.
     fn argument(&self, fact: Fact) -> String {
         let words = match &*self.value(fact, 1) {
+            _ if fact == Fact::FileText => return self.show(fact),
             Value::Number(number) | Value::AtLeast(number) => return number.to_string(),
             Value::Texts(_) | Value::Located { .. } => self.texts(fact),
             _ => return self.show(fact),

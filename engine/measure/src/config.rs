@@ -1,8 +1,7 @@
 //! Another program's settings file, in JSON, TOML or YAML as people save them.
 
 use std::fmt;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::ErrorKind;
 
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{ast, parse_to_ast};
@@ -59,7 +58,7 @@ pub struct Leaf {
 impl Config {
     /// Reads the file at `path`, in the format that its name says. `None` if there is none.
     pub fn read(path: &str) -> Option<Result<Self, Damage>> {
-        match bytes_of(path, MAX_BYTES) {
+        match tg_base::links::check(path).and_then(|()| tg_base::file::read(path, MAX_BYTES)) {
             Ok(bytes) => Some(Self::parse(path, bytes)),
             Err(it) if matches!(it.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
             Err(it) => Some(Err(Damage { cause: format!("it cannot be read: {it}"), line: None })),
@@ -151,24 +150,6 @@ fn visit_json(value: &ast::Value<'_>, keys: &[String], add: &mut Add<'_>) {
 /// The keys that lead to `key` in what `keys` lead to.
 pub(crate) fn below(keys: &[String], key: impl ToString) -> Vec<String> {
     [keys, &[key.to_string()]].concat()
-}
-
-/// The bytes of a regular file of at most `limit`.
-pub(crate) fn bytes_of(path: &str, limit: u64) -> io::Result<Vec<u8>> {
-    if fs::metadata(path)?.len() > limit {
-        return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
-    }
-    head_of(path, limit)
-}
-
-/// The first `limit` bytes of a regular file. Opening a pipe would wait for ever.
-pub(crate) fn head_of(path: &str, limit: u64) -> io::Result<Vec<u8>> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 /// The value at a dotted `path`. Each segment goes through `fill`, so it may hold dots after all.

@@ -1,7 +1,7 @@
 //! The values of limits and lists, which tests refer to as `$name`.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -10,8 +10,8 @@ use crate::merge::{Merged, Setting};
 use crate::problem::{Code, Mark, Origin, Problem, reach, suggest};
 use crate::written::ListEdit;
 
-/// Lists that refer to lists could otherwise double at every step.
-const MAX_LIST_ENTRIES: usize = 1_000_000;
+/// What references may copy in all, since lists that refer to lists can double at every step.
+const MAX_COPIED_BYTES: usize = 64 << 20;
 const MAX_REFERENCE_DEPTH: usize = 32;
 const UNITS: [(&str, f64); 10] = [
     ("", 1.0),
@@ -36,6 +36,7 @@ pub struct Names<'s> {
     lists: HashMap<&'s str, Option<List>>,
     names: Vec<&'s str>,
     searches: Cell<usize>,
+    copied_bytes: usize,
 }
 
 /// The name in `$name`. `$$` starts text with a dollar.
@@ -150,8 +151,8 @@ impl<'s> Names<'s> {
                 ListEdit::Edit(edits) => {
                     entries.extend(expand(&edits.add, edit.origin.child("add")));
                     let removed = expand(&edits.remove, edit.origin.child("remove"));
-                    entries
-                        .retain(|entry| removed.iter().all(|removed| removed.value != entry.value));
+                    let removed: HashSet<_> = removed.iter().map(|it| &it.value).collect();
+                    entries.retain(|entry| !removed.contains(&entry.value));
                     if position == 0 {
                         let others = merged.lists.keys().copied().filter(|other| *other != name);
                         let others = others.take(reach(problems.len()));
@@ -189,11 +190,18 @@ impl<'s> Names<'s> {
                 continue;
             }
             match self.resolve(name, merged, open, problems) {
-                Some(list) if entries.len() + list.len() <= MAX_LIST_ENTRIES => {
+                Some(list) if self.copied_bytes <= MAX_COPIED_BYTES => {
+                    let bytes = |it: &Setting<String>| {
+                        size_of_val(it) + it.value.len() + it.origin.key.len()
+                    };
+                    self.copied_bytes += list.iter().map(bytes).sum::<usize>();
                     entries.extend(list.iter().cloned())
                 }
                 Some(_) => {
-                    let message = format!("the list has more than {MAX_LIST_ENTRIES} entries");
+                    let message = format!(
+                        "lists include more than {} MiB of each other",
+                        MAX_COPIED_BYTES >> 20
+                    );
                     let help = "include each list once";
                     problems.push(origin.problem(Code::TooLarge, message, help));
                     return Vec::new();

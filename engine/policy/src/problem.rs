@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use crate::vocabulary::words;
 
+const MAX_KEY_BYTES: usize = 512;
+
 words! {
     /// The stable name of a kind of problem. Those that can break a file are declared first.
     Code {
@@ -102,7 +104,10 @@ impl Origin {
     #[must_use]
     pub fn child(&self, key: impl std::fmt::Display) -> Self {
         let dot = if self.key.is_empty() { "" } else { "." };
-        Self { layer: self.layer, key: format!("{}{dot}{key}", self.key) }
+        let mut key = format!("{}{dot}{key}", self.key);
+        // Everything below a key has a copy of it.
+        key.truncate(key.floor_char_boundary(MAX_KEY_BYTES));
+        Self { layer: self.layer, key }
     }
 
     /// A problem with the value here.

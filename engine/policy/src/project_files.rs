@@ -51,8 +51,6 @@ pub fn find(
     files
 }
 
-/// A pipe in the place of the file would never end.
 fn read(path: &Path) -> Option<String> {
-    fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
-    Some(text::decode_lossy(&fs::read(path).ok()?))
+    Some(text::decode_lossy(&tg_base::file::read_start(path, MAX_FILE_BYTES).ok()?))
 }

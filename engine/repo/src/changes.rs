@@ -1,14 +1,13 @@
 //! What differs from `HEAD`, as `git status` tells it.
 //!
-//! To compare a file, git runs its clean filter, and a repository's config can name any command
-//! for that. Such filters are switched off. Git would enter a submodule with that submodule's
-//! filters still on, so it is kept out and each submodule is asked in the same way in turn.
+//! Git would enter a submodule with that submodule's [filters](crate::filters) still on, so it is
+//! kept out and each submodule is asked in the same way in turn.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::time::Instant;
 
-use crate::file::{self, Links, join};
+use crate::file::{self, join};
 use crate::{Repo, git};
 
 /// A path that differs from `HEAD`.
@@ -61,9 +60,8 @@ impl Repo {
     }
 
     fn status(&self, relative: &str, deadline: Instant) -> Option<Vec<Change>> {
-        let overrides = self.filter_overrides(deadline)?;
-        let mut arguments: Vec<&str> = overrides.iter().flat_map(|text| ["-c", text]).collect();
-        arguments.extend(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
+        let mut arguments =
+            vec!["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
         arguments.extend(["--ignore-submodules=dirty", "--", git::pathspec(relative)]);
         let mut changes = parse(&self.ask(&arguments, deadline)?)?;
         for path in self.submodules(relative, deadline)? {
@@ -80,37 +78,6 @@ impl Repo {
         let root = join(&self.root, relative);
         fs::symlink_metadata(&root).ok()?.is_dir().then(|| Repo::at(&root, &self.user))?
     }
-
-    /// Settings that switch off every filter in the repository's own config.
-    ///
-    /// Git lists them itself, so that no difference between its parser and ours can hide one.
-    fn filter_overrides(&self, deadline: Instant) -> Option<Vec<String>> {
-        if !self.own_config_files().iter().any(|path| may_define_filter(path)) {
-            return Some(Vec::new());
-        }
-        let listing =
-            self.ask(&["config", "--list", "--show-scope", "--name-only", "-z"], deadline)?;
-        let mut fields = listing.split(|byte| *byte == 0);
-        let mut overrides = Vec::new();
-        while let (Some(scope), Some(key)) = (fields.next(), fields.next()) {
-            if !matches!(scope, b"system" | b"global") && key.starts_with(b"filter.") {
-                // `-c` cannot spell a name that holds `=`.
-                let key = str::from_utf8(key).ok().filter(|key| !key.contains('='))?;
-                let (filter, _) = key.rsplit_once('.')?;
-                let off = ["clean=", "process=", "required=false"];
-                overrides.extend(off.map(|setting| format!("{filter}.{setting}")));
-            }
-        }
-        Some(overrides)
-    }
-}
-
-fn may_define_filter(config_path: &str) -> bool {
-    let Some(bytes) = file::read(config_path, Links::Follow) else {
-        return file::exists(config_path);
-    };
-    let text = String::from_utf8_lossy(&bytes).to_ascii_lowercase();
-    text.contains("[filter") || text.contains("[include")
 }
 
 fn parse(output: &[u8]) -> Option<ByPath> {

@@ -24,6 +24,10 @@ const REPOSITORY_VARIABLES: [&str; 8] = [
 /// A filter or a helper that outlives git may hold its stderr open.
 const WAIT_FOR_COMPLAINT: Duration = Duration::from_millis(500);
 
+/// How long git gets in a repository if the caller sets no deadline. A pipe among its files would
+/// hold it for ever.
+const USUAL_WAIT: Duration = Duration::from_secs(10);
+
 /// Why git gave no answer.
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
@@ -36,6 +40,9 @@ pub enum GitError {
     /// The deadline passed.
     #[error("git took too long")]
     Slow,
+    /// It was not started, since it could have run a command that the repository names.
+    #[error("the repository's git config cannot be checked for commands")]
+    Unchecked,
     /// It printed more than was allowed.
     #[error("git printed too much")]
     TooLong,
@@ -54,21 +61,42 @@ pub struct Git {
     input: Vec<u8>,
     deadline: Option<Instant>,
     max_bytes: u64,
+    is_unchecked: bool,
 }
 
 impl Git {
     fn new() -> Self {
         let command = tg_base::process::command("git");
-        Self { command, input: Vec::new(), deadline: None, max_bytes: u64::MAX }
-            .setting("core.fsmonitor=")
+        Self {
+            command,
+            input: Vec::new(),
+            deadline: None,
+            max_bytes: u64::MAX,
+            is_unchecked: false,
+        }
+        .setting("core.fsmonitor=")
+    }
+
+    /// In a project, whose config may name a command to fetch a missing object or check a signature.
+    fn in_project() -> Self {
+        let mut git = Self::new().setting("log.showSignature=false");
+        git.command.envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")]);
+        git.variable("GIT_OPTIONAL_LOCKS", "0").until(Instant::now() + USUAL_WAIT)
+    }
+
+    /// With the `settings` that switch off the repository's filters. Without them, it never starts.
+    pub(crate) fn without_filters(self, settings: Option<&[String]>) -> Self {
+        let git = Self { is_unchecked: settings.is_none(), ..self };
+        settings.into_iter().flatten().fold(git, |git, setting| git.setting(setting))
     }
 
     /// In the working tree at `root`, which is not trusted: whatever the environment names, git
     /// takes no optional lock, fetches nothing and runs no hook. `user` gives or unsets variables.
     pub(crate) fn sealed(root: &str, user: [(&str, Option<&str>); 2]) -> Self {
-        let mut git = Self::new().setting("core.hooksPath=/dev/null");
+        let mut git = Self::in_project().setting("core.hooksPath=/dev/null");
         for (name, _) in env::vars_os() {
-            let is_kept = KEPT_WHEN_SEALED.iter().any(|kept| name == *kept);
+            let is_kept = KEPT_WHEN_SEALED.iter().any(|kept| name == *kept)
+                || git.command.get_envs().any(|(set, _)| set == name);
             if name.as_encoded_bytes().starts_with(b"GIT_") && !is_kept {
                 git.command.env_remove(name);
             }
@@ -82,15 +110,16 @@ impl Git {
         // `GIT_DIR` would be simpler, but it turns off git's check of the repository's owner.
         git.command
             .envs(crate::file::parent(root).map(|parent| ("GIT_CEILING_DIRECTORIES", parent)))
-            .envs([("GIT_WORK_TREE", "."), ("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")])
-            .args(["-C", root, "--no-optional-locks", "--literal-pathspecs"]);
+            .env("GIT_WORK_TREE", ".")
+            .args(["-C", root, "--literal-pathspecs"]);
         git
     }
 
     /// In `directory`, with this process's variables. In a commit hook, they name the index that
-    /// `git commit -a` stages into.
+    /// `git commit -a` stages into. It is only for questions that look into no file of the working
+    /// tree and write nothing, since filters and hooks stay as they are.
     pub fn inherited(directory: &str) -> Self {
-        let mut git = Self::new();
+        let mut git = Self::in_project();
         git.command.current_dir(directory);
         git
     }
@@ -138,6 +167,9 @@ impl Git {
 
     /// What it prints.
     pub fn run(mut self, arguments: &[&str]) -> Result<Vec<u8>, GitError> {
+        if self.is_unchecked {
+            return Err(GitError::Unchecked);
+        }
         if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             return Err(GitError::Slow);
         }

@@ -12,6 +12,7 @@ mod changes;
 mod config;
 mod count;
 mod file;
+mod filters;
 mod git;
 mod history;
 mod ignore;
@@ -21,6 +22,7 @@ mod refs;
 
 use std::collections::HashMap;
 use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
@@ -43,6 +45,9 @@ pub struct Repo {
     user: User,
     common_dir: OnceLock<String>,
     config: OnceLock<config::Config>,
+    filter_overrides: OnceLock<Option<Vec<String>>>,
+    /// Whether git has run out of time here, which it would do again for every later question.
+    is_slow: AtomicBool,
     ignores: ignore::Cache,
     index: OnceLock<Option<index::Index>>,
     changes: Mutex<HashMap<String, Vec<Change>>>,
@@ -112,6 +117,8 @@ impl Repo {
             user: user.clone(),
             common_dir: OnceLock::new(),
             config: OnceLock::new(),
+            filter_overrides: OnceLock::new(),
+            is_slow: AtomicBool::new(false),
             ignores: ignore::Cache::default(),
             index: OnceLock::new(),
             changes: Mutex::default(),
@@ -128,8 +135,14 @@ impl Repo {
         &self.git_dir
     }
 
-    /// Git in this working tree, whatever the environment names, with no hook and no network.
+    /// Git in this working tree, whatever the environment names, with no network and none of the
+    /// repository's hooks or filters.
     pub fn git(&self) -> Git {
+        let overrides = self.filter_overrides.get_or_init(|| self.filter_overrides());
+        self.sealed_git().without_filters(overrides.as_deref())
+    }
+
+    fn sealed_git(&self) -> Git {
         let User { home, config_home } = &self.user;
         Git::sealed(
             &self.root,
@@ -139,7 +152,13 @@ impl Repo {
 
     /// What git prints, if it succeeds in time.
     fn ask(&self, arguments: &[&str], deadline: Instant) -> Option<Vec<u8>> {
-        self.git().until(deadline).at_most(MAX_ANSWER_BYTES).run(arguments).ok()
+        if self.is_slow.load(Ordering::Relaxed) {
+            return None;
+        }
+        let had_time = Instant::now() < deadline;
+        let answer = self.git().until(deadline).at_most(MAX_ANSWER_BYTES).run(arguments);
+        self.is_slow.store(had_time && matches!(answer, Err(GitError::Slow)), Ordering::Relaxed);
+        answer.ok()
     }
 
     /// A path in the directory that all of the repository's working trees share.

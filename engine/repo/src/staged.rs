@@ -131,8 +131,10 @@ pub fn staged_files() -> Result<Vec<StagedFile>, Error> {
 /// How the index differs from `parent`, or from `HEAD` if there is one.
 fn differences(parent: Option<&str>) -> Result<BTreeMap<Vec<u8>, Difference>, Error> {
     const DIFF: &str = "diff --cached --raw -z --no-abbrev --find-renames --no-relative --no-color";
+    /// Finding the renames in a huge commit is slow, and failing to would reject it.
+    const WAIT_FOR_DIFF: Duration = Duration::from_secs(600);
     let arguments: Vec<_> = DIFF.split(' ').chain(parent).chain(["--"]).collect();
-    let output = Git::inherited(".").run(&arguments)?;
+    let output = Git::inherited(".").until(Instant::now() + WAIT_FOR_DIFF).run(&arguments)?;
     let mut records = crate::git::records(&output);
     let mut differences = BTreeMap::new();
     while let Some(header) = records.next() {

@@ -4,9 +4,10 @@
 //! A project's `contract.md` replaces the text of those, and the rule whose section is `*` carries
 //! the sections that the file adds.
 
-use std::fs;
+use std::io;
+use std::path::Path;
 
-use tg_base::{paths, text};
+use tg_base::{file, links, paths, text};
 use tg_judge::Finding;
 use tg_policy::compiled::{About, Piece, stars_match};
 use tg_policy::{Mode, Policy};
@@ -39,7 +40,7 @@ pub struct Section {
 pub struct Contract {
     /// The project's file.
     pub file: Option<String>,
-    /// Why a file that was found is not used.
+    /// Why a file that was found, or a section of it, is not used.
     pub problem: Option<String>,
     /// The sections that are switched on.
     pub sections: Vec<Section>,
@@ -86,12 +87,23 @@ impl Contract {
         for directory in paths::ancestors(directory) {
             for (name, is_meant) in [(folder.as_str(), true), (NAME, false)] {
                 let path = paths::join(directory, name);
-                match read(&path).map(|text| text.map(|text| parse(&text))) {
-                    Some(Ok(own)) if is_meant || own.iter().any(|(it, _)| is_ours(it)) => {
+                match read(&path, directory).map(|text| text.map(|text| parse(&text))) {
+                    Some(Ok(mut own)) if is_meant || own.iter().any(|it| is_ours(&it.heading)) => {
+                        // Only an empty section asks for the built-in one to go.
+                        let prose = own.extract_if(.., |it| it.has_prose && it.items.is_empty());
+                        let lost = Vec::from_iter(prose.filter(|it| is_ours(&it.heading)));
+                        if let Some(Written { heading, .. }) = lost.first() {
+                            self.problem.get_or_insert(text::printable(&format!(
+                                "{path}: the section `{heading}` has text but no list items, so it \
+                                 is not used. Start each statement with `- `."
+                            )));
+                        }
                         self.file = Some(path);
-                        return own;
+                        return own.into_iter().map(|it| (it.heading, it.items)).collect();
                     }
-                    Some(Err(cause)) => _ = self.problem.get_or_insert(format!("{path} {cause}")),
+                    Some(Err(cause)) => {
+                        self.problem.get_or_insert(format!("{path} is not used: {cause}"));
+                    }
                     _ => {}
                 }
             }
@@ -162,26 +174,33 @@ impl Names<'_> {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-enum Unreadable {
-    #[error("is larger than {} KiB", MAX_BYTES >> 10)]
-    TooLarge,
-    #[error("cannot be read: {0}")]
-    Io(#[from] std::io::Error),
-    #[error("is neither UTF-8 nor UTF-16, at line {}", .0.line)]
-    NotText(#[from] text::NotText),
+fn read(path: &str, directory: &str) -> Option<io::Result<String>> {
+    let bytes = || links::check_from(path, directory).and_then(|()| file::read(path, MAX_BYTES));
+    Path::new(path).is_file().then(|| Ok(text::decode_lossy(&bytes()?)))
 }
 
-fn read(path: &str) -> Option<Result<String, Unreadable>> {
-    let metadata = fs::metadata(path).ok().filter(|metadata| metadata.is_file())?;
-    let text = || Ok(text::decode(&fs::read(path)?)?);
-    Some(if metadata.len() > MAX_BYTES { Err(Unreadable::TooLarge) } else { text() })
+/// A section of the project's file.
+#[derive(Default)]
+struct Written {
+    heading: String,
+    /// Its list items, on a line each.
+    items: String,
+    has_prose: bool,
 }
 
-/// Each `##` heading, with its list items on a line each.
-fn parse(markdown: &str) -> Vec<(String, String)> {
-    let mut sections: Vec<(String, String)> = Vec::new();
-    let (mut is_in_item, mut closer) = (false, None);
+/// The text of the list item that `line` starts, with a bullet or a number.
+fn list_item(line: &str) -> Option<&str> {
+    let (marker, text) = line.split_once([' ', '\t'])?;
+    let is_number = |digits: &str| digits.parse::<u32>().is_ok();
+    let is_marker = matches!(marker, "-" | "*" | "+" | "•")
+        || marker.strip_suffix(['.', ')']).is_some_and(is_number);
+    is_marker.then_some(text)
+}
+
+/// The section under each `##` heading.
+fn parse(markdown: &str) -> Vec<Written> {
+    let mut sections: Vec<Written> = Vec::new();
+    let (mut is_in_item, mut follows_gap, mut closer) = (false, false, None);
     for line in markdown.lines() {
         let bare = line.trim();
         let opened = [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")]
@@ -189,15 +208,23 @@ fn parse(markdown: &str) -> Vec<(String, String)> {
             .find_map(|(open, close)| Some((bare.strip_prefix(open)?, close)));
         if let Some((rest, close)) = closer.map(|close| (bare, close)).or(opened) {
             closer = (!rest.contains(close)).then_some(close);
-        } else if let Some(heading) = line.strip_prefix("## ") {
-            sections.push((heading.trim_end_matches(['#', ' ']).trim().to_owned(), String::new()));
+        } else if let Some(("##", heading)) = bare.split_once([' ', '\t']) {
+            let heading = heading.trim_end_matches(['#', ' ']).trim().to_owned();
+            sections.push(Written { heading, ..Written::default() });
             is_in_item = false;
-        } else if let Some((_, rules)) = sections.last_mut().filter(|_| !bare.is_empty()) {
-            let item = line.strip_prefix("- ").or_else(|| line.strip_prefix("* "));
-            is_in_item = item.is_some() || is_in_item && line.starts_with([' ', '\t']);
+        } else if let Some(section) = sections.last_mut() {
+            let item = list_item(bare);
+            // An item goes on in an indented line, or in one that follows it at once.
+            let goes_on = line.starts_with([' ', '\t']) || !follows_gap && !bare.starts_with('#');
+            follows_gap = bare.is_empty();
+            if follows_gap {
+                continue;
+            }
+            is_in_item = item.is_some() || is_in_item && goes_on;
+            section.has_prose |= !is_in_item;
             if is_in_item {
                 let words = text::printable(&item.unwrap_or(bare).trim().replace('\t', " "));
-                rules.extend([if item.is_some() { "\n- " } else { " " }, &words]);
+                section.items.extend([if item.is_some() { "\n- " } else { " " }, &words]);
             }
         }
     }
@@ -213,6 +240,7 @@ mod tests {
         let markdown = "# Title\n- no\n## One ##\nProse.\n- a\n  b\n\n* c\n<!--\n- no\n-->\n\
                         ```\n## no\n```\n## Two\n";
         let expected = [("One", "\n- a b\n- c"), ("Two", "")];
-        assert_eq!(parse(markdown), expected.map(|(it, text)| (it.to_owned(), text.to_owned())));
+        let sections = Vec::from_iter(parse(markdown).into_iter().map(|it| (it.heading, it.items)));
+        assert_eq!(sections, expected.map(|(it, text)| (it.to_owned(), text.to_owned())));
     }
 }

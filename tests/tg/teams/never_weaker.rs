@@ -227,7 +227,8 @@ impl World {
             let digest =
                 |top: &usize| (stack.layers.get(*top).unwrap().name.clone(), stack.digest(*top));
             records.files.extend(stack.tops.iter().map(digest));
-            records.write(&Records::path(&machine).unwrap()).unwrap();
+            Records::update(&Records::path(&machine).unwrap(), |old| *old = records.clone())
+                .unwrap();
         }
         let judge = Judge::new(builtin, machine);
         let firmness = |command: &&str| {

@@ -67,7 +67,7 @@ impl Edit {
     fn new(
         (Target { file, .. }, exceptions): &(Target, Vec<Exception>),
     ) -> Result<Self, FileError> {
-        let before = user_file::read(file).map_err(cannot_be("edited", file))?;
+        let before = user_file::read_to_edit(file).map_err(cannot_be("edited", file))?;
         let fresh =
             || Content::default().with(format!("version = {}\n", tg_policy::written::VERSION));
         let content = before.clone().unwrap_or_else(fresh);

@@ -98,8 +98,7 @@ impl<'l> Ledger<'l> {
         let broken: Vec<_> = broken.map(|layer| layer.name).collect();
         let is_recorded = !dry_run && broken.is_empty() && !files.is_empty();
         if is_recorded {
-            self.records.files.extend(files.iter().cloned());
-            self.save()?;
+            self.update(|records| records.files.extend(files.iter().cloned()))?;
             // This compiles and caches the policy, so that no call has to.
             self.library.policy(&homes);
         }
@@ -115,18 +114,17 @@ impl<'l> Ledger<'l> {
 
     /// Stops trusting the files that govern `directory`, and gives them.
     pub fn revoke(&mut self, directory: &str) -> Result<Vec<String>, Error> {
-        let governs =
-            |file: &String, _: &mut String| paths::below(directory, directory_of(file)).is_some();
-        let revoked: Vec<_> =
-            self.records.files.extract_if(.., governs).map(|(file, _)| file).collect();
+        let governs = |file: &String| paths::below(directory, directory_of(file)).is_some();
+        let revoked: Vec<_> = self.records.files.keys().filter(|it| governs(it)).cloned().collect();
         if !revoked.is_empty() {
-            self.save()?;
+            self.update(|records| records.files.retain(|file, _| !governs(file)))?;
         }
         Ok(revoked)
     }
 
-    fn save(&self) -> Result<(), FileError> {
-        self.records.write(&self.path).map_err(cannot_be("written", &self.path))
+    fn update(&mut self, change: impl Fn(&mut Records)) -> Result<(), FileError> {
+        change(&mut self.records);
+        Records::update(&self.path, change).map_err(cannot_be("written", &self.path))
     }
 }
 

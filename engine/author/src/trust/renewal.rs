@@ -29,13 +29,14 @@ impl Trusted {
         let Some(path) = Records::path(library.machine()).filter(|_| !self.0.is_empty()) else {
             return Ok(());
         };
-        let (mut records, stack) = (Records::read(&path)?, load(&self.0, library));
-        for top in &stack.tops {
-            if let Some(layer) = stack.layers.get(*top).filter(|it| self.0.contains(&it.name)) {
-                records.files.insert(layer.name.clone(), stack.digest(*top));
+        let stack = load(&self.0, library);
+        Records::update(&path, |records| {
+            for top in &stack.tops {
+                if let Some(layer) = stack.layers.get(*top).filter(|it| self.0.contains(&it.name)) {
+                    records.files.insert(layer.name.clone(), stack.digest(*top));
+                }
             }
-        }
-        records.write(&path)
+        })
     }
 }
 

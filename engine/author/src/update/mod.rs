@@ -11,10 +11,10 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::rc::Rc;
 
-use tg_base::{Machine, paths};
+use tg_base::{Machine, file, links, paths};
 use tg_policy::compile::compile;
 use tg_policy::layers::lock::{self, Lock, LockError};
-use tg_policy::layers::{Fetch, Layer, Tier};
+use tg_policy::layers::{Fetch, Layer, MAX_FILE_BYTES, Tier};
 use tg_policy::{Builtin, Policy, Stack};
 
 use self::fetcher::{Fetcher, Target};
@@ -84,12 +84,11 @@ pub fn run(options: Options, setup: Setup<'_>) -> Result<Report, Error> {
 
 fn target(top: &Layer, options: Options, machine: &Machine) -> Result<Target, Error> {
     let path = top.lock.clone();
-    let old = match std::fs::metadata(&path) {
+    let may_read = if top.tier == Tier::Project { links::check(&path) } else { Ok(()) };
+    let old = match may_read.and_then(|()| file::read(&path, MAX_FILE_BYTES)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Lock::new(Vec::new())),
-        Ok(found) if !found.is_file() => Err(LockError::Damaged("it is not a file".to_owned())),
-        _ => std::fs::read(&path)
-            .map_err(|error| LockError::Damaged(error.to_string()))
-            .and_then(|bytes| Lock::parse(&bytes)),
+        Err(error) => Err(LockError::Damaged(error.to_string())),
+        Ok(bytes) => Lock::parse(&bytes),
     };
     let is_managed = top.tier == Tier::Managed;
     // Only the administrator moves a managed pin, but anyone may fetch what it names.

@@ -5,8 +5,8 @@ use std::{fs, io};
 
 use tg_base::text::decode;
 use tg_base::{file, paths};
-use tg_policy::layers::Loaded;
 use tg_policy::layers::lock::{self, Lock, Pin};
+use tg_policy::layers::{Loaded, MAX_FILE_BYTES};
 
 use crate::FileError;
 use crate::error::cannot_be;
@@ -25,8 +25,8 @@ pub enum Readers {
 /// Writes the files of `loaded` below `folder`, except those that are sound already.
 pub fn write_copy(loaded: &Loaded, folder: &str, readers: Readers) -> Result<(), FileError> {
     for (path, text) in files_of(&loaded.pin, folder).zip(loaded.texts.values()) {
-        let is_file = Path::new(&path).is_file();
-        if is_file && fs::read(&path).is_ok_and(|bytes| decode(&bytes).as_ref() == Ok(text)) {
+        let old = file::read(&path, MAX_FILE_BYTES);
+        if old.is_ok_and(|bytes| decode(&bytes).as_ref() == Ok(text)) {
             continue;
         }
         let written = if readers == Readers::Owner {
@@ -42,7 +42,7 @@ pub fn write_copy(loaded: &Loaded, folder: &str, readers: Readers) -> Result<(),
 /// Writes the lock, or removes it if it pins nothing.
 pub fn write_lock(path: &str, lock: &Lock, readers: Readers) -> Result<(), FileError> {
     let written = if lock.pins.is_empty() {
-        fs::remove_file(path)
+        tg_base::links::check(path).and_then(|()| fs::remove_file(path))
     } else {
         replace(path, &lock.render(), readers)
     };
@@ -77,6 +77,7 @@ fn folders_between<'p>(path: &'p str, top: &str) -> Vec<&'p str> {
 /// A clone could hold a link here that leads anywhere.
 #[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
 fn create_folders(path: &str, top: &str, readers: Readers) -> io::Result<()> {
+    tg_base::links::check(top)?;
     for folder in folders_between(path, top).into_iter().rev().map(Path::new) {
         if folder.is_symlink() {
             return Err(io::Error::other(format!("{} is a symbolic link", folder.display())));

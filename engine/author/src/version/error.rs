@@ -14,6 +14,8 @@ pub enum Error {
     Unresolved(String, std::io::Error),
     #[error("`{0}` has no `{1}`")]
     NotInRevision(String, String),
+    #[error("this clone lacks `{}` at that revision; `git show REVISION:PATH` fetches it", printable(.0))]
+    NotFetched(String),
     #[error("the scratch copy of {0}")]
     Scratch(FileError),
     #[error("in {}, {}", printable(.0), printable(.1))]

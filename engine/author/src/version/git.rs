@@ -3,6 +3,8 @@
 use tg_base::paths;
 use tg_repo::Git;
 
+use super::Error;
+
 fn files(directory: &str, arguments: &[&str]) -> Option<Vec<String>> {
     let names = Git::inherited(directory).run(arguments).ok()?;
     let names = String::from_utf8_lossy(&names);
@@ -33,11 +35,17 @@ pub fn working_files(directory: &str) -> Option<Vec<String>> {
 }
 
 /// The content of a file of `tree`, following links that stay inside it.
-pub fn content(top: &str, tree: &str, relative: &str) -> Option<Vec<u8>> {
-    let wanted = format!("{tree}:{relative}\n");
-    let output = Git::inherited(top)
-        .input(wanted)
-        .run(&["cat-file", "--batch=%(objecttype)", "--follow-symlinks"])
-        .ok()?;
-    Some(output.strip_prefix(b"blob\n")?.strip_suffix(b"\n")?.to_vec())
+pub fn content(top: &str, tree: &str, relative: &str) -> Result<Option<Vec<u8>>, Error> {
+    let git = Git::inherited(top).input(format!("{tree}:{relative}\n"));
+    let output = git.run(&["cat-file", "--batch=%(objecttype)", "--follow-symlinks"]);
+    let output = output.unwrap_or_default();
+    if let Some(blob) = output.strip_prefix(b"blob\n").and_then(|it| it.strip_suffix(b"\n")) {
+        return Ok(Some(blob.to_vec()));
+    }
+    // A partial clone lists files that it does not have.
+    let entry = Git::inherited(top).line(&["--literal-pathspecs", "ls-tree", tree, "--", relative]);
+    if entry.is_ok_and(|entry| !entry.starts_with("100")) {
+        return Ok(None);
+    }
+    Err(Error::NotFetched(relative.to_owned()))
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use tg_base::paths;
 use tg_policy::Stack;
-use tg_policy::layers::{FOLDER, is_policy_name};
+use tg_policy::layers::{FOLDER, MAX_FILE_BYTES, is_policy_name};
 use tg_policy::written::TextOr;
 
 use super::{Error, git};
@@ -104,8 +104,8 @@ impl Revision {
                 continue;
             }
             let content = match paths::below(&file, &self.top) {
-                Some(relative) => git::content(&self.top, &self.tree, relative),
-                None => fs::read(&file).ok(),
+                Some(relative) => git::content(&self.top, &self.tree, relative)?,
+                None => tg_base::file::read(&file, MAX_FILE_BYTES).ok(),
             };
             // A submodule or a link that leaves the repository has no content at a revision.
             let Some(content) = content else { continue };

@@ -52,10 +52,15 @@ pub fn regular(path: &str) -> Result<fs::Metadata, Damaged> {
 }
 
 fn bytes(path: &str) -> Result<Vec<u8>, Damaged> {
-    if regular(path)?.len() > MAX_BYTES {
-        return Err(Damaged::new(path, format!("it is larger than {} MiB", MAX_BYTES >> 20)));
-    }
-    fs::read(path).map_err(|error| unreadable(path, &error))
+    tg_base::file::read(path, MAX_BYTES).map_err(|error| match error.kind() {
+        io::ErrorKind::FileTooLarge | io::ErrorKind::Other => Damaged::new(path, error),
+        _ => unreadable(path, &error),
+    })
+}
+
+/// Fails if a project's link leads `path` outside. Such a file may be counted, but not quoted.
+pub fn may_quote(path: &str) -> Result<(), Damaged> {
+    tg_base::links::check(path).map_err(|cause| Damaged::new(path, cause))
 }
 
 /// The text of `path`, with `\n` line ends.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tg_base::{Machine, paths, text};
 
 use super::dialect::{Dialect, Meaning};
-use crate::config::{HIDDEN, bytes_of};
+use crate::config::HIDDEN;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// Hiding anything shorter would garble every message, and it can hardly be a secret.
@@ -107,7 +107,7 @@ impl<'f> Filler<'f> {
     }
 
     fn read(&mut self, folder: &str, path: &str) -> Option<String> {
-        let bytes = bytes_of(&self.machine.resolve(folder, path), MAX_FILE_BYTES);
+        let bytes = tg_base::file::read(&self.machine.resolve(folder, path), MAX_FILE_BYTES);
         let text = bytes.ok().and_then(|bytes| text::decode(&bytes).ok());
         self.missing.extend(text.is_none().then(|| format!("{path} cannot be read")));
         text

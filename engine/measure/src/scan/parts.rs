@@ -148,7 +148,8 @@ impl Project<'_> {
     }
 
     fn text_of(&self, path: &str) -> Option<String> {
-        let bytes = config::head_of(path, MAX_TEXT_BYTES).ok()?;
+        tg_base::links::check(path).ok()?;
+        let bytes = tg_base::file::read_start(path, MAX_TEXT_BYTES).ok()?;
         (!text::is_binary(&bytes)).then(|| text::decode_lossy(&bytes))
     }
 

@@ -2,11 +2,12 @@
 //!
 //! A folder counts as a file whose content is the names in it, which covers absent files too.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::fs::{self, Metadata};
+use std::io;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
+use tg_base::file;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{MAX_FILE_BYTES, Stack};
@@ -74,25 +75,10 @@ impl Consulted {
     fn read(path: &str, is_folder: bool) -> (Self, io::Result<Vec<u8>>) {
         let metadata = fs::metadata(path);
         let stamp = metadata.as_ref().ok().and_then(Stamp::of).filter(Stamp::is_settled);
-        let content = metadata
-            .and_then(|metadata| if is_folder { list(path) } else { read(path, &metadata) });
+        let content = if is_folder { list(path) } else { file::read(path, MAX_FILE_BYTES) };
         let digest = content.as_deref().ok().map(xxh3_128);
         (Self { path: path.to_owned(), is_folder, stamp, digest }, content)
     }
-}
-
-fn read(path: &str, metadata: &Metadata) -> io::Result<Vec<u8>> {
-    // Opening a pipe would hang the call.
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    if metadata.len() > MAX_FILE_BYTES {
-        let cause = format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20);
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
-    }
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 fn list(folder: &str) -> io::Result<Vec<u8>> {

@@ -147,7 +147,7 @@ impl Stack {
         })?;
         let snapshot = match fetched.flatten() {
             Some(snapshot) => snapshot,
-            None => self.verified_copy(&source, &owner.lock, machine).map_err(refuse)?,
+            None => self.verified_copy(&source, owner, machine).map_err(refuse)?,
         };
         let (folder, commit) = (snapshot.folder.clone(), snapshot.commit.clone());
         let inside = Inside { source: source.clone(), snapshot };
@@ -169,14 +169,15 @@ impl Stack {
     fn verified_copy(
         &mut self,
         source: &Source,
-        lock_path: &str,
+        owner: &Owner,
         machine: &Machine,
     ) -> Result<FetchedCommit, Failure> {
+        let lock_path = owner.lock.as_str();
         let beside = paths::parent(lock_path).filter(|folder| paths::name(folder) == FOLDER);
         let directory = beside.and_then(paths::parent).map(paths::name);
         let place = directory.map(|name| format!(" in {name}/")).unwrap_or_default();
         let run = |flags: &str| format!("run `tg policy update{flags}`{place}");
-        let lock = match self.consult_file(lock_path) {
+        let lock = match self.consult_own_file(lock_path, owner.tier) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Lock::new(Vec::new())),
             Err(error) => Err(LockError::Damaged(error.to_string())),
             Ok(bytes) => Lock::parse(&bytes),

@@ -10,7 +10,7 @@ use super::Tier;
 use super::older::Lookout;
 
 /// The folder that holds a directory's policy.
-pub const FOLDER: &str = ".token-guard";
+pub const FOLDER: &str = tg_base::links::POLICY_FOLDER;
 
 /// The administrator's folder. No variable moves it, since that would shed its locks.
 pub const MANAGED_FOLDER: &str = if cfg!(windows) {

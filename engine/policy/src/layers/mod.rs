@@ -3,6 +3,7 @@
 mod consulted;
 pub(crate) mod environment;
 mod extends;
+mod foreign;
 mod git;
 mod harnesses;
 mod homes;
@@ -252,12 +253,23 @@ impl Stack {
             Some(inside) => inside.read(path),
             None => self.consult_file(path),
         };
-        let text = bytes.and_then(|bytes| text::decode(&bytes).map_err(io::Error::other));
-        let text = match text {
-            Ok(text) => text,
+        let admitted = bytes.and_then(|bytes| {
+            let text = text::decode_lossy(&bytes);
+            self.admit(path, &text, owner).map(|()| (text, text::decode(&bytes).err()))
+        });
+        let (text, stray) = match admitted {
+            Ok(admitted) => admitted,
             Err(error) => return self.add_unreadable(path, owner, &error),
         };
+        // The byte may be part of a pattern, so the file is not taken at its word.
+        let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
         let index = self.add_text(path.to_owned(), text, owner);
+        self.problems.extend(stray.map(|cause| {
+            let help = "save the file as UTF-8";
+            Origin::top(index)
+                .problem(Code::Syntax, cause.to_string(), help)
+                .at(Mark::Bytes(at..at))
+        }));
         self.follow_extends(index, owner, machine);
         index
     }
@@ -266,7 +278,8 @@ impl Stack {
         let too_large = cause.kind() == io::ErrorKind::FileTooLarge;
         let code = if too_large { Code::TooLarge } else { Code::Unreadable };
         let index = self.add_text(path.to_owned(), String::new(), owner);
-        let help = format!("make it a readable UTF-8 file of at most {} MiB", MAX_FILE_BYTES >> 20);
+        let help =
+            if too_large { "make it smaller" } else { "make it a policy file that can be read" };
         let message = format!("cannot be read: {cause}");
         self.problems.push(Origin::top(index).problem(code, message, help));
         index

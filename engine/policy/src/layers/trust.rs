@@ -41,10 +41,17 @@ impl Records {
         }
     }
 
-    /// Replaces the file at `path`.
-    pub fn write(&self, path: &str) -> io::Result<()> {
-        let text = serde_json::to_string_pretty(self)? + "\n";
-        file::replace(path, text.as_bytes(), file::Access::Private)
+    /// Applies `change` to the records at `path`. Runs at the same time take turns, so that none
+    /// writes the file without another's record.
+    pub fn update<T>(path: &str, change: impl FnOnce(&mut Self) -> T) -> io::Result<T> {
+        file::create_private_folder(paths::parent(path).unwrap_or(path).as_ref())?;
+        let turn = file::private_options().write(true).open(format!("{path}.lock"))?;
+        // Some network disks have no locks.
+        _ = turn.lock();
+        let mut records = Self::read(path)?;
+        let outcome = change(&mut records);
+        let text = serde_json::to_string_pretty(&records)? + "\n";
+        file::replace(path, text.as_bytes(), file::Access::Private).map(|()| outcome)
     }
 
     fn parse(bytes: &[u8]) -> io::Result<Self> {

@@ -96,6 +96,7 @@ struct Checker<'c> {
 impl Checker<'_> {
     /// The distinct references in `doc`. With `fenced`, commands in shell blocks count too.
     fn check(&self, doc: &str, fenced: bool) -> Result<Vec<Reference>, Damaged> {
+        files::may_quote(doc)?;
         let text = files::read_prose(doc)?;
         let folder = tg_base::paths::parent(doc).unwrap_or(doc);
         let (mut references, mut settled, mut unchecked) =

@@ -60,8 +60,9 @@ impl Plan {
     pub(super) fn new(paths: Vec<String>, length: Length, damaged: Vec<Damaged>) -> Self {
         let mut plan = Self { max_len: length.most.0, damaged, ..Self::default() };
         for path in paths.into_iter().unique_by(|path| files::real(path)) {
-            let Some(skill) = noting(Skill::read(path, &Source::default()), &mut plan.damaged)
-            else {
+            let skill =
+                files::may_quote(&path).and_then(|()| Skill::read(path, &Source::default()));
+            let Some(skill) = noting(skill, &mut plan.damaged) else {
                 continue;
             };
             let Skill { name, path, description, tokens: before, .. } = skill;

@@ -6,9 +6,10 @@ use std::ops::Range;
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::Value;
-use tg_base::text;
+use tg_base::{file, links, text};
 
 use crate::document::{Document, Format};
+use crate::layers::MAX_FILE_BYTES;
 use crate::problem::Mark;
 
 /// A file that should hold one JSON object. Comments and trailing commas are allowed.
@@ -24,6 +25,11 @@ pub struct JsonFile {
 }
 
 impl JsonFile {
+    /// Reads a file that may have come with a project.
+    pub fn read(path: &str) -> Self {
+        Self::parse(links::check(path).and_then(|()| file::read(path, MAX_FILE_BYTES)))
+    }
+
     /// Parses what reading the file gave.
     pub fn parse(bytes: io::Result<Vec<u8>>) -> Self {
         Self::decode(bytes, Self::from_json)
@@ -36,7 +42,7 @@ impl JsonFile {
 
     fn decode(bytes: io::Result<Vec<u8>>, parse: fn(String) -> Self) -> Self {
         let bytes = bytes.map_err(|error| format!("it cannot be read: {error}"));
-        let text = bytes.and_then(|bytes| text::decode(&bytes).map_err(|cause| cause.to_string()));
+        let text = bytes.map(|bytes| text::decode_lossy(&bytes));
         text.map_or_else(|cause| Self { corrupt: Some((cause, 0..0)), ..Self::default() }, parse)
     }
 

@@ -102,9 +102,10 @@ impl Stack {
             else {
                 continue;
             };
+            let bytes = self.consult_own_file(&home.path, home.tier);
             let json = match Format::of(kind) {
-                Format::Yaml => JsonFile::parse_yaml(self.consult_file(&home.path)),
-                Format::Toml => JsonFile::parse(self.consult_file(&home.path)),
+                Format::Yaml => JsonFile::parse_yaml(bytes),
+                Format::Toml => JsonFile::parse(bytes),
             };
             let is_skipped = json.corrupt.is_some()
                 || file.skipped_if.iter().any(|(key, value)| json.value.get(key) == Some(value));
