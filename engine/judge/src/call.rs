@@ -27,6 +27,9 @@ pub struct Call {
     pub staged: Vec<StagedFile>,
     /// The parts of the project that is scanned.
     pub scanned: Vec<Scanned>,
+    /// Whether it is a rule's example. No file outside the project is opened for one, since a
+    /// stranger may have written it and reports quote what was found.
+    pub is_example: bool,
 }
 
 /// Facts that are taken as stated, for every action that has them, rather than worked out.

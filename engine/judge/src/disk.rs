@@ -59,6 +59,7 @@ pub struct Disk<'m> {
     cache: Rc<FileCache>,
     deadline: OnceCell<Instant>,
     statuses: Cell<usize>,
+    is_example: bool,
 }
 
 impl<'m> Disk<'m> {
@@ -73,6 +74,7 @@ impl<'m> Disk<'m> {
             cache,
             deadline: OnceCell::new(),
             statuses: Cell::new(0),
+            is_example: call.is_example,
         };
         disk.cwd = disk.resolve(&paths::portable(&call.cwd), false);
         let start = call.project.as_ref().unwrap_or(&call.cwd);
@@ -186,6 +188,9 @@ impl<'m> Disk<'m> {
 
     /// The regular file at the resolved `path`.
     pub fn open(&self, path: &str) -> Option<File> {
+        if self.is_example && paths::below(path, self.project()).is_none() {
+            return None;
+        }
         // The kernel's files claim to be empty, and some of them block when read.
         matches!(self.entry(path), Entry::File(1..)).then(|| File::open(path).ok())?
     }

@@ -5,6 +5,7 @@
 
 use std::fs::{self, File};
 use std::hash::Hash;
+use std::time::Duration;
 
 use itertools::Itertools;
 use tg_base::{Machine, file, paths};
@@ -67,6 +68,22 @@ impl Slot {
         if file::replace(&self.path, &bytes, file::Access::Private).is_ok() {
             self.prune();
         }
+    }
+
+    /// Notes that the files in this `state` took too long to compile.
+    pub fn note_slow(&self, state: &str) {
+        _ = file::replace(self.slow_note(), state.as_bytes(), file::Access::Private);
+    }
+
+    /// Whether that was noted `within` this time.
+    pub fn was_slow(&self, state: &str, within: Duration) -> bool {
+        let note = self.slow_note();
+        file::age(note.as_ref()).is_some_and(|age| age < within)
+            && fs::read(note).is_ok_and(|noted| noted == state.as_bytes())
+    }
+
+    fn slow_note(&self) -> String {
+        format!("{}.slow", self.path)
     }
 
     fn prune(&self) {

@@ -1,7 +1,11 @@
 //! The policy in force in each directory, compiled at most once and cached across calls.
 
-use std::cell::RefCell;
+mod patience;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::rc::Rc;
+use std::time::Instant;
 
 use tg_base::Machine;
 
@@ -9,7 +13,7 @@ use crate::cache::Slot;
 use crate::compile::compile;
 use crate::compiled::Policy;
 use crate::compiled::image::Bytes;
-use crate::layers::{Fetch, Finder, Home, Stack};
+use crate::layers::{Consulted, Fetch, Finder, Home, Stack, environment};
 
 /// The packs that a program ships, and their compiled image.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,12 +31,29 @@ impl Builtin {
     }
 }
 
+/// An image, and the files that it was made from.
+type Compiled = (Vec<u8>, Vec<Consulted>);
+
+fn compiled(builtin: Builtin, machine: &Machine, homes: &[Home]) -> Compiled {
+    let stack = Stack::load(builtin.files, machine, homes);
+    (compile(&stack, &builtin.policy()).image, stack.consulted)
+}
+
+fn stored((image, consulted): Compiled, slot: Option<&Slot>) -> Policy {
+    slot.iter().for_each(|slot| slot.store(&consulted, &image));
+    Policy::new(image)
+}
+
 /// Finds, compiles and remembers one machine's policies.
 pub struct Library {
     builtin: Builtin,
     machine: Machine,
     finder: Finder,
     opened: RefCell<Vec<(Vec<Home>, Rc<Policy>)>>,
+    /// When untrusted files must have had their say on the call that is being judged.
+    deadline: Cell<Option<Instant>>,
+    /// The project homes that have been opened without their untrusted files.
+    hurried: RefCell<HashSet<Vec<Home>>>,
 }
 
 impl Library {
@@ -40,7 +61,14 @@ impl Library {
     pub fn new(builtin: Builtin, machine: Machine) -> Self {
         let image = builtin.policy();
         let finder = Finder::new(&machine, image.get(image.root().lookout).unwrap_or_default());
-        Self { builtin, machine, finder, opened: RefCell::default() }
+        Self {
+            builtin,
+            machine,
+            finder,
+            opened: RefCell::default(),
+            deadline: Cell::default(),
+            hurried: RefCell::default(),
+        }
     }
 
     /// Also looks for the older tools' files that matter only to commits.
@@ -86,6 +114,7 @@ impl Library {
             return Rc::clone(policy);
         }
         let policy = Rc::new(self.open(project_homes, earlier.is_none()));
+        policy.set_deadline(self.deadline.get());
         opened.push((project_homes.to_vec(), Rc::clone(&policy)));
         policy
     }
@@ -96,20 +125,26 @@ impl Library {
     }
 
     fn open(&self, project_homes: &[Home], use_cache: bool) -> Policy {
-        let (homes, builtin) = (self.all_homes(project_homes), self.builtin.policy());
-        let settings =
-            crate::layers::environment::settings(&self.machine, &self.finder.lookout.variables);
-        if homes.is_empty() && settings.is_empty() {
-            return builtin;
+        if self.all_homes(project_homes).is_empty() && self.variables().is_empty() {
+            return self.builtin.policy();
         }
-        let slot = Slot::new(&self.machine, builtin.root().build, &homes, &settings);
-        let cached = slot.as_ref().filter(|_| use_cache).and_then(Slot::open);
-        cached.unwrap_or_else(|| {
-            let stack = self.stack(project_homes);
-            let image = compile(&stack, &builtin).image;
-            slot.iter().for_each(|slot| slot.store(&stack.consulted, &image));
-            Policy::new(image)
-        })
+        if self.is_late() && !project_homes.is_empty() {
+            return self.without_untrusted(project_homes);
+        }
+        let slot = self.slot(project_homes);
+        let slot = slot.as_ref();
+        let cached = slot.filter(|_| use_cache).and_then(Slot::open);
+        let fresh = || Some(stored(self.compile_in_time(project_homes, slot)?, slot));
+        cached.or_else(fresh).unwrap_or_else(|| self.without_untrusted(project_homes))
+    }
+
+    fn slot(&self, project_homes: &[Home]) -> Option<Slot> {
+        let build = self.builtin.policy().root().build;
+        Slot::new(&self.machine, build, &self.all_homes(project_homes), &self.variables())
+    }
+
+    fn variables(&self) -> Vec<(&str, &str)> {
+        environment::settings(&self.machine, &self.finder.lookout.variables)
     }
 
     /// `project_homes` among the machine's own, earliest first.

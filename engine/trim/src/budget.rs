@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use tg_policy::{Count, Policy};
 
-/// How much a distilled log may cost. A limit with a mistake is 0, which only makes a log shorter.
+/// How much a distilled log may cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct Budget {
@@ -25,7 +25,7 @@ pub struct Budget {
 impl Budget {
     /// The budget that the limits of `policy` give.
     pub fn of(policy: &Policy) -> Self {
-        policy.settings().unwrap_or_default()
+        policy.settings_despite_mistakes().unwrap_or_default()
     }
 
     /// This budget, fixed at `tokens` however many failures there are.

@@ -3,6 +3,7 @@
 
 mod cache;
 mod git_sources;
+mod hostile;
 mod import;
 mod layers;
 mod never_weaker;

@@ -38,6 +38,8 @@ pub(crate) struct Case {
     /// Whether the rule should match it, or else let it pass.
     pub should_match: bool,
     pub origin: Origin,
+    /// Where a fault in the rule's advice is shown.
+    pub advice: Origin,
     /// The example in one line.
     pub label: String,
     /// Whether it is built in, and so runs on an imagined machine.
@@ -75,6 +77,8 @@ pub(crate) fn cases(
             names: &names,
         };
         let is_tuned = is_tuned(rule, &examples.origin, &merged, subject);
+        let advice = rule.get("instead", |rule| &rule.instead).map(|instead| instead.origin);
+        let advice = advice.filter(|origin| subject.is_in_focus(origin));
         let sides = [("match", &examples.value.matching), ("pass", &examples.value.passing)];
         for (side, written) in sides {
             cases.extend(written.iter().enumerate().map(|(index, example)| {
@@ -86,7 +90,10 @@ pub(crate) fn cases(
                     label: label(example),
                     is_builtin,
                     is_tuned,
-                    call: reader.read(example, &origin),
+                    call: reader
+                        .read(example, &origin)
+                        .map(|(call, stated)| (Call { is_example: true, ..call }, stated)),
+                    advice: advice.clone().unwrap_or_else(|| origin.clone()),
                     origin,
                 }
             }));

@@ -101,7 +101,7 @@ impl<'s> ExampleRunner<'s> {
             let own = own.filter(|(_, it)| matches(it)).filter_map(|(_, it)| it.finding.as_ref());
             let refusal =
                 trace.verdict.finding.iter().chain(own).find(|it| it.decision.refuses())?;
-            Some(case.origin.problem(
+            Some(case.advice.problem(
                 Code::RefusedAdvice,
                 format!("`{}` advises `{command}`, which `{}` refuses", case.rule, refusal.rule),
                 "advise a command that passes, or take the backticks off what is not a command",

@@ -41,8 +41,11 @@ pub fn said(text: &str, launch: &Launch, policy: &Policy) -> String {
     policy.mask(&hidden)
 }
 
+/// The list of the words that name a credential. An untrusted file can only add to it.
+const CREDENTIALS: &str = "credential_words";
+
 fn masked(words: &[String], policy: &Policy) -> impl Iterator<Item = String> {
-    let credentials = policy.list("credential_words");
+    let credentials = [policy.list(CREDENTIALS), policy.trusted_list(CREDENTIALS)].concat();
     let is_name = |name: &str| {
         name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter))
     };

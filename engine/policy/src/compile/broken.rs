@@ -64,8 +64,15 @@ impl Compiler<'_> {
         });
         let warning = |Problem { origin, mark, message, .. }: &Problem| {
             let place = self.stack.locate_mark(origin, mark);
-            let advice = "Rules without mistakes still apply; run `tg policy lint`.";
-            printable(&format!("{place}: {message}. {advice}"))
+            let is_lost = self.stack.layers.get(origin.layer).is_some_and(|layer| {
+                origin.key.is_empty() && layer.translation.is_none() && layer.written().is_empty()
+            });
+            let left = if is_lost {
+                "Nothing in this file applies"
+            } else {
+                "Rules without mistakes still apply"
+            };
+            printable(&format!("{place}: {message}. {left}; run `tg policy lint`."))
         };
         let all = breakages.iter().copied().chain(others);
         all.unique_by(|problem| problem.origin.layer).map(warning).collect()

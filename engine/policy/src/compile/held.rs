@@ -112,7 +112,7 @@ impl<'s> Compiler<'s> {
         }
         rules.all.extend(missing);
         if view.hold == Hold::Untrusted {
-            self.trusted_limits(&merged);
+            self.trusted_settings(&merged);
             changed.retain(|id| rules.commands.iter().all(|(other, _)| other != id));
             let untrusted = rules.commands.iter().filter(|command| !trusted.contains(command));
             changed.extend(untrusted.map(|(id, _)| *id));

@@ -109,7 +109,8 @@ impl<'s> Compiler<'s> {
             entries.iter().map(|(text, at)| log_pattern(text, at)).partition_result();
         self.problems.extend(problems);
         let union = Hir::alternation(choices);
-        let matcher = regex::matcher(&format!("^(?:{union})"), &union, true).map_err(|cause| {
+        let built = self.build_matcher((&format!("^(?:{union})"), &union), true, first);
+        let matcher = built.map_err(|problem| self.problems.push(problem)).ok()?.map_err(|cause| {
             let help = "use fewer patterns, and keep counted repeats small";
             self.problems.push(first.problem(Code::TooLarge, cause.to_string(), help));
         });

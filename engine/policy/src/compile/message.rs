@@ -48,6 +48,8 @@ impl Compiler<'_> {
             {
                 rest = after.chars();
                 match Fact::from_name(name) {
+                    // It would quote a file that the call may be refused, or that lies outside.
+                    Some(Fact::FileOutline) if !self.trusted.contains(&at.layer) => {}
                     Some(fact) => {
                         let piece =
                             if in_command { Piece::Argument(fact) } else { Piece::Fact(fact) };

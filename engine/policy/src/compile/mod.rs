@@ -5,6 +5,7 @@
 mod broken;
 mod commands;
 mod condition;
+mod cost;
 mod held;
 pub mod holds;
 mod index;
@@ -25,7 +26,7 @@ use itertools::Itertools;
 use self::held::Rules;
 pub use self::rules::{day_of, today};
 use crate::compiled::image::Writer;
-use crate::compiled::{Key, LayerInfo, Overview, Policy, Root};
+use crate::compiled::{Hold, Key, LayerInfo, Overview, Policy, Root};
 use crate::layers::Stack;
 use crate::merge::Merged;
 pub use crate::names::{List, Names, quantity, reference};
@@ -63,6 +64,9 @@ struct Compiler<'s> {
     matchers: BTreeMap<u64, (Vec<u8>, regex::Literals)>,
     /// For each table of programs and secrets, the layers that it was made from.
     tables: Vec<Vec<usize>>,
+    /// The layers that are trusted, or that a trusted one extends.
+    trusted: HashSet<usize>,
+    work: cost::Work,
 }
 
 impl<'s> Compiler<'s> {
@@ -74,6 +78,8 @@ impl<'s> Compiler<'s> {
             problems: stack.problems.clone(),
             matchers: BTreeMap::new(),
             tables: Vec::new(),
+            trusted: stack.expand(stack.tops_where(|layer| layer.trusted)).into_iter().collect(),
+            work: cost::Work::default(),
         }
     }
 
@@ -92,9 +98,14 @@ impl<'s> Compiler<'s> {
         let mut unavailable = self.unavailable(&breakages);
         let warnings = self.warnings(&problems, &breakages);
 
-        for view in holds::views(self.stack, &broken) {
-            self.hold(&view, &mut rules);
+        self.earlier_limits(&order, &broken);
+
+        let views = holds::views(self.stack, &broken);
+        // An untrusted file's locks must not use up the tables before this view has one.
+        for view in views.iter().filter(|view| view.hold == Hold::Untrusted) {
+            self.table(&Merged::new(self.stack, &view.order), &view.order);
         }
+        views.iter().for_each(|view| self.hold(view, &mut rules));
         if self.tables.len() > MAX_TABLES {
             unavailable.push(format!(
                 "locks need more than {MAX_TABLES} tables of programs: describe programs in fewer files"
@@ -113,6 +124,9 @@ impl<'s> Compiler<'s> {
         let overview = self.writer.add(&self.overview(&order, &broken, &rules));
         let lookout = self.writer.add(&self.stack.lookout());
         let (on_error, tables) = (rules.on_error, self.tables.len().min(MAX_TABLES) as u8);
+        if order.iter().any(|layer| !self.trusted.contains(layer)) {
+            self.writer.file(Key::HasUntrusted, &true);
+        }
         let root = Root { build, on_error, tables, warnings, unavailable, overview, lookout };
         self.writer.file(Key::Root, &root);
         for (key, (matcher, _)) in self.matchers.iter().filter(|_| self.builtin.is_none()) {
@@ -161,10 +175,9 @@ impl<'s> Compiler<'s> {
     }
 
     fn overview(&self, order: &[usize], broken: &HashSet<usize>, rules: &Rules<'_>) -> Overview {
-        let trusted = self.stack.expand(self.stack.tops_where(|layer| layer.trusted));
         let layers = order.iter().filter_map(|index| {
             let layer = self.stack.layers.get(*index)?;
-            let trusted = layer.trusted || trusted.contains(index);
+            let trusted = layer.trusted || self.trusted.contains(index);
             Some(LayerInfo {
                 name: layer.name.clone(),
                 tier: layer.tier,

@@ -161,7 +161,7 @@ impl Compiler<'_> {
         let hir = regex::parse(&ascii).map_err(invalid)?;
         let record = match self.builtin.and_then(|builtin| builtin.record(builtin.locate(key)?)) {
             Some(record) => record.to_vec(),
-            None => regex::matcher(&ascii, &hir, anchored).map_err(invalid)?,
+            None => self.build_matcher((&ascii, &hir), anchored, origin)?.map_err(invalid)?,
         };
         let built = (record, regex::literals(&hir));
         self.matchers.insert(key.hash(), built.clone());

@@ -69,20 +69,26 @@ pub(super) fn parse(regex: &str) -> Result<Hir, RegexError> {
     })
 }
 
-/// The bytes of the [`Matcher`] record for `regex`.
-pub(super) fn matcher(regex: &str, hir: &Hir, anchored: bool) -> Result<Vec<u8>, RegexError> {
+/// The bytes of the [`Matcher`] record for `regex`. The size of what it builds is added to `work`.
+pub(super) fn matcher(
+    regex: &str,
+    hir: &Hir,
+    anchored: bool,
+    work: &mut usize,
+) -> Result<Vec<u8>, RegexError> {
     let config = thompson::Config::new()
         .utf8(false)
         .which_captures(WhichCaptures::None)
         .nfa_size_limit(Some(MAX_NFA_BYTES));
     let nfa = NFA_COMPILER.with_borrow_mut(|it| it.configure(config).build_from_hir(hir).ok());
+    *work += nfa.as_ref().map_or(MAX_NFA_BYTES, NFA::memory_usage);
     let nfa = nfa.ok_or(RegexError::TooLarge)?;
-    let record =
-        tabulate(&nfa, anchored).unwrap_or_else(|| postcard::to_stdvec(&Matcher::Source(regex)));
+    let record = tabulate(&nfa, anchored, work)
+        .unwrap_or_else(|| postcard::to_stdvec(&Matcher::Source(regex)));
     Ok(record?)
 }
 
-fn tabulate(nfa: &NFA, anchored: bool) -> Option<postcard::Result<Vec<u8>>> {
+fn tabulate(nfa: &NFA, anchored: bool, work: &mut usize) -> Option<postcard::Result<Vec<u8>>> {
     let (kind, mode) = if anchored {
         (StartKind::Anchored, Anchored::Yes)
     } else {
@@ -94,7 +100,9 @@ fn tabulate(nfa: &NFA, anchored: bool) -> Option<postcard::Result<Vec<u8>>> {
         .accelerate(false)
         .dfa_size_limit(limit)
         .determinize_size_limit(Some(4 * MAX_DFA_BYTES));
-    let dfa = dense::Builder::new().configure(config).build_from_nfa(nfa).ok()?;
+    let dfa = dense::Builder::new().configure(config).build_from_nfa(nfa).ok();
+    *work += dfa.as_ref().map_or(2 * MAX_DFA_BYTES, dense::DFA::memory_usage);
+    let dfa = dfa?;
     let classes = dfa.byte_classes();
     let columns: Vec<u8> = (0..=u8::MAX).map(|byte| classes.get(byte)).collect();
     let samples: Vec<u8> = classes.representatives(..).filter_map(|unit| unit.as_u8()).collect();

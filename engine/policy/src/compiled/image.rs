@@ -7,6 +7,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ops::Deref;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
@@ -36,6 +37,8 @@ pub struct Ref(u32);
 pub enum Key<'k> {
     /// The [`Root`].
     Root,
+    /// It is there if any file is not trusted.
+    HasUntrusted,
     /// The [`Plan`](super::Plan) for a kind of action.
     Plan(On),
     /// The candidates that need the fact to have this value.
@@ -58,8 +61,12 @@ pub enum Key<'k> {
     Limit(&'k str),
     /// The value, if any, that a limit has without the untrusted files that set it.
     TrustedLimit(&'k str),
+    /// The value that a limit with a mistake has without the broken files.
+    EarlierLimit(&'k str),
     /// The entries of a list.
     List(&'k str),
+    /// Its entries without the untrusted files, if there are such files.
+    TrustedList(&'k str),
     /// The matcher for a regular expression, unanchored or anchored, kept for later compilations.
     Regex(bool, &'k str),
 }
@@ -69,6 +76,7 @@ impl Key<'_> {
     pub(crate) fn hash(self) -> u64 {
         let (kind, detail, bytes): (u64, u64, &[u8]) = match self {
             Self::Root => (0, 0, b""),
+            Self::HasUntrusted => (42, 0, b""),
             Self::Plan(on) => (1, on as u64, b""),
             Self::Exact(fact, text) => (2, fact as u64, text.as_bytes()),
             Self::Gram(fact, bytes) => (3, fact as u64, bytes),
@@ -80,6 +88,8 @@ impl Key<'_> {
             Self::Rule(id) => (20, 0, id.as_bytes()),
             Self::Limit(name) => (21, 0, name.as_bytes()),
             Self::TrustedLimit(name) => (22, 0, name.as_bytes()),
+            Self::EarlierLimit(name) => (40, 0, name.as_bytes()),
+            Self::TrustedList(name) => (41, 0, name.as_bytes()),
             Self::List(name) => (23, 0, name.as_bytes()),
             Self::Regex(anchored, regex) => (7, anchored.into(), regex.as_bytes()),
         };
@@ -132,6 +142,8 @@ pub struct Policy {
     slots: usize,
     root: Root,
     damaged: Cell<bool>,
+    /// From then on no record can be read.
+    deadline: Cell<Option<Instant>>,
     pub(super) project: RefCell<ProjectValues>,
 }
 
@@ -150,6 +162,7 @@ impl Policy {
             slots,
             root: Root::default(),
             damaged: Cell::new(false),
+            deadline: Cell::new(None),
             project: RefCell::default(),
         };
         match policy.find(Key::Root) {
@@ -162,6 +175,15 @@ impl Policy {
     /// What every call needs.
     pub fn root(&self) -> &Root {
         &self.root
+    }
+
+    /// Makes it read as damaged after `deadline`, if it has untrusted files.
+    pub(crate) fn set_deadline(&self, deadline: Option<Instant>) {
+        self.deadline.set(deadline.filter(|_| self.locate(Key::HasUntrusted).is_some()));
+    }
+
+    pub(crate) fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
+        self.root.warnings.extend(warnings);
     }
 
     /// What only reports need.
@@ -203,6 +225,9 @@ impl Policy {
     }
 
     pub(crate) fn record(&self, at: Ref) -> Option<&[u8]> {
+        if self.deadline.get().is_some_and(|deadline| deadline <= Instant::now()) {
+            return None;
+        }
         let record = self.bytes.get(HEADER + self.slots * SLOT + at.0 as usize..)?;
         let body = record.get(PREFIX..)?.get(..word(record, 0)? as usize)?;
         self.verify(body, at.0 as usize, word(record, 4)?).then_some(body)

@@ -23,7 +23,7 @@ pub(super) struct ProjectValues {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Value {
-    /// The position of the group that names its file, and so its kind.
+    /// The position of the group that names its file, and so its kind, among all tables' groups.
     group: usize,
     bytes: Vec<u8>,
 }
@@ -38,10 +38,14 @@ impl Policy {
     /// The groups of every table. Further tables hold the signatures that a file which may not
     /// loosen anything replaced.
     fn masking_groups(&self) -> Vec<SignatureGroup<'_>> {
+        self.masking_tables().into_iter().flat_map(|table| self.signature_groups(table)).collect()
+    }
+
+    fn masking_tables(&self) -> Vec<u8> {
         let mut tables = Vec::from_iter(0..self.root().tables.max(1));
         // Tables that differ only in their programs share one record.
         tables.dedup_by_key(|table| self.locate(Key::Secrets(*table)));
-        tables.into_iter().flat_map(|table| self.signature_groups(table)).collect()
+        tables
     }
 
     /// All that is to be hidden in `text`, in order. Secrets that overlap are given as one.
@@ -51,7 +55,7 @@ impl Policy {
         self.scan_for(&Purpose::Stop, &groups, text, &mut found);
         if could_hold_a_value(text) {
             let project = self.project.borrow();
-            for value in project.values.get_or_init(|| self.learn(&project.directories, &groups)) {
+            for value in project.values.get_or_init(|| self.learn(&project.directories)) {
                 let kind =
                     LazyCell::new(|| Some(groups.get(value.group)?.signatures(self).first()?.kind));
                 found.extend(memchr::memmem::find_iter(text, &value.bytes).filter_map(|start| {
@@ -83,15 +87,29 @@ impl Policy {
         }
     }
 
+    /// Each table finds its own values, so that an untrusted signature cannot crowd out the others.
+    fn learn(&self, directories: &[String]) -> Vec<Value> {
+        let (mut values, mut before) = (Vec::new(), 0);
+        for groups in self.masking_tables().into_iter().map(|it| self.signature_groups(it)) {
+            let own = self.learn_by(directories, &groups).into_iter();
+            values.extend(own.map(|value| Value { group: before + value.group, ..value }));
+            before += groups.len();
+        }
+        values
+    }
+
     /// The secrets, by any signature, in the files that some signature names.
-    fn learn(&self, directories: &[String], groups: &[SignatureGroup<'_>]) -> Vec<Value> {
+    fn learn_by(&self, directories: &[String], groups: &[SignatureGroup<'_>]) -> Vec<Value> {
         let group_for = |name: &str| {
             groups.iter().enumerate().find(|(_, group)| {
                 matches!(&group.purpose, Purpose::Learn(names) if is_named(name, names))
             })
         };
         let is_wanted = |name: &str| group_for(name).is_some();
-        let files = project_files::find(directories, &self.list(SKIPPED_FOLDERS), &is_wanted);
+        let (mut skipped, trusted) =
+            (self.list(SKIPPED_FOLDERS), self.trusted_list(SKIPPED_FOLDERS));
+        skipped.retain(|name| trusted.contains(name));
+        let files = project_files::find(directories, &skipped, &is_wanted);
         let mut values = Vec::new();
         for file in files {
             let Some((group, own)) = group_for(&file.name) else { continue };

@@ -41,26 +41,40 @@ impl Policy {
         Ok(self.provide::<T>().extract()?)
     }
 
+    /// The same for a feature that must go on: a limit with a mistake is as it was without it.
+    pub fn settings_despite_mistakes<T: DeserializeOwned>(&self) -> Result<T, SettingsError> {
+        Ok(self.provide_with::<T>(|name| self.limit(name)).extract()?)
+    }
+
     /// What [`Policy::settings`] extracts from, so that a command can merge its flags over it.
     pub fn provide<T: DeserializeOwned>(&self) -> Figment {
+        self.provide_with::<T>(|name| self.find(Key::Limit(name)))
+    }
+
+    fn provide_with<T: DeserializeOwned>(&self, limit: impl Fn(&str) -> Option<f64>) -> Figment {
         let list = |name| self.find::<Vec<&str>>(Key::List(name)).map(Value::from);
         let names = serde_aux::serde_introspection::serde_introspect::<T>().iter();
         let values: Dict = names
             .filter_map(|&name| {
-                Some((name.to_owned(), self.limit(name).map(Value::from).or_else(|| list(name))?))
+                Some((name.to_owned(), limit(name).map(Value::from).or_else(|| list(name))?))
             })
             .collect();
         Figment::from(Serialized::defaults(values))
     }
 
-    /// The limit `name`, as all the layers give it.
+    /// The limit `name`, as all the layers give it or, if that has a mistake, as the sound ones do.
     pub fn limit(&self, name: &str) -> Option<f64> {
-        self.find(Key::Limit(name))
+        self.find(Key::Limit(name)).or_else(|| self.find(Key::EarlierLimit(name)))
     }
 
     /// The limit `name`, as it is without a repository's untrusted files.
     pub fn trusted_limit(&self, name: &str) -> Option<f64> {
         self.find(Key::TrustedLimit(name)).unwrap_or_else(|| self.limit(name))
+    }
+
+    /// The list `name`, as it is without a repository's untrusted files.
+    pub fn trusted_list(&self, name: &str) -> Vec<&str> {
+        self.find(Key::TrustedList(name)).unwrap_or_else(|| self.list(name))
     }
 
     /// The entries of the list `name`, which are none if there is no such list.
