@@ -135,7 +135,7 @@ fn suggested_lines_are_a_sound_policy_that_settles_them() {
     assert_eq!(folders, ["data [1]", "api/generated"]);
     sandbox.policy(&String::from_iter(suggestions.iter().map(|it| it["policy"].as_str().unwrap())));
     assert_eq!(sandbox.tg(&["policy", "lint", "--strict"]).code, 0);
-    assert_eq!(sandbox.shell("cat 'data [1]/small.csv'").verdict(), "deny noise-path");
+    assert_eq!(sandbox.shell("cat 'data [1]/dump.csv'").verdict(), "deny noise-path");
     assert_eq!(audit(&sandbox, &[])["suggestions"], json!([]));
 }
 

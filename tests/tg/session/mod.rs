@@ -9,6 +9,7 @@ mod contract;
 mod ledger;
 mod masking;
 mod results;
+mod routine;
 mod stand_ins;
 mod whole;
 
