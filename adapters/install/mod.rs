@@ -12,7 +12,6 @@ pub mod plan;
 pub mod probe;
 pub mod servers;
 pub mod site;
-pub mod yaml;
 
 pub mod command;
 mod line_ends;

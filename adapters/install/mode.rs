@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use anyhow::{anyhow, ensure};
+use tg_author::edit::only_sets;
 use tg_base::paths;
 use tg_policy::Mode;
+use tg_policy::document::Format;
 use tg_policy::layers::{FOLDER, POLICY_FILES};
 use toml_edit::DocumentMut;
 
 use super::site::Reach;
-use super::{Setup, line_ends, yaml};
+use super::{Setup, line_ends};
 
 /// The policy file of `reach`: the one that exists, else the one to create.
 pub fn policy_file(setup: &Setup, reach: Reach) -> Option<String> {
@@ -64,7 +66,7 @@ fn in_yaml(text: &str, mode: Mode) -> anyhow::Result<String> {
         None => lines.insert(first, format!("mode: \"{mode}\"")),
     }
     let edited = lines.join("\n") + "\n";
-    let is_sound = yaml::only_sets(text, &edited, "mode", mode.word().into());
+    let is_sound = only_sets(text, &edited, Format::Yaml, &["mode"], Some(&mode.word().into()));
     ensure!(is_sound, "it cannot be edited safely; set `mode` in it by hand");
     Ok(edited)
 }

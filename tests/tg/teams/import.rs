@@ -82,6 +82,76 @@ fn the_imported_policy_lints_clean_and_stands_in_for_its_sources() {
 }
 
 #[test]
+fn an_approval_covers_no_more_than_it_did_and_a_refusal_no_less() {
+    let sandbox = Sandbox::new();
+    let permissions = json!({
+        "allow": [
+            "Edit(*.md)", "Edit(*.{a,b})", "Edit(lib/**)", "Edit(../**)", "WebFetch(domain:example.*)",
+            "WebFetch(domain:*.acme.test)", "Bash(acme test *)", "mcp__notes", "B*",
+        ],
+        "ask": ["Bash(dangerouslyDisableSandbox:true)", "Bash(run_in_background:*)", "Read(offset:5)"],
+        "deny": [
+            "Read(./private/**)", "Read(vault/**)", "Read(/keys)", "Edit(odd[.txt)", "Bash(acme wipe:*)",
+            "WebFetch(domain:acme.test)", "NotebookEdit", "mcp__data__v2", "Gl*",
+        ],
+    });
+    sandbox.write(".claude/settings.json", json!({ "permissions": permissions }).to_string());
+    let report = sandbox.tg(&["policy", "import", "--json"]).json();
+    let left =
+        report["not_carried"].as_array().unwrap().iter().map(|it| it["setting"].as_str().unwrap());
+    let expected = [
+        "allow: Edit(../**)",
+        "allow: B*",
+        "ask: Bash(dangerouslyDisableSandbox:true)",
+        "ask: Bash(run_in_background:*)",
+        "ask: Read(offset:5)",
+    ];
+    assert_eq!(Vec::from_iter(left), expected);
+    policy(&sandbox, &["lint", "--strict"], 0);
+    policy(&sandbox, &["trust"], 0);
+    let file = |path| json!({ "file_path": sandbox.path(path), "content": "" });
+    let (fetch, run) = (|url| json!({ "url": url }), |line| json!({ "command": line }));
+    let wrong = Vec::from_iter(
+        [
+            ("Write", file("docs/a.md"), "allow"),
+            ("Write", file("~/notes/a.md"), "pass"),
+            ("Write", file(".vscode/a.md"), "pass"),
+            ("Write", file("x.a"), "pass"),
+            ("Write", file("lib/x.js"), "allow"),
+            ("Write", file("src/lib/x.js"), "pass"),
+            ("Write", file("private/a.md"), "deny"),
+            ("Write", file("odd[.txt"), "deny"),
+            ("Read", file("src/vault/a.txt"), "deny"),
+            ("Read", file("keys/a.txt"), "deny"),
+            ("Read", file("src/keys/a.txt"), "pass"),
+            (
+                "NotebookEdit",
+                json!({ "notebook_path": sandbox.path("a.ipynb"), "new_source": "" }),
+                "deny",
+            ),
+            ("Glob", json!({ "pattern": "src/*.js" }), "deny"),
+            ("WebFetch", fetch("https://example.org/"), "allow"),
+            ("WebFetch", fetch("https://example.evil.test/"), "pass"),
+            ("WebFetch", fetch("https://a.b.acme.test/"), "allow"),
+            ("WebFetch", fetch("https://ACME.test./"), "deny"),
+            ("Bash", run("acme test a"), "allow"),
+            ("Bash", run("PRELOAD=x acme test a"), "pass"),
+            ("Bash", run("acme test < /etc/hosts"), "pass"),
+            ("Bash", run("A='b c' acme wipe all"), "deny"),
+            ("Bash", run("A=b echo acme wipe"), "pass"),
+            ("mcp__notes__get", json!({}), "allow"),
+            ("mcp__notes__v2__get", json!({}), "pass"),
+            ("mcp__data__v2__get", json!({}), "deny"),
+        ]
+        .into_iter()
+        .filter(|(tool, input, expected)| {
+            sandbox.tool(tool, input.clone()).decision() != *expected
+        }),
+    );
+    assert!(wrong.is_empty(), "{wrong:?}");
+}
+
+#[test]
 fn an_existing_policy_keeps_its_comments_its_settings_and_its_line_ends() {
     let sandbox = project();
     let own =

@@ -4,6 +4,7 @@
 
 mod draft;
 mod permissions;
+mod specifier;
 
 use std::path::Path;
 

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
-use tg_policy::Decision;
-use tg_policy::layers::older::literal_glob;
 use tg_policy::written::older::{PermissionTool, Specifier};
+use tg_policy::{Decision, On};
+
+use super::specifier::{self, stars, test};
 
 const LONGEST_ID: usize = 60;
 
@@ -28,40 +29,65 @@ impl Listing<'_> {
             }
             None => (entry, ""),
         };
+        let specifier = specifier.trim().replace(r"\(", "(").replace(r"\)", ")");
         let is_named = |tool: &&PermissionTool| match (tool.specifier, tool.names.first()) {
             (Specifier::Mcp, Some(prefix)) => name.starts_with(prefix),
             _ => tool.names.iter().any(|known| known == name),
         };
-        let tool = self.tools.iter().find(is_named).ok_or("tg does not judge this tool")?;
-        let approves = self.decision == Decision::Allow;
-        let specifier = specifier.trim().replace(r"\(", "(").replace(r"\)", ")");
-        let mut when = match tool.specifier {
-            Specifier::Mcp if !specifier.is_empty() => {
-                return Err("an MCP tool takes no specifier");
+        let mut rule = match self.tools.iter().find(is_named) {
+            Some(tool) => self.logic(name, &specifier, tool)?,
+            None if !name.contains('*') => return Err("tg does not judge this tool"),
+            None if self.decision == Decision::Allow || !specifier.is_empty() => {
+                return Err("it names no one tool");
             }
-            Specifier::Mcp => mcp(name, tool, approves)?,
-            _ if matches!(specifier.as_str(), "" | "*") => tool.route.clone(),
-            _ if approves && tool.ignores_specifier => return Err("the harness itself ignores it"),
-            Specifier::Command => command(&specifier, approves)?,
-            Specifier::Path => self.path(&specifier)?,
-            Specifier::Domain => domain(&specifier, approves)?,
+            None => {
+                let on = self.tools.iter().flat_map(|tool| &tool.refuses).unique().collect_vec();
+                logic(&on, vec![test("tool", stars(name))])
+            }
         };
-        // An approval must cover no more than it did. A refusal is meant for every route.
-        when.extend(tool.route.clone().into_iter().filter(|_| approves));
-        let on = if approves { &tool.approves } else { &tool.refuses };
         let listed = entry.replace('{', "{{").replace('}', "}}");
         let (verb, instead) = match self.decision {
             Decision::Allow => ("allow", None),
             Decision::Ask => ("ask about", Some("Go on only if the user agrees.")),
             _ => ("deny", Some("Do without it, or ask the user to do it.")),
         };
-        let reason = format!("The permissions {verb} `{listed}`.");
-        let mut rule =
-            json!({ "on": on, "when": when, "decision": self.decision, "reason": reason });
-        if let Some((table, instead)) = rule.as_object_mut().zip(instead) {
-            table.insert("instead".to_owned(), instead.into());
+        rule.extend(test("decision", self.decision.word()));
+        rule.extend(test("reason", format!("The permissions {verb} `{listed}`.")));
+        rule.extend(instead.into_iter().flat_map(|instead| test("instead", instead)));
+        Ok((self.id(entry), rule.into()))
+    }
+
+    /// The `on`, `when` and `unless` of an entry for `tool`.
+    fn logic(
+        &self,
+        name: &str,
+        text: &str,
+        tool: &PermissionTool,
+    ) -> Result<Map<String, Value>, &'static str> {
+        let (approves, is_whole) = (self.decision == Decision::Allow, matches!(text, "" | "*"));
+        let mut when = match tool.specifier {
+            Specifier::Mcp if !text.is_empty() => return Err("an MCP tool takes no specifier"),
+            Specifier::Mcp => specifier::mcp(name, tool, approves)?,
+            // Such a name stands for one tool, and not for all that do the same.
+            _ if is_whole && tool.ignores_specifier => vec![test("tool", name)],
+            _ if is_whole => vec![tool.route.clone()],
+            _ if approves && tool.ignores_specifier => return Err("the harness itself ignores it"),
+            _ if !approves && specifier::tests_an_argument(text, tool) => {
+                return Err("it tests one of the tool's arguments, which a rule cannot");
+            }
+            Specifier::Command => specifier::command(text, tool, approves)?,
+            Specifier::Path => specifier::path(text, self.anchor, approves)?,
+            Specifier::Domain => specifier::domain(text, approves)?,
+        };
+        // An approval must cover no more than it did. A refusal is meant for every route.
+        if approves {
+            when.iter_mut().for_each(|tests| tests.extend(tool.route.clone()));
+            let mut rule = logic(&tool.approves.iter().collect_vec(), when);
+            rule.extend(tool.still_prompts.iter().flat_map(|it| test("unless", it.clone())));
+            return Ok(rule);
         }
-        Ok((self.id(entry), rule))
+        let more = tool.denies.iter().filter(|_| self.decision == Decision::Deny && !is_whole);
+        Ok(logic(&tool.refuses.iter().chain(more).collect_vec(), when))
     }
 
     fn id(&self, entry: &str) -> String {
@@ -70,71 +96,9 @@ impl Listing<'_> {
         let id = words.filter(|word| !word.is_empty()).join("-").to_lowercase();
         id.chars().take(LONGEST_ID).collect::<String>().trim_end_matches('-').to_owned()
     }
-
-    fn path(&self, specifier: &str) -> Result<Map<String, Value>, &'static str> {
-        let is_windows = specifier.get(1..3) == Some(r":\");
-        let path = if is_windows { specifier.replace('\\', "/") } else { specifier.to_owned() };
-        let path = match path.as_bytes() {
-            [b'!', ..] => return Err("it undoes another entry; write it as an exception"),
-            [b'/', b'/', ..] => path,
-            [b'/', ..] => format!("{}{path}", self.anchor),
-            _ => path,
-        };
-        Ok(test("path", path.replace('$', "$$")))
-    }
 }
 
-fn test(fact: &str, test: impl Into<Value>) -> Map<String, Value> {
-    Map::from_iter([(fact.to_owned(), test.into())])
-}
-
-/// A glob in which only `*` is special.
-fn stars(text: &str) -> String {
-    text.split('*').map(literal_glob).join("*").replace('$', "$$")
-}
-
-fn command(specifier: &str, approves: bool) -> Result<Map<String, Value>, &'static str> {
-    let is_compound = specifier.contains(['|', ';']) || specifier.contains("&&");
-    if is_compound && approves {
-        return Err("tg approves single commands, and this may be several");
-    }
-    let prefix = specifier
-        .strip_suffix(":*")
-        .or_else(|| specifier.strip_suffix(" *").filter(|it| !it.contains('*')));
-    let globs = match prefix.map(stars) {
-        Some(prefix) => json!([prefix, format!("{prefix} *")]),
-        None => stars(specifier).into(),
-    };
-    Ok(test(if is_compound { "command_line" } else { "command" }, globs))
-}
-
-fn domain(specifier: &str, approves: bool) -> Result<Map<String, Value>, &'static str> {
-    let host = specifier.strip_prefix("domain:").ok_or("it does not start with `domain:`")?.trim();
-    if host.is_empty() || !host.chars().all(|it| it.is_alphanumeric() || ".-_*".contains(it)) {
-        return Err("it does not name a host");
-    }
-    if !approves {
-        return Ok(test("host", host));
-    }
-    // The fact `host` would also approve every host below this one.
-    let host = host.replace('.', r"\.").replace('*', "[a-z0-9._-]*");
-    Ok(test("url", json!({ "regex": format!("(?i)^https?://{host}(:[0-9]+)?([/?#]|$)") })))
-}
-
-fn mcp(
-    name: &str,
-    tool: &PermissionTool,
-    approves: bool,
-) -> Result<Map<String, Value>, &'static str> {
-    let [prefix, separator] = tool.names.as_slice() else {
-        return Err("tg does not judge this tool");
-    };
-    let rest = name.strip_prefix(prefix.as_str()).unwrap_or(name);
-    let (server, tool) = rest.split_once(separator.as_str()).unwrap_or((rest, "*"));
-    if server.is_empty() || approves && server.contains('*') {
-        return Err("it names no one server, so the harness itself ignores it");
-    }
-    let mut when = test("mcp.server", stars(server));
-    when.extend((tool != "*").then(|| ("mcp.tool".to_owned(), stars(tool).into())));
-    Ok(when)
+fn logic(on: &[&On], when: Vec<Map<String, Value>>) -> Map<String, Value> {
+    let when = if let [only] = when.as_slice() { json!(only) } else { json!(when) };
+    test("on", json!(on)).into_iter().chain(test("when", when)).collect()
 }

@@ -98,6 +98,17 @@ pub struct PermissionTool {
     pub specifier: Specifier,
     /// The actions that a refusal judges.
     pub refuses: Vec<On>,
+    /// The actions that a denial with a specifier judges besides.
+    #[serde(default)]
+    pub denies: Vec<On>,
+    /// The condition under which the harness prompts in spite of an approval.
+    pub still_prompts: Option<Value>,
+    /// The arguments that `name:*` tests, where that could also be a command.
+    #[serde(default)]
+    pub arguments: Vec<String>,
+    /// Whether a command matches in any letter case, and by its aliases.
+    #[serde(default)]
+    pub loose_names: bool,
     /// The actions that an approval covers.
     pub approves: Vec<On>,
     /// What holds of a call through the tool itself. A refusal with a specifier covers every route.
