@@ -13,7 +13,7 @@ use crate::protocol::table::packed::Harness;
 /// How much of the end is searched: a little first, since the count is usually on the last lines.
 const TAIL_BYTES: [u64; 2] = [16 << 10, 512 << 10];
 /// No request is this small. Proxies that do not count report such figures.
-const MIN_TOKENS: u64 = 100;
+pub(super) const MIN_TOKENS: u64 = 100;
 
 /// The tokens of the latest request and its answer, and the size of the window if that is given.
 pub fn latest(harness: Harness<'_>, scope: Scope) -> Option<(u64, Option<u64>)> {
@@ -36,7 +36,11 @@ pub fn latest(harness: Harness<'_>, scope: Scope) -> Option<(u64, Option<u64>)> 
 }
 
 /// The last count in `tail`, which is void if the context was compacted after it.
-fn last_count(tail: &[u8], usage: &Usage, scope: Scope) -> Option<Option<(u64, Option<u64>)>> {
+pub(super) fn last_count(
+    tail: &[u8],
+    usage: &Usage,
+    scope: Scope,
+) -> Option<Option<(u64, Option<u64>)>> {
     let mut end = tail.len();
     while let Some(found) = memmem::rfind(tail.get(..end)?, usage.marker.as_bytes()) {
         let (before, after) = tail.split_at_checked(found)?;

@@ -9,6 +9,7 @@ mod new;
 mod replay;
 mod setup;
 mod show;
+mod switch;
 mod test;
 mod trust;
 mod update;
@@ -33,6 +34,15 @@ enum Verb {
     Diff(diff::Arguments),
     Replay(replay::Arguments),
     Allow(allow::Arguments),
+    /// Turn a rule or a pack off
+    ///
+    /// It edits the project's policy if there is one and the change takes effect there, and else
+    /// your own. The rest of the file stays as it is.
+    Off(switch::Arguments),
+    /// Turn a rule or a pack on
+    ///
+    /// It edits the file that turns it off. The rest of the file stays as it is.
+    On(switch::Arguments),
     Lint(lint::Arguments),
     New(new::Arguments),
     Show(show::Arguments),
@@ -50,6 +60,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
         Verb::Diff(arguments) => diff::run(arguments, machine),
         Verb::Replay(arguments) => replay::run(arguments, machine),
         Verb::Allow(arguments) => allow::run(arguments, machine),
+        Verb::Off(arguments) => switch::run(arguments, false, machine),
+        Verb::On(arguments) => switch::run(arguments, true, machine),
         Verb::Lint(arguments) => lint::run(arguments, machine),
         Verb::New(arguments) => new::run(arguments, machine),
         Verb::Show(arguments) => show::run(arguments, machine),

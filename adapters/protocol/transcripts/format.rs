@@ -3,15 +3,16 @@
 use memchr::memmem::Finder;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tg_base::paths;
 
+use super::Detail;
 use crate::protocol::field::Scope;
 use crate::protocol::requests::locate;
 use crate::protocol::table::{Condition, Field};
 
-/// Where the tool calls are in a harness's logs. A row turns a line into the payload that the hook
-/// would have had, and the rest of the table reads that.
+/// Where the events are in a harness's logs. A row turns a line into the payloads that the hook
+/// would have had, and the rest of the table reads those.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Transcripts")]
@@ -20,6 +21,15 @@ pub struct Format {
     pub marker: Marker,
     /// What holds of such a line, and of no payload.
     pub recognise: Condition,
+    /// When a line was written.
+    pub time: Option<Field>,
+    /// The file, in a folder above a transcript, that holds its working directory.
+    pub directory_file: Option<String>,
+    /// In a transcript that is one JSON document, the key of the array that holds its lines.
+    pub document: Option<String>,
+    /// Whether a line is written again each time that it grows.
+    #[serde(default)]
+    pub repeats: bool,
     /// For each line, or each entry of `each`, the first row that fits is used.
     rows: Vec<Row>,
 }
@@ -36,8 +46,34 @@ struct Row {
     when: Condition,
     /// The working directory of the calls that follow.
     directory: Option<Field>,
-    /// The payload, in which `{field}` is that field's value and `{#}` the key of the entry.
+    /// Keys for every payload from here on, written like `payload`.
+    keeps: Option<Value>,
+    /// The id that joins a call and its result. A row with only this says that the call did not run.
+    id: Option<Field>,
+    /// A call's payload, in which `{field}` is that field's value and `{#}` the key of the entry.
     payload: Option<Value>,
+    /// Any other event, such as the call's result.
+    report: Option<Report>,
+}
+
+/// An event that is not a call.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Report {
+    /// The harness's name for it.
+    event: String,
+    /// Its payload. A result also has the keys of its call's.
+    payload: Value,
+    /// The end of a heading that the transcript has before a text, and the hook does not.
+    heading_ends: Option<String>,
+}
+
+/// What one row makes of a line or an entry.
+pub(super) struct Found<'f> {
+    pub id: Option<String>,
+    pub call: Option<Value>,
+    /// An event's name, and its payload.
+    pub report: Option<(&'f str, Value)>,
 }
 
 /// Text to look for in a line.
@@ -57,14 +93,23 @@ impl<'de> Deserialize<'de> for Marker {
 }
 
 impl Format {
-    /// Whether some row may fit `line`.
-    pub fn may_fit(&self, line: &[u8]) -> bool {
-        self.rows.iter().any(|row| row.marker.is_in(line))
+    /// Whether some row that matters to `detail` may fit `line`.
+    pub(super) fn may_fit(&self, line: &[u8], detail: Detail) -> bool {
+        let matters = |row: &&Row| {
+            detail == Detail::Sessions || row.payload.is_some() || row.directory.is_some()
+        };
+        self.rows.iter().filter(matters).any(|row| row.marker.is_in(line))
     }
 
-    /// The payloads of the calls in `line`, which may also move `directory`.
-    pub fn payloads(&self, line: Scope, directory: &mut String) -> Vec<Value> {
-        let (mut payloads, mut taken) = (Vec::new(), Vec::new());
+    /// The events in `line`, which may also move `directory` and add to what is `kept`.
+    pub(super) fn read(
+        &self,
+        line: Scope,
+        detail: Detail,
+        directory: &mut String,
+        kept: &mut Map<String, Value>,
+    ) -> Vec<Found<'_>> {
+        let (mut found, mut taken) = (Vec::new(), Vec::new());
         for row in &self.rows {
             for (key, entry) in row.entries(line) {
                 let scope = line.at(entry);
@@ -75,10 +120,32 @@ impl Format {
                 if let Some(moved) = row.directory.as_ref().and_then(|field| scope.text(field)) {
                     *directory = paths::join(directory, &locate(moved, scope));
                 }
-                payloads.extend(row.payload.iter().map(|payload| filled(payload, key, scope)));
+                let fill = |template: &Value| filled(template, key, scope);
+                if let Some(Value::Object(more)) = row.keeps.as_ref().map(fill) {
+                    kept.extend(more.into_iter().filter(|(_, value)| !value.is_null()));
+                }
+                let report = row.report.as_ref().filter(|_| detail == Detail::Sessions);
+                found.push(Found {
+                    id: row.id.as_ref().and_then(|field| scope.text(field)).map(str::to_owned),
+                    call: row.payload.as_ref().map(fill),
+                    report: report
+                        .map(|it| (it.event.as_str(), it.without_heading(fill(&it.payload)))),
+                });
             }
         }
-        payloads
+        found
+    }
+}
+
+impl Report {
+    fn without_heading(&self, mut payload: Value) -> Value {
+        for value in payload.as_object_mut().into_iter().flat_map(Map::values_mut) {
+            let parts = value.as_str().zip(self.heading_ends.as_deref());
+            if let Some((_, text)) = parts.and_then(|(text, end)| text.split_once(end)) {
+                *value = text.into();
+            }
+        }
+        payload
     }
 }
 

@@ -4,10 +4,12 @@
 //! its rules' examples through the real evaluator, and [`lint`] gathers all that is wrong with it.
 //!
 //! A [`version`] is a policy as some files or a git revision have it. [`diff`] compares two by
-//! their settings, and [`replay`] by their verdicts on past calls. [`show`] gives the one in force.
+//! their settings, and [`replay`] by their verdicts on past calls. [`show`] gives the one in force,
+//! and a [`rehearsal`] plays past sessions through it.
 //!
 //! These change files: [`exception`] makes the smallest change that lets one call through, [`import`]
-//! carries older settings over, [`trust`] records the user's consent, and [`update`] pins git sources.
+//! carries older settings over, [`switch`] turns a rule off or on, [`trust`] records the user's
+//! consent, and [`update`] pins git sources.
 
 pub mod diff;
 pub mod edit;
@@ -17,9 +19,11 @@ pub mod ignored;
 pub mod import;
 pub mod inline;
 pub mod lint;
+pub mod rehearsal;
 pub mod replay;
 pub mod show;
 pub mod subject;
+pub mod switch;
 pub mod trust;
 pub mod update;
 pub mod version;

@@ -10,6 +10,7 @@ use std::thread;
 
 use serde::Serialize;
 use tg_base::Machine;
+use tg_base::text::clipped;
 use tg_guard::Guard;
 use tg_judge::{Call, Finding, Verdict};
 use tg_policy::{Builtin, Decision, On, Policy};
@@ -66,7 +67,7 @@ pub struct Difference {
 pub struct Sample {
     /// The kind of action.
     pub action: On,
-    /// What it acts on.
+    /// What it acts on, with its secrets masked.
     pub subject: String,
     /// Where the call was read.
     #[serde(flatten)]
@@ -162,6 +163,11 @@ impl Replay<'_> {
             } else {
                 differences(&old.verdict(&call), &after)
             };
+            let shown =
+                |subject: &str| clipped(&new.policy_in(&call.cwd).mask(subject), MAX_SAMPLE_CHARS);
+            let found = Vec::from_iter(
+                found.into_iter().map(|(it, on, subject)| (it, on, shown(&subject))),
+            );
             let Ok(mut tally) = tally.lock() else { return };
             tally.calls += 1;
             tally.unchanged += u64::from(found.is_empty());
@@ -180,7 +186,7 @@ fn differences(before: &Verdict, after: &Verdict) -> Vec<(Difference, On, String
     let strictness = |finding| decision(finding).unwrap_or(Decision::Allow);
     let entry = |shift, about: &Finding, new| {
         let difference = Difference { shift, rule: about.rule.clone(), old: decision(old), new };
-        (difference, about.action, tg_base::text::clipped(&about.subject, MAX_SAMPLE_CHARS))
+        (difference, about.action, about.subject.clone())
     };
     let enforced = match (old, new) {
         (_, Some(about)) if strictness(new) < strictness(old) => Some((Shift::Refused, about)),

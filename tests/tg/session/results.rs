@@ -169,6 +169,17 @@ fn a_link_in_the_place_of_the_folder_is_not_followed() {
 }
 
 #[test]
+fn a_search_of_the_project_does_not_show_saved_results() {
+    let sandbox = Sandbox::new();
+    let own = "./a.md:1:see ./.tg-results/0123abcd.txt\n";
+    let hits = format!("./.tg-results/0123abcd.txt:7:see\n{own}");
+    let search = |command| sandbox.hook("claude", &sandbox.output_payload(command, &hits));
+    let shown = replacement(&search("grep -rn -m 5 see ."));
+    assert_eq!(shown["stdout"], format!("{own}[token-guard left out its own saved results]\n"));
+    assert!(!search("grep -rn -m 5 see .tg-results").stdout.contains("left out"));
+}
+
+#[test]
 fn only_the_newest_fifty_results_are_kept() {
     let sandbox = Sandbox::new();
     for old in 0..60 {

@@ -8,6 +8,7 @@ mod import;
 mod layers;
 mod never_weaker;
 mod older_tools;
+mod switch;
 mod trust;
 
 use std::path::{Path, PathBuf};

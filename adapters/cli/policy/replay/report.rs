@@ -8,8 +8,7 @@ use tg_author::replay::{Difference, Seen, Shift, Tally};
 use tg_base::text::printable;
 use tg_policy::Decision;
 
-use super::Input;
-use crate::protocol::transcripts::Skipped;
+use super::sources::Input;
 use crate::render::output::{self, say};
 use crate::render::page::figures::counted;
 use crate::render::style::{DIM, HEADING, LITERAL, paint};
@@ -19,7 +18,6 @@ pub struct Report<'r> {
     pub new: &'r str,
     pub tally: &'r Tally,
     pub input: &'r Input,
-    pub skipped: &'r Skipped,
 }
 
 #[derive(Serialize)]
@@ -45,7 +43,7 @@ impl Report<'_> {
             "files": self.input.files,
             "calls": self.tally.calls,
             "unchanged": self.tally.unchanged,
-            "skipped": self.skipped,
+            "skipped": self.input.skipped,
             "differences": self.rows(),
             "warnings": self.input.warnings,
         }))
@@ -73,18 +71,7 @@ impl Report<'_> {
             printable(self.old),
             if unchanged == calls { "all".to_owned() } else { unchanged.to_string() }
         );
-        let Skipped { damaged, too_long, not_understood } = *self.skipped;
-        let skipped = [
-            (damaged, "damaged line"),
-            (too_long, "overlong line"),
-            (not_understood, "unknown tool call"),
-        ];
-        let skipped = skipped.into_iter().filter(|(count, _)| *count > 0);
-        let skipped: Vec<_> = skipped.map(|(count, noun)| counted(count, noun)).collect();
-        if !skipped.is_empty() {
-            say!("Skipped {}.", skipped.join(", "));
-        }
-        self.input.warnings.iter().for_each(output::warning);
+        self.input.show();
     }
 }
 

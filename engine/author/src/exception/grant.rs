@@ -56,7 +56,7 @@ pub fn grant(
 }
 
 /// Two runs at once would each write the file without the other's exception.
-fn lock(machine: &Machine) -> Option<std::fs::File> {
+pub(crate) fn lock(machine: &Machine) -> Option<std::fs::File> {
     let state = machine.state_dir()?;
     file::create_private_folder(state.as_ref()).ok()?;
     let file = file::private_options().write(true).open(format!("{state}/allow.lock")).ok()?;

@@ -22,10 +22,12 @@ use tg_policy::document::Format;
 use tg_policy::{Library, Mode, On};
 
 pub use self::error::Error;
+pub(crate) use self::grant::lock;
 pub use self::grant::{Edit, Granted, grant};
 use self::narrow::{Precision, Tests};
 use self::place::Places;
 pub use self::place::{Scope, Target};
+pub(crate) use self::place::{file_in, of_user};
 pub use self::text::{Exception, rendered};
 
 /// What the user asks for.

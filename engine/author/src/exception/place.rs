@@ -92,7 +92,7 @@ impl<'p> Places<'p> {
     }
 }
 
-fn of_user(machine: &Machine) -> Result<Target, Error> {
+pub(crate) fn of_user(machine: &Machine) -> Result<Target, Error> {
     let [names, _] = POLICY_FILES;
     let homes = Home::of_machine(machine).into_iter().filter(|home| home.tier == Tier::User);
     let written =
@@ -102,7 +102,7 @@ fn of_user(machine: &Machine) -> Result<Target, Error> {
 }
 
 /// The spelling of a file that is in `folder`, or else the first.
-fn file_in(folder: &str, names: [&str; 3]) -> String {
+pub(crate) fn file_in(folder: &str, names: [&str; 3]) -> String {
     let [first, ..] = names;
     let mut files = names.into_iter().map(|name| paths::join(folder, name));
     files.find(|file| Path::new(file).exists()).unwrap_or_else(|| paths::join(folder, first))

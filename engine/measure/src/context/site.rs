@@ -64,10 +64,26 @@ impl Layout {
         Some(if self.variable_is_parent { paths::join(&folder, &self.home) } else { folder })
     }
 
+    fn home_on(&self, machine: &Machine, directory: &str) -> Option<String> {
+        let usual = || Some(paths::join(&machine.home()?, &self.home));
+        self.moved_home(machine, directory).or_else(usual)
+    }
+
+    /// Its logs, of every project.
+    pub fn log_files(
+        &self,
+        machine: &Machine,
+        directory: &str,
+        damaged: &mut Vec<Damaged>,
+    ) -> Vec<String> {
+        let Some(home) = self.home_on(machine, directory) else { return Vec::new() };
+        let globs = self.logs.iter().flat_map(|logs| &logs.files);
+        globs.flat_map(|glob| files::glob(&home, glob, damaged)).collect()
+    }
+
     /// The folders that its logs would be in.
     pub fn log_folders(&self, machine: &Machine, directory: &str) -> Vec<String> {
-        let usual = || Some(paths::join(&machine.home()?, &self.home));
-        let home = self.moved_home(machine, directory).or_else(usual);
+        let home = self.home_on(machine, directory);
         let globs = self.logs.iter().flat_map(|logs| &logs.files);
         let mut folders = Vec::from_iter(
             globs.filter_map(|glob| Some(paths::join(home.as_ref()?, glob.split('/').next()?))),

@@ -30,7 +30,7 @@ impl Default for Records {
 impl Records {
     /// Where the records are kept.
     pub fn path(machine: &Machine) -> Option<String> {
-        Some(paths::join(&machine.state_dir()?, "trust.json"))
+        Some(paths::join(&machine.lasting_state_dir()?, "trust.json"))
     }
 
     /// Reads the records. No file is no records.

@@ -29,16 +29,16 @@ impl Log {
         let modified = modified.unwrap_or_default();
         Ok(Self { path: path.to_owned(), bytes: metadata.len(), modified })
     }
+}
 
-    /// Its content, decompressed if its first bytes say so.
-    pub(super) fn open(&self) -> io::Result<Box<dyn Read>> {
-        let mut source = BufReader::new(File::open(&self.path)?);
-        match source.fill_buf()? {
-            [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
-                Ok(Box::new(Frames { source, decoder: FrameDecoder::new() }))
-            }
-            _ => Ok(Box::new(source)),
+/// The content of the log at `path`, decompressed if its first bytes say so.
+pub fn open(path: impl AsRef<std::path::Path>) -> io::Result<Box<dyn Read>> {
+    let mut source = BufReader::new(File::open(path)?);
+    match source.fill_buf()? {
+        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
+            Ok(Box::new(Frames { source, decoder: FrameDecoder::new() }))
         }
+        _ => Ok(Box::new(source)),
     }
 }
 

@@ -12,6 +12,7 @@ use serde_json::Value;
 use tg_base::lines::{Line, Lines};
 
 use self::logs::Log;
+pub use self::logs::open;
 use self::session::{Reader, Replies};
 pub use self::session::{ToolSurface, Usage};
 use crate::Error;
@@ -157,7 +158,7 @@ impl Probe {
             return Ok(());
         }
         let unreadable = |cause| Damaged::new(&log.path, cause);
-        let mut lines = log.open().and_then(Lines::new).map_err(unreadable)?;
+        let mut lines = open(&log.path).and_then(Lines::new).map_err(unreadable)?;
         let bad_before = self.bad_lines;
         while let Some(line) = lines.next_line().map_err(unreadable)? {
             match line {
@@ -199,7 +200,7 @@ fn named<'s>(path: &str, scope: &'s Scope) -> Result<(&'s Layout, Log), Error> {
 
 /// The one of `layouts` whose harness wrote `log`.
 fn recognise<'l>(layouts: &[&'l Layout], log: &Log) -> Option<&'l Layout> {
-    let mut lines = log.open().and_then(Lines::new).ok()?;
+    let mut lines = open(&log.path).and_then(Lines::new).ok()?;
     let reader = |layout: &&'l Layout| Some((*layout, Reader::new(layout.logs.as_ref()?)));
     let readers = Vec::from_iter(layouts.iter().filter_map(reader));
     for _ in 0..LINES_TO_RECOGNISE {
