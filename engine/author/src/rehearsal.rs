@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use tg_base::text::clipped;
 use tg_base::{Machine, paths};
 use tg_guard::{Call, Effect, Event, Fault, Finding, Guard, Outcome, Request};
-use tg_policy::{Builtin, Class, Decision};
+use tg_policy::{Builtin, Class, Decision, On};
 
 use crate::replay::Place;
 
@@ -105,6 +105,7 @@ impl Rehearsal {
         let session = self.sessions.get(id).copied().unwrap_or(self.tally.sessions);
         self.tally.calls += u64::from(is_call);
         let (can, cwd, gist) = (event.can, event.call.cwd.clone(), gist(&event.call));
+        let is_shell = matches!(event.call.requests.first(), Some(Request::Shell { .. }));
         // Nobody is here to run `tg approve`, so the result stands for that answer too.
         event.can.ask |= is_call && can.deny;
         let Outcome { verdict, effects, faults, .. } = self.guard.handle(event);
@@ -133,8 +134,10 @@ impl Rehearsal {
             let heard = self.tally.rules.entry(voice).or_default();
             heard.count += 1;
             heard.sessions.insert(session);
+            // A path such as `.` says little without its command.
+            let is_telling = is_call && (finding.action == On::Run || !is_shell);
             let subject =
-                if is_call && !finding.subject.is_empty() { &finding.subject } else { &gist };
+                if is_telling && !finding.subject.is_empty() { &finding.subject } else { &gist };
             if heard.samples.len() < self.samples && !subject.is_empty() {
                 let subject = clipped(&self.guard.policy_in(&cwd).mask(subject), MAX_SAMPLE_CHARS);
                 if heard.samples.iter().all(|kept| kept.subject != subject) {
