@@ -44,6 +44,7 @@ mod session;
 mod spellings;
 mod stored;
 mod structure;
+mod tasks;
 mod teams;
 mod terminal;
 mod tokens;

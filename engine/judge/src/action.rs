@@ -161,6 +161,10 @@ pub struct Context {
     pub scripts: Vec<String>,
     /// The environment variables that were expanded into its text.
     pub variables: Vec<String>,
+    /// Whether their shell prints each command before it runs it.
+    pub traced: bool,
+    /// Whether a loop starts them in the background.
+    pub spawned_by_loop: bool,
     /// The MCP server and tool that were called.
     pub mcp: Option<(String, String)>,
 }
@@ -176,6 +180,8 @@ impl Default for Context {
             remote: None,
             scripts: Vec::new(),
             variables: Vec::new(),
+            traced: false,
+            spawned_by_loop: false,
             mcp: None,
         }
     }
@@ -203,6 +209,12 @@ pub struct Command {
     /// Each as `NAME=value`.
     pub assigns: Vec<String>,
     pub expands: Vec<String>,
+    /// What the unknown parts of its words and input are made from.
+    pub carries: Vec<Source>,
+    /// The variables that the call has exported to it, each as `NAME=value`.
+    pub environment: Vec<String>,
+    /// Whether the shell that it starts is told to trace.
+    pub starts_trace: bool,
     /// The text on its standard input, where that is known.
     pub input: Option<Rc<str>>,
     pub described: bool,

@@ -141,6 +141,11 @@ facts! {
     Script "script" one Text, ACTS, Free, "The script file, package script or git alias that the command stands in. Absent for what the agent wrote itself.";
     Assigns "assigns" many Text, ACTS, Free, "The variables that the command sets. Each matches as `NAME` and as `NAME=value`.";
     Expands "expands" many Name, ACTS, Free, "The environment variables whose values reach the command's words or input. In an inline script, `ENVIRON` stands for all of them, and `ENVIRON_CHOSEN` for those that a loop picks by a condition.";
+    Carries "carries" many Text, ACTS, Free, "The commands and the files whose text reaches the command's words or input, by a substitution, a variable or a pipe. A command is given as its words.";
+    Environment "environment" many Text, ACTS, Free, "The variables that the call has exported to the command, each as `NAME=value`. One whose value is unknown or long is left out.";
+    Traced "traced" one Bool, ACTS, Free, "Whether the shell prints the command with its words expanded, as after `set -x`.";
+    SpawnedByLoop "spawned_by_loop" one Bool, ACTS, Free, "Whether a loop starts the command in the background.";
+    Server "server" one Name, ACTS, Free, "The other machine that the command runs on, as it is named to `ssh` or the like.";
     Input "input" one Text, ACTS, Free, "What a here-document, a here-string or an `echo` gives the command to read.";
     Language "language" one Word(Language::WORDS), ACTS, Free, "The language that the command is written in.";
     Remote "remote" one Bool, ACTS, Free, "Whether it runs on another machine or in a container.";

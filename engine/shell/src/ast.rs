@@ -180,6 +180,8 @@ pub enum Modifier {
     Default(Word),
     /// The word replaces the value if there is one: `:+`, `+`.
     Alternative(Word),
+    /// `${!name}`: the value names another variable, to which this is done.
+    Indirect(Box<Modifier>),
     /// `${#name}`.
     Length,
     /// Something made from the value, such as a slice or a replacement, using the word.

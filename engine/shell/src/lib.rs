@@ -5,6 +5,7 @@
 
 pub mod ast;
 pub mod braces;
+pub mod recipes;
 pub mod sql;
 
 mod bash;
@@ -17,6 +18,8 @@ mod sketch;
 
 /// Text of this many bytes or more is parsed only this far, and reported as a [`Fault`].
 pub const MAX_BYTES: usize = 1 << 20;
+/// The variable that stands for all of the environment.
+pub const WHOLE_ENVIRONMENT: &str = "ENVIRON";
 /// The deepest nesting that is parsed. Anything deeper is reported as a [`Fault`].
 pub const MAX_DEPTH: usize = 64;
 

@@ -8,7 +8,7 @@ use tg_policy::{Fact, Via};
 use super::{Spellings, Subject, Value};
 use crate::action::{Command, Flag};
 use crate::disk::MAX_MANIFEST_BYTES;
-use crate::text::{Text, is_blank_hole};
+use crate::text::{HOLE, Source, Text, is_blank_hole};
 
 /// No program has subcommands deeper than this.
 const MAX_SUBCOMMAND_WORDS: usize = 6;
@@ -59,6 +59,14 @@ impl<'s> Subject<'s> {
             }
             Fact::Input => Value::one(command.input.as_deref()?),
             Fact::Expands => Value::many(&command.expands),
+            Fact::Carries => Value::many(command.carries.iter().map(|source| match source {
+                Source::Text(text) => text.replace('\n', " ").replace(HOLE, "*"),
+                Source::File(path) => path.clone(),
+            })),
+            Fact::Environment => Value::many(&command.environment),
+            Fact::Traced => Value::Bool(context.traced),
+            Fact::SpawnedByLoop => Value::Bool(context.spawned_by_loop),
+            Fact::Server => Value::one(context.remote.as_ref().filter(|host| !host.is_empty())?),
             Fact::Language if in_shell => Value::one(context.language.word()),
             Fact::Remote => Value::Bool(context.remote.is_some()),
             Fact::DryRun => Value::Bool(command.dry_run),

@@ -197,6 +197,11 @@ impl Walker<'_> {
         let unknown = || Text { variables: vec![name.to_owned()], ..Text::unknown() };
         match modifier {
             Modifier::None => known.unwrap_or_else(|| vec![unknown()]),
+            Modifier::Indirect(modifier) => match known.as_deref() {
+                Some([target]) if target.is_known() => self.variable(&target.text, modifier, shell),
+                // It may name any variable.
+                _ => self.variable(tg_shell::WHOLE_ENVIRONMENT, modifier, shell),
+            },
             Modifier::Length => vec![Text::unknown()],
             Modifier::Alternative(word) => vec![self.inner(word, shell)],
             Modifier::Default(word) => {

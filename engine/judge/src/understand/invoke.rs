@@ -43,6 +43,8 @@ pub struct Step<'s> {
 pub struct Progress {
     pub printed: Option<Text>,
     pub downloaded: bool,
+    /// Whether a word has turned out to name a stored script, and so names no program.
+    pub found_script: bool,
     /// What the files that it prints from hold.
     pub sources: Vec<Source>,
 }
@@ -69,7 +71,11 @@ impl Step<'_> {
                 operands.skip(before.count()).cloned().collect()
             }
             Selector::Input => self.input.into_iter().cloned().collect(),
-            Selector::Assignments => command.assigns.iter().map(Text::new).collect(),
+            Selector::Assignments => {
+                let exported =
+                    command.environment.iter().filter(|it| !command.assigns.contains(it));
+                exported.chain(&command.assigns).map(Text::new).collect()
+            }
             Selector::Option(name) => {
                 command.options_named(name).flat_map(|flag| flag.values.clone()).collect()
             }
@@ -111,10 +117,12 @@ impl Walker<'_> {
         {
             self.route(upstream, Output::Captured);
             let outer = shell.arguments.replace(words.into());
+            let hidden = shell.hidden.replace(Rc::default());
             let output = self.nested(shell, |walker, shell| {
                 walker.command(&body, shell, input, walker.actions.len())
             });
             shell.arguments = outer;
+            shell.leave_function(hidden);
             return (output, None);
         }
         let (policy, table) = (self.tables)(&shell.cwd);
@@ -127,6 +135,8 @@ impl Walker<'_> {
             sources.variables.extend(shell.context.variables.iter().cloned());
         }
         command.expands.clone_from(&sources.variables);
+        command.carries.clone_from(&sources.sources);
+        command.environment = shell.environment();
         command.input = input.map(|input| input.text.as_str().into());
 
         // An inline script makes many calls, and only those that the table knows are of interest.
@@ -154,8 +164,9 @@ impl Walker<'_> {
         let dry_run = tested.any(|level| self.holds(&level.dry_run, &command, policy));
         // Of a program with subcommands, only where it works and what it delegates to hold for all of
         // them. It is told the latter by a variable, or by an option before the subcommand.
-        let may_delegate =
-            !command.assigns.is_empty() || command.args.first().is_some_and(|first| *first > 1);
+        let may_delegate = !command.assigns.is_empty()
+            || !command.environment.is_empty()
+            || command.args.first().is_some_and(|first| *first > 1);
         let is_inherited = |verb| verb == Verb::WorksIn || may_delegate && verb == Verb::Delegates;
         let mut effects: Vec<(Verb, Box<ProgramEffect<'_>>)> = Vec::new();
         for (level, depth) in levels.iter().zip(1..).filter(|_| !dry_run) {
@@ -171,7 +182,14 @@ impl Walker<'_> {
         });
 
         for (verb, effect) in &effects {
-            if matches!(verb, Verb::WorksIn | Verb::Assigns | Verb::Stages | Verb::Installs) {
+            if *verb == Verb::Traces {
+                let is_on = effect.change != Some(Change::Remove);
+                match effect.same_shell {
+                    true => shell.context_mut().traced = is_on,
+                    false => Rc::make_mut(&mut command).starts_trace = is_on,
+                }
+            } else if matches!(verb, Verb::WorksIn | Verb::Assigns | Verb::Stages | Verb::Installs)
+            {
                 let words = self.subjects(Step { effect, command: &command, input, policy }, shell);
                 self.prepare(*verb, effect, &words, Rc::make_mut(&mut command), shell, input);
             }
@@ -229,7 +247,7 @@ impl Walker<'_> {
         });
         let silent = command.words.is_empty().then(Text::default);
         let mut output = progress.printed.or(passed).or(silent).unwrap_or_else(Text::unknown);
-        if !output.is_known() && !is_summary {
+        if !output.is_known() && sink != Output::Summary {
             output.add_sources(command.sources().chain(progress.sources));
             output.add_sources(input.into_iter().flat_map(|input| input.sources.clone()));
         }
@@ -258,7 +276,12 @@ impl Walker<'_> {
             Verb::Prints => progress.printed = self.print(step, shell).or(progress.printed.take()),
             Verb::Enters => self.enter(step, shell),
             Verb::ChecksOut => self.check_out(step, shell),
-            Verb::Runs | Verb::WorksIn | Verb::Assigns | Verb::Stages | Verb::Installs => {}
+            Verb::Traces
+            | Verb::Runs
+            | Verb::WorksIn
+            | Verb::Assigns
+            | Verb::Stages
+            | Verb::Installs => {}
         }
     }
 
@@ -302,6 +325,9 @@ impl Walker<'_> {
             return self.assign_arguments(change, words, shell);
         }
         for word in words {
+            if effect.local {
+                shell.make_local(word.text.split('=').next().unwrap_or_default());
+            }
             match verb {
                 Verb::WorksIn => {
                     command.cwd =

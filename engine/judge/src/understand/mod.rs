@@ -20,6 +20,7 @@ mod redirects;
 mod runs;
 mod shell;
 mod stored;
+mod tasks;
 mod tools;
 mod walk;
 

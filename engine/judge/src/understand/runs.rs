@@ -19,6 +19,9 @@ pub const PLACEHOLDER: &str = "{}";
 impl Walker<'_> {
     pub(super) fn run(&mut self, step: Step<'_>, shell: &mut Shell, progress: &mut Progress) {
         let Step { effect, command, .. } = step;
+        if progress.found_script {
+            return;
+        }
         if effect.language == Some(Language::Sql) {
             for word in self.subjects(step, shell) {
                 let (text, script) = self.load(&word, step, shell);
@@ -47,6 +50,7 @@ impl Walker<'_> {
             self.run_in(step, &mut self.child(step, shell))
         };
         if !outputs.is_empty() {
+            progress.found_script = effect.lookup.is_some();
             progress.printed = Some(Text::join(&outputs, ""));
         }
     }
@@ -64,8 +68,10 @@ impl Walker<'_> {
         }
         if step.effect.remote {
             let host = step.texts(&step.effect.host).first().map(|host| host_of(host));
-            child.go_remote(host.unwrap_or_default());
+            // A container on a server is still on that server.
+            child.go_remote(host.or_else(|| shell.context.remote.clone()).unwrap_or_default());
         }
+        child.context_mut().traced = step.command.starts_trace;
         child.context_mut().wrappers.extend(step.command.names.first().cloned());
         child
     }
@@ -120,6 +126,7 @@ impl Walker<'_> {
         let Some(option) = &step.effect.placeholder else { return vec![words] };
         let placeholder = step.texts(option).pop().filter(|text| !text.is_empty());
         let placeholder = placeholder.unwrap_or_else(|| PLACEHOLDER.to_owned());
+        let takes_lines = self.holds(&step.effect.whole_lines, step.command, step.policy);
         let mut items = match (&step.effect.names, step.input) {
             (Some(names), _) => {
                 let sources = step.select(&step.effect.sources).into_iter();
@@ -128,7 +135,7 @@ impl Walker<'_> {
                 directories.extend(directories.is_empty().then(|| Text::new(".")));
                 self.found(&directories, &step.texts(names), &step.command.cwd, shell)
             }
-            (None, Some(input)) if input.bulk => {
+            (None, Some(input)) if input.bulk || takes_lines => {
                 input.text.lines().take(MAX_ITEMS + 1).map(|line| input.with(line)).collect()
             }
             (None, Some(input)) => input.fields(MAX_ITEMS + 1),
@@ -140,7 +147,13 @@ impl Walker<'_> {
         }
         items.iter_mut().for_each(|item| item.bulk = true);
         if !has_placeholder {
-            return vec![[words, items].concat()];
+            let each = step.texts(&step.effect.lines).pop().and_then(|count| count.parse().ok());
+            let Some(each) = each.filter(|each| (1..items.len()).contains(each)) else {
+                return vec![[words, items].concat()];
+            };
+            let size = size_of_words(&words);
+            let batches = items.chunks(each).take_while(|_| self.spend(shell, 1, size));
+            return batches.map(|batch| [&words, batch].concat()).collect();
         }
         let (size, mut filled) = (size_of_words(&words), Vec::new());
         for item in items {

@@ -10,6 +10,9 @@ use tg_shell::ast;
 use crate::action::{Command, Context, Target};
 use crate::text::{HOLE, Text};
 
+/// What a variable that names the shell is taken to hold.
+const ANY_SHELL: &str = "/bin/sh";
+
 /// A subshell is a clone, so the larger parts are shared until they change.
 #[derive(Clone, Debug, Default)]
 pub struct Shell {
@@ -23,7 +26,14 @@ pub struct Shell {
     /// `$0`, `$1` and so on, if they are known.
     pub arguments: Option<Rc<[Text]>>,
     pub functions: Rc<BTreeMap<String, Rc<ast::Command>>>,
+    /// Inside a function, what its local variables hide.
+    pub hidden: Option<Rc<Hidden>>,
+    /// Whether a loop's body is being followed.
+    pub in_loop: bool,
 }
+
+/// The variables as they were before they were made local. `None` for one that was not set.
+pub type Hidden = BTreeMap<String, Option<Variable>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variable {
@@ -52,6 +62,41 @@ impl Shell {
             .insert(name.to_owned(), Variable { values: values.into(), exported });
     }
 
+    /// Makes `name` end with the function that is running, if one is.
+    pub fn make_local(&mut self, name: &str) {
+        if let Some(hidden) = self.hidden.as_mut().filter(|hidden| !hidden.contains_key(name)) {
+            let outer = Rc::make_mut(&mut self.variables).remove(name);
+            Rc::make_mut(hidden).insert(name.to_owned(), outer);
+        }
+    }
+
+    /// Brings back what a function's local variables hid. `outer` is what its caller's hide.
+    pub fn leave_function(&mut self, outer: Option<Rc<Hidden>>) {
+        for (name, variable) in
+            std::mem::replace(&mut self.hidden, outer).unwrap_or_default().iter()
+        {
+            let variables = Rc::make_mut(&mut self.variables);
+            match variable {
+                Some(variable) => variables.insert(name.clone(), variable.clone()),
+                None => variables.remove(name),
+            };
+        }
+    }
+
+    /// The short, known variables that the call has exported, each as `NAME=value`.
+    pub fn environment(&self) -> Vec<String> {
+        const MAX_VARIABLES: usize = 64;
+        const MAX_VALUE_BYTES: usize = 256;
+        let exported = self.variables.iter().filter(|(_, variable)| variable.exported);
+        let known = exported.filter_map(|(name, variable)| match &*variable.values {
+            [value] if value.text.len() <= MAX_VALUE_BYTES && value.is_known() => {
+                Some(format!("{name}={}", value.text))
+            }
+            _ => None,
+        });
+        known.take(MAX_VARIABLES).collect()
+    }
+
     /// A variable's values, or `None` if it is not known to be set.
     pub fn get(&self, name: &str, machine: &Machine) -> Option<Vec<Text>> {
         if let Some(variable) = self.variables.get(name) {
@@ -68,6 +113,10 @@ impl Shell {
             ("@" | "*", _) => {
                 return Some(self.arguments.as_ref()?.get(1..).unwrap_or_default().to_vec());
             }
+            ("0", _) if self.arguments.is_none() && self.context.scripts.is_empty() => {
+                ANY_SHELL.to_owned()
+            }
+            ("SHELL" | "BASH", _) if machine.variable(name).is_none() => ANY_SHELL.to_owned(),
             (_, Ok(index)) => {
                 let argument = self.arguments.as_ref()?.get(index);
                 return Some(vec![argument.cloned().unwrap_or_default()]);
@@ -100,6 +149,11 @@ impl Shell {
 
     /// Forgets what `other`, which may have run instead, left different.
     pub fn forget_differences(&mut self, other: &Self) {
+        if let Some((ours, theirs)) = self.hidden.as_mut().zip(other.hidden.as_ref())
+            && !Rc::ptr_eq(ours, theirs)
+        {
+            Rc::make_mut(ours).extend(Hidden::clone(theirs));
+        }
         if Rc::ptr_eq(&self.variables, &other.variables) {
             return;
         }

@@ -3,15 +3,14 @@
 use std::rc::Rc;
 
 use tg_base::paths;
-use tg_policy::layers::older::JsonFile;
 use tg_policy::{Language, Obstacle};
 
 use super::git::GIT;
 use super::invoke::{Progress, Step};
 use super::runs::PLACEHOLDER;
+use super::tasks::Task;
 use super::{Shell, Walker};
 use crate::action::Command;
-use crate::disk::MAX_MANIFEST_BYTES;
 use crate::text::{Text, is_blank_hole};
 
 /// A larger script is a program in its own right, and is not read.
@@ -84,53 +83,37 @@ impl Walker<'_> {
         }
     }
 
-    /// Runs a package's script or a git alias, with the operands that follow its name.
+    /// Runs a project's task or a git alias, with the operands that follow its name.
     pub(super) fn run_named(&mut self, lookup: &str, step: Step<'_>, shell: &Shell) -> Vec<Text> {
-        let command = step.command;
-        let Some(((store, keys), name)) =
-            lookup.split_once('#').zip(self.subjects(step, shell).into_iter().next())
-        else {
-            return Vec::new();
-        };
-        let keys =
-            keys.split(',').map(|key| (key.ends_with(".{}"), key.replace(PLACEHOLDER, &name.text)));
-        let mut shell = shell.clone();
-        let scripts: Vec<_> = if store == GIT {
-            shell.arguments = Some(command.tail(0).into());
-            let settings = self.git_settings(command, &shell);
-            let script = |key: &str| {
-                let alias = settings.get(key)?;
-                Some(alias.strip_prefix('!').map_or_else(|| format!("git {alias}"), str::to_owned))
-            };
-            keys.filter_map(|(is_main, key)| Some((is_main, script(&key)?, key))).collect()
-        } else {
-            let Some((directory, manifest)) = self.manifest(store, &shell) else {
-                return Vec::new();
-            };
-            let operands = command.operands().skip(usize::from(!step.effect.from.is_empty()));
-            let file = paths::join(&directory, store);
-            (shell.cwd, shell.arguments) =
-                (directory, Some([&name].into_iter().chain(operands).cloned().collect()));
-            let script = |key: &str| {
-                let (table, name) = key.split_once('.')?;
-                let stored = || manifest.get(table)?.get(name)?.as_str();
-                self.definition(&file, key).or_else(stored).map(str::to_owned)
-            };
-            keys.filter_map(|(is_main, key)| Some((is_main, script(&key)?, key))).collect()
+        let tasks = match lookup.split_once('#') {
+            Some((GIT, key)) => Vec::from_iter(self.git_alias(key, step, shell)),
+            Some((files, keys)) => self.tasks(files, keys, step, shell),
+            None => Vec::new(),
         };
         let mut outputs = Vec::new();
-        for (is_main, text, key) in scripts {
-            let (mut shell, label) = (shell.clone(), format!("{}/{store}#{key}", shell.cwd));
+        for Task { directory, label, text, arguments } in tasks {
             if !shell.context.scripts.contains(&label) {
+                let text = if arguments.len() > 1 { text + " \"$@\"" } else { text };
+                let arguments = Some(arguments.into());
+                let mut shell = Shell { cwd: directory, arguments, ..shell.clone() };
                 shell.context_mut().language = Language::Bash;
                 shell.context_mut().scripts.push(label);
-                let has_arguments = is_main
-                    && shell.arguments.as_ref().is_some_and(|arguments| arguments.len() > 1);
-                let text = if has_arguments { text + " \"$@\"" } else { text };
                 outputs.push(self.run_text(&text, &mut shell, None));
             }
         }
         outputs
+    }
+
+    fn git_alias(&mut self, key: &str, step: Step<'_>, shell: &Shell) -> Option<Task> {
+        let key = key.replace(PLACEHOLDER, &self.subjects(step, shell).first()?.text);
+        let settings = self.git_settings(step.command, shell);
+        let alias = settings.get(&key)?;
+        Some(Task {
+            directory: shell.cwd.clone(),
+            label: format!("{}/{GIT}#{key}", shell.cwd),
+            text: alias.strip_prefix('!').map_or_else(|| format!("git {alias}"), str::to_owned),
+            arguments: step.command.tail(0).to_vec(),
+        })
     }
 
     /// Runs the commands that a program is given as its pager, its editor or the like.
@@ -150,7 +133,7 @@ impl Walker<'_> {
             None => return,
             Some(GIT) => GIT.to_owned(),
             Some(name) => match self.manifest(name, &self.child(step, shell)) {
-                Some((directory, _)) => paths::join(&directory, name),
+                Some(manifest) => manifest.path,
                 None => paths::join(&step.command.cwd, name),
             },
         };
@@ -164,24 +147,7 @@ impl Walker<'_> {
         }
     }
 
-    fn definition(&self, store: &str, key: &str) -> Option<&str> {
+    pub(super) fn definition(&self, store: &str, key: &str) -> Option<&str> {
         self.defined.get(store)?.get(key).map(String::as_str)
-    }
-
-    /// The nearest JSON file called `name`, and its directory.
-    fn manifest(&self, name: &str, shell: &Shell) -> Option<(String, serde_json::Value)> {
-        let directories = paths::ancestors(&shell.cwd).filter(|_| shell.context.remote.is_none());
-        directories.into_iter().find_map(|directory| {
-            let path = paths::join(directory, name);
-            let written = self.written.get(&path).filter(|it| it.text.starts_with('{'));
-            let text = written
-                .map(|written| written.text.clone())
-                .or_else(|| self.disk.text(&self.disk.resolve(&path, false), MAX_MANIFEST_BYTES))
-                .or_else(|| self.defined.contains_key(&path).then(|| "{}".to_owned()))?;
-            // Some runners take comments and trailing commas.
-            let value = serde_json::from_str(&text)
-                .unwrap_or_else(|_| JsonFile::parse(Ok(text.into_bytes())).value);
-            Some((directory.to_owned(), value))
-        })
     }
 }

@@ -115,7 +115,11 @@ impl Walker<'_> {
             if !self.spend(shell, 0, 0) {
                 break;
             }
-            piped = Some(self.command(command, &mut shell.clone(), piped.as_ref(), first));
+            let mut own = shell.clone();
+            if statement.background && shell.in_loop {
+                own.context_mut().spawned_by_loop = true;
+            }
+            piped = Some(self.command(command, &mut own, piped.as_ref(), first));
         }
         piped.unwrap_or_default()
     }
@@ -202,7 +206,7 @@ impl Walker<'_> {
             CommandKind::Loop(Branch { condition, body }) => {
                 self.script(condition, shell, input);
                 let before = shell.clone();
-                let output = self.script(body, shell, None);
+                let output = self.loop_body(body, shell, None);
                 shell.rejoin(before);
                 output
             }
@@ -210,7 +214,7 @@ impl Walker<'_> {
                 let mut outputs = Vec::new();
                 for item in self.items(items, shell) {
                     shell.set(variable, vec![item], false);
-                    outputs.push(self.script(body, shell, input));
+                    outputs.push(self.loop_body(body, shell, input));
                 }
                 Text::join(&outputs, "")
             }
@@ -235,6 +239,13 @@ impl Walker<'_> {
             }
             CommandKind::Simple(_) => Text::default(),
         }
+    }
+
+    fn loop_body(&mut self, body: &Script, shell: &mut Shell, input: Option<&Text>) -> Text {
+        let outer = std::mem::replace(&mut shell.in_loop, true);
+        let output = self.script(body, shell, input);
+        shell.in_loop = outer;
+        output
     }
 
     fn items(&mut self, items: &[Word], shell: &mut Shell) -> Vec<Text> {

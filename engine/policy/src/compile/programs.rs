@@ -173,6 +173,8 @@ impl<'s> Compiler<'s> {
                 .placeholder
                 .as_ref()
                 .map(|options| self.selectors(options, &at.child("placeholder"))),
+            whole_lines: self.switch(effect.whole_lines.as_ref(), &at.child("whole_lines")),
+            local: effect.local,
             form: effect.form,
             manifests: effect.manifests.iter().map(String::as_str).collect(),
         };

@@ -116,6 +116,8 @@ pub struct ProgramEffect<'i> {
     pub at_exit: bool,
     pub remote: bool,
     pub placeholder: Option<Vec<Selector<'i>>>,
+    pub whole_lines: Condition,
+    pub local: bool,
     pub form: Option<Form>,
     pub manifests: Vec<&'i str>,
 }

@@ -112,6 +112,9 @@ program! {
     works_in = WorksIn,
     /// The variables that it sets, as `NAME=value`, or as `NAME` for a value that is not known.
     assigns = Assigns,
+    /// It makes the shell that it starts print each command, or with `same_shell` its own. With
+    /// `change = "remove"`, it ends that.
+    traces = Traces,
     /// The commands that it is told to use for a part of its job, such as a pager. They are judged as
     /// stored scripts, and hold for its subcommands too.
     delegates = Delegates,
@@ -202,11 +205,12 @@ pub struct ProgramEffect {
     pub pattern: Selectors,
     /// The globs and file types that narrow a listing or a search.
     pub filters: Selectors,
-    /// It acts on the files below the path that have these names, as `find` does.
+    /// It acts on the files below the path that have these names, as `find` does. With a `lookup`,
+    /// the script is run in the workspace's packages of these names, or in all if none is given.
     pub names: Option<Selectors>,
     /// The host that it talks to or runs on. For SQL, later selectors count only if they give a URL.
     pub host: Selectors,
-    /// The number of lines that is read.
+    /// The number of lines that is read, or of items that one command gets for a `placeholder`.
     pub lines: Selectors,
     /// The number of lines that is read when none is given.
     pub default_lines: Option<u64>,
@@ -220,8 +224,9 @@ pub struct ProgramEffect {
     pub language: Option<Language>,
     /// The word names a file that holds the script or the patch.
     pub file: bool,
-    /// The word names a script in a JSON file or in git's configuration, under these keys:
-    /// `package.json#scripts.pre{},scripts.{}` or `git#alias.{}`. For `defines`, only the part before `#`.
+    /// The word names a script in a JSON, TOML or YAML file or in git's configuration, under these
+    /// keys: `package.json#scripts.pre{},scripts.{}` or `git#alias.{}`. `Makefile,makefile#{}` names a
+    /// recipe. If the script is found, later `runs` are skipped. For `defines`, only the part before `#`.
     pub lookup: Option<String>,
     /// The command runs in the same shell, as with `eval`.
     pub same_shell: bool,
@@ -232,6 +237,10 @@ pub struct ProgramEffect {
     /// The lines of the input become the command's arguments, in place of the value of this option
     /// or of `{}`, or else at its end.
     pub placeholder: Option<Selectors>,
+    /// Whether each line of the input is one item for a `placeholder`, spaces and all.
+    pub whole_lines: Option<Switch>,
+    /// The variables that it assigns end with the function that it is in.
+    pub local: bool,
     /// What it makes of the words before it acts on them.
     pub form: Option<Form>,
     /// The files that declare a project's packages.

@@ -134,6 +134,8 @@ impl Parser<'_> {
         let Some(name) = self.braced_name() else {
             return Part::Opaque(self.operand_of_parameter(false));
         };
+        // `${!list[@]}` and `${!prefix*}` give names, and no values.
+        let gives_names = self.at("[") || self.at("*") || self.at("@");
         if self.eat("[") {
             keep_commands(word, self.enclosed(Context::Subscript, "`[`", "]"));
         }
@@ -146,6 +148,9 @@ impl Parser<'_> {
             (None, modifier) => Part::Variable { name, modifier, quoted },
             (Some(b'#'), Modifier::None) => {
                 Part::Variable { name, modifier: Modifier::Length, quoted }
+            }
+            (Some(b'!'), modifier) if !gives_names => {
+                Part::Variable { name, modifier: Modifier::Indirect(Box::new(modifier)), quoted }
             }
             (Some(_), modifier) => Part::Opaque(vec![Part::Variable { name, modifier, quoted }]),
         }

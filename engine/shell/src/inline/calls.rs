@@ -262,6 +262,10 @@ impl Reader<'_> {
                     fallback.map_or(Modifier::None, |or| Modifier::Default(or.value.into_word()));
                 Some(Value::Word(vec![Part::Variable { name, modifier, quoted: true }]))
             }
+            // What an env file holds is read as the environment is: by its names, or with its values.
+            (_, "dotenv_values") if arguments.is_empty() || text(0) == Some(".env") => {
+                Some(Value::Environment)
+            }
             (_, "require" | "import") if self.language == JavaScript => text(0).map(module),
             (_, "__import__" | "import_module") => text(0).map(module),
             (_, "promisify") => match &arguments.first()?.value {

@@ -6,7 +6,7 @@ use crate::scan::{join, literal, opaque, quoted, variable, weight};
 /// The longest dotted name that is followed, in bytes.
 const MAX_NAME: usize = 200;
 /// The variable that stands for the whole environment.
-pub(super) const WHOLE: &str = "ENVIRON";
+pub(super) const WHOLE: &str = crate::WHOLE_ENVIRONMENT;
 
 /// The variable's name in the tree, where it must not collide with the environment's.
 pub(super) fn local(name: &str) -> String {

@@ -109,8 +109,12 @@ impl Renderer {
             Part::Bare(text) => text.clone(),
             Part::Quoted(text) => format!("'{text}'"),
             Part::Variable { name, modifier, quoted } => {
+                let (name, modifier) = match modifier {
+                    Modifier::Indirect(inner) => (&format!("!{name}"), &**inner),
+                    direct => (name, direct),
+                };
                 let modifier = match modifier {
-                    Modifier::None => String::new(),
+                    Modifier::None | Modifier::Indirect(_) => String::new(),
                     Modifier::Length => " length".to_owned(),
                     Modifier::Default(word) => format!(" or {}", self.word(word)),
                     Modifier::Alternative(word) => format!(" then {}", self.word(word)),
