@@ -48,4 +48,4 @@ macro_rules! cases {
     )*};
 }
 
-cases!(broad, economy, everyday, hard, mixed, routine, safety, varied);
+cases!(broad, economy, everyday, hard, kinds, mixed, reported, routine, safety, varied);
