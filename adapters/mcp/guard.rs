@@ -117,6 +117,7 @@ fn rule(rule: &RuleTrace) -> Option<Value> {
         RuleResult::Matched => ("matched", &rule.when),
         RuleResult::Undecided => ("undecided", &rule.when),
         RuleResult::Lifted => ("lifted by an exception", &rule.when),
+        RuleResult::Answered => ("answered by a remembered yes", &rule.when),
         RuleResult::Exempt => ("exempt", &rule.unless),
     };
     let tests =

@@ -62,6 +62,7 @@ impl<'p> Exchange<'p> {
                     .is_some_and(|rewrite| self.scope.holds(&rewrite.when)),
                 shown_bytes: self.result.shown_bytes,
             },
+            is_unattended: row.unattended.iter().any(|condition| self.scope.holds(condition)),
             parts: self.result.texts.clone(),
             faults: Vec::from_iter(fault.map(Fault::Input)),
             host: self,

@@ -1,5 +1,7 @@
 //! `tg approve`, for harnesses that cannot ask.
 
+mod remembered;
+
 use std::fs;
 use std::time::{Duration, SystemTime};
 
@@ -83,6 +85,29 @@ fn a_denial_cannot_be_approved() {
     sandbox.tg(&["approve", &id_in(&refusal().unwrap())]);
     sandbox.user_policy(&POLICY.replace(r#""ask""#, r#""deny""#));
     assert_eq!(id_in(&refusal().unwrap()), "");
+}
+
+#[test]
+fn a_question_that_the_harness_put_can_be_approved_too() {
+    let sandbox = guarded();
+    let id =
+        |command| sandbox.shell(command).reason().rsplit("(id ").next().unwrap().replace(')', "");
+    assert_eq!(sandbox.tg(&["approve", &id("risky")]).code, 0);
+    assert_eq!([(); 2].map(|()| sandbox.shell("risky").decision()), ["pass", "ask"]);
+    let run = sandbox.tg(&["approve", &id("rm -rf ~")]);
+    assert!(run.code == 2 && run.stderr.contains("denied that call"), "{run:?}");
+}
+
+#[test]
+fn an_approval_does_not_cover_what_the_call_has_since_come_to_do() {
+    let sandbox = guarded();
+    let refusal = || Codex.refusal(&Codex.shell(&sandbox, "sh job.sh"));
+    for later in ["risky b\n", "risky a\nnpm publish\n"] {
+        sandbox.write("job.sh", "risky a\n");
+        assert_eq!(sandbox.tg(&["approve", &id_in(&refusal().unwrap())]).code, 0);
+        sandbox.write("job.sh", later);
+        assert!(refusal().is_some(), "{later}");
+    }
 }
 
 #[test]

@@ -73,9 +73,12 @@ pub fn guarded() -> Sandbox {
     sandbox
 }
 
-/// `run` without the log's ids, which depend on the scratch directory.
+/// `run` without the log's ids and the command that names one, which depend on the scratch directory.
 pub fn without_ids(run: Run) -> Run {
     let [stdout, stderr] = [&run.stdout, &run.stderr].map(|text| {
+        let mut pieces = text.split(" To stop asking for good: ");
+        let head = pieces.next().unwrap().to_owned();
+        let text = pieces.fold(head, |text, piece| text + piece.split_once("`.").unwrap().1);
         let mut pieces = text.split(" (id ");
         let head = pieces.next().unwrap();
         pieces.fold(head.to_owned(), |text, piece| text + piece.split_once(')').unwrap().1)

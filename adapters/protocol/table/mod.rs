@@ -155,6 +155,9 @@ pub struct EventRow {
     pub deny: Option<Answer>,
     /// Lets the user decide. Leave it out unless the harness always stops and asks.
     pub ask: Option<Answer>,
+    /// If any of these holds, no person may see the question, so the call's running is no yes.
+    #[serde(default)]
+    pub unattended: Vec<Condition>,
     /// Skips the harness's own prompt.
     pub approve: Option<Answer>,
     /// Tells the model, and lets the call go on.

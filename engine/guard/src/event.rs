@@ -18,6 +18,8 @@ pub struct Event<'e> {
     pub origin: Origin,
     /// What the harness can do in answer.
     pub can: Capabilities,
+    /// Whether a question would be settled without a person, so that a call's running is no yes.
+    pub is_unattended: bool,
     /// For a result that comes in several texts, those. Each is masked by itself.
     pub parts: Vec<&'e str>,
     /// What went wrong before it got here.
@@ -129,6 +131,7 @@ impl Event<'_> {
                 note: true,
                 ..Capabilities::default()
             },
+            is_unattended: false,
             parts: Vec::new(),
             faults: Vec::new(),
             host: &(),
@@ -148,6 +151,11 @@ impl Event<'_> {
 }
 
 impl Capabilities {
+    /// Whether `finding` is a question that the user gets to answer, in the harness or outside it.
+    pub(crate) fn puts(self, finding: &Finding) -> bool {
+        self.ask && finding.decision == Decision::Ask || self.needs_approval(finding)
+    }
+
     /// Whether `finding` is a question that the harness cannot put, and that must still stop the call.
     pub(crate) fn needs_approval(self, finding: &Finding) -> bool {
         (finding.decision, finding.class) == (Decision::Ask, Class::Safety)

@@ -22,7 +22,7 @@ pub struct Guard {
     pub(crate) judge: Judge,
 }
 
-/// What [`Guard::handle`] would answer the first time in a session, and why.
+/// What [`Guard::handle`] would answer, and why.
 pub struct Preview {
     /// The answer, without what depends on recording: approvals, the breaker's notes, masks and cuts.
     pub outcome: Outcome,
@@ -90,7 +90,7 @@ impl Guard {
         let mut trace = self.judge.explain_with(&event.call, &Stated::new(), &[&session, &breaker]);
         self.apply_on_error(event, &event.faults, &mut trace.verdict);
         let mut verdict = trace.verdict.clone();
-        event.cite(&tg_session::call_id(&event.call), &mut verdict);
+        self.entry(event, &verdict, None, None).iter().for_each(|it| event.cite(it, &mut verdict));
         Preview { outcome: event.outcome(verdict), trace }
     }
 
@@ -107,16 +107,27 @@ impl Guard {
         }
     }
 
-    /// Logs `event` if a rule had a say in it, and gives the entry's id. `approved` is the question
-    /// that the user had answered.
+    /// Logs `event` if a rule had a say in it. `approved` is the question that the user had answered.
     pub(crate) fn log(
         &self,
         event: &Event<'_>,
         verdict: &Verdict,
         approved: Option<&tg_judge::Finding>,
         policy: Option<Rc<Policy>>,
-    ) -> Option<String> {
-        if verdict.finding.is_none() && verdict.observed.is_empty() && approved.is_none() {
+    ) -> Option<Entry> {
+        let entry = self.entry(event, verdict, approved, policy)?;
+        contained(|| store::append(&entry, self.machine()).ok())?.map(|()| entry)
+    }
+
+    fn entry(
+        &self,
+        event: &Event<'_>,
+        verdict: &Verdict,
+        approved: Option<&tg_judge::Finding>,
+        policy: Option<Rc<Policy>>,
+    ) -> Option<Entry> {
+        let is_quiet = verdict.observed.is_empty() && verdict.answered.is_empty();
+        if verdict.finding.is_none() && approved.is_none() && is_quiet {
             return None;
         }
         let (call, time, session) = (&event.call, event.time, event.session.id.as_deref());
@@ -129,9 +140,7 @@ impl Guard {
         contained(|| {
             let contents = &Vec::from_iter(contents);
             let policy = policy.unwrap_or_else(|| self.policy_in(&call.cwd));
-            let entry =
-                Entry::new(&Judged { call, time, session, verdict, approved, contents }, &policy)?;
-            store::append(&entry, self.machine()).ok().map(|()| entry.id)
+            Entry::new(&Judged { call, time, session, verdict, approved, contents }, &policy)
         })?
     }
 }

@@ -56,9 +56,11 @@ impl Guard {
             faults.extend(follower.follow(&mut verdict, rewritten.is_some()).err());
         }
 
+        session.note_question(&verdict);
         let policy = evaluation.as_ref().map(|evaluation| evaluation.policy.clone());
-        let id = self.log(event, &verdict, approved.as_ref(), policy);
-        id.iter().for_each(|id| event.cite(id, &mut verdict));
+        let entry = self.log(event, &verdict, approved.as_ref(), policy);
+        entry.iter().for_each(|entry| event.cite(entry, &mut verdict));
+        let id = entry.map(|entry| entry.id);
         let mut outcome = Outcome { faults, ..event.outcome(verdict) };
         outcome.effects.extend(rewritten.map(Effect::RewriteCommand));
 
@@ -73,11 +75,23 @@ impl Guard {
 
     /// Takes the question out of `verdict` if the user has answered it with `tg approve`.
     fn redeem(&self, event: &Event<'_>, verdict: &mut Verdict) -> Result<Option<Finding>, Fault> {
-        let question = verdict.finding.as_ref().filter(|finding| event.can.needs_approval(finding));
-        let Some(question) = question else { return Ok(None) };
-        let is_approved =
-            approvals::redeem(&event.call, question, &event.session.route, self.machine())?;
-        Ok(verdict.finding.take_if(|_| is_approved))
+        let (call, route, can) = (&event.call, &event.session.route, event.can);
+        let Some(shown) = &verdict.finding else {
+            let answered = verdict.answered.first();
+            let approved = answered.filter(|_| approvals::use_up(call, route, self.machine()));
+            return Ok(approved.map(|question| question.finding.clone()));
+        };
+        if !can.puts(shown) {
+            return Ok(None);
+        }
+        let others = verdict.questions.iter().map(|question| &question.finding);
+        let all = Vec::from_iter([shown].into_iter().chain(others).filter(|it| can.puts(it)));
+        match approvals::redeem(call, &all, event.answers(verdict), route, self.machine()) {
+            Ok(is_approved) => Ok(verdict.finding.take_if(|_| is_approved)),
+            // The harness's own prompt still works.
+            Err(_) if can.ask => Ok(None),
+            Err(cause) => Err(cause.into()),
+        }
     }
 }
 

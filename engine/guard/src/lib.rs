@@ -39,6 +39,7 @@ mod guard;
 mod handle;
 mod outcome;
 mod prune;
+mod question;
 mod reading;
 mod reply;
 mod session;

@@ -3,6 +3,7 @@
 use tg_judge::{Finding, Verdict};
 use tg_policy::{Audience, Class, Decision, On, OnError, Parameters};
 use tg_session::call_id;
+use tg_session::log::Entry;
 
 use crate::event::Event;
 use crate::outcome::{Effect, Fault, Outcome, Reply};
@@ -51,11 +52,18 @@ impl Event<'_> {
         )
     }
 
-    /// Ends a refusal with its id in the log, in as few tokens as will do. A plea names it itself.
-    pub(crate) fn cite(&self, id: &str, verdict: &mut Verdict) {
-        let refusal = verdict.finding.as_mut().filter(|finding| finding.decision.refuses());
-        if let Some(finding) = refusal.filter(|finding| !self.can.needs_approval(finding)) {
-            finding.instead.as_mut().unwrap_or(&mut finding.reason).extend([" (id ", id, ")"]);
+    /// Ends a question with its terms, and a refusal with its id in the log. A plea names that itself.
+    pub(crate) fn cite(&self, entry: &Entry, verdict: &mut Verdict) {
+        let Some(finding) = verdict.finding.as_ref().filter(|it| it.decision.refuses()) else {
+            return;
+        };
+        let mut end =
+            if self.can.puts(finding) { self.terms(verdict, entry) } else { String::new() };
+        if !self.can.needs_approval(finding) {
+            end.extend([" (id ", &entry.id, ")"]);
+        }
+        if let Some(finding) = &mut verdict.finding {
+            finding.instead.as_mut().unwrap_or(&mut finding.reason).push_str(&end);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tg_base::text::printable;
 use tg_policy::compiled::{About, Candidate, Clause, Condition, Key, Rule};
 use tg_policy::facts::{Cost, Type};
-use tg_policy::{Fact, Policy};
+use tg_policy::{Decision, Fact, Policy};
 
 use crate::disk::Disk;
 use crate::evaluate::Polarity;
@@ -127,7 +127,12 @@ impl Subject<'_> {
                 expired,
             })
             .collect();
+        let decision = self.decide(candidate);
+        let question = (decision == Some(Decision::Ask)).then(|| self.question(candidate));
+        let (reach, answer) =
+            question.flatten().map(|it| (it.reach, it.answer)).unwrap_or_default();
         let outcome = match holds {
+            _ if answer.is_some() => RuleResult::Answered,
             Truth::No if is_exempt => RuleResult::Exempt,
             Truth::No => RuleResult::NearMiss,
             _ if exceptions.iter().any(|exception| !exception.expired) => RuleResult::Lifted,
@@ -153,7 +158,9 @@ impl Subject<'_> {
             tuned: about.tuned.iter().map(|origin| printable(origin)).collect(),
             held: about.held,
             outcome,
-            finding: self.decide(candidate).and_then(|decision| self.finding(candidate, decision)),
+            finding: decision.and_then(|decision| self.finding(candidate, decision)),
+            reach,
+            answer,
             when: self.tests(when, polarity),
             unless: unless.unwrap_or_default(),
             exceptions,

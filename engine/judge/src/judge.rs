@@ -19,6 +19,8 @@ use crate::verdict::{Evaluation, Finding, Verdict, add_new};
 
 /// How many calls share what they saw of the disk, which bounds the memory that it takes.
 const CALLS_SHARING_A_CACHE: usize = 256;
+/// How many questions about one call are gathered. A yes to the call is not remembered for more.
+const MAX_QUESTIONS: usize = 64;
 
 /// Judges calls against the policies in force where they act.
 pub struct Judge {
@@ -164,7 +166,11 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
         // Candidates come strictest first, so one that cannot beat the refusal is never evaluated.
         let best = refusal.as_ref().map(|best| (best.decision, best.class));
         let is_beaten = |decision| best.is_some_and(|best| best <= (decision, candidate.class));
-        if is_verdict && lasts && is_beaten(candidate.decision) {
+        // But a yes is given to the whole call, so it must be known what else that agrees to.
+        let is_gathered = candidate.decision == Decision::Ask
+            && best.is_some_and(|(decision, _)| decision == Decision::Ask)
+            && verdict.questions.len() < MAX_QUESTIONS;
+        if is_verdict && lasts && is_beaten(candidate.decision) && !is_gathered {
             continue;
         }
         let Some(decision) = case.subject.decide(candidate) else {
@@ -172,6 +178,14 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
             verdict.lapsed.extend(lapsed.flatten());
             continue;
         };
+        let is_question = is_verdict && decision == Decision::Ask;
+        match is_question.then(|| case.subject.question(candidate)).flatten() {
+            Some(question) if question.answer.is_some() => {
+                verdict.answered.push(question);
+                continue;
+            }
+            question => verdict.questions.extend(question),
+        }
         if is_verdict && decision == Decision::Allow {
             approvals.push((candidate, *index));
         } else if is_verdict {
@@ -194,8 +208,12 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
     }
     verdict.finding = match refusal {
         Some(finding) => Some(Finding { once: finding.once.filter(|_| !lasts), ..finding }),
+        // A yes answers one rule. It must not uncover an approval that skips the harness's prompt.
+        None if !verdict.answered.is_empty() => None,
         None => approval(cases, &approvals),
     };
+    let asks = verdict.finding.as_ref().is_some_and(|finding| finding.decision == Decision::Ask);
+    verdict.questions.retain(|_| asks);
     for policy in policies {
         add_new(&mut verdict.warnings, policy.root().warnings.clone());
     }

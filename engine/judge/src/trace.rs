@@ -6,6 +6,7 @@ use tg_policy::compiled::{Hold, LayerInfo};
 use tg_policy::{Class, Decision, Fact, Mode, On, Via};
 
 pub use crate::call::Stated;
+use crate::question::Coverage;
 use crate::verdict::{Finding, Verdict};
 
 /// How a call was judged.
@@ -63,6 +64,10 @@ pub struct RuleTrace {
     pub outcome: RuleResult,
     /// What it says, if it matched or asks for want of a fact.
     pub finding: Option<Finding>,
+    /// How far a yes to its question reaches.
+    pub reach: Option<Coverage>,
+    /// The id of the remembered yes that answers it.
+    pub answer: Option<String>,
     /// The tests of the `when` alternative that held, or else came nearest.
     pub when: Vec<TestTrace>,
     /// The tests of the `unless` alternative that held or could not be decided.
@@ -80,6 +85,8 @@ pub enum RuleResult {
     Undecided,
     /// It matched, and an exception lifted it.
     Lifted,
+    /// It would ask, and a remembered yes answers it.
+    Answered,
     /// Its `when` held, and so did its `unless`.
     Exempt,
     /// One test of its `when` failed, and the others held.

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use tg_policy::{Class, Decision, On, OnError, Once, Policy};
 
+use crate::question::Question;
 use crate::summary::{ActionSummary, Reach};
 
 /// What the policy says about one call.
@@ -12,6 +13,10 @@ pub struct Verdict {
     /// The strictest deny or ask, else an approval (`allow`). `None` means no objection, and the
     /// harness's own permissions decide.
     pub finding: Option<Finding>,
+    /// If that is an ask, all that the rules ask about the call, strictest first.
+    pub questions: Vec<Question>,
+    /// What they would also ask, but for a remembered yes.
+    pub answered: Vec<Question>,
     /// The matches of `note`, `mask`, `trim` and `trip` rules, which apply side by side.
     pub effects: Vec<Finding>,
     /// The matches of rules in `observe` mode, which change nothing.

@@ -1,9 +1,10 @@
-//! One-time approvals, for a harness that cannot ask.
+//! Approvals from the terminal, for where a harness cannot ask or nobody is there to answer.
 //!
 //! A refused call gets a directory named by its id. The hook writes `request` there, `tg approve`
 //! adds `granted`, and each hook that then lets the call through adds a marker of its own. So a
 //! call that is reported to two hooks passes both, and the next such call passes neither.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,6 +14,7 @@ use tg_base::Machine;
 use tg_base::file::{self};
 use tg_judge::{Call, Finding};
 
+use crate::answers::Yes;
 use crate::fingerprint::{call_id, fingerprint};
 use crate::memory::SAME_CALL;
 
@@ -22,7 +24,7 @@ const REQUEST_LASTS: Duration = Duration::from_secs(24 * 60 * 60);
 pub const GRANT_LASTS: Duration = Duration::from_secs(10 * 60);
 
 /// A call that waits for the user. Its arguments are not kept, since they may hold secrets.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
     fingerprint: String,
     /// The harness that reported it.
@@ -35,6 +37,12 @@ pub struct Request {
     pub rule: String,
     /// Why it does.
     pub reason: String,
+    /// Each rule that asks, and what about.
+    #[serde(default)]
+    pub questions: BTreeSet<String>,
+    /// What is remembered once it is approved.
+    #[serde(default)]
+    pub answers: Vec<Yes>,
 }
 
 /// Why an approval cannot be asked for or given.
@@ -50,11 +58,14 @@ pub enum Error {
     #[error("`{0}` is not an id; copy the one after `tg approve` in the refusal")]
     NotAnId(String),
     /// Nothing waits under this id.
-    #[error("no call with the id `{0}` waits for approval; a denial needs `tg policy allow`")]
+    #[error("no call with the id `{0}` waits for approval; `tg log` lists the ids")]
     NotWaiting(String),
     /// A file of the approval cannot be written.
     #[error("{0} cannot be written: {1}")]
     Unwritable(PathBuf, std::io::Error),
+    /// The call is approved, but only once.
+    #[error("the call may run once, but your yes to `{0}` cannot be remembered: {1}")]
+    Unremembered(String, std::io::Error),
 }
 
 fn directory(id: &str, machine: &Machine) -> Option<PathBuf> {
@@ -67,42 +78,55 @@ fn request_in(directory: &Path) -> Option<Request> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
-/// Whether the user approved `call`, which uses the approval up for the hook `route`. If not, the
-/// call is recorded so that they can.
+/// Whether the user approved `call` with all of its `questions`, which uses the approval up for the
+/// hook `route`. If not, the call is recorded so that they can, with the `answers` that this gives.
 pub fn redeem(
     call: &Call,
-    finding: &Finding,
+    questions: &[&Finding],
+    answers: Vec<Yes>,
     route: &str,
     machine: &Machine,
 ) -> Result<bool, Error> {
-    let fingerprint = fingerprint(call);
+    let Some(shown) = questions.first() else { return Ok(false) };
     let directory = directory(&call_id(call), machine).ok_or(Error::NoHome)?;
-    if let Some(request) = request_in(&directory) {
-        if request.fingerprint != fingerprint {
-            return Err(Error::Collision);
-        }
-        if request.rule == finding.rule {
-            return Ok(spend(&directory, route));
-        }
-    }
-    directory
-        .parent()
-        .into_iter()
-        .for_each(|parent| file::remove_old_folders(parent, REQUEST_LASTS));
-    _ = fs::remove_dir_all(&directory);
+    let describe = |it: &&Finding| format!("{}: {} {}", it.rule, it.action, it.subject);
     let request = Request {
-        fingerprint,
+        fingerprint: fingerprint(call),
         harness: call.harness.clone(),
         tool: call.tool.clone(),
         cwd: call.cwd.clone(),
-        rule: finding.rule.clone(),
-        reason: finding.reason.clone(),
+        rule: shown.rule.clone(),
+        reason: shown.reason.clone(),
+        questions: questions.iter().map(describe).collect(),
+        answers,
     };
+    match request_in(&directory) {
+        Some(earlier) if earlier.fingerprint != request.fingerprint => {
+            return Err(Error::Collision);
+        }
+        // The same command may do more than it did when the user agreed, as when a script changes.
+        Some(earlier) if request.questions.is_subset(&earlier.questions) => {
+            let is_approved = spend(&directory, route);
+            if is_approved || earlier == request {
+                return Ok(is_approved);
+            }
+        }
+        _ => {
+            let all = directory.parent().into_iter();
+            all.for_each(|all| file::remove_old_folders(all, REQUEST_LASTS));
+            _ = fs::remove_dir_all(directory.join("granted"));
+        }
+    }
     let bytes = serde_json::to_vec(&request).map_err(std::io::Error::from);
     let saved = bytes
         .and_then(|bytes| file::replace(directory.join("request"), &bytes, file::Access::Private));
     saved.map_err(|cause| Error::Unwritable(directory, cause))?;
     Ok(false)
+}
+
+/// Uses up the approval of a `call` that no longer needs one, and says whether there was one.
+pub fn use_up(call: &Call, route: &str, machine: &Machine) -> bool {
+    directory(&call_id(call), machine).is_some_and(|directory| spend(&directory, route))
 }
 
 fn spend(directory: &Path, route: &str) -> bool {
@@ -120,7 +144,7 @@ fn spend(directory: &Path, route: &str) -> bool {
             .is_ok()
 }
 
-/// Lets the call with this `id` through once.
+/// Lets the call with this `id` through once, and remembers the yes as far as its rules say.
 pub fn grant(id: &str, machine: &Machine) -> Result<Request, Error> {
     let id = id.trim().to_ascii_lowercase();
     if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
@@ -132,5 +156,9 @@ pub fn grant(id: &str, machine: &Machine) -> Result<Request, Error> {
     _ = fs::remove_dir_all(&granted);
     file::replace(granted.join("at"), b"", file::Access::Private)
         .map_err(|cause| Error::Unwritable(granted, cause))?;
+    for yes in &request.answers {
+        let remembered = yes.remember(jiff::Timestamp::now(), machine);
+        remembered.map_err(|cause| Error::Unremembered(yes.rule.clone(), cause))?;
+    }
     Ok(request)
 }

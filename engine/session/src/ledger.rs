@@ -12,7 +12,8 @@ use std::path::PathBuf;
 use tg_base::file;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::record::Record;
+use crate::record::{Happening, Record};
+use crate::touched::{self, Touch};
 use crate::{State, journal};
 
 /// Past this size a journal takes no more records, and only the snapshot goes on.
@@ -49,6 +50,23 @@ impl Ledger {
         &self.state
     }
 
+    /// Every file that the agent has read or changed, and whether each was changed.
+    pub fn touched(&self) -> Vec<Touch> {
+        touched::read(&self.path, &self.state.touched)
+    }
+
+    /// Adds to those.
+    pub fn touch(&self, mut files: Vec<Touch>) -> io::Result<()> {
+        files.retain(|file| !self.state.touched.contains(file));
+        if files.is_empty() {
+            return Ok(());
+        }
+        if self.journal.is_none() {
+            self.create_folder()?;
+        }
+        touched::append(&self.path, &files)
+    }
+
     /// Adds `records`. If they are the first, `opened` goes before them.
     pub fn append(
         &mut self,
@@ -58,6 +76,9 @@ impl Ledger {
         records.retain(|record| !self.state.is_echo(record));
         if records.is_empty() {
             return Ok(());
+        }
+        if records.iter().any(|record| record.what == Happening::Started) {
+            touched::clear(&self.path);
         }
         if self.journal.is_none() {
             self.journal = Some(self.create()?);
@@ -80,10 +101,15 @@ impl Ledger {
         self.save()
     }
 
-    fn create(&self) -> io::Result<File> {
+    fn create_folder(&self) -> io::Result<()> {
         let folder = self.path.parent().ok_or(ErrorKind::NotFound)?;
         file::create_private_folder(folder)?;
         journal::prune_now_and_then(folder);
+        Ok(())
+    }
+
+    fn create(&self) -> io::Result<File> {
+        self.create_folder()?;
         let file = file::private_options().read(true).append(true).open(&self.path)?;
         // Writing to a pipe could hang the call.
         file.metadata()?.is_file().then_some(file).ok_or(ErrorKind::InvalidInput.into())

@@ -1,13 +1,15 @@
-//! What is remembered between calls: the ledger, the decision [`log`], [`approvals`], and what a
-//! session was already told.
+//! What is remembered between calls: the ledger, the decision [`log`], [`approvals`], the user's
+//! [`answers`], and what a session was already told.
 //!
 //! Each agent of a session has a journal of [`Record`]s, which is only ever appended to. Its
 //! [`State`] is what they add up to, and a [`Ledger`] keeps that at hand for the hook.
 
+pub mod answers;
 pub mod approvals;
 pub mod contract;
 pub mod journal;
 pub mod log;
+pub mod marks;
 pub mod saved;
 
 mod fingerprint;
@@ -15,6 +17,7 @@ mod ledger;
 mod memory;
 mod record;
 mod state;
+mod touched;
 
 pub use fingerprint::{call_id, fingerprint};
 pub use ledger::Ledger;

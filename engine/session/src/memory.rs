@@ -32,11 +32,6 @@ impl Memory {
         self.mark(topic, "").is_none()
     }
 
-    /// Whether `topic` has come up.
-    pub fn has(&self, topic: &str) -> bool {
-        self.directory.as_ref().is_some_and(|it| it.join(file::name_for(topic)).exists())
-    }
-
     /// Lets `topic` come up as new again.
     pub fn forget(&self, topic: &str) {
         self.directory.iter().for_each(|it| _ = fs::remove_file(it.join(file::name_for(topic))));

@@ -31,7 +31,7 @@ pub struct State {
     pub window: Option<u64>,
     /// Whether a rule with `once = "crossing"` has spoken in this epoch.
     pub has_crossed: bool,
-    /// The latest files that were read or changed, and whether each was changed.
+    /// The latest files that were read or changed, and whether each was changed. The ledger has all.
     pub touched: Vec<(String, bool)>,
     time: u64,
     /// The reads whose results have not come, by call.

@@ -56,6 +56,7 @@ fn rule((action, rule): (usize, &RuleTrace)) -> Value {
             RuleResult::Matched => "matched",
             RuleResult::Undecided => "undecided",
             RuleResult::Lifted => "lifted",
+            RuleResult::Answered => "answered",
             RuleResult::Exempt => "exempt",
             RuleResult::NearMiss => "near-miss",
         },
@@ -69,6 +70,10 @@ fn rule((action, rule): (usize, &RuleTrace)) -> Value {
             Hold::Locked(origin) => json!({ "by": "lock", "origin": origin }),
             Hold::Untrusted => json!({ "by": "trust" }),
             Hold::Broken => json!({ "by": "errors" }),
+        }),
+        "remember": rule.reach.as_ref().map(|reach| {
+            let same = reach.same.iter().map(|(fact, values)| (fact.name().into(), json!(values)));
+            json!({ "same": Map::from_iter(same), "for": reach.lasts, "yes": rule.answer })
         }),
         "when": rule.when.iter().map(test).collect::<Vec<_>>(),
         "unless": rule.unless.iter().map(test).collect::<Vec<_>>(),

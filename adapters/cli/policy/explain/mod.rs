@@ -8,7 +8,6 @@ use crate::protocol::table::packed::Harness;
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use tg_guard::{Event, Preview};
-use tg_session::log::Entry;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -94,11 +93,11 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let table = table.unwrap_or_else(tables::default);
     let payload;
     let (exchange, mut incoming) = match arguments.call(table, &here, machine)? {
-        Some(call) => {
-            let on = HarnessEvent::usual(table, call.event);
+        Some(incoming) => {
+            let on = HarnessEvent::usual(table, incoming.call.event);
             ensure!(on.is_some() || harness.is_none(), "{} does not report this event", table.name);
             let exchange = on.map(|on| Exchange::new(on, Scope::new(&Value::Null, machine)));
-            (exchange, Incoming { call, ..Incoming::default() })
+            (exchange, incoming)
         }
         None => {
             payload = read_payload(arguments.payload.as_deref())?;
@@ -133,14 +132,15 @@ impl Arguments {
         harness: Harness<'_>,
         here: &str,
         machine: &Machine,
-    ) -> anyhow::Result<Option<Call>> {
+    ) -> anyhow::Result<Option<Incoming>> {
+        let in_session = |session, call| Incoming { call, session, ..Incoming::default() };
         let Some(request) = self.request() else {
             let entry = self.entry_id().map(|id| store::find(id, machine)).transpose()?;
-            return Ok(entry.map(Entry::into_call));
+            return Ok(entry.map(|entry| in_session(entry.session.clone(), entry.into_call())));
         };
         let (tool, harness) = (tool_for(&request, harness), harness.name.to_owned());
         let (cwd, requests) = (here.to_owned(), vec![request]);
-        Ok(Some(Call { harness, tool, cwd, requests, ..Call::default() }))
+        Ok(Some(in_session(None, Call { harness, tool, cwd, requests, ..Call::default() })))
     }
 
     fn entry_id(&self) -> Option<&str> {

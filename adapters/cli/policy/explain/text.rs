@@ -40,7 +40,7 @@ pub(super) fn is_set_aside(rule: &RuleTrace) -> bool {
             let is_chosen = is_own(&rule.origin) || rule.tuned.iter().any(is_own);
             rule.mode == Mode::Off && rule.decision != Decision::Allow && is_chosen
         }
-        RuleResult::Lifted | RuleResult::Exempt => rule.mode != Mode::Off,
+        RuleResult::Lifted | RuleResult::Answered | RuleResult::Exempt => rule.mode != Mode::Off,
         RuleResult::Undecided | RuleResult::NearMiss => false,
     }
 }
@@ -261,6 +261,16 @@ fn remarks(rule: &RuleTrace, setup: Setup<'_>) -> Vec<String> {
     }
     if rule.outcome == RuleResult::Undecided {
         remarks.push("it asks because a fact cannot be known".to_owned());
+    }
+    if let Some(reach) = &rule.reach {
+        let reach = short_place(&reach.in_words(), setup);
+        remarks.push(match &rule.answer {
+            Some(id) => {
+                let forget = paint(DIM, format!("tg approve --forget {id}"));
+                format!("you said yes, which holds {reach}  {forget}")
+            }
+            None => format!("a yes holds {reach}"),
+        });
     }
     for exception in &rule.exceptions {
         let (place, reason) = (short_place(&exception.origin, setup), &exception.reason);

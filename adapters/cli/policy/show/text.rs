@@ -83,6 +83,8 @@ fn rule_line(
     let mut notes = vec![short_place(&table.origin, setup)];
     let tuned = table.tuned.iter().find(|(key, _)| *key != "mode").and_then(|(_, it)| it.as_str());
     notes.extend(tuned.map(|place| format!("tuned at {}", short_place(place, setup))));
+    let lasts = table.keys.get("remember").and_then(|reach| reach.get("for")?.as_str());
+    notes.extend(lasts.map(|lasts| format!("remembers for the {}", printable(lasts))));
     notes.extend(is_locked(table).then(|| "locked".to_owned()));
     let mode_origin = mode_origin.iter().filter(|_| *effective_mode != Mode::Block);
     notes.extend(mode_origin.map(|it| format!("{effective_mode} at {}", short_place(it, setup))));

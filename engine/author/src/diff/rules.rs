@@ -183,12 +183,15 @@ fn reach<'s>(rule: &RuleEntry<'s>) -> Option<&'s Reach> {
     rule.value(|rule| &rule.remember)?.0.as_ref()
 }
 
-/// A yes reaches further if it lasts longer, or if fewer facts must be equal.
+/// A yes reaches further if it lasts longer, if fewer facts must be equal, or with another `unless`.
 fn reaches(old: Option<&Reach>, new: Option<&Reach>) -> Direction {
     let is_further = |one: Option<&Reach>, other: Option<&Reach>| {
         one.is_some_and(|one| {
             other.is_none_or(|other| {
-                one.lasts > other.lasts || other.same.iter().any(|fact| !one.same.contains(fact))
+                let is_freer = other.unless.is_some() && json!(one.unless) != json!(other.unless);
+                is_freer
+                    || one.lasts > other.lasts
+                    || other.same.iter().any(|fact| !one.same.contains(fact))
             })
         })
     };

@@ -1,7 +1,8 @@
 //! The values of the `session.*` facts.
 
-use tg_judge::{ActionSummary, Call, FactQuery, FactSource, FactValue};
+use tg_judge::{ActionSummary, Call, Coverage, FactQuery, FactSource, FactValue};
 use tg_policy::{EventKind, Fact, On};
+use tg_session::answers::Yes;
 use tg_session::{Delivery, Happening, SeenRange, State, saved};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -19,6 +20,11 @@ impl FactSource for Session<'_> {
     fn has_crossed(&self) -> bool {
         quietly(|| self.with_state(|state| state.has_crossed)) == Some(true)
     }
+
+    fn remembered_yes(&self, reach: &Coverage) -> Option<String> {
+        let session = self.event.session.id.as_deref();
+        Some(Yes::find(reach, session, self.event.time, self.machine)?.id)
+    }
 }
 
 impl Session<'_> {
@@ -26,10 +32,9 @@ impl Session<'_> {
         use FactValue::{Bool, Number, Texts};
         let summaries = query.summaries();
         let touched = |only_changed: bool| {
-            self.with_state(|state| {
-                let files = state.touched.iter().filter(|(_, changed)| *changed || !only_changed);
-                Texts(files.map(|(path, _)| path.clone()).collect())
-            })
+            let all = self.touched.get_or_init(|| Some(self.ledger()?.borrow().touched()));
+            let files = all.as_ref()?.iter().filter(|(_, changed)| *changed || !only_changed);
+            Some(Texts(files.map(|(path, _)| path.clone()).collect()))
         };
         Some(match fact {
             Fact::SessionTokens => Number(self.tokens()?),
@@ -48,9 +53,7 @@ impl Session<'_> {
             Fact::SessionChanged => touched(true)?,
             Fact::SessionSubAgent => Bool(self.event.session.agent.is_some()),
             Fact::SessionHasScout => Bool(self.event.host.has_scout(query.project())),
-            Fact::SessionApprovedHost => Bool(
-                self.event.session.id.is_some() && self.memory().has(&host_topic(query.host()?)),
-            ),
+            Fact::SessionApprovedHost => Bool(self.has_approved(query.host()?)),
             Fact::ResultRepeats => {
                 let sight = sight(self.call, summaries).filter(|_| !self.is_echo());
                 Bool(
@@ -106,10 +109,6 @@ impl Session<'_> {
         let start = self.call.project.as_ref().unwrap_or(&self.call.cwd);
         self.saved_at.get_or_init(|| saved::new_path(start, self.machine)).as_deref()
     }
-}
-
-pub(super) fn host_topic(host: &str) -> String {
-    format!("host {}", host.to_lowercase())
 }
 
 pub(super) fn is_look(summary: &ActionSummary) -> bool {

@@ -1,8 +1,9 @@
 //! What is known of the session that an event belongs to, and what the event adds to that.
 //!
-//! All of this but masking is economy. Whatever fails here is passed over in silence, so that a full
-//! disk or a read-only state folder changes no safety verdict.
+//! Whatever fails here is passed over in silence, so that a full disk or a read-only state folder
+//! lets nothing through: at worst, a question is asked again.
 
+mod answers;
 mod facts;
 mod names;
 mod records;
@@ -28,6 +29,8 @@ pub struct Session<'s> {
     /// Where the result goes if it is cut.
     saved_at: OnceCell<Option<String>>,
     call_hash: OnceCell<u32>,
+    /// Every file that the agent has read or changed, and whether each was changed.
+    touched: OnceCell<Option<Vec<(String, bool)>>>,
     /// The tokens that the call's reads will bring in, as far as a rule has asked.
     expected: RefCell<Vec<(Option<String>, u64)>>,
 }
@@ -42,6 +45,7 @@ impl<'s> Session<'s> {
             measured: OnceCell::new(),
             saved_at: OnceCell::new(),
             call_hash: OnceCell::new(),
+            touched: OnceCell::new(),
             expected: RefCell::default(),
         }
     }

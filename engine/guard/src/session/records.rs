@@ -4,7 +4,7 @@ use tg_judge::{ActionSummary, Call, Evaluation, Finding, Verdict};
 use tg_policy::{Audience, Class, Decision, EventKind, On, Once, Via};
 use tg_session::{Delivery, Happening, State, saved};
 
-use super::facts::{host_topic, is_edit, is_look};
+use super::facts::{is_edit, is_look};
 use super::results::Delivered;
 use super::{Session, quietly};
 use crate::event::{ContextSize, Origin};
@@ -67,12 +67,7 @@ impl Session<'_> {
         };
         if is_approved || self.call.event == EventKind::Result && has_run(self.call) {
             let consent = self.with_state(|state| state.consent(self.call_hash(), !is_approved));
-            all.extend(consent.flatten());
-            if is_approved || !all.is_empty() {
-                let hosts =
-                    evaluation.summaries.iter().filter_map(|summary| summary.host.as_deref());
-                hosts.for_each(|host| _ = self.memory().is_new(&host_topic(host)));
-            }
+            all.extend(consent.flatten().filter(|_| is_approved || self.take_answers().is_some()));
         }
         let expected: u64 = self.expected.borrow().iter().map(|(_, tokens)| tokens).sum();
         match (self.call.event, refusal.filter(stops)) {
@@ -167,21 +162,23 @@ impl Session<'_> {
             looked_at.any(|path| saved::holds(path) || state.has_withheld(path))
                 || sight.is_some_and(|sight| state.has_pointed(sight))
         };
-        let kept = |paths: &mut dyn Iterator<Item = &str>| {
-            let short = paths.filter(|path| has_run(self.call) && path.len() <= MAX_TEXT_BYTES);
-            short.filter(|path| !saved::holds(path)).take(MAX_FILES).map(str::to_owned).collect()
+        let read = shown_reads(summaries).map(|(_, path)| (path, false));
+        let edits = summaries.iter().filter(|action| is_edit(action));
+        let changed = edits.filter_map(|action| Some((action.path.as_deref()?, true)));
+        let touched = read.chain(changed).filter(|it| has_run(self.call) && !saved::holds(it.0));
+        let touched = Vec::from_iter(touched.map(|(path, changed)| (path.to_owned(), changed)));
+        let first = |changed: bool| {
+            let short = touched.iter().filter(|it| it.1 == changed && it.0.len() <= MAX_TEXT_BYTES);
+            short.take(MAX_FILES).map(|(path, _)| path.clone()).collect()
         };
+        let (read, changed) = (first(false), first(true));
+        _ = self.ledger().map(|ledger| ledger.borrow().touch(touched));
         Delivery {
             tool: brief(&self.call.tool),
             read_back: self.with_state(is_back) == Some(true),
             looked: summaries.iter().any(is_look),
-            read: kept(&mut shown_reads(summaries).map(|(_, path)| path)),
-            changed: kept(
-                &mut summaries
-                    .iter()
-                    .filter(|action| is_edit(action))
-                    .filter_map(|action| action.path.as_deref()),
-            ),
+            read,
+            changed,
             tokens,
             trimmed,
             masked,

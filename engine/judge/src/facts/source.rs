@@ -4,6 +4,7 @@ use tg_policy::{Fact, Policy};
 
 use super::{Subject, Value};
 use crate::call::Call;
+use crate::question::Coverage;
 use crate::summary::ActionSummary;
 
 /// Knows some facts from outside the call. It is asked only when a rule still needs one.
@@ -14,6 +15,11 @@ pub trait FactSource {
     /// Whether a rule with `once = "crossing"` has spoken, and so may need to be made ready again.
     fn has_crossed(&self) -> bool {
         false
+    }
+
+    /// The id of the user's yes that reaches this far, if one is remembered.
+    fn remembered_yes(&self, _reach: &Coverage) -> Option<String> {
+        None
     }
 }
 

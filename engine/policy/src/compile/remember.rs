@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::Compiler;
-use crate::compiled::Remember;
+use super::condition::Scope;
+use crate::compiled::{Condition, Remember};
 use crate::facts::Fact;
 use crate::merge::{Entry, Setting};
 use crate::problem::{Code, Mark};
@@ -11,6 +12,13 @@ use crate::vocabulary::Decision;
 use crate::written::Rule;
 
 impl<'s> Compiler<'s> {
+    pub(super) fn asks_again(&mut self, rule: &Entry<'s, Rule>, scope: Scope<'_>) -> Condition {
+        let unless = rule.get("remember", |rule| &rule.remember).and_then(|remember| {
+            Some((remember.value.0.as_ref()?.unless.as_ref()?, remember.origin.child("unless")))
+        });
+        unless.map_or(Condition::constant(false), |(it, at)| self.condition(&it.0, &at, scope))
+    }
+
     pub(super) fn remember(&mut self, rule: &Entry<'s, Rule>) -> Option<Remember> {
         let Setting { value, origin } = rule.get("remember", |rule| &rule.remember)?;
         let reach = value.0.as_ref()?;

@@ -83,6 +83,7 @@ impl<'s> Compiler<'s> {
             is_locked: view.merged.lock_of(rule).is_some(),
             with: with.unwrap_or_default(),
         };
+        let asks_again = self.asks_again(rule, scope);
         self.check_parameters(rule, scope);
         if rule.0.iter().any(|part| self.stack.is_damaged(&part.origin)) {
             return None;
@@ -106,7 +107,12 @@ impl<'s> Compiler<'s> {
             is_crossing: about.once == Some(Once::Crossing),
             table: view.table,
             on: on.iter().fold(0, |bits, on| bits | 1 << *on as u32),
-            rule: self.writer.add(&compiled::Rule { guard, asks_if_unknown, exceptions }),
+            rule: self.writer.add(&compiled::Rule {
+                guard,
+                asks_if_unknown,
+                asks_again,
+                exceptions,
+            }),
             about: self.writer.add(&about),
         };
         Some(Filed { candidate, asks_if_unknown, alternatives })

@@ -124,6 +124,8 @@ pub struct Rule {
     pub guard: Guard,
     /// Whether it asks when it cannot be decided.
     pub asks_if_unknown: bool,
+    /// Where no yes is remembered. It is here so that locks and trust see a change to its lists.
+    pub asks_again: Condition,
     /// Each [`Exception`] that names it.
     pub exceptions: Vec<Ref>,
 }

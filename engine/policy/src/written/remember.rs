@@ -7,7 +7,7 @@ use serde::de::{Error, Unexpected};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_untagged::UntaggedEnumVisitor;
 
-use super::shapes::Many;
+use super::shapes::{Condition, Many};
 use crate::facts::Fact;
 use crate::vocabulary::words;
 
@@ -35,10 +35,14 @@ pub struct Reach {
     /// How long it lasts.
     #[serde(rename = "for")]
     pub lasts: Lasts,
+    /// Where this holds, the rule asks every time, and a yes is not remembered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unless: Option<Condition>,
 }
 
 impl Reach {
-    /// Whether a yes that reaches this far answers for nothing that `other` would ask about again.
+    /// Whether a yes that reaches this far answers for nothing that `other` would ask about again,
+    /// given the same `unless`.
     pub fn is_within(&self, other: &Self) -> bool {
         let has_all = |one: &Self, two: &Self| two.same.iter().all(|it| one.same.contains(it));
         // One more fact may be the only one that an action has, and so give it a reach.

@@ -92,6 +92,8 @@ pub enum Status {
     Observed,
     /// The user had let the call through with `tg approve`.
     Approved,
+    /// An earlier yes of the user's answered it.
+    Remembered,
 }
 
 impl Status {
@@ -101,6 +103,7 @@ impl Status {
             Self::Enforced => "enforced",
             Self::Observed => "observed",
             Self::Approved => "approved",
+            Self::Remembered => "remembered",
         }
     }
 }
@@ -110,8 +113,10 @@ impl Entry {
     pub fn new(judged: &Judged<'_>, policy: &Policy) -> Option<Self> {
         let scrubber = &mut Scrubber::new(policy, judged.contents);
         let Judged { call, session, verdict, approved, .. } = *judged;
+        let answered = verdict.answered.iter().map(|question| &question.finding);
         let findings = (verdict.finding.iter().map(|it| (it, Status::Enforced)))
             .chain(approved.map(|it| (it, Status::Approved)))
+            .chain(answered.filter(|it| Some(*it) != approved).map(|it| (it, Status::Remembered)))
             .chain(verdict.observed.iter().map(|it| (it, Status::Observed)));
         let mut matches =
             findings.take(MAX_MATCHES).map(|(it, status)| Match::new(it, status, scrubber));
@@ -164,11 +169,16 @@ impl Entry {
         [&self.first].into_iter().chain(&self.also)
     }
 
-    /// The rule, action and subject of each refused write. What was written is not kept, so
-    /// judging the call again may not find these.
-    pub fn refused_writes(&self) -> Vec<(String, On, String)> {
-        let refusals = self.matches().filter(|it| it.decision.refuses() && it.action == On::Write);
+    /// The rule, action and subject of each refusal. Judging the call again may not find these:
+    /// what was written is not kept, and the disk and the session have moved on.
+    pub fn refusals(&self) -> Vec<(String, On, String)> {
+        let refusals = self.matches().filter(|it| it.decision.refuses());
         refusals.map(|it| (it.rule.clone(), it.action, it.subject.clone())).collect()
+    }
+
+    /// Those of them that are about a write.
+    pub fn refused_writes(&self) -> Vec<(String, On, String)> {
+        self.refusals().into_iter().filter(|(_, action, _)| *action == On::Write).collect()
     }
 
     /// The call, as far as it was kept.
@@ -191,7 +201,7 @@ impl Match {
         match self.status {
             Status::Enforced => self.decision.to_string(),
             Status::Observed => format!("would {}", self.decision),
-            Status::Approved => self.status.word().to_owned(),
+            Status::Approved | Status::Remembered => self.status.word().to_owned(),
         }
     }
 
