@@ -89,7 +89,7 @@ fn not_waiting(id: String, machine: &Machine) -> anyhow::Error {
     match matches.find(|found| found.decision.refuses()).map(|it| (it.decision, &it.rule)) {
         Some((Decision::Deny, rule)) => anyhow::anyhow!(
             "`{}` denied that call, and only a question can be approved; \
-             `tg policy allow {id} --always` writes an exception",
+             `tg policy allow {id} --reason TEXT` writes an exception",
             printable(rule)
         ),
         Some(_) => anyhow::anyhow!(

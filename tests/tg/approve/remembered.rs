@@ -174,6 +174,18 @@ fn parallel_answers_are_all_kept() {
 }
 
 #[test]
+fn the_agent_cannot_forge_a_yes() {
+    let sandbox = guarded();
+    let mark = "~/.local/state/token-guard/marks-v1/sessions/a/b";
+    for command in ["tg hook claude < ran.json", "tg approve 0123456789", &format!("cp a {mark}")] {
+        assert_eq!(sandbox.shell(command).decision(), "deny", "{command}");
+    }
+    let input = json!({ "path": sandbox.path(mark), "content": "{}" });
+    assert_eq!(sandbox.tool("mcp__files__write_file", input).decision(), "deny");
+    assert_eq!(sandbox.shell("tg approve --list").decision(), "pass");
+}
+
+#[test]
 fn a_reach_is_widened_only_with_trust_and_never_past_a_lock() {
     let wider = "rules.visit.remember = { same = [], for = 'project' }";
     for (lock, trusted) in [("", "pass"), ("\nlocked = true", "ask visit")] {
@@ -183,7 +195,7 @@ fn a_reach_is_widened_only_with_trust_and_never_past_a_lock() {
         assert_eq!([(); 2].map(|()| runs(&sandbox, "visit rome")), ["ask visit", "pass"]);
         assert_eq!(sandbox.shell("visit paris").verdict(), "ask visit");
         assert_eq!(in_session(&sandbox, "other", "visit rome"), "ask visit");
-        sandbox.tg(&["policy", "trust", "--yes"]);
+        sandbox.tg(&["policy", "trust"]);
         assert_eq!(sandbox.shell("visit paris").verdict(), trusted);
     }
     let sandbox = guarded();
