@@ -33,7 +33,7 @@ pub(crate) fn read(journal: &Path, latest: &[Touch]) -> Vec<Touch> {
     let bytes = path.is_file().then(|| fs::read(path).ok()).flatten().unwrap_or_default();
     let lines = bytes.split(|byte| *byte == b'\n');
     let kept = lines.filter_map(|line| serde_json::from_slice::<Touch>(line).ok());
-    let mut all = BTreeMap::new();
+    let mut all = BTreeMap::<String, bool>::new();
     for (path, is_changed) in kept.chain(latest.iter().cloned()) {
         *all.entry(path).or_default() |= is_changed;
     }
