@@ -185,7 +185,7 @@ impl Draft {
 }
 
 fn read(path: &str) -> Result<Content, FileError> {
-    Ok(user_file::read(path).map_err(cannot_be("read", path))?.unwrap_or_default())
+    Ok(user_file::read_to_edit(path).map_err(cannot_be("read", path))?.unwrap_or_default())
 }
 
 fn inline(value: &Value) -> toml_edit::Value {
