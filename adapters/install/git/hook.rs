@@ -48,6 +48,8 @@ pub struct Hook {
     manager: Option<Manager>,
     /// Whether git tracks the file.
     pub is_tracked: bool,
+    /// Why nothing may be written in its folder, if that is behind a link out of the project.
+    pub leads_out: Option<String>,
     root: String,
 }
 
@@ -57,7 +59,9 @@ impl Hook {
         let git = |arguments: &[&str]| ask(arguments).map_err(|cause| anyhow!(cause));
         let root = git(&["rev-parse", "--show-toplevel"])?;
         let hooks = git(&["-C", &root, "rev-parse", "--git-path", "hooks"])?;
-        let hooks = user_file::destination(&Path::new(&root).join(hooks))?;
+        let hooks = Path::new(&root).join(hooks);
+        let leads_out = tg_base::links::check(&hooks).err().map(|cause| cause.to_string());
+        let hooks = user_file::destination(&hooks)?;
         let mut kept = hooks.clone().into_os_string();
         kept.push(KEPT);
         let Managers { managers } = toml::from_str(MANAGERS).context("the list of managers")?;
@@ -80,6 +84,7 @@ impl Hook {
                 script,
                 manager: manager.filter(|manager| manager.runs.is_none()).cloned(),
                 is_tracked: listed.is_ok_and(|listed| !listed.is_empty()),
+                leads_out: leads_out.clone(),
                 root: root.clone(),
             }
         };

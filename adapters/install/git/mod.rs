@@ -50,6 +50,8 @@ impl Plan<'_> {
                 change(&hook, FileEffect::Unchanged, hook.script.clone())
             } else if let Some(file) = hook.wired_in() {
                 left_alone(&hook, FileEffect::Keep, format!("{file} calls tg already"))
+            } else if let Some(cause) = hook.leads_out.clone() {
+                left_alone(&hook, FileEffect::Fail, cause)
             } else if let Some((cause, advice)) = hook.obstacle() {
                 let message = format!("The {} hook is not installed: {cause}.", hook.name);
                 let ailment = Ailment::problem("managed-hook", SUBJECT, message, advice);

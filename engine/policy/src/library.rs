@@ -2,10 +2,10 @@
 
 mod patience;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashSet;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tg_base::Machine;
 
@@ -52,6 +52,10 @@ pub struct Library {
     opened: RefCell<Vec<(Vec<Home>, Rc<Policy>)>>,
     /// When untrusted files must have had their say on the call that is being judged.
     deadline: Cell<Option<Instant>>,
+    /// How long the built-in packs take to compile here and now. It is measured only when late.
+    pace: OnceCell<Duration>,
+    /// Whether the deadline has been moved for that.
+    is_extended: Cell<bool>,
     /// The project homes that have been opened without their untrusted files.
     hurried: RefCell<HashSet<Vec<Home>>>,
 }
@@ -67,6 +71,8 @@ impl Library {
             finder,
             opened: RefCell::default(),
             deadline: Cell::default(),
+            pace: OnceCell::new(),
+            is_extended: Cell::new(false),
             hurried: RefCell::default(),
         }
     }
@@ -107,6 +113,7 @@ impl Library {
 
     /// The policy in force with these project homes. One that was found damaged is compiled again.
     pub fn policy(&self, project_homes: &[Home]) -> Rc<Policy> {
+        self.extend_deadline();
         let mut opened = self.opened.borrow_mut();
         let earlier =
             opened.iter().rfind(|(homes, _)| homes == project_homes).map(|(_, policy)| policy);

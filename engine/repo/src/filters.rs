@@ -2,9 +2,12 @@
 //!
 //! Git runs a file's filter to compare or store it, and a config can name any command for that.
 
-use crate::file::{self, Links};
-use crate::{Repo, git};
+use std::time::{Duration, Instant};
 
+use crate::Repo;
+use crate::file::{self, Links};
+
+const WAIT: Duration = Duration::from_secs(3);
 const OFF: [&str; 4] = ["clean=", "smudge=", "process=", "required=false"];
 
 impl Repo {
@@ -15,7 +18,7 @@ impl Repo {
         if !self.own_config_files().iter().any(|path| may_define_filter(path)) {
             return Some(Vec::new());
         }
-        let git = self.sealed_git().until(git::soon()).at_most(crate::MAX_ANSWER_BYTES);
+        let git = self.sealed_git().until(Instant::now() + WAIT).at_most(crate::MAX_ANSWER_BYTES);
         let listing = git.run(&["config", "--list", "--show-scope", "--name-only", "-z"]).ok()?;
         let mut fields = listing.split(|byte| *byte == 0);
         let mut overrides = Vec::new();

@@ -209,7 +209,7 @@ impl Report {
 
     fn add_permissions(&mut self, path: &str, from: (&str, &Permissions, &str), draft: &mut Draft) {
         let (harness, table, anchor) = from;
-        let file = JsonFile::parse(std::fs::read(path));
+        let file = JsonFile::read(path);
         self.problems.extend(file.corrupt.map(|(cause, _)| format!("{path} is skipped: {cause}")));
         let Some(Value::Object(lists)) = file.value.get(&table.key) else { return };
         self.sources.push(path.to_owned());

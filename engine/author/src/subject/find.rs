@@ -159,7 +159,7 @@ fn locate(named: &Path) -> std::io::Result<String> {
     let owner = absolute.ancestors().find(|it| it.ends_with(FOLDER)).and_then(Path::parent);
     let real = match owner.and_then(|owner| Some((owner, absolute.strip_prefix(owner).ok()?))) {
         Some((owner, rest)) => owner.canonicalize()?.join(rest),
-        None => absolute.canonicalize()?,
+        None => tg_base::links::check(&absolute).and_then(|()| absolute.canonicalize())?,
     };
     Ok(paths::join("/", &paths::portable(&real.to_string_lossy())))
 }

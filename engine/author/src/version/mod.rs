@@ -79,7 +79,8 @@ impl Version {
     pub fn named(name: &str, cwd: &str) -> Result<Self, Error> {
         let path = paths::join(cwd, &paths::portable(name));
         if !name.is_empty() && Path::new(&path).exists() {
-            let real = std::fs::canonicalize(&path)
+            let real = tg_base::links::check(&path)
+                .and_then(|()| std::fs::canonicalize(&path))
                 .map_err(|cause| Error::Unresolved(name.to_owned(), cause))?;
             let real = paths::portable(&real.to_string_lossy());
             // A linked file keeps its own place, which is where its patterns start.

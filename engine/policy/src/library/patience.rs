@@ -20,7 +20,10 @@ use crate::layers::{Home, POLICY_FILES, Tier};
 const TO_COMPILE: Duration = Duration::from_secs(4);
 /// How long they may take to judge a call, with that. Harnesses give a hook ten seconds.
 const TO_JUDGE: Duration = Duration::from_secs(5);
-/// A busy machine may have been the cause, so slow files are tried again after this long.
+/// On a busy machine, either limit is this many times what the built-in packs take to compile, so
+/// that an ordinary policy is never left out.
+const PACES: u32 = 12;
+/// A busy machine may still have been the cause, so slow files are tried again after this long.
 const TRY_AGAIN_AFTER: Duration = Duration::from_secs(300);
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
@@ -30,6 +33,7 @@ impl Library {
     /// is opened again without them.
     pub fn in_time<T>(&self, judge: impl FnOnce() -> T) -> T {
         self.set_deadline(Some(Instant::now() + TO_JUDGE));
+        self.is_extended.set(false);
         let verdict = judge();
         self.set_deadline(None);
         verdict
@@ -38,6 +42,24 @@ impl Library {
     fn set_deadline(&self, deadline: Option<Instant>) {
         self.deadline.set(deadline);
         self.opened.borrow().iter().for_each(|(_, policy)| policy.set_deadline(deadline));
+    }
+
+    /// What a `limit` that has passed comes to on this machine.
+    fn paced(&self, limit: Duration) -> Duration {
+        let pace = self.pace.get_or_init(|| {
+            let start = Instant::now();
+            compiled(self.builtin, &self.machine, &[]);
+            start.elapsed()
+        });
+        limit.max(*pace * PACES)
+    }
+
+    /// Moves a deadline that has passed, once, if the machine is to blame.
+    pub(super) fn extend_deadline(&self) {
+        if self.is_late() && !self.is_extended.replace(true) {
+            let more = self.paced(TO_JUDGE) - TO_JUDGE;
+            self.set_deadline(self.deadline.get().map(|deadline| deadline + more));
+        }
     }
 
     pub(super) fn is_late(&self) -> bool {
@@ -68,6 +90,7 @@ impl Library {
         let left = self.deadline.get().map(|it| it.saturating_duration_since(Instant::now()));
         let wait = left.map_or(TO_COMPILE, |left| left.min(TO_COMPILE));
         let done = receiver.recv_timeout(wait).ok();
+        let done = done.or_else(|| receiver.recv_timeout(self.paced(wait) - wait).ok());
         let done = done.or_else(|| is_trusted().then(|| receiver.recv().ok())?);
         if let Some(slot) = slot.filter(|_| done.is_none() && wait == TO_COMPILE) {
             slot.note_slow(&state);

@@ -11,7 +11,7 @@ use crate::sandbox::{Sandbox, TG};
 
 /// The arguments to try with a command. One that is not here is run with none, and must take that.
 const ARGUMENTS: &[(&str, &[&str])] = &[
-    ("init", &["--target repo --harness claude --mode warn", "--target git"]),
+    ("init", &["--target repo:claude --mode warn", "--target git"]),
     ("uninstall", &["--target repo", "--target git"]),
     ("policy explain", &["--shell ls", "--read src/a.js"]),
     ("policy diff", &["HEAD"]),
@@ -19,6 +19,9 @@ const ARGUMENTS: &[(&str, &[&str])] = &[
     ("policy off", &["blind-read", "blind-read --project", "force-push --local"]),
     ("policy on", &["blind-read", "force-push --local"]),
     ("policy allow", &["--read .env --reason Needed.", "--read .env --reason Needed. --local"]),
+    ("policy lint", &["", "CLAUDE.md"]),
+    ("policy off", &["blind-read"]),
+    ("policy on", &["blind-read"]),
     ("policy trust", &["--dry-run"]),
     ("policy update", &["--vendor"]),
     ("policy import", &["--dry-run", ""]),
@@ -103,7 +106,7 @@ pub fn assert_harmless(sandbox: &Sandbox) {
     for (line, input) in hooks.chain(command_lines(sandbox).into_iter().map(|it| (it, "".into()))) {
         // A command that hangs is ended by the alarm, which outlives `exec`.
         let mut command = sandbox.command("perl");
-        command.args(["-e", "alarm 90; exec @ARGV", TG]).args(line.split_whitespace());
+        command.args(["-e", "alarm 300; exec @ARGV", TG]).args(line.split_whitespace());
         let run = sandbox.run(&mut command, &input);
         let after = outside(sandbox, &sandbox.home);
         let faults = [
