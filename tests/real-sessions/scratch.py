@@ -90,10 +90,12 @@ class Scratch:
             self.git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
 
     def check_out(self, source: Path, commit: str) -> None:
-        """Borrows the source's objects. A file that it lacks is left out."""
+        """Borrows the source's objects and history. A file that it lacks is left out."""
         objects = checkpoints.git(source, "rev-parse", "--path-format=absolute", "--git-path", "objects")
         (self.repo / ".git/objects/info/alternates").write_text(objects)
         self.git("read-tree", commit)
+        if commit != checkpoints.EMPTY_TREE:
+            self.git("update-ref", "HEAD", commit)
         self.git("checkout-index", "--all", "--index")
 
     def publish(self, url: str, default: str) -> None:
