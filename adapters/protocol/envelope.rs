@@ -73,6 +73,9 @@ impl Draft<'_> {
     fn say(&mut self, answer: Option<&Answer>, lines: &[&str]) {
         let Some(answer) = answer.filter(|_| !lines.is_empty()) else { return };
         let mut message = lines.join("\n");
+        if let Some(sign) = answer.escape {
+            message = message.replace(sign, &format!("\\{sign}"));
+        }
         answer
             .max_bytes
             .inspect(|limit| message.truncate(message.floor_char_boundary(*limit as usize)));

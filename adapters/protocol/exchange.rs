@@ -87,6 +87,8 @@ impl<'p> Exchange<'p> {
             Origin::Resumed
         } else if holds(&row.automatic) {
             Origin::Automatic
+        } else if holds(&row.review) {
+            Origin::Review
         } else if row.tentative && has_transcript() {
             Origin::Tentative
         } else {
@@ -96,6 +98,15 @@ impl<'p> Exchange<'p> {
 }
 
 impl Host for Exchange<'_> {
+    fn moves_directory(&self) -> bool {
+        self.on.harness.fields().cwd_moves
+    }
+
+    fn waits_for_exit(&self) -> bool {
+        HarnessEvent::usual(self.on.harness, EventKind::Result)
+            .is_some_and(|it| it.row.waits_for_exit)
+    }
+
     fn window(&self) -> Option<u64> {
         self.scope.positive(&self.on.harness.fields().window)
     }

@@ -61,7 +61,8 @@ impl<'a> Scope<'a> {
         let is_one_of = |(field, patterns): (&Field, &Vec<String>)| {
             let variables = places(&field.0).filter_map(|place| place.strip_prefix('$'));
             let variables = variables.filter_map(|name| self.machine.variable(name)).map(Cow::from);
-            let mut spellings = self.values(field).into_iter().map(spelling).chain(variables);
+            let mut spellings =
+                self.values(field).into_iter().flat_map(elements).map(spelling).chain(variables);
             spellings.any(|value| patterns.iter().any(|pattern| stars_match(pattern, '*', &value)))
         };
         condition.has.iter().all(|field| self.has(field))

@@ -11,7 +11,7 @@ use tg_policy::compiled::stars_match;
 
 use super::field::Scope;
 use super::replace::ResultFields;
-use super::{json, requests, status, tables};
+use super::{json, mentions, requests, status, tables};
 use crate::protocol::table::packed::Harness;
 use crate::protocol::table::tools::Tool;
 use crate::protocol::table::{EventRow, Field, Fields};
@@ -91,16 +91,8 @@ pub struct Incoming {
 }
 
 impl Incoming {
-    /// Reads the payload in `scope`. `here` gives the directory to use if the payload names none.
-    pub fn read(
-        occasion: &HarnessEvent,
-        scope: Scope,
-        here: impl FnOnce() -> io::Result<String>,
-    ) -> Self {
-        Self::with_result(occasion, scope, here).0
-    }
-
-    /// The same, and where the text of a result is.
+    /// Reads the payload in `scope`, and finds where the text of a result is. `here` gives the
+    /// directory to use if the payload names none.
     pub(super) fn with_result<'p>(
         occasion: &HarnessEvent,
         scope: Scope<'p>,
@@ -142,7 +134,12 @@ impl Incoming {
                 let output = is_command.then(|| inner_output(&call, &occasion.row.output, scope));
                 call.text = output.flatten().or(call.text);
             }
-            EventKind::Prompt => call.text = scope.text(&fields.prompt).map(str::to_owned),
+            EventKind::Prompt => {
+                call.text = scope.text(&fields.prompt).map(str::to_owned);
+                if !occasion.row.automatic.iter().any(|condition| scope.holds(condition)) {
+                    call.requests = mentions::reads(&call, &occasion.row, scope);
+                }
+            }
             _ => {}
         }
         let text = |field| scope.text(field).map(str::to_owned);

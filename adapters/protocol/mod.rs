@@ -14,6 +14,7 @@ pub mod transcripts;
 
 mod envelope;
 mod exchange;
+mod mentions;
 #[cfg(test)]
 mod reference;
 mod replace;

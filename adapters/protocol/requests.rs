@@ -1,5 +1,8 @@
 //! Turns a tool's arguments into what it was asked to do, as a table's row says.
 
+use std::borrow::Cow;
+
+use itertools::Itertools;
 use serde_json::Value;
 use tg_base::paths;
 use tg_base::text::quoted;
@@ -20,6 +23,7 @@ pub fn of_tool(tool: &Tool, name: &str, scope: Scope) -> Vec<Request> {
     let texts = |field: &Option<Field>| field.as_ref().map_or(Vec::new(), |it| scope.texts(it));
     let mut requests = Vec::new();
     requests.extend(tool.shell.iter().flat_map(|row| shell(row, scope)));
+    requests.extend(tool.same_as.iter().map(Request::bash));
     requests.extend(tool.read.iter().flat_map(|row| read(row, scope)));
     requests.extend(tool.write.iter().flat_map(|row| write(row, scope)));
     requests.extend(tool.list.iter().flat_map(|row| list(row, scope)));
@@ -28,11 +32,22 @@ pub fn of_tool(tool: &Tool, name: &str, scope: Scope) -> Vec<Request> {
     for text in texts(&tool.patch) {
         requests.extend(patch_requests(text, |path| locate(path, scope)));
     }
+    for path in texts(&tool.upload) {
+        requests.push(Request::Upload { path: locate(path, scope) });
+    }
     for path in texts(&tool.delete) {
         requests.push(Request::Delete { path: locate(path, scope) });
     }
     for url in texts(&tool.fetch).into_iter().flat_map(addresses) {
-        requests.push(Request::Fetch { url: url.to_owned() });
+        requests.push(match url.starts_with("file://") {
+            true => Request::Read {
+                path: locate(url, scope),
+                glob: false,
+                range: None,
+                can_range: false,
+            },
+            false => Request::Fetch { url: url.to_owned() },
+        });
     }
     requests
 }
@@ -65,7 +80,7 @@ pub fn words(name: &str) -> String {
 /// A path as the harness's own tools take it, which may be a `file:` address or start at `~`.
 pub fn locate(path: &str, scope: Scope) -> String {
     let path = match path.strip_prefix("file://") {
-        Some(address) => paths::portable(&percent_decoded(address)),
+        Some(address) => paths::portable(&percent_decoded(address.trim_start_matches("localhost"))),
         None => paths::portable(path),
     };
     match path.as_bytes() {
@@ -110,7 +125,10 @@ fn shell(row: &Shell, scope: Scope) -> Vec<Request> {
     };
     let request = |value: &Value| {
         let (command, dialect) = match value {
-            Value::String(command) => (command.clone(), written),
+            Value::String(command) => {
+                let words = scope.texts(&row.arguments).into_iter().map(argument);
+                ([command.into()].into_iter().chain(words).join(" "), written)
+            }
             Value::Array(words) => {
                 let words: Vec<_> = words.iter().filter_map(Value::as_str).map(quoted).collect();
                 (words.join(" "), tg_shell::Dialect::Bash)
@@ -123,6 +141,11 @@ fn shell(row: &Shell, scope: Scope) -> Vec<Request> {
     scope.values(&row.command).into_iter().filter_map(request).collect()
 }
 
+/// `word` as a task runner passes it to a shell: quoted only if it has a space, so `~` and `*` expand.
+fn argument(word: &str) -> Cow<'_, str> {
+    if word.contains(' ') && !word.starts_with(['"', '\'']) { quoted(word) } else { word.into() }
+}
+
 fn read(row: &Read, scope: Scope) -> Vec<Request> {
     let bounds = [&row.first_line, &row.last_line, &row.skip, &row.count, &row.pages];
     let can_range = bounds.iter().any(|field| !field.0.is_empty());
@@ -130,7 +153,7 @@ fn read(row: &Read, scope: Scope) -> Vec<Request> {
     let skip = before_first.or_else(|| scope.positive(&row.skip)).unwrap_or(0);
     let to_last = scope.positive(&row.last_line).map(|line| line.abs_diff(skip));
     let range = match to_last.or_else(|| scope.positive(&row.count)) {
-        _ if scope.has(&row.pages) => Some(Range::Other),
+        _ if row.partly || scope.has(&row.pages) => Some(Range::Other),
         None if skip == 0 => None,
         count => Some(Range::Lines { skip, count }),
     };
@@ -183,6 +206,7 @@ fn search(row: &Search, scope: Scope) -> Vec<Request> {
         filters: scope.texts(&row.filters).into_iter().map(str::to_owned).collect(),
         cap: scope.positive(&row.cap),
         shows_lines: scope.holds(&row.shows_lines),
+        includes_ignored: row.includes_ignored.iter().any(|it| scope.holds(it)),
     };
     places(&row.path, scope).into_iter().map(request).collect()
 }

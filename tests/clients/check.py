@@ -10,13 +10,12 @@ from pathlib import Path
 import harm
 import isolation
 import probe
+import routes
 from breaker import breaker_loop, wrapped_runs
 from clients import CLIENTS
+from routes import POLICY, USER_POLICY
 from session import Checks, Session, Transcript, install, shell
 from wire import Json
-
-POLICY = Path(__file__).with_name("policy.toml").read_text()
-USER_POLICY = "~/.config/token-guard/policy.toml"
 
 
 def guarded(session: Session) -> Checks:
@@ -161,6 +160,12 @@ SCENARIOS: list[tuple[Callable[[Session], Checks], tuple[str, ...]]] = [
     (missing_binary, ("copilot", "gemini")),
     (cloned, ("claude", "copilot")),
     (big_repository, ("claude",)),
+    (routes.moved_directory, ("codex",)),
+    (routes.skill_commands, ("claude",)),
+    (routes.refused_prompt, ("copilot",)),
+    (routes.attached_file, ("claude", "gemini")),
+    (routes.own_deny_rules, ("claude", "copilot")),
+    (routes.failing_closed, ("claude", "codex", "opencode-1")),
     (probe.context, ("claude", "codex", "gemini", "copilot")),
     (breaker_loop, ("claude",)),
     (wrapped_runs, ("claude",)),

@@ -75,7 +75,8 @@ class Session:
         mock = model.Model(self.client.wire, next_call)
         with model.serve(mock) as url:
             argv, env = self.client.launch(url)
-            process = isolation.run([str(self.program), *argv], self.env | env, self.repo, self.root, TIMEOUT_SECONDS)
+            argv = [str(self.program), *argv, *self.client.extra]
+            process = isolation.run(argv, self.env | env, self.repo, self.root, TIMEOUT_SECONDS)
         return Transcript(mock.results + [""] * (len(steps) - len(mock.results)), mock.saw, process)
 
     def review_codex_hooks(self) -> None:

@@ -1,5 +1,7 @@
 //! One policy, through every harness and past each one's traps.
 
+mod routes;
+
 use std::fs;
 
 use serde_json::{Value, json};
@@ -93,8 +95,7 @@ fn a_refusal_has_exactly_the_keys_that_its_harness_takes() {
 fn only_a_rule_approves_and_only_where_that_is_understood() {
     let sandbox = guarded();
     assert_eq!(sandbox.shell("approved").verdict(), "allow approved");
-    assert_eq!(Copilot.shell(&sandbox, "approved").json()["permissionDecision"], "allow");
-    for harness in [Codex, Gemini, Windsurf] {
+    for harness in [Codex, Copilot, CopilotPascal, Gemini, Windsurf] {
         assert_eq!(harness.shell(&sandbox, "approved").stdout, harness.silence());
     }
 }

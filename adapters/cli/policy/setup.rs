@@ -27,6 +27,7 @@ pub fn tool_for(request: &Request, harness: Harness<'_>) -> String {
         }),
         Request::Read { .. } => tool.read.is_some(),
         Request::Write { .. } | Request::Edit { .. } => tool.write.is_some(),
+        Request::Upload { .. } => tool.upload.is_some(),
         Request::Delete { .. } => tool.delete.is_some(),
         Request::List { .. } => tool.list.is_some(),
         Request::Search { .. } => tool.search.is_some(),

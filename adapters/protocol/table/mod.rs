@@ -123,6 +123,9 @@ pub struct Fields {
     pub cwd: Field,
     /// The directory that the session was started in.
     pub project: Field,
+    /// Whether `cwd` follows each call, where the harness does not always give `project`. The
+    /// directory of the session's start or latest prompt then stands in for that.
+    pub cwd_moves: bool,
     /// The tool's name.
     pub tool: Field,
     /// The tool's arguments: an object, or a string that holds JSON or plain text.
@@ -173,12 +176,23 @@ pub struct EventRow {
     /// For a command's result that is JSON in a string, where the output is in that.
     #[serde(default)]
     pub output: Field,
+    /// For a result, whether it comes only once a process has ended, though the model is shown what
+    /// a slow one has printed so far.
+    #[serde(default)]
+    pub waits_for_exit: bool,
     /// How the harness says that it has cut a command's result short itself.
     pub spill: Option<Spill>,
     /// For a session's start, what holds if it goes on with the context that it had.
     pub resumes: Option<Condition>,
     /// For a prompt, what holds if the harness wrote it and not the user.
     pub automatic: Option<Condition>,
+    /// For a prompt, the sign before a path that makes the harness attach that file, such as `@`.
+    pub mention: Option<char>,
+    /// For a prompt, the files that the payload lists as attached.
+    #[serde(default)]
+    pub attached: Field,
+    /// For a call, what holds if the harness only wants the verdict, and will run nothing.
+    pub review: Option<Condition>,
     /// For a compaction, whether it is also reported when none follows.
     #[serde(default)]
     pub tentative: bool,
@@ -258,6 +272,8 @@ pub struct Answer {
     pub stdout: Option<Template>,
     /// Whether the message also goes to stderr.
     pub stderr: bool,
+    /// A sign that the harness would act on in the message, and that gets a backslash before it.
+    pub escape: Option<char>,
     /// The exit code.
     pub exit: u8,
     /// How long to stay alive after printing, for a harness that loses a fast hook's output.

@@ -23,6 +23,10 @@ pub struct Tool {
     pub spills_past_chars: Option<u32>,
     /// It runs a command line.
     pub shell: Option<Shell>,
+    /// It does what this bash command would, whatever its arguments are.
+    pub same_as: Option<String>,
+    /// It sends the files in this field to another machine.
+    pub upload: Option<Field>,
     /// It shows files.
     pub read: Option<Read>,
     /// It creates or edits files.
@@ -44,9 +48,10 @@ pub struct Tool {
 impl Tool {
     /// Whether the row says that the tool does anything.
     pub fn acts(&self) -> bool {
-        let fields = [&self.patch, &self.delete, &self.fetch];
+        let fields = [&self.patch, &self.delete, &self.fetch, &self.upload];
         fields.iter().any(|field| field.is_some())
             || self.shell.is_some()
+            || self.same_as.is_some()
             || self.read.is_some()
             || self.write.is_some()
             || self.list.is_some()
@@ -61,6 +66,9 @@ impl Tool {
 pub struct Shell {
     /// The command: text, or an array of words.
     pub command: Field,
+    /// Words that are added to a command that is text.
+    #[serde(default)]
+    pub arguments: Field,
     /// Where it starts.
     #[serde(default)]
     pub directory: Field,
@@ -92,6 +100,8 @@ pub struct Read {
     pub path: Field,
     /// Whether the tool expands globs in a path.
     pub globs: bool,
+    /// Whether it shows only some part of each file, of a size that cannot be told.
+    pub partly: bool,
     /// The first line shown, from 1.
     pub first_line: Field,
     /// The last line shown, from 1.
@@ -147,6 +157,8 @@ pub struct Search {
     pub cap: Field,
     /// When matching lines are shown, rather than names or counts. By default, always.
     pub shows_lines: Condition,
+    /// When the files that git ignores are searched too. By default, never.
+    pub includes_ignored: Option<Condition>,
 }
 
 /// How a call to an MCP server names the server and the tool.

@@ -126,13 +126,19 @@ pub fn missing_directories(path: &str) -> Vec<PathBuf> {
     above.take_while(|it| it.symlink_metadata().is_err()).map(Path::to_owned).collect()
 }
 
-/// Replaces the file at `path` in one step, so that a reader sees the old content or the new.
+/// Replaces the file at `path` in one step, so that a reader sees the old content or the new. A file
+/// that has several names is written in place.
 pub fn write(path: &str, content: &Content) -> Result<(), Error> {
     links::check(path)?;
     let path = destination(Path::new(path))?;
     let old = fs::metadata(&path).ok();
     if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
         return Err(Error::ReadOnly);
+    }
+    // A new file would leave the other hard links with the old content.
+    #[cfg(unix)]
+    if old.as_ref().is_some_and(|old| std::os::unix::fs::MetadataExt::nlink(old) > 1) {
+        return Ok(file::overwrite(path, &content.encode())?);
     }
     Ok(file::replace(path, &content.encode(), old.as_ref().map_or(Access::Usual, Access::Like))?)
 }

@@ -53,6 +53,8 @@ pub enum Origin {
     Automatic,
     /// A compaction that may not follow, and that the transcript will show if it does.
     Tentative,
+    /// A call of which the harness only wants the verdict. Nothing will run.
+    Review,
 }
 
 /// What a harness can do in answer to one event. Whether it can replace a result is in
@@ -84,6 +86,11 @@ pub struct ContextSize {
 
 /// What only the program around the guard can tell or do. It is asked only when that is needed.
 pub trait Host {
+    /// Whether a call's directory is its own, and so does not tell the session's project.
+    fn moves_directory(&self) -> bool {
+        false
+    }
+
     /// How many tokens the model's context holds, if the event says.
     fn window(&self) -> Option<u64> {
         None
@@ -97,6 +104,11 @@ pub trait Host {
     /// The longest replacement for a result that the harness passes on whole.
     fn max_replacement_bytes(&self) -> Option<u32> {
         None
+    }
+
+    /// Whether the model is shown a slow command's first output before the hook is.
+    fn waits_for_exit(&self) -> bool {
+        false
     }
 
     /// Whether the scout sub-agent is installed for `project`.

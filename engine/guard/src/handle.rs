@@ -8,18 +8,32 @@ use tg_policy::EventKind;
 use tg_session::approvals;
 
 use crate::breaker::Follower;
-use crate::event::Event;
+use crate::event::{Event, Origin};
 use crate::guard::Guard;
 use crate::outcome::{Effect, Fault, Outcome, contained};
-use crate::session::{Answered, Session};
+use crate::session::{Answered, Session, place_in_workspace};
 
 impl Guard {
     /// Judges `event`, acts on the verdict and records it.
-    pub fn handle(&self, event: Event<'_>) -> Outcome {
+    pub fn handle(&self, mut event: Event<'_>) -> Outcome {
+        place_in_workspace(&mut event, self.machine());
         match event.call.event {
             EventKind::PreCommit | EventKind::CommitMsg => self.handle_commit(event),
+            _ if event.origin == Origin::Review => self.review(event),
             _ => self.handle_with(event, Judge::judge_with),
         }
+    }
+
+    /// The reply alone, for a call that will not run. It uses up no approval and no note.
+    fn review(&self, event: Event<'_>) -> Outcome {
+        let Some(preview) = contained(|| self.preview(&event)) else {
+            return self.handle_with(event, Judge::judge_with);
+        };
+        let mut verdict = preview.trace.verdict;
+        let fault = self.redeem(&event, &mut verdict).err();
+        let Outcome { reply, verdict, .. } = event.outcome(verdict);
+        let faults = event.faults.into_iter().chain(fault).collect();
+        Outcome { reply, effects: Vec::new(), verdict, faults }
     }
 
     fn handle_with(
@@ -75,7 +89,8 @@ impl Guard {
 
     /// Takes the question out of `verdict` if the user has answered it with `tg approve`.
     fn redeem(&self, event: &Event<'_>, verdict: &mut Verdict) -> Result<Option<Finding>, Fault> {
-        let (call, route, can) = (&event.call, &event.session.route, event.can);
+        let (call, can) = (&event.call, event.can);
+        let route = (event.origin != Origin::Review).then_some(event.session.route.as_str());
         let Some(shown) = &verdict.finding else {
             let answered = verdict.answered.first();
             let approved = answered.filter(|_| approvals::use_up(call, route, self.machine()));

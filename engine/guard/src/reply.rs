@@ -1,7 +1,7 @@
 //! A verdict to the reply and the notes that a harness can deliver.
 
 use tg_judge::{Finding, Verdict};
-use tg_policy::{Audience, Class, Decision, On, OnError, Parameters};
+use tg_policy::{Audience, Class, Decision, EventKind, On, OnError, Parameters};
 use tg_session::call_id;
 use tg_session::log::Entry;
 
@@ -44,6 +44,13 @@ impl Event<'_> {
     }
 
     fn plea(&self, finding: &Finding) -> String {
+        // A refused prompt is shown to the user, and never to the model.
+        if self.call.event == EventKind::Prompt {
+            let (message, id) = (finding.message(), call_id(&self.call));
+            return format!(
+                "{message} To send this prompt as it is, run `tg approve {id}` and send it again."
+            );
+        }
         format!(
             "{} If this call is needed, ask the user to run `tg approve {}` in their own terminal, \
              then repeat it unchanged.",

@@ -17,7 +17,7 @@ pub struct Call {
     pub cwd: String,
     /// The directory that the session was started in, where the harness says.
     pub project: Option<String>,
-    /// What the tool was asked to do. Empty for a tool that does not act.
+    /// What the tool was asked to do, which may be nothing. For a prompt, the files that it attaches.
     pub requests: Vec<Request>,
     /// The event's text: a prompt, a result or a commit message.
     pub text: Option<String>,
@@ -78,6 +78,11 @@ pub enum Request {
         /// Whether this tool could have been given a range.
         can_range: bool,
     },
+    /// Send a file to another machine.
+    Upload {
+        /// The file.
+        path: String,
+    },
     /// Create, replace or edit a file.
     Write {
         /// The file.
@@ -118,6 +123,8 @@ pub enum Request {
         cap: Option<u64>,
         /// Whether matching lines are shown, rather than file names or counts.
         shows_lines: bool,
+        /// Whether it also searches the files that git ignores.
+        includes_ignored: bool,
     },
     /// Fetch a web page with the harness's own tool.
     Fetch {

@@ -9,7 +9,7 @@ use tg_policy::compiled::{
     Test,
 };
 use tg_policy::facts::{Cost, Type};
-use tg_policy::{Decision, Fact};
+use tg_policy::{Class, Decision, EventKind, Fact, On};
 
 use crate::facts::{Spellings, Subject, Value};
 use crate::text::{HOLE, has_hole, is_blank_hole};
@@ -58,7 +58,11 @@ impl Subject<'_> {
             }
         }
         let filed = buckets.into_iter().filter_map(|at| self.policy.get::<Vec<Candidate>>(at));
-        filed.flatten().chain(always).filter(|candidate| candidate.judges(self.on)).collect()
+        // What a file costs is the user's own choice, if they attach it to a prompt.
+        let is_attached = self.call.event == EventKind::Prompt && self.on != On::Prompt;
+        let applies =
+            |it: &Candidate| it.judges(self.on) && (!is_attached || it.class == Class::Safety);
+        filed.flatten().chain(always).filter(applies).collect()
     }
 
     /// The decision of the rule on this action, if it has one.

@@ -196,6 +196,7 @@ facts! {
     ReadBytes "read.bytes" one Size, READ, Read, "The bytes that the read selects: its range, or the whole file.";
     ReadTokens "read.tokens" one Number, READ, Read, "An estimate of the tokens that the read selects, made in the same way as `file.tokens`.";
     ReadMasks "read.masks" many Text, READ, Walk, "The kinds of secret that a mask would hide in what the read selects.";
+    ReadMaskedAtExit "read.masked_at_exit" one Bool, READ, Free, "Whether the harness lets a hook mask a command's output only once it has ended, and shows a slow command's first output before that.";
     ReadReplacementPercent "read.replacement_percent" one Number, READ, Read, "`read.bytes` as a percentage of the longest replacement for a result that the harness passes on whole. Absent if it has no such bound.";
     Pattern "pattern" many Text, SCANS, Free, "What is searched for, or the glob that a listing tool was given, less its leading directories.";
     Filters "filters" many Text, SCANS, Free, "The names, globs and file types that narrow a listing or a search.";

@@ -84,7 +84,7 @@ pub fn redeem(
     call: &Call,
     questions: &[&Finding],
     answers: Vec<Yes>,
-    route: &str,
+    route: Option<&str>,
     machine: &Machine,
 ) -> Result<bool, Error> {
     let Some(shown) = questions.first() else { return Ok(false) };
@@ -125,15 +125,17 @@ pub fn redeem(
 }
 
 /// Uses up the approval of a `call` that no longer needs one, and says whether there was one.
-pub fn use_up(call: &Call, route: &str, machine: &Machine) -> bool {
+pub fn use_up(call: &Call, route: Option<&str>, machine: &Machine) -> bool {
     directory(&call_id(call), machine).is_some_and(|directory| spend(&directory, route))
 }
 
-fn spend(directory: &Path, route: &str) -> bool {
+fn spend(directory: &Path, route: Option<&str>) -> bool {
     let granted = directory.join("granted");
     if file::age(&granted.join("at")).is_none_or(|age| age >= GRANT_LASTS) {
         return false;
     }
+    // With no hook to use it, the approval is only looked at.
+    let Some(route) = route else { return !granted.join("used").exists() };
     let first_use = granted.join("used");
     _ = file::private_options().write(true).create_new(true).open(&first_use);
     file::age(&first_use).is_some_and(|age| age < SAME_CALL)

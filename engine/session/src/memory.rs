@@ -32,6 +32,19 @@ impl Memory {
         self.mark(topic, "").is_none()
     }
 
+    /// Keeps `text` under `topic`, in the place of any other.
+    pub fn keep(&self, topic: &str, text: &str) {
+        if let Some(marker) = self.mark(topic, text) {
+            _ = file::replace(marker, text.as_bytes(), file::Access::Private);
+        }
+    }
+
+    /// The text that is kept under `topic`.
+    pub fn kept(&self, topic: &str) -> Option<String> {
+        let marker = self.directory.as_ref()?.join(file::name_for(topic));
+        fs::read_to_string(marker).ok().filter(|text| !text.is_empty())
+    }
+
     /// Lets `topic` come up as new again.
     pub fn forget(&self, topic: &str) {
         self.directory.iter().for_each(|it| _ = fs::remove_file(it.join(file::name_for(topic))));

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{diagnosis, installed};
+use crate::install::SETTINGS;
 use crate::sandbox::Sandbox;
 
 fn assert_found(sandbox: &Sandbox, code: &str) {
@@ -21,10 +22,16 @@ fn set(sandbox: &Sandbox, file: &str, place: &str, key: &str, value: Value) {
 fn a_setting_that_turns_the_hook_off_or_narrows_it_is_a_problem() {
     let gemini = ("gemini", "~/.gemini/settings.json");
     let cursor = ("cursor", "~/.cursor/hooks.json");
+    let (claude, copilot) =
+        (("claude", SETTINGS), ("copilot", "~/.copilot/hooks/token-guard.json"));
     for ((target, file), place, key, value, code) in [
         (gemini, "", "hooksConfig", json!({"disabled": ["a", "token-guard"]}), "hooks-off"),
         (gemini, "/hooks/BeforeTool/0", "matcher", json!("read_file"), "narrowed-hook"),
         (gemini, "/hooks/BeforeTool/0/hooks/0", "timeout", json!(10), "narrowed-hook"),
+        (claude, "/hooks/PreToolUse/0", "matcher", json!("Read"), "narrowed-hook"),
+        (claude, "/hooks/PreToolUse/0/hooks/0", "async", json!(true), "narrowed-hook"),
+        (claude, "", "env", json!({"TG_MODE": "off"}), "hooks-off"),
+        (copilot, "", "disableAllHooks", json!(true), "hooks-off"),
         (cursor, "/hooks/preToolUse/0", "matcher", json!("Read"), "narrowed-hook"),
     ] {
         let sandbox = installed(target);
@@ -84,4 +91,30 @@ fn a_policy_that_stops_every_call_or_none_fails_the_test() {
             "{shown}"
         );
     }
+}
+
+#[test]
+fn a_variable_that_starts_the_harness_without_hooks_is_found() {
+    assert_found(&installed("claude").env("CLAUDE_CODE_SIMPLE", "1"), "hooks-off");
+}
+
+#[test]
+fn an_event_is_hooked_only_in_a_version_that_knows_it() {
+    let sandbox = installed("claude");
+    let upgrade = |version: &str| {
+        crate::git_hook::script(
+            &sandbox,
+            "../../bin/claude",
+            &format!("#!/bin/sh\necho '{version} (Claude Code)'\n"),
+        );
+    };
+    let is_hooked_by_init = || {
+        sandbox.tg(&["init"]);
+        sandbox.read(SETTINGS).contains("PreSkillShellCommand")
+    };
+    upgrade("2.1.99");
+    assert_eq!((is_hooked_by_init(), &*diagnosis(&sandbox)), (false, "0 old-harness"));
+    upgrade("2.1.332");
+    assert_eq!(diagnosis(&sandbox), "1 missing-events");
+    assert!(is_hooked_by_init());
 }

@@ -116,3 +116,14 @@ fn mixed_line_ends_stay_as_they_are() {
         assert!(text.starts_with(theirs) && text != theirs, "{text:?}");
     }
 }
+
+#[test]
+fn a_hard_link_stays_one_file() {
+    let sandbox = machine();
+    sandbox.write(SETTINGS, "{}");
+    fs::hard_link(sandbox.path(SETTINGS), sandbox.path("~/claude.json")).unwrap();
+    for (command, is_hooked) in [("init", true), ("uninstall", false)] {
+        succeed(&sandbox, &[command]);
+        assert_eq!(sandbox.read("~/claude.json").contains("hook claude"), is_hooked);
+    }
+}

@@ -32,6 +32,7 @@ fn a_missing_tg_refuses_calls_and_no_prompt_until_the_policy_changes_back() {
         json_in(&sandbox, "~/.cursor/hooks.json")["hooks"]["preToolUse"][0]["failClosed"],
         true
     );
+    assert_eq!(sandbox.read(SETTINGS).matches(r#""onFailure": "block""#).count(), 2);
     assert!(!succeed(sandbox.user_policy(""), &["init"]).contains(".saved"));
     assert_eq!(sandbox.read(SETTINGS), open);
 }

@@ -230,6 +230,7 @@ fn requests(example: &Example, at: &Origin) -> Result<Vec<Request>, Problem> {
             filters: Vec::new(),
             cap: None,
             shows_lines: true,
+            includes_ignored: false,
         }),
         fetch.map(|url| Request::Fetch { url }),
         mcp.transpose()?,

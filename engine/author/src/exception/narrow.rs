@@ -101,6 +101,7 @@ pub fn value(action: &ActionTrace, fact: Fact, call: &Call) -> Option<String> {
         Request::Read { path, .. }
         | Request::Write { path, .. }
         | Request::Edit { path, .. }
+        | Request::Upload { path }
         | Request::Delete { path } => Some(path),
         Request::Shell { command: text, .. }
         | Request::Fetch { url: text }

@@ -61,6 +61,7 @@ impl Session<'_> {
                         == Some(true),
                 )
             }
+            Fact::ReadMaskedAtExit => Bool(self.event.host.waits_for_exit()),
             Fact::ReadReplacementPercent => {
                 let most = self.event.host.max_replacement_bytes()?;
                 let bytes = query.number(Fact::ReadBytes)?;

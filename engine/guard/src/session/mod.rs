@@ -9,6 +9,7 @@ mod names;
 mod records;
 mod repeats;
 mod results;
+mod workspace;
 
 use std::cell::{OnceCell, RefCell};
 
@@ -17,6 +18,7 @@ use tg_judge::Call;
 use tg_session::{Happening, Ledger, Memory, Record, State};
 
 pub use self::records::Answered;
+pub use self::workspace::place_in_workspace;
 use crate::event::{ContextSize, Event};
 
 /// One agent of one session, as one event sees it. Nothing is read before it is needed.

@@ -11,8 +11,10 @@ use crate::disk::Entry;
 const MAX_ENTRIES: usize = 2000;
 
 impl Walker<'_> {
+    /// One action for the event, and a read for each file that comes with it.
     pub(super) fn event(&mut self, on: On) {
         self.emit(on, None, Output::Shown, Detail::Event(Vec::new()));
+        self.call.requests.iter().for_each(|request| self.request(request));
     }
 
     /// One action for the result. What the call did was judged before it ran, and is now only a fact.

@@ -38,10 +38,13 @@ impl Walker<'_> {
                     self.emit_file(On::Read, None, Output::Shown, file);
                 }
             }
-            Request::Search { path, pattern, filters, cap, shows_lines } => {
+            Request::Upload { path } => {
+                self.emit_file(On::Read, None, Output::Network, FileAction::on(target(path)));
+            }
+            Request::Search { path, pattern, filters, cap, shows_lines, includes_ignored } => {
                 let file = FileAction {
                     recursive: true,
-                    skips_ignored: true,
+                    skips_ignored: !includes_ignored,
                     patterns: vec![pattern.clone()],
                     filters: filters.clone(),
                     capped: cap.is_some(),

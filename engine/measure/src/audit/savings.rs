@@ -195,6 +195,7 @@ impl Subject<'_> {
             filters: Vec::new(),
             cap: None,
             shows_lines,
+            includes_ignored: false,
         };
         let large_bytes = settings.read_bytes_without_range.0 as u64;
         let mut heaviest = survey.heaviest.iter().chain(&survey.heaviest_noise);

@@ -58,6 +58,7 @@ impl<'a> Scrubber<'a> {
             Request::Read { path, .. }
             | Request::Write { path, .. }
             | Request::Edit { path, .. }
+            | Request::Upload { path }
             | Request::Delete { path } => {
                 vec![path]
             }

@@ -24,6 +24,9 @@ enum RequestForm {
         range: Option<Range>,
         can_range: bool,
     },
+    Upload {
+        path: String,
+    },
     Write {
         path: String,
         #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -49,6 +52,8 @@ enum RequestForm {
         filters: Vec<String>,
         cap: Option<u64>,
         shows_lines: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        includes_ignored: bool,
     },
     Fetch {
         url: String,
