@@ -13,6 +13,10 @@ use tg_policy::layers::Protected;
 
 /// Packs come before program tables, and each folder is read by name. That fixes the order of rules.
 const FOLDERS: [&str; 3] = ["", "programs", "logs"];
+/// Of two rules that ask, the earlier speaks. So the pack that names the gravest cause comes first,
+/// and the one that asks about whatever leaves the machine comes last.
+const FIRST: &str = "self-protection.toml";
+const LAST: &str = "outbound.toml";
 
 pub fn compile(out_dir: &Path, protected: &Protected) -> Result<(), Box<dyn Error>> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("policies");
@@ -22,7 +26,7 @@ pub fn compile(out_dir: &Path, protected: &Protected) -> Result<(), Box<dyn Erro
         let names =
             fs::read_dir(root.join(folder))?.map(|entry| entry.map(|entry| entry.file_name()));
         let mut names = names.collect::<Result<Vec<_>, _>>()?;
-        names.sort();
+        names.sort_by_key(|name| (name != FIRST, name == LAST, name.clone()));
         for name in
             names.iter().filter_map(|name| name.to_str()).filter(|name| name.ends_with(".toml"))
         {

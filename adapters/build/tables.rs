@@ -35,6 +35,7 @@ pub fn pack(out_dir: &Path) -> Result<Protected, Box<dyn Error>> {
             images.push((table.recognise.rank, packed::pack(name, &table)?));
         }
         let own = table.protect.unwrap_or_else(|| Protected::installed_by(&text));
+        let own = own.with_moved_by(&text);
         protected.files.extend(own.files);
         protected.folders.extend(own.folders);
         sources.push((name.to_owned(), text));

@@ -37,6 +37,7 @@ mod prune;
 mod reference;
 mod replay;
 mod report;
+mod routes;
 mod rule_examples;
 mod sandbox;
 mod scan;

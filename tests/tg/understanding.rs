@@ -6,7 +6,7 @@ use crate::sandbox::Sandbox;
 use crate::workspace;
 
 #[track_caller]
-fn assert_verdicts(sandbox: &Sandbox, cases: &[(&str, &str)]) {
+pub fn assert_verdicts(sandbox: &Sandbox, cases: &[(&str, &str)]) {
     let verdicts: Vec<_> =
         cases.iter().map(|(command, _)| (*command, sandbox.shell(command).verdict())).collect();
     let wrong: Vec<_> =

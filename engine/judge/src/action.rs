@@ -8,6 +8,7 @@ use tg_policy::{Change, Language, Obstacle, On, Output, Via};
 
 use crate::call::Range;
 use crate::disk::{Disk, Entry};
+use crate::extent::Extent;
 use crate::summary::{ActionSummary, Reach};
 use crate::text::{HOLE, Source, Text, has_hole};
 
@@ -64,6 +65,12 @@ pub struct FileAction {
     pub replacements: Vec<(String, String)>,
     /// Whether the call has read the file before it writes it.
     pub is_after_read: bool,
+    /// Whether it had the old content before this command began, or makes the new from it.
+    pub is_seen: bool,
+    /// The files that it comes down to, if its path is a folder or a glob.
+    pub extent: Option<Extent>,
+    /// The folder that the call acts on, if this is one of those files.
+    pub within: Option<String>,
     pub range: Option<Range>,
     pub can_range: bool,
     pub patterns: Vec<String>,
@@ -92,6 +99,8 @@ pub struct Target {
     pub bulk: bool,
     /// Whether a link at the path is itself what is acted on.
     pub keeps_link: bool,
+    /// What a copy or a move puts there.
+    pub source: Option<Rc<Target>>,
     pub resolved: OnceCell<String>,
 }
 
@@ -157,6 +166,8 @@ pub struct Context {
     pub wrappers: Vec<String>,
     /// The host that it runs on, which is empty for a container.
     pub remote: Option<String>,
+    /// In a container, each folder that is shared with it, as it is called there and here.
+    pub mounts: Vec<(String, String)>,
     /// The stored scripts that it stands in, outermost first.
     pub scripts: Vec<String>,
     /// The environment variables that were expanded into its text.
@@ -178,6 +189,7 @@ impl Default for Context {
             inline: None,
             wrappers: Vec::new(),
             remote: None,
+            mounts: Vec::new(),
             scripts: Vec::new(),
             variables: Vec::new(),
             traced: false,
@@ -208,6 +220,8 @@ pub struct Command {
     pub dashes: Option<usize>,
     /// Each as `NAME=value`.
     pub assigns: Vec<String>,
+    /// What it shares with a container, and where its command starts there.
+    pub mounts: (Vec<(String, String)>, Option<String>),
     pub expands: Vec<String>,
     /// What the unknown parts of its words and input are made from.
     pub carries: Vec<Source>,
@@ -286,6 +300,11 @@ impl Action {
             Detail::File(file) => Some(file),
             _ => None,
         }
+    }
+
+    /// Whether it only stands for files inside its path, and is not judged itself.
+    pub fn spares_path(&self) -> bool {
+        self.file().and_then(|file| file.extent.as_ref()).is_some_and(|extent| extent.spares_path)
     }
 
     /// The host that it fetches from, if that is wholly known.

@@ -18,6 +18,8 @@ use crate::truth::Truth;
 
 /// Harnesses give a hook five seconds at the least. Git gets part of that, for the whole call.
 const GIT_TIME: Duration = Duration::from_secs(3);
+/// What one call may spend on looking through folders. Listing or sifting a file is one step.
+const MAX_LOOKING_STEPS: usize = 600_000;
 /// After this many paths it is cheaper to ask git about the whole repository once.
 const MAX_NARROW_STATUSES: usize = 2;
 /// The largest `package.json` or the like that is read.
@@ -58,6 +60,7 @@ pub struct Disk<'m> {
     home: OnceCell<Option<String>>,
     cache: Rc<FileCache>,
     deadline: OnceCell<Instant>,
+    looking_steps: Cell<usize>,
     statuses: Cell<usize>,
     is_example: bool,
 }
@@ -73,6 +76,7 @@ impl<'m> Disk<'m> {
             home: OnceCell::new(),
             cache,
             deadline: OnceCell::new(),
+            looking_steps: Cell::new(0),
             statuses: Cell::new(0),
             is_example: call.is_example,
         };
@@ -103,7 +107,7 @@ impl<'m> Disk<'m> {
     }
 
     pub fn roots(&self) -> Roots<'_> {
-        Roots { project: self.project(), home: self.home() }
+        Roots { project: self.project(), home: self.home(), machine: self.machine }
     }
 
     pub fn entry(&self, path: &str) -> Entry {
@@ -215,6 +219,15 @@ impl<'m> Disk<'m> {
         tg_base::text::decode(&self.head(Some(path).filter(|_| is_small)?, most)?).ok()
     }
 
+    /// The text of that file, or of as many whole lines of it as `most` bytes hold.
+    pub fn first_lines(&self, path: &str, most: u64) -> Option<String> {
+        let mut text = tg_base::text::decode_lossy(&self.head(path, most)?);
+        if matches!(self.entry(path), Entry::File(bytes) if bytes > most) {
+            text.truncate(text.rfind('\n')? + 1);
+        }
+        Some(text)
+    }
+
     /// The names in a directory, sorted, or `None` if there are more than `most`.
     pub fn names(&self, directory: &str, most: usize) -> Option<Vec<String>> {
         let entries = fs::read_dir(directory).into_iter().flatten().flatten().take(most + 1);
@@ -244,6 +257,12 @@ impl<'m> Disk<'m> {
 
     pub fn deadline(&self) -> Instant {
         *self.deadline.get_or_init(|| Instant::now() + GIT_TIME)
+    }
+
+    /// Counts `steps` of looking through folders, and says whether the call may take them.
+    pub fn may_look(&self, steps: usize) -> bool {
+        self.looking_steps.set(self.looking_steps.get().saturating_add(steps));
+        self.looking_steps.get() <= MAX_LOOKING_STEPS
     }
 
     /// What differs from `HEAD` at or below `relative`.

@@ -12,6 +12,7 @@ use tg_policy::{Library, Policy};
 use crate::action::Action;
 use crate::disk::Disk;
 use crate::facts::{Evidence, Subject};
+use crate::inside::{Implied, Search};
 use crate::understand;
 
 type Policies = Vec<Rc<Policy>>;
@@ -22,6 +23,19 @@ pub(crate) struct Reading {
     pub held: Option<(Rc<Policy>, u8)>,
     /// Each action, after the policies that govern it.
     pub actions: Vec<(Policies, Action)>,
+    /// The files inside their folders that rules speak about.
+    pub implied: Vec<Implied>,
+}
+
+impl Reading {
+    /// The one table whose rules count under `policy`, if not all do.
+    fn table_of(&self, policy: &Rc<Policy>) -> Option<u8> {
+        match &self.held {
+            None => Some(0),
+            // An action that the main reading hid may fall under a policy with no reading of its own.
+            Some((holder, table)) => Rc::ptr_eq(holder, policy).then_some(*table),
+        }
+    }
 }
 
 /// An action under one policy.
@@ -29,13 +43,17 @@ pub(crate) struct Case<'c> {
     pub subject: Subject<'c>,
     /// Only rules of this table count, if there is one.
     pub table: Option<u8>,
+    /// Only this rule counts, if there is one.
+    pub rule: Option<Candidate>,
     /// The action's position in the main reading, if it is part of that.
     pub position: Option<usize>,
 }
 
 impl Case<'_> {
     pub fn counts(&self, rule: &Candidate) -> bool {
-        rule.judges(self.subject.on) && self.table.is_none_or(|table| table == rule.table)
+        rule.judges(self.subject.on)
+            && self.rule.is_none_or(|only| only == *rule)
+            && self.table.is_none_or(|table| table == rule.table)
     }
 
     /// The rules that count and that the index cannot rule out.
@@ -93,8 +111,38 @@ impl<'h> PolicyResolver<'h> {
         tables: understand::Tables<'_>,
         held: Option<(Rc<Policy>, u8)>,
     ) -> Reading {
-        let actions = understand::actions(evidence, tables).into_iter();
-        Reading { held, actions: actions.map(|action| (self.governing(&action), action)).collect() }
+        let mut reading = Reading { held, actions: Vec::new(), implied: Vec::new() };
+        for action in understand::actions(evidence, tables) {
+            let policies = self.governing(&action);
+            if let Some(search) = Search::new(&action, evidence) {
+                let found = self.look_inside(&search, &policies, &reading);
+                reading.implied.extend(found);
+            }
+            if !action.spares_path() {
+                reading.actions.push((policies, action));
+            }
+        }
+        reading
+    }
+
+    /// Looks under the policies of the folder, and then under those of the folders inside it.
+    fn look_inside(&self, search: &Search<'_>, own: &Policies, reading: &Reading) -> Vec<Implied> {
+        let under = |policy: &Rc<Policy>| {
+            let table = reading.table_of(policy);
+            let has_spoken = |rule: &Candidate| {
+                reading.implied.iter().any(|it| it.rule == *rule && Rc::ptr_eq(&it.policy, policy))
+            };
+            let counts =
+                |rule: &Candidate| table.is_none_or(|it| it == rule.table) && !has_spoken(rule);
+            let governs =
+                |file: &Action| self.governing(file).iter().any(|it| Rc::ptr_eq(it, policy));
+            search.under(policy, &counts, &governs)
+        };
+        let mut found = Vec::from_iter(own.iter().flat_map(under));
+        for folder in search.folders_with_policies() {
+            found.extend(self.policies(&folder).last().into_iter().flat_map(under));
+        }
+        found
     }
 
     fn governing(&self, action: &Action) -> Policies {
@@ -152,15 +200,18 @@ pub fn cases<'c>(readings: &'c [Reading], evidence: Evidence<'c>) -> Vec<Case<'c
     for reading in readings {
         for (position, (policies, action)) in reading.actions.iter().enumerate() {
             cases.extend(policies.iter().map(|policy| {
-                let (table, position) = match &reading.held {
-                    None => (Some(0), Some(position)),
-                    // An action that the main reading hid may fall under a policy with no reading of its own.
-                    Some((holder, table)) => (Rc::ptr_eq(holder, policy).then_some(*table), None),
-                };
+                let table = reading.table_of(policy);
+                let position = reading.held.is_none().then_some(position);
                 let subject = Subject::of_action(action, evidence, policy, table.unwrap_or(0));
-                Case { subject, table, position }
+                Case { subject, table, rule: None, position }
             }));
         }
+        cases.extend(reading.implied.iter().map(|Implied { policy, rule, action }| Case {
+            subject: Subject::of_action(action, evidence, policy, rule.table),
+            table: None,
+            rule: Some(*rule),
+            position: None,
+        }));
     }
     cases
 }

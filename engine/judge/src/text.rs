@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+use tg_base::paths;
+use tg_policy::compiled::stars_match;
+
 /// Stands for any text. It is a private-use character, so it survives being parsed again.
 pub const HOLE: char = '\u{E000}';
 
@@ -101,4 +104,22 @@ pub fn has_hole(text: &str) -> bool {
 /// Whether nothing at all is known of `text`.
 pub fn is_blank_hole(text: &str) -> bool {
     has_hole(text) && text.chars().all(|character| character == HOLE || character.is_whitespace())
+}
+
+/// Whether `path` may be `outer` or lie below it. A hole between slashes may be no directory at all.
+pub fn covers(outer: &str, path: &str) -> bool {
+    let shallow = outer.replace(&format!("/{HOLE}/"), "/");
+    [outer, &shallow]
+        .into_iter()
+        .any(|outer| paths::ancestors(path).any(|path| stars_match(outer, HOLE, path)))
+}
+
+/// Whether a search for `patterns` may find a line of `text`. It looks for their plain pieces, which
+/// is all that a search for a name or a word has.
+pub fn may_hold(text: &str, patterns: &[String]) -> bool {
+    let (text, patterns) = (text.to_lowercase(), patterns.join("|").to_lowercase());
+    let divides = |character: char| !character.is_alphanumeric() && !"_-=:@/".contains(character);
+    patterns.split('|').any(|choice| {
+        text.lines().any(|line| choice.split(divides).all(|piece| line.contains(piece)))
+    })
 }

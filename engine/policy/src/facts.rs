@@ -182,6 +182,7 @@ facts! {
     FileChanges "file.changes" many Word(&["modified", "staged", "untracked"]), FILES, Git, "The kinds of uncommitted work at or below the path.";
     FileChanged "file.changed" many Text, FILES, Git, "The files at or below the path that hold uncommitted work.";
     Recursive "recursive" one Bool, FILES, Free, "Whether the action descends into directories.";
+    Within "within" one Path, FILES, Free, "The folder that the call acts on, when the action is about a file that it reaches only as part of that. `within = \"**\"` holds for every such action.";
     Bulk "bulk" one Bool, FILES, Free, "Whether a glob or another program chose the path, rather than the agent naming it.";
     Change "change" one Word(Change::WORDS), &[On::Write, On::Delete, On::PreCommit], Free, "What happens to the file.";
     Content "content" one Text, TEXTS, Free, "The text that is written, the lines that a commit adds to the file, or the text of the event.";
@@ -190,6 +191,7 @@ facts! {
     WriteRemoved "write.removed" one Text, WRITE, Walk, "The lines that it takes away.";
     WriteShortened "write.shortened" many Text, WRITE, Walk, "For each place where it takes away more lines than it adds, the lines that it adds there. Changes up to six lines apart are one place.";
     WritePrefixes "write.prefixes" one Text, WRITE, Walk, "For each line that it takes away and puts back behind a few more characters, those characters, one to a line.";
+    WriteSeen "write.seen" one Bool, WRITE, Read, "Whether the agent has had the file's old content: it has read or changed the file in this session, or an earlier command of the call has read it.";
     WriteAfterRead "write.after_read" one Bool, WRITE, Free, "Whether the same call has read the file before.";
     Ranged "ranged" one Bool, READ, Free, "Whether only a part of the file is asked for.";
     CanRange "can_range" one Bool, READ, Free, "Whether the tool could have been given a range.";

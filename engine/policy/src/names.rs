@@ -41,7 +41,7 @@ pub struct Names<'s> {
 
 /// The name in `$name`. `$$` starts text with a dollar.
 pub fn reference(text: &str) -> Option<&str> {
-    text.strip_prefix('$').filter(|name| !name.is_empty() && !name.starts_with('$'))
+    text.strip_prefix('$').filter(|name| !name.is_empty() && !name.starts_with(['$', '{']))
 }
 
 impl<'s> Names<'s> {

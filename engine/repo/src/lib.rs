@@ -11,6 +11,7 @@ pub mod staged;
 mod changes;
 mod config;
 mod count;
+mod differences;
 mod file;
 mod filters;
 mod git;

@@ -9,7 +9,7 @@ use tg_repo::Repo;
 use super::{Subject, Value, singly};
 use crate::action::{FileAction, Target};
 use crate::disk::Entry;
-use crate::text::has_hole;
+use crate::text::{has_hole, may_hold};
 
 /// A directory with more entries than this is not looked through.
 const MAX_ENTRIES: usize = 2000;
@@ -38,6 +38,7 @@ impl<'s> Subject<'s> {
                 Value::maybe(target.known_part(self.disk).map(|path| self.is_own(path)))
             }
             Fact::Recursive => Value::Bool(file.recursive),
+            Fact::Within => Value::one(file.within.as_ref()?),
             Fact::Bulk => Value::Bool(target.bulk),
             Fact::Change => Value::one(file.change?.word()),
             Fact::Content => Value::one(file.content.as_ref()?),
@@ -106,19 +107,8 @@ impl<'s> Subject<'s> {
         Some(names)
     }
 
-    /// Looks for the pattern's plain pieces, which is all that a search for a name or a word has.
     fn hits(&self, directory: &str, file: &FileAction) -> Option<Vec<String>> {
         const MAX_HIDDEN_BYTES: u64 = 64 << 10;
-        let patterns = file.patterns.join("|").to_lowercase();
-        let divides =
-            |character: char| !character.is_alphanumeric() && !"_-=:@/".contains(character);
-        let alternatives: Vec<Vec<_>> = patterns
-            .split('|')
-            .map(|choice| choice.split(divides).filter(|piece| !piece.is_empty()).collect())
-            .collect();
-        let is_hit = |line: &str| {
-            alternatives.iter().any(|pieces| pieces.iter().all(|piece| line.contains(piece)))
-        };
         let repo = self.ignoring(directory, file);
         let mut names = self.disk.names(directory, MAX_ENTRIES)?;
         names.retain(|name| {
@@ -126,7 +116,7 @@ impl<'s> Subject<'s> {
             let text = || self.disk.text(&path, MAX_HIDDEN_BYTES);
             name.starts_with('.')
                 && !repo.as_ref().is_some_and(|repo| is_ignored(repo, &path, false))
-                && text().is_some_and(|text| text.to_lowercase().lines().any(is_hit))
+                && text().is_some_and(|text| may_hold(&text, &file.patterns))
         });
         Some(names)
     }

@@ -12,7 +12,7 @@ use super::{Subject, Value};
 use crate::action::{Detail, Target};
 use crate::disk::Entry;
 use crate::host::host_of;
-use crate::text::{HOLE, has_hole, is_blank_hole};
+use crate::text::{HOLE, covers, has_hole, is_blank_hole};
 
 impl<'s> Subject<'s> {
     pub(super) fn git_fact(&self, fact: Fact, enough: u64) -> Option<Value<'s>> {
@@ -229,12 +229,4 @@ fn kinds_of_work(change: &Change) -> Vec<&'static str> {
         Worktree::Unchanged | Worktree::Deleted => None,
     };
     unstaged.into_iter().chain(change.staged.then_some("staged")).collect()
-}
-
-/// Whether `path` may be `outer` or lie below it. A hole between slashes may be no directory at all.
-fn covers(outer: &str, path: &str) -> bool {
-    let shallow = outer.replace(&format!("/{HOLE}/"), "/");
-    [outer, &shallow]
-        .into_iter()
-        .any(|outer| paths::ancestors(path).any(|path| stars_match(outer, HOLE, path)))
 }

@@ -36,6 +36,7 @@ impl<'s> Subject<'s> {
                 Value::many(self.sources(file).iter().map(|it| it.replace(HOLE, " ")))
             }
             Fact::WriteAfterRead => Value::Bool(file.is_after_read),
+            Fact::WriteSeen => Value::Bool(file.is_seen || self.was_touched(file)),
             Fact::WriteAdded => Value::one(lines(|place| &place.added)?.join("\n")),
             Fact::WriteRemoved => Value::one(lines(|place| &place.removed)?.join("\n")),
             Fact::WriteShortened => {
@@ -49,6 +50,12 @@ impl<'s> Subject<'s> {
             }
             _ => return None,
         })
+    }
+
+    fn was_touched(&self, file: &FileAction) -> bool {
+        let path = file.target.resolved(self.disk);
+        matches!(&*self.value(Fact::SessionTouched, 0),
+            Value::Texts(touched) if touched.iter().flatten().any(|other| other == path))
     }
 
     fn sources(&self, file: &FileAction) -> Vec<String> {

@@ -20,6 +20,7 @@ impl Walker<'_> {
     /// One action for the result. What the call did was judged before it ran, and is now only a fact.
     pub(super) fn result(&mut self) {
         self.call.requests.iter().for_each(|request| self.request(request));
+        self.actions.retain(|action| !action.spares_path());
         let summaries = self.actions.drain(..).map(|action| action.summary(self.disk)).collect();
         self.emit(On::Result, None, Output::Shown, Detail::Event(summaries));
     }

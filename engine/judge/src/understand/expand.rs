@@ -220,6 +220,13 @@ impl Walker<'_> {
             Modifier::Derived(word) => {
                 self.inner(word, shell);
                 let value = known.map_or_else(unknown, |values| Text::join(&values, " "));
+                if let [Part::Bare(operation)] = word.as_slice()
+                    && value.is_known()
+                    && value.glob.is_none()
+                    && let Some(rest) = trimmed(&value.text, operation)
+                {
+                    return vec![value.with(rest)];
+                }
                 // A file's `.FullName` or `${f%.tmp}` most likely stays among the files that were listed.
                 vec![match value.text.rsplit_once('/').filter(|_| value.bulk) {
                     Some((directory, _)) => value.with(format!("{directory}/{HOLE}")),
@@ -248,6 +255,25 @@ impl Walker<'_> {
         fields.push(&directory.unwrap_or_else(|| HOLE.to_string()), None, true);
         rest
     }
+}
+
+/// What `${value%pattern}`, or the same with `%%`, `#` or `##`, leaves of `value`.
+fn trimmed<'v>(value: &'v str, operation: &str) -> Option<&'v str> {
+    const MAX_BYTES: usize = 512;
+    let sign = operation.chars().next().filter(|sign| matches!(sign, '%' | '#'))?;
+    let once = operation.strip_prefix(sign)?;
+    let (pattern, is_longest) = once.strip_prefix(sign).map_or((once, false), |it| (it, true));
+    if value.len() > MAX_BYTES || pattern.contains(['?', '[', '(']) {
+        return None;
+    }
+    let splits = (0..=value.len()).filter_map(|at| value.split_at_checked(at));
+    let rests = splits.filter_map(|(front, back)| {
+        let (cut, rest) = if sign == '#' { (front, back) } else { (back, front) };
+        tg_policy::compiled::stars_match(pattern, '*', cut).then_some(rest)
+    });
+    let rest =
+        if is_longest { rests.min_by_key(|it| it.len()) } else { rests.max_by_key(|it| it.len()) };
+    Some(rest.unwrap_or(value))
 }
 
 pub fn is_assignment(word: &str) -> bool {

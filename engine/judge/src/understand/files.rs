@@ -6,6 +6,7 @@ use tg_base::paths;
 use tg_policy::written::Verb;
 use tg_policy::{Change, Language, On, Output};
 
+use super::extents::globs_in;
 use super::invoke::{Progress, Step};
 use super::{Shell, Walker, globs, ranges};
 use crate::action::{Action, Command, FileAction, Target};
@@ -26,6 +27,9 @@ impl Walker<'_> {
         progress: &mut Progress,
     ) {
         let Step { effect, command, input, policy } = step;
+        if !effect.revision.is_empty() && self.revision(step, shell).is_none() {
+            return;
+        }
         let holds = |condition| self.holds(condition, command, policy);
         let output = if holds(&effect.summary) { Some(Output::Summary) } else { effect.output };
         let output = output.unwrap_or(Output::Shown);
@@ -41,19 +45,23 @@ impl Walker<'_> {
             range: ranges::of(step),
             can_range: true,
             patterns: step.texts(&effect.pattern),
-            filters: step.texts(&effect.filters),
+            filters: globs_in(&step.texts(&effect.filters)),
             ..FileAction::default()
         };
         // With no file named, a search reads its input rather than the directory.
         if verb == Verb::Searches && input.is_some() && step.select(&effect.from).is_empty() {
             return;
         }
-        let mut targets = Vec::new();
+        let mut files = Vec::new();
         for word in self.subjects(step, shell).iter().flat_map(|word| lines(word, step)) {
             if !NO_FILES.contains(&word.text.as_str()) {
-                targets.extend(self.effect_targets(verb, &word, &template, step, shell));
+                for target in self.effect_targets(verb, &word, &template, step, shell) {
+                    let mut file = FileAction { target, ..template.clone() };
+                    file.extent = self.extent(verb, &file, &word, step, shell);
+                    files.push(file);
+                }
             }
-            if targets.len() > super::MAX_ACTIONS {
+            if files.len() > super::MAX_ACTIONS {
                 break;
             }
         }
@@ -66,19 +74,18 @@ impl Walker<'_> {
             );
         }
         if let ([only], Verb::Reads, Output::Shown, None) =
-            (targets.as_slice(), verb, output, template.range)
+            (files.as_slice(), verb, output, template.range)
         {
-            progress.printed = Some(self.content_of(only));
+            progress.printed = Some(self.content_of(&only.target));
         }
-        for target in targets {
+        for file in files {
             if !self.spend_on(command, shell, content.text.len()) {
                 return;
             }
             if verb == Verb::Reads && output != Output::Summary {
-                let path = target.local(self.disk).map(str::to_owned);
+                let path = file.target.local(self.disk).map(str::to_owned);
                 progress.sources.extend(path.map(Source::File));
             }
-            let file = FileAction { target, ..template.clone() };
             match verb {
                 Verb::Writes => self.write(command, file, &content),
                 Verb::Deletes => self.delete(command, file),
@@ -98,8 +105,17 @@ impl Walker<'_> {
         shell: &Shell,
     ) -> Vec<Target> {
         let cwd = &step.command.cwd;
-        if matches!(template.change, Some(Change::Restore | Change::Reset | Change::Clean)) {
-            return vec![self.pathspec(word, cwd, shell)];
+        if matches!(template.change, Some(Change::Restore | Change::Reset | Change::Clean))
+            || step.effect.only.is_some()
+            || !step.effect.revision.is_empty()
+        {
+            let keeps_link = verb == Verb::Deletes;
+            return vec![Target { keeps_link, ..self.pathspec(word, cwd, shell) }];
+        }
+        // A formatter expands a quoted glob itself.
+        if !step.effect.endings.is_empty() && word.glob.is_none() && word.text.contains('*') {
+            let globs = globs_in(std::slice::from_ref(&word.text)).into_iter();
+            return globs.map(|glob| self.pathspec(&word.with(glob), cwd, shell)).collect();
         }
         let descends = template.recursive && verb != Verb::Reads;
         let whole = whole_directory(word).filter(|_| descends);
@@ -141,21 +157,38 @@ impl Walker<'_> {
             .collect();
         let is_directory = sources.len() > 1
             || word.text.ends_with('/')
-            || destination.entry(self.disk) == Some(Entry::Directory);
+            || destination.entry(self.disk) == Some(Entry::Directory)
+            || self.has_created(destination);
+        let merges = self.holds(&step.effect.merges, step.command, step.policy);
         let places = sources.into_iter().filter_map(|source| {
             let name = paths::name(&source.written);
-            let place = if is_directory { below(destination, name) } else { destination.clone() };
+            let merges = source.spelt.ends_with("/.")
+                || merges && !matches!(source.entry(self.disk), Some(Entry::File(_)));
+            let place = if is_directory && !merges {
+                below(destination, name)
+            } else {
+                destination.clone()
+            };
             // A move that changes only the letter case replaces nothing, where case is ignored.
             if step.effect.moves && paths::below(&place.written, &source.written) == Some("") {
                 return None;
             }
             self.written.insert(place.written.clone(), self.content_of(&source));
             if step.effect.moves && self.moved.len() < MAX_MOVES {
-                self.moved.push((place.written.clone(), source));
+                self.moved.push((place.written.clone(), source.clone()));
             }
-            Some(place)
+            Some(Target { source: Some(Rc::new(source)), ..place })
         });
         places.collect()
+    }
+
+    /// Whether an earlier command makes `folder`, or something inside it.
+    fn has_created(&self, folder: &Target) -> bool {
+        self.actions.iter().filter_map(Action::file).any(|FileAction { change, target, .. }| {
+            *change == Some(Change::Create)
+                && target.source.is_none()
+                && paths::below(&target.written, &folder.written).is_some()
+        })
     }
 
     /// A path as git reads it: `:/` is the top, and wildcards match at any depth.
@@ -188,6 +221,11 @@ impl Walker<'_> {
                 incoming = known.clone();
             }
         }
+        // `format a.js > new && mv new a.js` keeps what the file held, whatever `format` is.
+        let name = paths::name(&file.target.written);
+        let is_named =
+            |source: &Source| matches!(source, Source::Text(text) if text.contains(name));
+        file.is_seen = file.target.source.is_some() && incoming.sources.iter().any(is_named);
         if !incoming.is_known() {
             incoming.add_sources(command.sources());
         } else if let [old] = file.patterns.as_slice() {
@@ -195,7 +233,23 @@ impl Walker<'_> {
         }
         let mut reads = self.actions.iter().filter(|it| it.on == On::Read).filter_map(Action::file);
         file.is_after_read = reads.any(|read| read.target.written == file.target.written);
+        file.is_seen |= file.is_after_read;
         (file.content, file.incoming) = (Some(content.text.clone()), Some(incoming));
+        // What the call has moved there earlier is replaced in its turn.
+        let is_other = |source: &Target| {
+            file.target.source.as_ref().is_none_or(|own| own.written != source.written)
+        };
+        let lost = self.moved.iter().find(|(place, source)| {
+            file.change == Some(Change::Replace)
+                && *place == file.target.written
+                && is_other(source)
+        });
+        let lost =
+            lost.filter(|_| file.target.entry(self.disk) == Some(Entry::Missing) && !file.is_seen);
+        if let Some(target) = lost.map(|(_, source)| source.clone()) {
+            let lost = FileAction { target, extent: None, ..file.clone() };
+            self.emit_file(On::Write, Some(command), Output::File, lost);
+        }
         self.emit_file(On::Write, Some(command), Output::File, file);
     }
 
@@ -242,7 +296,7 @@ impl Walker<'_> {
 }
 
 /// `dir/*` is all of the directory, for whatever descends into it.
-fn whole_directory(word: &Text) -> Option<Text> {
+pub fn whole_directory(word: &Text) -> Option<Text> {
     let glob = word.text.trim_end_matches('/');
     let directory = glob.trim_end_matches(".*").trim_end_matches('*');
     let is_whole = (directory.is_empty() || directory.ends_with(['/', '\\']))

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tg_policy::compiled::{Condition, Program, ProgramEffect, Selector};
-use tg_policy::written::Verb;
+use tg_policy::written::{Form, Verb};
 use tg_policy::{Change, Obstacle, On, Output, Policy};
 
 use super::arguments::Description;
@@ -188,8 +188,15 @@ impl Walker<'_> {
                     true => shell.context_mut().traced = is_on,
                     false => Rc::make_mut(&mut command).starts_trace = is_on,
                 }
-            } else if matches!(verb, Verb::WorksIn | Verb::Assigns | Verb::Stages | Verb::Installs)
-            {
+            } else if matches!(
+                verb,
+                Verb::WorksIn
+                    | Verb::Mounts
+                    | Verb::StartsIn
+                    | Verb::Assigns
+                    | Verb::Stages
+                    | Verb::Installs
+            ) {
                 let words = self.subjects(Step { effect, command: &command, input, policy }, shell);
                 self.prepare(*verb, effect, &words, Rc::make_mut(&mut command), shell, input);
             }
@@ -268,6 +275,9 @@ impl Walker<'_> {
                 self.act_on_files(verb, step, shell, progress)
             }
             Verb::Fetches => self.fetch(step, shell, progress),
+            Verb::Patches if step.effect.form == Some(Form::Commit) => {
+                self.apply_commits(step, shell)
+            }
             Verb::Patches => self.patch(step, shell),
             Verb::Pushes => self.push(step, shell),
             Verb::Delegates => self.delegate(step, shell),
@@ -279,6 +289,8 @@ impl Walker<'_> {
             Verb::Traces
             | Verb::Runs
             | Verb::WorksIn
+            | Verb::Mounts
+            | Verb::StartsIn
             | Verb::Assigns
             | Verb::Stages
             | Verb::Installs => {}
@@ -338,6 +350,8 @@ impl Walker<'_> {
                     Rc::make_mut(&mut self.staged)
                         .push(Staged { target, tracked_only: effect.change == Some(Change::Edit) });
                 }
+                Verb::Mounts => command.mounts.0.extend(shell.mount(&command.cwd, &word.text)),
+                Verb::StartsIn => command.mounts.1 = Some(word.text.clone()),
                 Verb::Installs => command.installs.0.push(word.text.clone()),
                 _ => match (word.text.split_once('='), effect.change) {
                     (Some((name, value)), _) => {
@@ -348,8 +362,10 @@ impl Walker<'_> {
                         shell.set(&word.text, vec![Text::default()], false)
                     }
                     (_, Some(Change::Replace)) => {
-                        let listed =
-                            input.filter(|input| input.bulk && input.text.lines().count() == 1);
+                        let listed = input.filter(|input| {
+                            let is_plain = input.is_known() && !input.filtered && words.len() == 1;
+                            (input.bulk || is_plain) && input.text.lines().count() == 1
+                        });
                         let value = listed.map(|listed| listed.with(listed.text.trim_end()));
                         shell.set(&word.text, vec![value.unwrap_or_else(Text::unknown)], false);
                     }

@@ -1,4 +1,4 @@
-//! Symbolic links that the call itself makes, which are not yet on the disk to be followed.
+//! Links that the call itself makes, which are not yet on the disk to be followed.
 
 use tg_base::paths;
 
@@ -17,8 +17,9 @@ impl Walker<'_> {
         };
         let named = shell.target(&step.command.cwd, &word.text);
         for place in self.landing_places(&named, &word, step, shell) {
-            // A link's text starts from the directory that holds the link.
-            let directory = paths::parent(&place.written).unwrap_or("/");
+            // A symbolic link's text starts from the directory that holds the link.
+            let holder = paths::parent(&place.written).unwrap_or("/");
+            let directory = if step.effect.file { &step.command.cwd } else { holder };
             let destination = self.through_links(shell.target(directory, &source.text), false);
             self.forget_links(&place);
             if self.links.len() < MAX_LINKS && place.local(self.disk).is_some() {

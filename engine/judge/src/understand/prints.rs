@@ -15,9 +15,7 @@ impl Walker<'_> {
     pub(super) fn print(&mut self, step: Step<'_>, shell: &Shell) -> Option<Text> {
         let words = self.subjects(step, shell);
         let mut printed = match &step.effect.names {
-            Some(names) => {
-                Text::join(&self.found(&words, &step.texts(names), &step.command.cwd, shell), "\n")
-            }
+            Some(names) => Text::join(&self.found(&words, &step.texts(names), step, shell), "\n"),
             None if words.is_empty() && step.effect.default.is_none() => return None,
             None => Text::join(&words, " "),
         };
@@ -32,12 +30,13 @@ impl Walker<'_> {
         &mut self,
         directories: &[Text],
         names: &[String],
-        cwd: &str,
+        step: Step<'_>,
         shell: &Shell,
     ) -> Vec<Text> {
+        let filtered = self.holds(&step.effect.capped, step.command, step.policy);
         let mut found = Vec::new();
         for word in directories {
-            for directory in self.targets(word, cwd, shell) {
+            for directory in self.targets(word, &step.command.cwd, shell) {
                 // A glob has already chosen the files, and a file has nothing below it.
                 let is_file = matches!(directory.entry(self.disk), Some(Entry::File(_)));
                 let paths = if is_file || word.glob.is_some() && names.is_empty() {
@@ -45,7 +44,8 @@ impl Walker<'_> {
                 } else {
                     found_below(&directory, names)
                 };
-                let listed = |path: Target| Text { bulk: true, ..Text::new(path.written) };
+                let listed =
+                    |path: Target| Text { bulk: true, filtered, ..Text::new(path.written) };
                 found.extend(paths.into_iter().map(listed));
             }
         }
@@ -71,6 +71,7 @@ impl Walker<'_> {
                 let arguments = words.iter().skip(1).flat_map(arguments_in);
                 return words.iter().take(1).cloned().chain(arguments).collect();
             }
+            Form::Commit => return words,
             Form::Program if whole.text.contains('/') => return words,
             Form::Program => format!("/{HOLE}/{}", whole.text),
             Form::Text => unescape(&whole.text),

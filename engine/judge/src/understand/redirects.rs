@@ -6,7 +6,7 @@ use tg_policy::{Change, On, Output};
 use tg_shell::ast::{Redirect, RedirectKind};
 
 use super::{Shell, Walker};
-use crate::action::{Command, FileAction};
+use crate::action::{Action, Command, Detail, FileAction, Target};
 use crate::text::Text;
 
 /// Output that is sent to these still reaches the agent.
@@ -33,6 +33,7 @@ impl Walker<'_> {
                 RedirectKind::Read => {
                     let command = Rc::new(shell.command(source));
                     for target in self.targets(word, &shell.cwd, shell) {
+                        let target = self.through_links(target, false);
                         input = Some(self.content_of(&target));
                         let file = FileAction { can_range: true, ..FileAction::on(target) };
                         self.emit_file(On::Read, Some(&command), Output::Shown, file);
@@ -69,9 +70,23 @@ impl Walker<'_> {
             let targets = self.targets(word, &shell.cwd, shell);
             for target in targets.into_iter().filter(|_| !is_discarded) {
                 let target = self.through_links(target, false);
+                let is_seen = self.has_read(&target, upstream);
                 self.write(ran, FileAction { change, ..FileAction::on(target) }, &content);
+                if let Some(Action { detail: Detail::File(file), .. }) = self.actions.last_mut() {
+                    file.is_seen = is_seen;
+                }
             }
         }
         output
+    }
+
+    /// Whether `target` is read before the pipeline that starts at `upstream` opens it for writing,
+    /// which empties it. A substitution in the pipeline's words does come before.
+    fn has_read(&self, target: &Target, upstream: usize) -> bool {
+        self.actions.iter().enumerate().any(|(index, action)| {
+            action.on == On::Read
+                && (index < upstream || action.output == Output::Captured)
+                && action.file().is_some_and(|file| file.target.written == target.written)
+        })
     }
 }

@@ -12,7 +12,7 @@ use super::{Shell, Walker, size_of_words};
 use crate::host::host_of;
 use crate::text::{HOLE, Text, is_blank_hole};
 
-/// More items than this stand for one unknown item.
+/// The items after this many stand for one unknown item.
 const MAX_ITEMS: usize = 256;
 pub const PLACEHOLDER: &str = "{}";
 
@@ -70,6 +70,7 @@ impl Walker<'_> {
             let host = step.texts(&step.effect.host).first().map(|host| host_of(host));
             // A container on a server is still on that server.
             child.go_remote(host.or_else(|| shell.context.remote.clone()).unwrap_or_default());
+            child.share(&step.command.mounts);
         }
         child.context_mut().traced = step.command.starts_trace;
         child.context_mut().wrappers.extend(step.command.names.first().cloned());
@@ -133,7 +134,7 @@ impl Walker<'_> {
                 let mut directories: Vec<_> =
                     sources.filter_map(|word| step.refine(word)).collect();
                 directories.extend(directories.is_empty().then(|| Text::new(".")));
-                self.found(&directories, &step.texts(names), &step.command.cwd, shell)
+                self.found(&directories, &step.texts(names), step, shell)
             }
             (None, Some(input)) if input.bulk || takes_lines => {
                 input.text.lines().take(MAX_ITEMS + 1).map(|line| input.with(line)).collect()
@@ -143,7 +144,8 @@ impl Walker<'_> {
         };
         let has_placeholder = words.iter().any(|word| word.text.contains(&placeholder));
         if items.len() > MAX_ITEMS || items.is_empty() && has_placeholder {
-            items = vec![Text::unknown()];
+            items.truncate(MAX_ITEMS);
+            items.push(Text::unknown());
         }
         items.iter_mut().for_each(|item| item.bulk = true);
         if !has_placeholder {

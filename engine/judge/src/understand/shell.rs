@@ -186,7 +186,8 @@ impl Shell {
         {
             path.replace_range(..2, &format!("{}:", char::from(*letter)));
         }
-        Target { remote: self.context.remote.is_some(), ..Target::new(cwd, &path) }
+        let target = Target::new(cwd, &path);
+        self.shared(&target).unwrap_or(Target { remote: self.context.remote.is_some(), ..target })
     }
 
     /// The shell of a program that this one starts on another machine.

@@ -13,9 +13,11 @@ use super::{Shell, Walker};
 use crate::action::Command;
 use crate::text::{Text, is_blank_hole};
 
-/// A larger script is a program in its own right, and is not read.
+/// How much is read of a script. The rest of a longer one is mostly a library, or data.
 const MAX_SCRIPT_BYTES: u64 = 64 << 10;
-const MAX_PATCH_BYTES: u64 = 1 << 20;
+/// A shell script that is run is made of commands to its end.
+const MAX_SHELL_SCRIPT_BYTES: u64 = tg_shell::MAX_BYTES as u64 - 1;
+const MAX_PATCH_BYTES: u64 = 16 << 20;
 
 impl Walker<'_> {
     /// The text that `word` is or names, and the stored file that it was read from.
@@ -32,11 +34,17 @@ impl Walker<'_> {
             _ if step.effect.file => self.content_of(&shell.target(&step.command.cwd, &word.text)),
             _ => word.clone(),
         };
-        let most = if step.effect.language.is_some() { MAX_SCRIPT_BYTES } else { MAX_PATCH_BYTES };
+        let most = match step.effect.language {
+            Some(language) if super::walk::is_shell(language) && !step.effect.same_shell => {
+                MAX_SHELL_SCRIPT_BYTES
+            }
+            Some(_) => MAX_SCRIPT_BYTES,
+            None => MAX_PATCH_BYTES,
+        };
         let Some(path) = text.file.clone().filter(|_| is_blank_hole(&text.text)) else {
             return (text, None);
         };
-        let stored = self.disk.text(&path, most).map(|stored| text.with(stored));
+        let stored = self.disk.first_lines(&path, most).map(|stored| text.with(stored));
         (stored.unwrap_or_else(Text::unknown), Some(path))
     }
 
@@ -58,7 +66,7 @@ impl Walker<'_> {
             return self.obstacle(shell, &command.source, Obstacle::Download, cause);
         }
         let text = match &content.file {
-            Some(path) => self.disk.text(path, MAX_SCRIPT_BYTES),
+            Some(path) => self.disk.first_lines(path, crate::disk::SAMPLE_BYTES),
             None => Some(content.text),
         };
         let Some(text) = text.filter(|text| !text.contains('\0') && !is_blank_hole(text)) else {
@@ -120,6 +128,9 @@ impl Walker<'_> {
     pub(super) fn delegate(&mut self, step: Step<'_>, shell: &Shell) {
         for word in self.subjects(step, shell) {
             let (mut shell, text) = (self.child(step, shell), word.text.trim_start_matches('!'));
+            // A helper that runs the same program would be handed to it again.
+            Rc::make_mut(&mut shell.variables)
+                .retain(|_, it| it.values.iter().all(|it| it.text != word.text));
             let context = shell.context_mut();
             context.language = Language::Bash;
             context.scripts.push(format!("{}/#helper", step.command.cwd));

@@ -5,11 +5,14 @@ use tg_base::paths;
 use tg_policy::{Change, On, Output, Via};
 
 use super::arguments::Description;
+use super::extents::{globs_in, narrowed_by};
 use super::walk::language_of;
 use super::{Shell, Walker};
 use crate::action::{Context, FileAction, Flag, Target};
 use crate::call::Request;
-use crate::text::Text;
+use crate::disk::Entry;
+use crate::extent::Extent;
+use crate::text::{Text, has_hole};
 
 /// Where the program table describes what the arguments of MCP tools mean.
 const MCP_PROGRAM: &str = "mcp:*";
@@ -34,7 +37,16 @@ impl Walker<'_> {
                 let targets =
                     if glob { self.targets(&word, &shell.cwd, &shell) } else { vec![target(path)] };
                 for target in targets {
-                    let file = FileAction { range, can_range, ..FileAction::on(target) };
+                    // A tool that reads many files takes a folder for all that is in it.
+                    let is_many = glob && (has_hole(&target.written) || self.is_folder(&target));
+                    let (extent, skips_ignored) = (is_many.then(Extent::default), is_many);
+                    let file = FileAction {
+                        range,
+                        can_range,
+                        extent,
+                        skips_ignored,
+                        ..FileAction::on(target)
+                    };
                     self.emit_file(On::Read, None, Output::Shown, file);
                 }
             }
@@ -42,19 +54,23 @@ impl Walker<'_> {
                 self.emit_file(On::Read, None, Output::Network, FileAction::on(target(path)));
             }
             Request::Search { path, pattern, filters, cap, shows_lines, includes_ignored } => {
+                let (target, filters) = (target(path.as_deref().unwrap_or(".")), globs_in(filters));
                 let file = FileAction {
+                    extent: self.is_folder(&target).then(|| narrowed_by(&filters)),
                     recursive: true,
                     skips_ignored: !includes_ignored,
                     patterns: vec![pattern.clone()],
-                    filters: filters.clone(),
+                    filters,
                     capped: cap.is_some(),
-                    ..FileAction::on(target(path.as_deref().unwrap_or(".")))
+                    ..FileAction::on(target)
                 };
                 self.search(None, file, if *shows_lines { Output::Shown } else { Output::Summary });
             }
             Request::Write { .. } | Request::Edit { .. } | Request::Delete { .. } => {
                 let Some((on, output, mut file)) = change(request, target) else { return };
                 file.target.keeps_link = on == On::Delete;
+                file.extent =
+                    (on == On::Delete && self.is_folder(&file.target)).then(Extent::default);
                 self.emit_file(on, None, output, file);
             }
             Request::List { path, glob } => {
@@ -69,6 +85,10 @@ impl Walker<'_> {
                 self.emit_file(On::List, None, Output::Shown, file);
             }
         }
+    }
+
+    fn is_folder(&self, target: &Target) -> bool {
+        target.entry(self.disk) == Some(Entry::Directory)
     }
 
     fn tool_target(&self, path: &str, shell: &Shell) -> Target {

@@ -14,8 +14,10 @@ use super::{Shell, Walker};
 use crate::action::Command;
 use crate::text::{HOLE, Text};
 
-/// A loop over more items than this is followed once, with an unknown item.
+/// A loop is followed for this many items, and for more while half of the call's limits is left.
 const MAX_UNROLLED: usize = 32;
+/// A glob in a loop that matches more than this stands for unknown files in its directory.
+const MAX_LOOP_MATCHES: usize = 256;
 
 const DIALECTS: [(Language, Dialect); 8] = [
     (Language::Bash, Dialect::Bash),
@@ -212,9 +214,13 @@ impl Walker<'_> {
             }
             CommandKind::For { variable, items, body } => {
                 let mut outputs = Vec::new();
-                for item in self.items(items, shell) {
-                    shell.set(variable, vec![item], false);
+                for (index, item) in self.items(items, shell).into_iter().enumerate() {
+                    let is_last = index >= MAX_UNROLLED && self.has_spent_half();
+                    shell.set(variable, vec![if is_last { item.with(HOLE) } else { item }], false);
                     outputs.push(self.loop_body(body, shell, input));
+                    if is_last {
+                        break;
+                    }
                 }
                 Text::join(&outputs, "")
             }
@@ -250,12 +256,20 @@ impl Walker<'_> {
 
     fn items(&mut self, items: &[Word], shell: &mut Shell) -> Vec<Text> {
         let words = self.words(items, shell);
-        let items: Vec<_> = words
-            .iter()
-            .take(MAX_UNROLLED + 1)
-            .flat_map(|word| self.matches(word, &shell.cwd, shell, MAX_UNROLLED))
-            .collect();
-        if items.len() > MAX_UNROLLED { vec![Text::join(&words, " ").with(HOLE)] } else { items }
+        // A long range of numbers is everyday, and hides nothing.
+        if words.len() > MAX_UNROLLED && words.iter().all(|word| word.text.parse::<i64>().is_ok()) {
+            return vec![Text::unknown()];
+        }
+        let words = words.iter().take(super::MAX_COMMANDS);
+        words.flat_map(|word| self.matches(word, &shell.cwd, shell, MAX_LOOP_MATCHES)).collect()
+    }
+
+    fn has_spent_half(&self) -> bool {
+        self.actions.len() > super::MAX_ACTIONS / 2
+            || self.spent.iter().any(|spent| {
+                spent.commands > super::MAX_COMMANDS / 2
+                    || spent.bytes > super::MAX_EXPANDED_BYTES / 2
+            })
     }
 
     fn choice(&mut self, branches: &[Branch], shell: &mut Shell, input: Option<&Text>) -> Text {

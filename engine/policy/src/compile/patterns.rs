@@ -68,18 +68,24 @@ impl Compiler<'_> {
 
     fn add_path(&mut self, pattern: &Pattern, set: &mut Set) -> Result<(), Problem> {
         let Pattern { style, text, origin } = pattern;
-        let text = if paths::IGNORES_CASE { text.to_lowercase() } else { text.clone() };
+        let (variable, text) =
+            variable_in(text).map_or((None, &**text), |(it, rest)| (Some(it), rest));
+        let text = if paths::IGNORES_CASE { text.to_lowercase() } else { text.to_owned() };
         let exact = *style == Style::Literal;
         let negated = !exact && text.starts_with('!');
         let text = text.get(usize::from(negated)..).unwrap_or_default();
         let base = self.stack.layers.get(origin.layer).and_then(|layer| layer.base.clone());
+        let base = variable.map(str::to_owned).or(base);
         let choices = if exact { vec![text.to_owned()] } else { brace_choices(text, origin)? };
         if !exact && choices.iter().any(String::is_empty) {
             let help = "take it out, or write `**` for every path";
             return Err(origin.problem(Code::BadGlob, "the path pattern is empty", help));
         }
         for choice in &choices {
-            let (anchors, rest) = anchors(choice, exact);
+            let (anchors, rest) = match variable {
+                Some(_) => (vec![Anchor::Variable], choice.as_str()),
+                None => anchors(choice, exact),
+            };
             if rest.split('/').any(|segment| segment == "..") {
                 let message = format!("`{choice}` never matches: `..` counts only at the start");
                 let help =
@@ -175,6 +181,11 @@ fn help_for_regex(regex: &str) -> &'static str {
     } else {
         "escape special characters with a backslash, and keep counted repeats small"
     }
+}
+
+/// The name in a pattern that starts with `${NAME}/`, and the rest of it from that slash.
+fn variable_in(pattern: &str) -> Option<(&str, &str)> {
+    pattern.strip_prefix("${")?.split_once('}').filter(|(_, rest)| rest.starts_with('/'))
 }
 
 /// Where a path pattern starts, and the rest of it.

@@ -1,9 +1,10 @@
 //! Matching text and paths against a set of patterns, each by the cheapest means that fits it.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
-use tg_base::paths;
+use tg_base::{Machine, paths};
 
 use super::automaton::Matcher;
 use super::{Policy, Ref};
@@ -29,7 +30,7 @@ pub(crate) enum Glob<S> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PathPattern<S> {
     pub anchor: Anchor,
-    /// The directory that it starts from, or `None` for the project's root.
+    /// The directory that it starts from or the variable that holds that, or `None` for the project's root.
     pub base: Option<S>,
     /// `None` is `**`.
     pub segments: Vec<Option<Glob<S>>>,
@@ -45,6 +46,8 @@ pub(crate) enum Anchor {
     /// This many directories above the base.
     Base(u8),
     Home,
+    /// The directory in the environment variable that the base names.
+    Variable,
     Absolute,
 }
 
@@ -55,6 +58,28 @@ pub struct Roots<'r> {
     pub project: &'r str,
     /// The user's home directory.
     pub home: Option<&'r str>,
+    /// The environment, whose variables may hold others.
+    pub machine: &'r Machine,
+}
+
+impl PathPattern<&[u8]> {
+    fn base<'b>(&'b self, roots: Roots<'b>) -> &'b str {
+        self.base.and_then(|base| str::from_utf8(base).ok()).unwrap_or(roots.project)
+    }
+
+    /// The directory that its first segment lies in, unless that may be any or there is none.
+    fn start<'b>(&'b self, roots: Roots<'b>) -> Option<Cow<'b, str>> {
+        Some(match self.anchor {
+            Anchor::Floating => return None,
+            Anchor::Base(up) => paths::ancestors(self.base(roots)).nth(up.into())?.into(),
+            Anchor::Home => roots.home?.into(),
+            Anchor::Variable => {
+                let value = roots.machine.variable(self.base(roots))?;
+                roots.machine.resolve(roots.project, value).into()
+            }
+            Anchor::Absolute => "/".into(),
+        })
+    }
 }
 
 /// A set of patterns, ready to match.
@@ -89,6 +114,26 @@ impl Patterns<'_> {
         }
     }
 
+    /// The paths at or below `folder` that every match inside it lies at or below.
+    pub fn starts_below(&self, folder: &str, roots: Roots<'_>) -> Vec<String> {
+        let start = |pattern: &PathPattern<&[u8]>| {
+            if pattern.anchor == Anchor::Floating {
+                return Some(folder.to_owned());
+            }
+            let names = pattern.segments.iter().map_while(|segment| match segment {
+                Some(Glob::Literal(name)) => str::from_utf8(name).ok(),
+                _ => None,
+            });
+            let fixed = paths::join(&pattern.start(roots)?, &Vec::from_iter(names).join("/"));
+            match paths::below(&fixed, folder) {
+                Some(_) => Some(fixed),
+                None => paths::below(folder, &fixed).map(|_| folder.to_owned()),
+            }
+        };
+        let anywhere = (!self.set.globs.is_empty()).then(|| folder.to_owned());
+        self.set.paths.iter().filter(|it| !it.negated).filter_map(start).chain(anywhere).collect()
+    }
+
     /// Whether they all look only at the end of a path, wherever it starts.
     pub fn are_floating(&self) -> bool {
         self.set.globs.is_empty()
@@ -102,16 +147,12 @@ impl Patterns<'_> {
         in_project: Option<&str>,
         roots: Roots<'_>,
     ) -> bool {
-        let base = pattern.base.and_then(|base| str::from_utf8(base).ok()).unwrap_or(roots.project);
         let rest = match pattern.anchor {
             Anchor::Floating if pattern.base.is_none() => in_project.or(Some(path)),
             Anchor::Base(0) if pattern.base.is_none() => in_project,
-            Anchor::Floating => paths::below(path, base).or(Some(path)),
-            Anchor::Base(up) => {
-                paths::ancestors(base).nth(up.into()).and_then(|base| paths::below(path, base))
-            }
-            Anchor::Home => roots.home.and_then(|home| paths::below(path, home)),
+            Anchor::Floating => paths::below(path, pattern.base(roots)).or(Some(path)),
             Anchor::Absolute => Some(path),
+            _ => pattern.start(roots).and_then(|start| paths::below(path, &start)),
         };
         rest.is_some_and(|rest| self.match_segments(pattern, rest.trim_start_matches('/')))
     }

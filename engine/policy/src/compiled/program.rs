@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Condition, Guard, Ref};
 use crate::vocabulary::{Change, Language, Output};
-use crate::written::{Form, Syntax, Verb};
+use crate::written::{Form, Only, Syntax, Verb};
 
 /// What a program's or a subcommand's name leads to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,7 +70,7 @@ pub enum Selector<'i> {
     AfterDashes,
     /// The text on standard input.
     Input,
-    /// The variables that are set for the command, each as `NAME=value`.
+    /// The variables that are set or exported for the command, each as `NAME=value`.
     Assignments,
     /// The values of an option.
     Option(&'i str),
@@ -100,6 +100,15 @@ pub struct ProgramEffect<'i> {
     pub content: Vec<Selector<'i>>,
     pub sources: Vec<Selector<'i>>,
     pub moves: bool,
+    pub merges: Condition,
+    pub only: Option<Only>,
+    pub endings: Vec<&'i str>,
+    pub excludes: Vec<Selector<'i>>,
+    pub ignore_file: Option<&'i str>,
+    pub revision: Vec<Selector<'i>>,
+    pub reverse: Condition,
+    pub strip: Vec<Selector<'i>>,
+    pub prefix: Vec<Selector<'i>>,
     pub pattern: Vec<Selector<'i>>,
     pub filters: Vec<Selector<'i>>,
     pub names: Option<Vec<Selector<'i>>>,

@@ -24,8 +24,7 @@ pub struct Protected {
 }
 
 impl Protected {
-    /// What the `[install]` section of the table `text` names. A path that starts with a variable
-    /// is left out, since a compiled policy does not depend on those.
+    /// What the `[install]` section of the table `text` names.
     pub fn installed_by(text: &str) -> Self {
         let table: Value = toml::from_str(text).unwrap_or_default();
         let (homes, mut written) = (texts(&table, "install.home"), Vec::new());
@@ -50,6 +49,15 @@ impl Protected {
         Self { folders: hidden.map(literal_glob).filter(holds_one).collect(), files }
     }
 
+    /// Adds the places of the table `text` that an environment variable can move its hooks to.
+    pub fn with_moved_by(mut self, text: &str) -> Self {
+        let moved = Self::installed_by(text).files.into_iter();
+        self.files.extend(Vec::from_iter(
+            moved.filter(|file| file.starts_with('$') && !self.files.contains(file)),
+        ));
+        self
+    }
+
     /// Each built-in list, with the entries for it.
     pub fn lists(&self) -> [(&'static str, &[String]); 2] {
         [("hook_settings", &self.files), ("harness_dirs", &self.folders)]
@@ -64,7 +72,12 @@ fn pattern_for(path: &str) -> Option<String> {
         "~" => "",
         "" if path.len() > 1 => "/",
         _ if paths::is_absolute(path) => "",
-        first if first.is_empty() || first.starts_with('$') => return None,
+        "" => return None,
+        first if first.starts_with('$') => {
+            let (name, rest) = path.strip_prefix('$')?.split_once('/')?;
+            let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            return is_name.then(|| format!("${{{name}}}/{}", literal_glob(rest)));
+        }
         _ => "**/",
     };
     Some(format!("{start}{}", literal_glob(path)))
@@ -124,7 +137,13 @@ mod tests {
         );
         assert_eq!(
             protected.files,
-            ["~/.acme/hooks.json", r"**/!a\[", "**/.acme/off", "//opt/p.js"]
+            [
+                "${ACME_HOME}/hooks.json",
+                "~/.acme/hooks.json",
+                r"**/!a\[",
+                "**/.acme/off",
+                "//opt/p.js"
+            ]
         );
         assert_eq!(protected.folders, [".acme"]);
     }

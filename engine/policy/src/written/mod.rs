@@ -19,7 +19,7 @@ use serde_json::{Map, Value};
 
 pub use self::log::Log;
 pub use self::parameters::Parameters;
-pub use self::program::{Effects, Form, Program, ProgramEffect, Syntax, Verb};
+pub use self::program::{Effects, Form, Only, Program, ProgramEffect, Syntax, Verb};
 pub use self::remember::{Lasts, Reach, Remember};
 pub use self::schema::schema;
 pub use self::shapes::{Condition, ListEdit, Many, Quantity, Switch, TextOr};

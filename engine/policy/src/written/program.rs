@@ -52,6 +52,20 @@ words! {
         Base64 = "base64",
         /// Keeps the first, and splits the others at white space outside double quotes.
         Arguments = "arguments",
+        /// Takes each as a git commit or a range of them, whose changes are the patch.
+        Commit = "commit",
+    }
+}
+
+words! {
+    /// Which of a folder's files a program acts on.
+    Only {
+        /// Those that git tracks.
+        Tracked = "tracked",
+        /// Those of them that have uncommitted changes.
+        Changed = "changed",
+        /// Those, and the untracked ones.
+        Uncommitted = "uncommitted",
     }
 }
 
@@ -110,6 +124,10 @@ macro_rules! program {
 program! {
     /// The directory that it changes to first, as `git -C` does.
     works_in = WorksIn,
+    /// The folders that it shares with a container, as `HOST:INSIDE` or `source=HOST,target=INSIDE`.
+    mounts = Mounts,
+    /// The directory of that container in which its command starts.
+    starts_in = StartsIn,
     /// The variables that it sets, as `NAME=value`, or as `NAME` for a value that is not known.
     assigns = Assigns,
     /// It makes the shell that it starts print each command, or with `same_shell` its own. With
@@ -131,7 +149,7 @@ program! {
     /// The patch that it applies: a unified diff or a `*** Begin Patch` text. With `sources`, that is
     /// the file which it changes.
     patches = Patches,
-    /// The symbolic links that it makes to its `sources`.
+    /// The links that it makes to its `sources`. With `file`, those start from the working directory.
     links = Links,
     /// The scripts that it stores under the `lookup`, each as `KEY=script` or as a key and a `content`.
     defines = Defines,
@@ -177,7 +195,7 @@ pub struct ProgramEffect {
     pub before: Option<String>,
     /// Whether it descends into directories.
     pub recursive: Option<Switch>,
-    /// Whether a depth, a count or another test bounds a listing or a search.
+    /// Whether a depth, a count or another test bounds a listing, a search, or the files that `names` finds.
     pub capped: Option<Switch>,
     /// Whether it leaves out the files that git ignores.
     pub skips_ignored: Option<Switch>,
@@ -201,6 +219,24 @@ pub struct ProgramEffect {
     pub sources: Selectors,
     /// Whether the `sources` are moved there rather than copied.
     pub moves: bool,
+    /// Whether a folder among the `sources` is merged into the target, as with `cp -T`.
+    pub merges: Option<Switch>,
+    /// Of a folder, it acts only on these files.
+    pub only: Option<Only>,
+    /// Of a folder, it acts only on the files with these endings, as a formatter does.
+    pub endings: Many<String>,
+    /// The globs for what it leaves out of a folder.
+    pub excludes: Selectors,
+    /// A file in the working directory that lists more such globs.
+    pub ignore_file: Option<String>,
+    /// The git commit that it takes the files from. With none, or `HEAD`, the effect does not take place.
+    pub revision: Selectors,
+    /// Whether a patch is applied backwards.
+    pub reverse: Option<Switch>,
+    /// The number of leading folders that are taken off the paths in a patch.
+    pub strip: Selectors,
+    /// The folder that is put before the paths in a patch.
+    pub prefix: Selectors,
     /// What is searched for, or the text that an edit replaces.
     pub pattern: Selectors,
     /// The globs and file types that narrow a listing or a search.
