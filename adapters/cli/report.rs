@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use jiff::Timestamp;
-use tg_author::exception::{self, Obstacle, Scope, Wish};
+use tg_author::exception::{self, Obstacle, Plan, Scope, Wish};
 use tg_base::Machine;
 use tg_base::text::printable;
 use tg_measure::report::{Addition, Remedy, Report};
@@ -27,6 +27,8 @@ Examples:
   tg report --here --since 7d
   tg report --html report.html
   tg report --session 3f9a01c2 --json";
+
+const REASON: &str = "Why this call is safe.";
 
 /// Show what the rules decided, and the tokens that this saved or cost
 ///
@@ -61,7 +63,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
         ..Filter::default()
     };
     let library = Library::new(BUILTIN, machine.clone());
-    let report = Report::gather(&filter, machine, &|entry| remedy(entry, &library))?;
+    let report = Report::gather(&filter, machine, &|answered| remedy(answered, &library))?;
     let scope = scope(&filter, &report, machine);
     let advice = if arguments.here || filter.since.is_some() || filter.session.is_some() {
         "Nothing that was recorded passes these filters. `tg report` by itself shows everything."
@@ -117,33 +119,69 @@ fn scope(filter: &Filter, report: &Report, machine: &Machine) -> String {
     format!("{sessions} {place}{}", since.unwrap_or_default())
 }
 
-/// What `tg policy allow` would write, or why it would write nothing.
-fn remedy(entry: &Entry, library: &Library) -> Remedy {
-    const REASON: &str = "Why this call is safe.";
-    let none = |obstacle: &str| Remedy::None { obstacle: obstacle.to_owned() };
+/// What `tg policy allow` would write for the calls that were `answered`, the commonest first, or
+/// why it would write nothing.
+fn remedy(answered: &[(&Entry, u64)], library: &Library) -> Remedy {
+    let (mut commands, mut additions) = (Vec::new(), Vec::<Addition>::new());
+    let (mut obstacle, mut needs_trust) = (None, false);
+    for (index, (entry, times)) in answered.iter().enumerate() {
+        let plan = match plan(entry, library) {
+            // A yes that was given once, and for that call alone, shows no habit.
+            Ok(plan) if index > 0 && *times < 2 && !plan.is_wide => continue,
+            Ok(plan) => plan,
+            Err(cause) => {
+                obstacle.get_or_insert(cause);
+                continue;
+            }
+        };
+        let known = additions.len();
+        for (target, exceptions) in plan.additions {
+            let text = exception::rendered(&exceptions, Format::of(&target.file));
+            let addition = Addition { text, file: target.file };
+            additions.extend((!additions.contains(&addition)).then_some(addition));
+        }
+        if additions.len() > known {
+            let always = if plan.is_wide { " --always" } else { "" };
+            commands.push(format!("tg policy allow {}{always} --reason '{REASON}'", entry.id));
+            needs_trust |= plan.needs_trust;
+        }
+    }
+    if commands.is_empty() {
+        let lost = || "the log no longer has the call".to_owned();
+        return Remedy::None { obstacle: obstacle.unwrap_or_else(lost) };
+    }
+    commands.extend(needs_trust.then(|| "tg policy trust".to_owned()));
+    Remedy::Exception { command: commands.join(" && "), additions }
+}
+
+/// The exceptions for all that the yes to `entry` covered.
+fn plan(entry: &Entry, library: &Library) -> Result<Plan, String> {
     if !entry.event.is_call() {
-        return none("it is not a tool call, so write its exception by hand");
+        return Err("it is not a tool call, so write its exception by hand".to_owned());
     }
-    if entry.altered {
-        return none("the call held a secret or was too long for the log");
-    }
-    let (call, logged) = (entry.clone().into_call(), entry.refused_writes());
-    let wish = Wish { call: &call, logged, reason: REASON, expires: None, scope: Scope::Nearest };
-    let plan = match exception::plan(&wish, library) {
-        Ok(Ok(plan)) => plan,
-        Ok(Err(Obstacle(cause))) => return none(&cause),
-        Err(cause) => return none(&format!("{cause:#}")),
+    let call = entry.clone().into_call();
+    let planned = |is_wide| {
+        let wish = Wish {
+            call: &call,
+            logged: entry.refused_writes(),
+            is_altered: entry.altered,
+            is_wide,
+            reason: REASON,
+            expires: None,
+            scope: Scope::Nearest,
+        };
+        match exception::plan(&wish, library) {
+            Ok(planned) => planned.map_err(|Obstacle(cause)| cause),
+            Err(exception::Error::Inexact) => {
+                Err("the call held a secret or was too long for the log".to_owned())
+            }
+            Err(cause) => Err(format!("{cause:#}")),
+        }
     };
+    let plan = planned(true).and_then(|it| if it.is_wide { Ok(it) } else { planned(false) })?;
     match (plan.additions.is_empty(), plan.needs_trust) {
-        (true, true) => return none("the policy has one, which waits for `tg policy trust`"),
-        (true, false) => return none("by itself, the call is no longer refused"),
-        (false, _) => {}
+        (true, true) => Err("the policy has one, which waits for `tg policy trust`".to_owned()),
+        (true, false) => Err("by itself, the call is no longer refused".to_owned()),
+        (false, _) => Ok(plan),
     }
-    let additions = plan.additions.into_iter().map(|(target, exceptions)| Addition {
-        text: exception::rendered(&exceptions, Format::of(&target.file)),
-        file: target.file,
-    });
-    let trust = if plan.needs_trust { " && tg policy trust" } else { "" };
-    let command = format!("tg policy allow {} --reason '{REASON}'{trust}", entry.id);
-    Remedy::Exception { command, additions: additions.collect() }
 }

@@ -1,5 +1,6 @@
 //! `tg approve`, for harnesses that cannot ask.
 
+mod for_good;
 mod remembered;
 
 use std::fs;

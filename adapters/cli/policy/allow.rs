@@ -6,9 +6,8 @@ use tg_author::exception::{self, Edit, Exception, Granted, Obstacle, Scope, Wish
 use tg_author::ignored;
 use tg_base::{Machine, paths};
 use tg_judge::{Call, Request};
-use tg_policy::On;
 use tg_policy::document::Format;
-use tg_session::log::store;
+use tg_session::log::{Entry, store};
 
 use super::setup::{setup, short_place};
 use crate::cli::{Exit, here};
@@ -18,22 +17,31 @@ use crate::render::style::{DIM, GOOD, LITERAL, WARN, paint};
 
 const EXAMPLES: &str = "\
 Examples:
+  tg policy allow 3f9a01c27b --always
   tg policy allow 3f9a01c27b --reason 'The fixture holds no real key.'
   tg policy allow --shell 'terraform destroy' --reason 'A scratch stack.' --expires 30d --local
   tg policy allow --read .env.test --reason 'Dummy values.' --dry-run";
 
 /// Write the narrowest exception that lets one call through
 ///
-/// It goes in the nearest policy that governs the call, and names the exact command line or path.
-/// The call is then judged again, and if it is still refused no file is changed.
+/// It goes in the nearest policy that governs the call, and names the exact command line or path,
+/// less a commit's message. The call is then judged again, and if it is still refused no file is changed.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
     call: CallArguments,
     /// Why the call should pass
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    reason: String,
+    #[arg(
+        long,
+        value_name = "TEXT",
+        allow_hyphen_values = true,
+        required_unless_present = "always"
+    )]
+    reason: Option<String>,
+    /// Let through all that a yes would cover. Without --reason, it is for you and this project
+    #[arg(long)]
+    always: bool,
     /// Its last day in UTC: a date, or a time from today such as 30d or 2w
     #[arg(long, value_name = "DATE|30d")]
     expires: Option<String>,
@@ -65,16 +73,24 @@ struct CallArguments {
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
-    ensure!(!arguments.reason.trim().is_empty(), "--reason is empty; say why the call should pass");
+    let reason = arguments.reason.as_deref().unwrap_or("The user chose not to be asked.");
+    ensure!(!reason.trim().is_empty(), "--reason is empty; say why the call should pass");
     let expires = arguments.expires.as_deref().map(exception::last_day).transpose()?;
     let cwd = here()?;
-    let (call, logged) = arguments.call.read(&cwd, machine)?;
+    let entry = arguments.call.entry(machine)?;
+    let is_altered = entry.as_ref().is_some_and(|entry| entry.altered);
+    // The question may be ended long after it was asked.
+    let met = if arguments.always { Entry::refusals } else { Entry::refused_writes };
+    let logged = entry.as_ref().map(met).unwrap_or_default();
+    let call = entry.map_or_else(|| arguments.call.given(&cwd), Entry::into_call);
     let scope = match (arguments.local, arguments.user) {
         (true, _) => Scope::Local,
         (_, true) => Scope::User,
+        _ if arguments.reason.is_none() => Scope::Personal,
         _ => Scope::Nearest,
     };
-    let wish = Wish { call: &call, logged, reason: &arguments.reason, expires, scope };
+    let is_wide = arguments.always;
+    let wish = Wish { call: &call, logged, is_altered, is_wide, reason, expires, scope };
     let setup = setup(&cwd, machine);
     let Granted { edits, needs_trust } =
         match exception::grant(&wish, &setup.library(), arguments.dry_run)? {
@@ -93,29 +109,20 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     Ok(Exit::Done)
 }
 
-type Logged = Vec<(String, On, String)>;
-
 impl CallArguments {
-    fn read(&self, cwd: &str, machine: &Machine) -> anyhow::Result<(Call, Logged)> {
-        if let Some(id) = &self.id {
-            let entry = store::find(id, machine)?;
-            ensure!(
-                entry.event.is_call(),
-                "`{id}` is not a tool call; write its exception by hand"
-            );
-            ensure!(
-                !entry.altered,
-                "`{id}` held a secret or was too long, so the log lacks its exact text; \
-                 give it with --shell, or write the exception by hand"
-            );
-            let logged = entry.refused_writes();
-            return Ok((entry.into_call(), logged));
-        }
+    fn entry(&self, machine: &Machine) -> anyhow::Result<Option<Entry>> {
+        let Some(id) = &self.id else { return Ok(None) };
+        let entry = store::find(id, machine)?;
+        ensure!(entry.event.is_call(), "`{id}` is not a tool call; write its exception by hand");
+        Ok(Some(entry))
+    }
+
+    fn given(&self, cwd: &str) -> Call {
         let shell = self.shell.as_deref().map(Request::bash);
         let read = |path| Request::Read { path, glob: false, range: None, can_range: true };
         let read = self.read.as_deref().map(paths::portable).map(read);
         let requests = shell.into_iter().chain(read).collect();
-        Ok((Call { cwd: cwd.to_owned(), requests, ..Call::default() }, Vec::new()))
+        Call { cwd: cwd.to_owned(), requests, ..Call::default() }
     }
 }
 

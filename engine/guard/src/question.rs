@@ -1,8 +1,11 @@
-//! What a question adds to its rule's message: how far a yes reaches.
+//! What a question adds to its rule's message: how far a yes reaches, and how to end it for good.
 
 use indexmap::{IndexMap, IndexSet};
+use tg_base::text::quoted;
 use tg_judge::{Question, Verdict};
+use tg_policy::Class;
 use tg_session::answers::Yes;
+use tg_session::log::Entry;
 
 use crate::event::Event;
 
@@ -17,8 +20,8 @@ impl Event<'_> {
         IndexMap::<_, _>::from_iter(all.map(|yes| (yes.id.clone(), yes))).into_values().collect()
     }
 
-    /// The sentences that follow the question of `verdict`.
-    pub(crate) fn terms(&self, verdict: &Verdict) -> String {
+    /// The sentences that follow the question of `verdict`, whose `entry` is in the log.
+    pub(crate) fn terms(&self, verdict: &Verdict, entry: &Entry) -> String {
         let shown = verdict.finding.as_ref().map_or("", |finding| &finding.rule);
         let is_heard = !self.can.ask || !self.is_unattended;
         let reach = |question: &Question| {
@@ -28,10 +31,28 @@ impl Event<'_> {
         };
         let reaches: IndexSet<_> = verdict.questions.iter().filter_map(reach).collect();
         let named = Vec::from_iter(reaches.iter().take(MAX_NAMED).cloned()).join(", and ");
-        match reaches.len().saturating_sub(MAX_NAMED) {
+        let holds = match reaches.len().saturating_sub(MAX_NAMED) {
             _ if named.is_empty() => String::new(),
             0 => format!(" A yes holds {named}."),
             more => format!(" A yes holds {named}, and for {more} more."),
-        }
+        };
+        let command = last_command(&verdict.questions, shown, entry);
+        holds + &String::from_iter(command.map(|it| format!(" To stop asking for good: `{it}`.")))
     }
+}
+
+/// There is none for a locked rule, which is not the user's to lift.
+fn last_command(questions: &[Question], shown: &str, entry: &Entry) -> Option<String> {
+    let question = questions.iter().find(|question| question.finding.rule == shown)?;
+    if questions.iter().any(|question| question.is_locked) {
+        return None;
+    }
+    // An exception needs the call's exact text, or else a reach. And what a question about tokens
+    // happens to be asked of is not what it is about.
+    let has_reach = questions.iter().all(|question| question.reach.is_some());
+    Some(if has_reach || !entry.altered && question.finding.class != Class::Economy {
+        format!("tg policy allow {} --always", entry.id)
+    } else {
+        format!("tg policy off {}", quoted(shown))
+    })
 }

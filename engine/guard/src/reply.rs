@@ -64,7 +64,8 @@ impl Event<'_> {
         let Some(finding) = verdict.finding.as_ref().filter(|it| it.decision.refuses()) else {
             return;
         };
-        let mut end = if self.can.puts(finding) { self.terms(verdict) } else { String::new() };
+        let mut end =
+            if self.can.puts(finding) { self.terms(verdict, entry) } else { String::new() };
         if !self.can.needs_approval(finding) {
             end.extend([" (id ", &entry.id, ")"]);
         }

@@ -18,6 +18,11 @@ pub enum Error {
         printable(.0)
     )]
     Secret(String),
+    #[error(
+        "the call held a secret or was too long, so the log lacks its exact text; \
+         give it with --shell, or write the exception by hand"
+    )]
+    Inexact,
     #[error("the exception for this call would not be valid; write one by hand")]
     Invalid,
     #[error("`{0}` is this project's rule, which your other projects lack; use --local")]

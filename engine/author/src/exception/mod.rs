@@ -8,6 +8,7 @@ mod grant;
 mod narrow;
 mod place;
 mod text;
+mod wide;
 
 use std::io::Write;
 
@@ -16,6 +17,7 @@ use jiff::{Span, Timestamp};
 use tg_base::Machine;
 use tg_base::text::printable;
 use tg_guard::{Call, Guard};
+use tg_judge::Coverage;
 use tg_judge::trace::{ActionTrace, RuleResult, RuleTrace, Stated, Trace};
 use tg_policy::compiled::Hold;
 use tg_policy::document::Format;
@@ -30,6 +32,9 @@ pub use self::place::{Scope, Target};
 pub(crate) use self::place::{file_in, of_user};
 pub use self::text::{Exception, rendered};
 
+/// The list of the options that hold a message for people.
+const MESSAGE_OPTIONS: &str = "message_options";
+
 /// What the user asks for.
 pub struct Wish<'w> {
     /// The call.
@@ -37,6 +42,10 @@ pub struct Wish<'w> {
     /// The rules that a logged call met, each with its action and subject. The log keeps no file's
     /// content, so judging the call again may not find them.
     pub logged: Vec<(String, On, String)>,
+    /// Whether the log masked or cut the call, so that its text cannot be pinned.
+    pub is_altered: bool,
+    /// Whether all that a yes to it would cover should pass too.
+    pub is_wide: bool,
     /// Why it should pass.
     pub reason: &'w str,
     /// The last day on which it should.
@@ -52,6 +61,8 @@ pub struct Plan {
     pub additions: Vec<(Target, Vec<Exception>)>,
     /// Whether it passes only once the user has run `tg policy trust`.
     pub needs_trust: bool,
+    /// Whether some exception reaches as far as a yes does.
+    pub is_wide: bool,
 }
 
 /// Why no exception helps.
@@ -62,6 +73,7 @@ pub struct Obstacle(pub String);
 struct Need<'t> {
     action: &'t ActionTrace,
     rules: Vec<String>,
+    coverage: Option<&'t Coverage>,
     target: Target,
 }
 
@@ -71,7 +83,9 @@ pub fn plan(wish: &Wish<'_>, library: &Library) -> Result<Result<Plan, Obstacle>
     let mut places = Places::new(library, wish, &trace.project);
     let (mut plan, mut needs) = (Plan::default(), Vec::<Need<'_>>::new());
     for action in &trace.actions {
-        let is_waiting = |rule: &&RuleTrace| waits_for_trust(rule) && wish.scope != Scope::User;
+        let is_waiting = |rule: &&RuleTrace| {
+            waits_for_trust(rule) && !matches!(wish.scope, Scope::User | Scope::Personal)
+        };
         plan.needs_trust |= refusals(action).any(|rule| is_waiting(&rule));
         let live = refusals(action).filter(|rule| !is_waiting(rule)).map(|rule| &rule.id);
         let logged = wish.logged.iter().filter(|(id, on, subject)| {
@@ -81,16 +95,22 @@ pub fn plan(wish: &Wish<'_>, library: &Library) -> Result<Result<Plan, Obstacle>
         for rule in live.chain(logged.map(|(id, ..)| id)) {
             let Some((target, needs_trust)) = places.target(action, rule)? else { continue };
             plan.needs_trust |= needs_trust;
-            match needs.iter_mut().find(|it| std::ptr::eq(it.action, action) && it.target == target)
-            {
+            // Of a rule's versions, the one that a lock or a lack of trust holds has the last word.
+            let version =
+                refusals(action).filter(|it| it.id == *rule).max_by_key(|it| it.held.is_some());
+            let coverage = version.and_then(|it| it.reach.as_ref()).filter(|_| wish.is_wide);
+            let is_same = |it: &&mut Need<'_>| {
+                std::ptr::eq(it.action, action) && it.target == target && it.coverage == coverage
+            };
+            match needs.iter_mut().find(is_same) {
                 Some(need) if need.rules.contains(rule) => {}
                 Some(need) => need.rules.push(rule.clone()),
-                None => needs.push(Need { action, rules: vec![rule.clone()], target }),
+                None => needs.push(Need { action, rules: vec![rule.clone()], coverage, target }),
             }
         }
     }
     if needs.is_empty() {
-        return Ok(Ok(plan));
+        return if wish.is_altered { Err(Error::Inexact) } else { Ok(Ok(plan)) };
     }
     let is_target = |file: &str| needs.iter().any(|need| need.target.file == file);
     if let Some(layer) = trace.layers.iter().find(|layer| layer.broken && is_target(&layer.name)) {
@@ -98,9 +118,22 @@ pub fn plan(wish: &Wish<'_>, library: &Library) -> Result<Result<Plan, Obstacle>
         return Ok(Err(Obstacle(format!("{} {cause}", printable(&layer.name)))));
     }
     let mut obstacle = None;
-    for precision in [Precision::Action, Precision::Call] {
+    let policy = library.policy(&library.project_homes(&wish.call.cwd));
+    let options = Vec::from_iter(policy.list(MESSAGE_OPTIONS).iter().map(ToString::to_string));
+    for precision in [Precision::Wide, Precision::Action, Precision::Call] {
+        let wide = |need: &Need<'_>| need.wide(&options).filter(|_| precision == Precision::Wide);
+        if wish.is_altered && !needs.iter().all(|need| wide(need).is_some()) {
+            return obstacle.map(Err).ok_or(Error::Inexact);
+        }
+        plan.is_wide = needs.iter().any(|need| need.coverage.is_some() && wide(need).is_some());
         let exceptions = |need: &Need<'_>, base: Option<&str>| {
-            let tests = Tests::of(need.action, wish.call, precision);
+            let mut tests =
+                wide(need).unwrap_or_else(|| Tests::of(need.action, wish.call, precision));
+            // The user's file holds in every project, and the answer was given in one.
+            let is_everywhere = need.target.base.is_none() && wish.scope != Scope::User;
+            if is_everywhere && wish.is_wide && precision == Precision::Wide {
+                tests = tests.within(&trace.project);
+            }
             let when = tests.written(base, &trace.project, library.machine().home().as_deref());
             let (reason, expires) = (wish.reason.to_owned(), wish.expires.clone());
             Exception { rules: need.rules.clone(), when, reason, expires }
@@ -129,6 +162,14 @@ pub fn last_day(written: &str) -> Result<String, Error> {
         Some(day) if day < today => Err(Error::Passed(day)),
         Some(day) => Ok(day.to_string()),
         None => Err(Error::NoDate(written.to_owned())),
+    }
+}
+
+impl Need<'_> {
+    fn wide(&self, message_options: &[String]) -> Option<Tests> {
+        let rules = self.action.rules.iter().filter(|rule| self.rules.contains(&rule.id));
+        let covered = self.coverage.and_then(|coverage| Tests::of_coverage(self.action, coverage));
+        covered.or_else(|| Tests::without_message(self.action, rules, message_options))
     }
 }
 
@@ -174,7 +215,7 @@ fn remaining(trace: &Trace) -> Option<Obstacle> {
 
 fn keep_secrets_out(trial: &[Exception], call: &Call, library: &Library) -> Result<(), Error> {
     let policy = library.policy(&library.project_homes(&call.cwd));
-    let mut texts = trial.iter().flat_map(|it| &it.when).map(|(_, text)| text);
+    let mut texts = trial.iter().flat_map(|it| &it.when).flat_map(|(_, test)| test.texts());
     let secret = texts.find(|text| policy.mask(text) != **text);
     secret.map_or(Ok(()), |text| Err(Error::Secret(policy.mask(text))))
 }

@@ -9,6 +9,8 @@ use tg_judge::{Call, Request};
 use tg_policy::facts::Type;
 use tg_policy::{Fact, Via};
 
+use super::text::Test;
+
 /// What an action acts on. The same command line may act on something else tomorrow.
 const SUBJECTS: [Fact; 8] = [
     Fact::Command,
@@ -21,19 +23,21 @@ const SUBJECTS: [Fact; 8] = [
     Fact::Pattern,
 ];
 /// What a trace has in place of a secret, and of text that is cut or not known.
-const GAPS: [&str; 2] = ["[REDACTED:", "…"];
+pub const GAPS: [&str; 2] = ["[REDACTED:", "…"];
 
 /// How much of an action is pinned down.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Precision {
+    /// As little as will do: as far as a yes reaches, or the command with any message.
+    Wide,
     /// The call, and what the action acts on.
     Action,
     /// Only the command line, for an action whose subject cannot be told before it runs.
     Call,
 }
 
-/// Facts, each with the one value that it must have. Paths are absolute.
-pub struct Tests(Vec<(Fact, String)>);
+/// Facts, each with what it must be. Paths are absolute.
+pub struct Tests(pub Vec<(Fact, Test)>);
 
 impl Tests {
     pub fn of(action: &ActionTrace, call: &Call, precision: Precision) -> Self {
@@ -45,8 +49,8 @@ impl Tests {
             None => (action.via != Via::Mcp).then(|| (Fact::Via, action.via.to_string())),
         });
         let subjects = SUBJECTS.into_iter().filter(|fact| match fact {
-            Fact::Cwd => line.is_some() && precision == Precision::Action,
-            _ => line.is_none() || precision == Precision::Action,
+            Fact::Cwd => line.is_some() && precision != Precision::Call,
+            _ => line.is_none() || precision != Precision::Call,
         });
         for fact in [Fact::McpServer, Fact::McpTool].into_iter().chain(subjects) {
             let Some(value) = value(action, fact, call) else { continue };
@@ -58,7 +62,7 @@ impl Tests {
         if tests.len() <= 2 && line.is_none() && !call.tool.is_empty() {
             tests.push((Fact::Tool, call.tool.clone()));
         }
-        Self(tests)
+        Self(tests.into_iter().map(|(fact, text)| (fact, Test::Is(text))).collect())
     }
 
     /// The tests as they are written in a file whose paths start at `base`. With none they are
@@ -68,11 +72,14 @@ impl Tests {
         base: Option<&str>,
         project: &str,
         home: Option<&str>,
-    ) -> Vec<(Fact, String)> {
-        let written = self.0.into_iter().map(|(fact, value)| match fact.declaration().kind {
-            Type::Path => (fact, spelt(&resolved(&value), base, &resolved(project), home)),
-            _ => (fact, value),
-        });
+    ) -> Vec<(Fact, Test)> {
+        let spell = |path: &str, base| spelt(&resolved(path), base, &resolved(project), home);
+        let written =
+            self.0.into_iter().map(|(fact, test)| match (fact.declaration().kind, test) {
+                (Type::Path, Test::Is(path)) => (fact, Test::Is(spell(&path, base))),
+                (_, Test::Below(path)) => (fact, Test::Below(spell(&path, None))),
+                (_, test) => (fact, test),
+            });
         written.collect()
     }
 }

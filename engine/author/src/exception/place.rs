@@ -20,6 +20,8 @@ pub enum Scope {
     Local,
     /// The user's own.
     User,
+    /// The user's own, for this project alone, unless only the project has the rule.
+    Personal,
 }
 
 /// A policy file, which may not exist yet.
@@ -62,15 +64,22 @@ impl<'p> Places<'p> {
         let entry = merged.rules.get(rule);
         let is_known = entry.is_some() || action.rules.iter().any(|known| known.id == rule);
         let source = entry.and_then(|entry| stack.layers.get(entry.origin().layer));
+        let is_projects = source.is_some_and(|source| source.tier == Tier::Project);
+        let is_projects_own = is_projects && {
+            let others = stack.expand(stack.tops_where(|layer| layer.tier != Tier::Project));
+            !Merged::new(stack, &others).rules.contains_key(rule)
+        };
         let [shared, local] = POLICY_FILES;
         // In a file that others read, a rule that they lack would be reported as unknown.
         let scope = match (self.wish.scope, source) {
             (Scope::Nearest, Some(it)) if it.tier == Tier::User => Scope::User,
             (Scope::Nearest, Some(it)) if local.contains(&paths::name(&it.name)) => Scope::Local,
+            (Scope::Personal, _) if is_projects_own => Scope::Nearest,
+            (Scope::Personal, _) => Scope::User,
             (scope, _) => scope,
         };
         let target = if scope == Scope::User {
-            if source.is_some_and(|source| source.tier == Tier::Project) {
+            if is_projects_own {
                 return Err(Error::ProjectRule(rule.to_owned()));
             }
             of_user(self.library.machine())?

@@ -22,12 +22,61 @@ pub enum TextError {
     Layout(String),
 }
 
-/// An exception whose every test is literal.
+/// What the values of one fact must be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Test {
+    /// This text.
+    Is(String),
+    /// This number, or true or false.
+    Plain(Value),
+    /// This directory, or a path in it.
+    Below(String),
+    /// All of these texts, and no other.
+    Exactly(Vec<String>),
+    /// The same, besides what these globs match.
+    Besides(Vec<String>, Vec<String>),
+}
+
+impl Test {
+    /// The texts that come from the call.
+    pub fn texts(&self) -> &[String] {
+        match self {
+            Self::Is(text) | Self::Below(text) => std::slice::from_ref(text),
+            Self::Exactly(texts) | Self::Besides(texts, _) => texts,
+            Self::Plain(_) => &[],
+        }
+    }
+
+    fn to_value(&self, fact: Fact) -> Value {
+        let literal = |text: &String| json!({ "is": text.replace('$', "$$") });
+        let set = |texts: &[String], globs: &[String]| {
+            let all = Vec::from_iter(texts.iter().map(literal));
+            let only = Vec::from_iter(all.iter().cloned().chain(globs.iter().map(|it| json!(it))));
+            match (all.is_empty(), only.is_empty()) {
+                (_, true) => json!({ "not": "*" }),
+                (true, _) => json!({ "only": only }),
+                _ => json!({ "all": all, "only": only }),
+            }
+        };
+        match self {
+            Self::Is(text) if matches!(fact.declaration().kind, Type::Word(_)) => json!(text),
+            Self::Is(text) => literal(text),
+            Self::Plain(value) => value.clone(),
+            Self::Below(path) => {
+                let escape = |it| ["\\".repeat("*?[]{}\\".contains(it).into()), String::from(it)];
+                json!(String::from_iter(path.chars().flat_map(escape)).replace('$', "$$") + "/**")
+            }
+            Self::Exactly(texts) => set(texts, &[]),
+            Self::Besides(texts, globs) => set(texts, globs),
+        }
+    }
+}
+
+/// An exception in which all that comes from the call is literal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exception {
     pub(super) rules: Vec<String>,
-    /// The value that each fact must have.
-    pub(super) when: Vec<(Fact, String)>,
+    pub(super) when: Vec<(Fact, Test)>,
     pub(super) reason: String,
     pub(super) expires: Option<String>,
 }
@@ -35,13 +84,7 @@ pub struct Exception {
 impl Exception {
     /// What it says, as a parser gives it, with each fact under its dotted name.
     pub fn to_value(&self) -> Value {
-        let when = self.when.iter().map(|(fact, text)| {
-            let test = match fact.declaration().kind {
-                Type::Word(_) => json!(text),
-                _ => json!({ "is": text.replace('$', "$$") }),
-            };
-            (fact.name().to_owned(), test)
-        });
+        let when = self.when.iter().map(|(fact, it)| (fact.name().to_owned(), it.to_value(*fact)));
         let rule = if let [only] = self.rules.as_slice() { json!(only) } else { json!(self.rules) };
         let mut table = Map::new();
         table.insert("rule".to_owned(), rule);
@@ -80,7 +123,12 @@ impl Exception {
     fn yaml(&self) -> String {
         // The library writes line breaks and invisible characters as they are. In quotes they
         // cannot run into the user's next lines, or hide from a reviewer.
-        let texts = self.when.iter().map(|(_, text)| text).chain(&self.rules).chain([&self.reason]);
+        let texts = self
+            .when
+            .iter()
+            .flat_map(|(_, test)| test.texts())
+            .chain(&self.rules)
+            .chain([&self.reason]);
         let is_plain = !texts.flat_map(|text| text.chars()).any(needs_escape);
         let value = self.to_value();
         let block = serde_yaml::to_string(&[&value]).ok().filter(|_| is_plain);
@@ -258,7 +306,8 @@ mod tests {
     use super::*;
 
     fn exception(line: &str) -> [Exception; 1] {
-        let when = vec![(Fact::CommandLine, line.to_owned()), (Fact::SqlKind, "drop".to_owned())];
+        let when = [(Fact::CommandLine, line), (Fact::SqlKind, "drop")];
+        let when = when.map(|(fact, text)| (fact, Test::Is(text.to_owned()))).to_vec();
         let expires = Some("2999-01-01".to_owned());
         [Exception { rules: vec!["r".to_owned()], when, reason: "Why.".to_owned(), expires }]
     }

@@ -63,11 +63,12 @@ impl SoFar {
 }
 
 impl Report {
-    /// Reads everything that passes `filter`. `remedy` says what would let a logged call pass.
+    /// Reads everything that passes `filter`. `remedy` says what would let logged calls pass, given
+    /// how often each was let through.
     pub fn gather(
         filter: &Filter,
         machine: &Machine,
-        remedy: &dyn Fn(&Entry) -> Remedy,
+        remedy: &dyn Fn(&[(&Entry, u64)]) -> Remedy,
     ) -> Result<Self, store::Error> {
         let (mut report, overrides) = Self::count(filter, machine)?;
         report.overrides = overrides.with_remedies(&report.decisions, machine, remedy)?;

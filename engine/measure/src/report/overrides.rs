@@ -10,6 +10,8 @@ use tg_session::log::{Entry, Match, Status, store};
 use super::decisions::Decisions;
 
 const MAX_RULES: usize = 5;
+/// Trying an exception compiles a policy, so only a rule's commonest calls are tried.
+const MAX_CALLS: usize = 8;
 
 /// How often each call was let through, by rule and the id of its entry in the log.
 #[derive(Default)]
@@ -30,7 +32,7 @@ pub struct Override {
     pub refused: u64,
     /// The call that was let through most often.
     pub call: Overridden,
-    /// What would let that call pass.
+    /// What would let the calls that were let through pass.
     #[serde(flatten)]
     pub remedy: Remedy,
 }
@@ -64,7 +66,7 @@ pub enum Remedy {
 }
 
 /// What to add to one policy file.
-#[derive(Serialize)]
+#[derive(PartialEq, Eq, Serialize)]
 pub struct Addition {
     /// The file.
     pub file: String,
@@ -98,11 +100,13 @@ impl Overrides {
         self,
         decisions: &Decisions,
         machine: &Machine,
-        remedy: &dyn Fn(&Entry) -> Remedy,
+        remedy: &dyn Fn(&[(&Entry, u64)]) -> Remedy,
     ) -> Result<Vec<Override>, store::Error> {
-        let ranked = self.0.iter().filter_map(|(rule, calls)| {
-            let commonest = calls.iter().max_by_key(|(id, seen)| (id.is_some(), seen.times()))?;
-            Some((rule, calls.values().map(Seen::times).sum::<u64>(), commonest))
+        let ranked = self.0.iter().map(|(rule, calls)| {
+            let mut commonest = Vec::from_iter(calls.iter().rev());
+            commonest.sort_by_key(|(id, seen)| Reverse((id.is_some(), seen.times())));
+            commonest.truncate(MAX_CALLS);
+            (rule, calls.values().map(Seen::times).sum::<u64>(), commonest)
         });
         let mut ranked = Vec::from_iter(ranked);
         ranked.sort_by_key(|(_, overridden, _)| Reverse(*overridden));
@@ -110,17 +114,20 @@ impl Overrides {
         let mut entries = BTreeMap::new();
         if !ranked.is_empty() {
             store::read(machine, |entry| {
-                if ranked.iter().any(|(.., (id, _))| id.as_ref() == Some(&entry.id)) {
+                let mut calls = ranked.iter().flat_map(|(.., calls)| calls);
+                if calls.any(|(id, _)| id.as_ref() == Some(&entry.id)) {
                     entries.insert(entry.id.clone(), entry);
                 }
             })?;
         }
-        let lost = || Remedy::None { obstacle: "the log no longer has the call".to_owned() };
-        let described = ranked.into_iter().map(|(rule, overridden, (id, seen))| {
-            let entry = id.as_ref().and_then(|id| entries.get(id));
+        let logged = |id: &Option<String>| entries.get(id.as_ref()?);
+        let described = ranked.into_iter().filter_map(|(rule, overridden, calls)| {
+            let answered = calls.iter().filter_map(|(id, seen)| Some((logged(id)?, seen.times())));
+            let (id, seen) = *calls.first()?;
+            let entry = logged(id);
             let found = entry.and_then(|entry| entry.matches().find(|found| found.rule == *rule));
             let counts = decisions.rules.iter().find(|counted| counted.rule == *rule);
-            Override {
+            Some(Override {
                 rule: rule.clone(),
                 overridden,
                 refused: counts.map_or(0, |counted| counted.counts.refused()),
@@ -129,8 +136,8 @@ impl Overrides {
                     times: seen.times(),
                     subject: found.map(|found| format!("{} {}", found.action, found.subject)),
                 },
-                remedy: entry.map_or_else(lost, remedy),
-            }
+                remedy: remedy(&Vec::from_iter(answered)),
+            })
         });
         Ok(described.collect())
     }
