@@ -185,3 +185,15 @@ fn an_exception_for_one_file_does_not_excuse_its_neighbours() {
     sandbox.policy(&except("db/migrations/*"));
     assert_eq!(sandbox.shell("rm -r db").verdict(), "pass");
 }
+
+#[test]
+fn an_alias_of_a_subcommand_matches_as_that_subcommand() {
+    let sandbox = Sandbox::new();
+    sandbox.policy(
+        "[rules.keep]\non = 'run'\nwhen.subcommand = ['* create', 'pr list']\n\
+         decision = 'deny'\nreason = 'No.'\n",
+    );
+    let aliases = ["gh pr new", "gh issue new", "gh release new v1", "glab mr new", "gh pr ls"];
+    assert_verdicts(&sandbox, &aliases.map(|command| (command, DENIED)));
+    assert_verdicts(&sandbox, &[("gh pr view new", "pass")]);
+}
