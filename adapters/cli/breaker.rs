@@ -49,7 +49,7 @@ enum Verb {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         hypothesis: Option<String>,
     },
-    /// Save the working tree under a private git ref
+    /// Save the working tree, to roll back to
     #[command(
         after_help = "Examples:\n  tg breaker checkpoint 'before the refactoring'\n  tg breaker checkpoint --list"
     )]
@@ -65,7 +65,7 @@ enum Verb {
         after_help = "Examples:\n  tg breaker rollback\n  tg breaker rollback backup-4-9c01e2     Undo a rollback"
     )]
     Rollback {
-        /// A checkpoint or a backup. The default is the newest checkpoint
+        /// A checkpoint or a backup. The default is where the failing command last passed
         id: Option<String>,
     },
     /// Show what was tried before the breaker last opened

@@ -26,6 +26,7 @@ mod run;
 mod scan;
 mod status;
 mod test;
+mod undo;
 mod uninstall;
 mod version;
 
@@ -73,6 +74,7 @@ const EXAMPLES: &str = "\
 Examples:
   tg init                                 Guard every agent on this machine
   tg policy explain --shell 'cat .env'    See how a command is judged, and why
+  tg undo                                 Bring back what the last call changed
   tg doctor                               Find out why a guard is silent";
 
 /// Guards the tool calls of AI coding agents with a declarative policy.
@@ -92,6 +94,7 @@ enum Command {
     Uninstall(uninstall::Arguments),
     Policy(policy::Arguments),
     Approve(approve::Arguments),
+    Undo(undo::Arguments),
     Log(log::Arguments),
     Report(report::Arguments),
     Audit(audit::Arguments),
@@ -173,6 +176,7 @@ fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
         Command::Test(arguments) => test::run(&arguments, &machine),
         Command::Uninstall(arguments) => uninstall::run(&arguments, &machine),
         Command::Report(arguments) => report::run(&arguments, &machine),
+        Command::Undo(arguments) => undo::run(&arguments, &machine),
         Command::Log(arguments) => log::run(&arguments, &machine),
         Command::Distill(arguments) => distill::run(&arguments, &machine),
         Command::Contract(arguments) => contract::run(&arguments, &machine),

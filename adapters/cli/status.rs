@@ -1,11 +1,14 @@
 //! `tg status`.
 
+use std::path::Path;
+
 use itertools::Itertools;
 use serde::Serialize;
 use tg_base::Machine;
 use tg_measure::report::SoFar;
 use tg_policy::layers::Tier;
 use tg_session::log::filter::Filter;
+use tg_snapshot::Usage;
 
 use super::Exit;
 use crate::install::Setup;
@@ -14,6 +17,7 @@ use crate::install::health::{self, Health, Severity};
 use crate::install::in_force::{self, InForce};
 use crate::install::mcp::{self, Registration};
 use crate::render::output::{self, say, short_path};
+use crate::render::page::figures::size;
 use crate::render::report::text;
 use crate::render::style::{BAD, DIM, GOOD, HEADING, LITERAL, WARN, paint};
 
@@ -36,6 +40,44 @@ struct Report {
     git: Option<GitHooks>,
     /// For this project, unless the log cannot be read.
     so_far: Option<SoFar>,
+    undo: Kept,
+}
+
+/// What is kept for `tg undo`.
+#[derive(Serialize)]
+struct Kept {
+    /// For this project, if anything is.
+    project: Option<Usage>,
+    /// For all projects.
+    total_bytes: u64,
+}
+
+impl Kept {
+    fn read(machine: &Machine) -> Self {
+        let timeline =
+            crate::builtin::guard(machine.clone()).timeline(Path::new(".")).ok().flatten();
+        let all = Usage::all(machine);
+        let total_bytes = all.iter().map(|usage| usage.bytes).sum();
+        let folder = timeline.map(|it| tg_base::paths::of(it.folder()));
+        Self {
+            project: all.into_iter().find(|it| Some(&it.folder) == folder.as_ref()),
+            total_bytes,
+        }
+    }
+
+    fn show(&self) {
+        let (steps, bytes) = self.project.as_ref().map_or((0, 0), |it| (it.steps, it.bytes));
+        let (steps, more) = (
+            format!("{steps} step{}", if steps == 1 { "" } else { "s" }),
+            paint(DIM, "see `tg undo --list`"),
+        );
+        say!(
+            "  {:11}  {steps} in {} ({} for all projects)  {more}",
+            "undo",
+            size(bytes),
+            size(self.total_bytes)
+        );
+    }
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
@@ -48,6 +90,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
         mcp: mcp::registration(&setup),
         git: git::health(&setup),
         so_far: SoFar::gather(&here, machine).ok(),
+        undo: Kept::read(machine),
     };
     if arguments.json {
         output::json(&report)?;
@@ -59,6 +102,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     show_harnesses(&report.harnesses, machine);
     show_others(&report, machine);
     show_so_far(report.so_far.as_ref());
+    report.undo.show();
     let ailments =
         report.harnesses.iter().flat_map(|it| &it.ailments).chain(&report.policy.ailments);
     let in_git = report.git.iter().flat_map(|git| &git.ailments);

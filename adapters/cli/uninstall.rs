@@ -5,12 +5,15 @@ use std::path::Path;
 use anyhow::Context;
 use serde_json::json;
 use tg_base::Machine;
+use tg_base::text::printable;
+use tg_snapshot::Usage;
 
 use super::{Exit, changes};
 use crate::install::plan::{FileEffect, Plan};
 use crate::install::site::Reach;
 use crate::install::{Setup, Target};
 use crate::render::output::{self, say, short_path};
+use crate::render::page::figures::size;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,7 +31,8 @@ pub struct Arguments {
     /// repository]
     #[arg(long, value_delimiter = ',', num_args = 1..)]
     target: Vec<Target>,
-    /// Also delete state and caches: trust records, approvals, checkpoints and compiled policies
+    /// Also delete state and caches: trust records, approvals, compiled policies, and all that `tg undo` and
+    /// `tg breaker rollback` could bring back
     #[arg(long, conflicts_with = "target")]
     purge: bool,
     /// Also delete this project's breaker state, checkpoints and backups
@@ -73,9 +77,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
         [machine.state_dir(), machine.cache_dir()].into_iter().flatten().collect();
     purged.dedup();
     purged.retain(|directory| *purge && is_done && Path::new(directory).exists());
-    if !purged.is_empty() && !dry_run {
-        tg_breaker::delete_all_refs(machine);
-    }
+    let work = if purged.is_empty() { Vec::new() } else { purge_work(*dry_run, machine) };
     for directory in purged.iter().filter(|_| !dry_run) {
         std::fs::remove_dir_all(directory)
             .with_context(|| format!("{directory} cannot be deleted"))?;
@@ -85,24 +87,40 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     }
     if *json {
         let changes = changes::as_json(&plan.changes, *dry_run);
-        output::json(&json!({ "dry_run": dry_run, "changes": changes, "purged": purged }))?;
+        output::json(
+            &json!({ "dry_run": dry_run, "changes": changes, "purged": purged, "work": work }),
+        )?;
         return Ok(Exit::of(is_done));
     }
     changes::show(&plan.changes, *dry_run, machine);
     let verb = if *dry_run { "Would delete" } else { "Deleted" };
     purged.iter().for_each(|directory| say!("{verb} {}", short_path(directory, machine)));
+    work.iter().for_each(|what| say!("{verb} {}", printable(what)));
     if plan.changes.is_empty() && purged.is_empty() {
         say!("Nothing of token-guard's is installed.");
     }
     Ok(Exit::of(is_done))
 }
 
-/// The folder of this project's breaker, if it had one, and the refs that had outlived their state.
+/// The kept work that goes with the state directory, in words. What is still in a repository goes here.
+fn purge_work(dry_run: bool, machine: &Machine) -> Vec<String> {
+    let mut work = Vec::new();
+    for Usage { root, bytes, steps, backups, .. } in Usage::all(machine) {
+        let root = short_path(&root, machine);
+        work.push(format!("the checkpoints and undo steps ({steps}, {}) of {root}", size(bytes)));
+        work.extend(backups.iter().map(|id| format!("the rollback backup {id} of {root}")));
+    }
+    let refs = tg_breaker::purge_older_refs(machine, dry_run).into_iter();
+    work.extend(refs.map(|(root, name)| format!("{name} of {}", short_path(&root, machine))));
+    work
+}
+
+/// The folder of this project's breaker, if it had one, and its checkpoints and backups.
 fn purge_this_breaker(dry_run: bool, machine: &Machine) -> anyhow::Result<Vec<String>> {
     let guard = crate::builtin::guard(machine.clone());
     let breaker = super::breaker_of(&guard, Some(Path::new(".")))?;
     let folder = breaker.has_state().then(|| breaker.folder().to_string_lossy().into_owned());
-    let purged = Vec::from_iter(folder.into_iter().chain(breaker.stray_refs()));
+    let purged = Vec::from_iter(folder.into_iter().chain(breaker.references()));
     if !purged.is_empty() && !dry_run {
         breaker.purge()?;
     }

@@ -22,6 +22,7 @@ mod rival;
 #[path = "../tg/sandbox.rs"]
 mod sandbox;
 mod session;
+mod undo;
 #[path = "../tg/workspace.rs"]
 mod workspace;
 
@@ -258,6 +259,7 @@ fn main() {
         ("rival", rival::run),
         ("replay", replay),
         ("size", repository_size),
+        ("undo", undo::run),
         ("distill", distill::run),
         ("probe", probe::run),
         ("audit", audit::run),

@@ -8,7 +8,7 @@ use crate::sandbox::{Sandbox, TG};
 /// These wait for input, write outside the scratch home, or stand for a family of commands.
 const NOT_RUN: [&str; 5] = ["--follow", "| while", "[", "-- cargo", "/var/"];
 /// What an example's made-up id, file or state comes to in an empty project.
-const MADE_UP: [&str; 8] = [
+const MADE_UP: [&str; 9] = [
     "no call with the id",
     "has no entry",
     "server.go",
@@ -16,6 +16,7 @@ const MADE_UP: [&str; 8] = [
     "log is empty",
     "no run",
     "no checkpoint yet",
+    "no step",
     "policy.toml is already there",
 ];
 

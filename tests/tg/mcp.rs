@@ -218,10 +218,7 @@ fn a_loop_opens_the_circuit_and_a_hypothesis_closes_it() {
     let mut client = Client::new(sandbox.write("cart.js", CODE).commit());
     assert_eq!(client.read("sentinel://dead-ends"), "No dead ends recorded.");
     let taken = client.text("sentinel_checkpoint", json!({ "label": "start" })).unwrap();
-    assert_eq!(
-        sandbox.git(&["rev-parse", data(&taken)["ref"].as_str().unwrap()]).trim(),
-        data(&taken)["commit"]
-    );
+    assert_eq!(sandbox.git(&["rev-parse", "HEAD"]).trim(), data(&taken)["commit"]);
 
     let file = json!({ "file": "cart.js" });
     let run = json!({ "command": "npm test", "exitCode": 1, "log": FAILURE });

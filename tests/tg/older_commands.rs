@@ -120,7 +120,8 @@ fn sentinel_runs_commands_and_purges_only_its_project() {
     for line in ["sentinel checkpoint kept --root ../other", "sentinel checkpoint first"] {
         assert_eq!(run(&sandbox, line).code, 0, "{line}");
     }
-    let has_refs = |at| !sandbox.git(&["-C", at, "for-each-ref", "refs/token-guard"]).is_empty();
+    let has_refs =
+        |at| sandbox.tg(&["breaker", "checkpoint", "--list", "--root", at]).stdout.contains("cp-");
     assert_eq!(run(&sandbox, "sentinel uninstall --purge --dry-run").code, 0);
     assert!(has_refs("."));
     assert_eq!(run(&sandbox, "sentinel uninstall --purge").code, 0);

@@ -25,7 +25,7 @@ policy lint bad.toml --format github | policy lint @ | policy test | policy show
 policy diff empty.toml .token-guard/policy.toml | policy replay --policy empty.toml calls.jsonl
 policy allow --read @/.env --reason @ --dry-run | policy trust --dry-run | policy update
 policy import --dry-run | breaker status | breaker history | breaker rollback @ | breaker log @
-run -- cat run.log @ | audit | audit @ | scan | scan @ | mcp-cost
+undo --list | undo --diff | undo @ | undo -- @ | run -- cat run.log @ | audit | audit @ | scan | scan @ | mcp-cost
 report | report --json | report --session @ | version --check --source @ | man @ | completions bash";
 
 fn hostile_project() -> Sandbox {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tg_base::file::{self, entries};
 use tg_base::paths;
-use tg_snapshot::journal::SessionKey;
+use tg_snapshot::SessionKey;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::Result;

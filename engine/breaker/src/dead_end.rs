@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use tg_base::text::printable;
-use tg_snapshot::rollback::Rollback;
 
 use crate::edit::Edit;
 use crate::error::Result;
 use crate::history::named;
 use crate::recent::timestamp;
+use crate::rollback::Rollback;
 use crate::settings::Settings;
 use crate::state::State;
 use crate::store::Store;

@@ -225,7 +225,7 @@ fn notes_on(judge: &Judge, directory: &str, count: &Count) -> Option<Vec<Finding
 
 /// What the rules say of `measured`, as a result in `directory` or else as a write of `file`. A
 /// note that `known` is enough for belongs to the real call, and is left out.
-pub(crate) fn hear(
+pub fn hear(
     judge: &Judge,
     directory: &str,
     file: Option<&str>,

@@ -1,7 +1,7 @@
 //! The readings of one session that rules and reports go by.
 
 use serde::{Deserialize, Serialize};
-use tg_snapshot::journal::SessionKey;
+use tg_snapshot::SessionKey;
 
 use crate::recent::now;
 

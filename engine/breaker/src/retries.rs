@@ -12,7 +12,7 @@ use tg_base::Machine;
 use tg_base::file::{self, entries};
 use tg_judge::{Call, Request};
 use tg_policy::Policy;
-use tg_snapshot::journal::SessionKey;
+use tg_snapshot::SessionKey;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::caller::words;

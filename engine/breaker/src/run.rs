@@ -126,6 +126,15 @@ impl Run {
         self.is_last || self.is_chain
     }
 
+    /// The commands that a pass of it shows to pass.
+    pub(crate) fn cured(&self) -> Vec<String> {
+        self.commands
+            .iter()
+            .cloned()
+            .chain((self.commands.len() > 1).then(|| self.name()))
+            .collect()
+    }
+
     /// Whether a pass of it shows that `command` passes.
     pub(crate) fn cures(&self, command: &str) -> bool {
         self.commands.iter().any(|it| it == command) || self.name() == command

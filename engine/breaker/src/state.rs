@@ -1,8 +1,8 @@
 //! All that the breaker remembers of a project.
 
 use serde::{Deserialize, Serialize};
-use tg_snapshot::checkpoint::Checkpoint;
-use tg_snapshot::journal::{Journal, SessionKey};
+use serde_json::Value;
+use tg_snapshot::{Checkpoint, SessionKey};
 
 use crate::gauge::{Circuit, Gauge};
 use crate::history::History;
@@ -38,31 +38,44 @@ impl Head {
 pub struct State {
     #[serde(skip)]
     pub head: Head,
-    /// The working tree, whose repository has the refs of the checkpoints and backups.
+    /// The working tree.
     pub root: String,
     /// The track that is being worked on. It is stored among the others.
     #[serde(skip)]
     pub track: Track,
     pub tracks: Vec<Track>,
     pub history: History,
-    pub journal: Journal,
-    /// The journal's epoch at the last pass or checkpoint.
-    pub baseline: u64,
-    pub checkpoints: Vec<Checkpoint>,
-    pub backups: Vec<Checkpoint>,
-    /// Whether the writes of the newest backup's epoch are only planned.
-    pub is_rolling_back: bool,
+    /// The timeline's number at the last pass, for a project with no checkpoints.
+    pub passed_at: u64,
+    #[serde(flatten)]
+    pub older: Older,
     pub runs: u64,
     pub trips: u64,
     pub hypotheses: Vec<String>,
 }
 
-impl State {
-    /// The git refs that it keeps alive.
-    pub fn references(&self) -> impl Iterator<Item = &str> {
-        self.checkpoints.iter().chain(&self.backups).map(|it| it.reference.as_str())
+/// What release 0.1 kept here, and is now in the timeline.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Older {
+    pub journal: Value,
+    pub checkpoints: Vec<Checkpoint>,
+    pub backups: Vec<Checkpoint>,
+    pub is_migrated: bool,
+}
+
+impl Older {
+    /// The checkpoints and backups that are not in the timeline yet.
+    pub fn pending(&self) -> impl Iterator<Item = &Checkpoint> {
+        self.checkpoints.iter().chain(&self.backups).filter(|_| !self.is_migrated)
     }
 
+    pub fn is_pending(&self) -> bool {
+        self.pending().next().is_some()
+    }
+}
+
+impl State {
     /// Works on the track of `session` from here on, and starts one if it has none.
     pub fn enter(&mut self, session: SessionKey) {
         self.leave();
@@ -70,7 +83,6 @@ impl State {
             Some(at) => self.tracks.remove(at),
             None => Track::of(session),
         };
-        self.journal.author = session;
     }
 
     /// Puts the track that was worked on back among the others, if anything was recorded in it.
@@ -106,11 +118,5 @@ impl State {
         self.tracks.iter_mut().for_each(|it| it.assess(settings));
         self.tracks.sort_by_key(|it| (it.gauge.circuit() == Circuit::Open, it.gauge.active));
         keep_last(&mut self.tracks, MAX_TRACKS);
-    }
-
-    /// The files that the agent has changed since the last pass or checkpoint.
-    pub fn touched(&self) -> Vec<String> {
-        let writes = self.journal.since(self.baseline).into_iter();
-        writes.filter(|it| it.before != Some(it.after)).map(|it| it.file).collect()
     }
 }

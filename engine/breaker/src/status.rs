@@ -1,7 +1,7 @@
 //! Reports on a project's breaker. Their JSON names are those that agent-token-sentinel has.
 
 use serde::Serialize;
-use tg_snapshot::checkpoint::Checkpoint;
+use tg_snapshot::Checkpoint;
 
 use crate::dead_end;
 use crate::gauge::{Circuit, Hotspot, Oscillation, Risk};
@@ -86,6 +86,8 @@ pub struct Compaction {
 impl Status {
     pub(crate) fn of(
         state: &State,
+        touched_files: Vec<String>,
+        last_checkpoint: Option<Checkpoint>,
         git_available: bool,
         warnings: Vec<String>,
         settings: &Settings,
@@ -120,8 +122,8 @@ impl Status {
                 consecutive_failures: streak,
             },
             reasons,
-            touched_files: state.touched(),
-            last_checkpoint: state.checkpoints.last().cloned(),
+            touched_files,
+            last_checkpoint,
             latest_dead_end: (state.trips > 0).then(|| dead_end::id(state.trips)),
             git_available,
             config_warnings: warnings,

@@ -47,11 +47,6 @@ impl Store {
         Some(format!("{}/breaker-v1", machine.state_dir()?))
     }
 
-    /// The folder for git's files, which only the holder of the lock uses.
-    pub fn scratch(&self) -> PathBuf {
-        self.folder.join("scratch")
-    }
-
     /// A state that is missing or damaged is a closed breaker.
     pub fn head(&self) -> Head {
         let mut line = String::new();
@@ -73,20 +68,10 @@ impl Store {
     /// Only the holder of the lock may call this.
     pub fn save(&self, state: &mut State) -> Result<()> {
         state.head.version = VERSION;
-        let track = Some(&state.track).filter(|it| it.gauge.active > 0);
-        state.head.gauges = state.tracks.iter().chain(track).map(|it| it.gauge.clone()).collect();
+        state.head.gauges = state.tracks.iter().map(|it| it.gauge.clone()).collect();
         let mut bytes = serde_json::to_vec(&state.head)?;
         bytes.push(b'\n');
-        // A rollback saves in the middle of its work on a track.
-        let is_entered = track.is_some();
-        if is_entered {
-            state.tracks.push(std::mem::take(&mut state.track));
-        }
-        let written = serde_json::to_writer(&mut bytes, &state);
-        if let Some(track) = state.tracks.pop_if(|_| is_entered) {
-            state.track = track;
-        }
-        written?;
+        serde_json::to_writer(&mut bytes, &state)?;
         bytes.push(b'\n');
         Ok(file::replace(self.folder.join(STATE), &bytes, file::Access::Private)?)
     }

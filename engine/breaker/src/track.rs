@@ -1,7 +1,7 @@
 //! What the breaker measures of one session. No session's edits or failures add to another's.
 
 use serde::{Deserialize, Serialize};
-use tg_snapshot::journal::SessionKey;
+use tg_snapshot::SessionKey;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::edit::{Churn, Edit, reciprocity};

@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use tg_base::paths;
+use tg_judge::trace::Stated;
 use tg_judge::{Call, Range, Request};
 use tg_policy::{Class, Decision, Fact, Output};
 
@@ -49,9 +50,19 @@ impl Reader<'_> {
 
     /// Whether the policy, economy aside, lets an agent read a few lines of `file`.
     pub fn may_quote(&self, file: &Path) -> bool {
+        self.may_quote_as(file, &Vec::new())
+    }
+
+    /// The same for a kept copy of `file`, which need not be there any more.
+    pub fn may_quote_copy(&self, file: &Path) -> bool {
+        let stated = vec![(Fact::FileExists, true.into()), (Fact::FileIsDirectory, false.into())];
+        self.may_quote_as(file, &stated)
+    }
+
+    fn may_quote_as(&self, file: &Path, stated: &Stated) -> bool {
         let range = Some(Range::Lines { skip: 0, count: Some(1) });
         let call = self.read(paths::portable(&file.to_string_lossy()), range);
-        let finding = self.guard.verdict(&call).finding;
+        let finding = self.guard.judge.explain(&call, stated).verdict.finding;
         finding.is_none_or(|finding| {
             finding.decision == Decision::Allow || finding.class == Class::Economy
         })

@@ -1,36 +1,33 @@
-//! Commits of the working tree that no branch knows of.
-//!
-//! They have no parent, so that they keep no deleted branch alive.
+//! Named places in the timeline: the breaker's checkpoints, and the backups of its rollbacks.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::path::Path;
-use std::time::Instant;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 
 use serde::{Deserialize, Serialize};
-use tg_repo::{GitError, records};
+use tg_base::file::entries;
+use tg_base::paths::is_absolute;
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::{Error, Result};
-use crate::git::{AUTHOR, Git};
-use crate::stamp::{MAX_FILE_BYTES, Stamp, is_behind_link, path_from};
-
-/// Where all of our refs are.
-pub const NAMESPACE: &str = "refs/token-guard";
-/// The most that one checkpoint adds to the repository.
-const MAX_NEW_BYTES: u64 = 256 << 20;
-const PATHS_PER_COMMAND: usize = 100;
-const LINK: &str = "120000";
+use crate::committed::Versions;
+use crate::error::Result;
+use crate::import::NAMESPACE;
+use crate::look::Look;
+use crate::state::{State, holds};
+use crate::step::{Area, Author, Change, SessionKey, Step};
+use crate::store::MARKS;
+use crate::timeline::Timeline;
+use crate::version::Version;
 
 /// A state of the working tree that a rollback can return to.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Checkpoint {
     /// What `rollback` takes.
     pub id: String,
-    /// The git ref that keeps it.
+    /// A longer name, which it takes too.
     #[serde(rename = "ref")]
     pub reference: String,
-    /// Its commit.
+    /// The commit that its files are counted from, if there is one.
     pub commit: String,
     /// What it was taken for.
     pub label: String,
@@ -40,153 +37,160 @@ pub struct Checkpoint {
     pub green: bool,
     /// Whether files were left out, for their size or for lack of time.
     pub partial: bool,
-    /// The id of its commit's tree.
+    /// A digest of its files.
     pub tree: String,
-    /// The journal's epoch that it starts.
+    /// A number that is higher for a later one.
     pub epoch: u64,
 }
 
-/// The working tree as a tree of git's, and whether files were left out.
-pub fn write_tree(git: Git<'_>) -> Result<(String, bool)> {
-    let share = git.deadline.saturating_duration_since(Instant::now()) * 2 / 3;
-    git.copy_index()?;
-    let partial = match stage(Git { deadline: Instant::now() + share, ..git }) {
-        // What is staged still holds every file that nobody has changed.
-        Err(Error::Git(GitError::Slow)) => git.copy_index().map(|()| true)?,
-        staged => staged?,
-    };
-    let tree = git.line(&["write-tree"]);
-    git.clean_up();
-    Ok((tree?, partial))
+/// A checkpoint or a backup, with its place in the timeline.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Mark {
+    /// What is shown of it.
+    pub checkpoint: Checkpoint,
+    /// A checkpoint comes before the steps with higher numbers. A backup is the step with this one.
+    pub number: u64,
+    /// Whether it is a backup, which never expires.
+    pub is_backup: bool,
+    /// If it was taken only because they passed, those commands.
+    pub passed: Vec<String>,
 }
 
-/// Unlike `git add`, this passes over huge and unreadable files and nested repositories.
-fn stage(git: Git<'_>) -> Result<bool> {
-    let root = Path::new(git.repo.root());
-    let listed =
-        git.run(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"], &[])?;
-    let (mut gone, mut changed, mut bytes, mut partial) = (Vec::new(), Vec::new(), 0, false);
-    for name in records(&listed).filter(|name| !name.ends_with(b"/")) {
-        if Instant::now() > git.deadline {
-            return Err(Error::Git(GitError::Slow));
+impl Timeline {
+    /// The checkpoints and then the backups, each oldest first.
+    pub fn marks(&self) -> Vec<Mark> {
+        self.store.marks()
+    }
+
+    /// Saves `mark`, in the place of one with its id.
+    pub fn save_mark(&self, mark: &Mark) -> Result<()> {
+        self.store.write(format!("{MARKS}/{}.json", mark.checkpoint.id), mark).map(drop)
+    }
+
+    /// Forgets a checkpoint.
+    pub fn remove_mark(&self, mark: &Mark) {
+        self.store.remove_mark(mark);
+    }
+
+    /// A mark at `number` that is not saved yet.
+    pub fn new_mark(&self, number: u64, is_backup: bool, label: &str) -> Mark {
+        let (prefix, folder) =
+            if is_backup { ("backup", "backups") } else { ("cp", "checkpoints") };
+        let salt = xxh3_64(format!("{} {}", self.root, self.now).as_bytes()) >> 40;
+        let (id, time) =
+            (format!("{prefix}-{number}-{salt:06x}"), jiff::Timestamp::from_millisecond(self.now));
+        let checkpoint = Checkpoint {
+            reference: format!("{NAMESPACE}{folder}/{id}"),
+            id,
+            label: label.to_owned(),
+            created_at: format!("{:.0}", time.unwrap_or_default()),
+            epoch: number,
+            ..Checkpoint::default()
+        };
+        Mark { checkpoint, number, is_backup, passed: Vec::new() }
+    }
+
+    /// Keeps the project as it is now, and saves a checkpoint of it as `finish` leaves it.
+    pub fn checkpoint(&self, label: &str, finish: impl FnOnce(&mut Mark)) -> Result<Mark> {
+        let mut lock = self.store.lock(self.deadline)?;
+        self.store.claim(&self.root)?;
+        let (mut look, mut state) = (Look::new(self), State::default());
+        let is_whole = look.scan(&mut state).is_ok();
+        let mut mark = self.new_mark(lock.next_number()?, false, label);
+        let commit = state.scan.as_ref().and_then(|scan| scan.head.commit.clone());
+        let is_gap = |(path, version): (&String, &Version)| {
+            matches!(version, Version::Unkept(..)) && !self.is_ignored(path)
+        };
+        mark.checkpoint.partial = !is_whole || state.files.iter().any(is_gap);
+        mark.checkpoint.tree =
+            crate::objects::id_of(&serde_json::to_vec(&(&commit, &state.files))?);
+        mark.checkpoint.commit = commit.unwrap_or_default();
+        finish(&mut mark);
+        self.store.write(format!("{MARKS}/{}.state", mark.checkpoint.id), &state)?;
+        self.save_mark(&mark)?;
+        self.prune_if_due(&mut lock);
+        Ok(mark)
+    }
+
+    /// What `files` held at `mark`, as far as it can tell.
+    pub fn versions_at(&self, mark: &Mark, files: &BTreeSet<&str>) -> Result<Versions> {
+        let state = self.store.read::<State>(format!("{MARKS}/{}.state", mark.checkpoint.id));
+        let Some(State { files: kept, scan: Some(scan), .. }) = state else {
+            return Ok(Versions::new());
+        };
+        let _lock = self.store.lock(self.deadline)?;
+        let known = files.iter().copied().filter(|it| !is_absolute(it) && !holds(&scan.unseen, it));
+        let clean = known.clone().filter(|it| !kept.contains_key(*it)).collect();
+        let committed = Look::new(self).committed(scan.head.commit.as_deref(), &clean)?;
+        let version =
+            |file: &str| kept.get(file).or(committed.get(file)).cloned().unwrap_or_default();
+        Ok(known.map(|file| (file.to_owned(), version(file))).collect())
+    }
+
+    /// What is at `file` now.
+    pub fn version_of(&self, file: &str) -> Result<Version> {
+        let _lock = self.store.lock(self.deadline)?;
+        Ok(Look::new(self).at(file))
+    }
+
+    /// Records `changes` that no hook has seen, and gives the step's number.
+    pub fn record(
+        &self,
+        label: &str,
+        session: SessionKey,
+        is_undo: bool,
+        changes: Vec<Change>,
+    ) -> Result<u64> {
+        let mut lock = self.store.lock(self.deadline)?;
+        self.store.claim(&self.root)?;
+        let (number, time, label) = (lock.next_number()?, self.now, label.to_owned());
+        if !changes.is_empty() {
+            self.save(&Step {
+                number,
+                time,
+                session,
+                label,
+                is_tool: true,
+                is_undo,
+                changes,
+                ..Step::default()
+            })?;
         }
-        let relative = path_from(name);
-        let path = root.join(&relative);
-        let found = fs::symlink_metadata(&path).ok().filter(|_| !is_behind_link(root, &relative));
-        let fits = |size| size <= MAX_FILE_BYTES && bytes + size <= MAX_NEW_BYTES;
-        match found.filter(|it| it.is_file() || it.is_symlink()) {
-            None => gone.extend([name, b"\0"].concat()),
-            Some(it) if it.is_symlink() || fits(it.len()) && File::open(&path).is_ok() => {
-                bytes += it.len();
-                changed.extend([name, b"\0"].concat());
+        Ok(number)
+    }
+}
+
+impl crate::store::Store {
+    pub fn marks(&self) -> Vec<Mark> {
+        let files = entries(&self.folder.join(MARKS));
+        let files = files.filter(|it| it.extension().is_some_and(|it| it == "json"));
+        let mut marks: Vec<Mark> = files.filter_map(|file| self.read(file)).collect();
+        marks.sort_by_key(|it| (it.is_backup, it.number));
+        marks
+    }
+
+    pub fn remove_mark(&self, mark: &Mark) {
+        for ending in ["json", "state"] {
+            _ = fs::remove_file(
+                self.folder.join(MARKS).join(format!("{}.{ending}", mark.checkpoint.id)),
+            );
+        }
+    }
+}
+
+/// For each file, all of `changes`, oldest first, as one. Where they leave a gap, someone else has
+/// changed the file too.
+pub fn merged(changes: impl Iterator<Item = Change>) -> Vec<Change> {
+    let mut files = BTreeMap::<String, Change>::new();
+    for next in changes.filter(|it| it.area == Area::File) {
+        match files.get_mut(&next.path) {
+            Some(all) => {
+                let author = if all.after == next.before { next.author } else { Author::Other };
+                (all.author, all.after) = (all.author.max(author), next.after);
             }
-            Some(_) => partial = true,
+            None => _ = files.insert(next.path.clone(), next),
         }
     }
-    for (names, how) in [(gone, "--force-remove"), (changed, "--remove")] {
-        if !names.is_empty() {
-            git.run(&["update-index", "--add", "--replace", how, "-z", "--stdin"], &names)?;
-        }
-    }
-    Ok(partial)
-}
-
-/// Commits `tree` to `reference`, and gives the commit.
-pub fn commit_tree(git: Git<'_>, tree: &str, reference: &str, label: &str) -> Result<String> {
-    let message = format!("token-guard checkpoint: {label}");
-    let commit = git.line(&["commit-tree", "--no-gpg-sign", "-m", &message, tree])?;
-    git.line(&["update-ref", reference, &commit])?;
-    Ok(commit)
-}
-
-/// Commits exactly these bytes, past any filter, to `reference`, and gives the commit.
-pub fn commit_files(
-    git: Git<'_>,
-    files: &[(&str, Stamp, &[u8])],
-    reference: &str,
-) -> Result<String> {
-    let (name, email) = AUTHOR;
-    let now = jiff::Timestamp::now().as_second();
-    let mut script = format!(
-        "commit {reference}\ncommitter {name} <{email}> {now} +0000\ndata <<END\ntoken-guard backup\nEND\n"
-    )
-    .into_bytes();
-    for (file, stamp, bytes) in files {
-        let mode = match stamp {
-            Stamp::File(_, mode) if mode & 0o100 != 0 => "100755",
-            Stamp::File(..) => "100644",
-            Stamp::Link(_) => LINK,
-            Stamp::Missing | Stamp::Opaque(_) => continue,
-        };
-        let quoted = file.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-        script.extend(format!("M {mode} inline \"{quoted}\"\ndata {}\n", bytes.len()).bytes());
-        script.extend(*bytes);
-        script.push(b'\n');
-    }
-    script.extend(b"done\n");
-    git.run(&["fast-import", "--quiet", "--done"], &script)?;
-    git.line(&["rev-parse", "--verify", reference])
-}
-
-/// Deletes these refs, as far as git will.
-pub fn delete<'r>(git: Git<'_>, references: impl Iterator<Item = &'r str>) {
-    let script: String = references.map(|reference| format!("delete {reference}\n")).collect();
-    // A ref that stays costs only room.
-    if !script.is_empty() {
-        _ = git.run(&["update-ref", "--stdin"], script.as_bytes());
-    }
-}
-
-/// A file in a commit.
-pub struct Held {
-    /// Its hash and mode.
-    pub stamp: Stamp,
-    /// Its content.
-    pub bytes: Vec<u8>,
-}
-
-/// Those of `files` that `commit` holds, as git stores them.
-pub fn read(git: Git<'_>, commit: &str, files: &[&str]) -> Result<BTreeMap<String, Held>> {
-    let mut held = BTreeMap::new();
-    for chunk in files.chunks(PATHS_PER_COMMAND) {
-        let listed = git.run(&[&["ls-tree", "-z", "--long", commit, "--"], chunk].concat(), &[])?;
-        let listed = String::from_utf8_lossy(&listed);
-        let entries: Vec<_> = listed.split('\0').filter_map(Entry::parse).collect();
-        let wanted: String = entries.iter().map(|it| format!("{}\n", it.object)).collect();
-        let output = git.run(&["cat-file", "--batch=%(objectsize)"], wanted.as_bytes())?;
-        let mut rest = output.as_slice();
-        for Entry { mode, size, file, .. } in entries {
-            let body = rest.strip_prefix(format!("{size}\n").as_bytes());
-            let Some((bytes, [b'\n', next @ ..])) = body.and_then(|it| it.split_at_checked(size))
-            else {
-                return Err(Error::Lost(file.to_string()));
-            };
-            rest = next;
-            let stamp = match mode {
-                LINK => Stamp::Link(xxhash_rust::xxh3::xxh3_64(bytes)),
-                "100755" => Stamp::file(bytes, 0o755),
-                _ => Stamp::file(bytes, 0o644),
-            };
-            held.insert(file.to_owned(), Held { stamp, bytes: bytes.to_vec() });
-        }
-    }
-    Ok(held)
-}
-
-struct Entry<'e> {
-    mode: &'e str,
-    object: &'e str,
-    size: usize,
-    file: &'e str,
-}
-
-impl<'e> Entry<'e> {
-    fn parse(record: &'e str) -> Option<Self> {
-        let (about, file) = record.split_once('\t')?;
-        let [mode, "blob", object, size] = *about.split_whitespace().collect::<Vec<_>>() else {
-            return None;
-        };
-        let size = size.parse().ok().filter(|size| *size as u64 <= MAX_FILE_BYTES)?;
-        Some(Self { mode, object, size, file })
-    }
+    files.into_values().collect()
 }

@@ -4,11 +4,11 @@ use std::fs;
 
 use serde_json::Value;
 
-use super::{Agent, project, state_folder};
+use super::{Agent, checkpoints, project, state_folder};
 use crate::sandbox::{Sandbox, back_date};
 
 fn refs(sandbox: &Sandbox) -> usize {
-    sandbox.git(&["for-each-ref", "refs/token-guard"]).lines().count()
+    checkpoints(sandbox, ".").len()
 }
 
 fn checkpoint(sandbox: &Sandbox, root: &str) {
@@ -26,14 +26,14 @@ fn idle_for(sandbox: &Sandbox, hours: i64) {
 }
 
 #[test]
-fn a_project_goes_with_its_refs_after_ninety_days() {
+fn a_projects_state_goes_after_ninety_days() {
     for (days, is_kept) in [(89, true), (91, false)] {
         let sandbox = project();
         checkpoint(&sandbox, ".");
         let folder = state_folder(&sandbox);
         back_date(&folder, days * 24);
         sandbox.write("~/other/a", "").tg(&["run", "--root", "../other", "--", "true"]);
-        assert_eq!((folder.exists(), refs(&sandbox)), (is_kept, is_kept.into()), "{days}");
+        assert_eq!(folder.exists(), is_kept, "{days}");
     }
 }
 
@@ -44,8 +44,9 @@ fn the_backup_of_a_rollback_outlives_its_project() {
     assert_eq!(sandbox.tg(&["breaker", "rollback"]).code, 0);
     back_date(state_folder(&sandbox), 91 * 24);
     sandbox.write("~/other/a", "").tg(&["run", "--root", "../other", "--", "true"]);
-    let left = sandbox.git(&["for-each-ref", "--format=%(refname)", "refs/token-guard"]);
-    assert_eq!(sandbox.git(&["show", &format!("{}:notes.txt", left.trim())]), "new", "{left}");
+    let backup = checkpoints(&sandbox, ".").pop().unwrap();
+    sandbox.tg(&["breaker", "rollback", backup["id"].as_str().unwrap()]);
+    assert_eq!(sandbox.read("notes.txt"), "new");
 }
 
 #[test]
@@ -61,7 +62,7 @@ fn a_project_that_is_taken_up_again_keeps_its_own_and_expires_the_others() {
 }
 
 #[test]
-fn purging_all_state_takes_the_refs_of_every_project() {
+fn purging_all_state_takes_the_checkpoints_of_every_project() {
     let sandbox = project();
     checkpoint(&sandbox, ".");
     let purge = |flags: &[&str]| {
@@ -74,7 +75,7 @@ fn purging_all_state_takes_the_refs_of_every_project() {
 }
 
 #[test]
-fn purging_a_project_takes_refs_that_lost_their_state_but_not_another_worktrees() {
+fn purging_a_project_takes_checkpoints_that_lost_their_state_but_not_another_worktrees() {
     let sandbox = project();
     checkpoint(&sandbox, ".");
     fs::remove_dir_all(state_folder(&sandbox)).unwrap();
@@ -82,9 +83,7 @@ fn purging_a_project_takes_refs_that_lost_their_state_but_not_another_worktrees(
     checkpoint(&sandbox, "../linked");
     let run = sandbox.tg(&["uninstall", "--purge-breaker"]);
     assert!(run.stdout.contains("Deleted refs/token-guard/checkpoints/cp-"), "{run:?}");
-    let kept = sandbox.tg(&["breaker", "checkpoint", "--list", "--json", "--root", "../linked"]);
-    let left = sandbox.git(&["for-each-ref", "--format=%(refname)", "refs/token-guard"]);
-    assert_eq!(kept.json()[0]["ref"], left.trim());
+    assert_eq!([".", "../linked"].map(|root| checkpoints(&sandbox, root).len()), [0, 1]);
 }
 
 #[test]

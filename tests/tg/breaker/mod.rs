@@ -109,6 +109,12 @@ impl Agent for Sandbox {
     }
 }
 
+/// The checkpoints and backups of the project at `root`.
+fn checkpoints(sandbox: &Sandbox, root: &str) -> Vec<Value> {
+    let listed = sandbox.tg(&["breaker", "checkpoint", "--list", "--json", "--root", root]);
+    listed.json().as_array().unwrap().clone()
+}
+
 /// The project's folder in the state directory.
 fn state_folder(sandbox: &Sandbox) -> std::path::PathBuf {
     let mut projects = sandbox.path("~/.local/state/token-guard/breaker-v1").read_dir().unwrap();

@@ -8,7 +8,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::{Agent, CART, cart, project};
+use super::{Agent, CART, cart, checkpoints, errors, project};
 use crate::sandbox::{Sandbox, TG};
 
 /// Every entry of the working tree, with its mode and its bytes or target.
@@ -168,8 +168,11 @@ fn with_no_write_recorded_nothing_is_restored() {
     let sandbox = project();
     assert!(sandbox.tg(&["breaker", "rollback"]).stderr.contains("no checkpoint yet"));
     let taken = sandbox.tg(&["breaker", "checkpoint", "--json", "--", "--odd label"]).json();
-    assert_eq!(sandbox.git(&["rev-parse", taken["ref"].as_str().unwrap()]).trim(), taken["commit"]);
-    assert_eq!(rollback(sandbox.write(CART, "person"), &[])["backup"], Value::Null);
+    assert_eq!(sandbox.git(&["rev-parse", "HEAD"]).trim(), taken["commit"]);
+    assert_eq!(
+        rollback(sandbox.write(CART, "person"), &[taken["ref"].as_str().unwrap()])["backup"],
+        Value::Null
+    );
     assert_eq!(sandbox.read(CART), "person");
     assert_eq!(sandbox.tg(&["breaker", "rollback", "HEAD"]).code, 2);
 }
@@ -188,7 +191,7 @@ fn a_pass_is_the_new_way_back_and_old_checkpoints_go() {
     let kept = sandbox.tg(&["breaker", "checkpoint", "--list", "--json"]).json();
     rollback(&sandbox, &[kept[0]["id"].as_str().unwrap()]);
     assert_eq!(sandbox.read(CART), "two");
-    assert_eq!(sandbox.git(&["for-each-ref", "refs/token-guard/checkpoints"]).lines().count(), 3);
+    assert_eq!(checkpoints(&sandbox, ".").iter().filter(|it| it["green"] == true).count(), 3);
 }
 
 #[test]
@@ -236,7 +239,7 @@ fn line_ends_filters_and_a_conflict_come_back_byte_for_byte() {
 }
 
 #[test]
-fn a_file_that_the_checkpoint_lacks_is_never_deleted() {
+fn an_ignored_file_comes_back_and_one_that_was_not_kept_is_left() {
     let sandbox = project();
     sandbox.write(".gitignore", "local.cfg\n").write("local.cfg", "mine");
     fs::File::create(sandbox.path("huge.bin")).unwrap().set_len(17 << 20).unwrap();
@@ -248,11 +251,7 @@ fn a_file_that_the_checkpoint_lacks_is_never_deleted() {
         skipped[0],
         json!({ "file": "huge.bin", "reason": "it is too large or cannot be read" })
     );
-    assert_eq!(
-        skipped[1],
-        json!({ "file": "local.cfg", "reason": "the checkpoint does not hold it as it was" })
-    );
-    assert_eq!(sandbox.read("local.cfg") + &sandbox.read("huge.bin"), "agentagent");
+    assert_eq!(sandbox.read("local.cfg") + &sandbox.read("huge.bin"), "mineagent");
 }
 
 #[test]
@@ -286,14 +285,9 @@ fn a_kill_halfway_loses_nothing() {
     child.wait().unwrap();
     assert!((0..200).all(|number| ["old", "new"].contains(&sandbox.read(&name(number)).as_str())));
 
-    let backup = sandbox.git(&["for-each-ref", "--format=%(refname)", "refs/token-guard/backups"]);
     assert_eq!((&rollback(&sandbox, &[])["skipped"], tree(&sandbox)), (&json!([]), before));
-    // The killed rollback's backup holds every file, also those that it did not get to.
-    assert_eq!(sandbox.git(&["show", &format!("{}:{}", backup.trim(), name(199))]), "new");
-    for backup in
-        sandbox.git(&["for-each-ref", "--format=%(refname)", "refs/token-guard/backups"]).lines()
-    {
-        rollback(&sandbox, &[backup]);
+    for backup in checkpoints(&sandbox, ".").iter().skip(1) {
+        rollback(&sandbox, &[backup["id"].as_str().unwrap()]);
     }
     assert_eq!(tree(&sandbox), after);
 }
@@ -304,22 +298,65 @@ fn only_the_first_edit_starts_git() {
     sandbox.edit(CART, "one");
     fs::remove_file(sandbox.path("~/started")).unwrap();
     sandbox.edit(CART, "two");
-    sandbox.round("a");
+    sandbox.execute("cat src/cart.js");
     assert!(!sandbox.path("~/started").exists());
 }
 
 #[test]
 fn a_slow_git_gives_a_partial_checkpoint_in_time() {
     let sandbox =
-        put_on_path(project(), "case \"$*\" in *ls-files*--others*) exec sleep 600;; esac");
+        put_on_path(project(), "case \"$*\" in *status*--ignored*) exec sleep 600;; esac");
     sandbox.write("untracked.txt", "mine");
     for name in [CART, "untracked.txt"] {
         sandbox.edit(name, "agent");
     }
     assert_eq!(sandbox.breaker()["lastCheckpoint"]["partial"], true);
     let report = rollback(&sandbox, &[]);
-    assert_eq!(
-        (&report["restored"], &report["skipped"][0]["file"]),
-        (&json!([CART]), &json!("untracked.txt"))
-    );
+    assert_eq!(report["restored"], json!([CART, "untracked.txt"]));
+}
+
+#[test]
+fn scripts_are_rolled_back_but_not_what_the_command_cannot_have_done() {
+    let sandbox = project();
+    sandbox.write("a.txt", "a").commit().execute("git ls-files '*.txt' | tr -d ' ' | xargs rm");
+    assert_eq!(rollback(&sandbox, &[])["restored"], json!(["a.txt"]));
+    for command in [
+        "mkdir -p src && ./build.sh",
+        "chmod -R u+w src; sleep 9",
+        "git restore . && make",
+        "git clean -fd; make",
+    ] {
+        let sandbox = project();
+        sandbox.shell(command);
+        sandbox.write(CART, "person").write("src/mine.md", "person").ran(command, 0, "");
+        assert_eq!(rollback(&sandbox, &[])["skipped"].as_array().unwrap().len(), 2, "{command}");
+        assert_eq!(sandbox.read(CART) + &sandbox.read("src/mine.md"), "personperson");
+    }
+}
+
+#[test]
+fn a_move_is_taken_back_at_both_ends_and_at_any_size() {
+    let sandbox = project();
+    (0..1100).for_each(|number| _ = sandbox.write(&format!("pages/{number}.md"), "page"));
+    sandbox.write(".gitignore", "*.sqlite\n").commit().write("dev.sqlite", "rows");
+    let before = tree(sandbox.write("~/Downloads/data.csv", "rows"));
+    for command in ["mv ~/Downloads/data.csv data.csv", "mv dev.sqlite dev.old", "mv pages old"] {
+        sandbox.execute(command);
+    }
+    assert_eq!((&rollback(&sandbox, &[])["skipped"], tree(&sandbox) == before), (&json!([]), true));
+    assert_eq!(sandbox.read("~/Downloads/data.csv"), "rows");
+}
+
+#[test]
+fn the_way_back_is_where_the_failing_command_last_passed() {
+    let sandbox = project();
+    sandbox.edit(CART, cart("return 1;"));
+    sandbox.ran("npm test", 0, "");
+    for guess in ["a", "b", "c"] {
+        sandbox.edit(CART, cart(&format!("return cart.{guess};")));
+        sandbox.ran("npx vitest run src/other.test.ts", 0, "");
+        sandbox.ran("npm test", 1, &errors("a"));
+    }
+    assert_eq!(rollback(&sandbox, &[])["restored"], json!([CART]));
+    assert_eq!(sandbox.read(CART), cart("return 1;"));
 }

@@ -306,7 +306,7 @@ fn parallel_hooks_lose_no_write_and_take_one_checkpoint() {
         }
     });
     assert_eq!(sandbox.breaker()["touchedFiles"].as_array().unwrap().len(), 8);
-    assert_eq!(sandbox.git(&["for-each-ref", "refs/token-guard"]).lines().count(), 1);
+    assert_eq!(super::checkpoints(&sandbox, ".").len(), 1);
 }
 
 #[test]

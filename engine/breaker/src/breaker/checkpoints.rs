@@ -1,41 +1,44 @@
-//! Taking checkpoints, and returning to them.
+//! Taking checkpoints, and choosing the one to return to. They are places in the project's timeline.
 
 use std::path::Path;
 
-use tg_snapshot::checkpoint::{self, Checkpoint, NAMESPACE};
-use tg_snapshot::git::Git;
-use tg_snapshot::journal::SessionKey;
-use tg_snapshot::rollback::{self, Rollback, Skipped, Step};
-use tg_snapshot::stamp::{Stamp, folders_above};
-use xxhash_rust::xxh3::xxh3_64;
+use tg_snapshot::{Checkpoint, Mark, SessionKey, Timeline};
 
 use super::Breaker;
 use crate::dead_end::Retreat;
 use crate::error::{Error, Result};
-use crate::expiry;
-use crate::recent::{keep_last, now, timestamp};
 use crate::state::State;
 
 const MAX_LABEL_CHARACTERS: usize = 200;
-const MIN_BACKUPS: usize = 20;
 
 /// What a checkpoint is taken for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum CheckpointReason {
     FirstEdit,
-    Pass,
+    /// These commands have passed.
+    Pass(Vec<String>),
     Request,
 }
 
 impl Breaker<'_> {
-    fn git(&self) -> Result<Git<'_>> {
-        let repo =
-            self.repo.as_ref().filter(|_| !self.is_rehearsal()).ok_or(Error::NoRepository)?;
-        Ok(Git { repo, scratch: &self.scratch, deadline: self.deadline() })
+    /// The project's timeline, which a rehearsal leaves alone.
+    pub(super) fn timeline(&self) -> Result<&Timeline> {
+        let library = self.judge.library();
+        let open = || {
+            let settings = tg_snapshot::Settings::of(&self.policy, &library.builtin().policy());
+            Some(Timeline::new(&self.root, settings, library.machine())?.until(self.deadline()))
+        };
+        let timeline = self.timeline.get_or_init(|| (!self.is_rehearsal()).then(open)?);
+        timeline.as_ref().ok_or(Error::NoRepository)
     }
 
-    /// Commits the working tree to a private ref.
+    pub(super) fn in_repository(&self) -> Result<&Timeline> {
+        self.repo.as_ref().ok_or(Error::NoRepository).and_then(|_| self.timeline())
+    }
+
+    /// Keeps the working tree as it is now.
     pub fn checkpoint(&self, label: Option<&str>) -> Result<Checkpoint> {
+        self.migrate()?;
         self.update(|state| {
             self.take_checkpoint(state, label.unwrap_or("on request"), CheckpointReason::Request)
         })
@@ -48,52 +51,47 @@ impl Breaker<'_> {
         label: &str,
         occasion: CheckpointReason,
     ) -> Result<Checkpoint> {
-        state.baseline = state.journal.advance();
         state.history.settle();
-        let (git, green) = (self.git()?, occasion == CheckpointReason::Pass);
-        let (tree, partial) = checkpoint::write_tree(git)?;
-        let is_same =
-            |last: &&mut Checkpoint| occasion != CheckpointReason::Request && last.tree == tree;
-        if let Some(last) = state.checkpoints.last_mut().filter(is_same) {
-            (last.epoch, last.green, last.partial) = (state.baseline, last.green || green, partial);
-            return Ok(last.clone());
-        }
-        let mut taken = Checkpoint {
-            green,
-            partial,
-            tree,
-            ..self.draft("cp", "checkpoints", label, state.baseline)
+        state.passed_at = self.timeline()?.record(label, SessionKey::UNKNOWN, false, Vec::new())?;
+        let (timeline, last) = (self.in_repository()?, self.marks().pop());
+        let taken = timeline.checkpoint(&self.brief(label, MAX_LABEL_CHARACTERS), |mark| {
+            if let CheckpointReason::Pass(commands) = &occasion {
+                (mark.checkpoint.green, mark.passed) = (true, commands.clone());
+            }
+            let is_same = |last: &Mark| last.checkpoint.tree == mark.checkpoint.tree;
+            if let Some(last) =
+                last.filter(|it| occasion != CheckpointReason::Request && is_same(it))
+            {
+                let green = last.checkpoint.green || mark.checkpoint.green;
+                mark.checkpoint = Checkpoint { green, ..last.checkpoint };
+                mark.passed.retain(|it| !last.passed.is_empty() && !last.passed.contains(it));
+                mark.passed.extend(
+                    last.passed.into_iter().filter(|_| occasion != CheckpointReason::FirstEdit),
+                );
+            }
+        })?;
+        // Passes of other commands must not push out the way back.
+        let (marks, way_back) = (self.marks(), self.way_back(state).map(|it| it.number));
+        let oldest = marks.iter().rev().skip(self.settings()?.max_checkpoints.0.max(1));
+        oldest.filter(|it| Some(it.number) != way_back).for_each(|it| timeline.remove_mark(it));
+        Ok(taken.checkpoint)
+    }
+
+    /// The checkpoints, oldest first.
+    fn marks(&self) -> Vec<Mark> {
+        let all = self.timeline().into_iter().flat_map(Timeline::marks);
+        all.filter(|mark| !mark.is_backup).collect()
+    }
+
+    /// The newest checkpoint. While a command fails, the passes of other commands do not count.
+    pub(super) fn way_back(&self, state: &State) -> Option<Mark> {
+        let (marks, streak) = (self.marks(), state.track.streaks.last());
+        let failing = state.track.gauge.trip.as_ref().and_then(|trip| trip.command.as_ref());
+        let failing = failing.or(streak.map(|it| &it.command));
+        let counts = |mark: &&Mark| {
+            failing.is_none_or(|failing| mark.passed.is_empty() || mark.passed.contains(failing))
         };
-        taken.commit = checkpoint::commit_tree(git, &taken.tree, &taken.reference, &taken.label)?;
-        state.checkpoints.push(taken.clone());
-        self.forget_oldest(state, git, self.settings()?.max_checkpoints.0.max(1));
-        Ok(taken)
-    }
-
-    /// All the working trees of a repository share its refs, so a number alone would not do.
-    fn draft(&self, prefix: &str, folder: &str, label: &str, epoch: u64) -> Checkpoint {
-        let salt = xxh3_64(format!("{} {}", self.root, now()).as_bytes()) >> 40;
-        let id = format!("{prefix}-{epoch}-{salt:06x}");
-        Checkpoint {
-            reference: format!("{NAMESPACE}/{folder}/{id}"),
-            id,
-            commit: String::new(),
-            label: self.brief(label, MAX_LABEL_CHARACTERS),
-            created_at: timestamp(),
-            green: false,
-            partial: false,
-            tree: String::new(),
-            epoch,
-        }
-    }
-
-    fn forget_oldest(&self, state: &mut State, git: Git<'_>, most: usize) {
-        let mut dropped = keep_last(&mut state.checkpoints, most);
-        // A backup may be the only copy of some work, so no setting makes them fewer.
-        dropped.extend(keep_last(&mut state.backups, most.max(MIN_BACKUPS)));
-        checkpoint::delete(git, dropped.iter().map(|it| it.reference.as_str()));
-        let oldest = state.checkpoints.iter().chain(&state.backups).map(|it| it.epoch).min();
-        state.journal.writes.retain(|write| Some(write.epoch) >= oldest);
+        marks.iter().rfind(counts).or(marks.first()).cloned()
     }
 
     /// The folder that holds its state.
@@ -101,135 +99,28 @@ impl Breaker<'_> {
         &self.store.folder
     }
 
-    /// The checkpoints and backups in its repository that no working tree's state knows of.
-    pub fn stray_refs(&self) -> Vec<String> {
-        let machine = self.judge.library().machine();
-        self.repo.as_ref().map(|repo| expiry::stray_refs(repo, machine)).unwrap_or_default()
+    /// The names of its checkpoints and backups, also those that are still in the repository.
+    pub fn references(&self) -> Vec<String> {
+        let marks = self.timeline().into_iter().flat_map(Timeline::marks);
+        marks.map(|it| it.checkpoint.reference).chain(self.older_refs().0.into_keys()).collect()
     }
 
-    /// Deletes its state, its refs and the stray ones. Other working trees keep theirs.
+    /// Deletes its state, checkpoints and backups. Other working trees keep theirs.
     ///
     /// # Errors
-    /// The state cannot be read or deleted.
+    /// They cannot be deleted.
     pub fn purge(&self) -> Result<()> {
-        let lock = self.store.lock(self.deadline())?;
-        if let Ok(git) = self.git() {
-            let (state, strays) = (self.load()?, self.stray_refs());
-            checkpoint::delete(git, state.references().chain(strays.iter().map(String::as_str)));
-        }
+        let (lock, timeline) = (self.store.lock(self.deadline())?, self.timeline()?);
+        timeline.delete_refs(self.older_refs().0.keys())?;
+        timeline.remove_marks();
         drop(lock);
         Ok(std::fs::remove_dir_all(self.folder())?)
     }
 
-    /// What the newest checkpoint holds of `file`.
-    pub(super) fn at_checkpoint(&self, state: &State, file: &str) -> Option<Vec<u8>> {
-        let commit = state.checkpoints.last().map_or("HEAD", |it| &it.commit);
-        Some(checkpoint::read(self.git().ok()?, commit, &[file]).ok()?.remove(file)?.bytes)
-    }
-
     /// The checkpoints and then the backups, each oldest first.
     pub fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
-        let State { checkpoints, backups, .. } = self.load()?;
-        Ok([checkpoints, backups].concat())
-    }
-
-    /// Takes back the agent's writes since the checkpoint `id`, or the newest. A backup's id undoes
-    /// the rollback that saved it.
-    ///
-    /// # Errors
-    /// There is no such checkpoint, or git fails. No file has then been changed.
-    pub fn rollback(&self, id: Option<&str>) -> Result<Rollback> {
-        self.update(|state| self.roll_back(state, id))
-    }
-
-    fn roll_back(&self, state: &mut State, id: Option<&str>) -> Result<Rollback> {
-        let git = self.git()?;
-        let target = match id {
-            Some(id) => state
-                .checkpoints
-                .iter()
-                .chain(&state.backups)
-                .find(|it| it.id == id || it.reference == id),
-            None => state.checkpoints.last(),
-        };
-        let target = target.cloned().ok_or_else(|| {
-            Error::Refused(match id {
-                Some(id) => format!(
-                    "there is no checkpoint `{}`: `tg breaker checkpoint --list` shows them",
-                    self.brief(id, 80)
-                ),
-                None => "there is no checkpoint yet".to_owned(),
-            })
-        })?;
-        let mut writes = state.journal.since(target.epoch);
-        let is_undoing = state.backups.iter().any(|backup| backup.id == target.id);
-        if is_undoing {
-            let all = &state.journal.writes;
-            writes.retain(|write| {
-                all.iter().any(|it| it.epoch == target.epoch && it.file == write.file)
-            });
-        }
-        // After a trip, the edits to take back are those of the session that looped.
-        let looper = Some(state.track.gauge.session).filter(|it| *it != SessionKey::UNKNOWN);
-        if let Some(looper) = looper.filter(|_| id.is_none() && state.track.gauge.trip.is_some()) {
-            writes.retain(|it| it.authors.is_empty() || it.authors.contains(&looper));
-            writes.iter_mut().for_each(|it| it.shared |= it.authors.len() > 1);
-        }
-        let (steps, skipped) = rollback::plan(git, &target, &writes)?;
-        let mut report = Rollback { checkpoint: target.id, skipped, ..Rollback::default() };
-        if steps.is_empty() {
-            return Ok(report);
-        }
-        report.backup = Some(self.back_up(state, &steps, git)?);
-        for step in steps {
-            match step.apply(Path::new(&self.root)) {
-                Ok(()) if step.wanted.stamp == Stamp::Missing => report.deleted.push(step.file),
-                Ok(()) => report.restored.push(step.file),
-                Err(cause) => {
-                    report.skipped.push(Skipped { file: step.file, reason: cause.to_string() })
-                }
-            }
-        }
-        self.recover(state);
-        state.history.revert(!is_undoing);
-        self.forget_oldest(state, git, self.settings()?.max_checkpoints.0.max(1));
-        Ok(report)
-    }
-
-    /// Saves what `steps` will overwrite, and that they are about to, before any is taken.
-    fn back_up(&self, state: &mut State, steps: &[Step], git: Git<'_>) -> Result<String> {
-        let mut backup =
-            self.draft("backup", "backups", "before a rollback", state.journal.advance());
-        let files: Vec<_> = steps
-            .iter()
-            .map(|it| (it.file.as_str(), it.present.stamp, it.present.bytes.as_slice()))
-            .collect();
-        backup.commit = checkpoint::commit_files(git, &files, &backup.reference)?;
-        for Step { file, present, wanted, .. } in steps {
-            let new_folders = folders_above(file).take_while(|it| !self.path(it).is_dir()).count();
-            state.journal.record(file, Some(present.stamp), wanted.stamp, new_folders);
-        }
-        let id = backup.id.clone();
-        state.backups.push(backup);
-        state.is_rolling_back = true;
-        self.store.save(state)?;
-        Ok(id)
-    }
-
-    /// Ends a rollback, also one that was killed: the steps that were not taken leave the journal.
-    pub(super) fn recover(&self, state: &mut State) {
-        if !std::mem::take(&mut state.is_rolling_back) {
-            return;
-        }
-        let epoch = state.journal.epoch;
-        state.journal.writes.retain(|write| {
-            let path = self.path(&write.file);
-            write.epoch != epoch || {
-                rollback::remove_draft(&path);
-                Some(Stamp::of(&path)) != write.before
-            }
-        });
-        state.journal.advance();
+        self.migrate()?;
+        Ok(self.timeline()?.marks().into_iter().map(|mark| mark.checkpoint).collect())
     }
 
     /// Why a rollback that the policy asks for is not automatic. Any untrusted file counts, since
@@ -246,9 +137,8 @@ impl Breaker<'_> {
 
     /// Rolls back, or proposes to, when the breaker has opened.
     pub(super) fn retreat(&self, state: &mut State) -> Result<Retreat> {
-        let current = state.checkpoints.last().filter(|it| it.epoch >= state.baseline);
-        let checkpoint = match (self.git(), current) {
-            (Ok(_), Some(checkpoint)) => checkpoint.id.clone(),
+        let checkpoint = match (self.in_repository(), self.way_back(state)) {
+            (Ok(_), Some(mark)) => mark.checkpoint.id,
             (Err(cause), _) => return Ok(Retreat::Unavailable { reason: cause.to_string() }),
             (_, None) => {
                 return Ok(Retreat::Unavailable {
@@ -256,7 +146,7 @@ impl Breaker<'_> {
                 });
             }
         };
-        let (files, mut withheld) = (state.touched(), self.awaits_trust()?);
+        let (files, mut withheld) = (self.touched(state), self.awaits_trust()?);
         if self.settings()?.auto_rollback.0 > 0 && withheld.is_none() && !files.is_empty() {
             match self.roll_back(state, None) {
                 Ok(rollback) => return Ok(Retreat::Done(rollback)),

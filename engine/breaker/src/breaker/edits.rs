@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use tg_base::paths;
 use tg_judge::Finding;
-use tg_snapshot::journal::SessionKey;
-use tg_snapshot::stamp::Stamp;
+use tg_snapshot::{Author, Change, Gap, Intent, Named, SessionKey, Timeline, Version};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Breaker;
 use super::checkpoints::CheckpointReason;
-use crate::announcement::Announcement;
+use crate::announcement::{self, Announcement};
 use crate::dead_end::DeadEnd;
 use crate::edit::{Churn, Edit, line_hashes, sides_of_diff};
 use crate::error::{Error, Result};
@@ -23,6 +22,8 @@ use crate::run::is_run_output;
 use crate::settings::CodeLists;
 use crate::state::{Head, State};
 
+/// What the timeline calls a write that the agent reports itself.
+const REPORTED: &str = "a reported edit";
 const MAX_SESSIONS: usize = 8;
 /// After this long a pause, the user has likely worked on the files, so an edit counts as a first.
 const PAUSE_MS: i64 = 60 * 60 * 1000;
@@ -86,6 +87,9 @@ impl Breaker<'_> {
         let head = self.store.head();
         let is_warned_now = can_warn && head.gauge(self.session).owes_warning();
         let mut fault = None;
+        if is_first(&head) {
+            fault = self.migrate().err();
+        }
         if is_first(&head) || is_warned_now {
             self.update(|state| {
                 state.track.gauge.warned |= is_warned_now;
@@ -93,12 +97,13 @@ impl Breaker<'_> {
                     fault = self
                         .begin(state, session)
                         .err()
-                        .filter(|it| !matches!(it, Error::NoRepository));
+                        .filter(|it| !matches!(it, Error::NoRepository))
+                        .or(fault.take());
                 }
                 Ok(())
             })?;
         }
-        for snapshot in files.iter().filter_map(|file| self.snapshot(file)) {
+        for snapshot in files.iter().map(|file| self.snapshot(file)) {
             let line = line.map(|it| xxh3_64(it.as_bytes()));
             self.store.announce(&Announcement { line, session: self.session, ..snapshot })?;
         }
@@ -111,7 +116,7 @@ impl Breaker<'_> {
         keep_last(&mut state.head.sessions, MAX_SESSIONS);
         self.store.announced_within(Duration::ZERO);
         // The edits of an open problem are still the ones to take back.
-        if state.all().all(|it| it.streaks.is_empty()) || state.touched().is_empty() {
+        if state.all().all(|it| it.streaks.is_empty()) || self.touched(state).is_empty() {
             self.take_checkpoint(
                 state,
                 "before the agent's first edit",
@@ -121,8 +126,19 @@ impl Breaker<'_> {
         Ok(())
     }
 
-    fn snapshot(&self, file: &str) -> Option<Announcement> {
-        Announcement::take(Path::new(&self.root), self.repo.as_ref(), file)
+    fn snapshot(&self, file: &str) -> Announcement {
+        let newest = || self.timeline().ok()?.steps().next().map(|step| step.number);
+        let step = self.path(file).is_dir().then(|| newest().unwrap_or(0));
+        Announcement { step, ..Announcement::take(Path::new(&self.root), file) }
+    }
+
+    /// Keeps `file` before a write that no hook will see.
+    pub fn keep_file(&self, file: &str) -> Result<()> {
+        let named =
+            vec![Named { path: paths::child(&self.root, file), how: tg_policy::Change::Edit }];
+        let (key, label) = (xxh3_64(file.as_bytes()), REPORTED.to_owned());
+        let intent = Intent { key, agent: key, label, named, is_tool: true, ..Intent::default() };
+        Ok(self.timeline()?.begin(intent).map(drop)?)
     }
 
     /// Forgets that `files` were announced, since the write has failed.
@@ -160,53 +176,86 @@ impl Breaker<'_> {
     /// them only when the line ends, after the run that they belong before.
     pub fn complete_command_line(&self) -> Result<Option<Edited>> {
         let mut announced = self.store.announced_within(SAME_LINE);
+        if !announced.is_empty() {
+            self.timeline()?.catch_up()?;
+        }
         announced.retain(|it| {
             it.line.is_some()
                 && self.session.is_none_or(|own| it.session == Some(own))
-                && self.snapshot(&it.path).is_some_and(|now| now.files != it.files)
+                && !self.changed(it).is_empty()
         });
         self.complete(&announced.iter().map(|it| it.path.as_str()).collect::<Vec<_>>())
     }
 
-    /// Journals the files that differ from `before`, but for those that another of `all` is nearer to.
+    /// The files at or below the path of `before` that have changed since.
+    fn changed(&self, before: &Announcement) -> BTreeSet<String> {
+        let mut files = BTreeSet::new();
+        if announcement::read(&self.path(&before.path)).0 != before.stamp {
+            files.insert(before.path.clone());
+        }
+        if let Some((number, timeline)) = before.step.zip(self.timeline().ok()) {
+            let steps = timeline.steps().take_while(|step| step.number > number);
+            let named = steps.flat_map(|step| step.changes).filter(|it| {
+                it.author == Author::Named && it.is_of_file() && it.before != it.after
+            });
+            files.extend(
+                named.map(|it| it.path).filter(|it| Path::new(it).starts_with(&before.path)),
+            );
+        }
+        files
+    }
+
+    /// Measures the edits since `before`, but for those that another of `all` is nearer to.
     fn compare(
         &self,
         before: &Announcement,
         all: &[Announcement],
         lists: &CodeLists,
-        state: &mut State,
+        state: &State,
     ) -> Vec<(Edit, Churn)> {
-        let is_folder = self.path(&before.path).is_dir();
-        let Some(after) =
-            (if is_folder { self.snapshot(&before.path) } else { Some(Announcement::default()) })
-        else {
-            return Vec::new();
-        };
-        let files: BTreeSet<_> =
-            before.files.keys().chain(after.files.keys()).chain([&before.path]).collect();
         let is_nearer = |other: &Announcement, file: &str| {
             other.path.len() > before.path.len() && Path::new(file).starts_with(&other.path)
         };
-        let mut changes = Vec::new();
-        for file in files.into_iter().filter(|file| !all.iter().any(|it| is_nearer(it, file))) {
-            let ((stamp, bytes), old) = (Stamp::read(&self.path(file)), before.stamp(file));
-            if stamp == old {
-                continue;
-            }
-            state.journal.record(file, Some(old), stamp, before.new_folders(file));
+        let files = self.changed(before).into_iter();
+        let edit = |file: String| {
             // The lines of the files in a directory are not known.
-            let (lines, bytes) =
-                if *file == before.path { (&*before.lines, &*bytes) } else { Default::default() };
-            changes.push(Edit::between(
-                file,
-                lines,
-                bytes,
-                &state.track.prints,
-                lists,
-                &self.policy,
-            ));
-        }
-        changes
+            let (lines, bytes) = match file == before.path {
+                true => (&*before.lines, announcement::read(&self.path(&file)).1),
+                false => Default::default(),
+            };
+            Edit::between(&file, lines, &bytes, &state.track.prints, lists, &self.policy)
+        };
+        files.filter(|file| !all.iter().any(|it| is_nearer(it, file))).map(edit).collect()
+    }
+
+    /// Puts a reported write to `file` in the timeline, unless a hook has. Gives the session of that
+    /// hook, and what the file held before if the write is news.
+    fn add_to_timeline(
+        &self,
+        timeline: &Timeline,
+        state: &State,
+        file: &str,
+    ) -> Result<(SessionKey, Option<Vec<u8>>)> {
+        timeline.end(SessionKey::UNKNOWN, xxh3_64(file.as_bytes()), false)?;
+        let (mark, after) = (self.way_back(state), timeline.version_of(file)?);
+        let since = mark.as_ref().map_or(state.passed_at, |it| it.number);
+        let last = timeline.steps().take_while(|step| step.number > since).find_map(|step| {
+            step.differences()
+                .find(|it| it.path == file && it.is_of_file())
+                .map(|it| (step.session, it.after.clone()))
+        });
+        let before = match (last, mark) {
+            (Some((session, known)), _) if known == after => return Ok((session, None)),
+            (Some((_, known)), _) => Some(known),
+            (None, Some(mark)) => timeline.versions_at(&mark, &[file].into())?.remove(file),
+            (None, None) => None,
+        };
+        let before = before.unwrap_or(Version::Unkept(Gap::Late, 0));
+        let text = timeline.content(&before)?;
+        let change = Change { path: file.to_owned(), before, after, ..Change::default() };
+        let changes = Vec::from_iter((change.before != change.after).then_some(change));
+        timeline.record(REPORTED, SessionKey::UNKNOWN, false, changes)?;
+        Ok((SessionKey::UNKNOWN, Some(text)))
     }
 
     /// Records a write to `file` that the agent reports itself.
@@ -225,31 +274,16 @@ impl Breaker<'_> {
         };
         let edited = self.update(|state| {
             let (snapshot, (stamp, bytes)) =
-                (self.store.redeem(file), Stamp::read(&self.path(file)));
-            // A hook may have recorded this very write.
-            let journaled = state
-                .journal
-                .writes
-                .iter()
-                .rfind(|it| it.file == file && it.epoch >= state.baseline);
-            let before = snapshot.as_ref().map(|it| it.stamp(file));
-            let is_new = before.or(journaled.map(|it| it.after)) != Some(stamp);
-            let journaled = journaled.filter(|it| it.after == stamp);
-            let author = journaled.and_then(|it| it.authors.last().copied());
-            self.record_in(state, author.unwrap_or_default());
-            let lines = match (&sides, &snapshot) {
+                (self.store.redeem(file), announcement::read(&self.path(file)));
+            let added = self.timeline().ok().map(|it| self.add_to_timeline(it, state, file));
+            let (author, earlier) = added.transpose()?.unwrap_or_default();
+            let is_new = snapshot.as_ref().map_or(earlier.is_some(), |it| it.stamp != stamp);
+            self.record_in(state, author);
+            let lines = match (&sides, snapshot) {
                 (Some((old, _)), _) => line_hashes(old.as_bytes()),
-                (None, Some(snapshot)) => snapshot.lines.clone(),
-                (None, None) => line_hashes(&self.at_checkpoint(state, file).unwrap_or_default()),
+                (None, Some(snapshot)) => snapshot.lines,
+                (None, None) => line_hashes(&earlier.unwrap_or_default()),
             };
-            if is_new {
-                state.journal.record(
-                    file,
-                    before,
-                    stamp,
-                    snapshot.map_or(0, |it| it.new_folders(file)),
-                );
-            }
             let after =
                 sides.as_ref().and_then(|(_, new)| new.as_deref()).map_or(&*bytes, str::as_bytes);
             let lists = self.policy.settings()?;
@@ -259,7 +293,7 @@ impl Breaker<'_> {
             self.conclude(state, counts.then_some(change).into_iter().collect())
         })?;
         // The next edit may come unannounced.
-        self.snapshot(file).map(|snapshot| self.store.announce(&snapshot)).transpose()?;
+        self.store.announce(&self.snapshot(file))?;
         Ok(edited)
     }
 
@@ -294,7 +328,8 @@ impl Breaker<'_> {
             let (sign, signs) = (is_rework.then_some(Sign::Rework), track.signs);
             track.signs += u64::from(is_rework);
             // To take a bad edit back entirely is no oscillation, unless the next run says so.
-            let flip_flop = flip_flop.filter(|file| state.touched().contains(file));
+            let flip_flop =
+                flip_flop.filter(|file| self.is_rehearsal() || self.touched(state).contains(file));
             let gauge = Gauge { flip_flop, ..state.track.gauge.clone() };
             effects.extend(self.hear(&Measures {
                 gauge,

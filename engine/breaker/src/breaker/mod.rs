@@ -4,6 +4,8 @@ pub mod edits;
 pub mod runs;
 
 mod checkpoints;
+mod migration;
+mod rollback;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -13,7 +15,7 @@ use std::time::{Duration, Instant};
 use tg_judge::{Finding, Judge};
 use tg_policy::{Decision, Policy, SettingsError};
 use tg_repo::Repo;
-use tg_snapshot::journal::SessionKey;
+use tg_snapshot::{SessionKey, Timeline};
 
 use crate::dead_end::DeadEnd;
 use crate::error::{Error, Result};
@@ -43,7 +45,7 @@ pub struct Breaker<'j> {
     root: String,
     repo: Option<Repo>,
     store: Store,
-    scratch: PathBuf,
+    timeline: OnceCell<Option<Timeline>>,
     deadline: Option<Instant>,
     /// Whom it acts for. With none, it reports on the gravest session and resets them all.
     session: Option<SessionKey>,
@@ -54,7 +56,7 @@ impl<'j> Breaker<'j> {
     pub fn new(judge: &'j Judge, policy: Rc<Policy>, root: &str) -> Result<Self> {
         let machine = judge.library().machine();
         let store = Store::of(root, machine)?;
-        let (repo, scratch) = (expiry::repository_at(root, machine), store.scratch());
+        let repo = expiry::repository_at(root, machine);
         Ok(Self {
             judge,
             policy,
@@ -62,7 +64,7 @@ impl<'j> Breaker<'j> {
             root: root.to_owned(),
             repo,
             store,
-            scratch,
+            timeline: OnceCell::new(),
             deadline: None,
             session: None,
         })
@@ -170,14 +172,13 @@ impl<'j> Breaker<'j> {
         let mut state = self.load()?;
         let is_first_today = state.head.active / DAY_MS != now() / DAY_MS;
         state.root.clone_from(&self.root);
-        self.recover(&mut state);
         let outcome = change(&mut state)?;
         state.head.active = now();
         state.settle(self.settings()?);
         self.store.save(&mut state)?;
         drop(lock);
         if is_first_today {
-            expiry::forget_idle_projects(self.judge.library().machine(), self.deadline());
+            expiry::forget_idle_projects(self.judge.library().machine());
         }
         Ok(outcome)
     }
@@ -292,7 +293,12 @@ impl<'j> Breaker<'j> {
         if self.store.load()?.is_none() {
             warnings.push("the breaker's state was damaged, so it starts afresh".to_owned());
         }
-        Ok(Status::of(&self.load()?, self.repo.is_some(), warnings, self.settings()?))
+        let unmoved = self.migrate().err();
+        warnings.extend(unmoved.map(|cause| format!("older checkpoints cannot be moved: {cause}")));
+        let state = self.load()?;
+        let (touched, checkpoint) =
+            (self.touched(&state), self.way_back(&state).map(|it| it.checkpoint));
+        Ok(Status::of(&state, touched, checkpoint, self.repo.is_some(), warnings, self.settings()?))
     }
 
     /// The newest `count` dead ends, newest first.

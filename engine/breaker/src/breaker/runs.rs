@@ -7,7 +7,7 @@ use serde::Serialize;
 use tg_judge::{Call, Finding, Range, Request};
 use tg_policy::{Class, Decision, EventKind};
 use tg_shell::Dialect;
-use tg_snapshot::checkpoint::Checkpoint;
+use tg_snapshot::Checkpoint;
 use tg_trim::{Analysis, Budget, Profiles, Setting};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -191,8 +191,8 @@ impl Breaker<'_> {
         if state.tracks.iter().any(|it| it.gauge.circuit() == Circuit::Open) {
             return Ok(ran);
         }
-        let taken =
-            self.take_checkpoint(state, &format!("`{name}` passed"), CheckpointReason::Pass);
+        let occasion = CheckpointReason::Pass(run.cured());
+        let taken = self.take_checkpoint(state, &format!("`{name}` passed"), occasion);
         let fault = taken.as_ref().err().filter(|it| !matches!(it, Error::NoRepository));
         Ok(Ran { checkpoint_fault: fault.map(Error::to_string), checkpoint: taken.ok(), ..ran })
     }

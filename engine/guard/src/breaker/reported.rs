@@ -55,7 +55,7 @@ pub fn guard_edit(breaker: &Breaker<'_>, file: &str, harness: &str) -> Result<Gu
     let refusal = verdict.finding.iter().filter(|finding| finding.decision.refuses());
     let mut reasons: Vec<_> = refusal.chain(notes).map(Finding::message).collect();
     if allowed {
-        let fault = breaker.announce(&[&file], None, true)?;
+        let fault = breaker.announce(&[&file], None, true)?.or(breaker.keep_file(&file).err());
         reasons.extend(fault.map(|cause| format!("No checkpoint was taken: {cause}.")));
     }
     let (decision, reason) = match reasons.join("\n") {

@@ -1,0 +1,65 @@
+//! The `undo.*` facts.
+
+use tg_breaker::brief;
+use tg_judge::{FactQuery, FactSource, FactValue, Judge, Request};
+use tg_policy::Fact;
+use tg_snapshot::SessionKey;
+
+use super::{MAX_LABEL_CHARACTERS, runs_undo, timeline_for};
+
+/// Tells rules whose work a call would discard or take back.
+pub struct UndoFacts<'f> {
+    pub judge: &'f Judge,
+    pub session: Option<SessionKey>,
+}
+
+impl UndoFacts<'_> {
+    fn is_own_work(&self, query: &FactQuery<'_>) -> Option<bool> {
+        let (session, path, how) = (self.session?, query.path()?, query.change()?);
+        let timeline = timeline_for(self.judge, query.call(), query.policy(), query.project())?;
+        timeline.is_own_work(session, path, how).ok()
+    }
+
+    fn undoes_others(&self, query: &FactQuery<'_>) -> Option<bool> {
+        let timeline = timeline_for(self.judge, query.call(), query.policy(), query.project())?;
+        let session = self.session.unwrap_or_default();
+        let numbers = Vec::from_iter(query.arguments().filter_map(|word| word.parse::<u64>().ok()));
+        if !numbers.is_empty() {
+            let mut steps = numbers.into_iter().filter_map(|number| timeline.step(number));
+            return Some(steps.any(|step| step.session != session));
+        }
+        // With no id it takes this session's last call, if it can tell who has started it.
+        let is_known = matches!(query.call().requests.as_slice(), [Request::Shell { command, .. }]
+            if runs_undo(&brief(command, MAX_LABEL_CHARACTERS, query.policy())));
+        Some(!is_known && timeline.steps().any(|step| step.session != session))
+    }
+}
+
+impl FactSource for UndoFacts<'_> {
+    fn value_of(&self, fact: Fact, query: &FactQuery<'_>) -> Option<FactValue> {
+        let value = match fact {
+            Fact::UndoOwnWork => self.is_own_work(query),
+            Fact::UndoOthers => self.undoes_others(query),
+            _ => return None,
+        };
+        Some(FactValue::Bool(value == Some(true)))
+    }
+}
+
+/// What keeping the work of one call has come to.
+pub struct Told {
+    pub vanished: Vec<String>,
+    pub command: String,
+    pub unkept: Vec<String>,
+}
+
+impl FactSource for Told {
+    fn value_of(&self, fact: Fact, _: &FactQuery<'_>) -> Option<FactValue> {
+        Some(FactValue::Texts(match fact {
+            Fact::UndoVanished => self.vanished.clone(),
+            Fact::UndoCommand => vec![self.command.clone()],
+            Fact::UndoUnkept => self.unkept.clone(),
+            _ => return None,
+        }))
+    }
+}
