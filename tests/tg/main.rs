@@ -50,5 +50,7 @@ mod teams;
 mod terminal;
 mod tokens;
 mod understanding;
+#[cfg(unix)]
+mod undo;
 mod version;
 mod workspace;

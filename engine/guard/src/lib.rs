@@ -43,6 +43,7 @@ mod question;
 mod reading;
 mod reply;
 mod session;
+mod undo;
 
 pub use breaker::{MORE_LOG, reported};
 pub use commit::rejects_commit;
@@ -54,3 +55,4 @@ pub use reading::{Reader, Refused};
 pub use tg_base::Machine;
 pub use tg_judge::{Call, Finding, Request, ToolStatus, Verdict};
 pub use tg_policy::{Builtin, Decision, EventKind};
+pub use undo::runs_undo;

@@ -8,11 +8,12 @@ use std::time::UNIX_EPOCH;
 use tg_policy::Change as How;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::calls::Open;
 use crate::git::Kind;
 use crate::state::State;
 use crate::step::{Area, Author, Change, Intent, Named};
 use crate::store::{OPEN, STEPS};
-use crate::timeline::{Open, Timeline};
+use crate::timeline::Timeline;
 use crate::version::{Version, covers};
 
 /// Whether doing what `named` says can have made `change`.
@@ -22,7 +23,10 @@ fn explains(named: &Named, change: &Change, before: &State, after: &State) -> bo
     covers(&named.path, &change.path)
         && match named.how {
             _ if change.area == Area::Index => matches!(named.how, How::Restore | How::Reset),
-            How::Create => before.whole.contains(&named.path),
+            How::Create => {
+                let is_made_folder = matches!(change.after, Version::Folder(_));
+                before.whole.contains(&named.path) || is_made_folder
+            }
             How::Permissions => {
                 change.before.blob() == change.after.blob()
                     && change.before != Version::Missing

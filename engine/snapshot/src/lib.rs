@@ -5,6 +5,7 @@
 //! nothing until a call changes it. Content is kept as git objects in the user's state directory.
 
 mod blame;
+mod calls;
 mod checkpoint;
 mod committed;
 mod compare;
@@ -26,6 +27,7 @@ mod timeline;
 mod vanished;
 mod version;
 
+pub use calls::News;
 pub use checkpoint::{Checkpoint, Mark, merged};
 pub use error::{Error, Result};
 pub use plan::{Left, Plan, Wish};
@@ -33,5 +35,5 @@ pub use prune::Usage;
 pub use restore::Restored;
 pub use settings::Settings;
 pub use step::{Area, Author, Change, Intent, Named, SessionKey, Step};
-pub use timeline::{News, Timeline};
+pub use timeline::Timeline;
 pub use version::{Gap, Version};

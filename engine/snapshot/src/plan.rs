@@ -184,6 +184,9 @@ impl Timeline {
             if present == wanted || is_beside_left || is_out_of_reach || is_conflict {
                 continue;
             }
+            // A folder comes and goes with the files in it.
+            let is_as_left =
+                present == after || area == Area::File && present.is_blank() && after.is_blank();
             let objection = match (&wanted, &present) {
                 (Version::Unkept(gap, _), _) | (_, Version::Unkept(gap, _)) => {
                     Some((gap.reason(), false))
@@ -196,7 +199,7 @@ impl Timeline {
                     Some((CHECKED_OUT, false))
                 }
                 _ if force => None,
-                _ if present != after || area == Area::Ref && path == HEAD && !is_in_place => {
+                _ if !is_as_left || area == Area::Ref && path == HEAD && !is_in_place => {
                     Some((CHANGED_SINCE, true))
                 }
                 _ if !author.is_call() => Some((NOT_OWN, true)),

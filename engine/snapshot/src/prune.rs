@@ -9,10 +9,11 @@ use serde::Serialize;
 use tg_base::Machine;
 use tg_base::file::entries;
 
+use crate::calls::Open;
 use crate::state::State;
 use crate::step::Step;
 use crate::store::{BLOCK_BYTES, Lock, MARKS, OPEN, PACKS, SEEN, SETTLED, STEPS, Store};
-use crate::timeline::{Open, Timeline};
+use crate::timeline::Timeline;
 use crate::version::Version;
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
@@ -74,7 +75,7 @@ impl Timeline {
     pub(crate) fn prune_if_due(&self, lock: &mut Lock<'_>) {
         let (most, tally) = (self.settings.max_bytes, &mut lock.tally);
         let is_new_day = (self.now - tally.pruned).abs() > DAY_MS;
-        if !is_new_day && tally.bytes + self.store.added.get() <= most {
+        if most == 0 || !is_new_day && tally.bytes + self.store.added.get() <= most {
             return;
         }
         let days = i64::try_from(self.settings.days).unwrap_or(i64::MAX);

@@ -52,6 +52,7 @@ impl Timeline {
             session,
             label: label.to_owned(),
             is_undo: true,
+            is_unfinished: true,
             changes: changes.clone(),
             ..Step::default()
         };
@@ -82,6 +83,7 @@ impl Timeline {
             }
             false
         });
+        step.is_unfinished = false;
         step.undid = undoes.filter(|_| left.len() == planned);
         // The step as it was planned is good enough to undo.
         _ = self.save(&step);

@@ -81,6 +81,8 @@ pub struct Step {
     pub changes: Vec<Change>,
     /// Whether it is an undo or a rollback.
     pub is_undo: bool,
+    /// Whether that was cut short, so that some of its changes were never made.
+    pub is_unfinished: bool,
     /// The step that it has taken back in full.
     pub undid: Option<u64>,
 }

@@ -323,8 +323,8 @@ fn scripts_are_rolled_back_but_not_what_the_command_cannot_have_done() {
     for command in [
         "mkdir -p src && ./build.sh",
         "chmod -R u+w src; sleep 9",
-        "git restore . && make",
-        "git clean -fd; make",
+        "git restore . && ./serve",
+        "git clean -fd; ./serve",
     ] {
         let sandbox = project();
         sandbox.shell(command);

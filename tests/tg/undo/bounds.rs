@@ -3,7 +3,10 @@
 use super::*;
 
 fn objects(sandbox: &Sandbox) -> usize {
-    bash(sandbox, &format!("find '{}/objects' -type f", store(sandbox).display())).stdout.lines().count()
+    bash(sandbox, &format!("find '{}/objects' -type f", store(sandbox).display()))
+        .stdout
+        .lines()
+        .count()
 }
 
 #[test]
@@ -26,7 +29,8 @@ fn the_oldest_steps_go_when_the_store_is_full() {
         sandbox.write("data.bin", Vec::from_iter((0..60_000).map(|_| random.u8(..))));
         call.end();
     }
-    let bytes = sandbox.tg(&["status", "--json"]).json()["undo"]["project"]["bytes"].as_u64().unwrap();
+    let bytes =
+        sandbox.tg(&["status", "--json"]).json()["undo"]["project"]["bytes"].as_u64().unwrap();
     assert!((120_000..500_000).contains(&bytes) && steps(&sandbox).len() < 8, "{bytes}");
     assert_eq!(undo(&sandbox, &[])["restored"], json!(["data.bin"]));
 }
@@ -44,7 +48,10 @@ fn old_steps_go_but_a_backup_stays_until_a_purge_that_names_it() {
     assert_eq!(sandbox.tg(&["breaker", "rollback", backup.as_str().unwrap()]).code, 0);
     assert_eq!(sandbox.read("notes.md"), "agent");
     let told = sandbox.tg(&["uninstall", "--purge", "--dry-run"]).stdout;
-    assert!(told.contains(&format!("Would delete the rollback backup {}", backup.as_str().unwrap())), "{told}");
+    assert!(
+        told.contains(&format!("Would delete the rollback backup {}", backup.as_str().unwrap())),
+        "{told}"
+    );
 }
 
 #[test]
@@ -64,6 +71,9 @@ fn a_store_that_fails_or_no_time_is_reported_and_blocks_nothing() {
     broken.user_policy("on_error = 'deny'").write("~/.local/state/token-guard/undo-v1", "a file");
     hurried.user_policy("limits.undo_wait_ms = 0");
     for answer in [broken, hurried].map(|it| it.shell("make")) {
-        assert!(answer.decision() == "pass" && answer.stdout.contains("work-not-kept"), "{answer:?}");
+        assert!(
+            answer.decision() == "pass" && answer.stdout.contains("work-not-kept"),
+            "{answer:?}"
+        );
     }
 }

@@ -12,7 +12,10 @@ fn work_that_vanishes_is_told_of_and_the_command_brings_it_back() {
     let before = tree(&sandbox);
     let answer = make(sandbox.write("dist/app.js", "built"), "git clean -fdxq; : > src/edited.js");
     let (told, shown) = (answer.context(), answer.json()["systemMessage"].to_string());
-    assert!(told.contains(".env, notes.md, src/edited.js") && shown.contains("notes.md"), "{answer:?}");
+    assert!(
+        told.contains(".env, notes.md, src/edited.js") && shown.contains("notes.md"),
+        "{answer:?}"
+    );
     let command = told.split('`').nth(1).unwrap();
     assert_eq!(sandbox.shell(command).verdict(), "pass");
     assert_eq!(sandbox.tg(&command.split(' ').skip(1).collect::<Vec<_>>()).code, 0);
@@ -52,7 +55,12 @@ fn a_read_only_call_keeps_nothing_and_any_other_does() {
         sandbox.shell(command);
         assert!(!is_kept(), "{command}");
     }
-    for command in ["sed -n 'w out' notes.md", "awk '{ print > \"out\" }' notes.md", "git branch -m a b", "./tool --dry-run"] {
+    for command in [
+        "sed -n 'w out' notes.md",
+        "awk '{ print > \"out\" }' notes.md",
+        "git branch -m a b",
+        "./tool --dry-run",
+    ] {
         sandbox.shell(command);
         assert!(is_kept(), "{command}");
         fs::remove_dir_all(store(&sandbox).parent().unwrap()).unwrap();
@@ -67,7 +75,10 @@ fn undos_walk_back_and_can_be_undone() {
         run(&sandbox, command);
         trees.push(tree(&sandbox));
     }
-    assert_eq!(undo(&sandbox, &["--dry-run"])["restored"], json!(["src/", "src/clean.js", "src/edited.js"]));
+    assert_eq!(
+        undo(&sandbox, &["--dry-run"])["restored"],
+        json!(["src/", "src/clean.js", "src/edited.js"])
+    );
     assert_eq!(tree(&sandbox), trees[2]);
     undo(&sandbox, &[]);
     assert_eq!(tree(&sandbox), trees[1]);
@@ -95,7 +106,10 @@ fn a_file_that_changed_again_is_left_unless_forced_and_is_then_kept() {
 fn what_a_call_names_comes_back_outside_the_project_and_without_git() {
     let sandbox = Sandbox::new();
     fs::remove_dir_all(sandbox.path(".git")).unwrap();
-    sandbox.write("data/a/b.csv", "rows").write("~/docs/deep/cv.txt", "cv").write("~/.profile", "mine");
+    sandbox
+        .write("data/a/b.csv", "rows")
+        .write("~/docs/deep/cv.txt", "cv")
+        .write("~/.profile", "mine");
     run(&sandbox, "rm -r data ~/docs; echo x > ~/.profile");
     assert_eq!(skipped(&undo(&sandbox, &[])), [""; 0]);
     let files = ["data/a/b.csv", "~/docs/deep/cv.txt", "~/.profile"];

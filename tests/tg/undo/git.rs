@@ -16,7 +16,12 @@ fn what_git_took_comes_back_even_after_it_is_pruned() {
         let sandbox = Sandbox::new();
         sandbox.write("a", "1").commit().git(&["checkout", "-qb", "spike"]);
         sandbox.write("idea", "spike").commit().git(&["checkout", "-q", "main"]);
-        sandbox.write("a", "2").write("b", "2").commit().write("b", "stashed").git(&["stash", "-q"]);
+        sandbox
+            .write("a", "2")
+            .write("b", "2")
+            .commit()
+            .write("b", "stashed")
+            .git(&["stash", "-q"]);
         sandbox.write("a", "staged").git(&["add", "a"]);
         let before = everything(sandbox.write("a", "unstaged"));
         run(&sandbox, command);
@@ -51,7 +56,11 @@ fn nothing_is_put_in_the_repository_and_the_store_is_one_that_git_reads() {
     sandbox.tg(&["breaker", "checkpoint"]);
     assert_eq!(files(), before);
     let (store, all) = (store(&sandbox), "--batch-all-objects");
-    assert!(sandbox.git(&["--git-dir", store.to_str().unwrap(), "cat-file", "--batch", all]).contains("my notes"));
+    assert!(
+        sandbox
+            .git(&["--git-dir", store.to_str().unwrap(), "cat-file", "--batch", all])
+            .contains("my notes")
+    );
     assert_eq!(store.metadata().unwrap().mode() & 0o777, 0o700);
 }
 
@@ -62,7 +71,11 @@ fn no_command_of_the_repositorys_runs_and_bytes_come_back_whatever_its_attribute
         sandbox.git(&["config", key, "touch ~/ran; tr a-z n-za-m"]);
     }
     sandbox.write(".gitattributes", "*.x filter=x\n*.txt text ident\n*.bat eol=crlf\n");
-    sandbox.write("clean.x", "plain\n").write("dirty.x", "old\n").write("run.bat", "a\r\n").commit();
+    sandbox
+        .write("clean.x", "plain\n")
+        .write("dirty.x", "old\n")
+        .write("run.bat", "a\r\n")
+        .commit();
     sandbox.write("dirty.x", "new\n").write("dos.txt", "$Id: 1 $\r\nb\n");
     sandbox.git(&["config", "core.fsmonitor", "touch ~/ran"]);
     fs::remove_file(sandbox.path("~/ran")).unwrap();

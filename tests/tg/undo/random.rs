@@ -11,7 +11,8 @@ use super::*;
 use crate::sandbox::TG;
 
 const FOLDERS: [&str; 4] = [".", "src", "src/deep er", "docs"];
-const NAMES: [&[u8]; 7] = [b"a.js", b"b c.txt", b"-n", "ü😀".as_bytes(), b"new\nline", b"\xff.bin", b"x.db"];
+const NAMES: [&[u8]; 7] =
+    [b"a.js", b"b c.txt", b"-n", "ü😀".as_bytes(), b"new\nline", b"\xff.bin", b"x.db"];
 const COMMANDS: [&str; 16] = [
     "git reset -q --hard",
     "git reset -q --hard HEAD~1",
@@ -41,8 +42,10 @@ fn scatter(sandbox: &Sandbox, random: &mut Rng, modes: &[u32]) {
         if random.u8(..6) == 0 {
             symlink(format!("nowhere-{}", random.u64(..)), path).unwrap();
         } else {
-            fs::write(&path, Vec::from_iter((0..random.usize(8..3000)).map(|_| random.u8(..)))).unwrap();
-            fs::set_permissions(path, PermissionsExt::from_mode(*random.choice(modes).unwrap())).unwrap();
+            fs::write(&path, Vec::from_iter((0..random.usize(8..3000)).map(|_| random.u8(..))))
+                .unwrap();
+            fs::set_permissions(path, PermissionsExt::from_mode(*random.choice(modes).unwrap()))
+                .unwrap();
         }
     }
 }
@@ -71,7 +74,11 @@ fn every_byte_comes_back() {
         for command in commands {
             // Some of them a rule would refuse if it saw them.
             let is_hidden = random.bool() || command.starts_with("find");
-            if is_hidden { make(&sandbox, command) } else { run(&sandbox, command) };
+            if is_hidden {
+                make(&sandbox, command)
+            } else {
+                run(&sandbox, command)
+            };
         }
         let after = everything(&sandbox);
         let undos = Vec::from_iter(steps(&sandbox).iter().map(|_| undo(&sandbox, &[])));
@@ -85,7 +92,8 @@ fn every_byte_comes_back() {
 
 fn many_files() -> (Sandbox, Tree) {
     let sandbox = project();
-    (0..150).for_each(|number| _ = sandbox.write(&format!("many/{number:03}"), format!("{number}")));
+    (0..150)
+        .for_each(|number| _ = sandbox.write(&format!("many/{number:03}"), format!("{number}")));
     let before = tree(&sandbox);
     (sandbox, before)
 }
@@ -93,7 +101,8 @@ fn many_files() -> (Sandbox, Tree) {
 /// Starts `tg`, and kills it as soon as `is_under_way`.
 fn kill(sandbox: &Sandbox, arguments: &[&str], input: &str, is_under_way: impl Fn() -> bool) {
     let stdin = fs::File::open(sandbox.write("~/input", input).path("~/input")).unwrap();
-    let mut child = sandbox.command(TG).args(arguments).stdin(stdin).stdout(Stdio::null()).spawn().unwrap();
+    let mut child =
+        sandbox.command(TG).args(arguments).stdin(stdin).stdout(Stdio::null()).spawn().unwrap();
     while !is_under_way() && child.try_wait().unwrap().is_none() {
         std::thread::yield_now();
     }

@@ -15,8 +15,15 @@ fn folder(sandbox: &Sandbox, kind: &str) -> String {
 
 /// The agent changed `a.txt`, which was rolled back, and then `b.txt`. Gives the refs with their commits.
 fn with_older_refs(sandbox: &Sandbox) -> String {
-    sandbox.write("a.txt", "one\n").write("b.txt", "two\n").commit().write("b.txt", "agent again\n");
-    assert_eq!(bash(sandbox, &format!("git fast-import --quiet < '{}'", sample("2/refs.export"))).code, 0);
+    sandbox
+        .write("a.txt", "one\n")
+        .write("b.txt", "two\n")
+        .commit()
+        .write("b.txt", "agent again\n");
+    assert_eq!(
+        bash(sandbox, &format!("git fast-import --quiet < '{}'", sample("2/refs.export"))).code,
+        0
+    );
     sandbox.git(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/token-guard"])
 }
 
@@ -35,7 +42,7 @@ fn refs_move_into_the_store_whole_and_under_their_old_ids() {
     let state = fs::read_to_string(sample("2/rollback.jsonl")).unwrap();
     let state = state.replace("{home}", sandbox.home.to_str().unwrap());
     sandbox.write(&format!("{}/state.jsonl", folder(&sandbox, "breaker-v1")), &state);
-    make(&sandbox, "true");
+    sandbox.shell("./tool");
     assert_eq!(sandbox.git(&["for-each-ref", "refs/token-guard"]), "");
     sandbox.git(&["gc", "--quiet", "--prune=now"]);
 
@@ -43,9 +50,14 @@ fn refs_move_into_the_store_whole_and_under_their_old_ids() {
     let all = listed(&sandbox);
     assert_eq!(all, [old["checkpoints"][0].clone(), old["backups"][0].clone()]);
     let store = store(&sandbox);
-    let in_store = |arguments: &[&str]| sandbox.git(&[&["--git-dir", store.to_str().unwrap()], arguments].concat());
+    let in_store = |arguments: &[&str]| {
+        sandbox.git(&[&["--git-dir", store.to_str().unwrap()], arguments].concat())
+    };
     assert_eq!(in_store(&["for-each-ref", "--format=%(refname) %(objectname)"]), refs);
-    assert_eq!(in_store(&["show", &format!("{}:notes.md", all[0]["ref"].as_str().unwrap())]), "untracked\n");
+    assert_eq!(
+        in_store(&["show", &format!("{}:notes.md", all[0]["ref"].as_str().unwrap())]),
+        "untracked\n"
+    );
 
     assert_eq!(rollback(&sandbox, &all[0])["restored"], json!(["b.txt"]));
     assert_eq!(rollback(&sandbox, &all[1])["restored"], json!(["a.txt"]));
@@ -72,5 +84,8 @@ fn a_timeline_with_its_steps_marks_and_open_call() {
     undo(&sandbox, &[]);
     undo(&sandbox, &[]);
     rollback(&sandbox, &listed(&sandbox)[1]);
-    assert_eq!(["last.txt", "link", "a.txt"].map(|it| sandbox.read(it)), ["last\n", "my notes\n", "agent\n"]);
+    assert_eq!(
+        ["last.txt", "link", "a.txt"].map(|it| sandbox.read(it)),
+        ["last\n", "my notes\n", "agent\n"]
+    );
 }

@@ -23,6 +23,9 @@ impl Breaker<'_> {
 
     pub(super) fn roll_back(&self, state: &mut State, id: Option<&str>) -> Result<Rollback> {
         let timeline = self.in_repository()?;
+        if timeline.settings().max_bytes == 0 {
+            return Err(Error::Refused("no work is kept, since `undo_max_bytes` is 0".to_owned()));
+        }
         timeline.catch_up()?;
         let is_named = |it: &Mark| {
             [&it.checkpoint.id, &it.checkpoint.reference].iter().any(|it| Some(it.as_str()) == id)
@@ -104,7 +107,7 @@ impl Breaker<'_> {
         let steps = Vec::from_iter(steps.take_while(|it| it.number > number));
         let (mut edits, mut authors) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         // A rollback leaves git alone, and so also the files that followed a checkout or a reset.
-        for step in steps.iter().rev().filter(|it| it.head.is_none()) {
+        for step in steps.iter().rev().filter(|it| it.head.is_none() && !it.is_unfinished) {
             for edit in step.differences().filter(|it| self.is_edit(step, it)) {
                 edits.push(edit.clone());
                 if step.session != SessionKey::UNKNOWN {

@@ -49,7 +49,7 @@ impl FactSource for UndoFacts<'_> {
 /// What keeping the work of one call has come to.
 pub struct Told {
     pub vanished: Vec<String>,
-    pub command: String,
+    pub command: Vec<String>,
     pub unkept: Vec<String>,
 }
 
@@ -57,7 +57,7 @@ impl FactSource for Told {
     fn value_of(&self, fact: Fact, _: &FactQuery<'_>) -> Option<FactValue> {
         Some(FactValue::Texts(match fact {
             Fact::UndoVanished => self.vanished.clone(),
-            Fact::UndoCommand => vec![self.command.clone()],
+            Fact::UndoCommand => self.command.clone(),
             Fact::UndoUnkept => self.unkept.clone(),
             _ => return None,
         }))

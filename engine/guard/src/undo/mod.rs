@@ -8,22 +8,22 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::time::Instant;
 
-use tg_base::text::{printable, quoted};
+use tg_base::text::printable;
 use tg_breaker::{Breaker, brief, root_of};
 use tg_judge::{Call, Evaluation, Judge, Reach, Request, Verdict};
 use tg_policy::{Change, Decision, EventKind, Policy};
 use tg_snapshot::{Intent, Named, News, SessionKey, Settings, Timeline};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub(crate) use self::facts::UndoFacts;
 use self::facts::Told;
+pub(crate) use self::facts::UndoFacts;
 use crate::event::Event;
 use crate::guard::Guard;
 use crate::outcome::contained;
 
 const MAX_LABEL_CHARACTERS: usize = 200;
-/// With more files than this, the command that brings them back undoes the whole call.
-const MAX_NAMED_FILES: usize = 8;
+/// With longer names than this, the command that brings files back undoes the whole call.
+const MAX_PATH_CHARACTERS: usize = 80;
 
 /// Whether the call with this label seems to run `tg undo`, which then acts for its session.
 pub fn runs_undo(label: &str) -> bool {
@@ -71,13 +71,16 @@ impl Keeper<'_> {
         let is_refused = verdict.finding.as_ref().is_some_and(|finding| {
             finding.decision == Decision::Deny || self.event.can.needs_approval(finding)
         });
-        if self.event.call.event.is_call() && self.evaluation.reach != Reach::Nothing && !is_refused {
+        if self.event.call.event.is_call() && self.evaluation.reach != Reach::Nothing && !is_refused
+        {
             let is_asked = verdict.finding.as_ref().is_some_and(|it| it.decision == Decision::Ask);
             self.keep(verdict, |timeline| {
                 if !timeline.exists() {
                     // Older checkpoints come before this call. `tg breaker` reports a failure.
-                    let breaker = Breaker::new(self.judge, self.evaluation.policy.clone(), timeline.root());
-                    _ = breaker.and_then(|it| it.within(timeline.settings().patience / 2).migrate());
+                    let breaker =
+                        Breaker::new(self.judge, self.evaluation.policy.clone(), timeline.root());
+                    _ = breaker
+                        .and_then(|it| it.within(timeline.settings().patience / 2).migrate());
                 }
                 timeline.begin(Intent { is_asked, ..self.intent(rewritten) })
             });
@@ -100,17 +103,26 @@ impl Keeper<'_> {
     }
 
     /// Takes `step`, and adds to `verdict` what the rules say of its news.
-    fn keep(&self, verdict: &mut Verdict, step: impl FnOnce(&Timeline) -> tg_snapshot::Result<News>) {
+    fn keep(
+        &self,
+        verdict: &mut Verdict,
+        step: impl FnOnce(&Timeline) -> tg_snapshot::Result<News>,
+    ) {
         let (call, Evaluation { policy, project, .. }) = (&self.event.call, self.evaluation);
         let notes = contained(|| {
-            let timeline = timeline_for(self.judge, call, policy, project.as_ref()?)?.at(self.event.time);
+            let timeline =
+                timeline_for(self.judge, call, policy, project.as_ref()?)?.at(self.event.time);
             let news = step(&timeline).unwrap_or_else(|cause| News {
                 unkept: vec![format!("the project's uncommitted work ({cause})")],
                 ..News::default()
             });
             let (number, vanished) = news.vanished.unwrap_or_default();
             let is_at_root = call.cwd == timeline.root();
-            let told = Told { command: command(number, &vanished, is_at_root), vanished, unkept: news.unkept };
+            let told = Told {
+                command: command(number, &vanished, is_at_root),
+                vanished,
+                unkept: news.unkept,
+            };
             let is_news = !(told.vanished.is_empty() && told.unkept.is_empty());
             is_news.then(|| tg_breaker::hear(self.judge, &call.cwd, None, &told, &[]))
         });
@@ -139,7 +151,11 @@ impl Keeper<'_> {
         let (call, evaluation) = (&self.event.call, self.evaluation);
         let named = evaluation.changes.iter().flat_map(|action| {
             let how = action.change.unwrap_or(Change::Replace);
-            action.path.iter().chain(&action.link).map(move |path| Named { path: path.clone(), how })
+            action
+                .path
+                .iter()
+                .chain(&action.link)
+                .map(move |path| Named { path: path.clone(), how })
         });
         let label = match call.requests.as_slice() {
             [Request::Shell { command, .. }] => command,
@@ -156,20 +172,22 @@ impl Keeper<'_> {
             is_tool: !call.requests.iter().any(is_command),
             is_asked: false,
             text: match call.requests.as_slice() {
-                [Request::Write { content, replaces: true, .. }] => Some(xxh3_64(content.as_bytes())),
+                [Request::Write { content, replaces: true, .. }] => {
+                    Some(xxh3_64(content.as_bytes()))
+                }
                 _ => None,
             },
         }
     }
 }
 
-/// The command that brings `files` back. Paths are typed from the working directory.
-fn command(number: u64, files: &[String], is_at_root: bool) -> String {
+/// The words of the command that brings `files` back. Paths are typed from the working directory.
+fn command(number: u64, files: &[String], is_at_root: bool) -> Vec<String> {
     let is_plain = |file: &String| file.is_ascii() && printable(file) == *file;
-    let paths = files.iter().map(|file| format!(" {}", quoted(file))).collect::<String>();
-    let is_short = files.len() <= MAX_NAMED_FILES && paths.len() <= 60;
-    match is_at_root && is_short && files.iter().all(is_plain) {
-        true => format!("tg undo {number} --{paths}"),
-        false => format!("tg undo {number}"),
+    let is_short = files.iter().map(|file| file.len() + 1).sum::<usize>() <= MAX_PATH_CHARACTERS;
+    let mut words = vec!["tg".to_owned(), "undo".to_owned(), number.to_string()];
+    if is_at_root && is_short && files.iter().all(is_plain) {
+        words.extend(["--".to_owned()].iter().chain(files).cloned());
     }
+    words
 }

@@ -60,6 +60,16 @@ impl FactQuery<'_> {
         self.0.action?.file()?.target.local(self.0.disk)
     }
 
+    /// What it does to that path.
+    pub fn change(&self) -> Option<tg_policy::Change> {
+        self.0.action?.file()?.change
+    }
+
+    /// The words of its command that are not options.
+    pub fn arguments(&self) -> impl Iterator<Item = &str> {
+        self.0.command.into_iter().flat_map(|command| command.args()).map(|word| word.text.as_str())
+    }
+
     /// The host that it reaches.
     pub fn host(&self) -> Option<&str> {
         self.0.action?.host()
