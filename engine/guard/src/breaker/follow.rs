@@ -36,6 +36,16 @@ struct Writes<'w> {
 impl Follower<'_> {
     /// Keeps the record, and adds to `verdict` what the agent should hear.
     pub fn follow(&self, verdict: &mut Verdict, is_wrapped: bool) -> Result<(), Fault> {
+        let Self { judge, event, evaluation, .. } = *self;
+        let keeper = crate::undo::Keeper { judge, event, evaluation };
+        keeper.end(verdict);
+        let rewritten = is_wrapped.then(|| self.wrapped(verdict)).flatten();
+        let followed = self.record(verdict, is_wrapped);
+        keeper.begin(verdict, rewritten.as_deref());
+        followed
+    }
+
+    fn record(&self, verdict: &mut Verdict, is_wrapped: bool) -> Result<(), Fault> {
         let trips = verdict.effects.iter().any(|effect| effect.decision == Decision::Trip);
         let is_prompt = self.event.call.event == EventKind::Prompt;
         if !(trips || is_prompt || self.facts.was_asked() || self.is_refused(verdict)) {
