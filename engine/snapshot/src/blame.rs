@@ -50,6 +50,14 @@ fn author(intent: &Intent, change: &Change, before: &State, after: &State) -> Op
     {
         return Some(Author::Named);
     }
+    // What lands in the place of a folder that was taken away cannot be told beforehand.
+    let is_removal = |it: &Named| matches!(it.how, How::Remove | How::Move);
+    let is_refilled = |old: &Named| {
+        is_removal(old) && intent.named.iter().any(|new| !is_removal(new) && covers(&old.path, &new.path))
+    };
+    if change.area == Area::File && around.clone().any(is_refilled) {
+        return Some(Author::Named);
+    }
     if !intent.is_open_ended {
         let is_near = change.area == Area::File && around.next().is_some();
         let was_work = before.files.get(&change.path).is_some_and(|it| !it.is_blank());

@@ -28,7 +28,7 @@ const COMMANDS: [&str; 16] = [
     "rm -f a.js && mkdir a.js && echo inner > a.js/inner",
     "find . -name .git -prune -o -type f -exec truncate -s 0 {} +",
     "find . -name .git -prune -o -type f -exec chmod +x {} +",
-    "cp -r docs/. src",
+    "cp -r docs/. src; rm -rf docs && mv src docs",
     "echo junk > x.db",
 ];
 
