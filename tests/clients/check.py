@@ -15,6 +15,7 @@ from breaker import breaker_loop, wrapped_runs
 from clients import CLIENTS
 from routes import POLICY, USER_POLICY
 from session import Checks, Session, Transcript, install, shell
+from undo import undo
 from wire import Json
 
 
@@ -167,6 +168,7 @@ SCENARIOS: list[tuple[Callable[[Session], Checks], tuple[str, ...]]] = [
     (routes.own_deny_rules, ("claude", "copilot")),
     (routes.failing_closed, ("claude", "codex", "opencode-1")),
     (probe.context, ("claude", "codex", "gemini", "copilot")),
+    (undo, tuple(CLIENTS)),
     (breaker_loop, ("claude",)),
     (wrapped_runs, ("claude",)),
 ]

@@ -299,7 +299,8 @@ facts! {
     UndoOwnWork "undo.own_work" one Bool, FILES, Git, "Whether this session alone wrote all the uncommitted work at or below the path, and `tg undo` could bring it back.";
     UndoOthers "undo.others" one Bool, RUN, Read, "Whether the command names a step of `tg undo --list` that is not this session's own.";
     UndoVanished "undo.vanished" many Text, RESULT, Free, "The uncommitted work that a call destroyed without naming it. It and the facts below are there only for `note` rules.";
-    UndoCommand "undo.command" one Text, RESULT, Free, "The command that brings that work back.";
+    UndoId "undo.id" one Number, RESULT, Free, "The id that `tg undo` takes for that call.";
+    UndoPaths "undo.paths" many Text, RESULT, Free, "Those files as `tg undo` takes them, if they are few enough to name in a command.";
     UndoUnkept "undo.unkept" many Text, RESULT, Free, "What could not be kept before a call, each with the reason.";
 
     GitBranch "git.branch" one Text, ANY, Stat, "The branch that is checked out, allowing for a switch earlier in the command.";

@@ -53,7 +53,8 @@ fn author(intent: &Intent, change: &Change, before: &State, after: &State) -> Op
     // What lands in the place of a folder that was taken away cannot be told beforehand.
     let is_removal = |it: &Named| matches!(it.how, How::Remove | How::Move);
     let is_refilled = |old: &Named| {
-        is_removal(old) && intent.named.iter().any(|new| !is_removal(new) && covers(&old.path, &new.path))
+        is_removal(old)
+            && intent.named.iter().any(|new| !is_removal(new) && covers(&old.path, &new.path))
     };
     if change.area == Area::File && around.clone().any(is_refilled) {
         return Some(Author::Named);

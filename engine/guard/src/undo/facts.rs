@@ -49,7 +49,10 @@ impl FactSource for UndoFacts<'_> {
 /// What keeping the work of one call has come to.
 pub struct Told {
     pub vanished: Vec<String>,
-    pub command: Vec<String>,
+    /// The step in which they did.
+    pub number: u64,
+    /// Whether they can be typed as they are, from the working directory.
+    pub can_name: bool,
     pub unkept: Vec<String>,
 }
 
@@ -57,7 +60,8 @@ impl FactSource for Told {
     fn value_of(&self, fact: Fact, _: &FactQuery<'_>) -> Option<FactValue> {
         Some(FactValue::Texts(match fact {
             Fact::UndoVanished => self.vanished.clone(),
-            Fact::UndoCommand => self.command.clone(),
+            Fact::UndoPaths if self.can_name => self.vanished.clone(),
+            Fact::UndoId => return Some(FactValue::Number(self.number)),
             Fact::UndoUnkept => self.unkept.clone(),
             _ => return None,
         }))

@@ -8,7 +8,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::time::Instant;
 
-use tg_base::text::printable;
 use tg_breaker::{Breaker, brief, root_of};
 use tg_judge::{Call, Evaluation, Judge, Reach, Request, Verdict};
 use tg_policy::{Change, Decision, EventKind, Policy};
@@ -22,8 +21,8 @@ use crate::guard::Guard;
 use crate::outcome::contained;
 
 const MAX_LABEL_CHARACTERS: usize = 200;
-/// With longer names than this, the command that brings files back undoes the whole call.
-const MAX_PATH_CHARACTERS: usize = 80;
+/// A message names no more files than this in a command.
+const MAX_PATHS: usize = 3;
 
 /// Whether the call with this label seems to run `tg undo`, which then acts for its session.
 pub fn runs_undo(label: &str) -> bool {
@@ -117,12 +116,12 @@ impl Keeper<'_> {
                 ..News::default()
             });
             let (number, vanished) = news.vanished.unwrap_or_default();
-            let is_at_root = call.cwd == timeline.root();
-            let told = Told {
-                command: command(number, &vanished, is_at_root),
-                vanished,
-                unkept: news.unkept,
-            };
+            let is_plain =
+                |file: &String| file.len() < 100 && file.bytes().all(|it| it.is_ascii_graphic());
+            let can_name = call.cwd == timeline.root()
+                && vanished.len() <= MAX_PATHS
+                && vanished.iter().all(is_plain);
+            let told = Told { number, can_name, vanished, unkept: news.unkept };
             let is_news = !(told.vanished.is_empty() && told.unkept.is_empty());
             is_news.then(|| tg_breaker::hear(self.judge, &call.cwd, None, &told, &[]))
         });
@@ -179,15 +178,4 @@ impl Keeper<'_> {
             },
         }
     }
-}
-
-/// The words of the command that brings `files` back. Paths are typed from the working directory.
-fn command(number: u64, files: &[String], is_at_root: bool) -> Vec<String> {
-    let is_plain = |file: &String| file.is_ascii() && printable(file) == *file;
-    let is_short = files.iter().map(|file| file.len() + 1).sum::<usize>() <= MAX_PATH_CHARACTERS;
-    let mut words = vec!["tg".to_owned(), "undo".to_owned(), number.to_string()];
-    if is_at_root && is_short && files.iter().all(is_plain) {
-        words.extend(["--".to_owned()].iter().chain(files).cloned());
-    }
-    words
 }

@@ -26,6 +26,7 @@ const ARGUMENTS: &[(&str, &[&str])] = &[
     ("policy update", &["--vendor"]),
     ("policy import", &["--dry-run", ""]),
     ("approve", &["0123456789"]),
+    ("undo", &["--list", "--diff", "", "--force"]),
     ("log export", &["--format jsonl"]),
     ("report", &["--html report.html"]),
     ("audit", &["--simulate --html report.html"]),
