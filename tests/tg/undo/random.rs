@@ -20,7 +20,7 @@ const COMMANDS: [&str; 16] = [
     "git checkout -q -- .",
     "git stash -uq && git stash drop -q",
     "git rm -rqf src",
-    "git add -A && git commit -qm All",
+    "git commit -qm Staged",
     "rm -rf src",
     "rm -rf docs && echo file > docs",
     "mv src moved",
