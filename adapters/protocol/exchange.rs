@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
-use tg_base::{Machine, paths};
+use tg_base::Machine;
 use tg_guard::{
     Capabilities, ContextSize, Event, EventKind, Fault, Host, Origin, Outcome, Request, SessionId,
 };
@@ -124,14 +124,7 @@ impl Host for Exchange<'_> {
     }
 
     fn has_scout(&self, project: &str) -> bool {
-        let machine = self.scope.machine;
-        let place = |path: &str| match path.split_once('/')? {
-            ("~", rest) => Some(paths::join(&machine.home()?, rest)),
-            (first, rest) if first.starts_with('$') => {
-                Some(paths::join(&paths::portable(machine.variable(first.get(1..)?)?), rest))
-            }
-            _ => Some(paths::join(project, path)),
-        };
+        let place = |path| self.scope.place(path, Some(project));
         self.on.harness.scouts().filter_map(place).any(|path| Path::new(&path).is_file())
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use tg_base::Machine;
+use tg_base::{Machine, paths};
 use tg_policy::compiled::stars_match;
 
 use crate::protocol::table::{Condition, Field};
@@ -77,6 +77,16 @@ impl<'a> Scope<'a> {
             self.find(place, &mut found);
             found.drain(..).any(|value| value.as_str() != Some(""))
                 || place.strip_prefix('$').is_some_and(|name| self.machine.variable(name).is_some())
+        })
+    }
+
+    /// The file at a table's `path`, which starts at `~`, at a `$VARIABLE` or in `project`.
+    pub fn place(self, path: &str, project: Option<&str>) -> Option<String> {
+        let (first, rest) = path.split_once('/').unwrap_or(("", path));
+        Some(match first.strip_prefix('$') {
+            Some(name) => paths::join(&paths::portable(self.machine.variable(name)?), rest),
+            None if first == "~" => paths::join(&self.machine.home()?, rest),
+            None => paths::join(&paths::portable(project?), path),
         })
     }
 

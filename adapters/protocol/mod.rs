@@ -14,6 +14,7 @@ pub mod transcripts;
 
 mod envelope;
 mod exchange;
+mod mcp_names;
 mod mentions;
 #[cfg(test)]
 mod reference;

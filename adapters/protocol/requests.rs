@@ -9,7 +9,7 @@ use tg_base::text::quoted;
 use tg_judge::{Range, Request, patch_requests};
 
 use super::field::{Scope, elements};
-use super::json;
+use super::{json, mcp_names};
 use crate::protocol::table::tools::{Dialect, List, Mcp, Read, Search, Shell, Tool, Write};
 use crate::protocol::table::{Field, packed};
 
@@ -28,7 +28,7 @@ pub fn of_tool(tool: &Tool, name: &str, scope: Scope) -> Vec<Request> {
     requests.extend(tool.write.iter().flat_map(|row| write(row, scope)));
     requests.extend(tool.list.iter().flat_map(|row| list(row, scope)));
     requests.extend(tool.search.iter().flat_map(|row| search(row, scope)));
-    requests.extend(tool.mcp.iter().map(|row| mcp(row, name, scope)));
+    requests.extend(tool.mcp.iter().flat_map(|row| mcp(row, name, scope)));
     for text in texts(&tool.patch) {
         requests.extend(patch_requests(text, |path| locate(path, scope)));
     }
@@ -211,23 +211,17 @@ fn search(row: &Search, scope: Scope) -> Vec<Request> {
     places(&row.path, scope).into_iter().map(request).collect()
 }
 
-fn mcp(row: &Mcp, name: &str, scope: Scope) -> Request {
-    let name = name.strip_prefix(&row.prefix).unwrap_or(name);
-    let separator = row.separator.as_deref();
-    let server = scope.text(&row.server);
-    // A server's name may hold the separator, so a name given apart decides where to split.
-    let after_server = || name.strip_prefix(server?)?.strip_prefix(separator?);
-    let split = |it| if row.split_last { name.rsplit_once(it) } else { name.split_once(it) };
-    let (head, tail) = separator.and_then(split).unwrap_or(("", name));
+fn mcp(row: &Mcp, name: &str, scope: Scope) -> Vec<Request> {
     let arguments = match &row.arguments {
         Some(field) => scope.values(field).first().copied().unwrap_or(&Value::Null),
         None => scope.start,
     };
-    Request::Mcp {
-        server: server.unwrap_or(head).to_owned(),
-        tool: scope.text(&row.tool).or_else(after_server).unwrap_or(tail).to_owned(),
+    let request = |(server, tool)| Request::Mcp {
+        server,
+        tool,
         arguments: json::unwrapped(arguments).into_owned(),
-    }
+    };
+    mcp_names::readings(row, name, scope).into_iter().map(request).collect()
 }
 
 /// `text` if it is one address, else the addresses among its words.

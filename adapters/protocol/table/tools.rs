@@ -171,6 +171,13 @@ pub struct Mcp {
     pub separator: Option<String>,
     /// Whether the name is split at its last separator rather than its first.
     pub split_last: bool,
+    /// The JSON files that declare servers. A name that can be split in several ways is split after
+    /// a server that is declared there. A relative file is in the directory at `directory`.
+    pub declared_in: Vec<String>,
+    /// The objects in those files whose keys are the servers' names.
+    pub declared_under: Field,
+    /// The project's directory, in the payload.
+    pub directory: Field,
     /// The server's name, where the payload gives it apart.
     pub server: Field,
     /// The tool's name, where the payload gives it apart.

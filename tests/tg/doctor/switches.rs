@@ -118,3 +118,24 @@ fn an_event_is_hooked_only_in_a_version_that_knows_it() {
     assert_eq!(diagnosis(&sandbox), "1 missing-events");
     assert!(is_hooked_by_init());
 }
+
+#[test]
+fn a_managed_setting_that_allows_only_managed_hooks_is_found() {
+    let only = r#"{"allowManagedHooksOnly": true}"#;
+    for (target, file, text) in [
+        ("claude", "ClaudeCode/managed-settings.json", only),
+        (
+            "claude",
+            "ClaudeCode/managed-settings.d/a.json",
+            r#"{"strictPluginOnlyCustomization": ["hooks"]}"#,
+        ),
+        ("copilot", "GitHubCopilot/managed-settings.json", only),
+        ("codex", "OpenAI/Codex/requirements.toml", "allow_managed_hooks_only = true"),
+    ] {
+        // Windows's folders are named by variables, so a test can stand in for the system there.
+        let sandbox = installed(target);
+        let system = sandbox.write(&format!("~/system/{file}"), text).path("~/system");
+        let system = system.to_str().unwrap();
+        assert_found(&sandbox.env("ProgramFiles", system).env("ProgramData", system), "hooks-off");
+    }
+}

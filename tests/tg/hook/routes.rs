@@ -204,3 +204,20 @@ fn a_search_that_includes_ignored_files_reaches_an_ignored_env_file() {
     };
     assert_eq!([true, false].map(is_refused), [true, false]);
 }
+
+#[test]
+fn a_tools_name_is_split_after_a_declared_server_and_a_project_cannot_hide_one() {
+    let sandbox = Sandbox::new();
+    sandbox.user_policy("rules.a = { on = 'mcp', when.mcp.server = 'docs', decision = 'deny', reason = 'No.', instead = 'Stop.' }");
+    let is_refused = |tool| {
+        let payload =
+            json!({"sessionId": "a", "cwd": sandbox.project, "toolName": tool, "toolArgs": {}});
+        Copilot.refusal(&sandbox.hook("copilot", &payload)).is_some()
+    };
+    sandbox.write("~/.copilot/mcp-config.json", r#"{"mcpServers": {"docs": {}, "my": {}}}"#);
+    sandbox.write(".mcp.json", r#"{"mcpServers": {"docs-drop": {}}}"#);
+    assert_eq!(
+        ["docs-drop-all", "docs-get-one-page", "my-docs-get"].map(is_refused),
+        [true, true, false]
+    );
+}
