@@ -80,6 +80,15 @@ fn each_fault_has_its_file_and_line_and_no_format_shows_a_secret() {
     let place = &sarif["runs"][0]["results"][6]["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "web/AGENTS.md");
     assert_eq!(place["region"]["startLine"], 3);
+    let rule = &sarif["runs"][0]["tool"]["driver"]["rules"][0];
+    assert!(rule["fullDescription"]["text"].is_string() && rule["help"]["text"].is_string());
+}
+
+#[test]
+fn a_secret_at_the_end_of_a_long_file_is_found() {
+    let sandbox = clean();
+    sandbox.write("AGENTS.md", format!("{}\n{KEY}\n", " ".repeat(2 << 20)));
+    assert_eq!(findings(&sandbox, &[]), ["secret-in-instructions AGENTS.md:2"]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use tg_base::{Machine, paths};
 pub use tg_measure::context::probe::open;
 
@@ -21,7 +22,8 @@ impl Reader<'_> {
         let (here, mut damaged) = (paths::current().unwrap_or_default(), Vec::new());
         let layouts = self.writers.iter().filter_map(|writer| writer.layout.as_ref());
         let found = layouts.flat_map(|layout| layout.log_files(machine, &here, &mut damaged));
-        let mut files = Vec::from_iter(found.map(PathBuf::from).filter(|path| path.is_file()));
+        let mut files =
+            Vec::from_iter(found.unique().map(PathBuf::from).filter(|path| path.is_file()));
         files.sort_by_cached_key(|path| path.metadata().and_then(|it| it.modified()).ok());
         (files, damaged.len())
     }

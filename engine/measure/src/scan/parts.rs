@@ -13,8 +13,8 @@ use crate::config::{self, Config, Damage, HIDDEN, Leaf};
 use crate::folders::is_folder_in;
 use crate::mcp::{self, Configs};
 
-/// As much as the facts of a file's text cover.
-const MAX_TEXT_BYTES: u64 = 1 << 20;
+/// Far more than any config or instruction file has, and little enough to hold in memory.
+const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 /// A part, and what a report may show of it.
 pub(super) struct Part {
