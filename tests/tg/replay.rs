@@ -1,5 +1,7 @@
 //! `tg policy replay`. The transcripts were written by the real clients, driven by a mock model.
 
+mod sessions;
+
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
