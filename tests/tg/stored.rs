@@ -198,3 +198,40 @@ fn the_last_audit() {
     sandbox.write(&path, audit.replace(r#""version":1"#, r#""version":2"#));
     assert_eq!(sandbox.tg(&["audit", "--json"]).json()["change"], Value::Null);
 }
+
+#[test]
+fn remembered_answers_and_a_question_that_waits_for_one() {
+    let sandbox = Sandbox::new();
+    let yes = "projects/dae668e4084f07b6cb946fb2/8a798890fe93817163b10b5f.31934cb7c6f54f9f1504b7b5";
+    let asked =
+        "sessions/3f3af1ecebbd1410ab417ec0/c66790da5943c4466dd80634.dbc3f8d238a1b7740e5f9244";
+    for (place, name) in [(yes, "yes.json"), (asked, "asked.json")] {
+        sandbox.write(&format!("{STATE}/marks-v1/{place}"), stored_in(3, &sandbox, name));
+    }
+    sandbox.user_policy(
+        "[rules.settle]\non = 'run'\nwhen.program = 'settle'\ndecision = 'ask'\nreason = 'Long.'\n\
+         remember = { same = 'args', for = 'project' }",
+    );
+    let verdict = |event: &str, command: &str| {
+        let payload = json!({
+            "session_id": "session", "cwd": "/srv/app", "hook_event_name": event,
+            "tool_name": "Bash", "tool_input": { "command": command },
+            "tool_response": { "stdout": "done", "stderr": "" },
+        });
+        sandbox.hook("claude", &payload).verdict()
+    };
+    verdict("PostToolUse", "settle rome");
+    let later = ["settle oslo", "settle rome", "settle bern"].map(|it| verdict("PreToolUse", it));
+    assert_eq!(later, ["pass", "pass", "ask settle"]);
+}
+
+#[test]
+fn the_files_that_a_session_touched() {
+    let sandbox = Sandbox::new();
+    let path = format!("{STATE}/sessions/{}.touched-v1", short_hash("session"));
+    sandbox.write(&path, stored_in(3, &sandbox, "touched.jsonl")).user_policy(
+        "[rules.list]\non = 'run'\ndecision = 'deny'\nreason = '{session.touched}; {session.changed}.'",
+    );
+    let reason = sandbox.shell("true").reason();
+    assert_eq!(["a.md", "b.md"].map(|name| reason.matches(name).count()), [1, 2], "{reason}");
+}

@@ -266,11 +266,11 @@ facts! {
     SessionPercent "session.percent" one Number, ANY, Read, "How full that window is, from 0 to 100.";
     SessionCalls "session.calls" one Number, ANY, Read, "The results that this agent has had, over the whole session.";
     SessionLooks "session.looks" one Number, ANY, Read, "The reads, listings and searches since this agent last changed a file or was prompted, this result included.";
-    SessionTouched "session.touched" many Path, ANY, Read, "The last 50 files that this agent read or changed.";
+    SessionTouched "session.touched" many Path, ANY, Read, "The files that this agent has read or changed.";
     SessionChanged "session.changed" many Path, ANY, Read, "Those of them that it changed.";
     SessionSubAgent "session.sub_agent" one Bool, ANY, Free, "Whether the harness says that a sub-agent is acting.";
     SessionHasScout "session.has_scout" one Bool, ANY, Read, "Whether the scout sub-agent is installed for this harness.";
-    SessionApprovedHost "session.approved_host" one Bool, &[On::Fetch], Read, "Whether the user, when asked, has let a fetch from this very host run in this session.";
+    SessionApprovedHost "session.approved_host" one Bool, &[On::Fetch], Read, "Whether a yes that is remembered for this session names this very host.";
 
     BreakerState "breaker.state" one Word(&["closed", "open", "half-open"]), ANY, Read, "The state of this session's circuit breaker in the project. Absent for a path outside the project, as are the facts below.";
     BreakerCause "breaker.cause" one Text, ANY, Read, "Why it opened.";
