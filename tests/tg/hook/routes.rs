@@ -221,3 +221,14 @@ fn a_tools_name_is_split_after_a_declared_server_and_a_project_cannot_hide_one()
         [true, true, false]
     );
 }
+
+#[test]
+fn the_notes_of_a_refused_prompt_come_with_the_next() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".env", "A=1");
+    let has_notes = |text| {
+        let payload = json!({"session_id": "a", "cwd": sandbox.project, "hook_event_name": "UserPromptSubmit", "prompt": text});
+        !sandbox.hook("claude", &payload).context().is_empty()
+    };
+    assert_eq!(["see @.env", "see .env", "go on"].map(has_notes), [false, true, false]);
+}

@@ -1,7 +1,7 @@
 //! Keeps rules from repeating themselves, and gives the contract's rules their text.
 
 use tg_judge::{Finding, Verdict};
-use tg_policy::{Decision, EventKind, Once, Policy};
+use tg_policy::{Audience, Decision, EventKind, Once, Policy};
 use tg_session::contract::Contract;
 use tg_session::fingerprint;
 
@@ -56,7 +56,12 @@ impl Session<'_> {
             finding.once.is_none() || memory.is_new(&self.topic(&name(finding), finding.once))
         };
         *finding = finding.take().filter(is_due);
+        // The model never sees a refused prompt, so its notes wait for the next.
+        let stops =
+            |it: &Finding| it.decision == Decision::Deny || self.event.can.needs_approval(it);
+        let is_unheard = self.call.event == EventKind::Prompt && finding.iter().any(stops);
         effects.retain(|effect| match effect.decision {
+            Decision::Note if is_unheard && effect.with.to != Some(Audience::User) => false,
             _ if effect.once.is_some() => is_due(effect),
             Decision::Note => {
                 let topic = format!(
