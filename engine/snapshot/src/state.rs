@@ -126,6 +126,10 @@ impl Look<'_> {
             }
             match state.scan.as_ref().filter(|_| !is_absolute(&named.path)) {
                 Some(scan) if !holds(&scan.unseen, &named.path) => {
+                    // A formatter leaves alone what git ignores, and `chmod` destroys nothing.
+                    if matches!(named.how, How::Edit | How::Permissions) {
+                        continue;
+                    }
                     let unseen = scan.unseen.iter().filter(|it| covers(&named.path, it));
                     let is_wanted = |it: &&String| !settings.skipped_if_ignored.has_name_of(it);
                     folders.extend(unseen.filter(is_wanted).cloned());
@@ -136,7 +140,13 @@ impl Look<'_> {
         for folder in folders {
             // What is moved has to come back whole, or not at all.
             let skipped = (!moves).then_some(&settings.skipped);
-            let (paths, is_all) = self.below(&folder, skipped, settings.max_named_files);
+            let is_scratch = !moves && self.timeline.is_scratch(&folder);
+            let most =
+                if is_scratch { settings.max_ignored_files } else { settings.max_named_files };
+            let (paths, is_all) = self.below(&folder, skipped, most);
+            if is_scratch && !is_all {
+                continue;
+            }
             for path in paths {
                 let version = self.at(&path);
                 state.files.insert(path, version);

@@ -87,6 +87,13 @@ impl Timeline {
         !paths::is_absolute(path) && self.repo.as_ref().is_some_and(|it| it.is_ignored(path, false))
     }
 
+    /// Whether `path` is among the system's temporary files, and not in the project or the home.
+    pub(crate) fn is_scratch(&self, path: &str) -> bool {
+        let is_in = |folder: &str| paths::below(path, folder).is_some();
+        let temporary = std::env::temp_dir().canonicalize().map(|it| paths::of(&it));
+        temporary.is_ok_and(|it| is_in(&it)) && !self.machine.home().is_some_and(|it| is_in(&it))
+    }
+
     /// Whether a folder on the way to `path` is a link, which may lead anywhere.
     pub(crate) fn is_behind_link(&self, path: &str) -> bool {
         folders_above(path).any(|folder| self.path(folder).is_symlink())
