@@ -13,7 +13,6 @@ use crate::event::Event;
 use crate::outcome::{Fault, Outcome, contained};
 use crate::reply::apply_on_error;
 use crate::session::Session;
-use crate::undo::UndoFacts;
 
 /// Handles the events of any number of sessions, by the policies in force where they act.
 ///
@@ -66,6 +65,14 @@ impl Guard {
         crate::breaker::open(&self.judge, directory)
     }
 
+    /// The kept work of the project that holds `directory`, if the machine has a state directory.
+    pub fn timeline(
+        &self,
+        directory: &std::path::Path,
+    ) -> Result<Option<tg_snapshot::Timeline>, tg_breaker::Error> {
+        crate::undo::open(&self.breaker(directory)?, directory)
+    }
+
     /// Its judge, for the engine's other crates.
     pub fn judge(&self) -> &Judge {
         &self.judge
@@ -88,9 +95,7 @@ impl Guard {
     pub fn preview(&self, event: &Event<'_>) -> Preview {
         let session = Session::new(event, self.machine());
         let breaker = BreakerFacts::of(event.sender(), self.machine());
-        let undo = UndoFacts { judge: &self.judge, session: event.sender().session };
-        let mut trace =
-            self.judge.explain_with(&event.call, &Stated::new(), &[&session, &breaker, &undo]);
+        let mut trace = self.judge.explain_with(&event.call, &Stated::new(), &[&session, &breaker]);
         self.apply_on_error(event, &event.faults, &mut trace.verdict);
         let mut verdict = trace.verdict.clone();
         self.entry(event, &verdict, None, None).iter().for_each(|it| event.cite(it, &mut verdict));

@@ -14,6 +14,7 @@ use tg_policy::{Class, Decision, EventKind, On, Via};
 use super::COMMIT;
 use crate::event::{Event, Origin};
 use crate::outcome::{Fault, contained};
+use crate::undo::Keeper;
 
 /// With the three seconds that judging may take, this stays well within a hook's ten.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -37,7 +38,8 @@ impl Follower<'_> {
     /// Keeps the record, and adds to `verdict` what the agent should hear.
     pub fn follow(&self, verdict: &mut Verdict, is_wrapped: bool) -> Result<(), Fault> {
         let Self { judge, event, evaluation, .. } = *self;
-        let keeper = crate::undo::Keeper { judge, event, evaluation };
+        let keeper = Keeper { judge, event, evaluation };
+        // The breaker goes by the steps that have ended, and its checkpoint comes before this call.
         keeper.end(verdict);
         let rewritten = is_wrapped.then(|| self.wrapped(verdict)).flatten();
         let followed = self.record(verdict, is_wrapped);

@@ -1,27 +1,33 @@
 //! The `undo.*` facts.
 
+use tg_base::Machine;
 use tg_breaker::brief;
-use tg_judge::{FactQuery, FactSource, FactValue, Judge, Request};
+use tg_judge::{FactQuery, FactSource, FactValue, Request};
 use tg_policy::Fact;
-use tg_snapshot::SessionKey;
+use tg_snapshot::{SessionKey, Settings, Timeline};
 
 use super::{MAX_LABEL_CHARACTERS, runs_undo, timeline_for};
 
 /// Tells rules whose work a call would discard or take back.
 pub struct UndoFacts<'f> {
-    pub judge: &'f Judge,
+    pub machine: &'f Machine,
     pub session: Option<SessionKey>,
 }
 
 impl UndoFacts<'_> {
+    fn timeline(&self, query: &FactQuery<'_>) -> Option<Timeline> {
+        let settings = Settings::of(query.policy(), query.policy());
+        timeline_for(query.call(), query.project(), settings, self.machine)
+    }
+
     fn is_own_work(&self, query: &FactQuery<'_>) -> Option<bool> {
         let (session, path, how) = (self.session?, query.path()?, query.change()?);
-        let timeline = timeline_for(self.judge, query.call(), query.policy(), query.project())?;
+        let timeline = self.timeline(query)?;
         timeline.is_own_work(session, path, how).ok()
     }
 
     fn undoes_others(&self, query: &FactQuery<'_>) -> Option<bool> {
-        let timeline = timeline_for(self.judge, query.call(), query.policy(), query.project())?;
+        let timeline = self.timeline(query)?;
         let session = self.session.unwrap_or_default();
         let numbers = Vec::from_iter(query.arguments().filter_map(|word| word.parse::<u64>().ok()));
         if !numbers.is_empty() {

@@ -8,6 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::time::Instant;
 
+use tg_base::Machine;
 use tg_breaker::{Breaker, brief, root_of};
 use tg_judge::{Call, Evaluation, Judge, Reach, Request, Verdict};
 use tg_policy::{Change, Decision, EventKind, Policy};
@@ -17,7 +18,6 @@ use xxhash_rust::xxh3::xxh3_64;
 use self::facts::Told;
 pub(crate) use self::facts::UndoFacts;
 use crate::event::Event;
-use crate::guard::Guard;
 use crate::outcome::contained;
 
 const MAX_LABEL_CHARACTERS: usize = 200;
@@ -29,32 +29,38 @@ pub fn runs_undo(label: &str) -> bool {
     tg_breaker::starts_tg(label) && label.contains(" undo")
 }
 
-fn timeline(judge: &Judge, policy: &Policy, root: &str) -> Option<Timeline> {
-    let settings = Settings::of(policy, &judge.library().builtin().policy());
-    let machine = judge.library().machine();
-    (!machine.is_rehearsal()).then(|| Timeline::new(root, settings, machine))?
+fn settings(judge: &Judge, policy: &Policy) -> Settings {
+    Settings::of(policy, &judge.library().builtin().policy())
 }
 
 /// The timeline of the project that `call` acts in, within a hook's time, unless keeping is off.
-fn timeline_for(judge: &Judge, call: &Call, policy: &Policy, project: &str) -> Option<Timeline> {
-    let root = root_of(call, project, None, judge.library().machine())?;
-    let timeline = timeline(judge, policy, &root).filter(|it| it.settings().max_bytes > 0)?;
-    let deadline = Instant::now() + timeline.settings().patience;
-    Some(timeline.until(deadline))
+fn timeline_for(
+    call: &Call,
+    project: &str,
+    settings: Settings,
+    machine: &Machine,
+) -> Option<Timeline> {
+    if settings.max_bytes == 0 || machine.is_rehearsal() {
+        return None;
+    }
+    let (root, deadline) =
+        (root_of(call, project, None, machine)?, Instant::now() + settings.patience);
+    Some(Timeline::new(&root, settings, machine)?.until(deadline))
 }
 
-impl Guard {
-    /// The kept work of the project that holds `directory`, if the machine has a state directory.
-    pub fn timeline(&self, directory: &Path) -> Result<Option<Timeline>, tg_breaker::Error> {
-        let breaker = self.breaker(directory)?;
-        breaker.migrate()?;
-        let at = |root: &str| timeline(&self.judge, breaker.policy(), root);
-        // Without git, only the hook knows where the session began.
-        let is_repository = Path::new(breaker.root()).join(".git").exists();
-        let here = tg_base::paths::of(&directory.canonicalize()?);
-        let mut above = tg_base::paths::ancestors(&here).filter(|_| !is_repository).filter_map(at);
-        Ok(above.find(Timeline::exists).or_else(|| at(breaker.root())))
-    }
+/// The timeline of `breaker`'s project, as a person in `directory` means it.
+pub(crate) fn open(
+    breaker: &Breaker<'_>,
+    directory: &Path,
+) -> Result<Option<Timeline>, tg_breaker::Error> {
+    breaker.migrate()?;
+    let (judge, machine) = (breaker.judge(), breaker.judge().library().machine());
+    let at = |root: &str| Timeline::new(root, settings(judge, breaker.policy()), machine);
+    // Without git, only the hook knows where the session began.
+    let is_repository = Path::new(breaker.root()).join(".git").exists();
+    let here = tg_base::paths::of(&directory.canonicalize()?);
+    let mut above = tg_base::paths::ancestors(&here).filter(|_| !is_repository).filter_map(at);
+    Ok(above.find(Timeline::exists).or_else(|| at(breaker.root())))
 }
 
 /// Keeps the work that one judged event puts at risk.
@@ -109,8 +115,10 @@ impl Keeper<'_> {
     ) {
         let (call, Evaluation { policy, project, .. }) = (&self.event.call, self.evaluation);
         let notes = contained(|| {
+            let (settings, machine) =
+                (settings(self.judge, policy), self.judge.library().machine());
             let timeline =
-                timeline_for(self.judge, call, policy, project.as_ref()?)?.at(self.event.time);
+                timeline_for(call, project.as_ref()?, settings, machine)?.at(self.event.time);
             let news = step(&timeline).unwrap_or_else(|cause| News {
                 unkept: vec![format!("the project's uncommitted work ({cause})")],
                 ..News::default()
