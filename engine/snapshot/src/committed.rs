@@ -1,9 +1,10 @@
 //! Files as a commit has them. They are copied only once a call has changed them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use tg_base::file;
-use tg_repo::records;
+use tg_repo::{GitError, records};
 
 use crate::error::Result;
 use crate::git::entry;
@@ -89,8 +90,12 @@ impl Look<'_> {
         let input = index_info(entries.iter(), "");
         git()?.input(input).run(&["update-index", "-z", "--index-info"])?;
         let prefix = format!("--prefix={}/files/", tg_base::paths::of(&scratch));
-        // A file that git fails to write is found missing below.
-        _ = git()?.run(&["checkout-index", "--all", &prefix]);
+        // A file that git fails to write is found missing below. One that it was stopped in is cut short.
+        if let Err(slow @ GitError::Slow) = git()?.run(&["checkout-index", "--all", &prefix]) {
+            return Err(slow.into());
+        }
+        // What git had the time to write, there is time to read.
+        self.deadline = self.deadline.max(Instant::now() + timeline.settings.patience / 2);
         for (path, version) in &mut entries {
             let place = scratch.join("files").join(path_from(&bytes_of(path)));
             let found = self.read("", &place, timeline.settings.max_file_bytes);

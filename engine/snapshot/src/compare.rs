@@ -8,7 +8,7 @@ use crate::git::Kind;
 use crate::look::Look;
 use crate::state::{Scan, State, holds};
 use crate::step::{Area, Change, Intent};
-use crate::version::{Version, folders_above};
+use crate::version::{Gap, Version, folders_above};
 
 impl Look<'_> {
     /// The project now, and each change since `before`. If `HEAD` has moved, also what has not changed.
@@ -43,7 +43,9 @@ impl Look<'_> {
         match self.committed(commit, &were_clean) {
             Ok(committed) => earlier.extend(committed),
             // Git still has these, and the rest must not be lost for their sake.
-            Err(_) => earlier.retain(|path, _| !were_clean.contains(path.as_str())),
+            Err(_) => earlier.extend(
+                were_clean.iter().map(|it| ((*it).to_owned(), Version::Unkept(Gap::Late, 0))),
+            ),
         }
 
         let mut changes = Vec::new();

@@ -21,6 +21,8 @@ type Seen = BTreeMap<String, (u64, Version)>;
 /// One look at a project, within one budget.
 pub struct Look<'t> {
     pub timeline: &'t Timeline,
+    /// When it stops keeping more.
+    pub deadline: Instant,
     earlier: Seen,
     seen: Seen,
     /// How many more bytes it may add to the store.
@@ -34,7 +36,15 @@ pub struct Look<'t> {
 impl<'t> Look<'t> {
     pub fn new(timeline: &'t Timeline) -> Self {
         let (earlier, seen, sound_folder, gaps) = Default::default();
-        Self { timeline, earlier, seen, room: timeline.settings.max_bytes / 2, sound_folder, gaps }
+        Self {
+            timeline,
+            deadline: timeline.deadline,
+            earlier,
+            seen,
+            room: timeline.settings.max_bytes / 2,
+            sound_folder,
+            gaps,
+        }
     }
 
     /// From here on, a file that has not changed since the last scan is not read again.
@@ -112,7 +122,7 @@ impl<'t> Look<'t> {
         if metadata.len() > most {
             return Err(Gap::Large);
         }
-        if metadata.len() > self.room || Instant::now() > self.timeline.deadline {
+        if metadata.len() > self.room || Instant::now() > self.deadline {
             return Err(Gap::Late);
         }
         let bytes = match metadata.is_symlink() {
@@ -138,7 +148,7 @@ impl<'t> Look<'t> {
                 if skipped.is_some_and(|it| it.has_name_of(&name)) {
                     continue;
                 }
-                if found.len() >= most || Instant::now() > self.timeline.deadline {
+                if found.len() >= most || Instant::now() > self.deadline {
                     return (found, false);
                 }
                 let path = if folder.is_empty() { name } else { format!("{folder}/{name}") };

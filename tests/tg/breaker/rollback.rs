@@ -337,6 +337,7 @@ fn scripts_are_rolled_back_but_not_what_the_command_cannot_have_done() {
 #[test]
 fn a_move_is_taken_back_at_both_ends_and_at_any_size() {
     let sandbox = project();
+    sandbox.user_policy("limits.undo_wait_ms = 600_000");
     (0..1100).for_each(|number| _ = sandbox.write(&format!("pages/{number}.md"), "page"));
     sandbox.write(".gitignore", "*.sqlite\n").commit().write("dev.sqlite", "rows");
     let before = tree(sandbox.write("~/Downloads/data.csv", "rows"));

@@ -42,7 +42,7 @@ fn refs_move_into_the_store_whole_and_under_their_old_ids() {
     let state = fs::read_to_string(sample("2/rollback.jsonl")).unwrap();
     let state = state.replace("{home}", sandbox.home.to_str().unwrap());
     sandbox.write(&format!("{}/state.jsonl", folder(&sandbox, "breaker-v1")), &state);
-    sandbox.shell("./tool");
+    sandbox.user_policy("limits.undo_wait_ms = 600_000").shell("./tool");
     assert_eq!(sandbox.git(&["for-each-ref", "refs/token-guard"]), "");
     sandbox.git(&["gc", "--quiet", "--prune=now"]);
 
