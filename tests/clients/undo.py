@@ -6,8 +6,10 @@ FILES = {"notes.md": "my notes\n", ".env": "KEY=1\n", "app.js": "edited\n"}
 
 
 def undo(session: Session) -> Checks:
-    """`make` hides what it runs. The second target also fails, which not every client reports."""
-    session.write("Makefile", "clean:\n\t@git clean -fdxq\nfail:\n\t@: > app.js; false\n")
+    """`tg` knows nothing of the two programs. The second also fails, which not every client reports."""
+    for name, script in {"tidy": "git clean -fdxq", "generate": ": > app.js; false"}.items():
+        (session.root / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (session.root / "bin" / name).chmod(0o755)
     session.write(".gitignore", ".env\n")
     session.write("app.js", "committed\n")
     session.run("git", "add", "--all")
@@ -15,9 +17,8 @@ def undo(session: Session) -> Checks:
     for name, text in FILES.items():
         session.write(name, text)
     yield from install(session, session.client.harness)
-    (session.root / "bin/tg").symlink_to(session.tg_path)
 
-    run = session.play([shell("make clean"), shell("make fail")])
+    run = session.play([shell("tidy"), shell("generate")])
     yield "the work is gone", not session.has("notes.md") and not (session.repo / "app.js").read_text(), run.results
     yield "the model is told how to bring it back", run.saw("-- .env notes.md` brings it back"), run.results
     undone = [session.tg("undo") for _ in range(2)]
