@@ -113,6 +113,25 @@ fn refused_advice_is_shown_at_the_advice_and_once() {
 }
 
 #[test]
+fn explain_names_the_rule_that_only_observes() {
+    let sandbox = Sandbox::new();
+    let run = sandbox
+        .policy(&(no_deploy() + "mode = 'observe'"))
+        .tg(&["policy", "explain", "--shell", "deploy"]);
+    assert_says(&run, "no-deploy would deny this, but it only observes");
+}
+
+#[test]
+fn a_file_that_tg_would_quote_counts_as_read() {
+    let sandbox = Sandbox::new();
+    assert_eq!(
+        sandbox.write("~/.pgpass", SECRET).shell("tg policy lint ~/.pgpass").decision(),
+        "deny"
+    );
+    assert_eq!(sandbox.shell("tg policy lint --format json .token-guard").decision(), "pass");
+}
+
+#[test]
 fn a_limit_with_a_mistake_keeps_its_earlier_value() {
     let log: String = (0..300).map(|n| format!("src/a{n}.c:1:1: error: bad {n}\n")).collect();
     let sandbox = Sandbox::new();
