@@ -49,7 +49,8 @@ impl Guard {
         let (mut evaluation, mut verdict) = (None, Verdict::default());
         if !faults.iter().any(|fault| matches!(fault, Fault::Unreadable(_))) {
             session.begin();
-            evaluation = contained(|| judge(&self.judge, &event.call, &[&session, &breaker]));
+            let judge = || contained(|| judge(&self.judge, &event.call, &[&session, &breaker]));
+            evaluation = self.judge.library().in_time(judge);
             faults.extend(evaluation.is_none().then_some(Fault::Panic));
         }
         if let Some(evaluation) = &mut evaluation {

@@ -190,7 +190,7 @@ struct Written {
 
 /// The text of the list item that `line` starts, with a bullet or a number.
 fn list_item(line: &str) -> Option<&str> {
-    let (marker, text) = line.split_once([' ', '\t'])?;
+    let (marker, text) = line.split_once(char::is_whitespace)?;
     let is_number = |digits: &str| digits.parse::<u32>().is_ok();
     let is_marker = matches!(marker, "-" | "*" | "+" | "•")
         || marker.strip_suffix(['.', ')']).is_some_and(is_number);
@@ -208,14 +208,14 @@ fn parse(markdown: &str) -> Vec<Written> {
             .find_map(|(open, close)| Some((bare.strip_prefix(open)?, close)));
         if let Some((rest, close)) = closer.map(|close| (bare, close)).or(opened) {
             closer = (!rest.contains(close)).then_some(close);
-        } else if let Some(("##", heading)) = bare.split_once([' ', '\t']) {
+        } else if let Some(("##", heading)) = bare.split_once(char::is_whitespace) {
             let heading = heading.trim_end_matches(['#', ' ']).trim().to_owned();
             sections.push(Written { heading, ..Written::default() });
             is_in_item = false;
         } else if let Some(section) = sections.last_mut() {
             let item = list_item(bare);
             // An item goes on in an indented line, or in one that follows it at once.
-            let goes_on = line.starts_with([' ', '\t']) || !follows_gap && !bare.starts_with('#');
+            let goes_on = line.starts_with(char::is_whitespace) || !follows_gap && !bare.starts_with('#');
             follows_gap = bare.is_empty();
             if follows_gap {
                 continue;
@@ -223,7 +223,7 @@ fn parse(markdown: &str) -> Vec<Written> {
             is_in_item = item.is_some() || is_in_item && goes_on;
             section.has_prose |= !is_in_item;
             if is_in_item {
-                let words = text::printable(&item.unwrap_or(bare).trim().replace('\t', " "));
+                let words = text::printable(&item.unwrap_or(bare).trim().replace(char::is_whitespace, " "));
                 section.items.extend([if item.is_some() { "\n- " } else { " " }, &words]);
             }
         }

@@ -216,6 +216,13 @@ impl Stack {
             Err(error) => return vec![self.add_unreadable(folder, owner, &error)],
         };
         let mut layers = Vec::new();
+        for found in &names {
+            let lower = found.to_ascii_lowercase();
+            if POLICY_FILES.as_flattened().contains(&lower.as_str()) && !names.contains(&lower) {
+                let cause = io::Error::other(format!("it must be named `{lower}`"));
+                layers.push(self.add_unreadable(&paths::join(folder, found), owner, &cause));
+            }
+        }
         for spellings in POLICY_FILES {
             let present = spellings.iter().filter(|name| names.iter().any(|found| found == *name));
             for (position, name) in present.enumerate() {

@@ -66,6 +66,12 @@ fn a_stray_byte_costs_no_refusal() {
 }
 
 #[test]
+fn a_policy_whose_name_has_capitals_is_not_passed_over_in_silence() {
+    let run = Sandbox::new().write(".token-guard/policy.TOML", no_deploy()).shell("ls");
+    assert_says(&run, "it must be named `policy.toml`");
+}
+
+#[test]
 fn a_limit_on_the_size_of_files_costs_only_the_cache() {
     let sandbox = Sandbox::new();
     let payload = sandbox.policy(&no_deploy()).payload("Bash", json!({ "command": "deploy" }));
@@ -92,7 +98,7 @@ fn trust_that_is_given_at_once_is_all_recorded() {
 #[test]
 fn the_contract_takes_every_kind_of_list_and_names_a_section_without_one() {
     let sandbox = Sandbox::new();
-    let text = b"## always\n1. One\n2) two.\n+ Three\nwraps.\n    - Caf\xE9.\n\nProse.\n";
+    let text = b"## always\n1. One\n2)\xC2\xA0two.\n+ Three\nwraps.\n    - Caf\xE9.\n\nProse.\n";
     let run = sandbox.write("contract.md", text).tg(&["contract"]);
     for item in ["- One", "- two.", "- Three wraps.", "- Caf"] {
         assert_says(&run, item);
