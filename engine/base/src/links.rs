@@ -36,7 +36,7 @@ pub fn check_from(path: impl AsRef<Path>, directory: impl AsRef<Path>) -> io::Re
             continue;
         };
         let link = printable(&link.to_string_lossy());
-        return Err(io::Error::other(format!("the link {link} leads {place}")));
+        return Err(io::Error::other(format!("the symbolic link {link} leads {place}")));
     }
     Ok(())
 }

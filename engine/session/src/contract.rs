@@ -215,7 +215,8 @@ fn parse(markdown: &str) -> Vec<Written> {
         } else if let Some(section) = sections.last_mut() {
             let item = list_item(bare);
             // An item goes on in an indented line, or in one that follows it at once.
-            let goes_on = line.starts_with(char::is_whitespace) || !follows_gap && !bare.starts_with('#');
+            let goes_on =
+                line.starts_with(char::is_whitespace) || !follows_gap && !bare.starts_with('#');
             follows_gap = bare.is_empty();
             if follows_gap {
                 continue;
@@ -223,7 +224,8 @@ fn parse(markdown: &str) -> Vec<Written> {
             is_in_item = item.is_some() || is_in_item && goes_on;
             section.has_prose |= !is_in_item;
             if is_in_item {
-                let words = text::printable(&item.unwrap_or(bare).trim().replace(char::is_whitespace, " "));
+                let words =
+                    text::printable(&item.unwrap_or(bare).trim().replace(char::is_whitespace, " "));
                 section.items.extend([if item.is_some() { "\n- " } else { " " }, &words]);
             }
         }

@@ -122,12 +122,16 @@ fn verdict(trace: &Trace) {
     };
     match &trace.verdict.finding {
         Some(finding) => speak(finding),
-        None if let Some(finding) = trace.verdict.observed.iter().find(|it| it.decision.refuses()) => say!(
-            "{}  {} would {} this, but it only observes, so the harness's own permissions decide.",
-            paint(GOOD.bold(), Decision::Allow),
-            paint(LITERAL, printable(&finding.rule)),
-            if finding.decision == Decision::Ask { "ask about" } else { "deny" }
-        ),
+        None if let Some(finding) =
+            trace.verdict.observed.iter().find(|it| it.decision.refuses()) =>
+        {
+            say!(
+                "{}  {} would {} this, but it only observes, so the harness's own permissions decide.",
+                paint(GOOD.bold(), Decision::Allow),
+                paint(LITERAL, printable(&finding.rule)),
+                if finding.decision == Decision::Ask { "ask about" } else { "deny" }
+            )
+        }
         None => say!(
             "{}  No rule objects, so the harness's own permissions decide.",
             paint(GOOD.bold(), Decision::Allow)
