@@ -67,16 +67,14 @@ fn links_and_modes_survive() {
     use std::os::unix::fs::{PermissionsExt, symlink};
 
     let sandbox = Sandbox::new();
-    let real = sandbox
-        .write("~/dotfiles/review.md", long())
-        .write("all/a/notes", "")
-        .path("~/dotfiles/review.md");
+    let real =
+        sandbox.write("shared/review.md", long()).write("all/a/notes", "").path("shared/review.md");
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
     symlink(&real, sandbox.path("all/a/SKILL.md")).unwrap();
     symlink("a", sandbox.path("all/b")).unwrap();
     symlink("..", sandbox.path("all/a/loop")).unwrap();
     assert_eq!(report(&sandbox, "skills --root all --apply", 0)["skills"], 1);
     assert!(sandbox.path("all/a/SKILL.md").is_symlink());
-    assert!(!sandbox.read("~/dotfiles/review.md").contains("More words"));
+    assert!(!sandbox.read("shared/review.md").contains("More words"));
     assert_eq!(fs::metadata(real).unwrap().permissions().mode() & 0o777, 0o640);
 }
