@@ -66,7 +66,7 @@ fn rules_that_compile_quickly_and_judge_slowly() {
     let globs = repeated(2000, |n| format!("'*{}*',", char::from_u32(0x100 + n as u32).unwrap()));
     sandbox.policy(&format!("lists.all = [{globs}]\n{}", repeated(100, rule)));
     assert_eq!(sandbox.shell("ls").verdict(), "pass");
-    let run = sandbox.shell(&format!("{}cat .env", "echo a b c d e f g h; ".repeat(1500)));
+    let run = sandbox.shell(&format!("{}cat .env", "echo a b c d e f g h; ".repeat(400)));
     assert_eq!(run.verdict(), "ask read-env-file");
     assert_says(&run, "takes too long to apply");
 }
