@@ -40,6 +40,7 @@ fn a_partial_commit_asks_only_about_the_agent_s_own_changes() {
         sandbox.hook("claude", &sandbox.result_payload("Write", input, json!({})));
     }
     assert_eq!(sandbox.shell("git add a.txt new/c.txt && git commit -m Fix").verdict(), "pass");
+    assert_eq!(sandbox.shell("git add app/a.txt && git commit -m Fix").verdict(), "pass");
     let partial = sandbox.shell("git add a.txt && git commit -m Fix");
     assert_eq!(partial.verdict(), "ask commit-leaves-changes");
     assert!(partial.reason().contains("your changes to new/c.txt."), "{}", partial.reason());

@@ -106,6 +106,15 @@ impl<'s> Subject<'s> {
 
     /// The unstaged files that the session itself has changed.
     fn left_out(&self, repo: &Repo) -> Value<'s> {
+        // Git stages nothing if one of the paths that it is given names no file.
+        let mut staged = self.command.into_iter().flat_map(|command| command.staged.iter());
+        let is_nothing = |path: &str| {
+            self.disk.entry(path) == Entry::Missing
+                && paths::below(path, repo.root()).and_then(|it| repo.tracks(it)) != Some(true)
+        };
+        if staged.any(|staged| staged.target.local(self.disk).is_some_and(is_nothing)) {
+            return Value::Unknown;
+        }
         let changed = self.value(Fact::SessionChanged, 0);
         let own = changed.texts().filter_map(|path| Some((path, paths::below(path, repo.root())?)));
         let own: Vec<_> =
