@@ -29,13 +29,12 @@ mod verdict;
 pub use call::{Call, Range, Request, Scanned, ToolStatus};
 pub use facts::{FactQuery, FactSource, FactValue};
 pub use judge::Judge;
-pub use question::{Coverage, Question};
 pub use review::Review;
 pub use scan::{Check, Inspection};
 pub use summary::{ActionSummary, Reach};
 pub use tg_repo::staged::StagedFile;
 pub use understand::{dialect_of, patch_requests};
-pub use verdict::{Evaluation, Finding, Verdict};
+pub use verdict::{Coverage, Evaluation, Finding, Question, Verdict};
 
 /// The stack that a thread needs to judge: that of a main thread, which the limits on nesting allow for.
 pub const STACK_BYTES: usize = 8 << 20;

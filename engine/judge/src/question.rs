@@ -1,55 +1,17 @@
-//! A rule's question about one action, and how far a yes to it reaches.
+//! Working out a rule's question about one action, and how far a yes to it reaches.
 
 use tg_base::text::digest;
 use tg_policy::compiled::{About, Candidate, Remember, Rule};
-use tg_policy::{Decision, Fact, Lasts};
+use tg_policy::{Decision, Fact};
 
 use crate::action::Detail;
 use crate::evaluate::Polarity;
 use crate::facts::{Subject, Value};
 use crate::text::has_hole;
 use crate::truth::Truth;
-use crate::verdict::Finding;
+use crate::verdict::{Coverage, Question};
 
 const MAX_VALUE_CHARACTERS: usize = 400;
-
-/// What one rule asks about one action.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Question {
-    /// What the rule says.
-    pub finding: Finding,
-    /// How far a yes reaches, if further than this call.
-    pub reach: Option<Coverage>,
-    /// The id of the remembered yes that answers it.
-    pub answer: Option<String>,
-    /// Whether the rule is locked, so that the user may be unable to lift it.
-    pub is_locked: bool,
-}
-
-/// The actions that one yes answers one rule for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Coverage {
-    /// A digest that is equal for just those actions.
-    pub key: String,
-    /// The facts that they share, with their values as they may be shown.
-    pub same: Vec<(Fact, Vec<String>)>,
-    /// How long the yes lasts.
-    pub lasts: Lasts,
-    /// The root of the session's project.
-    pub project: String,
-}
-
-impl Coverage {
-    /// Such as "for host example.com in this session".
-    pub fn in_words(&self) -> String {
-        let each =
-            |(fact, values): &(Fact, Vec<String>)| format!("{} {}", fact.name(), values.join(" "));
-        match Vec::from_iter(self.same.iter().map(each)).join(", ") {
-            same if same.is_empty() => format!("in this {}", self.lasts),
-            same => format!("for {same} in this {}", self.lasts),
-        }
-    }
-}
 
 impl Subject<'_> {
     /// The question of a rule that has decided to ask.

@@ -2,9 +2,8 @@
 
 use std::rc::Rc;
 
-use tg_policy::{Class, Decision, On, OnError, Once, Policy};
+use tg_policy::{Class, Decision, Fact, Lasts, On, OnError, Once, Policy};
 
-use crate::question::Question;
 use crate::summary::{ActionSummary, Reach};
 
 /// What the policy says about one call.
@@ -84,4 +83,42 @@ impl Finding {
 pub(crate) fn add_new<T: PartialEq>(all: &mut Vec<T>, mut more: Vec<T>) {
     more.retain(|item| !all.contains(item));
     all.append(&mut more);
+}
+
+/// What one rule asks about one action.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    /// What the rule says.
+    pub finding: Finding,
+    /// How far a yes reaches, if further than this call.
+    pub reach: Option<Coverage>,
+    /// The id of the remembered yes that answers it.
+    pub answer: Option<String>,
+    /// Whether the rule is locked, so that the user may be unable to lift it.
+    pub is_locked: bool,
+}
+
+/// The actions that one yes answers one rule for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Coverage {
+    /// A digest that is equal for just those actions.
+    pub key: String,
+    /// The facts that they share, with their values as they may be shown.
+    pub same: Vec<(Fact, Vec<String>)>,
+    /// How long the yes lasts.
+    pub lasts: Lasts,
+    /// The root of the session's project.
+    pub project: String,
+}
+
+impl Coverage {
+    /// Such as "for host example.com in this session".
+    pub fn in_words(&self) -> String {
+        let each =
+            |(fact, values): &(Fact, Vec<String>)| format!("{} {}", fact.name(), values.join(" "));
+        match Vec::from_iter(self.same.iter().map(each)).join(", ") {
+            same if same.is_empty() => format!("in this {}", self.lasts),
+            same => format!("for {same} in this {}", self.lasts),
+        }
+    }
 }

@@ -4,8 +4,8 @@ use tg_policy::{Fact, Policy};
 
 use super::{Subject, Value};
 use crate::call::Call;
-use crate::question::Coverage;
 use crate::summary::ActionSummary;
+use crate::verdict::Coverage;
 
 /// Knows some facts from outside the call. It is asked only when a rule still needs one.
 pub trait FactSource {
