@@ -1,7 +1,7 @@
 //! What goes in: something that an agent did or is about to do, and what its harness can do about it.
 
 use jiff::Timestamp;
-use tg_judge::{Call, Finding, Request};
+use tg_judge::{Call, Finding, Request, Verdict};
 use tg_policy::{Class, Decision};
 
 use crate::outcome::Fault;
@@ -166,6 +166,12 @@ impl Capabilities {
     /// Whether `finding` is a question that the user gets to answer, in the harness or outside it.
     pub(crate) fn puts(self, finding: &Finding) -> bool {
         self.ask && finding.decision == Decision::Ask || self.needs_approval(finding)
+    }
+
+    /// Whether the harness will turn the call down without asking anyone.
+    pub(crate) fn turns_down(self, verdict: &Verdict) -> bool {
+        let finding = verdict.finding.as_ref();
+        finding.is_some_and(|it| it.decision == Decision::Deny || self.needs_approval(it))
     }
 
     /// Whether `finding` is a question that the harness cannot put, and that must still stop the call.

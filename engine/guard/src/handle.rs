@@ -12,6 +12,7 @@ use crate::event::{Event, Origin};
 use crate::guard::Guard;
 use crate::outcome::{Effect, Fault, Outcome, contained};
 use crate::session::{Answered, Session, place_in_workspace};
+use crate::undo::Keeper;
 
 impl Guard {
     /// Judges `event`, acts on the verdict and records it.
@@ -67,8 +68,12 @@ impl Guard {
         let mut rewritten = None;
         if let Some(evaluation) = &evaluation {
             let follower = Follower { judge: &self.judge, facts: &breaker, event, evaluation };
+            let keeper = Keeper { judge: &self.judge, event, evaluation };
+            // The breaker goes by the steps that have ended, and its checkpoint comes before this call.
+            keeper.end(&mut verdict);
             rewritten = follower.wrapped(&verdict);
             faults.extend(follower.follow(&mut verdict, rewritten.is_some()).err());
+            keeper.begin(&mut verdict, rewritten.as_deref());
         }
 
         session.note_question(&verdict);

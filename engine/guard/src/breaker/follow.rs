@@ -14,7 +14,6 @@ use tg_policy::{Class, Decision, EventKind, On, Via};
 use super::COMMIT;
 use crate::event::{Event, Origin};
 use crate::outcome::{Fault, contained};
-use crate::undo::Keeper;
 
 /// With the three seconds that judging may take, this stays well within a hook's ten.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -37,31 +36,12 @@ struct Writes<'w> {
 impl Follower<'_> {
     /// Keeps the record, and adds to `verdict` what the agent should hear.
     pub fn follow(&self, verdict: &mut Verdict, is_wrapped: bool) -> Result<(), Fault> {
-        let Self { judge, event, evaluation, .. } = *self;
-        let keeper = Keeper { judge, event, evaluation };
-        // The breaker goes by the steps that have ended, and its checkpoint comes before this call.
-        keeper.end(verdict);
-        let rewritten = is_wrapped.then(|| self.wrapped(verdict)).flatten();
-        let followed = self.record(verdict, is_wrapped);
-        keeper.begin(verdict, rewritten.as_deref());
-        followed
-    }
-
-    fn record(&self, verdict: &mut Verdict, is_wrapped: bool) -> Result<(), Fault> {
         let trips = verdict.effects.iter().any(|effect| effect.decision == Decision::Trip);
         let is_prompt = self.event.call.event == EventKind::Prompt;
-        if !(trips || is_prompt || self.facts.was_asked() || self.is_refused(verdict)) {
+        if !(trips || is_prompt || self.facts.was_asked() || self.event.can.turns_down(verdict)) {
             return Ok(());
         }
         Ok(contained(|| self.act(verdict, trips, is_wrapped)).ok_or(Fault::Panic)??)
-    }
-
-    /// Whether the harness will turn the call down without asking anyone.
-    fn is_refused(&self, verdict: &Verdict) -> bool {
-        let refuses = |finding: &Finding| {
-            finding.decision == Decision::Deny || self.event.can.needs_approval(finding)
-        };
-        verdict.finding.as_ref().is_some_and(refuses)
     }
 
     /// A sub-agent's prompt comes from the agent.
@@ -106,10 +86,10 @@ impl Follower<'_> {
             verdict.effects.extend(dead_end.map(opened));
         }
         match self.event.call.event {
-            EventKind::Call if self.is_refused(verdict) => self.count_refusal(verdict),
+            EventKind::Call if self.event.can.turns_down(verdict) => self.count_refusal(verdict),
             EventKind::Call => self.before(verdict, is_wrapped)?,
             EventKind::Result => self.after(verdict)?,
-            EventKind::Prompt if self.is_refused(verdict) || !self.is_from_user() => {}
+            EventKind::Prompt if self.event.can.turns_down(verdict) || !self.is_from_user() => {}
             EventKind::Prompt => self.prompt()?,
             _ => self.remind(verdict)?,
         }

@@ -73,9 +73,7 @@ pub(crate) struct Keeper<'k> {
 impl Keeper<'_> {
     /// Begins a call, unless it is refused. `rewritten` is the command line that will run instead.
     pub fn begin(&self, verdict: &mut Verdict, rewritten: Option<&str>) {
-        let is_refused = verdict.finding.as_ref().is_some_and(|finding| {
-            finding.decision == Decision::Deny || self.event.can.needs_approval(finding)
-        });
+        let is_refused = self.event.can.turns_down(verdict);
         if self.event.call.event.is_call() && self.evaluation.reach != Reach::Nothing && !is_refused
         {
             let is_asked = verdict.finding.as_ref().is_some_and(|it| it.decision == Decision::Ask);
