@@ -6,8 +6,7 @@ use tg_policy::compiled::{Hold, LayerInfo};
 use tg_policy::{Class, Decision, Fact, Mode, On, Via};
 
 pub use crate::call::Stated;
-use crate::verdict::Coverage;
-use crate::verdict::{Finding, Verdict};
+use crate::verdict::{Coverage, Finding, Verdict};
 
 /// How a call was judged.
 #[derive(Clone, Debug, Default)]
