@@ -125,7 +125,7 @@ impl<'h> PolicyResolver<'h> {
         reading
     }
 
-    /// Looks under the policies of the folder, and then under those of the folders inside it.
+    /// Looks under the policies of the folder, and then under those of the project's folders inside it.
     fn look_inside(&self, search: &Search<'_>, own: &Policies, reading: &Reading) -> Vec<Implied> {
         let under = |policy: &Rc<Policy>| {
             let table = reading.table_of(policy);
@@ -139,7 +139,10 @@ impl<'h> PolicyResolver<'h> {
             search.under(policy, &counts, &governs)
         };
         let mut found = Vec::from_iter(own.iter().flat_map(under));
-        for folder in search.folders_with_policies() {
+        // A sweep of the home folder would otherwise compile the policy of every project in it.
+        let mut folders = search.folders_with_policies();
+        folders.retain(|folder| paths::below(folder, self.disk.project()).is_some());
+        for folder in folders {
             found.extend(self.policies(&folder).last().into_iter().flat_map(under));
         }
         found
