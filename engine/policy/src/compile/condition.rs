@@ -39,7 +39,10 @@ impl Compiler<'_> {
         for all in parsed::Condition::parse(value, at).0 {
             let mut clauses =
                 Vec::from_iter(all.into_iter().filter_map(|clause| self.clause(clause, scope)));
-            clauses.sort_by_key(|(clause, _)| (clause.fact.declaration().cost, clause.fact));
+            // Of the facts that cost nothing to know, the command line may be by far the longest.
+            clauses.sort_by_key(|(Clause { fact, .. }, _)| {
+                (fact.declaration().cost, *fact == Fact::CommandLine, *fact)
+            });
             indexed.push(Alternative::new(
                 clauses.iter_mut().map(|(clause, needs)| (clause.fact, needs.take())),
             ));

@@ -66,7 +66,9 @@ impl Alternative {
     /// From the fact of each test, and the test's needs where it has any.
     pub fn new(tests: impl Iterator<Item = (Fact, Option<Vec<Need>>)>) -> Self {
         let (mut on, mut triggers) = (On::ALL.to_vec(), Vec::new());
+        let mut has_other_tests = false;
         for (fact, needs) in tests {
+            has_other_tests |= !matches!(fact, Fact::Action | Fact::CommandLine);
             on.retain(|on| fact.declaration().on.contains(on));
             match needs {
                 Some(needs) if fact == Fact::Action => on.retain(|on| {
@@ -75,6 +77,8 @@ impl Alternative {
                 needs => triggers.extend(needs.and_then(|needs| Trigger::new(fact, needs))),
             }
         }
+        // Each action has the whole command line, so looking that up costs a long call dearly.
+        triggers.retain(|trigger| !has_other_tests || trigger.fact != Fact::CommandLine);
         Self { on, triggers }
     }
 }
