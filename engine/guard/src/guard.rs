@@ -13,6 +13,7 @@ use crate::event::Event;
 use crate::outcome::{Fault, Outcome, contained};
 use crate::reply::apply_on_error;
 use crate::session::Session;
+use crate::undo::UndoFacts;
 
 /// Handles the events of any number of sessions, by the policies in force where they act.
 ///
@@ -95,7 +96,9 @@ impl Guard {
     pub fn preview(&self, event: &Event<'_>) -> Preview {
         let session = Session::new(event, self.machine());
         let breaker = BreakerFacts::of(event.sender(), self.machine());
-        let mut trace = self.judge.explain_with(&event.call, &Stated::new(), &[&session, &breaker]);
+        let undo = UndoFacts::of(event, self.machine());
+        let mut trace =
+            self.judge.explain_with(&event.call, &Stated::new(), &[&session, &breaker, &undo]);
         self.apply_on_error(event, &event.faults, &mut trace.verdict);
         let mut verdict = trace.verdict.clone();
         self.entry(event, &verdict, None, None).iter().for_each(|it| event.cite(it, &mut verdict));

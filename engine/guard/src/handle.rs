@@ -12,7 +12,7 @@ use crate::event::{Event, Origin};
 use crate::guard::Guard;
 use crate::outcome::{Effect, Fault, Outcome, contained};
 use crate::session::{Answered, Session, place_in_workspace};
-use crate::undo::Keeper;
+use crate::undo::{Keeper, UndoFacts};
 
 impl Guard {
     /// Judges `event`, acts on the verdict and records it.
@@ -46,11 +46,13 @@ impl Guard {
         let event = &event;
         let session = Session::new(event, self.machine());
         let breaker = BreakerFacts::of(event.sender(), self.machine());
+        let undo = UndoFacts::of(event, self.machine());
 
         let (mut evaluation, mut verdict) = (None, Verdict::default());
         if !faults.iter().any(|fault| matches!(fault, Fault::Unreadable(_))) {
             session.begin();
-            let judge = || contained(|| judge(&self.judge, &event.call, &[&session, &breaker]));
+            let judge =
+                || contained(|| judge(&self.judge, &event.call, &[&session, &breaker, &undo]));
             evaluation = self.judge.library().in_time(judge);
             faults.extend(evaluation.is_none().then_some(Fault::Panic));
         }

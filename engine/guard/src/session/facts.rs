@@ -8,15 +8,13 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Session, quietly};
 use crate::event::ContextSize;
-use crate::undo::UndoFacts;
 
 /// The limit that stands in where the harness does not give its window.
 const WINDOW: &str = "context_window";
 
 impl FactSource for Session<'_> {
     fn value_of(&self, fact: Fact, query: &FactQuery<'_>) -> Option<FactValue> {
-        let undo = UndoFacts { machine: self.machine, session: self.event.sender().session };
-        quietly(|| undo.value_of(fact, query).or_else(|| self.fact(fact, query)))
+        quietly(|| self.fact(fact, query))
     }
 
     fn has_crossed(&self) -> bool {

@@ -7,14 +7,20 @@ use tg_policy::Fact;
 use tg_snapshot::{SessionKey, Settings, Timeline};
 
 use super::{MAX_LABEL_CHARACTERS, runs_undo, timeline_for};
+use crate::event::Event;
+use crate::outcome::contained;
 
 /// Tells rules whose work a call would discard or take back.
 pub struct UndoFacts<'f> {
-    pub machine: &'f Machine,
-    pub session: Option<SessionKey>,
+    machine: &'f Machine,
+    session: Option<SessionKey>,
 }
 
-impl UndoFacts<'_> {
+impl<'f> UndoFacts<'f> {
+    pub fn of(event: &Event<'_>, machine: &'f Machine) -> Self {
+        Self { machine, session: event.sender().session }
+    }
+
     fn timeline(&self, query: &FactQuery<'_>) -> Option<Timeline> {
         let settings = Settings::of(query.policy(), query.policy());
         timeline_for(query.call(), query.project(), settings, self.machine)
@@ -44,8 +50,8 @@ impl UndoFacts<'_> {
 impl FactSource for UndoFacts<'_> {
     fn value_of(&self, fact: Fact, query: &FactQuery<'_>) -> Option<FactValue> {
         let value = match fact {
-            Fact::UndoOwnWork => self.is_own_work(query),
-            Fact::UndoOthers => self.undoes_others(query),
+            Fact::UndoOwnWork => contained(|| self.is_own_work(query)).flatten(),
+            Fact::UndoOthers => contained(|| self.undoes_others(query)).flatten(),
             _ => return None,
         };
         Some(FactValue::Bool(value == Some(true)))
