@@ -20,7 +20,7 @@ Examples:
   tg approve 3f9a01c27b
   tg approve --list
   tg approve --forget 81d04c9e55
-  tg approve --forget unknown-host";
+  tg approve --forget all";
 
 /// Say yes to a question, or list and forget your answers
 ///

@@ -86,7 +86,7 @@ fn an_approval_by_the_user_is_logged_under_the_id_that_they_gave() {
     let payload = sandbox.payload("Bash", json!({"command": "zap"}));
     let plea = sandbox.hook("codex", &payload).reason();
     let id = entries(&sandbox, &[])[0]["id"].as_str().unwrap().to_owned();
-    assert_eq!(plea.matches(&id).count(), 1, "{plea}");
+    assert!(plea.contains(&format!("`tg approve {id}`")) && !plea.contains("(id "), "{plea}");
     assert_eq!(sandbox.tg(&["approve", &id]).code, 0);
     assert_eq!(sandbox.hook("codex", &payload).verdict(), "pass");
     assert_eq!(entries(&sandbox, &[])[1]["status"], "approved");

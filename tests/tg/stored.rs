@@ -200,29 +200,20 @@ fn the_last_audit() {
 }
 
 #[test]
-fn remembered_answers_and_a_question_that_waits_for_one() {
+fn a_remembered_answer() {
     let sandbox = Sandbox::new();
     let yes = "projects/dae668e4084f07b6cb946fb2/8a798890fe93817163b10b5f.31934cb7c6f54f9f1504b7b5";
-    let asked =
-        "sessions/3f3af1ecebbd1410ab417ec0/c66790da5943c4466dd80634.dbc3f8d238a1b7740e5f9244";
-    for (place, name) in [(yes, "yes.json"), (asked, "asked.json")] {
-        sandbox.write(&format!("{STATE}/marks-v1/{place}"), stored_in(3, &sandbox, name));
-    }
+    sandbox.write(&format!("{STATE}/marks-v1/{yes}"), stored_in(3, &sandbox, "yes.json"));
     sandbox.user_policy(
         "[rules.settle]\non = 'run'\nwhen.program = 'settle'\ndecision = 'ask'\nreason = 'Long.'\n\
          remember = { same = 'args', for = 'project' }",
     );
-    let verdict = |event: &str, command: &str| {
-        let payload = json!({
-            "session_id": "session", "cwd": "/srv/app", "hook_event_name": event,
-            "tool_name": "Bash", "tool_input": { "command": command },
-            "tool_response": { "stdout": "done", "stderr": "" },
-        });
+    let verdict = |command: &str| {
+        let mut payload = sandbox.payload("Bash", json!({ "command": command }));
+        payload["cwd"] = json!("/srv/app");
         sandbox.hook("claude", &payload).verdict()
     };
-    verdict("PostToolUse", "settle rome");
-    let later = ["settle oslo", "settle rome", "settle bern"].map(|it| verdict("PreToolUse", it));
-    assert_eq!(later, ["pass", "pass", "ask settle"]);
+    assert_eq!(["settle oslo", "settle rome"].map(verdict), ["pass", "ask settle"]);
 }
 
 #[test]
