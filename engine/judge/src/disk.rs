@@ -54,8 +54,8 @@ pub struct Disk<'m> {
     pub cwd: String,
     /// The directory that the session was started in, resolved.
     pub start: String,
-    /// How the tests of a whole commit came out.
-    pub commit_tests: RefCell<BTreeMap<String, Truth>>,
+    /// How the tests came out of facts that all of the call's actions share.
+    pub shared_tests: RefCell<BTreeMap<String, Truth>>,
     project: OnceCell<String>,
     home: OnceCell<Option<String>>,
     cache: Rc<FileCache>,
@@ -71,7 +71,7 @@ impl<'m> Disk<'m> {
             machine,
             cwd: String::new(),
             start: String::new(),
-            commit_tests: RefCell::default(),
+            shared_tests: RefCell::default(),
             project: OnceCell::new(),
             home: OnceCell::new(),
             cache,

@@ -137,14 +137,17 @@ impl Subject<'_> {
     }
 
     pub fn clause(&self, clause: &Clause, polarity: Polarity) -> Truth {
-        if !self.is_of_whole_commit(clause.fact) {
+        let is_of_whole_line = clause.fact == Fact::CommandLine
+            && self.call.requests.len() == 1
+            && *self.value(clause.fact, 0) != Value::Absent;
+        if !is_of_whole_line && !self.is_of_whole_commit(clause.fact) {
             return self.clause_afresh(clause, polarity);
         }
-        // Testing it again for each file would take the square of a large commit's size.
+        // Testing it again for each action would take the square of a large commit's or command's size.
         let key = format!("{:p} {clause:?} {polarity:?}", self.policy);
-        let known = self.disk.commit_tests.borrow().get(&key).copied();
+        let known = self.disk.shared_tests.borrow().get(&key).copied();
         let truth = known.unwrap_or_else(|| self.clause_afresh(clause, polarity));
-        self.disk.commit_tests.borrow_mut().insert(key, truth);
+        self.disk.shared_tests.borrow_mut().insert(key, truth);
         truth
     }
 
