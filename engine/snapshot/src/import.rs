@@ -13,6 +13,9 @@ use crate::version::{Version, text_of};
 /// Where those refs are.
 pub const NAMESPACE: &str = "refs/token-guard/";
 
+/// A file's bytes, and its permissions unless it is a link.
+type StoredFile = (Vec<u8>, Option<u32>);
+
 impl Timeline {
     /// Those refs, each with its commit.
     pub fn older_refs(&self) -> BTreeMap<String, String> {
@@ -66,7 +69,7 @@ impl Timeline {
         &self,
         commit: &str,
         files: Option<&BTreeSet<&str>>,
-    ) -> Result<BTreeMap<String, (Vec<u8>, Option<u32>)>> {
+    ) -> Result<BTreeMap<String, StoredFile>> {
         let all = self.ask(&["ls-tree", "-r", "-z", "--name-only", commit], "")?;
         let all = Vec::from_iter(records(&all).map(text_of));
         let wanted =

@@ -8,7 +8,7 @@ use tg_shell::Dialect;
 use super::{Scratch, as_on_windows, assert_printable};
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::HarnessEvent;
-use crate::protocol::transcripts::Reader;
+use crate::protocol::transcripts::{Detail, Reader};
 use crate::protocol::{Exchange, json, tables};
 
 const DIALECTS: [Dialect; 8] = [
@@ -82,10 +82,10 @@ pub fn command(scratch: &Scratch, input: &[u8]) {
 pub fn transcript(scratch: &Scratch, input: &[u8]) {
     let calls = |bytes: &[u8]| {
         let mut calls = Vec::new();
-        let mut reader = Reader::new(&scratch.machine, &scratch.project);
-        let visit =
-            |line, _, found: Vec<_>| calls.extend(found.iter().map(|it| format!("{line} {it:?}")));
-        reader.read(bytes, visit).unwrap();
+        let mut reader = Reader::new(&scratch.machine, &scratch.project, Detail::Calls);
+        let mut visit =
+            |line, event: tg_guard::Event<'_>| calls.push(format!("{line} {:?}", event.call));
+        reader.read("calls.jsonl".as_ref(), bytes, &mut visit).unwrap();
         calls
     };
     let last = json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": { "command": "the last" } });

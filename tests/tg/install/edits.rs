@@ -35,7 +35,7 @@ fn an_edited_scout_is_kept_without_a_record_and_an_unedited_one_goes() {
 #[test]
 fn an_edit_that_cannot_stay_is_saved_and_the_copy_is_named() {
     let moved = |text: String| text.replace(TG, "/gone/tg");
-    let edits: [(&str, &str, &str, &dyn Fn(String) -> String); 9] = [
+    let edits: [(_, _, _, &dyn Fn(String) -> String); 9] = [
         ("opencode", PLUGIN, "init", &|text| text + "// Mine.\n"),
         ("opencode", PLUGIN, "uninstall", &|text| text + "// Mine.\n"),
         ("git", GIT_HOOK, "uninstall", &|text| text.replace("status=0", "status=0\nmake lint")),

@@ -107,7 +107,7 @@ impl<'f> Filler<'f> {
     }
 
     fn read(&mut self, folder: &str, path: &str) -> Option<String> {
-        let bytes = tg_base::file::read(&self.machine.resolve(folder, path), MAX_FILE_BYTES);
+        let bytes = tg_base::file::read(self.machine.resolve(folder, path), MAX_FILE_BYTES);
         let text = bytes.ok().and_then(|bytes| text::decode(&bytes).ok());
         self.missing.extend(text.is_none().then(|| format!("{path} cannot be read")));
         text

@@ -12,12 +12,12 @@ mod sessions;
 use serde::Serialize;
 use tg_base::Machine;
 use tg_session::log::filter::Filter;
-use tg_session::log::{Entry, store};
+use tg_session::log::store;
 
 pub use self::context::{Context, Owner, Point};
 pub use self::decisions::{Counts, Decisions, Period, RuleCounts};
 use self::overrides::Overrides;
-pub use self::overrides::{Addition, Overridden, Override, Remedy};
+pub use self::overrides::{Addition, Overridden, Override, Remedies, Remedy};
 pub use self::savings::{Avoided, Savings, Spent};
 use self::sessions::Sessions;
 
@@ -63,12 +63,11 @@ impl SoFar {
 }
 
 impl Report {
-    /// Reads everything that passes `filter`. `remedy` says what would let logged calls pass, given
-    /// how often each was let through.
+    /// Reads everything that passes `filter`.
     pub fn gather(
         filter: &Filter,
         machine: &Machine,
-        remedy: &dyn Fn(&[(&Entry, u64)]) -> Remedy,
+        remedy: &Remedies<'_>,
     ) -> Result<Self, store::Error> {
         let (mut report, overrides) = Self::count(filter, machine)?;
         report.overrides = overrides.with_remedies(&report.decisions, machine, remedy)?;

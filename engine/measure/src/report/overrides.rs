@@ -13,6 +13,9 @@ const MAX_RULES: usize = 5;
 /// Trying an exception compiles a policy, so only a rule's commonest calls are tried.
 const MAX_CALLS: usize = 8;
 
+/// Says what would let logged calls pass, given how often each was let through.
+pub type Remedies<'r> = dyn Fn(&[(&Entry, u64)]) -> Remedy + 'r;
+
 /// How often each call was let through, by rule and the id of its entry in the log.
 #[derive(Default)]
 pub(super) struct Overrides(BTreeMap<String, BTreeMap<Option<String>, Seen>>);
@@ -100,7 +103,7 @@ impl Overrides {
         self,
         decisions: &Decisions,
         machine: &Machine,
-        remedy: &dyn Fn(&[(&Entry, u64)]) -> Remedy,
+        remedy: &Remedies<'_>,
     ) -> Result<Vec<Override>, store::Error> {
         let ranked = self.0.iter().map(|(rule, calls)| {
             let mut commonest = Vec::from_iter(calls.iter().rev());

@@ -66,7 +66,7 @@ fn result(Diagnostic { place, code, severity, message, help, related }: &Diagnos
     });
     if let Some(related) = related.as_ref().filter(|it| super::is_file(&it.place.file)) {
         let mut location = location(&related.place);
-        set(&mut location, "message", json!({ "text": escape(&related.message) }));
+        set(&mut location, "message", json!({ "text": escape(related.message) }));
         set(&mut result, "relatedLocations", vec![location].into());
     }
     result
