@@ -86,7 +86,7 @@ fn a_refused_read_comes_with_an_outline_whose_ranges_are_true() {
         Harness::OpenCode,
         Harness::VsCode,
     ]) {
-        let (text, places) = source(seed, 52_000 + 70_000 * seed as usize);
+        let (text, places) = source(seed, 72_000 + 70_000 * seed as usize);
         sandbox
             .write("a.py", if seed % 2 == 0 { text.clone() } else { text.replace('\n', "\r\n") });
         let run = sandbox.hook(&harness.name(), &harness.payload(&sandbox, Read("a.py")).unwrap());
