@@ -50,7 +50,7 @@ pub fn set(text: &str, format: Format, keys: &[&str], word: &str) -> Option<Stri
         changes.push((place, value.to_string()));
     } else if depth > 0 && text.get(place.start..)?.starts_with('{') {
         let (inside, entry) = (place.start + 1, file.entry(missing, &value, None));
-        changes.extend([",", " "].map(|end| (inside..inside, format!(" {entry}{end}"))));
+        changes.extend([" ", ","].map(|end| (inside..inside, format!(" {entry}{end}"))));
     } else {
         let lines = file.new_lines(keys, depth, &value).into_iter();
         changes.extend(lines.map(|(at, lines)| {
