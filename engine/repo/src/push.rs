@@ -24,8 +24,10 @@ impl Config {
     /// What a push of `refspec`, which is empty if none is given, updates while `branch` is checked out.
     pub fn updates(&self, remote: &str, refspec: &str, branch: &str) -> Vec<Update> {
         let given = Refspec::parse(refspec, branch);
-        let stored = self.values(&format!("remote.{remote}.push"));
-        let stored: Vec<_> = stored.map(|text| Refspec::parse(text, branch)).collect();
+        let key = format!("remote.{remote}.push");
+        let stored_for =
+            |head| Vec::from_iter(self.values(&key).map(|text| Refspec::parse(text, head)));
+        let stored = stored_for(branch);
         let everything = |force| Refspec { source: "*", target: "*", force };
         let refspecs = match refspec {
             "" if self.is_true(&format!("remote.{remote}.mirror")) => vec![everything(true)],
@@ -37,7 +39,8 @@ impl Config {
             },
             _ if refspec.contains([':', '*']) => vec![given],
             _ => {
-                let mapped = stored.iter().find_map(|it| it.update_of(given.source));
+                // Git looks for the branch's name in the settings, and does not resolve their `HEAD`.
+                let mapped = stored_for("HEAD").iter().find_map(|it| it.update_of(given.source));
                 let mut update =
                     mapped.unwrap_or_else(|| given.update(self.destination(given.source)));
                 update.force |= given.force;
