@@ -53,7 +53,9 @@ impl Timeline {
         let mut lock = self.store.lock(self.deadline)?;
         self.store.claim(&self.root)?;
         let overlaps = self.store.numbered(OPEN).into_iter().map(|it| it.0).collect();
-        let mut news = self.settle_where(PARALLEL_MS, |open| {
+        // A call that is sent again has ended, or was turned down.
+        let grace = |open: &Open| if open.intent.key == intent.key { 0 } else { PARALLEL_MS };
+        let mut news = self.settle_where(grace, |open| {
             (open.intent.session, open.intent.agent) == (intent.session, intent.agent)
                 || self.now - open.time > self.settings.max_call_ms
         });
@@ -123,14 +125,14 @@ impl Timeline {
             return Ok(News::default());
         }
         let _lock = self.store.lock(self.deadline)?;
-        Ok(self.settle_where(0, |open| open.intent.session == session))
+        Ok(self.settle_where(|_| 0, |open| open.intent.session == session))
     }
 
     /// Records what each call has changed so far. One that is still running loses nothing by it.
     pub fn catch_up(&self) -> Result<()> {
         if !self.store.numbered(OPEN).is_empty() {
             let _lock = self.store.lock(self.deadline)?;
-            self.settle_where(self.settings.max_call_ms, |_| true);
+            self.settle_where(|_| self.settings.max_call_ms, |_| true);
         }
         Ok(())
     }
@@ -145,12 +147,24 @@ impl Timeline {
     }
 
     /// A call that has changed nothing within `grace` milliseconds of its beginning stays open.
-    fn settle_where(&self, grace: i64, is_over: impl Fn(&Open) -> bool) -> News {
+    fn settle_where(&self, grace: impl Fn(&Open) -> i64, is_over: impl Fn(&Open) -> bool) -> News {
         let (mut news, settled) = (News::default(), self.store.folder.join(SETTLED));
+        let mut is_tree_unchanged = false;
         for (_, file) in self.store.numbered(OPEN).into_iter().rev() {
             let Some(open) = self.store.read::<Open>(&file).filter(&is_over) else { continue };
-            match self.close(&open, false) {
-                Ok(None) if self.now - open.time < grace => continue,
+            let is_young = self.now - open.time < grace(&open);
+            // Asking git again for each call of a burst would take the square of its size.
+            let is_scanned = open.before.scan.is_some();
+            if is_tree_unchanged
+                && is_scanned
+                && self.now - open.time < PARALLEL_MS.min(grace(&open))
+            {
+                continue;
+            }
+            let found = self.close(&open, false);
+            is_tree_unchanged |= is_scanned && matches!(found, Ok(None));
+            match found {
+                Ok(None) if is_young => continue,
                 Ok(found) => news.vanished = news.vanished.or(found.and_then(|it| it.vanished)),
                 Err(_) => continue,
             }
