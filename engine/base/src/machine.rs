@@ -44,9 +44,10 @@ impl Machine {
         all.filter(|(_, value)| !value.is_empty())
     }
 
-    /// The user's home directory.
+    /// The user's home directory. On Windows, harnesses go by `USERPROFILE` whatever `HOME` says.
     pub fn home(&self) -> Option<String> {
-        self.directory("HOME").or_else(|| self.directory("USERPROFILE"))
+        let names = if cfg!(windows) { ["USERPROFILE", "HOME"] } else { ["HOME", "USERPROFILE"] };
+        names.into_iter().find_map(|name| self.directory(name))
     }
 
     /// `path` as a person writes it in `directory`, where `~/` is their home.
@@ -88,7 +89,8 @@ impl Machine {
             .directory(xdg)
             .or_else(|| self.directory(windows).filter(|_| cfg!(windows)))
             .or_else(|| Some(crate::paths::child(&self.home()?, below_home)))?;
-        Some(crate::paths::child(&base, "token-guard"))
+        // To any other system, `C:/` is a folder in the working directory.
+        (cfg!(windows) || base.starts_with('/')).then(|| crate::paths::child(&base, "token-guard"))
     }
 
     /// A relative directory would move with the agent, so it counts as unset.

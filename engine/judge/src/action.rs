@@ -107,7 +107,7 @@ pub struct Target {
 impl Target {
     pub fn new(cwd: &str, path: &str) -> Self {
         let is_rooted = paths::is_absolute(path) || path.starts_with(HOLE);
-        let spelt = if is_rooted { path.to_owned() } else { format!("{cwd}/{path}") };
+        let spelt = if is_rooted { path.to_owned() } else { paths::child(cwd, path) };
         let written = match paths::join("/", &spelt) {
             folded if !spelt.starts_with(HOLE) => folded,
             folded if has_hole(&folded) => folded.trim_start_matches('/').to_owned(),
@@ -140,7 +140,7 @@ impl Target {
     /// The resolved path if it is wholly known, or else the directory that it is known to be in.
     pub fn known_part(&self, disk: &Disk<'_>) -> Option<&str> {
         let resolved = Some(self.resolved(disk)).filter(|_| !self.remote && !self.is_rootless())?;
-        paths::ancestors(resolved).find(|path| !has_hole(path))
+        paths::ancestors(resolved).find(|path| !has_hole(path) && !disk.is_far(path))
     }
 
     /// The resolved path, if it is wholly known and on this machine.

@@ -69,8 +69,8 @@ impl<'m> Disk<'m> {
     pub fn new(machine: &'m Machine, call: &Call, cache: Rc<FileCache>) -> Self {
         let mut disk = Self {
             machine,
-            cwd: String::new(),
-            start: String::new(),
+            cwd: paths::portable(&call.cwd),
+            start: paths::portable(call.project.as_ref().unwrap_or(&call.cwd)),
             shared_tests: RefCell::default(),
             project: OnceCell::new(),
             home: OnceCell::new(),
@@ -80,16 +80,17 @@ impl<'m> Disk<'m> {
             statuses: Cell::new(0),
             is_example: call.is_example,
         };
-        disk.cwd = disk.resolve(&paths::portable(&call.cwd), false);
-        let start = call.project.as_ref().unwrap_or(&call.cwd);
-        disk.start = disk.resolve(&paths::portable(start), false);
+        disk.cwd = disk.resolve(&disk.cwd, false);
+        disk.start = disk.resolve(&disk.start, false);
         disk
     }
 
     /// The root of the session's repository; without one, the directory of its policy, or its own.
     pub fn project(&self) -> &str {
         self.project.get_or_init(|| {
-            let is_project = |directory: &str| directory != "/" && Some(directory) != self.home();
+            let is_project = |directory: &str| {
+                paths::parent(directory).is_some() && Some(directory) != self.home()
+            };
             let repo = self.repo(&self.start);
             let has_policy = |directory: &&str| {
                 self.entry(&paths::join(directory, tg_policy::layers::FOLDER)) == Entry::Directory
@@ -110,9 +111,18 @@ impl<'m> Disk<'m> {
         Roots { project: self.project(), home: self.home(), machine: self.machine }
     }
 
+    /// Whether `path` is on a network share that the session does not work on. It is never looked
+    /// at, since that would already log the user in to a server that the call has chosen.
+    pub fn is_far(&self, path: &str) -> bool {
+        paths::share(path).is_some_and(|share| {
+            let home = self.machine.home().unwrap_or_default();
+            [&self.cwd, &self.start, &home].iter().all(|own| paths::below(own, share).is_none())
+        })
+    }
+
     pub fn entry(&self, path: &str) -> Entry {
-        if has_hole(path) || path.len() > MAX_PATH_BYTES || !cfg!(windows) && !path.starts_with('/')
-        {
+        let is_foreign = !cfg!(windows) && !path.starts_with('/');
+        if has_hole(path) || path.len() > MAX_PATH_BYTES || is_foreign || self.is_far(path) {
             return Entry::Missing;
         }
         if let Some(entry) = self.cache.entries.borrow().get(path) {
@@ -135,14 +145,26 @@ impl<'m> Disk<'m> {
             return Some(path);
         }
         let ends = path.match_indices(['/']).map(|(slash, _)| slash).chain([path.len()]);
-        let steps = ends.filter(|end| *end > 0).filter_map(|end| path.get(..end));
+        let root = paths::split_volume(path).0.len();
+        let steps = ends.filter(|end| *end > root).filter_map(|end| path.get(..end));
         let deepest = steps.take_while(|step| self.entry(step) == Entry::Directory).last();
-        deepest.or(path.starts_with('/').then_some("/"))
+        deepest.or_else(|| path.get(..=root).filter(|it| self.entry(it) == Entry::Directory))
     }
 
     /// The absolute `path` with links followed as far as it exists, and the rest as it stands.
     pub fn resolve(&self, path: &str, keeps_last_link: bool) -> String {
-        self.follow(path, keeps_last_link, &mut 0)
+        let resolved = self.follow(path, keeps_last_link, &mut 0);
+        if paths::IGNORES_CASE { self.as_stored(&resolved).unwrap_or(resolved) } else { resolved }
+    }
+
+    /// The resolved `path` with its names as the disk has them, which is how git knows them: `SRC`
+    /// may be `src`, and `PROGRA~1` is `Program Files`.
+    fn as_stored(&self, path: &str) -> Option<String> {
+        let is_stored = |it: &&str| matches!(self.entry(it), Entry::File(_) | Entry::Directory);
+        let is_special = path.starts_with("/dev/") || path.len() > MAX_PATH_BYTES;
+        let known = paths::ancestors(path).filter(|_| !is_special).find(is_stored)?;
+        let stored = paths::of(&fs::canonicalize(paths::parent(known).and(Some(known))?).ok()?);
+        Some(stored + path.get(known.len()..)?)
     }
 
     fn follow(&self, path: &str, keeps_last_link: bool, links: &mut usize) -> String {
@@ -153,16 +175,15 @@ impl<'m> Disk<'m> {
         {
             return paths::join("/", path);
         }
-        let (mut resolved, mut exists) = (String::with_capacity(path.len() + 1), true);
-        let mut segments = path.split('/').peekable();
-        resolved.extend(segments.next_if(|drive| paths::is_absolute(drive)).map(str::to_uppercase));
-        let root = resolved.len();
+        let (mut resolved, rest) = paths::split_volume(path);
+        let (root, mut exists, mut segments) = (resolved.len(), true, rest.split('/').peekable());
+        resolved.reserve(rest.len() + 1);
         while let Some(segment) = segments.next() {
             let parent = resolved.len();
             match segment {
                 "" | "." => continue,
                 ".." => {
-                    resolved.truncate(resolved.rfind('/').unwrap_or(root));
+                    resolved.truncate(resolved.rfind('/').unwrap_or(0).max(root));
                     exists = true;
                     continue;
                 }
@@ -230,6 +251,7 @@ impl<'m> Disk<'m> {
 
     /// The names in a directory, sorted, or `None` if there are more than `most`.
     pub fn names(&self, directory: &str, most: usize) -> Option<Vec<String>> {
+        let directory = Some(directory).filter(|it| !self.is_far(it))?;
         let entries = fs::read_dir(directory).into_iter().flatten().flatten().take(most + 1);
         let mut names: Vec<_> =
             entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
@@ -245,7 +267,8 @@ impl<'m> Disk<'m> {
         }
         let (home, config) = (self.machine.home(), self.machine.variable("XDG_CONFIG_HOME"));
         let found = Some(directory)
-            .filter(|directory| directory.len() <= MAX_PATH_BYTES && !directory.starts_with(HOLE));
+            .filter(|directory| directory.len() <= MAX_PATH_BYTES && !directory.starts_with(HOLE))
+            .filter(|directory| !self.is_far(directory));
         let found = found.and_then(|directory| Repo::discover(directory, home.as_deref(), config));
         // One `Repo` for each root, since it remembers what git said.
         let repo = found.and_then(|found| {

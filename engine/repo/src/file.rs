@@ -71,7 +71,7 @@ pub fn is_absent(error: &io::Error) -> bool {
 
 pub fn canonical(path: &str) -> Option<String> {
     let real = fs::canonicalize(path).ok()?.into_os_string().into_string().ok()?;
-    Some(if cfg!(windows) { real.trim_start_matches(r"\\?\").replace('\\', "/") } else { real })
+    Some(tg_base::paths::portable(&real))
 }
 
 pub fn is_absolute(path: &str) -> bool {

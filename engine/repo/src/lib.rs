@@ -34,7 +34,7 @@ pub use git::{Git, GitError, records};
 pub use history::Habit;
 pub use push::Update;
 
-use file::{join, parent};
+use file::join;
 
 /// The most that is read of git's answer to a question.
 const MAX_ANSWER_BYTES: u64 = 32 << 20;
@@ -93,8 +93,7 @@ impl Repo {
         let user = User::new(home, config_home);
         let trimmed = directory.trim_end_matches('/');
         let start = if trimmed.is_empty() { directory.get(..1)? } else { trimmed };
-        std::iter::successors(Some(start), |path| parent(path))
-            .find_map(|root| Self::at(root, &user))
+        tg_base::paths::ancestors(start).find_map(|root| Self::at(root, &user))
     }
 
     /// The repository whose root is exactly `root`.

@@ -175,17 +175,23 @@ impl Shell {
 
     /// The path that `word` names here.
     pub fn target(&self, cwd: &str, word: &str) -> Target {
-        let has_drive =
-            matches!(word.as_bytes(), [letter, b':', b'\\', ..] if letter.is_ascii_alphabetic());
-        let is_windows = cfg!(windows)
-            || has_drive
-            || matches!(self.context.language, Language::PowerShell | Language::Cmd);
-        let mut path = if is_windows { word.replace('\\', "/") } else { word.to_owned() };
-        // Git Bash spells a drive `/c`.
-        if let (true, [b'/', letter] | [b'/', letter, b'/', ..]) = (cfg!(windows), path.as_bytes())
-        {
-            path.replace_range(..2, &format!("{}:", char::from(*letter)));
-        }
+        let path = match (paths::drive(cwd), word.as_bytes()) {
+            // `\a` starts at the root of the drive, and `C:a` in the directory.
+            (Some(drive), [b'\\', ..]) if !word.starts_with(r"\\") => {
+                paths::from_windows(&format!("{drive}{word}"))
+            }
+            (Some(drive), [letter, b':', next, ..])
+                if drive.as_bytes().eq_ignore_ascii_case(&[*letter, b':'])
+                    && !b"/\\".contains(next) =>
+            {
+                paths::from_windows(word.get(drive.len()..).unwrap_or_default())
+            }
+            _ if paths::is_windows(cwd) || paths::is_windows(word) => paths::from_windows(word),
+            _ if matches!(self.context.language, Language::PowerShell | Language::Cmd) => {
+                word.replace('\\', "/")
+            }
+            _ => word.to_owned(),
+        };
         let target = Target::new(cwd, &path);
         self.shared(&target).unwrap_or(Target { remote: self.context.remote.is_some(), ..target })
     }

@@ -152,13 +152,19 @@ impl Patterns<'_> {
             Anchor::Base(0) if pattern.base.is_none() => in_project,
             Anchor::Floating => paths::below(path, pattern.base(roots)).or(Some(path)),
             Anchor::Absolute => Some(path),
+            Anchor::Home if !cfg!(windows) && paths::drive(path).is_some() => in_profile(path),
             _ => pattern.start(roots).and_then(|start| paths::below(path, &start)),
         };
-        rest.is_some_and(|rest| self.match_segments(pattern, rest.trim_start_matches('/')))
+        // Where the system itself ignores case, patterns and paths are in lower case already.
+        let folds = !paths::IGNORES_CASE && paths::ignores_case(path);
+        rest.is_some_and(|rest| self.match_segments(pattern, rest.trim_start_matches('/'), folds))
     }
 
     /// On a mismatch, only the latest `**` needs to take one more segment.
-    fn match_segments(&self, pattern: &PathPattern<&[u8]>, mut path: &str) -> bool {
+    fn match_segments(&self, pattern: &PathPattern<&[u8]>, mut path: &str, folds: bool) -> bool {
+        let fits = |glob: &Glob<&[u8]>, name: &str| {
+            self.match_glob(glob, name) || folds && self.match_folded(glob, name)
+        };
         let mut segments = pattern.segments.as_slice();
         let mut retry = (pattern.anchor == Anchor::Floating).then_some((segments, path));
         loop {
@@ -166,7 +172,7 @@ impl Patterns<'_> {
             match segments {
                 [] if path.is_empty() || !pattern.exact => return true,
                 [None, rest @ ..] => (segments, retry) = (rest, Some((rest, path))),
-                [Some(glob), rest @ ..] if !path.is_empty() && self.match_glob(glob, name) => {
+                [Some(glob), rest @ ..] if !path.is_empty() && fits(glob, name) => {
                     (segments, path) = (rest, after);
                 }
                 _ => match retry {
@@ -177,6 +183,16 @@ impl Patterns<'_> {
                     _ => return false,
                 },
             }
+        }
+    }
+
+    /// A compiled expression cannot be folded, so it is tried on the name in lower case.
+    fn match_folded(&self, glob: &Glob<&[u8]>, name: &str) -> bool {
+        let name = name.to_lowercase();
+        match glob {
+            Glob::Literal(text) => text.eq_ignore_ascii_case(name.as_bytes()),
+            Glob::Stars(text) => self.match_glob(&Glob::Stars(&text.to_ascii_lowercase()), &name),
+            Glob::Regex(_) => self.match_glob(glob, &name),
         }
     }
 
@@ -192,6 +208,12 @@ impl Patterns<'_> {
             }
         }
     }
+}
+
+/// The part of a `path` on a drive that is below a user's profile, as in `C:/Users/NAME`.
+fn in_profile(path: &str) -> Option<&str> {
+    let users = format!("{}/Users", paths::drive(path)?);
+    paths::below(path, &users).filter(|it| !it.is_empty()).map(|it| first_segment(it).1)
 }
 
 /// The first segment of a relative path, and what follows its slash.
