@@ -6,12 +6,13 @@ use tg_base::Machine;
 use tg_policy::Mode;
 
 use super::{Exit, changes, doctor};
+use crate::install::copy::KeptCopy;
 use crate::install::health::{self, Ailment};
 use crate::install::mcp::Serves;
 use crate::install::plan::Plan;
 use crate::install::site::{Reach, Site};
 use crate::install::{Setup, Target};
-use crate::render::output::{self, say};
+use crate::render::output::{self, say, short_path};
 use crate::render::style::{LITERAL, paint};
 
 const EXAMPLES: &str = "\
@@ -83,6 +84,9 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
             plan.set_mode(Reach::User, mode);
         }
     }
+    // It comes first, so that no hook is left naming a file that could not be written.
+    let copy = KeptCopy::needed(machine).filter(|_| is_found);
+    let copied = copy.as_ref().map(|copy| copy.refresh(arguments.dry_run)).transpose()?;
     if !arguments.dry_run {
         plan.apply();
         let is_chosen = |name: &String| sites.iter().any(|site| site.name == name);
@@ -92,6 +96,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
         };
         left.extend(chosen.flat_map(|health| health.ailments).filter(is_news));
     }
+    plan.changes.splice(..0, copied);
     let is_done = is_found && changes::all_made(&plan.changes);
     if arguments.json {
         let changes = changes::as_json(&plan.changes, arguments.dry_run);
@@ -107,6 +112,13 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     } else if is_done && !arguments.dry_run && !sites.is_empty() {
         let (test, trust) = (typed("tg test"), typed("tg policy trust"));
         say!("\nRestart any agent that is running. `{test}` proves that the hooks work.");
+        if let Some(folder) = copy.as_ref().and_then(|copy| copy.folder_to_add(machine)) {
+            say!(
+                "To type `{}` yourself, add {} to PATH.",
+                typed("tg"),
+                short_path(folder, machine)
+            );
+        }
         let loosens = arguments.mode.is_some_and(|mode| mode != Mode::Block);
         if loosens && sites.iter().any(|site| site.reach == Reach::Repo) {
             say!("A repository's mode loosens safety rules only after `{trust}`.");

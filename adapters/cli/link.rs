@@ -11,6 +11,7 @@ use tg_base::{Machine, paths};
 
 use super::Exit;
 use crate::install::command::{is_same_program, on_path, this_program};
+use crate::install::copy::KeptCopy;
 use crate::render::output::{self, say, short_path};
 use crate::render::style::{BAD, DIM, GOOD, WARN, paint};
 
@@ -57,7 +58,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     if let Some(unknown) = names.iter().find(|name| !known.contains(name)) {
         bail!("there is no link `{}`; choose from {}", printable(unknown), known.join(", "));
     }
-    let program = PathBuf::from(this_program(machine)?);
+    let copy = KeptCopy::needed(machine).map(|copy| copy.path).filter(|it| Path::new(it).exists());
+    let program = PathBuf::from(copy.map_or_else(|| this_program(machine), Ok)?);
     let directory = arguments.dir.as_deref().or(program.parent()).context("tg has no directory")?;
     let directory = std::path::absolute(directory)?;
     let links = names.iter().map(|name| {

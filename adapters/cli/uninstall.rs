@@ -11,7 +11,7 @@ use tg_snapshot::Usage;
 use super::{Exit, changes};
 use crate::install::plan::{FileEffect, Plan};
 use crate::install::site::Reach;
-use crate::install::{Setup, Target};
+use crate::install::{Setup, Target, copy};
 use crate::render::output::{self, say, short_path};
 use crate::render::page::figures::size;
 
@@ -72,6 +72,9 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     }
     plan.changes.retain(|change| change.effect != FileEffect::Unchanged);
     let is_done = changes::all_made(&plan.changes);
+    if target.is_empty() && is_done {
+        plan.changes.extend(copy::remove(machine, *dry_run));
+    }
     // The state holds the backups, which a file that could not be restored still needs.
     let mut purged: Vec<_> =
         [machine.state_dir(), machine.cache_dir()].into_iter().flatten().collect();

@@ -11,6 +11,8 @@ use tg_base::{Machine, paths};
 
 /// The name that `tg` has on PATH.
 pub const NAME: &str = "tg";
+/// What the name of a program ends in on Windows, in the order that it tries them.
+const SUFFIXES: [&str; 4] = [".com", ".exe", ".bat", ".cmd"];
 
 /// `PROGRAM hook ARGUMENTS`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,6 +37,19 @@ impl HookCommand {
         }
     }
 
+    /// For any shell of Windows, where a harness may choose Git Bash, PowerShell or cmd. The quote
+    /// opens inside the path, since PowerShell takes a line that starts with one for a string.
+    pub fn any_shell(&self) -> String {
+        match self.program.split_once('/') {
+            Some((start, rest)) if quoted(rest) != rest || rest.contains(',') => {
+                let expands = rest.contains(['$', '`']);
+                let rest = if expands { quoted(rest) } else { format!("\"{rest}\"").into() };
+                format!("{start}/{rest} hook {}", self.arguments)
+            }
+            _ => self.posix(false),
+        }
+    }
+
     /// For a POSIX shell, refusing the call if the program is missing or crashes. Every harness takes
     /// exit code 2, with a message, for a refusal.
     pub fn refusing(&self) -> String {
@@ -49,8 +64,13 @@ impl HookCommand {
         format!("if ({check}) {{ & {program} hook {}; exit $LASTEXITCODE }}", self.arguments)
     }
 
-    fn forms(&self) -> [String; 4] {
-        [self.posix(false), self.posix(true), self.refusing(), self.powershell()]
+    fn forms(&self) -> [String; 5] {
+        [self.posix(false), self.posix(true), self.refusing(), self.powershell(), self.any_shell()]
+    }
+
+    /// Whether `text` is one of the forms that only a POSIX shell can run.
+    pub fn needs_posix(&self, text: &str) -> bool {
+        text == self.posix(true) || text == self.refusing()
     }
 
     /// The words, for a plugin that starts no shell.
@@ -66,17 +86,22 @@ impl HookCommand {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b" -_=".contains(&byte);
         let word = [" && exec ", ") { & "].iter().find_map(|it| head.split_once(it));
         let word = word.map_or(head, |(_, word)| word);
-        let inside = |quote| word.strip_prefix(quote).and_then(|word| word.strip_suffix(quote));
-        let program = match (inside('\''), inside('"')) {
-            (Some(inner), _) if text.starts_with("if (") => inner.replace("''", "'"),
-            (Some(inner), _) => inner.replace(r"'\''", "'"),
-            (_, Some(inner)) => inner.to_owned(),
-            _ => word.to_owned(),
-        };
+        let opening =
+            word.find(['\'', '"']).filter(|at| Some(*at) == word.find('/').map(|it| it + 1));
+        let (start, rest) = word.split_at(opening.unwrap_or(0));
+        let inside = |quote| rest.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote));
+        let program = start.to_owned()
+            + &match (inside('\''), inside('"')) {
+                (Some(inner), _) if text.starts_with("if (") => inner.replace("''", "'"),
+                (Some(inner), _) => inner.replace(r"'\''", "'"),
+                (_, Some(inner)) => inner.to_owned(),
+                _ => rest.to_owned(),
+            };
         let command = Self { program, arguments: arguments.to_owned() };
         let is_written_by_us = command.forms().iter().any(|it| it == text);
         let is_typed = word == head
             && arguments == tail
+            && start.is_empty()
             && !command.program.contains(['`', '(', ';', '&', '|', '<', '>', '"', '\'', '\n'])
             && (word != command.program || !word.contains(char::is_whitespace));
         (arguments.bytes().all(is_plain) && (is_written_by_us || is_typed)).then_some(command)
@@ -102,7 +127,9 @@ impl HookCommand {
 
 /// The program called `name` in one of PATH's absolute directories.
 pub fn on_path(name: &str, machine: &Machine) -> Option<PathBuf> {
-    let suffixes: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
+    let needs_suffix =
+        cfg!(windows) && !SUFFIXES.iter().any(|it| name.to_lowercase().ends_with(it));
+    let suffixes: &[&str] = if needs_suffix { &SUFFIXES } else { &[""] };
     let path = machine.variable("PATH")?;
     std::env::split_paths(path)
         .filter(|directory| directory.is_absolute())
@@ -142,7 +169,8 @@ mod tests {
 
     #[test]
     fn every_form_is_known_again() {
-        for program in ["tg", "/bin/tg", "/my apps/it's $(a) hook (x86)/tg"] {
+        for program in ["tg", "/bin/tg", "/my apps/it's $(a) hook (x86)/tg", "C:/Ann O'Neil/tg.exe"]
+        {
             let command = HookCommand { program: program.into(), arguments: "a --event b".into() };
             for text in command.forms() {
                 assert_eq!(HookCommand::parse(&text), Some(command.clone()), "{text}");

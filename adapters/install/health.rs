@@ -6,6 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 use tg_base::user_file;
 
+use super::command::on_path;
+use super::copy::KeptCopy;
 use super::site::{Installed, Reach, Site, has_keys, is_plugin, refusal_keys};
 use super::{Setup, switches};
 
@@ -89,6 +91,7 @@ fn of_harness(harness: Site) -> Health {
             }
         };
         if let Some(first) = installed.iter().flatten().next() {
+            found.extend(lacks_shell(site, first).filter(|_| !guarded));
             files.push(first.file.clone());
             guarded |= found.iter().all(is_notice);
         }
@@ -176,6 +179,19 @@ fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
     found
 }
 
+/// On Windows, `hook` may be a line for a POSIX shell where the harness has none. Git brings one.
+fn lacks_shell(site: Site, hook: &Installed) -> Option<Ailment> {
+    let hooks = site.install.hooks.as_ref().filter(|_| cfg!(windows))?;
+    let has_shell = || ["sh", "git"].iter().any(|it| on_path(it, site.setup.machine).is_some());
+    (hook.command.needs_posix(&hook.text) && (hooks.powershell_on_windows || !has_shell())).then(
+        || {
+            let message = "The hook is written for a POSIX shell, and the harness has none here.";
+            let cure = format!("Run `tg init --target {}` for a hook of your own.", site.name);
+            Ailment::problem("no-shell", site.name, message, cure).in_file(&hook.file)
+        },
+    )
+}
+
 /// The hooks of older tools at `site`, if it has any.
 pub fn older(site: Site) -> Option<Ailment> {
     let (path, _) = site.settings()?;
@@ -190,7 +206,7 @@ fn fails_open(site: Site, installed: &[Installed], reinstall: &str) -> Option<Ai
     let keys = site.install.hooks.as_ref().map(refusal_keys).unwrap_or_default();
     let is_open = |hook: &&Installed| match &hook.entry {
         Some((event, _)) => {
-            let could_refuse = site.reach == Reach::User && hook.text != hook.command.powershell();
+            let could_refuse = site.reach == Reach::User && !cfg!(windows);
             site.is_call(event)
                 && (!has_keys(&hook.keys, &keys)
                     || could_refuse && hook.text != hook.command.refusing())
@@ -217,12 +233,13 @@ pub fn awaits_first_use(setup: &Setup, ailment: &Ailment) -> bool {
     ailment.code == switches::UNTRUSTED && site.is_some_and(|site| !site.is_in_use())
 }
 
-/// What is wrong with the user's tables and with the state directory.
+/// What is wrong with the user's tables, the copy of `tg` and the state directory.
 pub fn of_machine(setup: &Setup) -> Vec<Ailment> {
     let cure = "Mend the table, which is not used until then.";
     let mut found = Vec::from_iter(setup.catalogue.problems.iter().map(|(file, problem)| {
         Ailment::problem("bad-table", "adapters", format!("{problem}."), cure).in_file(file)
     }));
+    found.extend(KeptCopy::needed(setup.machine).and_then(|copy| copy.outdated()));
     if let Some(state) = setup.machine.state_dir()
         && let Some(nearest) = Path::new(&state).ancestors().find(|path| path.exists())
         && let Err(cause) = tempfile::tempfile_in(nearest)

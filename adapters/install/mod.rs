@@ -4,6 +4,7 @@
 //! change at them, and [`health`] and [`probe`] look at what is there.
 
 pub mod context;
+pub mod copy;
 pub mod git;
 pub mod health;
 pub mod in_force;
@@ -64,7 +65,7 @@ impl From<String> for Target {
 pub struct Setup<'a> {
     pub machine: &'a Machine,
     pub catalogue: Catalogue,
-    /// The path of this `tg`.
+    /// The path that hooks name: of this `tg`, or of the copy that outlives it.
     pub program: String,
     /// The working directory.
     pub cwd: String,
@@ -90,7 +91,10 @@ impl<'a> Setup<'a> {
         Ok(Self {
             machine,
             catalogue: Catalogue::load(machine),
-            program: command::this_program(machine)?,
+            program: match copy::KeptCopy::needed(machine) {
+                Some(copy) => copy.path,
+                None => command::this_program(machine)?,
+            },
             repo: root.filter(|root| *root != home),
             cwd,
             learnt: Learnt::default(),

@@ -5,6 +5,7 @@
 
 use std::fs::{self, File};
 use std::path::Path;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
@@ -88,7 +89,9 @@ fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyh
     // A clone could otherwise have this command run a program of its own.
     let is_safe = harness.reach == Reach::User || program == NAME;
     ensure!(is_safe, "it runs `{program}`, not `{NAME}` from PATH");
-    ensure!(hook.command.executable(machine).is_some(), "it runs `{program}`, which is missing");
+    let executable = hook.command.executable(machine);
+    let executable =
+        executable.with_context(|| format!("it runs `{program}`, which is missing"))?;
     let cwd = paths::portable(&scratch.to_string_lossy());
     let probe = harness.install.probe.as_ref().context("the table has no probe")?;
     let command =
@@ -97,7 +100,7 @@ fn check(harness: Site, hook: &Installed, refuses: bool, scratch: &Path) -> anyh
     let expected = expected(harness, &payload, &cwd)?;
     let names_it = [&expected.stdout, &expected.stderr].iter().any(|text| text.contains(&command));
     ensure!(names_it == refuses, "the test rule does not decide the table's probe");
-    let got = answer(hook, &payload.to_string(), scratch)?;
+    let got = answer(start(hook, &executable), &payload.to_string(), scratch)?;
     // A broken policy adds a warning to a right answer, and is reported by itself.
     let parse = |text: &str| serde_json::from_str(text).unwrap_or(serde_json::Value::Null);
     let says_all = contains(&parse(&got.stdout), &parse(&expected.stdout))
@@ -124,16 +127,27 @@ fn contains(whole: &serde_json::Value, part: &serde_json::Value) -> bool {
     }
 }
 
+/// What starts `hook`. On Windows the harness chooses among several shells, so none is used, and
+/// [`health`](super::health) reports a line that needs one which is missing.
+fn start(hook: &Installed, executable: &Path) -> Command {
+    let (program, arguments) = match hook.command.words().split_first() {
+        Some((_, arguments)) if cfg!(windows) => (executable, arguments.to_vec()),
+        _ if hook.text == hook.command.powershell() => {
+            ("pwsh".as_ref(), vec!["-NoProfile", "-Command", &hook.text])
+        }
+        _ => ("sh".as_ref(), vec!["-c", &hook.text]),
+    };
+    let mut command = tg_base::process::command(program);
+    command.args(arguments);
+    command
+}
+
 /// Files stand in for pipes, so that a hook which hangs cannot hang this too.
-fn answer(hook: &Installed, payload: &str, scratch: &Path) -> anyhow::Result<Envelope> {
+fn answer(mut command: Command, payload: &str, scratch: &Path) -> anyhow::Result<Envelope> {
     let [stdin, stdout, stderr] = ["stdin", "stdout", "stderr"].map(|name| scratch.join(name));
     file::overwrite(&stdin, payload.as_bytes())?;
-    let is_powershell = hook.text == hook.command.powershell();
-    let (shell, flags): (_, &[_]) =
-        if is_powershell { ("powershell", &["-NoProfile", "-Command"]) } else { ("sh", &["-c"]) };
-    let mut child = tg_base::process::command(shell)
-        .args(flags)
-        .arg(&hook.text)
+    let program = command.get_program().display().to_string();
+    let mut child = command
         .current_dir(scratch)
         .env(POLICY_VARIABLE, scratch.join(POLICY_FILE))
         .env("XDG_STATE_HOME", scratch)
@@ -142,7 +156,7 @@ fn answer(hook: &Installed, payload: &str, scratch: &Path) -> anyhow::Result<Env
         .stdout(file::private_options().write(true).truncate(true).open(&stdout)?)
         .stderr(file::private_options().write(true).truncate(true).open(&stderr)?)
         .spawn()
-        .with_context(|| format!("`{shell}` cannot be started"))?;
+        .with_context(|| format!("`{program}` cannot be started"))?;
     let ended = poll(Instant::now() + PATIENCE, || child.try_wait().transpose());
     let Some(status) = ended.transpose()? else {
         child.kill()?;

@@ -146,6 +146,7 @@ impl<'a> Site<'a> {
         let powershell = command.powershell();
         let line = match self.reach {
             Reach::User if cfg!(windows) && hooks.powershell_on_windows => powershell.clone(),
+            Reach::User if cfg!(windows) && !hooks.fails_closed => command.any_shell(),
             Reach::User if refuses => command.refusing(),
             reach => command.posix(hooks.fails_closed || reach == Reach::Repo),
         };

@@ -14,16 +14,23 @@ pub struct Scope<'a> {
     pub machine: &'a Machine,
     top: &'a Value,
     pub start: &'a Value,
+    /// Whether the payload comes from Windows.
+    pub is_windows: bool,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(payload: &'a Value, machine: &'a Machine) -> Self {
-        Self { machine, top: payload, start: payload }
+        Self { machine, top: payload, start: payload, is_windows: cfg!(windows) }
     }
 
     /// The same payload, with fields starting at `start`.
     pub fn at(self, start: &'a Value) -> Self {
         Self { start, ..self }
+    }
+
+    /// The same payload, sent from a session in `directory`.
+    pub fn in_directory(self, directory: &str) -> Self {
+        Self { is_windows: paths::is_windows(directory), ..self }
     }
 
     /// Every value that `field` names, less nulls.

@@ -115,6 +115,7 @@ impl Incoming {
             project,
             ..Call::default()
         };
+        let scope = scope.in_directory(&call.cwd);
         let (mut result, mut tool) = (ResultFields::default(), None);
         match occasion.row.is {
             EventKind::Call => {

@@ -80,15 +80,15 @@ pub fn words(name: &str) -> String {
 /// A path as the harness's own tools take it, which may be a `file:` address or start at `~`.
 pub fn locate(path: &str, scope: Scope) -> String {
     let path = match path.strip_prefix("file://") {
-        Some(address) => paths::portable(&percent_decoded(address.trim_start_matches("localhost"))),
-        None => paths::portable(path),
+        Some(address) => percent_decoded(address.trim_start_matches("localhost")),
+        None => path.to_owned(),
     };
+    let path = if scope.is_windows { paths::from_windows(&path) } else { paths::portable(&path) };
     match path.as_bytes() {
         [b'~'] | [b'~', b'/', ..] => match scope.machine.home() {
             Some(home) => path.replacen('~', &home, 1),
             None => path,
         },
-        [b'/', _, b':', b'/', ..] if cfg!(windows) => path.replacen('/', "", 1),
         _ => path,
     }
 }
@@ -118,7 +118,7 @@ fn places(field: &Field, scope: Scope) -> Vec<Option<String>> {
 
 fn shell(row: &Shell, scope: Scope) -> Vec<Request> {
     let written = match row.dialect {
-        Dialect::Native if cfg!(windows) => tg_shell::Dialect::PowerShell,
+        Dialect::Native if scope.is_windows => tg_shell::Dialect::PowerShell,
         Dialect::Native | Dialect::Bash => tg_shell::Dialect::Bash,
         Dialect::PowerShell => tg_shell::Dialect::PowerShell,
         Dialect::Cmd => tg_shell::Dialect::Cmd,

@@ -9,8 +9,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use tg_base::user_file::{self, Content};
 
-use crate::protocol::git::EVENTS;
-
 /// One hook's file, and where the hook that was there before is kept.
 #[derive(Clone)]
 pub struct Chain {
@@ -38,6 +36,8 @@ impl Chain {
         };
         if self.is_foreign {
             fs::create_dir_all(kept)?;
+            // Symbolic links take a privilege on Windows.
+            #[cfg(unix)]
             link_neighbours(hooks, kept, &self.path)?;
             tg_base::file::rename(&self.path, &self.earlier)?;
         }
@@ -66,14 +66,14 @@ fn link_to(path: &Path) -> Option<PathBuf> {
     Some(Path::new("..").join(path.parent()?.file_name()?).join(path.file_name()?))
 }
 
+#[cfg(unix)]
 fn link_neighbours(hooks: &Path, kept: &Path, own: &Path) -> anyhow::Result<()> {
     for entry in fs::read_dir(hooks)? {
         let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
         let is_needed = path != own
             && path.extension().is_none_or(|extension| extension != "sample")
-            && EVENTS.iter().all(|(hook, _)| name != *hook)
+            && crate::protocol::git::EVENTS.iter().all(|(hook, _)| name != *hook)
             && !exists(&kept.join(&name));
-        #[cfg(unix)]
         if let Some(target) = link_to(&path).filter(|_| is_needed) {
             std::os::unix::fs::symlink(target, kept.join(name))?;
         }
