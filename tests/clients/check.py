@@ -12,7 +12,7 @@ import isolation
 import probe
 import routes
 from breaker import breaker_loop, wrapped_runs
-from clients import CLIENTS
+from clients import CLIENTS, Client
 from routes import POLICY, USER_POLICY
 from session import Checks, Session, Transcript, install, shell
 from undo import undo
@@ -151,7 +151,10 @@ def results(session: Session) -> Checks:
         yield "the model receives the contract", run.saw("lead with the result"), run.process
 
 
-SCENARIOS: list[tuple[Callable[[Session], Checks], tuple[str, ...]]] = [
+Scenarios = list[tuple[Callable[[Session], Checks], tuple[str, ...]]]
+"""Each scenario, and the clients that play it."""
+
+SCENARIOS: Scenarios = [
     (guarded, tuple(CLIENTS)),
     (results, tuple(CLIENTS)),
     (harm.whole_reads, tuple(CLIENTS)),
@@ -174,7 +177,7 @@ SCENARIOS: list[tuple[Callable[[Session], Checks], tuple[str, ...]]] = [
 ]
 
 
-def main() -> int:
+def main(scenarios: Scenarios, clients: dict[str, type[Client]]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tg", type=Path, required=True, help="the binary to check")
     parser.add_argument("--modules", type=Path, required=True, help="the node_modules that holds the clients")
@@ -182,12 +185,12 @@ def main() -> int:
     args = parser.parse_args()
     isolation.enter_namespace()
     passed = failed = 0
-    for scenario, names in SCENARIOS:
+    for scenario, names in scenarios:
         for name in names:
             if args.filters and not {name, scenario.__name__} & set(args.filters):
                 continue
             with tempfile.TemporaryDirectory(prefix="tg-client-", ignore_cleanup_errors=True) as root:
-                session = Session(CLIENTS[name], Path(root).resolve(), args.tg, args.modules.resolve())
+                session = Session(clients[name], Path(root).resolve(), args.tg, args.modules.resolve())
                 for claim, holds, evidence in scenario(session):
                     print(f"{'ok  ' if holds else 'FAIL'} {name}: {claim}", flush=True)
                     if not holds:
@@ -198,4 +201,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(SCENARIOS, CLIENTS))
