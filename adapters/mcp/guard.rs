@@ -120,8 +120,7 @@ fn rule(rule: &RuleTrace) -> Option<Value> {
         RuleResult::Answered => ("answered by a remembered yes", &rule.when),
         RuleResult::Exempt => ("exempt", &rule.unless),
     };
-    let tests =
-        tests.iter().map(|it| format!("{} = {} (is {})", it.fact.name(), it.test, it.value));
+    let tests = tests.iter().map(|it| format!("{} = {} (is {})", it.name, it.test, it.value));
     Some(json!({
         "rule": rule.id, "outcome": outcome, "decision": rule.decision, "mode": rule.mode,
         "origin": rule.origin, "tests": tests.collect::<Vec<_>>(),

@@ -1,7 +1,7 @@
 //! An outcome, in the words of the harness that asked.
 
 use serde_json::Value;
-use tg_guard::{Effect, Outcome, Reply};
+use tg_guard::{Effect, Outcome, Reply, Request};
 use tg_policy::OnError;
 
 use super::exchange::Exchange;
@@ -29,7 +29,7 @@ impl Envelope {
             Reply::Ask(message) => draft.say(row.ask.as_ref(), &[message]),
             Reply::Deny(message) => draft.say(row.deny.as_ref(), &[message]),
         }
-        let (mut for_model, mut for_user, mut replacement, mut command) =
+        let (mut for_model, mut for_user, mut replacement, mut rewritten) =
             (Vec::new(), Vec::new(), None, None);
         for effect in &outcome.effects {
             match effect {
@@ -41,7 +41,7 @@ impl Envelope {
                 Effect::ReplaceParts(parts) => {
                     replacement = Some(exchange.result.with_parts(parts))
                 }
-                Effect::RewriteCommand(line) => command = Some(line),
+                Effect::Rewrite(request) => rewritten = Some(request),
             }
         }
         draft.say(row.note.as_ref(), &for_model);
@@ -55,7 +55,7 @@ impl Envelope {
         {
             draft.envelope.wait_ms = deny.wait_ms;
         }
-        command.and_then(|command| draft.rewrite(command));
+        rewritten.and_then(|request| draft.rewrite(request));
         replacement.into_iter().for_each(|replacement| draft.replace(replacement));
         let stdout =
             if draft.stdout.is_null() { String::new() } else { format!("{}\n", draft.stdout) };
@@ -94,14 +94,13 @@ impl Draft<'_> {
         self.add(answer, object, &text);
     }
 
-    /// Gives the tool its arguments again, with `command` in the place of the agent's.
-    fn rewrite(&mut self, command: &str) -> Option<()> {
-        let Exchange { on, scope, .. } = self.exchange;
+    /// Gives the tool its arguments again, with `request` in the place of the agent's.
+    fn rewrite(&mut self, request: &Request) -> Option<()> {
+        let on = &self.exchange.on;
         let rewrite = on.row.rewrite.as_ref()?;
-        let mut input = scope.values(&on.harness.fields().input).first()?.as_object()?.clone();
-        input.insert(rewrite.command.clone(), command.into());
+        let input = self.exchange.input_for(rewrite, request)?;
         let mut object = rewrite.stdout.fill(&[("event", &on.name)]);
-        *object.pointer_mut(&rewrite.input)? = input.into();
+        *object.pointer_mut(&rewrite.input)? = input;
         merge(&mut self.stdout, object);
         Some(())
     }

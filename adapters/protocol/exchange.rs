@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 use tg_base::Machine;
 use tg_guard::{
-    Capabilities, ContextSize, Event, EventKind, Fault, Host, Origin, Outcome, Request, SessionId,
+    Call, Capabilities, ContextSize, Event, EventKind, Fault, Host, Origin, Outcome, Request,
+    SessionId,
 };
 
 use super::envelope::Envelope;
@@ -48,6 +49,7 @@ impl<'p> Exchange<'p> {
     /// `incoming` as the guard takes it.
     pub fn event(&self, incoming: Incoming) -> Event<'_> {
         let (row, Incoming { call, session, agent, fault }) = (&self.on.row, incoming);
+        let rewrite = row.rewrite.as_ref().filter(|rewrite| self.scope.holds(&rewrite.when));
         Event {
             session: SessionId { id: session, agent, ..SessionId::default() },
             origin: self.origin(),
@@ -56,10 +58,8 @@ impl<'p> Exchange<'p> {
                 ask: row.ask.is_some(),
                 approve: row.approve.is_some(),
                 note: row.note.is_some(),
-                rewrite: row
-                    .rewrite
-                    .as_ref()
-                    .is_some_and(|rewrite| self.scope.holds(&rewrite.when)),
+                rewrite: rewrite.is_some(),
+                wrap: rewrite.iter().flat_map(|it| &it.wraps).any(|it| self.scope.holds(it)),
                 shown_bytes: self.result.shown_bytes,
             },
             is_unattended: row.unattended.iter().any(|condition| self.scope.holds(condition)),
@@ -121,6 +121,10 @@ impl Host for Exchange<'_> {
             EventKind::Result => self.on.row.replace.as_ref()?.max_bytes,
             _ => HarnessEvent::usual(self.on.harness, EventKind::Result)?.row.replace?.max_bytes,
         }
+    }
+
+    fn may_rewrite(&self, call: &Call) -> bool {
+        self.can_rewrite(call)
     }
 
     fn has_scout(&self, project: &str) -> bool {

@@ -106,6 +106,17 @@ impl<'a> Scope<'a> {
     }
 }
 
+/// The files at `path`, whose name may hold a `*`.
+pub fn expand(path: String) -> Vec<String> {
+    match paths::parent(&path) {
+        Some(folder) if paths::name(&path).contains('*') => {
+            let entries = tg_base::file::entries(folder.as_ref()).map(|entry| paths::of(&entry));
+            entries.filter(|it| stars_match(paths::name(&path), '*', paths::name(it))).collect()
+        }
+        _ => vec![path],
+    }
+}
+
 fn places(field: &str) -> impl Iterator<Item = &str> {
     field.split('|').map(str::trim_ascii).filter(|place| !place.is_empty())
 }

@@ -135,6 +135,7 @@ impl Incoming {
                 let output = is_command.then(|| inner_output(&call, &occasion.row.output, scope));
                 call.text = output.flatten().or(call.text);
             }
+            EventKind::Finish => call.text = scope.text(&fields.reply).map(str::to_owned),
             EventKind::Prompt => {
                 call.text = scope.text(&fields.prompt).map(str::to_owned);
                 if !occasion.row.automatic.iter().any(|condition| scope.holds(condition)) {

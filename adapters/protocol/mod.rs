@@ -19,6 +19,7 @@ mod mentions;
 #[cfg(test)]
 mod reference;
 mod replace;
+mod rewrite;
 mod status;
 mod usage;
 

@@ -10,7 +10,7 @@ use tg_judge::{Range, Request, patch_requests};
 
 use super::field::{Scope, elements};
 use super::{json, mcp_names};
-use crate::protocol::table::tools::{Dialect, List, Mcp, Read, Search, Shell, Tool, Write};
+use crate::protocol::table::tools::{Agent, Dialect, List, Mcp, Read, Search, Shell, Tool, Write};
 use crate::protocol::table::{Field, packed};
 
 const FAMILIES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/families.bin"));
@@ -29,6 +29,15 @@ pub fn of_tool(tool: &Tool, name: &str, scope: Scope) -> Vec<Request> {
     requests.extend(tool.list.iter().flat_map(|row| list(row, scope)));
     requests.extend(tool.search.iter().flat_map(|row| search(row, scope)));
     requests.extend(tool.mcp.iter().flat_map(|row| mcp(row, name, scope)));
+    let text = |field| scope.text(field).map(str::to_owned);
+    requests.extend(
+        tool.web_search.iter().map(|it| Request::WebSearch { query: scope.texts(it).join("\n") }),
+    );
+    requests.extend(tool.agent.iter().map(|Agent { kind, model, task }| Request::Agent {
+        kind: text(kind),
+        model: text(model),
+        task: scope.texts(task).join("\n"),
+    }));
     for text in texts(&tool.patch) {
         requests.extend(patch_requests(text, |path| locate(path, scope)));
     }

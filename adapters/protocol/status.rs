@@ -20,6 +20,7 @@ pub fn read(row: &EventRow, call: &Call, is_command: bool, scope: Scope) -> Tool
     ToolStatus {
         failed: exit_code.map(|code| code != 0).or(ending.failed),
         exit_code,
+        is_unfinished: ending.unfinished,
         // Where the answer is the result's own shape, none can be made of a payload that lacks it.
         is_replaceable: row.replace.is_some()
             && (row.shape.0.is_empty() || !scope.values(&row.shape).is_empty()),

@@ -32,6 +32,8 @@ pub fn tool_for(request: &Request, harness: Harness<'_>) -> String {
         Request::List { .. } => tool.list.is_some(),
         Request::Search { .. } => tool.search.is_some(),
         Request::Fetch { .. } => tool.fetch.is_some(),
+        Request::WebSearch { .. } => tool.web_search.is_some(),
+        Request::Agent { .. } => tool.agent.is_some(),
         Request::Mcp { .. } => false,
     };
     let tool = harness.tools(|_| true).find(makes);

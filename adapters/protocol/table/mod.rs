@@ -134,6 +134,8 @@ pub struct Fields {
     pub result: Field,
     /// The user's prompt.
     pub prompt: Field,
+    /// At a finish, the agent's last words.
+    pub reply: Field,
 }
 
 /// One kind of event, and the answers that the harness takes to it.
@@ -154,7 +156,7 @@ pub struct EventRow {
     pub outcome: Ending,
     /// What is printed when there is nothing to say. It must grant nothing.
     pub silence: Option<Template>,
-    /// Refuses. Without it, a refusal becomes a note.
+    /// Refuses, or at a finish sends the agent back. Without it, a refusal becomes a note.
     pub deny: Option<Answer>,
     /// Lets the user decide. Leave it out unless the harness always stops and asks.
     pub ask: Option<Answer>,
@@ -196,11 +198,11 @@ pub struct EventRow {
     /// For a compaction, whether it is also reported when none follows.
     #[serde(default)]
     pub tentative: bool,
-    /// Runs another command in the place of the agent's, and grants nothing.
+    /// Makes another call in the place of the agent's, and grants nothing. Without it, the call is refused.
     pub rewrite: Option<Rewrite>,
 }
 
-/// How to change a shell call's command.
+/// How to change a call.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rewrite {
@@ -213,6 +215,28 @@ pub struct Rewrite {
     pub stdout: Template,
     /// The JSON pointer to the value in that object which the new arguments replace.
     pub input: String,
+    /// Whether an MCP tool's arguments can be changed too.
+    #[serde(default)]
+    pub mcp: bool,
+    /// When `auto_wrap_tests` may send a command through `tg run`. By default, never.
+    pub wraps: Option<Condition>,
+    /// Where the user's own rules that refuse or ask are. The harness holds only the new call
+    /// against them, so a call that one of them may be about is refused, and not rewritten.
+    #[serde(default)]
+    pub own_rules: Vec<OwnRules>,
+}
+
+/// One place where a harness keeps permission rules.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct OwnRules {
+    /// The files. A path starts at `~`, at a `$VARIABLE` or in the project, and its name may hold `*`.
+    pub files: Vec<String>,
+    /// Whether they are on the harness's command line too.
+    pub in_arguments: bool,
+    /// Regular expressions. Each is tried on what the first group of the one before has found, and
+    /// the last finds the rules. An empty rule is about every call.
+    pub find: Vec<String>,
 }
 
 /// A result that the harness has put in a file, and of which it shows only the start.
@@ -256,6 +280,8 @@ pub struct Usage {
 pub struct Ending {
     /// Whether this event means that the call failed. Leave it out if it does not tell.
     pub failed: Option<bool>,
+    /// Whether this event means that the call goes on in the background.
+    pub unfinished: bool,
     /// A command's exit code.
     pub code: Field,
     /// The words before the exit code, if the result starts with them.

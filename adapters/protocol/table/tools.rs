@@ -41,6 +41,10 @@ pub struct Tool {
     pub search: Option<Search>,
     /// It fetches the addresses in this field, which may have other words around them.
     pub fetch: Option<Field>,
+    /// It searches the web for the text in this field.
+    pub web_search: Option<Field>,
+    /// It starts a sub-agent.
+    pub agent: Option<Agent>,
     /// It calls an MCP server.
     pub mcp: Option<Mcp>,
 }
@@ -48,7 +52,7 @@ pub struct Tool {
 impl Tool {
     /// Whether the row says that the tool does anything.
     pub fn acts(&self) -> bool {
-        let fields = [&self.patch, &self.delete, &self.fetch, &self.upload];
+        let fields = [&self.patch, &self.delete, &self.fetch, &self.upload, &self.web_search];
         fields.iter().any(|field| field.is_some())
             || self.shell.is_some()
             || self.same_as.is_some()
@@ -56,6 +60,7 @@ impl Tool {
             || self.write.is_some()
             || self.list.is_some()
             || self.search.is_some()
+            || self.agent.is_some()
             || self.mcp.is_some()
     }
 }
@@ -159,6 +164,19 @@ pub struct Search {
     pub shows_lines: Condition,
     /// When the files that git ignores are searched too. By default, never.
     pub includes_ignored: Option<Condition>,
+}
+
+/// The arguments of a tool that starts a sub-agent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agent {
+    /// The kind of sub-agent.
+    #[serde(rename = "type")]
+    pub kind: Field,
+    /// Its model.
+    pub model: Field,
+    /// What it is told to do.
+    pub task: Field,
 }
 
 /// How a call to an MCP server names the server and the tool.

@@ -29,6 +29,7 @@ pub mod update;
 pub mod version;
 
 mod error;
+mod past;
 mod setup;
 
 pub use error::FileError;

@@ -8,12 +8,16 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use jiff::Timestamp;
 use serde::Serialize;
 use tg_base::Machine;
 use tg_base::text::clipped;
-use tg_guard::Guard;
+use tg_guard::{Event, Guard, Origin};
 use tg_judge::{Call, Finding, Verdict};
+use tg_policy::compiled::Key;
 use tg_policy::{Builtin, Decision, On, Policy};
+
+use crate::past::Past;
 
 const MAX_THREADS: usize = 8;
 const MAX_SAMPLE_CHARS: usize = 200;
@@ -47,6 +51,8 @@ pub enum Shift {
     LetThrough,
     /// It skips the harness's prompt where the old policy did not.
     Approved,
+    /// It rewrites what the old policy did not, or in another way.
+    Rewritten,
 }
 
 /// One rule's change of answer.
@@ -106,7 +112,9 @@ pub struct Tally {
 }
 
 /// A call, its position among all of them, and where it was read.
-type Job = (u64, Call, Place);
+type Job = (u64, Call, Place, Occasion);
+/// The session of a call, and its time.
+type Occasion = (String, Timestamp);
 
 /// Takes the calls to be judged.
 pub struct Feed {
@@ -115,21 +123,34 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// Adds a call that was read at `place`.
-    pub fn push(&mut self, call: Call, place: Place) {
-        // Sending fails only if every judge has panicked, which joining them reports.
-        _ = self.sender.send((self.calls, call, place));
-        self.calls += 1;
+    /// Adds an event that was read at `place`.
+    pub fn push(&mut self, event: Event<'_>, place: Place) {
+        if event.call.event.is_call() || event.origin == Origin::Usual {
+            let occasion = (event.session.id.unwrap_or_default(), event.time);
+            // Sending fails only if every judge has panicked, which joining them reports.
+            _ = self.sender.send((self.calls, event.call, place, occasion));
+            self.calls += 1;
+        }
     }
 }
 
 impl Replay<'_> {
+    /// Whether a policy has marks, and so needs every event, in order.
+    pub fn needs_sessions(&self) -> bool {
+        let has_marks =
+            |image: &[u8]| Policy::new(image.to_vec()).locate(Key::Triggers { only_live: true });
+        [self.old, self.new].into_iter().any(|image| has_marks(image).is_some())
+    }
+
     /// Judges every call that `read` feeds in.
     pub fn run<E: From<std::io::Error>>(
         &self,
         read: impl FnOnce(&mut Feed) -> Result<(), E>,
     ) -> Result<Tally, E> {
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+        let pasts = self.needs_sessions().then(|| [(); 2].map(|()| Past::new(self.machine)));
+        let pasts = &pasts.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
+        let threads = if pasts.is_empty() { threads } else { 1 };
         let (sender, receiver) = mpsc::sync_channel(2 * threads);
         let receiver = Arc::new(Mutex::new(receiver));
         let tally = Mutex::new(Tally::default());
@@ -137,7 +158,7 @@ impl Replay<'_> {
             let tally = &tally;
             let start = |receiver: Arc<_>| {
                 let builder = thread::Builder::new().stack_size(tg_judge::STACK_BYTES);
-                builder.spawn_scoped(scope, move || self.judge_all(&receiver, tally))
+                builder.spawn_scoped(scope, move || self.judge_all(&receiver, pasts, tally))
             };
             let judges: Result<Vec<_>, _> =
                 vec![receiver; threads].into_iter().map(start).collect();
@@ -151,18 +172,23 @@ impl Replay<'_> {
         Ok(tally.into_inner().unwrap_or_default())
     }
 
-    fn judge_all(&self, receiver: &Mutex<Receiver<Job>>, tally: &Mutex<Tally>) {
+    fn judge_all(&self, receiver: &Mutex<Receiver<Job>>, pasts: &[Past], tally: &Mutex<Tally>) {
         let [old, new] = [self.old, self.new].map(|image| {
             Guard::with_policy(self.builtin, self.machine.clone(), Policy::new(image.to_vec()))
         });
-        for (position, call, place) in std::iter::from_fn(|| receiver.lock().ok()?.recv().ok()) {
-            let after = new.verdict(&call);
+        for (position, call, place, occasion) in
+            std::iter::from_fn(|| receiver.lock().ok()?.recv().ok())
+        {
+            let after = judge(&new, pasts.get(1), &call, &occasion);
             let is_quiet = after.finding.is_none() && after.observed.is_empty();
-            let found = if is_quiet && self.only_tightens {
+            let found = if is_quiet && self.only_tightens && pasts.is_empty() {
                 Vec::new()
             } else {
-                differences(&old.verdict(&call), &after)
+                differences(&judge(&old, pasts.first(), &call, &occasion), &after)
             };
+            if !call.event.is_call() && !pasts.is_empty() {
+                continue;
+            }
             let shown =
                 |subject: &str| clipped(&new.policy_in(&call.cwd).mask(subject), MAX_SAMPLE_CHARS);
             let found = Vec::from_iter(
@@ -177,6 +203,15 @@ impl Replay<'_> {
             }
         }
     }
+}
+
+/// The verdict on a call. Whatever that is, the call was made, and so leaves its marks in `past`.
+fn judge(guard: &Guard, past: Option<&Past>, call: &Call, (session, time): &Occasion) -> Verdict {
+    let Some(past) = past else { return guard.verdict(call) };
+    let marks = past.marks(call, session, *time);
+    let verdict = call.event.is_call().then(|| guard.judge().judge_with(call, &[&marks]).verdict);
+    past.add(guard.judge(), (call, &Vec::new()), session, *time);
+    verdict.unwrap_or_default()
 }
 
 fn differences(before: &Verdict, after: &Verdict) -> Vec<(Difference, On, String)> {
@@ -195,6 +230,10 @@ fn differences(before: &Verdict, after: &Verdict) -> Vec<(Difference, On, String
         _ => None,
     };
     let mut all = Vec::from_iter(enforced.map(|(shift, about)| entry(shift, about, decision(new))));
+    let [was, is] = [before, after].map(|it| it.rewrite.as_ref().map(|it| &it.request));
+    let rewriting =
+        after.rewrite.as_ref().filter(|_| was != is && decision(new) != Some(Decision::Deny));
+    all.extend(rewriting.map(|it| entry(Shift::Rewritten, &it.finding, Some(Decision::Rewrite))));
     for about in after.observed.iter().filter(|about| about.decision < strictness(new)) {
         let (mut difference, action, subject) = entry(Shift::Observed, about, Some(about.decision));
         difference.old = decision(new);

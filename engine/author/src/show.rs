@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tg_policy::compile::{Names, compile};
 use tg_policy::compiled::{About, Hold, LayerInfo};
+use tg_policy::condition::Condition;
 use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::Origin;
 use tg_policy::{Class, Decision, Mode, OnError, Policy};
@@ -30,6 +31,7 @@ pub struct Shown {
     /// The lists, with their entries worked out.
     pub lists: Vec<Named>,
     pub packs: Vec<Table>,
+    pub marks: Vec<Table>,
     pub rules: Vec<Rule>,
     /// The exceptions, by position.
     pub exceptions: Vec<Table>,
@@ -169,6 +171,7 @@ impl Shown {
             limits: limits.collect(),
             lists: lists.collect(),
             packs: merged.packs.iter().map(|(name, pack)| table(name, origins(pack))).collect(),
+            marks: merged.marks.iter().map(|(name, mark)| table(name, origins(mark))).collect(),
             rules: rules.collect(),
             exceptions: exceptions.collect(),
             programs: programs.filter(|program| !program.keys.is_empty()).collect(),
@@ -177,13 +180,18 @@ impl Shown {
 
     /// Whatever can be shown by name.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let tables =
-            self.rules.iter().map(|rule| &rule.table).chain(&self.packs).chain(&self.programs);
+        let tables = self
+            .rules
+            .iter()
+            .map(|rule| &rule.table)
+            .chain(&self.packs)
+            .chain(&self.marks)
+            .chain(&self.programs);
         let named = self.limits.iter().chain(&self.lists);
         tables.map(|table| table.id.as_str()).chain(named.map(|it| it.name.as_str()))
     }
 
-    /// Keeps only what is called `name`, a pack's rules, and the exceptions to those rules.
+    /// Keeps only what is called `name`, a pack's rules, and those rules' marks and exceptions.
     pub fn narrow(&mut self, name: &str) {
         let answers =
             |it: &Table, name: &str| it.id == name || it.texts("aliases").any(|it| it == name);
@@ -197,6 +205,12 @@ impl Shown {
         });
         self.waiting.retain(|id| self.rules.iter().any(|rule| rule.table.id == *id));
         self.packs.retain(|pack| pack.id == name);
+        let conditions =
+            self.rules.iter().flat_map(|it| ["when", "unless"].map(|key| it.table.keys.get(key)));
+        let conditions = conditions.flatten().map(|it| Condition::parse(it, &Origin::default()));
+        let tested =
+            Vec::from_iter(conditions.flat_map(|it| it.0).flatten().map(|it| it.key().to_owned()));
+        self.marks.retain(|mark| mark.id == name || tested.contains(&mark.id));
         self.programs.retain(|it| {
             answers(it, name)
                 || it.texts("also").any(|other| other == name)

@@ -3,7 +3,7 @@
 //! The compiler has already left out every command that is not trusted.
 
 use std::collections::BTreeMap;
-use std::process::Stdio;
+use std::process::{Command, ExitStatus, Stdio};
 
 use tg_base::text::printable;
 use tg_judge::Finding;
@@ -14,7 +14,7 @@ use crate::event::Host;
 const NOT_STARTED: [i32; 2] = [126, 127];
 
 #[derive(Debug, thiserror::Error)]
-enum NotStarted {
+pub enum NotStarted {
     #[error("sh: {0}")]
     Shell(#[from] std::io::Error),
     #[error("a program is missing or cannot be executed (exit {0})")]
@@ -42,9 +42,16 @@ pub fn settle(mut findings: Vec<Finding>, root: &str, host: &dyn Host) -> Vec<Fi
 
 /// Its output goes straight to the user, as that of any hook does.
 fn fails(command: &str, root: &str) -> Result<bool, NotStarted> {
+    has_failed(shell(command, root).stdout(std::io::stderr()).status()?)
+}
+
+pub fn shell(command: &str, root: &str) -> Command {
     let mut shell = tg_base::process::command("sh");
-    shell.args(["-c", command]).current_dir(root).stdin(Stdio::null()).stdout(std::io::stderr());
-    let status = shell.status()?;
+    shell.args(["-c", command]).current_dir(root).stdin(Stdio::null());
+    shell
+}
+
+pub fn has_failed(status: ExitStatus) -> Result<bool, NotStarted> {
     match status.code().filter(|code| NOT_STARTED.contains(code)) {
         Some(code) => Err(NotStarted::Program(code)),
         None => Ok(!status.success()),

@@ -69,8 +69,10 @@ pub struct Capabilities {
     pub approve: bool,
     /// Tell the model something.
     pub note: bool,
-    /// Run another command in the place of the agent's.
+    /// Make another call in the place of the agent's.
     pub rewrite: bool,
+    /// Send this command through `tg run` in that way.
+    pub wrap: bool,
     /// How much of this result it shows, if that is only its start.
     pub shown_bytes: Option<usize>,
 }
@@ -121,6 +123,11 @@ pub trait Host {
         Vec::new()
     }
 
+    /// Whether `call` can be rewritten, and that would hide it from none of the harness's own rules.
+    fn may_rewrite(&self, _call: &Call) -> bool {
+        true
+    }
+
     /// Tells the user of a step that takes a while, as it happens.
     fn progress(&self, _text: &str) {}
 }
@@ -153,6 +160,12 @@ impl Event<'_> {
     /// The same for a tool that is about to carry out `request` in the absolute directory `cwd`.
     pub fn call(cwd: &str, request: Request) -> Self {
         Self::new(Call { cwd: cwd.to_owned(), requests: vec![request], ..Call::default() })
+    }
+
+    /// The same event about another call, with no faults.
+    pub(crate) fn with_call(&self, call: Call) -> Event<'_> {
+        let (session, parts) = (self.session.clone(), self.parts.clone());
+        Event { call, session, parts, faults: Vec::new(), ..*self }
     }
 
     pub(crate) fn sender(&self) -> tg_breaker::Sender<'_> {

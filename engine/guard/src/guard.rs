@@ -12,6 +12,7 @@ use tg_session::log::{Entry, Judged, store};
 use crate::event::Event;
 use crate::outcome::{Fault, Outcome, contained};
 use crate::reply::apply_on_error;
+use crate::rewrite::Rewrites;
 use crate::session::Session;
 use crate::undo::UndoFacts;
 
@@ -87,22 +88,41 @@ impl Guard {
     /// The same with its reasons, taking some facts as `stated`. Given a `rule`, only that is traced.
     pub fn trace(&self, call: &Call, stated: &Stated, rule: Option<&str>) -> Trace {
         match rule {
-            Some(rule) => self.judge.explain_rule(call, stated, rule),
+            Some(rule) => self.judge.explain_rule(call, stated, &[], rule),
             None => self.judge.explain(call, stated),
         }
     }
 
     /// The outcome of `event` and the reasons for it. Nothing is recorded.
     pub fn preview(&self, event: &Event<'_>) -> Preview {
+        let mut trace = self.trace_rewritten(event, Rewrites::default());
+        self.apply_on_error(event, &event.faults, &mut trace.verdict);
+        let (mut verdict, last) = (trace.verdict.clone(), trace.rewritten.clone());
+        let event = &event.with_call(last.unwrap_or_else(|| event.call.clone()));
+        self.entry(event, &verdict, None, None).iter().for_each(|it| event.cite(it, &mut verdict));
+        let mut outcome = event.outcome(verdict);
+        outcome.effects.extend(event.rewriting(&outcome.verdict));
+        Preview { outcome, trace }
+    }
+
+    /// The actions of `event`, then those of each call that it is rewritten to, and the last verdict.
+    fn trace_rewritten(&self, event: &Event<'_>, mut rewrites: Rewrites) -> Trace {
         let session = Session::new(event, self.machine());
         let breaker = BreakerFacts::of(event.sender(), self.machine());
-        let undo = UndoFacts::of(event, self.machine());
-        let mut trace =
-            self.judge.explain_with(&event.call, &Stated::new(), &[&session, &breaker, &undo]);
-        self.apply_on_error(event, &event.faults, &mut trace.verdict);
-        let mut verdict = trace.verdict.clone();
-        self.entry(event, &verdict, None, None).iter().for_each(|it| event.cite(it, &mut verdict));
-        Preview { outcome: event.outcome(verdict), trace }
+        let (undo, marks) = (UndoFacts::of(event, self.machine()), event.marks(self.machine()));
+        let mut trace = self.judge.explain_with(
+            &event.call,
+            &Stated::new(),
+            &[&session, &breaker, &undo, &marks],
+        );
+        let policy = self.policy_in(&event.call.cwd);
+        let Some(call) = rewrites.next(event, &mut trace.verdict, &policy) else {
+            rewrites.conclude(&event.call, &mut trace.verdict, &policy);
+            return trace;
+        };
+        let later = self.trace_rewritten(&event.with_call(call.clone()), rewrites);
+        trace.actions.extend(later.actions);
+        Trace { verdict: later.verdict, rewritten: later.rewritten.or(Some(call)), ..trace }
     }
 
     pub(crate) fn apply_on_error(

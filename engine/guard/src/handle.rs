@@ -3,14 +3,16 @@
 use std::mem;
 
 use tg_breaker::BreakerFacts;
-use tg_judge::{Call, Evaluation, FactSource, Finding, Judge, Verdict};
+use tg_judge::{Call, Evaluation, FactSource, Finding, Judge, Request, Verdict};
 use tg_policy::EventKind;
 use tg_session::approvals;
 
 use crate::breaker::Follower;
+use crate::complaints;
 use crate::event::{Event, Origin};
 use crate::guard::Guard;
 use crate::outcome::{Effect, Fault, Outcome, contained};
+use crate::rewrite::Rewrites;
 use crate::session::{Answered, Session, place_in_workspace};
 use crate::undo::{Keeper, UndoFacts};
 
@@ -21,14 +23,15 @@ impl Guard {
         match event.call.event {
             EventKind::PreCommit | EventKind::CommitMsg => self.handle_commit(event),
             _ if event.origin == Origin::Review => self.review(event),
-            _ => self.handle_with(event, Judge::judge_with),
+            _ => self.handle_with(event, Judge::judge_with, Rewrites::default()),
         }
     }
 
     /// The reply alone, for a call that will not run. It uses up no approval and no note.
     fn review(&self, event: Event<'_>) -> Outcome {
-        let Some(preview) = contained(|| self.preview(&event)) else {
-            return self.handle_with(event, Judge::judge_with);
+        let Some(preview) = self.judge.library().in_time(|| contained(|| self.preview(&event)))
+        else {
+            return self.handle_with(event, Judge::judge_with, Rewrites::default());
         };
         let mut verdict = preview.trace.verdict;
         let fault = self.redeem(&event, &mut verdict).err();
@@ -41,9 +44,11 @@ impl Guard {
         &self,
         mut event: Event<'_>,
         judge: fn(&Judge, &Call, &[&dyn FactSource]) -> Evaluation,
+        mut rewrites: Rewrites,
     ) -> Outcome {
         let mut faults = mem::take(&mut event.faults);
         let event = &event;
+        let marks = event.marks_to_change(self.machine());
         let session = Session::new(event, self.machine());
         let breaker = BreakerFacts::of(event.sender(), self.machine());
         let undo = UndoFacts::of(event, self.machine());
@@ -51,13 +56,27 @@ impl Guard {
         let (mut evaluation, mut verdict) = (None, Verdict::default());
         if !faults.iter().any(|fault| matches!(fault, Fault::Unreadable(_))) {
             session.begin();
-            let judge =
-                || contained(|| judge(&self.judge, &event.call, &[&session, &breaker, &undo]));
+            let judge = || {
+                contained(|| judge(&self.judge, &event.call, &[&session, &breaker, &undo, &marks]))
+            };
             evaluation = self.judge.library().in_time(judge);
             faults.extend(evaluation.is_none().then_some(Fault::Panic));
         }
         if let Some(evaluation) = &mut evaluation {
             verdict = mem::take(&mut evaluation.verdict);
+            if let Some(call) = rewrites.next(event, &mut verdict, &evaluation.policy) {
+                drop(marks);
+                return self.handle_with(
+                    Event { faults, ..event.with_call(call) },
+                    judge,
+                    rewrites,
+                );
+            }
+            rewrites.conclude(&event.call, &mut verdict, &evaluation.policy);
+            if !self.machine().is_rehearsal() {
+                contained(|| complaints::settle(&mut verdict, evaluation, &event.call.cwd));
+            }
+            event.bound_finish(&mut verdict, &evaluation.policy, self.machine());
             session.apply_contract(&evaluation.policy, &mut verdict);
             session.drop_repeats(&mut verdict);
         }
@@ -69,6 +88,7 @@ impl Guard {
 
         let mut rewritten = None;
         if let Some(evaluation) = &evaluation {
+            event.record_marks(marks, evaluation, &verdict, &self.judge);
             let follower = Follower { judge: &self.judge, facts: &breaker, event, evaluation };
             let keeper = Keeper { judge: &self.judge, event, evaluation };
             // The breaker goes by the steps that have ended, and its checkpoint comes before this call.
@@ -84,11 +104,14 @@ impl Guard {
         entry.iter().for_each(|entry| event.cite(entry, &mut verdict));
         let id = entry.map(|entry| entry.id);
         let mut outcome = Outcome { faults, ..event.outcome(verdict) };
-        outcome.effects.extend(rewritten.map(Effect::RewriteCommand));
+        let wrapping = rewritten.map(|line| Effect::Rewrite(Request::bash(line)));
+        outcome.effects.extend(wrapping.or_else(|| event.rewriting(&outcome.verdict)));
 
         if let Some(evaluation) = &evaluation {
             let (replacement, delivered) = session.mask_and_trim(evaluation, &outcome.verdict);
             outcome.effects.extend(replacement);
+            let news = event.tell_late(&outcome.verdict, &evaluation.policy, self.machine());
+            outcome.effects.extend(news);
             let (verdict, is_approved) = (&outcome.verdict, approved.is_some());
             session.record(Answered { evaluation, verdict, delivered, id, is_approved });
         }
@@ -125,8 +148,8 @@ mod tests {
     #[test]
     fn a_panic_while_judging_is_a_fault_and_no_refusal() {
         let guard = Guard::new(Default::default(), Default::default());
-        let event = Event::call("/", tg_judge::Request::bash("ls"));
-        let outcome = guard.handle_with(event, |_, _, _| panic!("a bug"));
+        let event = Event::call("/", Request::bash("ls"));
+        let outcome = guard.handle_with(event, |_, _, _| panic!("a bug"), Rewrites::default());
         assert!(outcome.verdict.finding.is_none() && matches!(outcome.faults[..], [Fault::Panic]));
     }
 }

@@ -33,15 +33,19 @@
 mod breaker;
 mod checks;
 mod commit;
+mod complaints;
 mod contract;
 mod event;
+mod finish;
 mod guard;
 mod handle;
+mod marks;
 mod outcome;
 mod prune;
 mod question;
 mod reading;
 mod reply;
+mod rewrite;
 mod session;
 mod undo;
 

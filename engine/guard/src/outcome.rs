@@ -1,7 +1,7 @@
 //! What comes out: the reply to the harness, and what else it is to do.
 
 use tg_base::text::printable;
-use tg_judge::Verdict;
+use tg_judge::{Request, Verdict};
 
 /// The guard's answer to one event, in terms of what its harness can do.
 #[derive(Debug, Default)]
@@ -41,8 +41,8 @@ pub enum Effect {
     ReplaceResult(String),
     /// Give the model these in the place of the result's parts, one for one.
     ReplaceParts(Vec<String>),
-    /// Run this command line in the place of the agent's.
-    RewriteCommand(String),
+    /// Make this request in the place of the agent's.
+    Rewrite(Request),
 }
 
 /// Something that went wrong while an event was read or handled.

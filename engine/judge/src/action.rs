@@ -11,6 +11,7 @@ use crate::disk::{Disk, Entry};
 use crate::extent::Extent;
 use crate::summary::{ActionSummary, Reach};
 use crate::text::{HOLE, Source, Text, has_hole};
+use crate::understand::Order;
 
 #[derive(Debug)]
 pub struct Action {
@@ -19,6 +20,7 @@ pub struct Action {
     pub command: Option<Rc<Command>>,
     pub output: Output,
     pub detail: Detail,
+    pub order: Order,
 }
 
 #[derive(Debug)]
@@ -40,6 +42,14 @@ pub enum Detail {
         branch: Option<String>,
         force: bool,
         delete: bool,
+    },
+    /// A web search's query.
+    WebSearch(String),
+    /// A sub-agent that is started.
+    Agent {
+        kind: Option<String>,
+        model: Option<String>,
+        task: String,
     },
     /// An event. For a result, it holds what the call did.
     Event(Vec<ActionSummary>),
@@ -176,6 +186,9 @@ pub struct Context {
     pub traced: bool,
     /// Whether a loop starts them in the background.
     pub spawned_by_loop: bool,
+    /// Whether their shell ends at a command that fails, and whether a pipe fails with any part.
+    pub fails_with_list: bool,
+    pub fails_with_pipe: bool,
     /// The MCP server and tool that were called.
     pub mcp: Option<(String, String)>,
 }
@@ -194,6 +207,8 @@ impl Default for Context {
             variables: Vec::new(),
             traced: false,
             spawned_by_loop: false,
+            fails_with_list: false,
+            fails_with_pipe: false,
             mcp: None,
         }
     }

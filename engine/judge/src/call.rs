@@ -30,6 +30,8 @@ pub struct Call {
     /// Whether it is a rule's example. No file outside the project is opened for one, since a
     /// stranger may have written it and reports quote what was found.
     pub is_example: bool,
+    /// The rules that have rewritten it, none of which does so again.
+    pub rewritten_by: Vec<String>,
 }
 
 /// Facts that are taken as stated, for every action that has them, rather than worked out.
@@ -51,12 +53,14 @@ pub struct ToolStatus {
     pub failed: Option<bool>,
     /// The command's exit code.
     pub exit_code: Option<i32>,
+    /// Whether the call goes on in the background.
+    pub is_unfinished: bool,
     /// Whether the harness lets a hook replace the result.
     pub is_replaceable: bool,
 }
 
 /// One thing that a tool was asked to do. Paths may be relative to [`Call::cwd`].
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Request {
     /// Run a command line.
     Shell {
@@ -130,6 +134,20 @@ pub enum Request {
     Fetch {
         /// Its address.
         url: String,
+    },
+    /// Search the web with the harness's own tool.
+    WebSearch {
+        /// What is searched for.
+        query: String,
+    },
+    /// Start a sub-agent.
+    Agent {
+        /// Its kind, if the call names one.
+        kind: Option<String>,
+        /// Its model, if the call names one.
+        model: Option<String>,
+        /// What it is told to do.
+        task: String,
     },
     /// Call a tool of an MCP server.
     Mcp {

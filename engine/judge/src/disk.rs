@@ -56,6 +56,8 @@ pub struct Disk<'m> {
     pub start: String,
     /// How the tests came out of facts that all of the call's actions share.
     pub shared_tests: RefCell<BTreeMap<String, Truth>>,
+    /// What the call does to the marks.
+    pub mark_changes: RefCell<Vec<(crate::MarkChange, crate::understand::Order)>>,
     project: OnceCell<String>,
     home: OnceCell<Option<String>>,
     cache: Rc<FileCache>,
@@ -72,6 +74,7 @@ impl<'m> Disk<'m> {
             cwd: paths::portable(&call.cwd),
             start: paths::portable(call.project.as_ref().unwrap_or(&call.cwd)),
             shared_tests: RefCell::default(),
+            mark_changes: RefCell::default(),
             project: OnceCell::new(),
             home: OnceCell::new(),
             cache,

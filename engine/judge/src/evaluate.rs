@@ -82,7 +82,7 @@ impl Subject<'_> {
         self.sources.iter().find(|source| source.has_crossed())?;
         let rule: Rule = self.policy.get(candidate.rule)?;
         let is_out_of_bounds = |clause: &Clause| {
-            matches!(*self.value(clause.fact, clause.test.enough()), Value::Number(_))
+            matches!(*self.value_for(clause), Value::Number(_))
                 && self.clause(clause, Polarity::Refusing) == Truth::No
         };
         let has_lapsed = rule.guard.when.0.iter().all(|all| all.iter().any(is_out_of_bounds));
@@ -152,7 +152,7 @@ impl Subject<'_> {
     }
 
     fn clause_afresh(&self, clause: &Clause, polarity: Polarity) -> Truth {
-        match &*self.value(clause.fact, clause.test.enough()) {
+        match &*self.value_for(clause) {
             Value::Absent => Truth::No,
             Value::Unknown => Truth::Unknown,
             value => self.test(&clause.test, clause.fact, value, polarity),

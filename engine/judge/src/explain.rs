@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use tg_base::text::printable;
+use tg_policy::compiled::marks::name_of;
 use tg_policy::compiled::{About, Candidate, Clause, Condition, Key, Rule};
 use tg_policy::facts::{Cost, Type};
 use tg_policy::{Decision, Fact, Policy};
@@ -194,7 +195,7 @@ impl Subject<'_> {
                 }
                 // A number that falls short of a limit is always worth seeing.
                 is_its_kind |= matches!(clause.fact.declaration().kind, Type::Size | Type::Number)
-                    && *self.value(clause.fact, 1) != Value::Absent;
+                    && *self.value_at(clause.fact, &clause.key, 1) != Value::Absent;
             }
             (at_any_distance || failed == 0 || is_its_kind)
                 .then_some(((failed, unknown), clauses.as_slice()))
@@ -208,8 +209,19 @@ impl Subject<'_> {
             let held = self.clause(clause, polarity);
             TestTrace {
                 fact: clause.fact,
+                name: match clause.key.as_str() {
+                    "" => clause.fact.name().to_owned(),
+                    id if clause.fact == Fact::Marks => {
+                        format!("{}.{}", clause.fact.name(), name_of(id))
+                    }
+                    key => format!("{}.{}", clause.fact.name(), printable(key)),
+                },
+                causes: match clause.fact {
+                    Fact::Marks => self.mark_causes(&clause.key),
+                    _ => Vec::new(),
+                },
                 test: printable(self.policy.get(clause.written).unwrap_or_default()),
-                value: self.show(clause.fact),
+                value: self.show_at(clause.fact, &clause.key),
                 held: (held != Truth::Unknown).then_some(held == Truth::Yes),
             }
         });

@@ -12,6 +12,7 @@ use crate::action::Detail;
 use crate::call::Call;
 use crate::disk::{Disk, FileCache};
 use crate::facts::{Evidence, FactSource};
+use crate::marks::{self, MarkChange};
 use crate::resolver::{Case, PolicyResolver, cases};
 use crate::summary::{ActionSummary, Reach};
 use crate::trace::{Stated, Trace};
@@ -74,9 +75,15 @@ impl Judge {
                 summaries,
                 reach,
                 changes: changes(cases, disk),
+                marks: has_marks(policies, call).then(|| mark_changes(disk)),
                 policy: policies.first().cloned().unwrap_or_else(|| self.policy_in(&call.cwd)),
             }
         })
+    }
+
+    /// What `call` does to the marks, with some facts taken as `stated`.
+    pub fn mark_changes(&self, call: &Call, stated: &Stated) -> Vec<MarkChange> {
+        self.evaluate(call, stated, &[], |_, _, disk| mark_changes(disk))
     }
 
     /// The verdict on `call` and how it was reached, with some facts taken as `stated`.
@@ -91,9 +98,15 @@ impl Judge {
         })
     }
 
-    /// As [`Judge::explain`], with only the rule `id` traced. The verdict is still that of all rules.
-    pub fn explain_rule(&self, call: &Call, stated: &Stated, id: &str) -> Trace {
-        self.evaluate(call, stated, &[], |cases, policies, disk| {
+    /// As [`Judge::explain_with`], with only the rule `id` traced. The verdict is still that of all rules.
+    pub fn explain_rule(
+        &self,
+        call: &Call,
+        stated: &Stated,
+        sources: &[&dyn FactSource],
+        id: &str,
+    ) -> Trace {
+        self.evaluate(call, stated, sources, |cases, policies, disk| {
             crate::explain::trace(verdict(cases, policies), cases, policies, disk, Some(id))
         })
     }
@@ -139,13 +152,25 @@ impl Judge {
             let resolver = PolicyResolver::new(&self.library, self.fixed.as_ref(), &disk);
             let readings = resolver.read(evidence);
             let cases = cases(&readings, evidence);
-            let conclusion = conclude(&cases, &resolver.used(), &disk);
+            let policies = resolver.used();
+            if has_marks(&policies, call) {
+                disk.mark_changes.replace(marks::changes(&cases));
+            }
+            let conclusion = conclude(&cases, &policies, &disk);
             // A cached policy that turned out damaged is compiled afresh the next time round.
             if self.library.damaged() == damaged {
                 return conclusion;
             }
         }
     }
+}
+
+fn has_marks(policies: &[Rc<Policy>], call: &Call) -> bool {
+    policies.iter().any(|policy| !marks::triggers(policy, call).is_empty())
+}
+
+fn mark_changes(disk: &Disk<'_>) -> Vec<MarkChange> {
+    disk.mark_changes.borrow().iter().map(|(change, _)| change.clone()).collect()
 }
 
 fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
@@ -158,11 +183,12 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
     let mut refusal: Option<Finding> = None;
     // A refusal that is given only once must not hide one that lasts.
     let mut lasts = false;
-    let mut approvals = Vec::new();
+    let (mut approvals, mut rewrites) = (Vec::new(), Vec::new());
     for (candidate, index) in &queue {
         let Some(case) = cases.get(*index) else { continue };
         let is_observed = candidate.mode == Mode::Observe;
-        let is_verdict = !is_observed && candidate.decision <= Decision::Allow;
+        let is_verdict =
+            !is_observed && !candidate.has_check && candidate.decision <= Decision::Allow;
         // Candidates come strictest first, so one that cannot beat the refusal is never evaluated.
         let best = refusal.as_ref().map(|best| (best.decision, best.class));
         let is_beaten = |decision| best.is_some_and(|best| best <= (decision, candidate.class));
@@ -188,6 +214,8 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
         }
         if is_verdict && decision == Decision::Allow {
             approvals.push((candidate, *index));
+        } else if decision == Decision::Rewrite && !is_observed {
+            rewrites.push((*candidate, *index));
         } else if is_verdict {
             let finding = case.subject.finding(candidate, decision);
             lasts |= finding.as_ref().is_some_and(|finding| finding.once.is_none());
@@ -195,11 +223,18 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
                 refusal = finding;
             }
         } else if let Some(finding) = case.subject.finding(candidate, decision) {
-            let findings = if is_observed { &mut verdict.observed } else { &mut verdict.effects };
+            let findings = match (is_observed, candidate.has_check) {
+                // Watching a rule starts no command, so nothing is known of its check.
+                (true, true) => continue,
+                (true, false) => &mut verdict.observed,
+                (false, true) => &mut verdict.checks,
+                (false, false) => &mut verdict.effects,
+            };
             // A notice is given for each file that it is about. Any other rule speaks once a call.
             let is_notice = finding.action == On::SessionStart;
             let repeats = |other: &Finding| {
-                other.rule == finding.rule && (!is_notice || other.reason == finding.reason)
+                (&other.rule, &other.with.run) == (&finding.rule, &finding.with.run)
+                    && (!is_notice || other.reason == finding.reason)
             };
             if !findings.iter().any(repeats) {
                 findings.push(finding);
@@ -212,6 +247,9 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
         None if !verdict.answered.is_empty() => None,
         None => approval(cases, &approvals),
     };
+    verdict.rewrite = policies
+        .first()
+        .and_then(|policy| crate::rewrite::first(&rewrites, cases, &|_| (Rc::clone(policy), 0)));
     let asks = verdict.finding.as_ref().is_some_and(|finding| finding.decision == Decision::Ask);
     verdict.questions.retain(|_| asks);
     for policy in policies {

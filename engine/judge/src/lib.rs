@@ -15,10 +15,12 @@ mod facts;
 mod host;
 mod inside;
 mod judge;
+mod marks;
 mod message;
 mod question;
 mod resolver;
 mod review;
+mod rewrite;
 mod scan;
 mod summary;
 mod text;
@@ -29,12 +31,13 @@ mod verdict;
 pub use call::{Call, Range, Request, Scanned, ToolStatus};
 pub use facts::{FactQuery, FactSource, FactValue};
 pub use judge::Judge;
+pub use marks::{Addition, MarkChange, Recollection, Tally};
 pub use review::Review;
 pub use scan::{Check, Inspection};
 pub use summary::{ActionSummary, Reach};
 pub use tg_repo::staged::StagedFile;
 pub use understand::{dialect_of, patch_requests};
-pub use verdict::{Coverage, Evaluation, Finding, Question, Verdict};
+pub use verdict::{Coverage, Evaluation, Finding, Question, Rewriting, SIGNATURE, Verdict};
 
 /// The stack that a thread needs to judge: that of a main thread, which the limits on nesting allow for.
 pub const STACK_BYTES: usize = 8 << 20;

@@ -28,6 +28,8 @@ const NOT_SHOWN: &str = "(not shown)";
 impl Subject<'_> {
     pub fn finding(&self, candidate: &Candidate, decision: Decision) -> Option<Finding> {
         let about: About = self.policy.get(candidate.about)?;
+        let mut with = about.parameters();
+        with.run = with.run.map(|command| self.fill_command(&command));
         Some(Finding {
             class: candidate.class,
             decision,
@@ -36,7 +38,7 @@ impl Subject<'_> {
             reason: self.render(&about.reason).unwrap_or_default(),
             instead: self.render(&about.instead),
             once: about.once,
-            with: about.parameters(),
+            with,
             rule: printable(&about.id),
         })
     }
@@ -49,6 +51,8 @@ impl Subject<'_> {
             (On::Fetch, _) => &[Fact::Url],
             (On::Sql, _) => &[Fact::SqlKind, Fact::SqlTarget],
             (On::Push, _) => &[Fact::PushBranch],
+            (On::WebSearch, _) => &[Fact::Content],
+            (On::Agent, _) => &[Fact::AgentType, Fact::AgentModel],
             (On::Mcp, _) => &[Fact::McpServer, Fact::McpTool],
             _ => &[],
         };
@@ -64,8 +68,62 @@ impl Subject<'_> {
             Piece::Text(text) => text.split('\n').map(printable).collect::<Vec<_>>().join("\n"),
             Piece::Fact(fact) => self.show(*fact),
             Piece::Argument(fact) => self.argument(*fact),
+            Piece::Keyed(fact, key) => self.show_at(*fact, key),
         });
         Some(pieces.collect())
+    }
+
+    /// A command that is to run in the project's root, with each `{fact}` as words that no shell
+    /// acts on, also where it stands in quotes. Other braces are the command's own.
+    fn fill_command(&self, command: &str) -> String {
+        let (mut filled, mut rest, mut quote) = (String::new(), command.chars(), None);
+        while let Some(character) = rest.next() {
+            let named = rest
+                .as_str()
+                .split_once('}')
+                .filter(|_| character == '{' && !filled.ends_with('$'));
+            if let Some((name, after)) = named
+                && let Some(fact) = Fact::from_name(name).filter(|it| *it != Fact::FileText)
+            {
+                let word = |value: &String| match paths::below(value, self.disk.project()) {
+                    Some(below) if below.is_empty() || below.starts_with('-') => {
+                        quoted(&format!("./{below}"))
+                    }
+                    Some(below) => quoted(below),
+                    None => quoted(value),
+                };
+                let words = Vec::from_iter(self.exact(fact).iter().flatten().map(word)).join(" ");
+                filled.extend(quote.into_iter().chain(words.chars()).chain(quote));
+                rest = after.chars();
+                continue;
+            }
+            filled.push(character);
+            match character {
+                '\\' if quote != Some('\'') => filled.extend(rest.next()),
+                _ if quote == Some(character) => quote = None,
+                '\'' | '"' if quote.is_none() => quote = Some(character),
+                _ => {}
+            }
+        }
+        filled
+    }
+
+    /// The value in prose of a fact for `key`, which is empty unless the fact is keyed.
+    pub fn show_at(&self, fact: Fact, key: &str) -> String {
+        if key.is_empty() {
+            return self.show(fact);
+        }
+        match &*self.value_at(fact, key, 1) {
+            Value::Unknown => "(unknown)".to_owned(),
+            Value::Number(number) => grouped(*number),
+            Value::Texts(texts) => {
+                let firsts =
+                    texts.iter().filter_map(|spellings| spellings.first()).take(MAX_VALUES);
+                Vec::from_iter(firsts.map(|text| self.safe(text, MAX_ARGUMENT_CHARACTERS)))
+                    .join(", ")
+            }
+            _ => String::new(),
+        }
     }
 
     /// A fact's value in prose.

@@ -71,7 +71,7 @@ impl Subject<'_> {
     }
 
     /// The values of `fact`, which are none if it is absent, provided that they are wholly known.
-    fn exact(&self, fact: Fact) -> Option<Vec<String>> {
+    pub(crate) fn exact(&self, fact: Fact) -> Option<Vec<String>> {
         let texts: Vec<String> = match &*self.value(fact, u64::MAX) {
             Value::Absent => Vec::new(),
             Value::Unknown | Value::AtLeast(_) => return None,

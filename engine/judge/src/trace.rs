@@ -13,6 +13,8 @@ use crate::verdict::{Coverage, Finding, Verdict};
 pub struct Trace {
     /// The answer, exactly as the hook gives it.
     pub verdict: Verdict,
+    /// The call that is made instead, if rules have rewritten this one. Its actions come last.
+    pub rewritten: Option<crate::Call>,
     /// The project's root.
     pub project: String,
     /// What the call would do, in order.
@@ -97,6 +99,10 @@ pub enum RuleResult {
 pub struct TestTrace {
     /// The fact.
     pub fact: Fact,
+    /// Its name, with its key if it has one.
+    pub name: String,
+    /// For a mark, the latest actions that left it.
+    pub causes: Vec<String>,
     /// The test, as written.
     pub test: String,
     /// The fact's value, in words.

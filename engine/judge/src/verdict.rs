@@ -4,7 +4,12 @@ use std::rc::Rc;
 
 use tg_policy::{Class, Decision, Fact, Lasts, On, OnError, Once, Policy};
 
+use crate::call::Request;
+use crate::marks::MarkChange;
 use crate::summary::{ActionSummary, Reach};
+
+/// What every message starts with.
+pub const SIGNATURE: &str = "token-guard [";
 
 /// What the policy says about one call.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +23,10 @@ pub struct Verdict {
     pub answered: Vec<Question>,
     /// The matches of `note`, `mask`, `trim` and `trip` rules, which apply side by side.
     pub effects: Vec<Finding>,
+    /// What the first `rewrite` rule that matches wants. The guard then judges the new call.
+    pub rewrite: Option<Rewriting>,
+    /// The matches that stand only if their rule's command fails. The guard runs those.
+    pub checks: Vec<Finding>,
     /// The matches of rules in `observe` mode, which change nothing.
     pub observed: Vec<Finding>,
     /// The rules with `once = "crossing"` that are back under their thresholds.
@@ -39,6 +48,8 @@ pub struct Evaluation {
     /// What it writes and deletes. Where a repository's untrusted files describe programs, this
     /// is the reading without them.
     pub changes: Vec<ActionSummary>,
+    /// What it does to the marks, unless no policy that it falls under has any.
+    pub marks: Option<Vec<MarkChange>>,
     /// The policy of the session's own directory.
     pub policy: Rc<Policy>,
     /// The root of the session's project, unless the event is a call that touches no file.
@@ -73,8 +84,8 @@ impl Finding {
     pub fn message(&self) -> String {
         let Self { rule, reason, .. } = self;
         match &self.instead {
-            Some(instead) => format!("token-guard [{rule}]: {reason} {instead}"),
-            None => format!("token-guard [{rule}]: {reason}"),
+            Some(instead) => format!("{SIGNATURE}{rule}]: {reason} {instead}"),
+            None => format!("{SIGNATURE}{rule}]: {reason}"),
         }
     }
 }
@@ -83,6 +94,17 @@ impl Finding {
 pub(crate) fn add_new<T: PartialEq>(all: &mut Vec<T>, mut more: Vec<T>) {
     more.retain(|item| !all.contains(item));
     all.append(&mut more);
+}
+
+/// What a `rewrite` rule wants of a call.
+#[derive(Clone, Debug)]
+pub struct Rewriting {
+    /// What the rule says.
+    pub finding: Finding,
+    /// The request to make instead, or `None` if its edits cannot be made to this one.
+    pub request: Option<Request>,
+    /// Whether the rule is not trusted to do more than suggest it.
+    pub only_suggests: bool,
 }
 
 /// What one rule asks about one action.

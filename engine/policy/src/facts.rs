@@ -70,16 +70,27 @@ const ACTS: &[On] = &[
     On::Mcp,
     On::Sql,
     On::Push,
+    On::WebSearch,
+    On::Agent,
 ];
-const FILES: &[On] = &[On::Read, On::Write, On::Delete, On::List, On::Search];
-const FOUND: &[On] =
-    &[On::Read, On::Write, On::Delete, On::List, On::Search, On::SessionStart, On::Scan];
+const FILES: &[On] = &[On::Read, On::Write, On::Delete, On::List, On::Search, On::AfterWrite];
+const FOUND: &[On] = &[
+    On::Read,
+    On::Write,
+    On::Delete,
+    On::List,
+    On::Search,
+    On::AfterWrite,
+    On::SessionStart,
+    On::Scan,
+];
 const STAGED: &[On] = &[
     On::Read,
     On::Write,
     On::Delete,
     On::List,
     On::Search,
+    On::AfterWrite,
     On::SessionStart,
     On::PreCommit,
     On::Scan,
@@ -88,7 +99,16 @@ const LINES: &[On] = &[On::PreCommit, On::CommitMsg, On::Scan];
 const SCAN: &[On] = &[On::Scan];
 const SCANS: &[On] = &[On::List, On::Search];
 const HOSTS: &[On] = &[On::Fetch, On::Sql, On::Push];
-const TEXTS: &[On] = &[On::Write, On::Result, On::Prompt, On::PreCommit, On::CommitMsg];
+const TEXTS: &[On] = &[
+    On::Write,
+    On::WebSearch,
+    On::Agent,
+    On::Result,
+    On::Prompt,
+    On::Finish,
+    On::PreCommit,
+    On::CommitMsg,
+];
 const READ: &[On] = &[On::Read];
 const WRITE: &[On] = &[On::Write];
 const RUN: &[On] = &[On::Run];
@@ -185,7 +205,7 @@ facts! {
     Within "within" one Path, FILES, Free, "The folder that the call acts on, when the action is about a file that it reaches only as part of that. `within = \"**\"` holds for every such action.";
     Bulk "bulk" one Bool, FILES, Free, "Whether a glob or another program chose the path, rather than the agent naming it.";
     Change "change" one Word(Change::WORDS), &[On::Write, On::Delete, On::PreCommit], Free, "What happens to the file.";
-    Content "content" one Text, TEXTS, Free, "The text that is written, the lines that a commit adds to the file, or the text of the event.";
+    Content "content" one Text, TEXTS, Free, "The text that is written, the lines that a commit adds to the file, a web search's query, a sub-agent's task, or the text of the event.";
     WriteSources "write.sources" many Text, WRITE, Read, "The texts that the written one is made from: `content`, a file that is copied, and the commands and the script that produce what is only known when they run.";
     WriteAdded "write.added" one Text, WRITE, Walk, "The lines that the write adds. Like the next three, it is absent unless the text before and after can both be told, and it leaves out blank lines.";
     WriteRemoved "write.removed" one Text, WRITE, Walk, "The lines that it takes away.";
@@ -227,6 +247,8 @@ facts! {
     McpWords "mcp.words" many Name, ACTS, Free, "The words of the MCP tool's name.";
     McpVerb "mcp.verb" one Name, ACTS, Free, "The first of those words that is not part of the server's name.";
     McpOwnRepository "mcp.own_repository" one Bool, &[On::Mcp], Read, "Whether the arguments name the repository of one of the project's remotes.";
+    AgentType "agent.type" one Name, &[On::Agent], Free, "The kind of sub-agent that is started, if the call names one.";
+    AgentModel "agent.model" one Name, &[On::Agent], Free, "The model that it is started on, if the call names one.";
     SecretKind "secret.kind" many Text, ANY, Read, "The kinds of secret, from `[secrets]`, in the file that is read, the text that is written, the command or the address.";
     SecretLine "secret.line" one Number, ANY, Read, "The line of the first of those secrets.";
 
@@ -260,6 +282,7 @@ facts! {
     ResultSavedAt "result.saved_at" one Text, RESULT, Stat, "Where the whole result is saved if it is cut.";
     ResultRepeats "result.repeats" one Bool, RESULT, Read, "Whether it shows the same part of an unchanged file as a read that is still in this agent's context, and was not just replaced by a pointer to that.";
 
+    Marks "marks" one Number, ANY, Read, "As `marks.NAME`, the count of that mark, with what this call has done so far. `true` is any count but 0.";
     SessionTokens "session.tokens" one Number, ANY, Read, "The tokens in this agent's context: the harness's last count, where it keeps one, and an estimate of what has come in since.";
     SessionProjected "session.projected" one Number, &[On::Read, On::Result], Read, "The same, with this read or result added.";
     SessionWindow "session.window" one Number, ANY, Read, "The tokens that the model's context holds: the harness's figure, else the limit `context_window`.";
@@ -295,6 +318,7 @@ facts! {
     Tool "tool" one Text, ANY, Free, "The harness's name for the tool.";
     Harness "harness" one Name, ANY, Free, "The harness, such as `claude` or `gemini`.";
     Cwd "cwd" one Path, ANY, Free, "The directory that the action runs in, after any `cd`.";
+    Directory "directory" one Path, ANY, Free, "The directory that holds the path which is acted on. Without a path, it is `cwd`.";
     RepoFiles "repo.files" one Number, ANY, Walk, "The project's files that git does not ignore, counted only as far as the rule needs.";
     UndoOwnWork "undo.own_work" one Bool, FILES, Git, "Whether this session alone wrote all the uncommitted work at or below the path, and `tg undo` could bring it back.";
     UndoOthers "undo.others" one Bool, RUN, Read, "Whether the command names a step of `tg undo --list` that is not this session's own.";
@@ -326,6 +350,20 @@ impl Fact {
     /// The fact that `name` spells.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|fact| fact.name() == name)
+    }
+
+    /// Whether it has a value for each key, which is written after its name and a dot.
+    pub fn is_keyed(self) -> bool {
+        self == Self::Marks
+    }
+
+    /// The fact that `name` spells, and its key, which is empty unless the fact [is keyed](Self::is_keyed).
+    pub fn with_key(name: &str) -> Option<(Self, &str)> {
+        Self::ALL.iter().find_map(|fact| {
+            let rest = name.strip_prefix(fact.name())?;
+            let key = if fact.is_keyed() { rest.strip_prefix('.')? } else { rest };
+            (key.is_empty() != fact.is_keyed()).then_some((*fact, key))
+        })
     }
 
     /// Whether patterns and values are compared in lower case.

@@ -29,4 +29,4 @@ pub use vocabulary::{
     Audience, Change, Class, Decision, EventKind, Language, Mode, Obstacle, On, OnError, OnUnknown,
     Once, Output, Place, Via,
 };
-pub use written::{Lasts, Parameters};
+pub use written::{Ended, Lasts, Parameters};

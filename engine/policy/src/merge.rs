@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use crate::layers::Stack;
 use crate::problem::{Code, Mark, Origin, Problem, reach, suggest};
 use crate::vocabulary::{Class, Decision, Mode, On, OnError};
-use crate::written::{Exception, ListEdit, Log, Pack, Program, Quantity, Rule, Signature};
+use crate::written::{self, Exception, ListEdit, Log, Pack, Program, Quantity, Rule, Signature};
 
 /// A value and where it was written.
 #[derive(Clone, Debug)]
@@ -81,6 +81,8 @@ pub struct Merged<'s> {
     pub lists: IndexMap<&'s str, Entry<'s, ListEdit>>,
     /// The packs.
     pub packs: IndexMap<&'s str, Entry<'s, Pack>>,
+    /// The marks.
+    pub marks: IndexMap<&'s str, Entry<'s, written::Mark>>,
     /// The rules by id, in the order first declared.
     pub rules: IndexMap<&'s str, Entry<'s, Rule>>,
     /// The id that each alias stands for.
@@ -115,6 +117,11 @@ impl<'s> Merged<'s> {
             append(&mut merged.lists, &file.lists, top.child("lists"));
             append(&mut merged.packs, &file.packs, top.child("packs"));
             append(&mut merged.logs, &file.logs, top.child("logs"));
+            for (name, mark) in settings(&file.marks, top.child("marks")) {
+                let Entry(parts) = merged.marks.entry(name).or_default();
+                parts.retain(|_| mark.value.on.is_none());
+                parts.push(mark);
+            }
             for (id, rule) in settings(&file.rules, top.child("rules")) {
                 merged.add_rule(id, rule, stack);
             }

@@ -64,20 +64,35 @@ words! {
         Sql = "sql",
         /// Updates one ref of a git remote.
         Push = "push",
+        /// Searches the web.
+        WebSearch = "web-search",
+        /// Starts a sub-agent.
+        Agent = "agent",
         /// A tool has returned.
         Result = "result",
+        /// A call has written a file.
+        AfterWrite = "after-write",
         /// The user sent a prompt.
         Prompt = "prompt",
         /// A session started or was resumed.
         SessionStart = "session-start",
         /// The session's context is compacted.
         Compact = "compact",
+        /// The agent is about to end its turn.
+        Finish = "finish",
         /// Git is about to commit.
         PreCommit = "pre-commit",
         /// Git has a commit message.
         CommitMsg = "commit-msg",
         /// The project is checked for hygiene.
         Scan = "scan",
+    }
+}
+
+impl On {
+    /// Whether it is something that a call does, and not an event.
+    pub fn is_action(self) -> bool {
+        self < Self::Result
     }
 }
 
@@ -96,6 +111,8 @@ pub enum EventKind {
     SessionStart,
     /// The session's context is compacted.
     Compact,
+    /// The agent is about to end its turn.
+    Finish,
     /// Git is about to commit.
     PreCommit,
     /// Git has a commit message.
@@ -130,6 +147,7 @@ impl EventKind {
             Self::Prompt => On::Prompt,
             Self::SessionStart => On::SessionStart,
             Self::Compact => On::Compact,
+            Self::Finish => On::Finish,
             Self::PreCommit => On::PreCommit,
             Self::CommitMsg => On::CommitMsg,
             Self::Scan => On::Scan,
@@ -146,6 +164,8 @@ words! {
         Ask = "ask",
         /// Skip the harness's own prompt. On an inherited rule, only silence it.
         Allow = "allow",
+        /// Change the call as the rule's `rewrite` says, and judge it again.
+        Rewrite = "rewrite",
         /// Hide secrets in a result.
         Mask = "mask",
         /// Shorten a result.

@@ -10,6 +10,7 @@ pub mod contract;
 pub mod journal;
 pub mod log;
 pub mod marks;
+pub mod recorder;
 pub mod saved;
 
 mod fingerprint;

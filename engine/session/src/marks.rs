@@ -57,6 +57,13 @@ impl Marks {
         kinds.flat_map(|kind| file::entries(&kind)).map(|folder| Self { folder })
     }
 
+    /// The file to lock, for a step that reads marks and then changes them.
+    pub fn lock(machine: &Machine) -> io::Result<fs::File> {
+        let path = folder_of("lock", machine).ok_or(io::ErrorKind::NotFound)?;
+        file::create_private_folder(path.parent().unwrap_or(&path))?;
+        file::private_options().read(true).write(true).open(path)
+    }
+
     /// Leaves a mark, in the place of any with the same `name` and `key`.
     pub fn set<T: Serialize>(
         &self,

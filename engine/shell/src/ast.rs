@@ -10,8 +10,10 @@ pub type Script = Vec<Statement>;
 pub struct Statement {
     /// How it follows the statement before it.
     pub join: Join,
-    /// The commands, each feeding the next. `!` and `time` are dropped.
+    /// The commands, each feeding the next. `time` is dropped.
     pub pipeline: Vec<Command>,
+    /// Whether a `!` stands before it.
+    pub negated: bool,
     /// Whether it runs in the background, and so in a shell of its own.
     pub background: bool,
 }

@@ -82,6 +82,7 @@ fn change(Scoped { scope: directory, found }: &Scoped<Change>) -> Vec<Piece> {
         Kind::Pack => "pack ",
         Kind::Rule => "rule ",
         Kind::Exception => "exception to ",
+        Kind::Mark => "mark ",
         Kind::Limit => "limit ",
         Kind::List => "list ",
         Kind::Program => "program ",

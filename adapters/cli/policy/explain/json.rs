@@ -21,6 +21,7 @@ pub(super) fn report(Explanation { call, trace, fault, envelope }: &Explanation)
         "instead": finding.and_then(|it| it.instead.as_ref()),
         "message": finding.map(Finding::message),
         "effects": verdict.effects.iter().map(effect).collect::<Vec<_>>(),
+        "checks": verdict.checks.iter().map(effect).collect::<Vec<_>>(),
         "observed": verdict.observed.iter().map(effect).collect::<Vec<_>>(),
         "warnings": verdict.warnings.iter().chain(fault).collect::<Vec<_>>(),
         "cwd": call.cwd,
@@ -81,6 +82,10 @@ fn rule((action, rule): (usize, &RuleTrace)) -> Value {
     })
 }
 
-fn test(TestTrace { fact, test, value, held }: &TestTrace) -> Value {
-    json!({ "fact": fact.name(), "test": test, "value": value, "held": held })
+fn test(TestTrace { name, test, value, held, causes, .. }: &TestTrace) -> Value {
+    let mut test = json!({ "fact": name, "test": test, "value": value, "held": held });
+    if let Some(test) = test.as_object_mut().filter(|_| !causes.is_empty()) {
+        test.insert("left_by".to_owned(), json!(causes));
+    }
+    test
 }

@@ -57,6 +57,9 @@ pub struct Arguments {
     /// The directory that the call is made in [default: the payload's, or this one]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
+    /// The session whose marks and answers count [default: the payload's, or none]
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
     /// Also show exactly what `tg hook HARNESS` answers
     #[arg(long)]
     harness: Option<String>,
@@ -109,6 +112,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     if let Some(cwd) = cwd {
         (incoming.call.cwd, incoming.call.project) = (cwd, None);
     }
+    incoming.session = arguments.session.clone().or(incoming.session);
     let fault = incoming.fault.clone();
     let event = match &exchange {
         Some(exchange) => exchange.event(incoming),

@@ -138,6 +138,11 @@ fn verdict(trace: &Trace) {
         ),
     }
     trace.verdict.effects.iter().for_each(speak);
+    for check in &trace.verdict.checks {
+        speak(check);
+        let command = printable(check.with.command().unwrap_or_default());
+        say!("       {}", paint(DIM, format!("Only if `{command}` fails, which was not run.")));
+    }
 }
 
 fn actions(trace: &Trace, cwd: &str, setup: Setup<'_>) {
@@ -241,7 +246,7 @@ fn rule((index, rule): Judged<'_>, is_numbered: bool, setup: Setup<'_>) {
 
 fn tests(tests: &[(&str, &TestTrace)], setup: Setup<'_>) {
     let written = |(prefix, test): &(&str, &TestTrace)| {
-        clip(&format!("{prefix}{} = {}", test.fact.name(), test.test), TEST_WIDTH)
+        clip(&format!("{prefix}{} = {}", test.name, test.test), TEST_WIDTH)
     };
     let width = tests.iter().map(|test| written(test).chars().count()).max().unwrap_or(0);
     for entry @ (_, test) in tests {
@@ -259,6 +264,9 @@ fn tests(tests: &[(&str, &TestTrace)], setup: Setup<'_>) {
                 _ => format!("is {}", clip(&short_place(&test.value, setup), VALUE_WIDTH)),
             };
             say!("        {mark} {:width$}  {}", written(entry), paint(DIM, value));
+        }
+        for cause in &test.causes {
+            say!("          {}", paint(DIM, format!("left by {}", short_place(cause, setup))));
         }
     }
 }

@@ -103,10 +103,11 @@ fn compare(
         only_tightens: before.errors.is_empty() && diff::only_tighten(&changes),
         samples: arguments.samples.into(),
     };
-    let (reader, mut input) = (Reader::new(&untuned, &cwd, Detail::Calls), Input::default());
+    let detail = if replay.needs_sessions() { Detail::Sessions } else { Detail::Calls };
+    let (reader, mut input) = (Reader::new(&untuned, &cwd, detail), Input::default());
     let tally = replay.run(|feed| {
         input = Input::read(arguments, reader, (machine, &cwd), &mut |event, place| {
-            feed.push(event.call, place.clone());
+            feed.push(event, place.clone());
         })?;
         anyhow::Ok(())
     })?;

@@ -58,6 +58,7 @@ impl Report<'_> {
                 Shift::Observed => "Observed: would be refused in block mode",
                 Shift::LetThrough => "Newly let through",
                 Shift::Approved => "Newly approved without a prompt",
+                Shift::Rewritten => "Newly rewritten",
             });
             say!("{}", paint(HEADING, title.unwrap_or_default()));
             rows.iter().for_each(show);

@@ -16,7 +16,7 @@ use crate::render::style::{DIM, HEADING, LITERAL, paint};
 const SHOWN_CHARS: usize = 100;
 const HEADINGS: [&str; 4] = [
     "Would have stopped the agent",
-    "Would have changed a result",
+    "Would have changed a call or a result",
     "Would have spoken without stopping it",
     "Only observed",
 ];
@@ -26,7 +26,7 @@ fn group(voice: &Voice) -> usize {
     match voice.decision {
         _ if voice.observed => 3,
         Decision::Deny | Decision::Ask | Decision::Trip => 0,
-        Decision::Mask | Decision::Trim => 1,
+        Decision::Rewrite | Decision::Mask | Decision::Trim => 1,
         _ => 2,
     }
 }

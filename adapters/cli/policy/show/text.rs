@@ -22,6 +22,13 @@ pub fn overview(shown: &Shown, setup: Setup<'_>) {
     values("Settings", &shown.settings, setup);
     values("Limits", &shown.limits, setup);
     values("Lists", &shown.lists, setup);
+    if !shown.marks.is_empty() {
+        heading("Marks", "");
+    }
+    for mark in &shown.marks {
+        let (id, place) = (paint(LITERAL, printable(&mark.id)), short_place(&mark.origin, setup));
+        say!("  {id}  {}", paint(DIM, place));
+    }
     let ids = shown.rules.iter().map(|rule| rule.table.id.chars().count());
     let width = ids.max().unwrap_or(0).min(40);
     for pack in shown.packs.iter().map(Some).chain([None]) {
@@ -109,6 +116,7 @@ pub fn in_full(shown: &Shown, setup: Setup<'_>) {
     }
     let header = |section, it: &Table| format!("[{section}.{}]", inline::key(&it.id));
     blocks.extend(shown.packs.iter().map(|it| table(&header("packs", it), it, setup)));
+    blocks.extend(shown.marks.iter().map(|it| table(&header("marks", it), it, setup)));
     for Rule { table: rule, effective_mode, mode_origin, held, .. } in &shown.rules {
         let mut block = table(&header("rules", rule), rule, setup);
         if let Some(origin) = mode_origin.as_ref().filter(|_| !rule.keys.contains_key("mode")) {

@@ -34,6 +34,7 @@ pub enum Kind {
     Rule,
     /// An exception, named by what it lifts.
     Exception,
+    Mark,
     Limit,
     List,
     Program,

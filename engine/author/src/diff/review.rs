@@ -10,7 +10,7 @@ use serde::Serialize;
 use tg_policy::written::Condition;
 use tg_policy::{Decision, Mode, Stack};
 
-use super::side::{RuleEntry, Side};
+use super::side::{Guard, RuleEntry, Side};
 use super::{Change, Comparison, Direction};
 use crate::subject::references;
 
@@ -33,7 +33,7 @@ pub struct Review {
     pub weakens: Vec<Loosening>,
     /// Rules that would skip the harness's prompt.
     pub approves: Vec<Loosening>,
-    /// Commands that git's hooks would run.
+    /// Commands that rules would run, and rewrites that they would make.
     pub runs: Vec<Loosening>,
     /// The programs and secrets that are described.
     pub describes: Vec<String>,
@@ -52,8 +52,8 @@ impl Review {
                 [_, Some(after)] if after.decision() == Some(Decision::Allow) => {
                     add(&mut review.approves, summary(after), id)
                 }
-                [_, Some(after)] if let Some(command) = command(after) => {
-                    add(&mut review.runs, command.to_owned(), id)
+                [_, Some(after)] if let Some(command) = after.command() => {
+                    add(&mut review.runs, command, id)
                 }
                 [Some(before), Some(after)] => {
                     for how in comparison.in_words(id, before, after) {
@@ -112,7 +112,14 @@ impl<'s> Comparison<'s> {
         let guards = exceptions.iter().flat_map(|lift| [lift.when.as_ref(), lift.unless.as_ref()]);
         let guards =
             guards.chain([after.value(|rule| &rule.when), after.value(|rule| &rule.unless)]);
-        let names: BTreeSet<_> = guards.flatten().flat_map(references::in_condition).collect();
+        let marks = BTreeSet::from_iter(Guard::of_rule(after).marks());
+        for Change { name, key, new, .. } in marks.iter().flat_map(|name| self.mark(name)) {
+            hows.push(format!("mark {name} now has {} {new}", key.unwrap_or_default()));
+        }
+        let of_marks = marks.iter().filter_map(|name| self.new.merged.marks.get(name.as_str()));
+        let of_marks = of_marks.flat_map(|mark| &mark.0).flat_map(|part| part.value.conditions());
+        let names: BTreeSet<_> =
+            guards.flatten().chain(of_marks).flat_map(references::in_condition).collect();
         hows.extend(names.into_iter().filter_map(|name| self.name_in_words(name)));
         if hows.is_empty() {
             hows.push("its parameters change, or where its paths start".to_owned());
@@ -150,10 +157,6 @@ fn add(changes: &mut Vec<Loosening>, how: String, id: &str) {
         Some(change) => change.rules.push(id.to_owned()),
         None => changes.push(Loosening { how, rules: vec![id.to_owned()] }),
     }
-}
-
-fn command<'s>(rule: &RuleEntry<'s>) -> Option<&'s str> {
-    rule.value(|rule| &rule.with)?.command()
 }
 
 fn summary(rule: &RuleEntry<'_>) -> String {

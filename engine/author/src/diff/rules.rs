@@ -133,7 +133,7 @@ impl<'s> Comparison<'s> {
 }
 
 /// The fields of a rule other than its conditions and its mode, with their defaults.
-fn plain<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> [(&'static str, Value); 14] {
+fn plain<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> [(&'static str, Value); 15] {
     let mut on = rule.on().to_vec();
     on.sort();
     on.dedup();
@@ -152,6 +152,7 @@ fn plain<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> [(&'static str, Value); 1
         ("paths start at", json!(bases.into_iter().flatten().next())),
         ("once", json!(rule.value(|rule| &rule.once))),
         ("remember", json!(reach(rule))),
+        ("rewrite", single(json!(rule.value(|rule| &rule.rewrite)))),
         ("with", json!(rule.value(|rule| &rule.with))),
         ("reason", single(json!(rule.value(|rule| &rule.reason)))),
         ("instead", single(json!(rule.value(|rule| &rule.instead)))),
@@ -209,7 +210,7 @@ fn decisions(old: Option<Decision>, new: Option<Decision>) -> Direction {
         Some(Decision::Ask) => Some(1),
         Some(Decision::Note) | None => Some(2),
         Some(Decision::Allow) => Some(3),
-        Some(Decision::Mask | Decision::Trim | Decision::Trip) => None,
+        Some(Decision::Rewrite | Decision::Mask | Decision::Trim | Decision::Trip) => None,
     };
     rank(old)
         .zip(rank(new))
@@ -246,5 +247,7 @@ fn summary<'s>(side: &Side<'s>, rule: &RuleEntry<'s>) -> Value {
         "on": single(json!(rule.value(|rule| &rule.on))),
         "when": shown(&when),
         "unless": shown(&unless),
+        "rewrite": single(json!(rule.value(|rule| &rule.rewrite))),
+        "run": rule.value(|rule| &rule.with).and_then(|with| with.command()),
     }))
 }

@@ -1,4 +1,4 @@
-//! Changes to limits, lists, programs, secrets, logs and `on_error`.
+//! Changes to limits, lists, marks, programs, secrets, logs and `on_error`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
@@ -22,6 +22,9 @@ impl<'s> Comparison<'s> {
         let mut changes = Vec::from_iter(self.on_error());
         changes.extend(self.limits(&polarities));
         changes.extend(self.lists(&polarities));
+        changes.extend(
+            names(&self.new.merged.marks, &self.old.merged.marks).flat_map(|it| self.mark(it)),
+        );
         changes.extend(self.programs());
         changes.extend(self.secrets());
         changes.extend(self.logs());
@@ -89,6 +92,30 @@ impl<'s> Comparison<'s> {
             }
         }
         changes
+    }
+
+    /// A change for each key of the mark `name`, or one for the whole if it comes or goes.
+    pub(super) fn mark(&self, name: &str) -> Vec<Change> {
+        let [old, new] = [&self.old, &self.new].map(|side| {
+            let parts =
+                side.merged.marks.get(name)?.0.iter().map(|it| without_defaults(json!(it.value)));
+            let keys = parts.filter_map(|part| part.as_object().cloned()).flatten();
+            Some(Value::from_iter(keys.map(|(key, value)| (key, single(value)))))
+        });
+        let place = self.place(|side| Some(side.merged.marks.get(name)?.0.last()?.origin.clone()));
+        let change = |direction| Change::new(Kind::Mark, name, direction).at(place.clone());
+        let (Some(Value::Object(before)), Some(Value::Object(after))) = (&old, &new) else {
+            // The rules that start or cease to test it are the change.
+            let whole = change(Direction::Neutral).from(json!(old)).to(json!(new));
+            return Vec::from_iter((old != new).then_some(whole));
+        };
+        let direction = self.old.marking(name).and(self.new.marking(name));
+        let keys = after.keys().chain(before.keys()).unique();
+        let changes = keys.filter(|key| before.get(*key) != after.get(*key)).map(|key| {
+            let direction = if key == "description" { Direction::Neutral } else { direction };
+            change(direction).of(key).from(json!(before.get(key))).to(json!(after.get(key)))
+        });
+        changes.collect()
     }
 
     /// A description decides which actions a command has, and so what any rule may see.

@@ -10,7 +10,7 @@ use tg_policy::condition::Condition;
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::Origin;
 use tg_policy::written::{self, Exception, Rule};
-use tg_policy::{Decision, Mode, Stack};
+use tg_policy::{Decision, Fact, Mode, Stack};
 
 use super::{Direction, single};
 use crate::subject::references;
@@ -50,6 +50,12 @@ impl<'s> Guard<'s> {
 
     pub fn of_exception(exception: &'s Exception) -> Self {
         Self::new(exception.when.as_ref(), exception.unless.as_ref())
+    }
+
+    /// The names of the marks that it tests.
+    pub fn marks(&self) -> Vec<String> {
+        let clauses = self.when.0.iter().chain(&self.unless.0).flatten();
+        clauses.filter(|it| it.fact == Some(Fact::Marks)).map(|it| it.key().to_owned()).collect()
     }
 
     /// Each list and limit, and what its growth does, given the `polarity` of holding more often.
@@ -107,6 +113,17 @@ impl<'s> Side<'s> {
         lifted.fold(Direction::Neutral, Direction::and).reversed()
     }
 
+    /// What a change to the mark `name` does to the policy. It may be left or cleared more often.
+    pub fn marking(&self, name: &str) -> Direction {
+        let tests_it = |guard: Guard<'_>| guard.marks().iter().any(|mark| mark == name);
+        let rules = self.merged.rules.values().filter(|rule| tests_it(Guard::of_rule(rule)));
+        let exceptions = self.merged.exceptions.iter().map(|exception| exception.value);
+        let exceptions = exceptions.filter(|it| tests_it(Guard::of_exception(it)));
+        let users =
+            rules.map(|rule| self.polarity(rule)).chain(exceptions.map(|it| self.lifting(it)));
+        Direction::Either.through(users.fold(Direction::Neutral, Direction::and))
+    }
+
     /// For each list and limit, what more entries or a larger number do to the policy.
     pub fn polarities(&self) -> BTreeMap<String, Direction> {
         let mut all = BTreeMap::new();
@@ -118,6 +135,11 @@ impl<'s> Side<'s> {
             let keep =
                 keep.and_then(reference).map(|name| (name, Direction::Either.through(polarity)));
             Guard::of_rule(rule).uses(polarity).chain(keep).for_each(&mut note);
+        }
+        for (name, mark) in &self.merged.marks {
+            let (conditions, polarity) =
+                (mark.0.iter().flat_map(|it| it.value.conditions()), self.marking(name));
+            conditions.flat_map(references::in_condition).for_each(|name| note((name, polarity)));
         }
         for exception in &self.merged.exceptions {
             Guard::of_exception(exception.value)
@@ -178,6 +200,10 @@ impl<'s> Side<'s> {
 pub fn weight(rule: &RuleEntry<'_>) -> Direction {
     match rule.decision() {
         Some(Decision::Allow) => Direction::Weakens,
+        // These run what the agent did not write.
+        _ if rule.command().is_some() && !rule.decision().is_some_and(Decision::refuses) => {
+            Direction::Either
+        }
         Some(Decision::Note) | None => Direction::Neutral,
         Some(_) => Direction::Tightens,
     }

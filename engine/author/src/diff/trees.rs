@@ -99,5 +99,9 @@ fn flips(before: &Subject, after: &Subject, setup: Setup<'_>) -> Vec<Flip> {
         (from != to).then_some(Flip { direction, example: case.label, old: from, new: to, rule })
     };
     // A built-in rule and the user's may have the same example, each in its own directory.
-    cases.unique_by(|case| format!("{:?}", case.call)).filter_map(flip).unique().collect()
+    cases
+        .unique_by(|case| format!("{:?}", (&case.call, &case.steps)))
+        .filter_map(flip)
+        .unique()
+        .collect()
 }

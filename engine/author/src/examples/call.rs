@@ -12,25 +12,12 @@ use tg_shell::Dialect;
 
 use crate::Setup;
 
-const KINDS: &str = "`shell`, `read`, `write`, `list`, `search`, `fetch`, `mcp` or `payload`";
-const KEYS: [&str; 14] = [
-    "shell",
-    "language",
-    "read",
-    "lines",
-    "write",
-    "content",
-    "list",
-    "search",
-    "path",
-    "fetch",
-    "mcp",
-    "arguments",
-    "payload",
-    "facts",
-];
+const KINDS: &str = "`shell`, `read`, `write`, `list`, `search`, `fetch`, `web_search`, `agent`, `mcp` or `payload`";
+const KEYS: &str = "shell language read lines write content list search path fetch web_search agent model \
+                    mcp arguments event after failed wait becomes payload facts";
 
 /// Reads the examples of one rule.
+#[derive(Clone, Copy)]
 pub(super) struct Reader<'r> {
     /// The machine and the directory that they run in.
     pub setup: Setup<'r>,
@@ -76,7 +63,11 @@ impl Reader<'_> {
         let kinds = requests.len() + usize::from(example.payload.is_some());
         let stray = example.inline_payload.keys().next();
         let unknown = |key: &str| {
-            let help = suggest(key, KEYS, &format!("use one of `{}`", KEYS.join("`, `")));
+            let help = suggest(
+                key,
+                KEYS.split(' '),
+                &format!("use one of `{}`", KEYS.replace(' ', "`, `")),
+            );
             at.child(key)
                 .problem(Code::UnknownKey, format!("unknown key `{key}`"), help)
                 .at(Mark::Key)
@@ -84,7 +75,9 @@ impl Reader<'_> {
         match (kinds, stray, &example.payload) {
             (0, Some(key), _) => {
                 let payload = self.payload(&example.inline_payload.clone().into(), at);
-                payload.map_err(|problem| nearest(key, KEYS).map_or(problem, |_| unknown(key)))
+                payload.map_err(|problem| {
+                    nearest(key, KEYS.split(' ')).map_or(problem, |_| unknown(key))
+                })
             }
             (_, Some(key), _) => Err(unknown(key)),
             (1, _, Some(Value::String(text))) => {
@@ -96,8 +89,12 @@ impl Reader<'_> {
             }
             (1, _, Some(payload)) => self.payload(payload, &at.child("payload")),
             // For a rule about results, the call is the one that gave `content`.
-            (1, ..) if self.on == [On::Result] => {
-                let outcome = ToolStatus { is_replaceable: true, ..ToolStatus::default() };
+            (1, ..) if self.on == [On::Result] || self.on == [On::AfterWrite] => {
+                let outcome = ToolStatus {
+                    is_replaceable: true,
+                    failed: example.failed,
+                    ..ToolStatus::default()
+                };
                 let (event, text) = (EventKind::Result, example.content.clone());
                 Ok(Call { event, text, outcome, ..self.call(requests.pop()) })
             }
@@ -113,7 +110,7 @@ impl Reader<'_> {
             (0, ..) if self.event() == Some(EventKind::Scan) => {
                 Ok(self.scan(example.path.as_deref(), example.content.as_deref()))
             }
-            (0, ..) if let Some(event) = self.event() => {
+            (0, ..) if let Some(event) = example.event.or(self.event()) => {
                 Ok(Call { event, text: example.content.clone(), ..self.call(None) })
             }
             (0, ..) => Err(bad(at, "the example makes no call", format!("add {KINDS}"))),
@@ -233,6 +230,12 @@ fn requests(example: &Example, at: &Origin) -> Result<Vec<Request>, Problem> {
             includes_ignored: false,
         }),
         fetch.map(|url| Request::Fetch { url }),
+        example.web_search.clone().map(|query| Request::WebSearch { query }),
+        example.agent.clone().map(|kind| Request::Agent {
+            kind: Some(kind),
+            model: example.model.clone(),
+            task: example.content.clone().unwrap_or_default(),
+        }),
         mcp.transpose()?,
     ];
     Ok(requests.into_iter().flatten().collect())
@@ -242,7 +245,7 @@ pub(super) fn shell(command: &str, dialect: Dialect) -> Request {
     Request::Shell { command: command.to_owned(), dialect, directory: None }
 }
 
-fn bad(at: &Origin, message: impl Into<String>, help: impl Into<String>) -> Problem {
+pub(super) fn bad(at: &Origin, message: impl Into<String>, help: impl Into<String>) -> Problem {
     at.problem(Code::BadExample, message, help)
 }
 
@@ -254,6 +257,13 @@ fn event_of(on: On) -> Option<EventKind> {
 pub fn label(example: &TextOr<Example>) -> String {
     let table = match example {
         TextOr::Text(text) => return tg_base::text::printable(text),
+        TextOr::Table(example) if !example.after.is_empty() => {
+            let last =
+                label(&TextOr::Table(Example { after: Default::default(), ..example.clone() }));
+            let steps =
+                example.after.iter().map(label).chain(Some(last).filter(|it| !it.is_empty()));
+            return Vec::from_iter(steps).join(", then ");
+        }
         TextOr::Table(example) => serde_json::to_value(example).unwrap_or_default(),
     };
     let mut parts = Vec::new();

@@ -6,6 +6,7 @@
 mod call;
 mod report;
 mod runner;
+mod steps;
 
 use tg_base::Machine;
 use tg_judge::Call;
@@ -14,7 +15,7 @@ use tg_policy::Decision;
 use tg_policy::compile::Names;
 use tg_policy::merge::{Entry, Merged};
 use tg_policy::problem::{Origin, Problem};
-use tg_policy::written::Rule;
+use tg_policy::written::{Rule, TextOr};
 
 pub use self::call::label;
 pub use self::report::{Failure, Report};
@@ -48,6 +49,10 @@ pub(crate) struct Case {
     pub is_tuned: bool,
     /// The call and the facts that are stated with it, or why there is none.
     pub call: Result<(Call, Stated), Vec<Problem>>,
+    /// What has happened before it.
+    pub steps: Vec<steps::Step>,
+    /// What a rule that rewrites must make of it.
+    pub becomes: Option<serde_json::Value>,
 }
 
 /// The examples of `subject` that are written at a place that passes `keep`, rule by rule.
@@ -83,6 +88,10 @@ pub(crate) fn cases(
         for (side, written) in sides {
             cases.extend(written.iter().enumerate().map(|(index, example)| {
                 let origin = examples.origin.child(side).child(index);
+                let (steps, call) = match reader.steps(example, &origin) {
+                    Ok(steps) => (steps, reader.read(example, &origin)),
+                    Err(problems) => (Vec::new(), Err(problems)),
+                };
                 Case {
                     rule: (*id).to_owned(),
                     decision: rule.0.first().and_then(|definition| definition.value.decision),
@@ -90,9 +99,12 @@ pub(crate) fn cases(
                     label: label(example),
                     is_builtin,
                     is_tuned,
-                    call: reader
-                        .read(example, &origin)
-                        .map(|(call, stated)| (Call { is_example: true, ..call }, stated)),
+                    steps,
+                    becomes: match example {
+                        TextOr::Table(example) => example.becomes.clone(),
+                        TextOr::Text(_) => None,
+                    },
+                    call: call.map(|(call, stated)| (Call { is_example: true, ..call }, stated)),
                     advice: advice.clone().unwrap_or_else(|| origin.clone()),
                     origin,
                 }

@@ -15,7 +15,8 @@ use tg_policy::problem::{Code, Problem};
 use tg_policy::written::TextOr;
 use tg_shell::Dialect;
 
-use super::{Case, call, imagined_machine};
+use super::{Case, call, imagined_machine, steps};
+use crate::past::Past;
 use crate::{Subject, inline};
 
 #[derive(Clone, Debug)]
@@ -73,6 +74,9 @@ impl<'s> ExampleRunner<'s> {
             (Some(_), true) if case.decision == Some(Decision::Allow) => {
                 self.beaten(case, &trace).into_iter().collect()
             }
+            (Some(_), true) if case.decision == Some(Decision::Rewrite) => {
+                wrong_rewrite(case, &trace).into_iter().collect()
+            }
             (Some((_, rule)), true) => self.refused_advice(case, call, rule.finding.as_ref()),
         };
         if problems.is_empty() { ExampleResult::Passed } else { ExampleResult::Failed(problems) }
@@ -80,7 +84,11 @@ impl<'s> ExampleRunner<'s> {
 
     fn explain(&self, case: &Case, call: &Call, stated: &Stated) -> Trace {
         let guard = if case.is_builtin { &self.imagined } else { &self.real };
-        guard.trace(call, stated, Some(&case.rule))
+        let past = case.steps.first().and_then(|_| Past::new(guard.machine()).ok());
+        let Some(past) = past else { return guard.trace(call, stated, Some(&case.rule)) };
+        let marks =
+            past.marks(call, steps::SESSION, steps::play(&case.steps, &past, guard.judge()));
+        guard.judge().explain_rule(call, stated, &[&marks], &case.rule)
     }
 
     fn refused_advice(&self, case: &Case, call: &Call, finding: Option<&Finding>) -> Vec<Problem> {
@@ -165,6 +173,23 @@ fn matches(rule: &RuleTrace) -> bool {
     }
 }
 
+fn wrong_rewrite(case: &Case, trace: &Trace) -> Option<Problem> {
+    let rewriting = trace.verdict.rewrite.as_ref().filter(|it| it.finding.rule == case.rule)?;
+    let given = match &rewriting.request {
+        Some(Request::Shell { command, .. }) => json!(command),
+        Some(Request::Mcp { arguments, .. }) => arguments.clone(),
+        _ => {
+            let message = format!("`{}` matches this example, and cannot rewrite it", case.rule);
+            let help = "none of its edits finds anything to replace, so the call would be refused";
+            return Some(case.origin.problem(Code::Miss, message, help));
+        }
+    };
+    let message = format!("`{}` rewrites this example differently", case.rule);
+    let help = format!("it becomes {}", inline::toml(&given));
+    let differs = case.becomes.as_ref().is_some_and(|wanted| *wanted != given);
+    differs.then(|| case.origin.child("becomes").problem(Code::Miss, message, help))
+}
+
 fn miss(case: &Case, trace: &Trace) -> Problem {
     let failures = |rule: &RuleTrace| rule.when.iter().filter(|it| it.held != Some(true)).count();
     let help = match judged(trace, case).min_by_key(|(_, rule)| failures(rule)) {
@@ -200,13 +225,13 @@ fn name(action: &ActionTrace) -> String {
 }
 
 fn describe<'t>(tests: impl Iterator<Item = &'t TestTrace>) -> String {
-    let described = tests.map(|TestTrace { fact, test, value, held }| match held {
+    let described = tests.map(|TestTrace { name, test, value, held, .. }| match held {
         Some(held) => {
             let verb = if *held { "holds" } else { "fails" };
             let value = if value.is_empty() { "there is none" } else { value };
-            format!("`{} = {test}` {verb} ({value})", fact.name())
+            format!("`{name} = {test}` {verb} ({value})")
         }
-        None => format!("`{} = {test}` cannot be decided", fact.name()),
+        None => format!("`{name} = {test}` cannot be decided"),
     });
     described.format("; ").to_string()
 }

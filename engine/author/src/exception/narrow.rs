@@ -112,8 +112,9 @@ pub fn value(action: &ActionTrace, fact: Fact, call: &Call) -> Option<String> {
         | Request::Delete { path } => Some(path),
         Request::Shell { command: text, .. }
         | Request::Fetch { url: text }
+        | Request::WebSearch { query: text }
         | Request::Search { pattern: text, .. } => Some(text),
-        Request::List { .. } | Request::Mcp { .. } => None,
+        Request::List { .. } | Request::Agent { .. } | Request::Mcp { .. } => None,
     });
     if let Some(start) = GAPS.iter().filter_map(|gap| Some(shown.split_once(gap)?.0)).min() {
         if action.via == Via::Shell {

@@ -24,11 +24,12 @@ impl Follower<'_> {
             return None;
         };
         let is_on = |limit: Option<f64>| limit.is_some_and(|value| value > 0.0);
-        let is_wanted = self.event.can.rewrite
+        let is_wanted = self.event.can.wrap
             && verdict.finding.as_ref().is_none_or(|finding| !finding.decision.refuses())
             && is_on(policy.limit(SWITCH))
             && is_on(policy.trusted_limit(SWITCH));
-        is_wanted.then(|| wrapped(command, call, self.judge, policy))?
+        let line = is_wanted.then(|| wrapped(command, call, self.judge, policy))?;
+        line.filter(|_| self.event.host.may_rewrite(call))
     }
 }
 

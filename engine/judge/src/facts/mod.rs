@@ -17,6 +17,7 @@ use std::cell::{OnceCell, RefCell};
 use std::net::IpAddr;
 use std::rc::Rc;
 
+use tg_policy::compiled::Clause;
 use tg_policy::facts::Type;
 use tg_policy::{Fact, On, Policy, Via};
 
@@ -167,6 +168,19 @@ impl<'s> Subject<'s> {
         value
     }
 
+    /// The value of `fact` for `key`, which is empty unless the fact is keyed.
+    pub fn value_at(&self, fact: Fact, key: &str, enough: u64) -> Rc<Value<'s>> {
+        match fact {
+            Fact::Marks => Rc::new(self.mark_fact(key)),
+            _ => self.value(fact, enough),
+        }
+    }
+
+    /// The value that `clause` tests.
+    pub fn value_for(&self, clause: &Clause) -> Rc<Value<'s>> {
+        self.value_at(clause.fact, &clause.key, clause.test.enough())
+    }
+
     pub fn cwd(&self) -> &'s str {
         self.command.map_or(&self.disk.cwd, |command| &command.cwd)
     }
@@ -181,6 +195,16 @@ impl<'s> Subject<'s> {
             (Fact::Tool, _) => Value::one(&self.call.tool),
             (Fact::Harness, _) => Value::one(&self.call.harness),
             (Fact::Cwd, _) => Value::one(self.cwd()),
+            (Fact::Directory, Some(Detail::File(file))) => {
+                let path = file.target.resolved(self.disk);
+                Value::one(tg_base::paths::parent(path).unwrap_or(path))
+            }
+            (Fact::Directory, _) => Value::one(self.cwd()),
+            (Fact::Content, Some(Detail::WebSearch(text) | Detail::Agent { task: text, .. })) => {
+                Value::one(text)
+            }
+            (Fact::AgentType, Some(Detail::Agent { kind, .. })) => Value::one(kind.as_ref()?),
+            (Fact::AgentModel, Some(Detail::Agent { model, .. })) => Value::one(model.as_ref()?),
             (Fact::Output, _) => Value::one(self.action?.output.word()),
             (Fact::PolicyUnavailable, _) => Value::many(&self.policy.root().unavailable),
             (Fact::PolicyWaiting, _) => Value::many(self.policy.overview().waiting),

@@ -179,6 +179,7 @@ impl<'s> Subject<'s> {
             }
             (Detail::File(file), _) => file.content.as_ref()?,
             (Detail::Fetch { url, .. }, _) => url,
+            (Detail::WebSearch(text) | Detail::Agent { task: text, .. }, _) => text,
             (Detail::Event(_), _) => self.call.text.as_deref()?,
             (_, On::Mcp) => {
                 let values = self.command?.option_values().map(|value| value.text.as_str());

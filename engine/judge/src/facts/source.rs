@@ -1,9 +1,11 @@
 //! Facts that neither the call nor the disk can give, such as what a session has read.
 
+use tg_policy::compiled::marks::Mark;
 use tg_policy::{Fact, Policy};
 
 use super::{Subject, Value};
 use crate::call::Call;
+use crate::marks::Recollection;
 use crate::summary::ActionSummary;
 use crate::verdict::Coverage;
 
@@ -15,6 +17,11 @@ pub trait FactSource {
     /// Whether a rule with `once = "crossing"` has spoken, and so may need to be made ready again.
     fn has_crossed(&self) -> bool {
         false
+    }
+
+    /// What earlier calls have left of `mark` in `project`, under `key` or else under all keys.
+    fn recall(&self, _mark: &Mark, _project: &str, _key: Option<&str>) -> Option<Recollection> {
+        None
     }
 
     /// The id of the user's yes that reaches this far, if one is remembered.

@@ -19,6 +19,7 @@ use self::sieve::Sieve;
 use crate::action::{Action, Detail, FileAction, Target};
 use crate::call::Range;
 use crate::facts::{Evidence, Subject};
+use crate::marks::triggers;
 
 /// How much of a file is read to see whether a search would show a line of it.
 const MAX_SEARCHED_BYTES: u64 = 1 << 20;
@@ -61,7 +62,7 @@ impl<'s> Search<'s> {
         governs: &dyn Fn(&Action) -> bool,
     ) -> Vec<Implied> {
         let (mut found, is_denied) = (Vec::new(), OnceCell::new());
-        let rules = policy.overview().rules;
+        let rules = [policy.overview().rules, triggers(policy, self.evidence.call)].concat();
         // A search of a file is also a read of part of it.
         let read = (self.action.on == On::Search).then_some(On::Read);
         for on in [self.action.on].into_iter().chain(read) {
@@ -155,8 +156,14 @@ impl<'s> Search<'s> {
             skips_ignored: self.file.skips_ignored,
             ..FileAction::on(target)
         };
-        let Action { command, output, .. } = self.action;
+        let Action { command, output, order, .. } = self.action;
         let output = if is_searched { Output::Cut.max(*output) } else { *output };
-        Action { on, command: command.clone(), output, detail: Detail::File(Box::new(file)) }
+        Action {
+            on,
+            command: command.clone(),
+            output,
+            detail: Detail::File(Box::new(file)),
+            order: *order,
+        }
     }
 }

@@ -286,6 +286,13 @@ impl Walker<'_> {
             Verb::Prints => progress.printed = self.print(step, shell).or(progress.printed.take()),
             Verb::Enters => self.enter(step, shell),
             Verb::ChecksOut => self.check_out(step, shell),
+            Verb::FailsWith => {
+                let is_on = step.effect.change != Some(Change::Remove);
+                match step.effect.default {
+                    Some("pipe") => shell.context_mut().fails_with_pipe = is_on,
+                    _ => shell.context_mut().fails_with_list = is_on,
+                }
+            }
             Verb::Traces
             | Verb::Runs
             | Verb::WorksIn

@@ -15,6 +15,7 @@ mod invoke;
 mod links;
 mod mounts;
 mod network;
+mod order;
 mod patches;
 mod prints;
 mod ranges;
@@ -31,6 +32,7 @@ use std::rc::Rc;
 
 use tg_policy::{EventKind, Obstacle, On, Output, Policy};
 
+pub use self::order::Order;
 pub use self::patches::patch_requests;
 use self::shell::Shell;
 pub use self::walk::dialect_of;
@@ -77,6 +79,7 @@ pub fn actions(evidence: Evidence<'_>, tables: Tables<'_>) -> Vec<Action> {
         EventKind::Prompt => walker.event(On::Prompt),
         EventKind::SessionStart => walker.session_start(),
         EventKind::Compact => walker.event(On::Compact),
+        EventKind::Finish => walker.event(On::Finish),
         EventKind::PreCommit => walker.commit(On::PreCommit),
         EventKind::CommitMsg => walker.commit(On::CommitMsg),
         EventKind::Scan => walker.scan(),
@@ -127,7 +130,8 @@ impl Walker<'_> {
         if matches!(output, Output::Shown | Output::Cut) {
             self.open.push(self.actions.len());
         }
-        self.actions.push(Action { on, command: command.cloned(), output, detail });
+        let order = Order::at(self.actions.len());
+        self.actions.push(Action { on, command: command.cloned(), output, detail, order });
     }
 
     fn emit_file(

@@ -72,7 +72,9 @@ impl Walker<'_> {
             child.go_remote(host.or_else(|| shell.context.remote.clone()).unwrap_or_default());
             child.share(&step.command.mounts);
         }
-        child.context_mut().traced = step.command.starts_trace;
+        let context = child.context_mut();
+        context.traced = step.command.starts_trace;
+        (context.fails_with_list, context.fails_with_pipe) = (false, false);
         child.context_mut().wrappers.extend(step.command.names.first().cloned());
         child
     }

@@ -104,8 +104,10 @@ impl Walker<'_> {
                 let text = if arguments.len() > 1 { text + " \"$@\"" } else { text };
                 let arguments = Some(arguments.into());
                 let mut shell = Shell { cwd: directory, arguments, ..shell.clone() };
-                shell.context_mut().language = Language::Bash;
-                shell.context_mut().scripts.push(label);
+                let context = shell.context_mut();
+                context.language = Language::Bash;
+                (context.fails_with_list, context.fails_with_pipe) = (false, false);
+                context.scripts.push(label);
                 outputs.push(self.run_text(&text, &mut shell, None));
             }
         }

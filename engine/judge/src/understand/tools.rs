@@ -8,7 +8,7 @@ use super::arguments::Description;
 use super::extents::{globs_in, narrowed_by};
 use super::walk::language_of;
 use super::{Shell, Walker};
-use crate::action::{Context, FileAction, Flag, Target};
+use crate::action::{Context, Detail, FileAction, Flag, Target};
 use crate::call::Request;
 use crate::disk::Entry;
 use crate::extent::Extent;
@@ -32,6 +32,13 @@ impl Walker<'_> {
             }
             Request::Mcp { server, tool, arguments } => self.mcp(server, tool, arguments),
             Request::Fetch { url } => self.fetch_url(None, url.clone(), false),
+            Request::WebSearch { query } => {
+                self.emit(On::WebSearch, None, Output::Shown, Detail::WebSearch(query.clone()));
+            }
+            Request::Agent { kind, model, task } => {
+                let (kind, model, task) = (kind.clone(), model.clone(), task.clone());
+                self.emit(On::Agent, None, Output::Shown, Detail::Agent { kind, model, task });
+            }
             &Request::Read { ref path, glob, range, can_range } => {
                 let word = Text { glob: Some(path.clone()), ..Text::new(path) };
                 let targets =

@@ -82,7 +82,18 @@ impl Walker<'_> {
             let mut printed: Vec<Text> = Vec::new();
             // The state before the part of an `&&` or `||` chain that may be skipped.
             let mut skipped: Option<Shell> = None;
+            // The first action of that chain, and whether its failure ends the shell.
+            let (mut chain, mut ends_shell) = (walker.actions.len(), false);
             for statement in script {
+                let first = walker.actions.len();
+                match statement.join {
+                    Join::Always if ends_shell => chain = first,
+                    Join::Always | Join::OnFailure => {
+                        walker.doubt(std::mem::replace(&mut chain, first))
+                    }
+                    Join::OnSuccess => {}
+                }
+                ends_shell = statement.join == Join::Always && shell.context.fails_with_list;
                 let cd_failed = std::mem::take(&mut shell.cd_fails);
                 if statement.join != Join::Always {
                     skipped.get_or_insert_with(|| shell.clone());
@@ -93,6 +104,14 @@ impl Walker<'_> {
                     shell.rejoin(skipped);
                 }
                 let output = walker.statement(statement, shell, input);
+                let Statement { join, negated, background, .. } = *statement;
+                if join == Join::OnFailure
+                    || negated
+                    || background
+                    || !is_shell(shell.context.language)
+                {
+                    walker.doubt(first);
+                }
                 printed.extend(Some(output).filter(|output| !output.text.is_empty()));
                 if !walker.spend(shell, 0, printed.last().map_or(0, |output| output.text.len())) {
                     break;
@@ -116,6 +135,9 @@ impl Walker<'_> {
         for command in &statement.pipeline {
             if !self.spend(shell, 0, 0) {
                 break;
+            }
+            if !shell.context.fails_with_pipe {
+                self.doubt(first);
             }
             let mut own = shell.clone();
             if statement.background && shell.in_loop {
@@ -155,15 +177,23 @@ impl Walker<'_> {
             CommandKind::Simple(simple) => self.simple(simple, shell, input, upstream),
             compound => {
                 self.route(upstream, Output::Captured);
-                (self.compound(compound, shell, input), None)
+                let output = self.compound(compound, shell, input);
+                if !matches!(compound, CommandKind::Group(_) | CommandKind::Subshell(_)) {
+                    self.doubt(own);
+                }
+                (output, None)
             }
         };
         let ran = ran.or_else(|| (!redirects.is_empty()).then(|| Rc::new(shell.command(source))));
         for read in self.actions.get_mut(reads..own).unwrap_or_default() {
             read.command.clone_from(&ran);
         }
-        let Some(ran) = ran else { return output };
-        self.redirect_output(&redirects, output, &ran, shell, upstream)
+        let output = match ran {
+            Some(ran) => self.redirect_output(&redirects, output, &ran, shell, upstream),
+            None => output,
+        };
+        self.end_command(reads);
+        output
     }
 
     fn simple(
@@ -177,6 +207,7 @@ impl Walker<'_> {
         if let Some(input) = input.filter(|_| shell.context.language == Language::PowerShell) {
             shell.set("_", input.fields(MAX_UNROLLED), false);
         }
+        let first = self.actions.len();
         let words = self.words(&simple.words, shell);
         // Before a program, an assignment holds for that program alone.
         let outer = (!words.is_empty() && !simple.assignments.is_empty())
@@ -187,6 +218,8 @@ impl Walker<'_> {
             assigns.push(format!("{}={}", assignment.name, Text::join(&values, " ").text));
             shell.set(&assignment.name, values, outer.is_some());
         }
+        // A substitution that fails does not stop its command.
+        self.doubt(first);
         let result = self
             .invoke(Invocation { words, assigns, source: &simple.source, input, upstream }, shell);
         let Some(outer) = outer else { return result };
@@ -206,7 +239,9 @@ impl Walker<'_> {
             CommandKind::Subshell(script) => self.script(script, &mut shell.clone(), input),
             CommandKind::Choice(branches) => self.choice(branches, shell, input),
             CommandKind::Loop(Branch { condition, body }) => {
+                let first = self.actions.len();
                 self.script(condition, shell, input);
+                self.doubt(first);
                 let before = shell.clone();
                 let output = self.loop_body(body, shell, None);
                 shell.rejoin(before);
@@ -276,6 +311,7 @@ impl Walker<'_> {
         let (mut outcomes, mut printed, mut is_certain) = (Vec::new(), Vec::new(), false);
         let subject = self.case_subject(branches, shell);
         for (index, branch) in branches.iter().enumerate() {
+            let first = self.actions.len();
             self.script(&branch.condition, shell, input);
             let patterns =
                 test_words(branch).and_then(|words| words.get(usize::from(index == 0)..));
@@ -286,6 +322,7 @@ impl Walker<'_> {
                 printed.push(self.script(&branch.body, &mut inside, input));
                 outcomes.push(inside);
             }
+            self.doubt(first);
             is_certain = taken == Some(true) || branch.condition.is_empty();
             if is_certain {
                 break;

@@ -63,9 +63,30 @@ impl Compiler<'_> {
             return None;
         };
         self.check_availability(fact, &clause.origin, scope.on);
+        let key = self.key(fact, clause.key(), false, &clause.origin);
         let (test, needs) = self.test(fact, clause.test, scope.names);
         let written = self.writer.add(&describe(clause.written, scope.names));
-        Some((Clause { fact, test, written }, needs))
+        Some((Clause { fact, key, test, written }, needs.filter(|_| !fact.is_keyed())))
+    }
+
+    /// The facts with these `names`, each of which one of the actions `on` must have.
+    pub(super) fn facts(&mut self, names: &[String], at: &Origin, on: &[On]) -> Vec<Fact> {
+        let names = names.iter().enumerate();
+        names.filter_map(|(index, name)| self.fact(name, &at.child(index), on)).collect()
+    }
+
+    pub(super) fn fact(&mut self, name: &str, at: &Origin, on: &[On]) -> Option<Fact> {
+        let Some(fact) = Fact::from_name(name).filter(|fact| !fact.is_keyed()) else {
+            self.problems.push(Fact::unknown(name, at).at(Mark::Value));
+            return None;
+        };
+        let has = fact.declaration().on;
+        if !on.iter().any(|on| has.contains(on)) {
+            let message = format!("nothing that this judges has `{name}`");
+            let words = has.iter().map(|on| format!("`{on}`")).join(", ");
+            self.report(at, Code::BadValue, message, format!("it is a fact of {words}"));
+        }
+        Some(fact)
     }
 
     fn check_availability(&mut self, fact: Fact, at: &Origin, on: &[On]) {

@@ -60,7 +60,7 @@ pub(super) struct Rules<'s> {
     pub waiting: Vec<String>,
     pub on_error: OnError,
     /// The commands that all the layers would run, by rule.
-    commands: Vec<(&'s str, &'s str)>,
+    commands: Vec<(&'s str, String)>,
 }
 
 impl<'s> Compiler<'s> {

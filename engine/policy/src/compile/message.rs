@@ -47,12 +47,15 @@ impl Compiler<'_> {
                     rest.as_str().split_once('}').filter(|(name, _)| is_name(name))
             {
                 rest = after.chars();
-                match Fact::from_name(name) {
+                match Fact::with_key(name) {
                     // It would quote a file that the call may be refused, or that lies outside.
-                    Some(Fact::FileOutline) if !self.trusted.contains(&at.layer) => {}
-                    Some(fact) => {
-                        let piece =
-                            if in_command { Piece::Argument(fact) } else { Piece::Fact(fact) };
+                    Some((Fact::FileOutline, _)) if !self.trusted.contains(&at.layer) => {}
+                    Some((fact, key)) => {
+                        let piece = match key {
+                            "" if in_command => Piece::Argument(fact),
+                            "" => Piece::Fact(fact),
+                            _ => Piece::Keyed(fact, self.key(fact, key, true, at)),
+                        };
                         pieces.extend([Piece::Text(std::mem::take(&mut text)), piece]);
                     }
                     None => text.push_str(&self.limit_text(name, at, scope)),

@@ -10,11 +10,13 @@ mod held;
 pub mod holds;
 mod index;
 mod logs;
+mod marks;
 mod message;
 mod patterns;
 mod programs;
 mod regex;
 mod remember;
+mod rewrite;
 mod rules;
 mod secrets;
 mod settings;
@@ -31,7 +33,7 @@ use crate::layers::Stack;
 use crate::merge::Merged;
 pub use crate::names::{List, Names, quantity, reference};
 use crate::problem::{Code, Origin, Problem, reach, suggest};
-use crate::vocabulary::Mode;
+use crate::vocabulary::{Decision, Mode};
 
 /// Each table of programs and secrets costs a call one more reading of its command.
 const MAX_TABLES: usize = 32;
@@ -67,6 +69,7 @@ struct Compiler<'s> {
     /// The layers that are trusted, or that a trusted one extends.
     trusted: HashSet<usize>,
     work: cost::Work,
+    marks: marks::Marks<'s>,
 }
 
 impl<'s> Compiler<'s> {
@@ -80,6 +83,7 @@ impl<'s> Compiler<'s> {
             tables: Vec::new(),
             trusted: stack.expand(stack.tops_where(|layer| layer.trusted)).into_iter().collect(),
             work: cost::Work::default(),
+            marks: marks::Marks::default(),
         }
     }
 
@@ -114,6 +118,10 @@ impl<'s> Compiler<'s> {
         let filed = rules.all.iter().map(|version| &version.filed);
         let in_force: Vec<_> = filed.filter(|rule| rule.candidate.mode != Mode::Off).collect();
         index::write(&in_force, &mut self.writer);
+        self.file_marks();
+        if in_force.iter().any(|rule| rule.candidate.decision == Decision::Rewrite) {
+            self.writer.file(Key::HasRewrites, &true);
+        }
         // Every version of each rule is filed under its id, for running its examples.
         let by_id =
             rules.all.iter().sorted_by_key(|version| version.id).chunk_by(|version| version.id);

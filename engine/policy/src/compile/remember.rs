@@ -5,7 +5,6 @@ use itertools::Itertools;
 use super::Compiler;
 use super::condition::Scope;
 use crate::compiled::{Condition, Remember};
-use crate::facts::Fact;
 use crate::merge::{Entry, Setting};
 use crate::problem::{Code, Mark};
 use crate::vocabulary::Decision;
@@ -28,21 +27,7 @@ impl<'s> Compiler<'s> {
             let help = "it is for a rule with `decision = \"ask\"`";
             self.problems.push(origin.problem(Code::UnknownKey, message, help).at(Mark::Key));
         }
-        let mut same = Vec::new();
-        for (index, name) in reach.same.iter().enumerate() {
-            let at = origin.child("same").child(index);
-            let Some(fact) = Fact::from_name(name) else {
-                self.problems.push(Fact::unknown(name, &at).at(Mark::Value));
-                continue;
-            };
-            let has = fact.declaration().on;
-            if !rule.on().iter().any(|on| has.contains(on)) {
-                let message = format!("nothing that this rule judges has `{name}`");
-                let words = has.iter().map(|on| format!("`{on}`")).join(", ");
-                self.report(&at, Code::BadValue, message, format!("it is a fact of {words}"));
-            }
-            same.push(fact);
-        }
+        let same = self.facts(&reach.same, &origin.child("same"), rule.on());
         Some(Remember { same: same.into_iter().sorted().dedup().collect(), lasts: reach.lasts })
     }
 }

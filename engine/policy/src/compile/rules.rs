@@ -6,6 +6,7 @@ use itertools::Itertools;
 use jiff::civil::Date;
 
 use super::Compiler;
+use super::commands::{may_run, only_suggests};
 use super::condition::Scope;
 use super::index::{Alternative, Filed};
 use crate::compiled::{self, About, Candidate, Condition, Guard, Hold, Ref};
@@ -29,6 +30,8 @@ struct View<'v, 's> {
     exceptions: Exceptions<'s>,
     table: u8,
     held: Option<Hold>,
+    /// The layers that may have a command run.
+    may_run: Vec<usize>,
 }
 
 impl<'s> Compiler<'s> {
@@ -41,11 +44,19 @@ impl<'s> Compiler<'s> {
         keep: impl Fn(&str) -> bool,
     ) -> Vec<(&'s str, Filed)> {
         let names = Names::new(merged, &mut self.problems);
+        self.start_marks(merged, &names, table);
         let exceptions = self.exceptions(merged, &names);
-        let view = View { merged, names, exceptions, table, held };
+        self.marks.finish_user(true);
+        let view = View { merged, names, exceptions, table, held, may_run: may_run(self.stack) };
         let kept = merged.rules.iter().enumerate().filter(|(_, (id, _))| keep(id));
-        kept.filter_map(|(position, (id, rule))| Some((*id, self.rule(id, rule, position, &view)?)))
-            .collect()
+        let rules = kept.filter_map(|(position, (id, rule))| {
+            let filed = self.rule(id, rule, position, &view);
+            self.marks.finish_user(filed.iter().any(|it| it.candidate.mode != Mode::Off));
+            Some((*id, filed?))
+        });
+        let rules = rules.collect();
+        self.marks.finish_view();
+        rules
     }
 
     fn rule(
@@ -84,6 +95,7 @@ impl<'s> Compiler<'s> {
             with: with.unwrap_or_default(),
         };
         let asks_again = self.asks_again(rule, scope);
+        let edits = self.edits(rule, scope);
         self.check_parameters(rule, scope);
         if rule.0.iter().any(|part| self.stack.is_damaged(&part.origin)) {
             return None;
@@ -105,13 +117,16 @@ impl<'s> Compiler<'s> {
             position: position as u32,
             mode,
             is_crossing: about.once == Some(Once::Crossing),
+            has_check: rule.value(|rule| &rule.with).is_some_and(|it| it.command().is_some()),
             table: view.table,
-            on: on.iter().fold(0, |bits, on| bits | 1 << *on as u32),
+            on: Candidate::bits(on),
             rule: self.writer.add(&compiled::Rule {
                 guard,
                 asks_if_unknown,
                 asks_again,
                 exceptions,
+                edits,
+                only_suggests: only_suggests(rule, &view.may_run),
             }),
             about: self.writer.add(&about),
         };
@@ -159,7 +174,7 @@ impl<'s> Compiler<'s> {
             let help = "add a `decision` of `deny`, `ask` or `allow`";
             lacks(Code::MissingKey, "has no `decision`", help);
         }
-        let speaks = refuses || decision == Some(Decision::Note);
+        let speaks = refuses || matches!(decision, Some(Decision::Note | Decision::Rewrite));
         if speaks && is_blank(rule.value(|rule| &rule.reason)) {
             let help = "add `reason`: it is all that the agent is told";
             lacks(Code::NoReason, "gives no reason", help);

@@ -57,6 +57,15 @@ pub enum Key<'k> {
     Secrets(u8),
     /// The candidates with this id, also those that are off.
     Rule(&'k str),
+    /// The [`Trigger`](super::marks::Trigger) that leaves the mark with this id.
+    Mark(&'k str),
+    /// The candidates that leave and clear marks. It is not there if there are none.
+    Triggers {
+        /// Whether the marks that no rule in force tests are left out.
+        only_live: bool,
+    },
+    /// It is there if a rule in force rewrites calls.
+    HasRewrites,
     /// The value of a limit.
     Limit(&'k str),
     /// The value, if any, that a limit has without the untrusted files that set it.
@@ -86,6 +95,9 @@ impl Key<'_> {
             Self::LogPatterns(written) => (31, 0, written.as_bytes()),
             Self::Secrets(table) => (6, table.into(), b""),
             Self::Rule(id) => (20, 0, id.as_bytes()),
+            Self::Mark(id) => (50, 0, id.as_bytes()),
+            Self::Triggers { only_live } => (51, only_live.into(), b""),
+            Self::HasRewrites => (52, 0, b""),
             Self::Limit(name) => (21, 0, name.as_bytes()),
             Self::TrustedLimit(name) => (22, 0, name.as_bytes()),
             Self::EarlierLimit(name) => (40, 0, name.as_bytes()),

@@ -7,6 +7,7 @@ mod automaton;
 pub(crate) mod image;
 pub mod lists;
 mod logs;
+pub mod marks;
 mod masking;
 mod patterns;
 mod program;
@@ -100,6 +101,8 @@ pub struct Candidate {
     pub mode: Mode,
     /// Whether it speaks once each time that its threshold is crossed.
     pub is_crossing: bool,
+    /// Whether it matches only if its command fails.
+    pub has_check: bool,
     /// The table of programs and secrets that it is judged with.
     pub table: u8,
     /// The actions that it judges, a bit for each.
@@ -113,12 +116,16 @@ pub struct Candidate {
 impl Candidate {
     /// Whether it judges this kind of action.
     pub fn judges(&self, on: On) -> bool {
-        self.on & (1 << on as u32) != 0
+        self.on & Self::bits(&[on]) != 0
+    }
+
+    pub(crate) fn bits(on: &[On]) -> u32 {
+        on.iter().fold(0, |bits, on| bits | 1 << *on as u32)
     }
 }
 
 /// What decides whether a rule matches.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Rule {
     /// When it matches.
     pub guard: Guard,
@@ -128,10 +135,23 @@ pub struct Rule {
     pub asks_again: Condition,
     /// Each [`Exception`] that names it.
     pub exceptions: Vec<Ref>,
+    /// How it rewrites a call.
+    pub edits: Vec<Edit>,
+    /// Whether it is not trusted to, and so can only refuse the call and suggest its own.
+    pub only_suggests: bool,
+}
+
+/// One edit of a rewrite.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edit {
+    /// Where it is made.
+    pub when: Condition,
+    /// The [`written::Edit`](crate::written::Edit), as JSON.
+    pub written: String,
 }
 
 /// A `when` and an `unless`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Guard {
     /// What must hold.
     pub when: Condition,
@@ -224,6 +244,8 @@ pub enum Piece {
     Fact(Fact),
     /// A fact's value inside a command, where it must be quoted.
     Argument(Fact),
+    /// A keyed fact's value for one key, in prose.
+    Keyed(Fact, String),
 }
 
 /// Alternatives, any of which must hold; of each, every clause must. Clauses run cheapest first.
@@ -242,6 +264,8 @@ impl Condition {
 pub struct Clause {
     /// The fact.
     pub fact: Fact,
+    /// Its key, if it is [keyed](Fact::is_keyed).
+    pub key: String,
     /// The test.
     pub test: Test,
     /// The test as text, for reports.

@@ -1,5 +1,7 @@
 //! A written condition to its tree, checking each fact and operator.
 
+use std::sync::LazyLock;
+
 use serde_json::{Map, Value};
 
 use super::{Clause, Comparison, Condition, Operand, Pattern, Style, Test};
@@ -10,6 +12,8 @@ use crate::problem::{Code, Mark, Origin, Problem, suggest, suggest_word};
 const TEXT_OPERATORS: &[&str] = &["is", "regex", "not", "all", "only"];
 const NUMBER_OPERATORS: &[&str] = &["is", "over", "at_least", "under", "not"];
 const BOOL_OPERATORS: &[&str] = &["is", "not"];
+
+static ONE: LazyLock<Value> = LazyLock::new(|| 1.into());
 
 impl<'v> Condition<'v> {
     /// Reads what is `written` at `at`: a table of facts, or an array of them.
@@ -40,12 +44,19 @@ fn clauses<'v>(table: &'v Map<String, Value>, group: &str, at: &Origin) -> Vec<C
     let mut all = Vec::new();
     for (key, written) in table {
         let (name, origin) = (format!("{group}{key}"), at.child(key));
-        let fact = Fact::from_name(&name);
+        let fact = Fact::with_key(&name).map(|(fact, _)| fact);
+        let lacks_key = Fact::from_name(&name).is_some_and(Fact::is_keyed);
         let test = match (fact, written) {
             (Some(fact), _) => test(fact, written, &origin),
-            (None, Value::Object(nested)) if group.is_empty() && names_facts(nested) => {
+            (None, Value::Object(nested))
+                if lacks_key || group.is_empty() && names_facts(nested) =>
+            {
                 all.extend(clauses(nested, &format!("{name}."), &origin));
                 continue;
+            }
+            (None, _) if lacks_key => {
+                let help = format!("write it as `{name}.NAME = …`");
+                Test::Mistake(wrong_type("a table", written, &origin, &help))
             }
             (None, _) => Test::Mistake(Fact::unknown(&name, &origin)),
         };
@@ -73,6 +84,10 @@ fn test<'v>(fact: Fact, value: &'v Value, at: &Origin) -> Test<'v> {
         }
         _ if is_text => Test::Any(operands(Style::Glob, value, at)),
         Value::Bool(value) if kind == Type::Bool => Test::Bool(*value),
+        Value::Bool(is_left) if fact == Fact::Marks => {
+            let comparison = if *is_left { Comparison::AtLeast } else { Comparison::Under };
+            Test::Compare(comparison, &ONE, at.clone())
+        }
         _ if kind == Type::Bool => {
             let help = "write `true` or `false`, without quotes";
             Test::Mistake(wrong_type("true or false", value, at, help))

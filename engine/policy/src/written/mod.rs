@@ -3,7 +3,9 @@
 //! Nothing here has a default, so that "unset" survives layering. Doc comments on these types
 //! become the schema's descriptions, which editors show to users.
 
+mod edit;
 mod log;
+mod mark;
 pub mod older;
 mod parameters;
 mod program;
@@ -17,13 +19,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::edit::Edit;
 pub use self::log::Log;
+pub use self::mark::{Clearing, Ended, Mark, seconds};
 pub use self::parameters::Parameters;
 pub use self::program::{Effects, Form, Only, Program, ProgramEffect, Syntax, Verb};
 pub use self::remember::{Lasts, Reach, Remember};
 pub use self::schema::schema;
 pub use self::shapes::{Condition, ListEdit, Many, Quantity, Switch, TextOr};
-use crate::vocabulary::{Class, Decision, Language, Mode, On, OnError, OnUnknown, Once};
+use crate::vocabulary::{Class, Decision, EventKind, Language, Mode, On, OnError, OnUnknown, Once};
 
 /// The version of the policy language that this release reads.
 pub const VERSION: u64 = 1;
@@ -55,6 +59,8 @@ pub struct PolicyFile {
     pub lists: IndexMap<String, ListEdit>,
     /// Groups of rules that are tuned together.
     pub packs: IndexMap<String, Pack>,
+    /// What a session remembers, by name. Rules test these as `marks.NAME`.
+    pub marks: IndexMap<String, Mark>,
     /// Rules by id. One with `on` is defined afresh; one without tunes an inherited rule.
     pub rules: IndexMap<String, Rule>,
     /// Cases in which rules are lifted.
@@ -133,6 +139,8 @@ pub struct Rule {
     pub once: Option<Once>,
     /// How far a yes to its question reaches. Without it, or with `false`, it asks every time.
     pub remember: Option<Remember>,
+    /// For `decision = "rewrite"`, the edits that it makes, in order.
+    pub rewrite: Option<Many<Edit>>,
     /// Parameters of its decision.
     pub with: Option<Parameters>,
     /// Calls that it must and must not match, which `tg policy test` runs.
@@ -190,6 +198,23 @@ pub struct Example {
     pub mcp: Option<String>,
     /// The MCP tool's arguments.
     pub arguments: Option<Map<String, Value>>,
+    /// What the harness's own tool searches the web for.
+    pub web_search: Option<String>,
+    /// The kind of sub-agent that is started. `content` is its task.
+    pub agent: Option<String>,
+    /// The model that it is started on.
+    pub model: Option<String>,
+    /// An event in place of a call, such as "prompt" or "compact". `content` is its text.
+    pub event: Option<EventKind>,
+    /// What has happened in the session before, in order. Each call is taken to have run.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub after: Many<TextOr<Example>>,
+    /// In `after`, whether the call failed.
+    pub failed: Option<bool>,
+    /// In `after`, a pause in place of a call, such as "31 minutes".
+    pub wait: Option<String>,
+    /// For a rule that rewrites, the command or the arguments that it must give.
+    pub becomes: Option<Value>,
     /// A harness's payload, as a table or as JSON text.
     pub payload: Option<Value>,
     /// Facts that are taken as stated, rather than worked out.

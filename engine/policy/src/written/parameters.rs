@@ -22,9 +22,12 @@ pub struct Parameters {
     /// For a `note`, whether it adds what the breaker saw tried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<bool>,
-    /// On a git hook, a command that must fail for the rule to match.
+    /// A command that must fail for the rule to match. `{path}` and other facts are filled in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
+    /// On `finish`, how often the agent is sent back for one prompt. Without it, `$finish_tries`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tries: Option<u8>,
     /// On `scan`, the check's short code.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
@@ -56,15 +59,18 @@ impl Parameters {
     ) -> Vec<(&'static str, &'static str)> {
         let trim = (decision == Decision::Trim, "`decision = \"trim\"`");
         let note = (decision == Decision::Note, "`decision = \"note\"`");
-        let is_git = on.contains(&On::PreCommit) || on.contains(&On::CommitMsg);
-        let git = (is_git, "`on = \"pre-commit\"` or `\"commit-msg\"`");
+        let speaks = decision.refuses() || decision == Decision::Note;
+        let check =
+            (speaks && !on.contains(&On::Scan), "`deny`, `ask` or `note`, and not on `scan`");
+        let finish = (on.contains(&On::Finish), "`on = \"finish\"`");
         let scan = (on.contains(&On::Scan), "`on = \"scan\"`");
         let keys = [
             ("keep", self.keep.is_some(), trim),
             ("to", self.to.is_some(), note),
             ("section", self.section.is_some(), note),
             ("history", self.history.is_some(), note),
-            ("run", self.run.is_some(), git),
+            ("run", self.run.is_some(), check),
+            ("tries", self.tries.is_some(), finish),
             ("code", self.code.is_some(), scan),
             ("title", self.title.is_some(), scan),
             ("points", self.points.is_some(), scan),

@@ -133,6 +133,9 @@ program! {
     /// It makes the shell that it starts print each command, or with `same_shell` its own. With
     /// `change = "remove"`, it ends that.
     traces = Traces,
+    /// It makes its own shell fail with a command that fails: with `default = "list"` any command, as
+    /// `set -e` does, and with `default = "pipe"` one in a pipe. With `change = "remove"`, it ends that.
+    fails_with = FailsWith,
     /// The commands that it is told to use for a part of its job, such as a pager. They are judged as
     /// stored scripts, and hold for its subcommands too.
     delegates = Delegates,

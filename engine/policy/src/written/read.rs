@@ -35,6 +35,7 @@ impl Reader<'_> {
             limits: self.section(&mut table, top, "limits"),
             lists: self.section(&mut table, top, "lists"),
             packs: self.section(&mut table, top, "packs"),
+            marks: self.section(&mut table, top, "marks"),
             rules: self.section(&mut table, top, "rules"),
             programs: self.section(&mut table, top, "programs"),
             secrets: self.section(&mut table, top, "secrets"),

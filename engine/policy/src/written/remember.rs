@@ -75,7 +75,7 @@ impl JsonSchema for Remember {
     }
 }
 
-fn fact_names(_: &mut SchemaGenerator) -> Schema {
+pub(super) fn fact_names(_: &mut SchemaGenerator) -> Schema {
     let one = json_schema!({ "enum": Vec::from_iter(Fact::ALL.iter().map(|fact| fact.name())) });
     json_schema!({ "anyOf": [one, { "type": "array", "items": one }] })
 }

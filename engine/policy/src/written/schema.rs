@@ -89,15 +89,20 @@ fn define_tests(generator: &mut SchemaGenerator) {
 /// Every fact under its dotted name, and again nested under its first segment.
 fn facts_table() -> Value {
     let table = |properties| json!({ "type": "object", "properties": properties, "additionalProperties": false });
-    let mut properties = Map::new();
-    for fact in Fact::ALL.iter().map(|fact| fact.declaration()) {
+    let (mut properties, mut keyed) = (Map::new(), Map::new());
+    for (fact, known) in Fact::ALL.iter().map(|fact| (fact.declaration(), *fact)) {
         let choices = match fact.kind {
+            _ if known == Fact::Marks => vec![reference("BoolTest"), reference("NumberTest")],
             Type::Bool => vec![reference("BoolTest")],
             Type::Number | Type::Size => vec![reference("NumberTest")],
             Type::Word(words) => vec![json!({ "enum": words }), reference("TextTest")],
             Type::Text | Type::Name | Type::Path => vec![reference("TextTest")],
         };
-        let schema = json!({ "description": fact.doc, "anyOf": choices });
+        let mut schema = json!({ "description": fact.doc, "anyOf": choices });
+        if known.is_keyed() {
+            keyed.insert(format!(r"^{}\.", fact.name.replace('.', r"\.")), schema.clone());
+            schema = json!({ "description": fact.doc, "type": "object", "additionalProperties": schema });
+        }
         if let Some((group, name)) = fact.name.split_once('.') {
             let group = properties.entry(group).or_insert_with(|| table(Map::new()));
             if let Some(Value::Object(members)) = group.get_mut("properties") {
@@ -106,7 +111,10 @@ fn facts_table() -> Value {
         }
         properties.insert(fact.name.to_owned(), schema);
     }
-    table(properties)
+    json!({
+        "type": "object", "properties": properties, "patternProperties": keyed,
+        "additionalProperties": false,
+    })
 }
 
 impl JsonSchema for Condition {

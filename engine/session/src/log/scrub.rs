@@ -67,7 +67,11 @@ impl<'a> Scrubber<'a> {
                 filters.truncate(MAX_CALL_BYTES / BYTES_OF_A_VALUE);
                 path.iter_mut().chain([pattern]).chain(filters).collect()
             }
-            Request::Fetch { url } => vec![url],
+            Request::Fetch { url: text } | Request::WebSearch { query: text } => vec![text],
+            Request::Agent { kind, model, task } => {
+                task.clear();
+                kind.iter_mut().chain(model).collect()
+            }
             Request::Mcp { server, tool, .. } => {
                 (*server, *tool) = (self.label(server), self.label(tool));
                 Vec::new()

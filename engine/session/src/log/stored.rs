@@ -58,6 +58,17 @@ enum RequestForm {
     Fetch {
         url: String,
     },
+    #[serde(rename = "web-search")]
+    WebSearch {
+        query: String,
+    },
+    Agent {
+        #[serde(rename = "type")]
+        kind: Option<String>,
+        model: Option<String>,
+        #[serde(skip)]
+        task: String,
+    },
     Mcp {
         server: String,
         tool: String,

@@ -72,9 +72,10 @@ impl Parser<'_> {
     fn chain(&mut self, script: &mut Script) {
         let mut join = Join::Always;
         loop {
+            let negated = self.at("!");
             let pipeline = self.pipeline();
             if !pipeline.is_empty() {
-                push(script, Statement { join, pipeline, background: false });
+                push(script, Statement { join, pipeline, negated, background: false });
             }
             join = if self.eat("&&") {
                 Join::OnSuccess

@@ -50,7 +50,7 @@ impl Parser<'_> {
                 pipeline.extend(self.command());
             }
             if !pipeline.is_empty() {
-                script.push(Statement { join, pipeline, background: false });
+                script.push(Statement { join, pipeline, ..Statement::default() });
             }
             let joins = [("&&", Join::OnSuccess), ("||", Join::OnFailure), ("&", Join::Always)];
             match joins.into_iter().find(|(operator, _)| self.scan.eat(operator)) {

@@ -50,7 +50,7 @@ impl Parser<'_> {
             self.blanks();
             let background = !self.scan.sees("&&") && self.scan.at > start && self.ends_with_job();
             if !pipeline.is_empty() {
-                script.push(Statement { join, pipeline, background });
+                script.push(Statement { join, pipeline, background, negated: false });
             }
             join = if self.scan.eat("&&") {
                 Join::OnSuccess

@@ -1,4 +1,4 @@
-//! Lists and limits that nothing refers to, which is how a misspelt tuning shows.
+//! Lists, limits and marks that nothing refers to, which is how a misspelt tuning shows.
 
 use std::collections::HashSet;
 
@@ -25,6 +25,17 @@ pub(super) fn mentioned(subjects: &[Subject]) -> HashSet<&str> {
 
 pub(super) fn check(policy: &Layered<'_>, mentioned: &HashSet<&str>, found: &mut Found<'_>) {
     let merged = &policy.merged;
+    for (name, mark) in &merged.marks {
+        let texts = policy.subject.stack.layers.iter().map(|layer| layer.text.as_str());
+        let words = texts.flat_map(|text| text.split(|it| !is_in_name(it) || it == '.'));
+        if words.filter(|word| word == name).count() <= mark.0.len() {
+            let (message, help) = (
+                format!("nothing tests the mark `{name}`"),
+                format!("test it in a rule as `marks.{name}`, or take it out"),
+            );
+            found.warn(mark.origin().problem(Code::Unused, message, help).at(Mark::Key));
+        }
+    }
     let limits = merged.limits.iter().map(|(name, limit)| ("limit", *name, &limit.origin));
     // The compiler reports an edit of a list that does not exist.
     let lists = merged.lists.iter().filter_map(|(name, list)| {
