@@ -10,6 +10,7 @@ mod child;
 mod completions;
 mod context;
 mod contract;
+mod cost;
 mod distill;
 mod doctor;
 mod hook;
@@ -74,6 +75,7 @@ const EXAMPLES: &str = "\
 Examples:
   tg init                                 Guard every agent on this machine
   tg policy explain --shell 'cat .env'    See how a command is judged, and why
+  tg cost                                 See what your sessions cost, and why
   tg undo                                 Bring back what the last call changed
   tg doctor                               Find out why a guard is silent";
 
@@ -96,6 +98,7 @@ enum Command {
     Approve(approve::Arguments),
     Undo(undo::Arguments),
     Log(log::Arguments),
+    Cost(cost::Arguments),
     Report(report::Arguments),
     Audit(audit::Arguments),
     McpCost(mcp_cost::Arguments),
@@ -175,6 +178,7 @@ fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
         Command::Doctor(arguments) => doctor::run(&arguments, &machine),
         Command::Test(arguments) => test::run(&arguments, &machine),
         Command::Uninstall(arguments) => uninstall::run(&arguments, &machine),
+        Command::Cost(arguments) => cost::run(&arguments, &machine),
         Command::Report(arguments) => report::run(&arguments, &machine),
         Command::Undo(arguments) => undo::run(&arguments, &machine),
         Command::Log(arguments) => log::run(&arguments, &machine),

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use tg_author::exception::{self, Obstacle, Plan, Scope, Wish};
 use tg_base::Machine;
 use tg_base::text::printable;
+use tg_measure::Weights;
 use tg_measure::report::{Addition, Remedy, Report};
 use tg_policy::Library;
 use tg_policy::document::Format;
@@ -32,11 +33,24 @@ const REASON: &str = "Why this call is safe.";
 
 /// Show what the rules decided, and the tokens that this saved or cost
 ///
-/// Token figures are estimates, net of what refusals, notes and reading back cost, and may be
-/// negative.
+/// Token figures are estimates at cache prices, net of what refusals, notes and reading back cost,
+/// and may be negative.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
+    #[command(flatten)]
+    which: Which,
+    /// Write one self-contained page with charts, or with `-` print it
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// The options that choose sessions.
+#[derive(clap::Args)]
+pub struct Which {
     /// Only what is this recent: an age such as 12h or 7d, or a date or time in UTC
     #[arg(long, value_name = "WHEN", value_parser = filter::since)]
     since: Option<Timestamp>,
@@ -46,26 +60,29 @@ pub struct Arguments {
     /// Only this project
     #[arg(long)]
     here: bool,
-    /// Write one self-contained page with charts, or with `-` print it
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
-    /// Report as JSON
-    #[arg(long)]
-    json: bool,
+}
+
+impl Which {
+    pub fn filter(&self, machine: &Machine) -> anyhow::Result<Filter> {
+        let project = if self.here { this_project(machine)? } else { Vec::new() };
+        Ok(Filter {
+            since: self.since,
+            session: self.session.clone(),
+            project,
+            ..Filter::default()
+        })
+    }
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     let is_page_printed = Page::takes_stdout(arguments.html.as_deref(), arguments.json)?;
-    let filter = Filter {
-        since: arguments.since,
-        session: arguments.session.clone(),
-        project: if arguments.here { this_project(machine)? } else { Vec::new() },
-        ..Filter::default()
-    };
+    let filter = arguments.which.filter(machine)?;
     let library = Library::new(BUILTIN, machine.clone());
-    let report = Report::gather(&filter, machine, &|answered| remedy(answered, &library))?;
+    let report = Report::gather(&filter, machine, weights(machine)?, &|answered| {
+        remedy(answered, &library)
+    })?;
     let scope = scope(&filter, &report, machine);
-    let advice = if arguments.here || filter.since.is_some() || filter.session.is_some() {
+    let advice = if arguments.which.here || filter.since.is_some() || filter.session.is_some() {
         "Nothing that was recorded passes these filters. `tg report` by itself shows everything."
     } else {
         "No agent's work has been recorded yet. `tg status` shows which agents are guarded, and \
@@ -94,6 +111,11 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     }
     text::warn(&report);
     Ok(Exit::Done)
+}
+
+/// How tokens are priced, by the policy in force here.
+pub fn weights(machine: &Machine) -> anyhow::Result<Weights> {
+    Ok(Weights::of(&crate::builtin::guard(machine.clone()).policy_in(&here()?)))
 }
 
 /// The spellings of the repository that holds the working directory, or else of that directory.

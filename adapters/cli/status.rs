@@ -89,7 +89,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
         harnesses: health::of_harnesses(&setup),
         mcp: mcp::registration(&setup),
         git: git::health(&setup),
-        so_far: SoFar::gather(&here, machine).ok(),
+        so_far: SoFar::gather(&here, machine, super::report::weights(machine)?).ok(),
         undo: Kept::read(machine),
     };
     if arguments.json {
@@ -115,12 +115,12 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
 
 fn show_so_far(so_far: Option<&SoFar>) {
     say!("\n{}", paint(HEADING, "So far in this project"));
-    let Some(SoFar { denied, asked, overridden, estimated_net_tokens }) = so_far else {
+    let Some(SoFar { denied, asked, overridden, net_at_cache_prices, .. }) = so_far else {
         return say!("  {}", paint(WARN, "The log cannot be read; `tg log` says why."));
     };
     say!("  {:11}  {denied} denied, {asked} asked about, {overridden} overridden", "refusals");
     let more = paint(DIM, "see `tg report --here`");
-    say!("  {:11}  {}  {more}", "tokens", text::net(*estimated_net_tokens));
+    say!("  {:11}  {}  {more}", "tokens", text::net(*net_at_cache_prices));
 }
 
 fn show_policy(policy: &InForce, machine: &Machine) {

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod breaker;
 pub mod context;
+pub mod cost;
 pub mod mcp_cost;
 pub mod otlp;
 pub mod output;

@@ -43,6 +43,9 @@ pub struct Row {
 }
 
 impl Row {
+    /// What a name starts with if its row is a part of the one above.
+    pub const INDENT: &str = "  ";
+
     pub fn new(cells: impl IntoIterator<Item = String>) -> Self {
         Self { cells: cells.into_iter().map(|cell| printable(&cell)).collect(), bar: Vec::new() }
     }
@@ -95,7 +98,9 @@ fn html_table(head: &[&str], rows: &[Row]) -> Markup {
                 @if full > 0 { th {} }
             } }
             @for row in rows { tr {
-                @for (index, cell) in row.cells.iter().enumerate() { td.number[index > 0] { (cell) } }
+                @for (index, cell) in row.cells.iter().enumerate() {
+                    td.number[index > 0].part[cell.starts_with(Row::INDENT)] { (cell) }
+                }
                 @if full > 0 { td.wide { (parts::bar(&row.bar, full)) } }
             } }
         }
@@ -208,7 +213,9 @@ fn text_table(head: &[&str], rows: &[Row], out: &mut String) {
         let padded = cells.zip(&widths).enumerate().map(|(column, (cell, width))| {
             match cell.chars().count().checked_sub(*width) {
                 Some(excess @ 1..) => {
-                    format!("  …{}", String::from_iter(cell.chars().skip(excess + 1)))
+                    let name = cell.trim_start();
+                    let indent = cell.strip_suffix(name).unwrap_or_default();
+                    format!("  {indent}…{}", String::from_iter(name.chars().skip(excess + 1)))
                 }
                 _ if column == 0 => format!("  {cell:<width$}"),
                 _ => format!("  {cell:>width$}"),

@@ -165,6 +165,10 @@ fn savings_are_simulated_until_there_are_transcripts() {
     assert_eq!((&savings["method"], &savings["calls"]), (&json!("replay"), &json!(3)));
     assert_eq!(savings["rules"]["blind-read"]["avoided_tokens"], 25_000 - 80 * 55 / 4);
     assert_eq!(savings["rules"]["shell-dump"]["unvalued"], 1);
+    let texts = ["blind-read", "shell-dump"]
+        .map(|it| savings["rules"][it]["refusal_tokens"].as_f64().unwrap());
+    let net = (23_900.0 - texts[0] - texts[1]) * (1.25 + 50.0 * 0.1) - 2.0 * 100_000.0 * 0.1;
+    assert!((savings["net_tokens"].as_f64().unwrap() - net).abs() <= 1.0, "{savings}");
     assert_eq!(audit(&sandbox, &["--simulate"])["savings"]["method"], "simulation");
 }
 

@@ -76,6 +76,11 @@ fn a_saving_counts_once_and_net_of_all_that_it_cost() {
             "rules": { "again": 800, "big": 8850, "contract": -200, "cut": 5000 },
         })
     );
+    // The first refused read is written once, and read in five more requests. A refusal's own
+    // request reads a start of 30,000 tokens, and what came after it.
+    let billed = &report["at_cache_prices"];
+    assert_eq!(billed["avoided"]["refused_reads"], 9000 * (125 + 5 * 10) / 100);
+    assert_eq!(billed["spent"]["extra_requests"], (4 * 30_000 + 250 + 300 + 1000 + 1050) / 10);
     let context = &report["contexts"][0];
     assert_eq!((&context["peak"], &context["compactions"]), (&json!(6050), &json!([6])));
     assert_eq!(
@@ -99,7 +104,7 @@ fn filters_choose_sessions_and_a_loss_is_shown_as_one() {
     assert_eq!(net(&["--since", "2021-01-03"]), 5000);
     for command in [&["report", "--here"][..], &["status"]] {
         let shown = sandbox.tg(command).stdout;
-        assert!(shown.contains("about 300 more spent than avoided"), "{shown}");
+        assert!(shown.contains("about 405 more spent than avoided"), "{shown}");
     }
     assert!(sandbox.tg(&["report", "--since", "1d"]).stdout.contains("passes these filters"));
 }

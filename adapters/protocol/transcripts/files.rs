@@ -1,11 +1,9 @@
 //! Finding transcripts.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use itertools::Itertools;
 use tg_base::{Machine, paths};
-pub use tg_measure::context::probe::open;
 
 use super::Reader;
 
@@ -26,27 +24,5 @@ impl Reader<'_> {
             Vec::from_iter(found.unique().map(PathBuf::from).filter(|path| path.is_file()));
         files.sort_by_cached_key(|path| path.metadata().and_then(|it| it.modified()).ok());
         (files, damaged.len())
-    }
-}
-
-/// Gives `visit` the JSON Lines files below `folder`, by name. Links to folders are not followed.
-pub fn walk(folder: &Path, visit: &mut dyn FnMut(io::Result<PathBuf>)) {
-    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-    let mut entries = match entries {
-        Ok(entries) => entries,
-        Err(error) => {
-            return visit(Err(io::Error::other(format!("{}: {error}", folder.display()))));
-        }
-    };
-    entries.sort_by_key(std::fs::DirEntry::file_name);
-    for entry in entries {
-        let path = entry.path();
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            walk(&path, visit);
-        } else if path.extension().is_some_and(|it| it == "jsonl" || it == "ndjson")
-            && path.is_file()
-        {
-            visit(Ok(path));
-        }
     }
 }

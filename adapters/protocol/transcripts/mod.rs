@@ -6,6 +6,7 @@ mod files;
 mod format;
 mod recent;
 mod session;
+mod tools;
 
 use std::collections::HashSet;
 use std::io::{self, Cursor, Read};
@@ -20,10 +21,10 @@ use tg_measure::context::layout::Layout;
 use tg_policy::EventKind;
 use tg_session::log::Entry;
 
-pub use self::files::{open, walk};
 pub use self::format::Format;
 pub use self::recent::recent_calls;
 use self::session::Session;
+pub use self::tools::does;
 use crate::protocol::catalogue::Catalogue;
 use crate::protocol::field::Scope;
 use crate::protocol::incoming::HarnessEvent;

@@ -5,8 +5,9 @@ use std::io::Read;
 use tg_base::Machine;
 use tg_judge::Call;
 use tg_measure::past::Coverage;
+use tg_measure::transcript::open;
 
-use super::{Detail, Reader, open};
+use super::{Detail, Reader};
 
 /// Gives `visit` each call in the latest `room` bytes, after the number of its transcript.
 pub fn recent_calls(

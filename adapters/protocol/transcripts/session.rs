@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 use tg_base::{Machine, paths};
 use tg_guard::{Call, ContextSize, Event, EventKind, Host};
+use tg_measure::transcript::directory_above;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::format::Found;
@@ -17,8 +18,6 @@ use crate::protocol::{Exchange, usage};
 
 /// How many calls may wait for their results. Past that, the oldest is taken to have none.
 const MAX_WAITING: usize = 64;
-/// How many folders above a transcript are searched for the file that names its directory.
-const MAX_LEVELS: usize = 3;
 
 pub(super) struct Session<'s> {
     path: &'s Path,
@@ -88,7 +87,8 @@ impl<'s> Session<'s> {
     pub fn record(&mut self, line: Scope, (index, writer): (usize, &Writer), seen: &mut Seen) {
         let format = &writer.format;
         if self.writer.replace(index) != Some(index)
-            && let Some(directory) = format.directory_file.as_ref().and_then(|it| self.above(it))
+            && let Some(directory) =
+                format.directory_file.as_ref().and_then(|it| directory_above(self.path, it))
         {
             self.directory = directory;
         }
@@ -139,14 +139,6 @@ impl<'s> Session<'s> {
         if self.waiting.len() > MAX_WAITING {
             self.waiting.shift_remove_index(0);
         }
-    }
-
-    /// The directory that a file called `name` holds, in a folder above the transcript.
-    fn above(&self, name: &str) -> Option<String> {
-        let path = std::path::absolute(self.path).ok()?;
-        let mut files = path.ancestors().skip(1).take(MAX_LEVELS).map(|folder| folder.join(name));
-        let content = files.find_map(|file| tg_base::user_file::read(file.to_str()?).ok()?)?;
-        Some(paths::portable(content.text.trim())).filter(|it| paths::is_absolute(it))
     }
 
     /// No transcript records its start, so that is told before the first thing that it does record.

@@ -195,10 +195,12 @@ fn replay(replay: &Replay) -> Section {
         0 => format!("The economy rules would refuse none of the {calls} in your {sessions} here."),
         _ => format!(
             "The economy rules would refuse {} of the {calls} in your {sessions} here. At today's \
-             file sizes, that saves about {} tokens, or {} a session.",
+             file sizes and at cache prices, and with one more request for each refusal, that {} \
+             about {} tokens, or {} a session.",
             grouped(refused),
-            rounded(replay.net_tokens),
-            rounded(replay.net_tokens / replay.sessions.max(1).cast_signed())
+            if replay.net_tokens < 0 { "costs" } else { "saves" },
+            rounded(replay.net_tokens.unsigned_abs()),
+            rounded(replay.net_tokens.unsigned_abs() / replay.sessions.max(1))
         ),
     };
     if unvalued > 0 {
@@ -250,7 +252,8 @@ fn simulation(Simulation { assumptions, result_cap_tokens, profiles }: &Simulati
     });
     let basis = format!(
         "This is a simulation, not a measurement: {} of {}, with this tree's sizes and your policy's \
-         verdicts. Share of calls (expensive ones): {}. A result is capped at {} tokens.",
+         verdicts. Share of calls (expensive ones): {}. A result is capped at {} tokens. \
+         Tokens are at cache prices, and each refusal costs one more request.",
         counted(assumptions.sessions, "session"),
         counted(assumptions.calls, "call"),
         mix.join(", "),
@@ -260,7 +263,7 @@ fn simulation(Simulation { assumptions, result_cap_tokens, profiles }: &Simulati
         "Tokens a session, if the agent",
         "Refusals",
         "Avoided",
-        "Refusal text",
+        "Their cost",
         "Let through",
         "Net",
     ];

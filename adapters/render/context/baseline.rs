@@ -26,7 +26,7 @@ impl Text for Baseline {
         self.knowledge_base.iter().for_each(|base| write_knowledge_base(base, sheet));
         if !self.harnesses.is_empty() {
             let note = "Tokens are estimates, without the harness's own prompt and its tool schemas.\n\
-                 `tg mcp-cost` measures MCP schemas, and `tg context probe` reads the real total.";
+                 `tg mcp-cost` measures MCP schemas, and `tg cost` shows what all of it was billed.";
             sheet.line(format!("\n{}", paint(DIM, note)));
         }
         if let Some(check) = &self.check {
@@ -115,6 +115,8 @@ fn write_layers(layers: &Layers, sheet: &mut Sheet) {
         None => format!("unknown: {}", sessions.reason.unwrap_or_default()),
     };
     sheet.line(layer("Sessions", String::new(), detail));
+    let detail = "tokens over a usual session, at cache prices".to_owned();
+    sheet.line(layer("Billed", grouped(layers.at_cache_prices), detail));
     layers.cost.iter().for_each(|cost| sheet.line(layer("Cost", String::new(), spending(cost))));
     damaged(sheet, &layers.damaged);
 }

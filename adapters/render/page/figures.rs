@@ -13,6 +13,14 @@ pub fn rounded(number: impl Into<i128>) -> String {
     format!("{}{unit}", digits.trim_end_matches(".0"))
 }
 
+/// US dollars, to the cent or for less than one to a hundredth of that: `$1,204.50`, `$0.0031`.
+pub fn dollars(amount: f64) -> String {
+    match (amount * 100.0).round() as u64 {
+        0 if amount >= 5e-5 => format!("${amount:.4}"),
+        cents => format!("${}.{:02}", grouped(cents / 100), cents % 100),
+    }
+}
+
 /// Bytes in the largest unit that they fill: `1.5 MiB`.
 pub fn size(bytes: u64) -> String {
     let units = [(40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];

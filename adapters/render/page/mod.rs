@@ -4,6 +4,7 @@
 //! security policy admits its one stylesheet, by hash, and nothing else. So a `style` attribute has
 //! no effect: take colours from a [`Tone`], and sizes from SVG attributes.
 
+pub mod charts;
 pub mod figures;
 pub mod parts;
 

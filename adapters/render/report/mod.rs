@@ -17,9 +17,9 @@ fn warnings(report: &Report) -> Vec<String> {
 }
 
 /// What was avoided and what was spent, by kind. Costs are negative.
-fn balance(savings: &Savings) -> [(&'static str, i64); 6] {
+fn balance(savings: &Savings) -> [(&'static str, i64); 7] {
     let Avoided { refused_reads, trimmed_results, repeated_reads } = savings.avoided;
-    let Spent { refusals, notes, read_backs } = savings.spent;
+    let Spent { refusals, notes, read_backs, extra_requests } = savings.spent;
     [
         ("Reads refused", refused_reads),
         ("Results trimmed", trimmed_results),
@@ -27,6 +27,7 @@ fn balance(savings: &Savings) -> [(&'static str, i64); 6] {
         ("Refusal messages", -refusals),
         ("Notes to the agent", -notes),
         ("Going back for what was withheld", -read_backs),
+        ("Extra requests", -extra_requests.unwrap_or(0)),
     ]
 }
 

@@ -14,7 +14,7 @@ use crate::render::page::{Page, Tone};
 
 const MAX_RULES: usize = 20;
 /// As many as the table beside it has rows.
-const MAX_SAVING_RULES: usize = 7;
+const MAX_SAVING_RULES: usize = 8;
 const SUBJECT_WIDTH: usize = 300;
 
 /// The page for `report`, which covers `scope`. `advice` is for when there is nothing to show.
@@ -57,7 +57,7 @@ fn headlines(report: &Report) -> Markup {
         Tile {
             label: "Tokens avoided",
             value: rounded(net),
-            detail: format!("Estimated: {sense}"),
+            detail: format!("Estimated at cache prices: {sense}"),
             tone: tone_of(net),
         },
         plain("Calls stopped", all.refused(), format!("{denied} denied, {asked} asked about")),
@@ -192,11 +192,11 @@ fn overrides(overrides: &[Override], machine: &Machine) -> Markup {
 fn method(savings: &Savings) -> Markup {
     let body = html! {
         p.dim {
-            "Tokens are estimated from text, and counted once, as they would have entered the "
-            "context. A read that is refused twice counts once, and not at all if a user lets it "
-            "through. Whatever the agent then reads of a refused or trimmed file is a cost. "
-            "These figures are not a bill: they leave out caching, the context being sent again on "
-            "each turn, and the model's own output for the "
+            "Tokens are estimated from text, and weighed as a bill weighs them: once as a cache "
+            "write, and as a cache read in each later request. The unit is one input token that is "
+            "not cached. A read that is refused twice counts once, and not at all if a user lets it "
+            "through. Whatever the agent then reads of a refused or trimmed file is a cost. So is "
+            "sending the context again for the "
             (counted(savings.extra_calls, "extra call")) " that tg caused."
         }
     };

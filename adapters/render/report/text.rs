@@ -77,7 +77,7 @@ fn decisions(decisions: &Decisions) {
 }
 
 fn savings(savings: &Savings) {
-    say!("\n{}: {}", paint(HEADING, "Tokens, estimated"), net(savings.net));
+    say!("\n{}: {}", paint(HEADING, "Tokens at cache prices, estimated"), net(savings.net));
     let lines = balance(savings).into_iter();
     for (label, tokens) in lines.filter(|(_, tokens)| *tokens != 0) {
         let figure = paint(if tokens < 0 { BAD } else { GOOD }, rounded(tokens));

@@ -1,6 +1,5 @@
 //! The files of a replay, read one after another.
 
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -8,11 +7,12 @@ use tg_author::replay::Place;
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
 use tg_guard::Event;
+use tg_measure::transcript::{self, STDIN};
 use tg_session::log::store;
 
 use super::Arguments;
 use crate::cli::policy::setup::{setup, short_place};
-use crate::protocol::transcripts::{self, Reader, Skipped};
+use crate::protocol::transcripts::{Reader, Skipped};
 use crate::render::output::{self, say};
 use crate::render::page::figures::counted;
 use crate::render::progress;
@@ -46,11 +46,7 @@ impl Input {
         for (path, is_named) in &files {
             let file = short_place(&paths::portable(&path.to_string_lossy()), setup(cwd, machine));
             let mut place = Place { file, line: 0 };
-            let source: io::Result<Box<dyn Read>> = match path.to_str() {
-                Some("-") => Ok(Box::new(io::stdin().lock())),
-                _ => transcripts::open(path),
-            };
-            let read = source.and_then(|source| {
+            let read = transcript::open(path).and_then(|source| {
                 reader.read(path, line.wrap_read(source), &mut |number, event| {
                     if event.call.event.is_call() {
                         calls += 1;
@@ -90,11 +86,11 @@ impl Input {
         let mut files = Vec::new();
         for path in &arguments.files {
             let failure = || format!("{} cannot be read", printable(&path.to_string_lossy()));
-            if path == Path::new("-") || !path.metadata().with_context(failure)?.is_dir() {
+            if path == STDIN || !path.metadata().with_context(failure)?.is_dir() {
                 files.push((path.clone(), true));
                 continue;
             }
-            transcripts::walk(path, &mut |found| match found {
+            transcript::walk(path, &["jsonl", "ndjson"], &mut |found| match found {
                 Ok(path) => files.push((path, false)),
                 Err(cause) => self.warn(&cause.to_string()),
             });

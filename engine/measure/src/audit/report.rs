@@ -158,7 +158,9 @@ impl Report {
         let extensions = survey.extensions.iter().map(|(name, amount)| entry(name, *amount));
         let extensions = extensions.sorted_by_key(|entry| Reverse(entry.cost.bytes));
         let listing = Amount { files: total.all.files, bytes: total.listing_bytes, free: 0 };
-        let subject = Subject { root: &root, survey: &survey, rates, settings: &settings, judge };
+        let weights = crate::Weights::of(&policy);
+        let subject =
+            Subject { root: &root, survey: &survey, rates, settings: &settings, weights, judge };
         Ok(Self {
             version: 1,
             estimate: rates,

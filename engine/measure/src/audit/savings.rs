@@ -11,6 +11,7 @@ use super::cost::Rates;
 use super::settings::Settings;
 use super::simulation::{Kind, Model, SessionTokens};
 use super::tally::{File, Survey};
+use crate::Weights;
 use crate::past::{Coverage, ReadCalls};
 
 /// How many refusals are kept for the user to review.
@@ -35,7 +36,7 @@ pub struct Replay {
     pub calls: u64,
     /// What each rule would refuse.
     pub rules: BTreeMap<String, Refused>,
-    /// What was avoided, less the text of the refusals.
+    /// What was avoided, less the refusals and the requests that they cause, at cache prices.
     pub net_tokens: i64,
     /// Some refusals, for the user to review.
     pub samples: BTreeSet<Sample>,
@@ -100,6 +101,7 @@ pub(super) struct Subject<'s> {
     pub survey: &'s Survey,
     pub rates: Rates,
     pub settings: &'s Settings,
+    pub weights: Weights,
     pub judge: &'s Judge,
 }
 
@@ -146,7 +148,9 @@ impl Subject<'_> {
             refused.unvalued += u64::from(avoided.is_none());
             refused.avoided_tokens += avoided.unwrap_or(0);
             refused.refusal_tokens += text;
-            replay.net_tokens += avoided.unwrap_or(0).cast_signed() - text.cast_signed();
+            let net = self.weights.carried(avoided.unwrap_or(0) as f64)
+                - self.weights.refusal(text as f64);
+            replay.net_tokens = replay.net_tokens.saturating_add(net.round() as i64);
             if replay.samples.len() < MAX_SAMPLES {
                 let Finding { rule, action, subject, .. } = finding;
                 replay.samples.insert(Sample { rule, action, subject });
@@ -250,6 +254,7 @@ impl Subject<'_> {
             sessions: (settings.simulated_sessions.0 as u64).min(MAX_SIMULATED),
             calls: (settings.simulated_calls.0 as u64).min(MAX_SIMULATED),
             kinds,
+            weights: self.weights,
         };
         let profiles = shares(&settings.simulated_repeat_percents).map(|rate| {
             let session = model.simulate(rate);

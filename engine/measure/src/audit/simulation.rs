@@ -4,6 +4,8 @@
 
 use serde::Serialize;
 
+use crate::Weights;
+
 /// One kind of call in a session.
 #[derive(Clone, Debug, Serialize)]
 pub struct Kind {
@@ -31,9 +33,10 @@ pub struct Model {
     pub calls: u64,
     /// The kinds of call. Whatever share they leave costs the same with and without a guard.
     pub kinds: Vec<Kind>,
+    pub weights: Weights,
 }
 
-/// The tokens of an average session.
+/// The tokens of an average session, at cache prices.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct SessionTokens {
     /// How often an agent that was corrected makes the same mistake again, from 0 to 1.
@@ -42,13 +45,13 @@ pub struct SessionTokens {
     pub refusals: f64,
     /// What the refused calls would have cost beyond their bounded forms.
     pub avoided: f64,
-    /// What the refusals' own text costs.
+    /// What the refusals cost: their text, and one more request each.
     pub refusal_text: f64,
     /// What the expensive calls that passed cost beyond their bounded forms.
     pub let_through: f64,
     /// The first less the other two.
     pub net: f64,
-    /// What the bounded forms cost, which is wasted when a refusal was wrong.
+    /// What the bounded forms and their requests cost, which is wasted when a refusal was wrong.
     #[serde(skip)]
     retries: f64,
 }
@@ -69,19 +72,21 @@ impl Model {
                     draw < 0.0
                 });
                 let Some((kind, is_corrected)) = drawn else { continue };
-                let excess = kind.expensive_tokens.saturating_sub(kind.cheap_tokens) as f64;
+                let excess = self
+                    .weights
+                    .carried(kind.expensive_tokens.saturating_sub(kind.cheap_tokens) as f64);
                 let is_expensive = random.f64() < kind.expensive_share
                     && (!*is_corrected || random.f64() < repeat_rate);
                 let refusal =
                     if is_expensive { kind.refusal_tokens } else { kind.ordinary_refusal_tokens };
                 if let Some(tokens) = refusal {
                     sum.refusals += each;
-                    sum.refusal_text += tokens as f64 * each;
+                    sum.refusal_text += self.weights.refusal(tokens as f64) * each;
                 }
                 if is_expensive && refusal.is_some() {
                     *is_corrected = true;
                     sum.avoided += excess * each;
-                    sum.retries += kind.cheap_tokens as f64 * each;
+                    sum.retries += self.weights.refusal(kind.cheap_tokens as f64) * each;
                 } else if is_expensive {
                     sum.let_through += excess * each;
                 }
@@ -118,7 +123,8 @@ mod tests {
             refusal_tokens,
             ordinary_refusal_tokens: None,
         };
-        Model { seed: 42, sessions: 500, calls: 100, kinds: vec![kind] }
+        let weights = Weights { cache_write_price: 1.0, ..Weights::default() };
+        Model { seed: 42, sessions: 500, calls: 100, kinds: vec![kind], weights }
     }
 
     #[test]

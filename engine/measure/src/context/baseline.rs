@@ -6,16 +6,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tg_policy::Count;
 
-use crate::Error;
 use crate::context::files::Damaged;
 use crate::context::knowledge::KnowledgeBase;
 use crate::context::ledger::Cost;
+use crate::context::logs;
 use crate::context::memory::{self, Store};
-use crate::context::probe::logs;
 use crate::context::rules::Rules;
 use crate::context::skills::Skills;
 use crate::context::tools::Tools;
 use crate::context::{FORMAT_VERSION, Report, Saved, Scope, Site};
+use crate::{Error, Weights};
 
 const LARGEST_SHOWN: usize = 10;
 
@@ -82,6 +82,8 @@ pub struct Layers {
     pub home: Option<String>,
     /// The estimated tokens of rules, memory and skills. Tool schemas are unknown.
     pub total_tokens: u64,
+    /// What those cost over a usual session, in input tokens that are not cached.
+    pub at_cache_prices: u64,
     pub rules: Rules,
     pub memory: Memory,
     pub skills: Skills,
@@ -177,11 +179,13 @@ impl Layers {
         let rules = Rules::of(site, &mut damaged);
         let memory = Memory::of(&Store::all(site, &mut damaged));
         let skills = Skills::of(site, &mut damaged);
+        let total_tokens = rules.tokens + memory.tokens + skills.tokens;
         Self {
             harness: site.layout.name.clone(),
             title: site.layout.title.clone(),
             home: site.home.clone().filter(|_| site.has_home()),
-            total_tokens: rules.tokens + memory.tokens + skills.tokens,
+            total_tokens,
+            at_cache_prices: Weights::of(&scope.policy).carried(total_tokens as f64).round() as u64,
             rules,
             memory,
             skills,

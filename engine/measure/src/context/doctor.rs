@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use crate::context::files::Damaged;
 use crate::context::layout::Layout;
+use crate::context::logs;
 use crate::context::memory::Store;
-use crate::context::probe::logs;
 use crate::context::rules::Rules;
 use crate::context::skills::Skills;
 use crate::context::tools::Tools;

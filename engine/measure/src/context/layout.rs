@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+
+use crate::transcript::Logs;
 
 /// Fields, each with the values that it may have. `*` is any value, and an empty one is none.
 pub type Condition = BTreeMap<String, Vec<String>>;
 
-/// One harness's files. Fields of a log or of settings are JSON pointers.
+/// One harness's files. Fields of settings are JSON pointers.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Layout {
@@ -53,6 +55,8 @@ pub struct Layout {
     pub ledger: Option<Ledger>,
     /// Its session logs.
     pub logs: Option<Logs>,
+    /// How to make the changes that `tg cost` may advise. One that is not here is never advised.
+    pub advice: BTreeMap<Lever, How>,
 }
 
 /// Which skills of one name a harness lists, in the order of their sources.
@@ -194,64 +198,46 @@ pub struct Ledger {
     pub turn_cost: String,
 }
 
-/// Session logs, as JSON Lines that may be compressed with zstd.
+/// How to make one change that `tg cost` may advise.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Logs {
-    /// Globs in the home.
-    pub files: Vec<String>,
-    /// Whether `NAME.v2.*` supersedes `NAME.v1.*` and `NAME.*` beside it.
+pub struct How {
+    /// Where it is made, as a sentence.
+    pub place: String,
+    /// The command or setting. `{value}` is the number of tokens, and `{each}` the list of names.
+    pub change: String,
+    /// One entry of that list, in which `{name}` is the name.
     #[serde(default)]
-    pub generations: bool,
-    /// Where the records are in a log that is one `.json` document.
-    pub document: Option<String>,
-    /// What the user typed. The first row that a log has counts.
-    pub messages: Vec<Field>,
-    /// The array of tools that a request offered.
+    pub each: String,
+    /// What stands between two entries, if not a line end.
+    pub between: Option<String>,
+    /// A character in the names that it does not work for.
+    pub not_with: Option<char>,
+    /// What is added to the tokens to give `{value}`.
     #[serde(default)]
-    pub tools: Vec<Field>,
-    /// What some record of a subagent's log says.
-    pub subagent: Option<Condition>,
-    /// The model's replies.
-    pub reply: Reply,
+    pub add: f64,
+    /// What they are then divided by.
+    pub per: Option<f64>,
 }
 
-/// A field of some records.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "LogField")]
-pub struct Field {
-    /// Which records.
-    pub when: Condition,
-    /// The field.
-    pub at: String,
-    /// How text starts that the harness wrote in the user's name.
-    pub unless_it_starts: Option<String>,
-}
-
-/// The record of a reply, and where its usage is.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Reply {
-    /// Which records.
-    pub when: Condition,
-    /// Which of those are not the model's.
-    pub unless: Option<Condition>,
-    /// What the records of one reply share.
-    pub id: Option<String>,
-    /// When it came. With the id, this shows a reply that was copied into another log.
-    pub time: Option<String>,
-    /// Input tokens.
-    pub input: String,
-    /// Whether those include the two below.
-    #[serde(default)]
-    pub input_includes_cache: bool,
-    /// Tokens read from the cache.
-    pub cache_read: String,
-    /// Tokens written to the cache.
-    pub cache_write: Option<String>,
-    /// The parts of the output.
-    pub output: Vec<String>,
+/// A change that may save.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Lever {
+    /// Compacting when the context reaches a size.
+    CompactSooner,
+    /// Compacting a large context before its cache expires.
+    CompactBeforePause,
+    /// Keeping the cache for an hour.
+    LongerCache,
+    /// Switching off MCP servers that were never called.
+    UnusedServers,
+    /// Hiding skills that were never used.
+    UnusedSkills,
+    /// Shortening large instruction files.
+    ShorterMemory,
 }
 
 /// Whether `condition` holds, given each field's value as text.

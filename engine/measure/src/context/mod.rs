@@ -18,9 +18,11 @@ pub mod tools;
 
 mod files;
 mod front_matter;
+mod logs;
 mod save;
 mod scope;
 mod site;
+mod start;
 mod wording;
 
 pub use files::Damaged;

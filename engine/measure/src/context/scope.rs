@@ -8,7 +8,9 @@ use tg_judge::Judge;
 use tg_policy::Policy;
 
 use super::layout::Layout;
-use super::{Site, Workspace};
+use super::logs::{self, Log};
+use super::{Damaged, Site, Workspace};
+use crate::transcript::Logs;
 use crate::{Error, mcp};
 
 /// What the user wants looked at.
@@ -74,8 +76,28 @@ impl Scope {
 
     /// Every harness in the scope, used or not.
     pub(super) fn all_sites(&self) -> impl Iterator<Item = Site<'_>> {
-        let moved = |layout: &Layout| layout.moved_home(&self.machine, &self.here);
-        self.layouts.iter().map(move |layout| Site::new(layout, &self.workspace, moved(layout)))
+        self.layouts.iter().map(|layout| self.site(layout, &self.workspace))
+    }
+
+    pub(super) fn site<'s>(&self, layout: &'s Layout, workspace: &'s Workspace) -> Site<'s> {
+        Site::new(layout, workspace, layout.moved_home(&self.machine, &self.here))
+    }
+
+    /// The harnesses whose logs can be read, each with their format.
+    pub(crate) fn formats(&self) -> impl Iterator<Item = (&Layout, &Logs)> {
+        self.layouts.iter().filter_map(|layout| Some((layout, layout.logs.as_ref()?)))
+    }
+
+    /// Their logs, of every project, each with its place among [`Self::formats`].
+    pub(crate) fn logs(
+        &self,
+        damaged: &mut Vec<Damaged>,
+    ) -> Result<Vec<(Option<usize>, Log)>, Error> {
+        let of_site = |site: &Site| {
+            let format = self.formats().position(|(layout, _)| layout.name == site.layout.name);
+            logs::of(site, damaged).into_iter().map(move |log| (format, log))
+        };
+        Ok(self.sound_sites()?.iter().flat_map(of_site).collect())
     }
 
     /// The harnesses that were named, or else those in use.

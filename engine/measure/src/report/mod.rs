@@ -20,6 +20,7 @@ use self::overrides::Overrides;
 pub use self::overrides::{Addition, Overridden, Override, Remedies, Remedy};
 pub use self::savings::{Avoided, Savings, Spent};
 use self::sessions::Sessions;
+use crate::Weights;
 
 const VERSION: u32 = 1;
 
@@ -29,7 +30,10 @@ pub struct Report {
     version: u32,
     pub sessions: u64,
     pub decisions: Decisions,
-    #[serde(rename = "estimated_tokens")]
+    /// With each token counted once.
+    estimated_tokens: Savings,
+    /// As a bill counts them, in input tokens that are not cached.
+    #[serde(rename = "at_cache_prices")]
     pub savings: Savings,
     /// The fullest contexts, fullest first.
     pub contexts: Vec<Context>,
@@ -51,14 +55,25 @@ pub struct SoFar {
     pub overridden: u64,
     /// The tokens avoided, less those spent.
     pub estimated_net_tokens: i64,
+    /// The same as a bill counts them.
+    pub net_at_cache_prices: i64,
 }
 
 impl SoFar {
     /// The totals of everything that passes `filter`.
-    pub fn gather(filter: &Filter, machine: &Machine) -> Result<Self, store::Error> {
-        let (Report { decisions, savings, overridden, .. }, _) = Report::count(filter, machine)?;
-        let (denied, asked) = (decisions.all.denied, decisions.all.asked);
-        Ok(Self { denied, asked, overridden, estimated_net_tokens: savings.net })
+    pub fn gather(
+        filter: &Filter,
+        machine: &Machine,
+        weights: Weights,
+    ) -> Result<Self, store::Error> {
+        let (report, _) = Report::count(filter, machine, weights)?;
+        Ok(Self {
+            denied: report.decisions.all.denied,
+            asked: report.decisions.all.asked,
+            overridden: report.overridden,
+            estimated_net_tokens: report.estimated_tokens.net,
+            net_at_cache_prices: report.savings.net,
+        })
     }
 }
 
@@ -67,15 +82,20 @@ impl Report {
     pub fn gather(
         filter: &Filter,
         machine: &Machine,
+        weights: Weights,
         remedy: &Remedies<'_>,
     ) -> Result<Self, store::Error> {
-        let (mut report, overrides) = Self::count(filter, machine)?;
+        let (mut report, overrides) = Self::count(filter, machine, weights)?;
         report.overrides = overrides.with_remedies(&report.decisions, machine, remedy)?;
         Ok(report)
     }
 
     /// Everything but the overrides' exceptions, each of which compiles a policy.
-    fn count(filter: &Filter, machine: &Machine) -> Result<(Self, Overrides), store::Error> {
+    fn count(
+        filter: &Filter,
+        machine: &Machine,
+        weights: Weights,
+    ) -> Result<(Self, Overrides), store::Error> {
         let (mut counter, mut overrides) = (decisions::Counter::default(), Overrides::default());
         let damaged = store::read(machine, |entry| {
             for found in filter.matches(&entry) {
@@ -83,12 +103,13 @@ impl Report {
                 overrides.add_logged(&entry, found);
             }
         })?;
-        let sessions = Sessions::read(filter, machine, &mut overrides);
+        let sessions = Sessions::read(filter, machine, weights, &mut overrides);
         let report = Self {
             version: VERSION,
             sessions: sessions.ids.len() as u64,
             decisions: counter.finish(),
-            savings: sessions.savings,
+            estimated_tokens: sessions.savings,
+            savings: sessions.billed,
             contexts: sessions.fullest,
             overridden: overrides.total(),
             overrides: Vec::new(),

@@ -12,7 +12,8 @@ use tg_session::{Happening, Record, journal};
 
 use super::context::{Context, Owner};
 use super::overrides::Overrides;
-use super::savings::{Refusals, Savings};
+use super::savings::{Book, Savings};
+use crate::Weights;
 
 const MAX_CONTEXTS: usize = 4;
 /// Parallel hooks may each get a line in before the one that names the owner.
@@ -22,14 +23,21 @@ const OWNER_WITHIN_BYTES: u64 = 64 << 10;
 pub struct Sessions {
     pub ids: BTreeSet<String>,
     pub savings: Savings,
+    pub billed: Savings,
+    weights: Weights,
     pub fullest: Vec<Context>,
     pub damaged: u64,
     pub unreadable: Vec<String>,
 }
 
 impl Sessions {
-    pub fn read(filter: &Filter, machine: &Machine, overrides: &mut Overrides) -> Self {
-        let mut sessions = Self::default();
+    pub fn read(
+        filter: &Filter,
+        machine: &Machine,
+        weights: Weights,
+        overrides: &mut Overrides,
+    ) -> Self {
+        let mut sessions = Self { weights, ..Self::default() };
         for path in machine.state_dir().iter().flat_map(|folder| journal::files(folder)) {
             let failure = sessions.add(&path, filter, overrides).err();
             // An old journal may be removed at any moment.
@@ -46,23 +54,22 @@ impl Sessions {
             return Ok(());
         }
         let since = filter.since.map_or(0, |since| since.as_millisecond().max(0).unsigned_abs());
-        let (mut context, mut refusals) = (Context::default(), Refusals::default());
+        let (mut context, mut book) = (Context::default(), Book::default());
         let mut epoch = 0;
         self.damaged += journal::read(path, |record, state| {
             if std::mem::replace(&mut epoch, state.epoch) != state.epoch {
-                refusals = Refusals::default();
+                std::mem::take(&mut book).close(&mut self.savings, &mut self.billed, self.weights);
                 context.empty();
             }
             if record.time < since {
                 return;
             }
-            let before = self.savings.net;
-            self.savings.add(record, &mut refusals);
-            context.add(record, state, self.savings.net - before);
+            context.add(record, state, book.add(record, state, self.weights));
             if let Happening::Approved { rule, id, .. } = &record.what {
                 overrides.add_journalled(rule, id.as_deref());
             }
         })?;
+        book.close(&mut self.savings, &mut self.billed, self.weights);
         if !context.points.is_empty() {
             self.ids.insert(owner.session.clone());
         }

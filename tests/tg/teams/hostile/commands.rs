@@ -26,6 +26,7 @@ const ARGUMENTS: &[(&str, &[&str])] = &[
     ("approve", &["0123456789"]),
     ("undo", &["--list", "--diff", "", "--force"]),
     ("log export", &["--format jsonl"]),
+    ("cost", &["--html report.html", "."]),
     ("report", &["--html report.html"]),
     ("audit", &["--simulate --html report.html"]),
     ("context baseline", &["--project-only --out reports/", "--out report.json"]),

@@ -62,6 +62,11 @@ impl Skills {
 }
 
 impl Skill {
+    /// Whether it is listed under its own name, and is no command or subagent.
+    pub(crate) fn is_plain_skill(&self) -> bool {
+        self.listed && !self.is_installed && paths::name(&self.path) == FILE_NAME
+    }
+
     fn read(path: String, source: &Source) -> Result<Self, Damaged> {
         let header =
             FrontMatter::parse(&files::read(&path)?).map_err(|it| Damaged::new(&path, it))?;
