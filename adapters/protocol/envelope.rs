@@ -38,6 +38,11 @@ impl Envelope {
                 Effect::ReplaceResult(text) => {
                     replacement = Some(exchange.result.replaced_by(text))
                 }
+                Effect::ReplaceLines(text, skipped) => {
+                    let lines = exchange.result.replaced_by(text);
+                    replacement =
+                        row.first_line.as_ref().and_then(|at| lines.skipping(*skipped, at))
+                }
                 Effect::ReplaceParts(parts) => {
                     replacement = Some(exchange.result.with_parts(parts))
                 }

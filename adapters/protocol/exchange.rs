@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 use tg_base::Machine;
 use tg_guard::{
-    Call, Capabilities, ContextSize, Event, EventKind, Fault, Host, Origin, Outcome, Request,
-    SessionId,
+    Call, Capabilities, ContextSize, Event, EventKind, Fault, Host, LastRequest, Origin, Outcome,
+    Request, SessionId,
 };
 
 use super::envelope::Envelope;
@@ -116,6 +116,10 @@ impl Host for Exchange<'_> {
             .map(|(tokens, window)| ContextSize { tokens, window })
     }
 
+    fn last_request(&self) -> Option<LastRequest> {
+        usage::last_request(self.on.harness, self.scope)
+    }
+
     fn max_replacement_bytes(&self) -> Option<u32> {
         match self.on.row.is {
             EventKind::Result => self.on.row.replace.as_ref()?.max_bytes,
@@ -125,6 +129,15 @@ impl Host for Exchange<'_> {
 
     fn may_rewrite(&self, call: &Call) -> bool {
         self.can_rewrite(call)
+    }
+
+    fn feeds_a_script(&self) -> bool {
+        self.on.row.feeds_a_script.iter().any(|condition| self.scope.holds(condition))
+    }
+
+    fn renumbers(&self) -> bool {
+        let first = self.result.shape.zip(self.on.row.first_line.as_ref());
+        first.and_then(|(shape, at)| shape.pointer(at)).is_some_and(Value::is_u64)
     }
 
     fn has_scout(&self, project: &str) -> bool {

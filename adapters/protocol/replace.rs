@@ -17,6 +17,15 @@ pub struct Replacement {
     pub shape: Value,
 }
 
+impl Replacement {
+    /// The same with `lines` added to the number at the JSON pointer `at`.
+    pub fn skipping(mut self, lines: u64, at: &str) -> Option<Self> {
+        let first = self.shape.pointer_mut(at)?;
+        *first = first.as_u64()?.checked_add(lines)?.into();
+        Some(self)
+    }
+}
+
 /// Where a result's text is in its payload.
 #[derive(Default)]
 pub struct ResultFields<'p> {

@@ -116,7 +116,12 @@ fn a_session_journal() {
         read.push(json!(record));
     })
     .unwrap();
-    assert_eq!(read, lines(&records));
+    // Of a sight, only whether it was a pointer is of any use once its context has ended.
+    let mut expected = lines(&records);
+    for sight in expected.iter_mut().filter_map(|record| record.get_mut("sight")) {
+        *sight = json!({ "pointed": sight["pointed"] });
+    }
+    assert_eq!(read, expected);
 
     sandbox.user_policy(
         "[rules.count]\non = 'run'\ndecision = 'deny'\nreason = '{session.calls} calls changed {session.changed}.'",

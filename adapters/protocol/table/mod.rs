@@ -175,6 +175,10 @@ pub struct EventRow {
     /// The part of the payload whose shape a replaced result must keep.
     #[serde(default)]
     pub shape: Field,
+    /// For a result whose lines the harness numbers, the JSON pointer to the first number in `shape`.
+    pub first_line: Option<String>,
+    /// For a result, what holds if it goes to a script that the model wrote, and not to the model.
+    pub feeds_a_script: Option<Condition>,
     /// For a command's result that is JSON in a string, where the output is in that.
     #[serde(default)]
     pub output: Field,
@@ -272,6 +276,23 @@ pub struct Usage {
     pub window: Field,
     /// Text which shows, on a later line, that the context has been compacted since.
     pub voided_by: Option<String>,
+    /// When the request was answered, in the form of RFC 3339.
+    #[serde(default)]
+    pub time: Field,
+    /// How long its prompt stays in the provider's cache. The first row that fits is used.
+    #[serde(default)]
+    pub cache: Vec<CacheLife>,
+}
+
+/// How long a prompt stays in a cache that is not used.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CacheLife {
+    /// What must hold of the line.
+    #[serde(default)]
+    pub when: Condition,
+    /// After this long, the cache can be taken to be gone.
+    pub minutes: u64,
 }
 
 /// How to tell how a call ended. An exit code outranks `failed`.

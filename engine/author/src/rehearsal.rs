@@ -110,9 +110,12 @@ impl Rehearsal {
         event.can.ask |= is_call && can.deny;
         let Outcome { verdict, effects, faults, .. } = self.guard.handle(event);
 
-        let is_replaced = effects
-            .iter()
-            .any(|it| matches!(it, Effect::ReplaceResult(_) | Effect::ReplaceParts(_)));
+        let is_replaced = effects.iter().any(|it| {
+            matches!(
+                it,
+                Effect::ReplaceResult(_) | Effect::ReplaceLines(..) | Effect::ReplaceParts(_)
+            )
+        });
         let delivered = |finding: &Finding| match finding.decision {
             Decision::Ask if !(can.ask || can.deny && finding.class == Class::Safety) => {
                 Some(Decision::Note)

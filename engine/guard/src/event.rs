@@ -86,6 +86,15 @@ pub struct ContextSize {
     pub window: Option<u64>,
 }
 
+/// The latest request to the model, as far as its cache is concerned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LastRequest {
+    /// When it was answered.
+    pub time: Timestamp,
+    /// How long after that its cache is surely gone.
+    pub cache_minutes: Option<u64>,
+}
+
 /// What only the program around the guard can tell or do. It is asked only when that is needed.
 pub trait Host {
     /// Whether a call's directory is its own, and so does not tell the session's project.
@@ -103,6 +112,11 @@ pub trait Host {
         None
     }
 
+    /// The latest request in that transcript.
+    fn last_request(&self) -> Option<LastRequest> {
+        None
+    }
+
     /// The longest replacement for a result that the harness passes on whole.
     fn max_replacement_bytes(&self) -> Option<u32> {
         None
@@ -110,6 +124,16 @@ pub trait Host {
 
     /// Whether the model is shown a slow command's first output before the hook is.
     fn waits_for_exit(&self) -> bool {
+        false
+    }
+
+    /// Whether this result goes to a script that the model wrote, and not to the model.
+    fn feeds_a_script(&self) -> bool {
+        false
+    }
+
+    /// Whether a harness that numbers this result's lines can be told where to start.
+    fn renumbers(&self) -> bool {
         false
     }
 

@@ -51,7 +51,7 @@ mod undo;
 
 pub use breaker::{MORE_LOG, reported};
 pub use commit::rejects_commit;
-pub use event::{Capabilities, ContextSize, Event, Host, Origin, SessionId};
+pub use event::{Capabilities, ContextSize, Event, Host, LastRequest, Origin, SessionId};
 pub use guard::{Guard, Preview};
 pub use outcome::{Effect, Fault, Outcome, Reply};
 pub use prune::{PruneError, Pruned};

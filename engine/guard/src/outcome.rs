@@ -39,6 +39,8 @@ pub enum Effect {
     TellUser(String),
     /// Give the model this in the place of the whole result.
     ReplaceResult(String),
+    /// The same, where the harness is to number the lines as if this many came before them.
+    ReplaceLines(String, u64),
     /// Give the model these in the place of the result's parts, one for one.
     ReplaceParts(Vec<String>),
     /// Make this request in the place of the agent's.

@@ -280,13 +280,19 @@ facts! {
     ResultRanged "result.ranged" one Bool, RESULT, Free, "Whether the call shows files, and only a range of each.";
     ResultCommands "result.commands" many Text, RESULT, Free, "Each command that ran, as the program's name and its arguments. Those in scripts count too.";
     ResultSavedAt "result.saved_at" one Text, RESULT, Stat, "Where the whole result is saved if it is cut.";
-    ResultRepeats "result.repeats" one Bool, RESULT, Read, "Whether it shows the same part of an unchanged file as a read that is still in this agent's context, and was not just replaced by a pointer to that.";
+    ResultRepeats "result.repeats" one Bool, RESULT, Read, "Whether all that it shows is a part of a file that this agent has in its context, and was not just left out of a result.";
+    ResultSeenChars "result.seen_chars" one Number, RESULT, Read, "The characters that `with.omit = \"seen\"` would save: lines of a file that this agent has in its context.";
+    ResultRerunChars "result.rerun_chars" one Number, RESULT, Read, "The same for `rerun`: lines that are as in the command's last run.";
+    ResultPathChars "result.path_chars" one Number, RESULT, Read, "The same for `paths`: a file or a folder that is spelt out on line after line.";
+    ResultProgressChars "result.progress_chars" one Number, RESULT, Read, "The same for `progress`: lines that only say that a test passed or a step was taken.";
 
     Marks "marks" one Number, ANY, Read, "As `marks.NAME`, the count of that mark, with what this call has done so far. `true` is any count but 0.";
     SessionTokens "session.tokens" one Number, ANY, Read, "The tokens in this agent's context: the harness's last count, where it keeps one, and an estimate of what has come in since.";
     SessionProjected "session.projected" one Number, &[On::Read, On::Result], Read, "The same, with this read or result added.";
     SessionWindow "session.window" one Number, ANY, Read, "The tokens that the model's context holds: the harness's figure, else the limit `context_window`.";
     SessionPercent "session.percent" one Number, ANY, Read, "How full that window is, from 0 to 100.";
+    SessionIdleMinutes "session.idle_minutes" one Number, ANY, Read, "The minutes since the last request to the model, where the harness's transcript tells.";
+    SessionCacheExpired "session.cache_expired" one Bool, ANY, Read, "Whether that is longer than the model's provider keeps a prompt in its cache.";
     SessionCalls "session.calls" one Number, ANY, Read, "The results that this agent has had, over the whole session.";
     SessionLooks "session.looks" one Number, ANY, Read, "The reads, listings and searches since this agent last changed a file or was prompted, this result included.";
     SessionTouched "session.touched" many Path, ANY, Read, "The files that this agent has read or changed.";

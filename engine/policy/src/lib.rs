@@ -26,7 +26,7 @@ pub use facts::Fact;
 pub use layers::Stack;
 pub use library::{Builtin, Library};
 pub use vocabulary::{
-    Audience, Change, Class, Decision, EventKind, Language, Mode, Obstacle, On, OnError, OnUnknown,
-    Once, Output, Place, Via,
+    Audience, Change, Class, Decision, EventKind, Language, Mode, Obstacle, Omit, On, OnError,
+    OnUnknown, Once, Output, Place, Via,
 };
 pub use written::{Ended, Lasts, Parameters};

@@ -355,6 +355,20 @@ words! {
 }
 
 words! {
+    /// What a `trim` rule leaves out of a result.
+    Omit {
+        /// The lines of a file that the agent has already.
+        Seen = "seen",
+        /// The lines that are as in the command's last run.
+        Rerun = "rerun",
+        /// The repeats of a file's path, and of the folder that all paths share.
+        Paths = "paths",
+        /// The lines that a `[logs]` table calls `progress`.
+        Progress = "progress",
+    }
+}
+
+words! {
     /// What a rule does when a fact that it needs is unknown.
     OnUnknown {
         /// Ask the user.

@@ -20,7 +20,7 @@ use crate::{State, journal};
 const MAX_JOURNAL_BYTES: u64 = 32 << 20;
 const MAX_SNAPSHOT_BYTES: usize = 1 << 20;
 /// Seeds the checksum, so that a snapshot of another layout is made again.
-const SNAPSHOT_VERSION: u64 = 1;
+const SNAPSHOT_VERSION: u64 = 2;
 
 /// The state of one agent, and the means to add to it.
 pub struct Ledger {

@@ -12,6 +12,7 @@ pub mod log;
 pub mod marks;
 pub mod recorder;
 pub mod saved;
+pub mod seen;
 
 mod fingerprint;
 mod ledger;
@@ -23,5 +24,5 @@ mod touched;
 pub use fingerprint::{call_id, fingerprint};
 pub use ledger::Ledger;
 pub use memory::Memory;
-pub use record::{Delivery, Happening, Record, SeenRange};
-pub use state::State;
+pub use record::{Delivery, Happening, Record, Sight};
+pub use state::{Position, State};

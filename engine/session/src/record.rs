@@ -129,19 +129,15 @@ pub struct Delivery {
     /// The files that it wrote or deleted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
-    /// The part of a file that it showed whole, or pointed back to.
+    /// Given if it was compared with what the agent had seen, and is remembered in its turn.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sight: Option<SeenRange>,
+    pub sight: Option<Sight>,
 }
 
-/// A part of a file that is in the context.
+/// What came of comparing a result with earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SeenRange {
-    /// A hash of the path and the range.
-    pub place: u32,
-    /// A hash of the text, and of the file's size and time.
-    pub content: u64,
-    /// Whether the agent was given a pointer in the place of the text.
+pub struct Sight {
+    /// Whether lines that the agent had already were left out.
     pub pointed: bool,
 }
 

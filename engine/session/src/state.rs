@@ -4,11 +4,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Delivery, Happening, Record, SeenRange};
+use crate::record::{Delivery, Happening, Record};
 
-const MAX_SIGHTS: usize = 32;
+const MAX_WITHHELD: usize = 32;
 const MAX_TOUCHED: usize = 50;
 const MAX_OPEN: usize = 16;
+/// A count that falls by this much, or by a tenth, may have lost results from anywhere in the context.
+const PRUNED_TOKENS: u64 = 20_000;
 /// Hooks that are started for one call all run within this time.
 const SAME_CALL_MS: u64 = 10_000;
 /// A session that has been idle for longer is taken up with nothing remembered.
@@ -33,16 +35,30 @@ pub struct State {
     pub has_crossed: bool,
     /// The latest files that were read or changed, and whether each was changed. The ledger has all.
     pub touched: Vec<(String, bool)>,
+    /// Whether the lines of a result have been remembered in this epoch.
+    pub has_sights: bool,
+    /// Whether a prompt has come since the last result.
+    pub is_prompted: bool,
     time: u64,
     /// The reads whose results have not come, by call.
     expected: Vec<(u32, u64)>,
     /// The refusals that the user may yet override, by call.
     refusals: Vec<(u32, Refusal)>,
-    sights: Vec<SeenRange>,
+    /// Each time that the context lost its end: the results until then, and the tokens that stayed.
+    losses: Vec<(u64, u64)>,
     /// Hashes of the files that were refused or cut.
     withheld: Vec<u32>,
     /// The latest records' events, routes and times.
     recent: Vec<(u32, u32, u64)>,
+}
+
+/// Where a result ends in the context.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Position {
+    epoch: u32,
+    /// The results that came before it.
+    calls: u64,
+    tokens: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,14 +84,18 @@ impl State {
         others.fold(counted, |sum, (_, tokens)| sum.saturating_add(*tokens))
     }
 
-    /// Whether `sight` is in the context, and its last repeat was not already given a pointer.
-    pub fn has_seen(&self, sight: SeenRange) -> bool {
-        self.sights.contains(&SeenRange { pointed: false, ..sight })
+    /// Where the next result will end, if it has this many `tokens`.
+    pub fn position(&self, tokens: u64) -> Position {
+        let before = self.measured.unwrap_or(0).saturating_add(self.estimated);
+        Position { epoch: self.epoch, calls: self.calls, tokens: before.saturating_add(tokens) }
     }
 
-    /// Whether the last read of `sight` was given a pointer.
-    pub fn has_pointed(&self, sight: SeenRange) -> bool {
-        self.sights.contains(&SeenRange { pointed: true, ..sight })
+    /// Whether the result `at` is still in the context, at most `within` tokens from its end.
+    pub fn holds(&self, at: Position, within: u64) -> bool {
+        at.epoch == self.epoch
+            && at.calls < self.calls
+            && self.position(0).tokens.saturating_sub(at.tokens) <= within
+            && !self.losses.iter().any(|(calls, kept)| *calls > at.calls && *kept < at.tokens)
     }
 
     /// Whether a read of the file at `path` was refused or cut.
@@ -120,10 +140,10 @@ impl State {
                 self.empty();
             }
             Happening::Compacted => self.empty(),
-            Happening::Resumed => self.sights.clear(),
+            Happening::Resumed => self.lose_after(0),
             Happening::Prompt { tokens } => {
                 self.take_in(*tokens);
-                self.looks = 0;
+                (self.looks, self.is_prompted) = (0, true);
                 self.refusals.iter_mut().for_each(|(_, refusal)| refusal.asked = false);
             }
             Happening::Measured { tokens, window } => self.measure(*tokens, *window),
@@ -138,7 +158,7 @@ impl State {
                 let (rule, id) = (rule.clone(), id.clone());
                 let refusal = Refusal { rule, id, avoided: *avoided, asked: *asked };
                 push(&mut self.refusals, (record.call, refusal), MAX_OPEN);
-                files.iter().for_each(|file| _ = push(&mut self.withheld, *file, MAX_SIGHTS));
+                files.iter().for_each(|file| _ = push(&mut self.withheld, *file, MAX_WITHHELD));
             }
             Happening::Approved { .. } => self.refusals.retain(|(call, _)| *call != record.call),
             Happening::Note { tokens, .. } => self.take_in(*tokens),
@@ -164,7 +184,15 @@ impl State {
         };
     }
 
-    fn measure(&mut self, tokens: u64, window: Option<u64>) {
+    fn lose_after(&mut self, tokens: u64) {
+        // A loss that is too old to list is taken for a loss of everything.
+        if push(&mut self.losses, (self.calls, tokens), MAX_OPEN).is_some() {
+            self.losses.iter_mut().take(1).for_each(|(_, kept)| *kept = 0);
+        }
+    }
+
+    /// Takes in the harness's own count of the context.
+    pub fn measure(&mut self, tokens: u64, window: Option<u64>) {
         self.window = window.or(self.window);
         // The same count again is that of the same turn, whose results it does not hold yet.
         if self.measured == Some(tokens) {
@@ -173,7 +201,11 @@ impl State {
         // Harnesses also compact, or drop old results, without telling any hook.
         match self.measured {
             Some(before) if tokens < before / 2 => self.empty(),
-            Some(before) if tokens < before - before / 10 => self.sights.clear(),
+            Some(before) if tokens < before - (before / 10).min(PRUNED_TOKENS) => {
+                self.lose_after(0)
+            }
+            // The user may have gone back to an earlier prompt.
+            Some(before) if tokens < before => self.lose_after(tokens),
             _ => {}
         }
         (self.measured, self.estimated) = (Some(tokens), 0);
@@ -194,13 +226,11 @@ impl State {
         }
         if delivery.trimmed.is_some() && delivery.sight.is_none() {
             for path in &delivery.read {
-                push(&mut self.withheld, Self::hash(path), MAX_SIGHTS);
+                push(&mut self.withheld, Self::hash(path), MAX_WITHHELD);
             }
         }
-        if let Some(sight) = delivery.sight {
-            self.sights.retain(|other| other.place != sight.place);
-            push(&mut self.sights, sight, MAX_SIGHTS);
-        }
+        self.has_sights |= delivery.sight.is_some();
+        self.is_prompted = false;
     }
 }
 

@@ -3,7 +3,8 @@
 //! What a tool's lines mean is data: the policy's `[logs]` tables, opened by [`Profiles::of`].
 //! [`analyse`] reads a log once, in bounded memory, into an [`Analysis`], which
 //! [`render`](Analysis::render)s to a [`Budget`]. [`expand`] shows more of a saved log, and
-//! [`excerpt`] shortens a big result.
+//! [`excerpt`] shortens a big result. [`repeated_runs`], [`grouped`] and [`without_progress`] find
+//! what any result can do without.
 
 mod analysis;
 mod budget;
@@ -13,12 +14,16 @@ mod excerpt;
 mod expand;
 mod failure;
 mod fingerprint;
+mod gaps;
 mod input;
 mod literals;
 mod novelty;
+mod paths;
 mod places;
 mod profiles;
+mod progress;
 mod render;
+mod repeats;
 mod scan;
 mod source;
 mod summaries;
@@ -29,7 +34,11 @@ pub use budget::Budget;
 pub use excerpt::excerpt;
 pub use expand::{Query, expand};
 pub use failure::{Failure, Frame};
+pub use gaps::Gaps;
+pub use paths::grouped;
 pub use profiles::Profiles;
+pub use progress::without_progress;
 pub use render::Distilled;
+pub use repeats::{line_hashes, repeated_runs, unnumbered_hashes};
 pub use source::Setting;
 pub use summaries::RunStatus;

@@ -8,8 +8,10 @@
 mod contract;
 mod ledger;
 mod masking;
+mod repeats;
 mod results;
 mod routine;
+mod savings;
 mod stand_ins;
 mod whole;
 

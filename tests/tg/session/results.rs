@@ -259,19 +259,15 @@ fn a_repeated_read_is_a_pointer_until_something_says_otherwise() {
     assert!(!is_pointer(&read));
     assert!(!is_pointer(&with(read.clone(), json!({ "agent_id": "helper" }))), "another agent");
     assert!(!is_pointer(&with(read.clone(), json!({ "session_id": "other" }))), "another session");
-    let range = json!({ "tool_input": { "file_path": sandbox.path("a.txt"), "offset": 2 } });
-    assert!(!is_pointer(&with(read.clone(), range)), "another range");
     for source in ["compact", "resume", "clear"] {
         sandbox.event("SessionStart", json!({ "source": source }));
         assert!(!is_pointer(&read), "{source}");
     }
     sandbox.write("a.txt", lines(101));
-    assert!(!is_pointer(&read), "a change outside the range");
+    assert!(!is_pointer(&read), "a change from elsewhere");
     let pointer = replacement(&sandbox.hook("claude", &read));
     assert_eq!((&pointer["type"], &pointer["file"]["startLine"]), (&json!("text"), &json!(1)));
     assert_eq!([(); 2].map(|()| is_pointer(&sandbox.read_payload("small.txt"))), [false; 2]);
-    let shown = sandbox.output_payload("sed -n 1,100p a.txt", &lines(100));
-    assert_eq!([(); 2].map(|()| is_pointer(&shown)), [false, true]);
 }
 
 #[test]

@@ -1,10 +1,9 @@
 //! The values of the `session.*` facts.
 
-use tg_judge::{ActionSummary, Call, Coverage, FactQuery, FactSource, FactValue};
-use tg_policy::{EventKind, Fact, On};
+use tg_judge::{ActionSummary, Coverage, FactQuery, FactSource, FactValue};
+use tg_policy::{EventKind, Fact, Omit, On};
 use tg_session::answers::Yes;
-use tg_session::{Delivery, Happening, SeenRange, State, saved};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use tg_session::{Delivery, Happening, saved};
 
 use super::{Session, quietly};
 use crate::event::ContextSize;
@@ -36,6 +35,11 @@ impl Session<'_> {
             let files = all.as_ref()?.iter().filter(|(_, changed)| *changed || !only_changed);
             Some(Texts(files.map(|(path, _)| path.clone()).collect()))
         };
+        let saving = |omit| {
+            let shorter = self.without(omit, summaries, query.policy());
+            let left = shorter.map_or(u64::MAX, |it| it.text.chars().count() as u64);
+            Some(Number(query.number(Fact::ResultChars)?.saturating_sub(left)))
+        };
         Some(match fact {
             Fact::SessionTokens => Number(self.tokens()?),
             Fact::SessionProjected => Number(self.tokens()? + self.incoming(query)),
@@ -54,13 +58,18 @@ impl Session<'_> {
             Fact::SessionSubAgent => Bool(self.event.session.agent.is_some()),
             Fact::SessionHasScout => Bool(self.event.host.has_scout(query.project())),
             Fact::SessionApprovedHost => Bool(self.has_approved(query.host()?)),
-            Fact::ResultRepeats => {
-                let sight = sight(self.call, summaries).filter(|_| !self.is_echo());
-                Bool(
-                    sight.and_then(|seen| self.with_state(|state| state.has_seen(seen)))
-                        == Some(true),
-                )
+            Fact::SessionIdleMinutes => Number(self.idle_minutes()?),
+            Fact::SessionCacheExpired => {
+                let lasts = self.event.host.last_request().and_then(|last| last.cache_minutes);
+                Bool(self.idle_minutes().zip(lasts).is_some_and(|(idle, lasts)| idle >= lasts))
             }
+            Fact::ResultRepeats => {
+                Bool(self.beside_reads(summaries, query.policy()).is_some_and(|it| it.is_whole()))
+            }
+            Fact::ResultSeenChars => saving(Omit::Seen)?,
+            Fact::ResultRerunChars => saving(Omit::Rerun)?,
+            Fact::ResultPathChars => saving(Omit::Paths)?,
+            Fact::ResultProgressChars => saving(Omit::Progress)?,
             Fact::ReadMaskedAtExit => Bool(self.event.host.waits_for_exit()),
             Fact::ReadReplacementPercent => {
                 let most = self.event.host.max_replacement_bytes()?;
@@ -78,6 +87,11 @@ impl Session<'_> {
             // Only a read that has come back is no longer expected. Before, it may be a repeat.
             _ => state.tokens((!self.call.event.is_call()).then(|| self.call_hash())),
         })
+    }
+
+    fn idle_minutes(&self) -> Option<u64> {
+        let last = self.event.session.agent.is_none().then(|| self.event.host.last_request())??;
+        self.event.time.duration_since(last.time).as_mins().try_into().ok()
     }
 
     /// What the action adds, with the reads of the same call that came before it.
@@ -99,7 +113,7 @@ impl Session<'_> {
     }
 
     /// Whether another installation has already recorded this result.
-    fn is_echo(&self) -> bool {
+    pub(super) fn is_echo(&self) -> bool {
         let record = self.record_of(Happening::Result(Delivery::default()));
         !self.event.session.route.is_empty()
             && self.call.event == EventKind::Result
@@ -121,19 +135,4 @@ pub(super) fn is_edit(summary: &ActionSummary) -> bool {
     summary.changes()
         && !summary.is_stored
         && summary.path.as_ref().is_some_and(|path| !path.starts_with("/dev/"))
-}
-
-/// The part of a file that the result shows, if the call shows one and changes nothing.
-pub(super) fn sight(call: &Call, summaries: &[ActionSummary]) -> Option<SeenRange> {
-    let mut reads = summaries.iter().filter(|summary| summary.on == On::Read && summary.is_shown());
-    let read = reads.next().filter(|_| reads.next().is_none() && !summaries.iter().any(is_edit))?;
-    let path = read.path.as_ref().filter(|_| call.outcome.failed != Some(true))?;
-    let stamp =
-        std::fs::metadata(path).ok().map(|metadata| (metadata.len(), metadata.modified().ok()));
-    Some(SeenRange {
-        place: State::hash((path, read.range)),
-        // Small enough for a reader that takes JSON's numbers as floating point.
-        content: xxh3_64_with_seed(call.text.as_ref()?.as_bytes(), State::hash(stamp).into()) >> 11,
-        pointed: false,
-    })
 }

@@ -6,18 +6,23 @@
 mod answers;
 mod facts;
 mod names;
+mod omissions;
 mod records;
 mod repeats;
 mod results;
+mod seen;
 mod workspace;
 
 use std::cell::{OnceCell, RefCell};
 
 use tg_base::Machine;
 use tg_judge::Call;
+use tg_policy::Omit;
 use tg_session::{Happening, Ledger, Memory, Record, State};
 
+use self::omissions::Shorter;
 pub use self::records::Answered;
+use self::seen::Comparison;
 pub use self::workspace::place_in_workspace;
 use crate::event::{ContextSize, Event};
 
@@ -30,6 +35,10 @@ pub struct Session<'s> {
     measured: OnceCell<Option<ContextSize>>,
     /// Where the result goes if it is cut.
     saved_at: OnceCell<Option<String>>,
+    /// The result's shorter forms, and what it was compared with to find them.
+    shorter: [OnceCell<Option<Shorter>>; Omit::ALL.len()],
+    beside_reads: OnceCell<Option<Comparison>>,
+    beside_last_run: OnceCell<Option<Comparison>>,
     call_hash: OnceCell<u32>,
     /// Every file that the agent has read or changed, and whether each was changed.
     touched: OnceCell<Option<Vec<(String, bool)>>>,
@@ -46,6 +55,9 @@ impl<'s> Session<'s> {
             ledger: OnceCell::new(),
             measured: OnceCell::new(),
             saved_at: OnceCell::new(),
+            shorter: Default::default(),
+            beside_reads: OnceCell::new(),
+            beside_last_run: OnceCell::new(),
             call_hash: OnceCell::new(),
             touched: OnceCell::new(),
             expected: RefCell::default(),

@@ -49,6 +49,8 @@ impl Session<'_> {
     pub fn record(&self, answered: Answered<'_>) {
         let Answered { evaluation, verdict, .. } = answered;
         let is_quiet = verdict.finding.is_none() && verdict.effects.is_empty();
+        let follow_edits = || self.follow_edits(&evaluation.summaries);
+        quietly(|| evaluation.summaries.iter().any(is_edit).then(follow_edits)?);
         if self.event.session.id.is_some()
             && !(is_quiet && self.call.event.is_call() && evaluation.summaries.is_empty())
         {
@@ -85,6 +87,9 @@ impl Session<'_> {
                 let is_due = |state: &State| {
                     state.estimated >= MAX_UNMEASURED_TOKENS
                         || state.calls.is_multiple_of(MEASURE_EVERY)
+                        // What was seen counts only while the context is known to hold it.
+                        || delivered.sight.is_some()
+                        || state.has_sights && state.is_prompted
                 };
                 all.extend(
                     self.with_state(is_due).filter(|it| *it).and_then(|_| self.measurement()),
@@ -153,14 +158,13 @@ impl Session<'_> {
     }
 
     fn delivery(&self, summaries: &[ActionSummary], delivered: Delivered) -> Delivery {
-        let Delivered { tokens, trimmed, masked, sight, .. } = delivered;
+        let Delivered { tokens, trimmed, masked, sight, is_insisted_on } = delivered;
         let is_back = |state: &State| {
             let mut looked_at = summaries
                 .iter()
                 .filter(|action| is_look(action))
                 .filter_map(|action| action.path.as_ref());
-            looked_at.any(|path| saved::holds(path) || state.has_withheld(path))
-                || sight.is_some_and(|sight| state.has_pointed(sight))
+            looked_at.any(|path| saved::holds(path) || state.has_withheld(path)) || is_insisted_on
         };
         let read = shown_reads(summaries).map(|(_, path)| (path, false));
         let edits = summaries.iter().filter(|action| is_edit(action));

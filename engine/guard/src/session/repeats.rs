@@ -1,7 +1,7 @@
 //! Keeps rules from repeating themselves, and gives the contract's rules their text.
 
 use tg_judge::{Finding, Verdict};
-use tg_policy::{Audience, Decision, EventKind, Once, Policy};
+use tg_policy::{Audience, Decision, EventKind, On, Once, Policy};
 use tg_session::contract::Contract;
 use tg_session::fingerprint;
 
@@ -49,7 +49,9 @@ impl Session<'_> {
         {
             Some(section) => format!("{} {section:?}", finding.rule),
             // Notices come several to a rule.
-            None if self.call.event == EventKind::SessionStart => finding.message(),
+            None if finding.action == On::SessionStart && finding.once != Some(Once::Crossing) => {
+                finding.message()
+            }
             None => finding.rule.clone(),
         };
         let is_due = |finding: &Finding| {
@@ -57,10 +59,8 @@ impl Session<'_> {
         };
         *finding = finding.take().filter(is_due);
         // The model never sees a refused prompt, so its notes wait for the next.
-        let stops =
-            |it: &Finding| it.decision == Decision::Deny || self.event.can.needs_approval(it);
-        let is_unheard = self.call.event == EventKind::Prompt && finding.iter().any(stops);
-        effects.retain(|effect| match effect.decision {
+        let is_unheard = self.call.event == EventKind::Prompt && self.event.can.turns_down(verdict);
+        verdict.effects.retain(|effect| match effect.decision {
             Decision::Note if is_unheard && effect.with.to != Some(Audience::User) => false,
             _ if effect.once.is_some() => is_due(effect),
             Decision::Note => {
@@ -74,7 +74,7 @@ impl Session<'_> {
             }
             _ => true,
         });
-        warnings.retain(|warning| memory.is_new(&format!("warning {warning}")));
+        verdict.warnings.retain(|warning| memory.is_new(&format!("warning {warning}")));
     }
 
     fn topic(&self, rule: &str, once: Option<Once>) -> String {

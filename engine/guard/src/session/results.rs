@@ -1,14 +1,16 @@
 //! Acts on the `mask` and `trim` rules that matched a result.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use tg_judge::{ActionSummary, Evaluation, Finding, Verdict};
 use tg_policy::compile::{quantity, reference};
-use tg_policy::{Decision, EventKind, On, Policy, Via};
-use tg_session::{SeenRange, saved};
+use tg_policy::{Decision, EventKind, Omit, On, Policy, Via};
+use tg_session::{Sight, saved};
 use tg_trim::{Profiles, excerpt};
 
-use super::facts::sight;
+use super::omissions::is_read_tool;
+use super::seen::Comparison;
 use super::{Session, names, quietly};
 use crate::outcome::Effect;
 
@@ -23,10 +25,12 @@ pub struct Delivered {
     /// The rule that shortened it, and the tokens that it had.
     pub(super) trimmed: Option<(String, u64)>,
     pub(super) masked: Option<String>,
-    pub(super) sight: Option<SeenRange>,
+    pub(super) sight: Option<Sight>,
+    /// Whether the agent has come back for lines that were left out.
+    pub(super) is_insisted_on: bool,
 }
 
-/// How to cut one result.
+/// How to shorten one result.
 struct Plan<'p> {
     rule: &'p Finding,
     /// How many characters stay.
@@ -37,6 +41,16 @@ struct Plan<'p> {
     most_bytes: Option<u32>,
     summaries: &'p [ActionSummary],
     policy: &'p Policy,
+}
+
+/// What one `trim` rule makes of a result.
+struct Trimmed<'t> {
+    rule: &'t Finding,
+    text: String,
+    /// The repeated lines that it lacks, or `None` if it lacks what the agent has never had.
+    repeats: Option<&'t [Range<usize>]>,
+    skipped: u64,
+    needs_copy: bool,
 }
 
 impl Session<'_> {
@@ -52,16 +66,10 @@ impl Session<'_> {
         let (policy, summaries) = (&*evaluation.policy, evaluation.summaries.as_slice());
         let (text, shown) =
             (self.call.text.as_deref().unwrap_or_default(), self.event.can.shown_bytes);
-        // What the harness cuts short has not been seen, so no pointer may lead to it.
-        let sight = quietly(|| sight(self.call, summaries)).filter(|_| shown.is_none());
         let start = shown.and_then(|most| text.get(..text.floor_char_boundary(most)));
         let tokens = tg_tokens::estimate(start.unwrap_or(text));
         let effects = verdict.effects.iter().filter(|_| self.call.outcome.is_replaceable);
         let mask = effects.clone().find(|effect| effect.decision == Decision::Mask);
-        let trims = effects.filter(|effect| effect.decision == Decision::Trim);
-        let trim = trims.map(|trim| (keep(trim, policy), trim)).min_by_key(|(keep, _)| *keep);
-        let whole =
-            Delivered { tokens, sight, masked: mask.map(|mask| mask.rule.clone()), trimmed: None };
         let shows_a_file =
             summaries.iter().any(|action| action.on == On::Read && action.is_shown());
         let has_strays = self.call.outcome.is_replaceable && shows_saved_results(text, summaries);
@@ -76,41 +84,82 @@ impl Session<'_> {
             masked
         };
 
-        if let Some((keep, rule)) = trim {
+        // What `omit` leaves was made from the text as it came, with any secrets.
+        let trims = effects.filter(|effect| effect.decision == Decision::Trim);
+        let trims = Vec::from_iter(trims.filter(|trim| trim.with.omit.is_none() || !is_changed));
+        let trimmed = quietly(|| {
+            trims.first()?;
             let text = if is_changed { masked(text).into() } else { Cow::Borrowed(text) };
             let most_bytes = self.event.host.max_replacement_bytes();
-            let plan = Plan { rule, keep, shown, most_bytes, summaries, policy };
-            if let Some(short) = quietly(|| self.cut(&text, &plan, sight)) {
-                let delivered = Delivered {
-                    trimmed: Some((rule.rule.clone(), tokens)),
-                    tokens: tg_tokens::estimate(&short),
-                    sight: sight
-                        .filter(|_| keep == 0)
-                        .map(|seen| SeenRange { pointed: true, ..seen }),
-                    ..whole
-                };
-                return (Some(Effect::ReplaceResult(short)), delivered);
+            let plan = |rule| Plan {
+                rule,
+                keep: keep(rule, policy),
+                shown,
+                most_bytes,
+                summaries,
+                policy,
+            };
+            let all = trims.iter().copied().filter_map(|rule| self.trim(&text, &plan(rule)));
+            let best = all.min_by_key(|trimmed| trimmed.text.len())?;
+            if best.needs_copy {
+                saved::write(self.saved_at()?, &text).ok()?;
             }
-        }
-        let replacement = is_changed.then(|| match self.event.parts.as_slice() {
-            [] => Effect::ReplaceResult(masked(text)),
-            parts => Effect::ReplaceParts(parts.iter().copied().map(masked).collect()),
+            Some(best)
         });
-        (replacement, whole)
+
+        // What is masked, or cut short by the harness, has not been seen.
+        let repeats = match &trimmed {
+            Some(trimmed) => trimmed.repeats,
+            None => shown.is_none().then_some(&[][..]),
+        };
+        let repeats = repeats.filter(|_| !is_changed);
+        let left = trimmed.as_ref().map_or(tokens, |it| tg_tokens::estimate(&it.text));
+        let pointed = repeats.is_some_and(|gaps| !gaps.is_empty());
+        let is_remembered = quietly(|| self.remember(repeats, left)).is_some();
+        let delivered = Delivered {
+            tokens: left,
+            trimmed: trimmed.as_ref().map(|trimmed| (trimmed.rule.rule.clone(), tokens)),
+            masked: mask.map(|mask| mask.rule.clone()),
+            sight: (is_remembered || pointed).then_some(Sight { pointed }),
+            is_insisted_on: self.compared_reads().is_some_and(Comparison::insists),
+        };
+        let replacement = match (trimmed, self.event.parts.as_slice()) {
+            (Some(Trimmed { text, skipped: 0, .. }), _) => Effect::ReplaceResult(text),
+            (Some(Trimmed { text, skipped, .. }), _) => Effect::ReplaceLines(text, skipped),
+            _ if !is_changed => return (None, delivered),
+            (None, []) => Effect::ReplaceResult(masked(text)),
+            (None, parts) => Effect::ReplaceParts(parts.iter().copied().map(masked).collect()),
+        };
+        (Some(replacement), delivered)
     }
 
-    /// The short form, if it is no longer than what the harness would show. The whole is saved
-    /// first, unless the agent has seen it already.
-    fn cut(&self, text: &str, plan: &Plan<'_>, sight: Option<SeenRange>) -> Option<String> {
-        let short = match plan.keep {
-            0 => Some(plan.rule.message()).filter(|message| plan.fits(message, text))?,
-            _ => plan.shorten(text)?,
+    /// The short form, if it is no longer than what the harness would show.
+    fn trim<'t>(&'t self, text: &str, plan: &Plan<'t>) -> Option<Trimmed<'t>> {
+        let (rule, message) = (plan.rule, plan.rule.message());
+        let cut = |text| Trimmed { rule, text, repeats: None, skipped: 0, needs_copy: true };
+        let trimmed = match (rule.with.omit, plan.keep) {
+            (Some(omit), _) => {
+                let shorter = self.without(omit, plan.summaries, plan.policy)?;
+                let is_open = !shorter.text.is_empty() && !shorter.text.ends_with('\n');
+                Trimmed {
+                    repeats: Some(&shorter.repeats),
+                    skipped: shorter.skipped,
+                    // A file can be read again, and shorter paths lack nothing.
+                    needs_copy: matches!(omit, Omit::Rerun | Omit::Progress)
+                        || self.saved_at.get().into_iter().flatten().any(|it| message.contains(it)),
+                    ..cut(
+                        [shorter.text.as_str(), if is_open { "\n" } else { "" }, &message].concat()
+                    )
+                }
+            }
+            (None, 0) => {
+                let repeats =
+                    self.compared_reads().filter(|it| it.is_whole()).map(Comparison::runs);
+                Trimmed { repeats, needs_copy: repeats.is_none(), ..cut(message) }
+            }
+            (None, _) => cut(plan.shorten(text)?),
         };
-        let was_seen = sight.and_then(|seen| self.with_state(|state| state.has_seen(seen)));
-        if plan.keep > 0 || was_seen != Some(true) {
-            saved::write(self.saved_at()?, text).ok()?;
-        }
-        Some(short)
+        plan.fits(&trimmed.text, text).then_some(trimmed)
     }
 }
 
@@ -133,7 +182,7 @@ impl Plan<'_> {
             .flatten()
             .map(|bound| bound.saturating_sub(message.len()))
             .fold(self.keep, usize::min);
-        let short = if by_tool && does(On::Read) && !does(On::Search) {
+        Some(if is_read_tool(self.summaries) {
             // Such a tool numbers the lines that it is given, so none may follow a gap.
             let start = text.get(..text.floor_char_boundary(room))?;
             format!("{}\n{message}", start.rsplit_once('\n').map_or(start, |(lines, _)| lines))
@@ -149,8 +198,7 @@ impl Plan<'_> {
             let kept = excerpt(text, room, !by_tool, &Profiles::of(self.policy));
             let named = names::find(&kept, &patterns);
             format!("{}\n{}{message}", kept.trim_end(), names::listed(all.difference(&named)))
-        };
-        Some(short).filter(|short| self.fits(short, text))
+        })
     }
 }
 

@@ -4,15 +4,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::shapes::{Many, Quantity};
-use crate::vocabulary::{Audience, Decision, On};
+use crate::vocabulary::{Audience, Decision, Omit, On};
 
 /// Parameters of a rule's decision. Each belongs to one kind of rule.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Parameters {
-    /// For `trim`, how many characters stay. Without it, only the message does.
+    /// For `trim`, how many characters stay. Without it or `omit`, only the message does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keep: Option<Quantity>,
+    /// For `trim`, what is left out. The rest stays, and `keep` does not count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub omit: Option<Omit>,
     /// For a `note`, who is told. Without it, the model is, or else the user.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub to: Option<Audience>,
@@ -66,6 +69,7 @@ impl Parameters {
         let scan = (on.contains(&On::Scan), "`on = \"scan\"`");
         let keys = [
             ("keep", self.keep.is_some(), trim),
+            ("omit", self.omit.is_some(), trim),
             ("to", self.to.is_some(), note),
             ("section", self.section.is_some(), note),
             ("history", self.history.is_some(), note),
