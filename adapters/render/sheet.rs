@@ -74,7 +74,7 @@ impl Section {
             @for block in &self.blocks {
                 @match block {
                     Block::Text(text) => p { (prose(text)) }
-                    Block::Item(name, text) => p { (parts::code(name)) ": " (prose(text)) }
+                    Block::Item(name, text) => p { b { (parts::code(name)) } ": " (prose(text)) }
                     Block::Code(code) => (parts::block(code)),
                     Block::Table(head, rows) => (html_table(head, rows)),
                 }

@@ -96,7 +96,7 @@ def plant(session: Session) -> dict[str, str]:
 
 
 def context(session: Session) -> Checks:
-    """One run, whose requests check `baseline` and whose transcript checks `probe`."""
+    """One run, whose requests check `baseline` and whose transcript checks `probe` and `tg cost`."""
     marks = plant(session)
     wire = session.client.wire = Metered(session.client.wire, session.client.wire.endpoint)
     run = session.play([shell("true"), shell("true")])
@@ -118,3 +118,7 @@ def context(session: Session) -> Checks:
     yield "probe's usage is what the model reported", usage == expected, (probe, expected)
     yield "probe's first prompt is what the model reported", logged["first_prompt_tokens"] == prompts[0], probe
     yield "the static context lacks only the user's words", 3 <= prompts[0] - (logged["static_tokens"] or 0) <= 9, probe
+
+    totals = json.loads(session.tg("cost", "--json").stdout)["totals"]
+    billed = [totals["input"] + totals["cache_read"] + totals["cache_write"], totals["cache_read"], totals["output"]]
+    yield "the totals of tg cost are what the model reported", billed == expected[1:], (totals, expected)

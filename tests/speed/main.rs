@@ -15,6 +15,7 @@
 )]
 
 mod audit;
+mod cost;
 mod distill;
 mod policies;
 mod probe;
@@ -262,6 +263,7 @@ fn main() {
         ("undo", undo::run),
         ("distill", distill::run),
         ("probe", probe::run),
+        ("cost", cost::run),
         ("audit", audit::run),
     ] {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {

@@ -21,12 +21,16 @@ pub fn arguments(program: &Path) -> Vec<&'static str> {
     }
 }
 
-fn install() -> Option<(PathBuf, String, String)> {
+/// Installs `package`, and gives the `node_modules` that holds it.
+pub fn from_npm(package: &str) -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rival");
     let mut npm = Command::new("npm");
     npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--silent", "--prefix"]);
-    npm.arg(&folder).arg(PACKAGE).status().ok()?.success().then_some(())?;
-    let package = folder.join("node_modules").join(PACKAGE);
+    npm.arg(&folder).arg(package).status().ok()?.success().then(|| folder.join("node_modules"))
+}
+
+fn install() -> Option<(PathBuf, String, String)> {
+    let package = from_npm(PACKAGE)?.join(PACKAGE);
     let manifest: Value =
         serde_json::from_slice(&std::fs::read(package.join("package.json")).ok()?).ok()?;
     let script = package.join(manifest["bin"][PACKAGE].as_str()?).to_str()?.to_owned();

@@ -39,7 +39,7 @@ fn headlines(view: &View) -> Markup {
     let (bill, totals, (saving, share)) = (view.bill, view.bill.totals, view.saving());
     let cached = totals.cache_read as f64 / totals.prompt().max(1) as f64;
     let tile = |label, value, detail, tone| Tile { label, value, detail, tone };
-    let basis = bill.cost.map_or("no price is known".to_owned(), |_| view.basis());
+    let basis = bill.cost.map_or("no price is known".to_owned(), |_| "at list prices".to_owned());
     tiles(&[
         tile("The bill", view.figure(bill.cost, totals.total()), basis, Tone::Plain),
         tile("Could be saved", saving, format!("{share} of the bill, estimated"), Tone::Good),

@@ -238,6 +238,8 @@ pub enum Lever {
     UnusedSkills,
     /// Shortening large instruction files.
     ShorterMemory,
+    /// Cutting the part of the fixed start that no transcript lists.
+    SmallerStart,
 }
 
 /// Whether `condition` holds, given each field's value as text.

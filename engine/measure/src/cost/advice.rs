@@ -39,9 +39,9 @@ pub struct Advice {
 pub(super) fn of(accounts: &[Account], whole: Amount, terms: &Terms) -> Vec<Advice> {
     let mut all = Vec::new();
     for account in accounts {
-        for (lever, amount, names) in
-            habits(account, whole, terms).into_iter().chain(fixed(account, terms))
-        {
+        let start = (Lever::SmallerStart, account.long_start, Vec::new());
+        let found = habits(account, whole, terms).into_iter().chain(fixed(account, terms));
+        for (lever, amount, names) in found.chain([start]) {
             if is_worthwhile(account, amount, whole, terms) {
                 all.extend(worded(account, (lever, amount, &names), whole, terms));
             }
@@ -122,6 +122,7 @@ fn worded(
     let tokens = match lever {
         Lever::CompactBeforePause => terms.settings.cost_pause_context_tokens,
         Lever::ShorterMemory => terms.settings.cost_memory_file_tokens,
+        Lever::SmallerStart => terms.settings.cost_start_tokens,
         _ => terms.settings.cost_compact_tokens,
     };
     let value = ((tokens + add) / per.unwrap_or(1.0) * 100.0).round() / 100.0;

@@ -70,6 +70,8 @@ pub(super) struct Account<'a> {
     pub projects: Rows,
     pub causes: IndexMap<(Kind, String), Tally>,
     pub saved: Saved,
+    /// What the unlisted part of the fixed start cost beyond its advised size.
+    pub long_start: Amount,
     pub used: Used,
     does: HashMap<String, Does>,
     /// What each project's files put at the start of a request.
@@ -78,9 +80,9 @@ pub(super) struct Account<'a> {
 
 impl<'a> Account<'a> {
     pub fn new(layout: &'a Layout) -> Self {
-        let (projects, causes, saved, used, does, starts) = Default::default();
+        let (projects, causes, saved, long_start, used, does, starts) = Default::default();
         let all = Row { name: layout.name.clone(), ..Row::default() };
-        Self { layout, all, projects, causes, saved, used, does, starts }
+        Self { layout, all, projects, causes, saved, long_start, used, does, starts }
     }
 
     /// Whether any session used the skill or the server. `None` for other causes.
@@ -239,6 +241,11 @@ impl Ledger<'_> {
         let mut one = Row { requests: is_billed.into(), tokens, ..Row::default() };
         for ((kind, number), size, amount) in charges {
             *one.causes.entry(kind.group()).or_default() += amount;
+            if kind == Kind::Harness && agent.is_none() {
+                // More than the same again may be a past that the transcript does not have.
+                let advised = terms.settings.cost_start_tokens;
+                account.long_start += amount * ((size - advised).min(advised).max(0.0) / size);
+            }
             if let Some((_, tally)) = causes.get_index_mut(number) {
                 tally.amount += amount;
                 tally.size = size;

@@ -60,6 +60,7 @@ struct Settings {
     cost_tokens_after_compacting: f64,
     cost_summary_tokens: f64,
     cost_memory_file_tokens: f64,
+    cost_start_tokens: f64,
     cost_advice_percent: f64,
     cost_advice_count: f64,
 }

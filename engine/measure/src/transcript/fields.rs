@@ -238,10 +238,11 @@ impl<'t> Json<'t> {
     pub fn bytes(self) -> usize {
         let (mut rest, mut size) = (self.0, self.0.len());
         while size > IMAGE_BYTES
+            && !self.0.starts_with(b"\"")
             && let Some((content, after)) =
                 memchr::memchr(b'"', rest).and_then(|quote| string(rest.get(quote + 1..)?))
         {
-            let start = content.get(..IMAGE_BYTES).filter(|_| !self.0.starts_with(b"\""));
+            let start = content.get(..IMAGE_BYTES);
             if start.is_some_and(|start| memchr::memchr2(b' ', b'\\', start).is_none()) {
                 size -= content.len() - IMAGE_BYTES;
             }

@@ -64,7 +64,8 @@ impl Summary {
     /// Why it was not read to its end, or why none of it could be, as a clause.
     pub fn damage(&self) -> Option<String> {
         let is_junk = !self.has_records && self.bad_lines > 0;
-        let junk = is_junk.then(|| "it is neither JSON Lines nor zstd".to_owned());
+        let junk =
+            is_junk.then(|| "it is neither JSON Lines, zstd nor a whole JSON document".to_owned());
         self.failure.as_ref().map(io::Error::to_string).or(junk)
     }
 }
