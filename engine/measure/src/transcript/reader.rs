@@ -76,6 +76,7 @@ impl<'r> Reader<'r> {
                 self.format.document.as_ref().and_then(|it| whole.first(it))
                 && may_hold_more
             {
+                self.is_recognised = true;
                 self.add(records, false);
             }
             text = rest.strip_prefix(b",").unwrap_or(rest).trim_ascii_start();
