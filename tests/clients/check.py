@@ -11,8 +11,9 @@ import harm
 import isolation
 import probe
 import routes
+import savings
 from breaker import breaker_loop, wrapped_runs
-from clients import CLIENTS, Client
+from clients import CLIENTS, Client, CodexCodeMode
 from routes import POLICY, USER_POLICY
 from session import Checks, Session, Transcript, install, shell
 from undo import undo
@@ -145,7 +146,9 @@ def results(session: Session) -> Checks:
         yield "a big result is cut, and keeps its error", len(built) < 10_000 and error in built, built
         yield "the whole can be read back", "compiled part 29" in back, back
     yield "a secret is masked", run.saw("using [REDACTED:aws-key]") and not run.saw(key), run.results[2]
-    yield "a repeated read is a pointer", "note 89" in first and "note 89" not in second, second
+    # A script may print nothing of what it reads.
+    if not isinstance(session.client, CodexCodeMode):
+        yield "a repeated read is a pointer", "note 89" in first and "note 89" not in second, second
     yield "an insistent repeat gets the text", "note 89" in third, third
     if session.client.harness != "opencode":
         yield "the model receives the contract", run.saw("lead with the result"), run.process
@@ -157,6 +160,7 @@ Scenarios = list[tuple[Callable[[Session], Checks], tuple[str, ...]]]
 SCENARIOS: Scenarios = [
     (guarded, tuple(CLIENTS)),
     (results, tuple(CLIENTS)),
+    (savings.shortened, ("claude", "codex", "codex-code")),
     (harm.whole_reads, tuple(CLIENTS)),
     (harm.written_back, tuple(CLIENTS)),
     (harm.masks, tuple(CLIENTS)),

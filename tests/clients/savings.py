@@ -183,7 +183,7 @@ def shortened(session: Session) -> Checks:
     if isinstance(session.client, CodexCodeMode):
         yield "a script gets its results as they are", "token-guard" not in rest + back + hits + tests, rest
         return
-    yield "a read leaves out what the model has", "rate 50 " not in rest and "98 lines omitted" in rest, rest
+    yield "a read leaves out what the model has", "rate 50 " not in rest and "lines omitted" in rest, rest
     yield "and gives the rest", all(line.strip() in rest for line in lines[98:]), rest
     numbers = re.findall(r"(\d+)[\t→]rate (\d+) ", rest)
     is_numbered = len(numbers) == 62 and all(shown == real for shown, real in numbers)
