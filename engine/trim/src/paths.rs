@@ -52,12 +52,16 @@ fn hit(line: &str) -> Option<Hit<'_>> {
     (is_path(path) && !rest.starts_with("//")).then_some(Hit { path, rest })
 }
 
-/// `path-13-text`, for one of the `known` paths, since a name may have such dashes too.
+/// `path-13-text`, for one of the `known` paths, since a name may have such dashes too. Some tools
+/// give the path in full here, and a relative one for the hit.
 fn context<'t>(line: &'t str, known: &HashSet<&str>) -> Option<Hit<'t>> {
     let word = line.split(char::is_whitespace).next()?;
     word.get(..word.floor_char_boundary(MAX_PATH_BYTES))?.match_indices('-').find_map(|(end, _)| {
         let (path, rest) = (line.get(..end)?, line.get(end + 1..)?);
-        (has_number(rest, '-') && known.contains(path)).then_some(Hit { path, rest })
+        let slashes = path.match_indices('/').filter(|_| path.starts_with('/'));
+        let mut forms = [path].into_iter().chain(slashes.filter_map(|(at, _)| path.get(at + 1..)));
+        let path = has_number(rest, '-').then(|| forms.find(|form| known.contains(form)))??;
+        Some(Hit { path, rest })
     })
 }
 

@@ -157,7 +157,7 @@ fn a_masked_read_is_masked_each_time() {
 fn nothing_points_at_what_the_context_may_have_lost() {
     let is_pointer = |counts: [u64; 3]| {
         let sandbox = Sandbox::new();
-        sandbox.write("a.txt", lines(100)).write("b.txt", lines(50));
+        sandbox.write("a.txt", lines(100)).write("b.txt", lines(60));
         let read = |(count, path): (u64, &str)| {
             let turn =
                 json!({ "type": "assistant", "message": { "usage": { "input_tokens": count } } });

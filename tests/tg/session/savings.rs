@@ -32,6 +32,10 @@ fn hits_are_grouped_under_their_file() {
     assert_eq!(body(&sandbox.shortened_in_codex("1", "rg -n sum src", &output)), expected);
     assert_eq!(sandbox.shortened_in_codex("exec-1", "rg -n sum", &output), "");
 
+    let full = each(20, |at| format!("/srv/app/{path}-{at}-text")) + path + ":21:sum\n";
+    let under_one = format!("{path}:\n{}21:sum\n", each(20, |at| format!("{at}-text")));
+    assert_eq!(body(&sandbox.shortened("rg -n -B20 sum", &full)), under_one);
+
     let plain = sandbox.shortened("grep -r sum src", &each(20, |at| format!("{path}:sum {at}")));
     assert_eq!(body(&plain), format!("{path}:\n{}", each(20, |at| format!("  sum {at}"))));
 }
