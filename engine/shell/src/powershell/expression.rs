@@ -54,15 +54,21 @@ impl Value {
     }
 }
 
+/// Whether `token` is a number, with any type or unit after it. `7z` is a program.
+fn is_number(token: &str) -> bool {
+    let token = token.to_ascii_lowercase();
+    if let Some(digits) = token.strip_prefix("0x").or_else(|| token.strip_prefix("0b")) {
+        return u64::from_str_radix(digits.trim_end_matches(['l', 'u']), 16).is_ok();
+    }
+    let digits = token.trim_end_matches(|c| "kmgtpbdlusyn".contains(c));
+    digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') && digits.parse::<f64>().is_ok()
+}
+
 impl<'a> Parser<'a> {
     pub(super) fn starts_expression(&self) -> bool {
         let token = leading(self.scan.nearby(), |c| is_name(c) || ".\\:".contains(c));
-        let digits = token.trim_end_matches(|c| "kmgtbKMGTB".contains(c));
-        let is_number = token.starts_with("0x")
-            || (digits.starts_with(|c: char| c.is_ascii_digit())
-                && digits.chars().all(|c| c.is_ascii_digit() || c == '.'))
-            || token.split_once("..").is_some_and(|(from, _)| from.parse::<u64>().is_ok());
-        is_number || self.scan.peek().is_some_and(|c| "$([{@!,+-".contains(c) || is_quote(c))
+        is_number(token.split_once("..").map_or(token, |(from, _)| from))
+            || self.scan.peek().is_some_and(|c| "$([{@!,+".contains(c) || is_dash(c) || is_quote(c))
     }
 
     /// Operands and the operators between them. In a call's arguments a comma is none.
@@ -70,6 +76,8 @@ impl<'a> Parser<'a> {
         let mut value = self.list(commas);
         loop {
             self.blanks();
+            // The last part of `a ? b : c` may start a line, as a loop's `:label` does.
+            self.further_on(|parser| parser.scan.sees(": "));
             let Some(operator) = self.operator() else { return value };
             self.blank_lines();
             let (mut left, right) = (value.into_words(), self.list(commas).into_words());
@@ -108,12 +116,14 @@ impl<'a> Parser<'a> {
     }
 
     fn unary(&mut self) -> Value {
-        let mut computed = false;
+        let (mut computed, mut attributes) = (false, Vec::new());
         let value = loop {
             let start = self.scan.at;
             if self.scan.eat_if(|c| is_dash(c) || "!+".contains(c)).is_some() {
                 self.scan.take_while(char::is_alphabetic);
                 computed = true;
+            } else if let Some(arguments) = self.attribute() {
+                attributes.extend(arguments);
             } else if let Some(name) = self.type_name() {
                 // Without `::` it is a cast, which leaves the value as it is.
                 if self.scan.sees("::") {
@@ -121,7 +131,9 @@ impl<'a> Parser<'a> {
                 }
             } else if !self.scan.eat(",") {
                 break self.operand().unwrap_or_else(|| {
-                    let has_number = self.scan.peek().is_some_and(is_name);
+                    let is_fraction = self.scan.second().is_some_and(|c| c.is_ascii_digit());
+                    let has_number =
+                        self.scan.peek().is_some_and(|c| is_name(c) || c == '.' && is_fraction);
                     Value::one(if has_number {
                         quoted(self.scan.take_number())
                     } else {
@@ -134,7 +146,22 @@ impl<'a> Parser<'a> {
         computed |= self.scan.eat("++") || self.scan.eat("--");
         self.blanks();
         self.scan.count(1);
-        if computed { Value::one(opaque(value.into_words())) } else { value }
+        if computed || !attributes.is_empty() {
+            return Value::one(opaque(attributes.into_iter().chain(value.into_words())));
+        }
+        value
+    }
+
+    /// `[Name(…)]`. It gives the arguments that are more than text, such as a block that is run.
+    fn attribute(&mut self) -> Option<Vec<Word>> {
+        let name = leading(self.scan.nearby().strip_prefix('[')?, |c| is_name(c) || c == '.');
+        self.scan.eat(&format!("[{name}(")).then_some(())?;
+        let arguments = self.enclosed("]", |parser| {
+            let items = parser.enclosed(")", Self::items);
+            parser.blank_lines();
+            items
+        });
+        Some(arguments.into_iter().flatten().filter(|word| literal(word).is_none()).collect())
     }
 
     /// `[Name]`, or an attribute with its arguments.
@@ -180,7 +207,7 @@ impl<'a> Parser<'a> {
         let mut indexes: Option<Vec<Word>> = None;
         loop {
             let from = self.scan.at;
-            if self.scan.eat("[") {
+            if self.scan.eat("[") || self.scan.eat("?[") {
                 let index = self.enclosed("]", Self::items);
                 indexes.get_or_insert_default().extend(index.into_iter().flatten());
                 continue;

@@ -39,7 +39,14 @@ impl Parser<'_> {
         if ["return", "throw"].iter().any(|word| self.scan.eat_keyword(word, continues_name)) {
             self.blanks();
         }
-        if !self.scan.peek().is_some_and(|c| c.is_ascii_alphabetic()) {
+        // `exit` stays a command, unless its code is what another command gives.
+        self.further_on(|parser| {
+            parser.scan.eat_keyword("exit", continues_name) && {
+                parser.blanks();
+                parser.scan.peek().is_some_and(char::is_alphabetic)
+            }
+        });
+        if !self.scan.peek().is_some_and(|c| c.is_ascii_alphabetic() || c == '[') {
             return None;
         }
         let blocks = ["begin", "process", "end", "clean", "dynamicparam", "trap"];
@@ -63,12 +70,34 @@ impl Parser<'_> {
             self.parameters()
         } else if self.keyword("function", "") || self.keyword("filter", "") {
             self.function()
+        } else if self.declaration("data") {
+            CommandKind::Group(self.block())
+        } else if self.declaration("class") || self.declaration("enum") {
+            self.members_of_type()
         } else if blocks.iter().any(|name| self.keyword(name, "{[")) {
             self.skip_types();
             CommandKind::Group(self.block())
         } else {
             return None;
         })
+    }
+
+    /// Takes `keyword` and the names after it, only if a block follows.
+    fn declaration(&mut self, keyword: &str) -> bool {
+        self.further_on(|parser| {
+            parser.skip_types();
+            parser.scan.eat_keyword(keyword, continues_name) && {
+                parser.scan.take_while(|c| continues_name(c) || " ,[]".contains(c));
+                parser.blank_lines();
+                parser.scan.sees("{")
+            }
+        })
+    }
+
+    /// The members' names are no commands. Their values and bodies are taken to run.
+    fn members_of_type(&mut self) -> CommandKind {
+        self.scan.eat("{");
+        CommandKind::Test(self.enclosed("}", Self::items).into_iter().flatten().collect())
     }
 
     fn choice(&mut self) -> CommandKind {

@@ -28,6 +28,8 @@ fn commands_and_words() {
                 "ls | ? ?($(=?(${_~}))) | % ?($(rm ${_}))",
             ),
             ("cmd --% /c rd \"a b\" %Temp%;", "cmd /c rd 'a b' ${TEMP};"),
+            ("rm -Path: a -Path:C: b `u{2e}env ${c`}}", "rm -Path:a -Path:C: b .env ${c`}}"),
+            ("0xtool a; 1e3; exit rm b", "0xtool a; =1e3; rm b"),
             ("git show stash@{0}", "git show stash@ ?($(=0))"),
         ],
     );
@@ -77,6 +79,8 @@ fn keywords() {
                 "function Go { param([Alias('a]')]\n[int]$n = 1) return rm x }",
                 "fn Go {[?() ${n} 1]; rm x}",
             ),
+            ("enum E { rm; b }; data D { c }", "[rm ?() b]; {c}"),
+            ("class A { [void] B() { rm c } }", "[B ?($(rm c))]"),
             ("$x = if (a) { 1 }", "x=$(if (a) {=1})"),
         ],
     );

@@ -81,6 +81,7 @@ impl Parser<'_> {
         }
         // `--format=a,b` can only be meant for a native program, which gets it whole.
         let keeps_commas = is_parameter && self.scan.sees("-");
+        let mut awaits_value = is_parameter;
         while let Some(c) = self.scan.peek() {
             let redirects = c == '>' && self.scan.since(start).starts_with('$');
             if (ends_argument(c) && !(c == ',' && keeps_commas))
@@ -95,6 +96,10 @@ impl Parser<'_> {
                 None => self.expanding_piece(&mut word),
             }
             if c == ':' && is_parameter && !keeps_commas {
+                // `-Path: a` is `-Path:a`, but the second colon of `-Path:C: a` ends a value.
+                if std::mem::take(&mut awaits_value) {
+                    self.scan.take_while(|c| c == ' ');
+                }
                 join(&mut word, self.operand().map(Value::into_word).unwrap_or_default());
             }
         }
@@ -130,16 +135,29 @@ impl Parser<'_> {
         } else if let Some(value) = self.variable() {
             join(word, value);
         } else if self.scan.eat("`") {
-            let escaped = self.scan.bump().map(|c| match c {
-                'n' => '\n',
-                'r' => '\r',
-                't' => '\t',
-                other => other,
-            });
-            push_char(word, escaped.unwrap_or('`'));
+            push_char(word, self.escaped().unwrap_or('`'));
         } else if let Some(c) = self.scan.bump() {
             push_char(word, c);
         }
+    }
+
+    /// What the text after a backtick stands for.
+    fn escaped(&mut self) -> Option<char> {
+        if self.scan.eat("u{") {
+            let digits = self.enclosed("}", |it| it.scan.take_while(|c| c.is_ascii_hexdigit()));
+            return char::from_u32(u32::from_str_radix(digits, 16).ok()?);
+        }
+        self.scan.bump().map(|c| match c {
+            'a' => '\x07',
+            'b' => '\x08',
+            'e' => '\x1b',
+            'f' => '\x0c',
+            'n' => '\n',
+            'r' => '\r',
+            't' => '\t',
+            'v' => '\x0b',
+            other => other,
+        })
     }
 
     pub(super) fn string(&mut self) -> Option<Word> {
@@ -196,7 +214,13 @@ impl Parser<'_> {
     pub(super) fn variable_name(&mut self) -> String {
         let start = self.scan.at;
         let written = if self.scan.eat("{") {
-            self.enclosed("}", |parser| parser.scan.take_while(|c| c != '}'))
+            self.enclosed("}", |parser| {
+                let start = parser.scan.at;
+                while let Some(c) = parser.scan.eat_if(|c| c != '}') {
+                    parser.scan.eat_if(|_| c == '`');
+                }
+                parser.scan.since(start)
+            })
         } else {
             if self.scan.take_while(is_name).is_empty() {
                 self.scan.eat_if(|c| "?$^".contains(c));

@@ -1,4 +1,4 @@
-//! The bash parser and brace expansion, through the crate's public interface.
+//! The bash and PowerShell parsers and brace expansion, through the crate's public interface.
 #![allow(
     clippy::disallowed_methods,
     reason = "a test makes its own files and starts its own programs"
@@ -9,5 +9,6 @@ mod braces;
 mod differential;
 mod generator;
 mod limits;
+mod powershell;
 mod render;
 mod trees;

@@ -8,21 +8,27 @@ use tg_shell::ast::{
     Word,
 };
 
-/// Renders trees, and notes on the way each program whose name is plain text.
+/// Renders trees, and notes on the way each command whose program is plain text.
 #[derive(Default)]
 pub struct Renderer {
-    pub programs: Vec<String>,
+    /// The words of each, with `None` for one that is not plain text.
+    commands: Vec<Vec<Option<String>>>,
 }
 
 pub fn tree(script: &Script) -> String {
     Renderer::default().script(script)
 }
 
-/// The programs of `script`, each before those in its own words.
-pub fn programs(script: &Script) -> Vec<String> {
+/// The commands of `script`, each before those in its own words.
+pub fn commands(script: &Script) -> Vec<Vec<Option<String>>> {
     let mut renderer = Renderer::default();
     renderer.script(script);
-    renderer.programs
+    renderer.commands
+}
+
+/// Their programs.
+pub fn programs(script: &Script) -> Vec<String> {
+    commands(script).into_iter().filter_map(|words| words.into_iter().next()?).collect()
 }
 
 /// The text of a word without expansions.
@@ -57,7 +63,9 @@ impl Renderer {
         let kind = match &command.kind {
             CommandKind::Simple(simple) => {
                 let assignments = self.each(&simple.assignments, "", Self::assignment);
-                self.programs.extend(simple.words.first().and_then(literal));
+                if simple.words.first().and_then(literal).is_some() {
+                    self.commands.push(simple.words.iter().map(literal).collect());
+                }
                 format!("[{}]", (assignments + &self.words(&simple.words)).trim_end())
             }
             CommandKind::Group(script) => format!("{{{}}}", self.script(script)),
