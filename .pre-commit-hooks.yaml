@@ -1,9 +1,9 @@
 # A file is only right together with its layers, so both hooks lint the whole project.
 - id: tg-policy-lint
   name: token-guard policy lint
-  description: Lint token-guard policies and run their examples, building tg from source
-  entry: tg policy lint
-  language: rust
+  description: Lint token-guard policies and run their examples, with a tg that is downloaded once
+  entry: packaging/tg policy lint
+  language: script
   files: (^|/)(\.token-guard/|policy\.(toml|ya?ml)$)
   pass_filenames: false
 - id: tg-policy-lint-installed

@@ -22,12 +22,14 @@ inputs:
 runs:
   using: composite
   steps:
-    - name: Build tg, unless it is on the PATH
+    - name: Fetch tg, unless it is on the PATH
       shell: bash
+      env:
+        TG_RELEASE_SOURCE: ${{ github.server_url }}/${{ github.action_repository || github.repository }}
       run: |
         if ! command -v tg >/dev/null; then
-          cargo install --locked --quiet --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/token-guard"
-          echo "$RUNNER_TEMP/token-guard/bin" >>"$GITHUB_PATH"
+          "$GITHUB_ACTION_PATH/packaging/tg" --version
+          echo "$GITHUB_ACTION_PATH/target/fetched/bin" >>"$GITHUB_PATH"
         fi
     - name: Lint
       shell: bash

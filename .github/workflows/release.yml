@@ -1,4 +1,4 @@
-# A tag such as v1.2.3 makes a draft release, with an archive for each system and their checksums.
+# A tag such as v1.2.3 makes a draft release that holds every package. It publishes to no registry.
 name: Release
 on:
   push:
@@ -9,6 +9,10 @@ permissions:
 
 env:
   RUSTUP_TOOLCHAIN: "1.95"
+  # Where the installers download from, and what `tg version --check` asks.
+  TG_RELEASE_SOURCE: ${{ github.server_url }}/${{ github.repository }}
+  # The version is that of dist-workspace.toml.
+  DIST_INSTALLER: https://github.com/axodotdev/cargo-dist/releases/download/v0.33.0/cargo-dist-installer.sh
 
 defaults:
   run:
@@ -26,50 +30,49 @@ jobs:
         with:
           fetch-depth: 0 # cargo cannot install from a shallow clone
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: curl -fsSL "$DIST_INSTALLER" | sh
       - run: tests/install/run
+      - run: tests/install/packages
 
-  build:
+  native:
     strategy:
       fail-fast: false
       # Each is built on its own kind of machine, since tg links statically only there.
       matrix:
-        include:
-          - { runner: ubuntu-24.04, program: tg }
-          - { runner: ubuntu-24.04-arm, program: tg }
-          - { runner: macos-15, program: tg }
-          - { runner: macos-15-intel, program: tg }
-          - { runner: windows-2025, program: tg.exe }
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
-    env:
-      TG: target/release/${{ matrix.program }}
-      # What `tg version --check` asks.
-      TG_RELEASE_SOURCE: ${{ github.server_url }}/${{ github.repository }}
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo build --release --locked
-      - name: Check that the tag is the version
-        run: diff <("$TG" --version) <(echo "tg ${GITHUB_REF_NAME#v}")
-      - run: tests/install/smoke "$TG"
-      - run: .ci/archive "$TG" dist
+      - run: curl -fsSL "$DIST_INSTALLER" | sh
+      - run: pipx install "$(grep maturin tests/install/requirements.txt)"
+      - run: packaging/build native
+      - name: Check that the tag is the version, and that tg does its job
+        run: |
+          folder=target/$(rustc --print host-tuple)/dist
+          diff <("$folder/tg" --version) <(echo "tg ${GITHUB_REF_NAME#v}")
+          tests/install/smoke "$folder/tg"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
-          path: dist
+          path: target/distrib/*.*
           if-no-files-found: error
 
-  publish:
-    needs: [ci, install, build]
+  draft:
+    needs: [ci, install, native]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: curl -fsSL "$DIST_INSTALLER" | sh
       - uses: actions/download-artifact@v4
         with:
+          path: target/distrib
           merge-multiple: true
-      - run: sha256sum token-guard-* >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes token-guard-* SHA256SUMS
+      - run: packaging/build shared
+      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes target/distrib/{token?guard*.*,SHA256SUMS}
         env:
-          GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}
