@@ -23,7 +23,8 @@ pub fn does(harness: &str, name: &str, machine: &Machine) -> Does {
         ("write", row.write.is_some() || row.patch.is_some()),
         ("list", row.list.is_some()),
         ("search", row.search.is_some()),
-        ("fetch", row.fetch.is_some()),
+        ("fetch", row.fetch.is_some() || row.web_search.is_some()),
+        ("agent", row.agent.is_some()),
     ];
     actions.into_iter().find(|(_, does)| *does).map_or(Does::Unknown, |(it, _)| Does::Action(it))
 }
