@@ -36,7 +36,8 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
         found.push(Ailment::problem("not-installed", "tg", message, cure));
     }
     found.extend(mcp::registration(&setup).ailments);
-    found.extend(in_force::read(&setup).ailments);
+    let policy = in_force::read(&setup);
+    found.extend(policy.ailments);
     found.extend(health::of_machine(&setup));
     found.sort_by_key(|it| it.severity);
     let problems = found.iter().filter(|it| it.severity == Severity::Problem).count();
@@ -44,7 +45,10 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
         harnesses.iter().filter(|it| it.guarded && it.present).map(|it| &*it.name).collect();
     guarded.extend(is_in_git.then_some(crate::protocol::git::NAME));
     if arguments.json {
-        output::json(&json!({ "ok": problems == 0, "guarded": guarded, "findings": found }))?;
+        output::json(&json!({
+            "ok": problems == 0, "guarded": guarded, "policy_version": policy.version,
+            "findings": found,
+        }))?;
     } else {
         let guarded = if guarded.is_empty() { "none".to_owned() } else { guarded.join(", ") };
         let count = match problems {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tg_base::paths;
-use tg_guard::{Event, Guard, Request};
+use tg_guard::{Event, Guard, Request, ShedLocks};
 use tg_policy::compile::compile;
 use tg_policy::compiled::LayerInfo;
 use tg_policy::layers::Stack;
@@ -18,6 +18,8 @@ use crate::render::page::figures::counted;
 
 #[derive(Serialize)]
 pub struct InForce {
+    /// The version that the log gives it.
+    pub version: String,
     /// The top-level mode, as the last layer that sets it has it.
     pub mode: Mode,
     /// Where that is written, unless it is the default.
@@ -77,6 +79,14 @@ pub fn read(setup: &Setup) -> InForce {
         let message = format!("Part of the policy is not in force: {problem}.");
         ailments.push(Ailment::problem("broken-policy", "policy", message, cure));
     }
+    for stale in root.provenance.stale() {
+        let cure = "Have its owner run `tg policy update`, or deliver the file again.";
+        let message = format!("The policy is stale: {stale}.");
+        ailments.push(Ailment::problem("stale-policy", "policy", message, cure));
+    }
+    if let Some(shed) = ShedLocks::find(&policy, &setup.cwd, BUILTIN, setup.machine) {
+        ailments.push(Ailment::problem("shed-locks", "policy", shed.to_string(), shed.cure()));
+    }
     if !overview.waiting.is_empty() {
         let changes = counted(overview.waiting.len(), "change");
         let message =
@@ -102,11 +112,22 @@ pub fn read(setup: &Setup) -> InForce {
     }
     let (layers, waiting) = (overview.layers, overview.waiting);
     let (on_error, is_whole) = (root.on_error, root.unavailable.is_empty());
+    let version = root.provenance.version.clone();
     let stops_everything = stops_everything(setup, policy);
     if let Some(refusal) = stops_everything.as_ref().filter(|_| is_whole) {
         let message = format!("Even ordinary calls are stopped: {refusal}");
         let cure = "Narrow that rule. `tg policy explain --shell true` shows where it is written.";
         ailments.push(Ailment::problem("stops-everything", "policy", message, cure));
     }
-    InForce { mode, mode_origin, on_error, rules, layers, waiting, stops_everything, ailments }
+    InForce {
+        version,
+        mode,
+        mode_origin,
+        on_error,
+        rules,
+        layers,
+        waiting,
+        stops_everything,
+        ailments,
+    }
 }

@@ -5,11 +5,12 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use tg_base::Machine;
-use tg_policy::{Decision, On};
-use tg_session::log::{Entry, Match, Status};
+use tg_policy::On;
+use tg_session::log::{Attribution, Entry, Match, Opening, Status};
 
 /// A collector's file receiver cuts a line at 1 MiB. One more record always fits in the rest.
 const FULL_AT_BYTES: usize = 512 << 10;
@@ -40,7 +41,15 @@ impl Batch {
 
     /// Adds one match, and gives the request if that fills it.
     pub fn add(&mut self, entry: &Entry, found: &Match) -> Option<String> {
-        let record = record(entry, found);
+        self.push(decision(entry, found))
+    }
+
+    /// The same for a session's record.
+    pub fn add_opening(&mut self, opening: &Opening) -> Option<String> {
+        self.push(session(opening))
+    }
+
+    fn push(&mut self, record: Value) -> Option<String> {
         self.bytes += record.to_string().len();
         self.records.push(record);
         (self.bytes >= FULL_AT_BYTES).then(|| self.take())?
@@ -57,11 +66,7 @@ impl Batch {
     }
 }
 
-fn record(entry: &Entry, found: &Match) -> Value {
-    let (number, severity) = match (found.status, found.decision) {
-        (Status::Enforced, Decision::Deny | Decision::Ask) => (13, "WARN"),
-        _ => (9, "INFO"),
-    };
+fn decision(entry: &Entry, found: &Match) -> Value {
     let (decision, action) = (found.decision.to_string(), found.action.to_string());
     let event = entry.event.on().map(On::word);
     let texts = [
@@ -79,20 +84,67 @@ fn record(entry: &Entry, found: &Match) -> Value {
         ("token_guard.project", entry.project.as_deref()),
         ("session.id", entry.session.as_deref()),
     ];
-    let attributes = texts.iter().filter_map(|(key, text)| Some(attribute(key, (*text)?)));
-    // Zero stands for an unknown time, and 64-bit numbers are written as text.
-    let time = entry.timestamp().and_then(|time| u64::try_from(time.as_nanosecond()).ok());
-    let time = time.unwrap_or(0).to_string();
+    let is_stop = found.status == Status::Enforced && found.decision.refuses();
     let body = format!("{} {}: {action} {}", found.outcome(), found.rule, found.subject);
+    let attributes = attributes(&texts, &entry.by);
+    record("token_guard.decision", entry.timestamp(), is_stop, &body, attributes)
+}
+
+fn session(opening: &Opening) -> Value {
+    let texts = [
+        ("token_guard.harness", Some(opening.harness.as_str())),
+        ("token_guard.cwd", Some(&opening.cwd)),
+        ("token_guard.project", opening.project.as_deref()),
+        ("session.id", opening.session.as_deref()),
+    ];
+    let mut attributes = attributes(&texts, &opening.by);
+    let count = json!({ "intValue": opening.rules_enforced.to_string() });
+    attributes.push(json!({ "key": "token_guard.rules_enforced", "value": count }));
+    attributes.extend(list("token_guard.stale", &opening.stale));
+    attributes.extend(list("token_guard.shed_locks", &opening.shed_locks));
+    let concerns = opening.concerns();
+    let body = if concerns.is_empty() { "guarded".to_owned() } else { concerns.join("; ") };
+    let (time, body) = (opening.timestamp(), format!("session: {body}"));
+    record("token_guard.session", time, !concerns.is_empty(), &body, attributes)
+}
+
+fn record(
+    name: &str,
+    time: Option<Timestamp>,
+    is_warning: bool,
+    body: &str,
+    attributes: Vec<Value>,
+) -> Value {
+    let (number, severity) = if is_warning { (13, "WARN") } else { (9, "INFO") };
+    // Zero stands for an unknown time, and 64-bit numbers are written as text.
+    let time = time.and_then(|time| u64::try_from(time.as_nanosecond()).ok());
+    let time = time.unwrap_or(0).to_string();
     json!({
         "timeUnixNano": time,
         "observedTimeUnixNano": time,
         "severityNumber": number,
         "severityText": severity,
-        "eventName": "token_guard.decision",
+        "eventName": name,
         "body": { "stringValue": body },
-        "attributes": Vec::from_iter(attributes),
+        "attributes": attributes,
     })
+}
+
+/// Those of `texts` that have a value, and whose the record is.
+fn attributes(texts: &[(&str, Option<&str>)], by: &Attribution) -> Vec<Value> {
+    let whose = [
+        ("token_guard.user", by.user.as_deref()),
+        ("token_guard.remote", by.remote.as_deref()),
+        ("token_guard.policy_version", by.policy_version.as_deref()),
+    ];
+    let given = texts.iter().chain(&whose).filter_map(|(key, text)| Some(attribute(key, (*text)?)));
+    given.chain(list("token_guard.policy_sources", &by.policy_sources)).collect()
+}
+
+fn list(key: &str, texts: &[String]) -> Option<Value> {
+    let values = Vec::from_iter(texts.iter().map(|text| json!({ "stringValue": text })));
+    let value = json!({ "arrayValue": { "values": values } });
+    (!texts.is_empty()).then(|| json!({ "key": key, "value": value }))
 }
 
 fn attribute(key: &str, text: &str) -> Value {

@@ -176,7 +176,7 @@ fn both_formats_give_the_same_verdicts() {
 }
 
 #[test]
-fn rules_that_can_never_match_are_warned_of() {
+fn rules_that_can_never_match_are_reported() {
     for (body, place) in [
         ("on = 'read'\nwhen.file.bytes = { over = 10, under = 11 }", "bytes"),
         ("on = 'run'\nwhen.program = []", "program"),

@@ -224,7 +224,8 @@ fn an_export_has_a_record_for_each_match_in_requests_that_a_collector_reads_whol
     let logs = Vec::from_iter(requests.map(|request| request["resourceLogs"][0].clone()));
     let records = logs.iter().flat_map(|it| it["scopeLogs"][0]["logRecords"].as_array().unwrap());
     let records = Vec::from_iter(records);
-    assert_eq!(records.len(), 1200);
+    assert_eq!(records.len(), 1200 + 1);
+    assert_eq!(records[1200]["eventName"], "token_guard.session");
 
     let text = |of: &Value, key: &str| {
         let mut attributes = of["attributes"].as_array().unwrap().iter();

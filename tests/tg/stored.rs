@@ -53,6 +53,18 @@ fn the_decision_log() {
 }
 
 #[test]
+fn the_log_with_its_users_and_the_records_of_sessions() {
+    let sandbox = Sandbox::new();
+    for (name, more) in [("decisions.jsonl", None), ("sessions.jsonl", Some("--sessions"))] {
+        let log = stored_in(4, &sandbox, name);
+        let export = Vec::from_iter(["log", "export", "--format=jsonl"].into_iter().chain(more));
+        let run = sandbox.write(&format!("{STATE}/log/{name}"), &log).tg(&export);
+        assert_eq!(lines(&run.stdout), lines(&log));
+    }
+    assert!(sandbox.tg(&["log", "--sessions"]).stdout.contains("no-manual-deploy is missing"));
+}
+
+#[test]
 fn the_lock_and_the_copy_that_it_pins() {
     let sandbox = Sandbox::new();
     let lock = stored(&sandbox, "policy.lock");

@@ -2,7 +2,8 @@
 
 use tg_base::Machine;
 use tg_session::log::follow::Follower;
-use tg_session::log::{Entry, store};
+use tg_session::log::store::{self, Logged};
+use tg_session::log::{Entry, Opening};
 
 use super::{Selection, keep_following, warn_of_damage};
 use crate::cli::Exit;
@@ -25,33 +26,52 @@ pub struct Arguments {
     selection: Selection,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
-    /// OpenTelemetry log records, one OTLP/JSON request a line
+    /// OpenTelemetry log records of sessions and decisions, one OTLP/JSON request a line
     Otlp,
     /// The log's own entries, one a line
     Jsonl,
 }
 
 pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
-    let filter = arguments.selection.filter()?;
-    let mut batch = Batch::new(machine);
-    let mut follower = arguments.selection.follow.then(Follower::default);
+    let (selection, is_otlp) = (&arguments.selection, arguments.format == Format::Otlp);
+    let (filter, mut batch) = (selection.filter()?, Batch::new(machine));
+    let [mut sessions, mut entries] = [(); 2].map(|()| selection.follow.then(Follower::default));
     let mut export = || {
-        let visit = |entry: Entry| match arguments.format {
-            Format::Otlp => (filter.matches(&entry))
-                .filter_map(|found| batch.add(&entry, found))
-                .for_each(output::json_line),
-            Format::Jsonl if filter.wants(&entry) => output::json_line(entry.line()),
-            Format::Jsonl => {}
-        };
-        warn_of_damage(match &mut follower {
-            Some(follower) => follower.poll(machine, visit)?,
-            None => store::read(machine, visit)?,
-        });
+        if !selection.sessions {
+            read(&mut entries, machine, |entry: Entry| match arguments.format {
+                Format::Otlp => (filter.matches(&entry))
+                    .filter_map(|found| batch.add(&entry, found))
+                    .for_each(output::json_line),
+                Format::Jsonl if filter.wants(&entry) => output::json_line(entry.line()),
+                Format::Jsonl => {}
+            })?;
+        }
+        // An OTLP record names its kind, so both kinds can share a stream.
+        if is_otlp || selection.sessions {
+            read(&mut sessions, machine, |opening: Opening| match arguments.format {
+                _ if !filter.wants_opening(&opening) => {}
+                Format::Otlp => batch.add_opening(&opening).into_iter().for_each(output::json_line),
+                Format::Jsonl => output::json_line(opening.line()),
+            })?;
+        }
         batch.take().inspect(|request| output::json_line(request));
         Ok(())
     };
     export()?;
-    if arguments.selection.follow { keep_following(export) } else { Ok(Exit::Done) }
+    if selection.follow { keep_following(export) } else { Ok(Exit::Done) }
+}
+
+/// Gives `visit` the lines that are new to `follower`, or without one all of them.
+fn read<T: Logged>(
+    follower: &mut Option<Follower>,
+    machine: &Machine,
+    visit: impl FnMut(T),
+) -> Result<(), store::Error> {
+    warn_of_damage(match follower {
+        Some(follower) => follower.poll(machine, visit)?,
+        None => store::read_each(machine, visit)?,
+    });
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! `tg log`.
 
 mod export;
+mod sessions;
 
 use std::collections::VecDeque;
 use std::io::Write;
@@ -24,6 +25,7 @@ Examples:
   tg log --decision deny --since 7d --project .
   tg log --rule RULE --limit 100 --json
   tg log --follow
+  tg log --sessions
   tg log export --format otlp";
 const SUBJECT_WIDTH: usize = 100;
 /// The least room for a rule's id when later ones are not known yet.
@@ -74,6 +76,9 @@ struct Selection {
     /// Only entries this recent: an age such as 12h or 7d, or a date or time in UTC
     #[arg(long, value_name = "WHEN", value_parser = filter::since)]
     since: Option<Timestamp>,
+    /// The record that each session leaves, in place of the entries
+    #[arg(long, conflicts_with_all = ["rule", "decision"])]
+    sessions: bool,
     /// Keep printing entries as they are logged
     #[arg(long, short)]
     follow: bool,
@@ -99,9 +104,12 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     if let Some(Command::Export(arguments)) = &arguments.command {
         return export::run(arguments, machine);
     }
+    if arguments.selection.sessions {
+        return sessions::run(arguments, machine);
+    }
     let filter = arguments.selection.filter()?;
     let (mut latest, mut total, mut others) = (VecDeque::new(), 0, 0);
-    let keep = |entry| {
+    let keep = |entry: Entry| {
         if !filter.wants(&entry) {
             return others += 1;
         }
@@ -136,6 +144,7 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
         say!("No entries pass these filters, of {others} in the log.");
     } else if total == 0 {
         say!("No entries. A call is logged when a rule refuses, approves or observes it.");
+        say!("`tg log --sessions` lists the sessions that were guarded.");
     } else if total > latest.len() {
         say!("{}", paint(DIM, format!("The last {} of {total}; see --limit.", latest.len())));
     }
@@ -181,6 +190,11 @@ fn rule_width(entries: &VecDeque<Entry>, filter: &Filter) -> usize {
     matches.map(|found| found.rule.len()).max().unwrap_or_default()
 }
 
+/// A line's time, to the minute.
+fn minute(time: &str) -> String {
+    paint(DIM, printable(&format!("{time:.16}Z").replace('T', " "))).to_string()
+}
+
 fn show(entry: &Entry, found: &Match, width: usize) {
     let style = match (found.status, found.decision) {
         (Status::Observed, _) => DIM,
@@ -188,11 +202,10 @@ fn show(entry: &Entry, found: &Match, width: usize) {
         (Status::Enforced, Decision::Ask) => WARN,
         _ => GOOD,
     };
-    let minute = entry.time.chars().take(16).collect::<String>().replace('T', " ");
     // An event such as a commit's message has no subject.
     let subject = if found.subject.is_empty() { &found.reason } else { &found.subject };
     let subject = output::clip(subject, SUBJECT_WIDTH);
-    let (id, time) = (printable(&entry.id), paint(DIM, printable(&format!("{minute}Z"))));
+    let (id, time) = (printable(&entry.id), minute(&entry.time));
     let (outcome, rule) = (paint(style, found.outcome()), paint(LITERAL, printable(&found.rule)));
     say!("{id}  {time}  {outcome:11} {rule:width$}  {} {}", found.action, printable(&subject));
 }

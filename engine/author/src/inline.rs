@@ -22,8 +22,7 @@ pub fn toml(value: &Value) -> String {
 }
 
 fn entry(name: &str, value: &Value) -> String {
-    let is_fact =
-        |member: &String| tg_policy::Fact::from_name(&format!("{name}.{member}")).is_some();
+    let is_fact = |member: &String| is_fact(&format!("{name}.{member}"));
     match value {
         Value::Object(group) if !group.is_empty() && group.keys().all(is_fact) => group
             .iter()
@@ -35,10 +34,14 @@ fn entry(name: &str, value: &Value) -> String {
 
 /// `name` as a key, quoted if need be.
 pub fn key(name: &str) -> String {
-    let is_bare = name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
-    if is_bare && !name.is_empty() || tg_policy::Fact::from_name(name).is_some() {
-        name.to_owned()
-    } else {
-        Value::from(name).to_string()
-    }
+    if is_bare(name) || is_fact(name) { name.to_owned() } else { Value::from(name).to_string() }
+}
+
+fn is_bare(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it))
+}
+
+/// Whether it is a fact's name that needs no quotes. A fact's key may be any text.
+fn is_fact(name: &str) -> bool {
+    name.split('.').all(is_bare) && tg_policy::Fact::from_name(name).is_some()
 }

@@ -10,7 +10,7 @@ use tg_policy::compiled::{About, Hold, LayerInfo};
 use tg_policy::condition::Condition;
 use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::Origin;
-use tg_policy::{Class, Decision, Mode, OnError, Policy};
+use tg_policy::{Class, Decision, Fact, Mode, OnError, Policy};
 
 use crate::Setup;
 
@@ -30,6 +30,8 @@ pub struct Shown {
     pub limits: Vec<Named>,
     /// The lists, with their entries worked out.
     pub lists: Vec<Named>,
+    /// The teams, with their members.
+    pub teams: Vec<Named>,
     pub packs: Vec<Table>,
     pub marks: Vec<Table>,
     pub rules: Vec<Rule>,
@@ -157,6 +159,8 @@ impl Shown {
             .limits
             .iter()
             .map(|(name, limit)| named(name, limit.value.0.clone(), vec![limit.origin.clone()]));
+        let teams = merged.teams.iter();
+        let teams = teams.map(|(name, it)| named(name, json!(it.value), vec![it.origin.clone()]));
         let (mode, mode_origins) = or_default(&merged.mode, Mode::Block);
         let (on_error, on_error_origins) = or_default(&merged.on_error, OnError::default());
         Self {
@@ -170,6 +174,7 @@ impl Shown {
             ],
             limits: limits.collect(),
             lists: lists.collect(),
+            teams: teams.collect(),
             packs: merged.packs.iter().map(|(name, pack)| table(name, origins(pack))).collect(),
             marks: merged.marks.iter().map(|(name, mark)| table(name, origins(mark))).collect(),
             rules: rules.collect(),
@@ -187,7 +192,7 @@ impl Shown {
             .chain(&self.packs)
             .chain(&self.marks)
             .chain(&self.programs);
-        let named = self.limits.iter().chain(&self.lists);
+        let named = self.limits.iter().chain(&self.lists).chain(&self.teams);
         tables.map(|table| table.id.as_str()).chain(named.map(|it| it.name.as_str()))
     }
 
@@ -209,8 +214,9 @@ impl Shown {
             self.rules.iter().flat_map(|it| ["when", "unless"].map(|key| it.table.keys.get(key)));
         let conditions = conditions.flatten().map(|it| Condition::parse(it, &Origin::default()));
         let tested =
-            Vec::from_iter(conditions.flat_map(|it| it.0).flatten().map(|it| it.key().to_owned()));
-        self.marks.retain(|mark| mark.id == name || tested.contains(&mark.id));
+            Vec::from_iter(conditions.flat_map(|it| it.0).flatten().filter_map(|it| it.fact));
+        self.marks
+            .retain(|mark| mark.id == name || tested.contains(&Fact::Marks.with_key(&mark.id)));
         self.programs.retain(|it| {
             answers(it, name)
                 || it.texts("also").any(|other| other == name)
@@ -219,6 +225,7 @@ impl Shown {
         let name = name.trim_start_matches('$');
         self.limits.retain(|limit| limit.name == name);
         self.lists.retain(|list| list.name == name);
+        self.teams.retain(|team| team.name == name);
     }
 }
 

@@ -7,7 +7,7 @@ use tg_breaker::BreakerFacts;
 use tg_judge::trace::{Stated, Trace};
 use tg_judge::{Call, Judge, Verdict};
 use tg_policy::{Builtin, Policy};
-use tg_session::log::{Entry, Judged, store};
+use tg_session::log::{Attribution, Entry, Judged, store};
 
 use crate::event::Event;
 use crate::outcome::{Fault, Outcome, contained};
@@ -171,7 +171,9 @@ impl Guard {
         contained(|| {
             let contents = &Vec::from_iter(contents);
             let policy = policy.unwrap_or_else(|| self.policy_in(&call.cwd));
-            Entry::new(&Judged { call, time, session, verdict, approved, contents }, &policy)
+            let provenance = verdict.provenance.as_ref().unwrap_or(&policy.root().provenance);
+            let by = &Attribution::new(self.judge.identity(call), provenance, &policy);
+            Entry::new(&Judged { call, time, session, by, verdict, approved, contents }, &policy)
         })?
     }
 }

@@ -79,6 +79,7 @@ impl Guard {
             event.bound_finish(&mut verdict, &evaluation.policy, self.machine());
             session.apply_contract(&evaluation.policy, &mut verdict);
             session.drop_repeats(&mut verdict);
+            verdict.warnings.extend(self.open_session(event, &evaluation.policy));
         }
         self.apply_on_error(event, &faults, &mut verdict);
         let approved = self.redeem(event, &mut verdict).unwrap_or_else(|fault| {

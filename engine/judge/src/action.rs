@@ -1,6 +1,7 @@
 //! One thing that a call would do. Rules judge these, and never tools or text.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use tg_base::paths;
@@ -11,7 +12,7 @@ use crate::disk::{Disk, Entry};
 use crate::extent::Extent;
 use crate::summary::{ActionSummary, Reach};
 use crate::text::{HOLE, Source, Text, has_hole};
-use crate::understand::Order;
+use crate::understand::{Order, Variable};
 
 #[derive(Debug)]
 pub struct Action {
@@ -182,6 +183,8 @@ pub struct Context {
     pub scripts: Vec<String>,
     /// The environment variables that were expanded into its text.
     pub variables: Vec<String>,
+    /// The inherited variables that a wrapper has kept from them, where `*` is any text.
+    pub withheld: Vec<String>,
     /// Whether their shell prints each command before it runs it.
     pub traced: bool,
     /// Whether a loop starts them in the background.
@@ -205,6 +208,7 @@ impl Default for Context {
             mounts: Vec::new(),
             scripts: Vec::new(),
             variables: Vec::new(),
+            withheld: Vec::new(),
             traced: false,
             spawned_by_loop: false,
             fails_with_list: false,
@@ -242,6 +246,16 @@ pub struct Command {
     pub carries: Vec<Source>,
     /// The variables that the call has exported to it, each as `NAME=value`.
     pub environment: Vec<String>,
+    /// The variables that the call has set so far, exported or not.
+    pub variables: Rc<BTreeMap<String, Variable>>,
+    /// Those that it keeps from the command that it runs.
+    pub unsets: Vec<String>,
+    /// The settings of `current` that it changes, each with its new value.
+    pub switches: Vec<(String, String)>,
+    /// The full names of the refs that it makes.
+    pub makes: Vec<String>,
+    /// The call's earlier commands that did either.
+    pub earlier: Rc<Vec<Rc<Command>>>,
     /// Whether the shell that it starts is told to trace.
     pub starts_trace: bool,
     /// The text on its standard input, where that is known.

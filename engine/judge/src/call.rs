@@ -30,8 +30,19 @@ pub struct Call {
     /// Whether it is a rule's example. No file outside the project is opened for one, since a
     /// stranger may have written it and reports quote what was found.
     pub is_example: bool,
+    /// What an example sets up.
+    pub given: Given,
     /// The rules that have rewritten it, none of which does so again.
     pub rewritten_by: Vec<String>,
+}
+
+/// The surroundings of an example.
+#[derive(Clone, Debug, Default)]
+pub struct Given {
+    /// The variables that it inherits, in the place of the machine's.
+    pub variables: Vec<(String, String)>,
+    /// The absolute path and the text of files that are taken to be there. No listing shows them.
+    pub files: Vec<(String, String)>,
 }
 
 /// Facts that are taken as stated, for every action that has them, rather than worked out.

@@ -12,7 +12,9 @@ use tg_base::{Machine, paths};
 use tg_policy::compiled::Roots;
 use tg_repo::{Change, Repo};
 
-use crate::call::Call;
+use crate::call::{Call, Given};
+use crate::data::Settings;
+use crate::owners::{self, CodeOwners};
 use crate::text::{HOLE, has_hole};
 use crate::truth::Truth;
 
@@ -24,6 +26,8 @@ const MAX_LOOKING_STEPS: usize = 600_000;
 const MAX_NARROW_STATUSES: usize = 2;
 /// The largest `package.json` or the like that is read.
 pub const MAX_MANIFEST_BYTES: u64 = 1 << 20;
+/// A kubeconfig holds a certificate for each cluster.
+const MAX_SETTINGS_BYTES: u64 = 8 << 20;
 /// How much of a file tells its kind.
 pub const SAMPLE_BYTES: u64 = 8 << 10;
 const MAX_LINKS: usize = 40;
@@ -65,6 +69,11 @@ pub struct Disk<'m> {
     looking_steps: Cell<usize>,
     statuses: Cell<usize>,
     is_example: bool,
+    given: Given,
+    /// By the path of the file.
+    settings: RefCell<BTreeMap<String, Rc<Settings>>>,
+    /// By the root of the repository.
+    owners: RefCell<BTreeMap<String, Rc<CodeOwners>>>,
 }
 
 impl<'m> Disk<'m> {
@@ -82,10 +91,33 @@ impl<'m> Disk<'m> {
             looking_steps: Cell::new(0),
             statuses: Cell::new(0),
             is_example: call.is_example,
+            given: Given::default(),
+            settings: RefCell::default(),
+            owners: RefCell::default(),
         };
         disk.cwd = disk.resolve(&disk.cwd, false);
         disk.start = disk.resolve(&disk.start, false);
-        disk
+        let mut given = call.given.clone();
+        given.files.iter_mut().for_each(|(path, _)| *path = disk.resolve(path, false));
+        Self { given, ..disk }
+    }
+
+    pub fn is_example(&self) -> bool {
+        self.is_example
+    }
+
+    /// A variable that the agent inherits, unless it is unset or empty.
+    pub fn inherited(&self, name: &str) -> Option<&str> {
+        if !self.is_example {
+            return self.machine.variable(name);
+        }
+        let given =
+            self.given.variables.iter().find(|(own, value)| own == name && !value.is_empty());
+        given.map(|(_, value)| value.as_str())
+    }
+
+    fn given_file(&self, path: &str) -> Option<&[u8]> {
+        self.given.files.iter().find(|(own, _)| own == path).map(|(_, text)| text.as_bytes())
     }
 
     /// The root of the session's repository; without one, the directory of its policy, or its own.
@@ -127,6 +159,11 @@ impl<'m> Disk<'m> {
         let is_foreign = !cfg!(windows) && !path.starts_with('/');
         if has_hole(path) || path.len() > MAX_PATH_BYTES || is_foreign || self.is_far(path) {
             return Entry::Missing;
+        }
+        if self.given.files.iter().any(|(file, _)| paths::below(file, path).is_some()) {
+            return self
+                .given_file(path)
+                .map_or(Entry::Directory, |it| Entry::File(it.len() as u64));
         }
         if let Some(entry) = self.cache.entries.borrow().get(path) {
             return *entry;
@@ -225,6 +262,10 @@ impl<'m> Disk<'m> {
 
     /// Part of that file.
     pub fn read(&self, path: &str, part: Range<u64>) -> Option<Vec<u8>> {
+        if let Some(bytes) = self.given_file(path) {
+            let bytes = bytes.iter().take(part.end as usize).skip(part.start as usize);
+            return Some(bytes.copied().collect());
+        }
         let (mut file, mut bytes) = (self.open(path)?, Vec::new());
         file.seek(SeekFrom::Start(part.start)).ok()?;
         file.take(part.end - part.start).read_to_end(&mut bytes).ok()?;
@@ -250,6 +291,21 @@ impl<'m> Disk<'m> {
             text.truncate(text.rfind('\n')? + 1);
         }
         Some(text)
+    }
+
+    /// A program's settings in the file at the resolved `path`, which are none if it is not there.
+    pub fn settings(&self, path: &str) -> Rc<Settings> {
+        let parse = || Settings::parse(&self.text(path, MAX_SETTINGS_BYTES).unwrap_or_default());
+        let mut known = self.settings.borrow_mut();
+        Rc::clone(known.entry(path.to_owned()).or_insert_with(|| parse().into()))
+    }
+
+    /// The code owners of the repository at `root`.
+    pub fn code_owners(&self, root: &str) -> Rc<CodeOwners> {
+        let text = |place: &&str| self.text(&paths::join(root, place), owners::MAX_BYTES);
+        let parse = || CodeOwners::parse(&owners::PLACES.iter().find_map(text).unwrap_or_default());
+        let mut known = self.owners.borrow_mut();
+        Rc::clone(known.entry(root.to_owned()).or_insert_with(|| parse().into()))
     }
 
     /// The names in a directory, sorted, or `None` if there are more than `most`.

@@ -176,6 +176,19 @@ impl Subject<'_> {
             (Test::Between(low, high), Value::Number(number) | Value::AtLeast(number)) => {
                 Truth::of((*low..=*high).contains(&(*number as f64)))
             }
+            (Test::Bool(wanted), Value::Texts(_)) => {
+                unless_open(value, value.texts().any(|text| text.parse() == Ok(*wanted)))
+            }
+            (Test::Between(low, high), Value::Texts(_)) => {
+                unless_open(value, value.numbers().any(|number| (*low..=*high).contains(&number)))
+            }
+            (Test::Any(patterns), _) if let Some(opposite) = fact.opposite() => {
+                let patterns = self.policy.patterns(*patterns);
+                let count =
+                    |of: &Value<'_>| of.texts().filter(|it| patterns.match_text(it)).count();
+                let own = count(value);
+                Truth::of(own > 0 && own > count(&self.value(opposite, 0)))
+            }
             (Test::Any(patterns), _) => Truth::any(each(patterns)),
             (Test::Only(patterns), _) => Truth::all(each(patterns)),
             _ => Truth::No,
@@ -214,6 +227,11 @@ impl Subject<'_> {
             Truth::No
         }
     }
+}
+
+/// A test that `holds` of none of the known texts may still hold of one that is not known.
+fn unless_open(value: &Value<'_>, holds: bool) -> Truth {
+    if !holds && value.texts().any(has_hole) { Truth::Unknown } else { Truth::of(holds) }
 }
 
 fn values<'a, 'v>(

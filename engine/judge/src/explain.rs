@@ -195,7 +195,7 @@ impl Subject<'_> {
                 }
                 // A number that falls short of a limit is always worth seeing.
                 is_its_kind |= matches!(clause.fact.declaration().kind, Type::Size | Type::Number)
-                    && *self.value_at(clause.fact, &clause.key, 1) != Value::Absent;
+                    && *self.value(clause.fact, 1) != Value::Absent;
             }
             (at_any_distance || failed == 0 || is_its_kind)
                 .then_some(((failed, unknown), clauses.as_slice()))
@@ -207,21 +207,16 @@ impl Subject<'_> {
     fn tests(&self, clauses: &[Clause], polarity: Polarity) -> Vec<TestTrace> {
         let tests = clauses.iter().map(|clause| {
             let held = self.clause(clause, polarity);
+            let id = (clause.fact.family() == Fact::Marks).then(|| clause.fact.key());
             TestTrace {
                 fact: clause.fact,
-                name: match clause.key.as_str() {
-                    "" => clause.fact.name().to_owned(),
-                    id if clause.fact == Fact::Marks => {
-                        format!("{}.{}", clause.fact.name(), name_of(id))
-                    }
-                    key => format!("{}.{}", clause.fact.name(), printable(key)),
+                name: match id {
+                    Some(id) => Fact::Marks.with_key(name_of(id)).name().to_owned(),
+                    None => printable(clause.fact.name()),
                 },
-                causes: match clause.fact {
-                    Fact::Marks => self.mark_causes(&clause.key),
-                    _ => Vec::new(),
-                },
+                causes: id.map(|id| self.mark_causes(id)).unwrap_or_default(),
                 test: printable(self.policy.get(clause.written).unwrap_or_default()),
-                value: self.show_at(clause.fact, &clause.key),
+                value: self.show(clause.fact),
                 held: (held != Truth::Unknown).then_some(held == Truth::Yes),
             }
         });

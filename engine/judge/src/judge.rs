@@ -212,6 +212,9 @@ fn verdict(cases: &[Case<'_>], policies: &[Rc<Policy>]) -> Verdict {
             }
             question => verdict.questions.extend(question),
         }
+        if is_verdict && refusal.is_none() || is_observed && verdict.provenance.is_none() {
+            verdict.provenance = Some(case.subject.policy.root().provenance.clone());
+        }
         if is_verdict && decision == Decision::Allow {
             approvals.push((candidate, *index));
         } else if decision == Decision::Rewrite && !is_observed {

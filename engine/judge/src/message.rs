@@ -22,8 +22,8 @@ const MAX_VALUES: usize = 3;
 /// How far a message counts on its own account, where no test has counted.
 const COUNT_FOR_MESSAGES: u64 = 400;
 
-/// In the place of a file's text, which a rule could otherwise quote from a file that it refuses.
-const NOT_SHOWN: &str = "(not shown)";
+/// In the place of a file's text or a secret variable, which a rule could otherwise quote.
+pub const NOT_SHOWN: &str = "(not shown)";
 
 impl Subject<'_> {
     pub fn finding(&self, candidate: &Candidate, decision: Decision) -> Option<Finding> {
@@ -68,7 +68,6 @@ impl Subject<'_> {
             Piece::Text(text) => text.split('\n').map(printable).collect::<Vec<_>>().join("\n"),
             Piece::Fact(fact) => self.show(*fact),
             Piece::Argument(fact) => self.argument(*fact),
-            Piece::Keyed(fact, key) => self.show_at(*fact, key),
         });
         Some(pieces.collect())
     }
@@ -108,27 +107,10 @@ impl Subject<'_> {
         filled
     }
 
-    /// The value in prose of a fact for `key`, which is empty unless the fact is keyed.
-    pub fn show_at(&self, fact: Fact, key: &str) -> String {
-        if key.is_empty() {
-            return self.show(fact);
-        }
-        match &*self.value_at(fact, key, 1) {
-            Value::Unknown => "(unknown)".to_owned(),
-            Value::Number(number) => grouped(*number),
-            Value::Texts(texts) => {
-                let firsts =
-                    texts.iter().filter_map(|spellings| spellings.first()).take(MAX_VALUES);
-                Vec::from_iter(firsts.map(|text| self.safe(text, MAX_ARGUMENT_CHARACTERS)))
-                    .join(", ")
-            }
-            _ => String::new(),
-        }
-    }
-
     /// A fact's value in prose.
     pub fn show(&self, fact: Fact) -> String {
-        if fact == Fact::FileText && !matches!(self.on, On::PreCommit | On::CommitMsg) {
+        let is_commit = matches!(self.on, On::PreCommit | On::CommitMsg);
+        if fact == Fact::FileText && !is_commit || self.is_secret(fact) {
             return NOT_SHOWN.to_owned();
         }
         let number = |number: u64| {
@@ -170,7 +152,7 @@ impl Subject<'_> {
     /// A fact's value as words of a command.
     fn argument(&self, fact: Fact) -> String {
         let words = match &*self.value(fact, 1) {
-            _ if fact == Fact::FileText => return self.show(fact),
+            _ if fact == Fact::FileText || self.is_secret(fact) => return self.show(fact),
             Value::Number(number) | Value::AtLeast(number) => return number.to_string(),
             Value::Texts(_) | Value::Located { .. } => self.texts(fact),
             _ => return self.show(fact),

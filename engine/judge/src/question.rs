@@ -7,6 +7,7 @@ use tg_policy::{Decision, Fact};
 use crate::action::Detail;
 use crate::evaluate::Polarity;
 use crate::facts::{Subject, Value};
+use crate::message::NOT_SHOWN;
 use crate::text::has_hole;
 use crate::truth::Truth;
 use crate::verdict::{Coverage, Question};
@@ -41,8 +42,12 @@ impl Subject<'_> {
         if values.is_empty() && !remember.same.is_empty() {
             return None;
         }
-        let texts = values.iter_mut().flat_map(|(_, texts)| texts);
-        texts.for_each(|text| *text = self.safe(text, MAX_VALUE_CHARACTERS));
+        for (fact, texts) in &mut values {
+            for text in texts {
+                let shown = if self.is_secret(*fact) { NOT_SHOWN } else { text.as_str() };
+                *text = self.safe(shown, MAX_VALUE_CHARACTERS);
+            }
+        }
         Some(Coverage {
             key: digest(&whole.to_string()),
             same: values,

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use tg_policy::compiled::Provenance;
 use tg_policy::{Class, Decision, Fact, Lasts, On, OnError, Once, Policy};
 
 use crate::call::Request;
@@ -33,6 +34,8 @@ pub struct Verdict {
     pub lapsed: Vec<String>,
     /// What the user should be told about the policy itself, such as a broken file.
     pub warnings: Vec<String>,
+    /// The version of the policy whose rule spoke first. An action may be under its folder's own.
+    pub provenance: Option<Provenance>,
     /// What the policy wants done if the answer cannot be delivered.
     pub on_error: OnError,
 }

@@ -3,8 +3,11 @@
 //! Lint, the schema and the reference are all made from it. No fact's name is a dotted prefix of
 //! another's, because TOML could not hold both in one table.
 
+mod keyed;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::keyed::Keyed;
 use crate::vocabulary::{Change, Language, Obstacle, On, Output, Place, Via};
 
 /// The type of a fact's values.
@@ -24,6 +27,8 @@ pub enum Type {
     Word(&'static [&'static str]),
     /// A path, matched as gitignore does.
     Path,
+    /// Text that may also be tested as a number, or as true or false.
+    Any,
 }
 
 /// What it takes to work a fact out. A rule's tests run from the cheapest up.
@@ -111,6 +116,7 @@ const TEXTS: &[On] = &[
 ];
 const READ: &[On] = &[On::Read];
 const WRITE: &[On] = &[On::Write];
+const CHANGES: &[On] = &[On::Write, On::Delete];
 const RUN: &[On] = &[On::Run];
 const RESULT: &[On] = &[On::Result];
 
@@ -122,6 +128,8 @@ macro_rules! facts {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum Fact {
             $(#[doc = $doc] $variant,)*
+            /// One of those that [take a key](Self::takes_key), with its key.
+            Keyed(Keyed),
         }
 
         impl Fact {
@@ -140,6 +148,16 @@ macro_rules! facts {
                         cost: Cost::$cost,
                         doc: $doc,
                     },)*
+                    Self::Keyed(_) => self.family().declaration(),
+                }
+            }
+
+            /// Its position in the registry.
+            pub(crate) fn number(self) -> u64 {
+                enum Position { $($variant,)* }
+                match self {
+                    $(Self::$variant => Position::$variant as u64,)*
+                    Self::Keyed(_) => self.family().number(),
                 }
             }
         }
@@ -151,6 +169,7 @@ facts! {
     Subcommand "subcommand" one Name, ACTS, Free, "The leading operands. `git stash drop` matches both `stash` and `stash drop`.";
     Flags "flags" many Text, ACTS, Free, "The options given, without values. Each matches in every spelling: `-rf` has `-r` and `--force`.";
     Options "options" many Text, ACTS, Free, "The options that have a value, as `--name=value` however they were written.";
+    Option "option" many Any, ACTS, Stat, "As `option.NAME`, the value of that option. Its dashes may be left out.";
     Args "args" many Text, ACTS, Free, "Every word that is not an option or an option's value, the subcommand included.";
     Operands "operands" many Text, ACTS, Free, "The `args` that follow the subcommands and the pattern or script that the program table describes.";
     Computed "computed" many Text, ACTS, Free, "The options whose value is only known when the command runs, and `operand` if that is so of one of the `args`.";
@@ -163,6 +182,8 @@ facts! {
     Expands "expands" many Name, ACTS, Free, "The environment variables whose values reach the command's words or input. In an inline script, `ENVIRON` stands for all of them, and `ENVIRON_CHOSEN` for those that a loop picks by a condition.";
     Carries "carries" many Text, ACTS, Free, "The commands and the files whose text reaches the command's words or input, by a substitution, a variable or a pipe. A command is given as its words.";
     Environment "environment" many Text, ACTS, Free, "The variables that the call has exported to the command, each as `NAME=value`. One whose value is unknown or long is left out.";
+    Env "env" one Any, ANY, Stat, "As `env.NAME`, that variable as the command would find it: inherited, or set earlier in the call.";
+    Current "current" one Text, ANY, Read, "As `current.NAME`, what the command is pointed at, such as its `kube_context` or `aws_profile`, allowing for a switch earlier in the call.";
     Traced "traced" one Bool, ACTS, Free, "Whether the shell prints the command with its words expanded, as after `set -x`.";
     SpawnedByLoop "spawned_by_loop" one Bool, ACTS, Free, "Whether a loop starts the command in the background.";
     Server "server" one Name, ACTS, Free, "The other machine that the command runs on, as it is named to `ssh` or the like.";
@@ -196,6 +217,9 @@ facts! {
     FileCount "file.count" one Number, FILES, Walk, "The files at or below the path, counted only as far as the rule needs. Ignored files count unless the action skips them.";
     FileIgnored "file.ignored" one Bool, FOUND, Read, "Whether git ignores the path.";
     FileTracked "file.tracked" one Bool, FOUND, Read, "Whether git tracks the path, or anything below it.";
+    FileCommitted "file.committed" one Bool, FILES, Git, "Whether the path is a file of the last commit.";
+    FileOwners "file.owners" many Name, FILES, Read, "The owners that the repository's CODEOWNERS gives the path.";
+    FileOwnedByUser "file.owned_by_user" one Bool, FILES, Read, "Whether one of them is `user.email` or among `user.teams`.";
     FileAmongTracked "file.among_tracked" one Bool, FILES, Read, "Whether git tracks anything in the directory that holds the path.";
     FileOwn "file.own" one Bool, FILES, Stat, "Whether the path is `tg` itself, or lies in its configuration, state or cache directory.";
     FileInRepo "file.in_repo" one Bool, FOUND, Stat, "Whether the path lies below the root of a git repository.";
@@ -211,6 +235,10 @@ facts! {
     WriteRemoved "write.removed" one Text, WRITE, Walk, "The lines that it takes away.";
     WriteShortened "write.shortened" many Text, WRITE, Walk, "For each place where it takes away more lines than it adds, the lines that it adds there. Changes up to six lines apart are one place.";
     WritePrefixes "write.prefixes" one Text, WRITE, Walk, "For each line that it takes away and puts back behind a few more characters, those characters, one to a line.";
+    WriteGains "write.gains" many Text, CHANGES, Walk, "The lines that are added. A pattern holds only if the file ends up with more lines that match it. Like the next three, it is unknown unless the text before and after can both be told, and it leaves out blank lines.";
+    WriteLoses "write.loses" many Text, CHANGES, Walk, "The lines that are taken away. A pattern holds only if the file ends up with fewer lines that match it.";
+    WriteLinesAdded "write.lines_added" one Number, CHANGES, Walk, "How many lines are added or changed.";
+    WriteLinesRemoved "write.lines_removed" one Number, CHANGES, Walk, "How many lines are taken away or changed.";
     WriteSeen "write.seen" one Bool, WRITE, Read, "Whether the agent has had the file's old content: it has read or changed the file in this session, or an earlier command of the call has read it.";
     WriteAfterRead "write.after_read" one Bool, WRITE, Free, "Whether the same call has read the file before.";
     Ranged "ranged" one Bool, READ, Free, "Whether only a part of the file is asked for.";
@@ -238,6 +266,8 @@ facts! {
     SqlBounded "sql.bounded" one Bool, &[On::Sql], Free, "Whether a `WHERE` or a `LIMIT` bounds the rows.";
     SqlTemporary "sql.temporary" one Bool, &[On::Sql], Free, "Whether it acts only on temporary tables: those that the same text creates, or whose name says so.";
     PushBranch "push.branch" one Text, &[On::Push], Stat, "The remote branch or tag that is updated, or `*` for all of them. Git's settings count, such as `push.default`.";
+    PushTag "push.tag" one Bool, &[On::Push], Read, "Whether that is a tag.";
+    PushRemote "push.remote" one Name, &[On::Push], Read, "The remote that is pushed to. It matches by its name, and as `repo.origin` does.";
     PushForce "push.force" one Bool, &[On::Push], Free, "Whether the update is forced outright, by a flag, a `+` or a setting.";
     PushDelete "push.delete" one Bool, &[On::Push], Free, "Whether the remote ref is deleted.";
     PushDefault "push.default" one Bool, &[On::Push], Stat, "Whether it includes the remote's default branch.";
@@ -246,6 +276,7 @@ facts! {
     McpTool "mcp.tool" one Name, ACTS, Free, "The MCP tool's name.";
     McpWords "mcp.words" many Name, ACTS, Free, "The words of the MCP tool's name.";
     McpVerb "mcp.verb" one Name, ACTS, Free, "The first of those words that is not part of the server's name.";
+    McpArguments "mcp.arguments" many Any, ACTS, Stat, "As `mcp.arguments.PATH`, the argument at that path, such as `fields.project.key`. An array stands for each of its items.";
     McpOwnRepository "mcp.own_repository" one Bool, &[On::Mcp], Read, "Whether the arguments name the repository of one of the project's remotes.";
     AgentType "agent.type" one Name, &[On::Agent], Free, "The kind of sub-agent that is started, if the call names one.";
     AgentModel "agent.model" one Name, &[On::Agent], Free, "The model that it is started on, if the call names one.";
@@ -325,6 +356,12 @@ facts! {
     Harness "harness" one Name, ANY, Free, "The harness, such as `claude` or `gemini`.";
     Cwd "cwd" one Path, ANY, Free, "The directory that the action runs in, after any `cd`.";
     Directory "directory" one Path, ANY, Free, "The directory that holds the path which is acted on. Without a path, it is `cwd`.";
+    Unattended "unattended" one Bool, ANY, Stat, "Whether no person may be there to answer: in CI, or where the harness says that it runs headless or without its prompts.";
+    UserEmail "user.email" one Name, ANY, Read, "The user's address in git.";
+    UserLogin "user.login" one Name, ANY, Stat, "The user's login on this machine.";
+    UserTeams "user.teams" many Name, ANY, Read, "The teams, from `[teams]`, that list either of those.";
+    RepoOrigin "repo.origin" one Name, ANY, Read, "The repository's remote `origin`, or else its first. It matches with and without its host: `github.com/acme/app` and `acme/app`.";
+    RepoRemotes "repo.remotes" many Name, ANY, Read, "All of its remotes, in the same form.";
     RepoFiles "repo.files" one Number, ANY, Walk, "The project's files that git does not ignore, counted only as far as the rule needs.";
     UndoOwnWork "undo.own_work" one Bool, FILES, Git, "Whether this session alone wrote all the uncommitted work at or below the path, and `tg undo` could bring it back.";
     UndoOthers "undo.others" one Bool, RUN, Read, "Whether the command names a step of `tg undo --list` that is not this session's own.";
@@ -342,34 +379,27 @@ facts! {
     GitDirectCommits "git.direct_commits" one Number, ANY, Git, "How many of the branch's last 20 commits were made on it directly, and not merged, squashed or rebased onto it. A repository's first commit does not count.";
     GitDirectPercent "git.direct_percent" one Number, ANY, Git, "The same, as a percentage of those commits.";
     GitDirectUnpushed "git.direct_unpushed" one Number, ANY, Git, "How many of those direct commits `origin` does not have yet.";
+    GitNewBranch "git.new_branch" one Text, &[On::Run, On::Mcp, On::Push], Read, "The branch that is made, or renamed to, here or by a push such as `HEAD:name`. Absent if there is none, or if it exists already.";
+    GitNewTag "git.new_tag" one Text, &[On::Run, On::Mcp], Stat, "The tag that is made or moved. Absent if there is none.";
     GitUnmerged "git.unmerged" many Text, RUN, Git, "The operands that name a branch with commits that no other ref holds.";
     PolicyWaiting "policy.waiting" many Text, ANY, Read, "The rules and descriptions that the repository's files change in a way that waits for `tg policy trust`.";
+    PolicyStale "policy.stale" many Text, ANY, Stat, "Each policy that has gone without a refresh for longer than its `max_age_days`, in words.";
     PolicyUnavailable "policy.unavailable" many Text, ANY, Free, "For each managed or pinned source that cannot be loaded, why not and how to mend it.";
 }
 
 impl Fact {
     /// Its name in policy files.
     pub fn name(self) -> &'static str {
-        self.declaration().name
+        if let Self::Keyed(Keyed(name)) = self { name } else { self.declaration().name }
     }
 
-    /// The fact that `name` spells.
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|fact| fact.name() == name)
-    }
-
-    /// Whether it has a value for each key, which is written after its name and a dot.
-    pub fn is_keyed(self) -> bool {
-        self == Self::Marks
-    }
-
-    /// The fact that `name` spells, and its key, which is empty unless the fact [is keyed](Self::is_keyed).
-    pub fn with_key(name: &str) -> Option<(Self, &str)> {
-        Self::ALL.iter().find_map(|fact| {
-            let rest = name.strip_prefix(fact.name())?;
-            let key = if fact.is_keyed() { rest.strip_prefix('.')? } else { rest };
-            (key.is_empty() != fact.is_keyed()).then_some((*fact, key))
-        })
+    /// For a fact whose matching lines are counted, the lines that count against them.
+    pub fn opposite(self) -> Option<Self> {
+        match self {
+            Self::WriteGains => Some(Self::WriteLoses),
+            Self::WriteLoses => Some(Self::WriteGains),
+            _ => None,
+        }
     }
 
     /// Whether patterns and values are compared in lower case.

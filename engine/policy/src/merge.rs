@@ -10,7 +10,9 @@ use indexmap::IndexMap;
 use crate::layers::Stack;
 use crate::problem::{Code, Mark, Origin, Problem, reach, suggest};
 use crate::vocabulary::{Class, Decision, Mode, On, OnError};
-use crate::written::{self, Exception, ListEdit, Log, Pack, Program, Quantity, Rule, Signature};
+use crate::written::{
+    self, Exception, ListEdit, Log, Many, Pack, Program, Quantity, Rule, Signature,
+};
 
 /// A value and where it was written.
 #[derive(Clone, Debug)]
@@ -79,6 +81,8 @@ pub struct Merged<'s> {
     pub limits: IndexMap<&'s str, Setting<&'s Quantity>>,
     /// Each list's edits, in the order in which they apply.
     pub lists: IndexMap<&'s str, Entry<'s, ListEdit>>,
+    /// The members of each team.
+    pub teams: IndexMap<&'s str, Setting<&'s Many<String>>>,
     /// The packs.
     pub packs: IndexMap<&'s str, Entry<'s, Pack>>,
     /// The marks.
@@ -113,6 +117,7 @@ impl<'s> Merged<'s> {
                 merged.on_error = Some(Setting { value, origin: top.child("on_error") });
             }
             merged.limits.extend(settings(&file.limits, top.child("limits")));
+            merged.teams.extend(settings(&file.teams, top.child("teams")));
             merged.secrets.extend(settings(&file.secrets, top.child("secrets")));
             append(&mut merged.lists, &file.lists, top.child("lists"));
             append(&mut merged.packs, &file.packs, top.child("packs"));

@@ -35,6 +35,11 @@ impl Repo {
         entries.filter(|(key, _)| is_url(key)).map(|(_, url)| url.clone()).collect()
     }
 
+    /// The URL of `origin` or, without such a remote, of the first one.
+    pub fn origin_url(&self) -> Option<String> {
+        self.config("remote.origin.url").or_else(|| self.remote_urls().into_iter().next())
+    }
+
     pub(crate) fn settings(&self) -> &Config {
         self.config
             .get_or_init(|| Loader::new(&self.user, Some(self)).read(self.user.config_files()))
@@ -79,6 +84,11 @@ impl Config {
         });
         pairs.for_each(|(key, value)| config.add(&key, &value));
         config
+    }
+
+    /// The settings in one text of this syntax, which other programs share.
+    pub fn parse(text: &str) -> Self {
+        Self { entries: parse::entries(text) }
     }
 
     /// Adds a setting after all the others, as `git -c` does.

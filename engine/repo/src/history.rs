@@ -1,4 +1,4 @@
-//! What past commits show of how a branch is worked on, and by whom.
+//! What past commits hold, and what they show of how a branch is worked on, and by whom.
 
 use std::time::Instant;
 
@@ -48,6 +48,24 @@ impl Repo {
         let authors = self.commits("%ae", &[&tip, "--not", &exclude, "--remotes"], deadline)?;
         let user = self.config("user.email").unwrap_or_default();
         Some(authors.iter().all(|author| author.eq_ignore_ascii_case(&user)))
+    }
+
+    /// Whether `HEAD` has every commit of the ref `name`.
+    pub fn has_merged(&self, name: &str, deadline: Instant) -> Option<bool> {
+        Some(self.commits("%H", &["--max-count=1", name, "--not", "HEAD"], deadline)?.is_empty())
+    }
+
+    /// Whether the commit of the ref `name` has any of the `relative` paths.
+    pub fn holds_any(&self, name: &str, relative: &[String], deadline: Instant) -> Option<bool> {
+        let paths = relative.iter().map(|path| crate::git::pathspec(path));
+        let arguments = Vec::from_iter(["ls-tree", name, "--"].into_iter().chain(paths));
+        Some(!self.ask(&arguments, deadline)?.is_empty())
+    }
+
+    /// Whether the last commit has anything at or below `relative`.
+    pub fn is_committed(&self, relative: &str, deadline: Instant) -> Option<bool> {
+        let is_unborn = self.branch().is_some_and(|it| !self.has_ref(&format!("refs/heads/{it}")));
+        Some(!is_unborn && self.holds_any("HEAD", &[relative.to_owned()], deadline)?)
     }
 
     /// A line in `format` for each commit. Unlike `git log`, this starts no program that a setting names.

@@ -10,6 +10,7 @@ use crate::{Repo, git};
 
 /// What the `HEAD` file points at when the real one is in a reftable.
 const REFTABLE_HEAD: &str = "refs/heads/.invalid";
+const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
 
 impl Repo {
     /// The branch that is checked out, or `None` when `HEAD` is detached.
@@ -33,6 +34,33 @@ impl Repo {
         let target = read_symbolic(&self.common_file(&name))
             .or_else(|| self.uses_reftable().then(|| self.ask_symbolic(&name))?)?;
         target.strip_prefix(&folder).map(str::to_owned)
+    }
+
+    /// The refs of the default branch, `origin`'s first, but for the one that is checked out.
+    /// Where `origin` does not name that branch, it is the usual one.
+    pub fn main_lines(&self) -> Vec<String> {
+        let usual = || USUAL_BRANCHES.map(str::to_owned).to_vec();
+        let names = self.default_branch().map_or_else(usual, |name| vec![name]);
+        let existing = |name: &String| {
+            let refs = [format!("refs/remotes/origin/{name}"), format!("refs/heads/{name}")];
+            Vec::from_iter(refs.into_iter().filter(|it| self.has_ref(it)))
+        };
+        let mut refs = names.iter().map(existing).find(|it| !it.is_empty()).unwrap_or_default();
+        let own = self.branch();
+        refs.retain(|name| own.is_none() || name.strip_prefix("refs/heads/") != own.as_deref());
+        refs
+    }
+
+    /// Whether there is a ref of this full name.
+    pub fn has_ref(&self, name: &str) -> bool {
+        let is_packed = || {
+            let packed = file::read(&self.common_file("packed-refs"), file::Links::Follow);
+            memchr::memmem::find(&packed.unwrap_or_default(), format!(" {name}\n").as_bytes())
+        };
+        is_ref_name(name)
+            && (fs::metadata(self.common_file(name)).is_ok_and(|found| found.is_file())
+                || is_packed().is_some()
+                || self.reftable_holds(&[name]))
     }
 
     /// Whether anything is stashed.

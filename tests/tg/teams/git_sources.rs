@@ -10,7 +10,7 @@ const COPIES: &str = "~/.local/state/token-guard/sources";
 const VENDORED: &str = ".token-guard/policy.vendored";
 
 /// Commits `files` to the repository `~/NAME`, moves its tag `v1` there, and gives the commit.
-fn publish(sandbox: &Sandbox, name: &str, files: &[(&str, &str)]) -> String {
+pub(super) fn publish(sandbox: &Sandbox, name: &str, files: &[(&str, &str)]) -> String {
     for (path, text) in files {
         sandbox.write(&format!("~/{name}/{path}"), text);
     }
@@ -24,7 +24,7 @@ fn publish(sandbox: &Sandbox, name: &str, files: &[(&str, &str)]) -> String {
 }
 
 /// The line that extends the repository `~/NAME`, with `more` keys.
-fn extends(sandbox: &Sandbox, name: &str, more: &str) -> String {
+pub(super) fn extends(sandbox: &Sandbox, name: &str, more: &str) -> String {
     format!("extends = [{{ git = 'file://{}/{name}', {more} }}]\n", sandbox.home.display())
 }
 

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a fixture that fails should fail its test")]
 
 mod cache;
+mod fleet;
 mod git_sources;
 mod hostile;
 mod import;

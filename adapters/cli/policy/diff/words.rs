@@ -85,6 +85,7 @@ fn change(Scoped { scope: directory, found }: &Scoped<Change>) -> Vec<Piece> {
         Kind::Mark => "mark ",
         Kind::Limit => "limit ",
         Kind::List => "list ",
+        Kind::Team => "team ",
         Kind::Program => "program ",
         Kind::Secret => "secret ",
         Kind::Log => "log ",

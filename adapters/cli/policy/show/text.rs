@@ -22,6 +22,7 @@ pub fn overview(shown: &Shown, setup: Setup<'_>) {
     values("Settings", &shown.settings, setup);
     values("Limits", &shown.limits, setup);
     values("Lists", &shown.lists, setup);
+    values("Teams", &shown.teams, setup);
     if !shown.marks.is_empty() {
         heading("Marks", "");
     }
@@ -108,7 +109,9 @@ fn rule_line(
 /// Prints as TOML, so that it can be copied into a policy.
 pub fn in_full(shown: &Shown, setup: Setup<'_>) {
     let mut blocks = Vec::new();
-    for (section, values) in [("limits", &shown.limits), ("lists", &shown.lists)] {
+    for (section, values) in
+        [("limits", &shown.limits), ("lists", &shown.lists), ("teams", &shown.teams)]
+    {
         blocks.extend(values.iter().map(|Named { name, value, origins }| {
             let header = format!("[{section}]{}", comment(&places(origins, setup)));
             format!("{header}\n{}", entry(&inline::key(name), value))
@@ -196,6 +199,7 @@ pub fn type_of(fact: &Declaration) -> &'static str {
         Type::Name => "name",
         Type::Word(_) => "word",
         Type::Path => "path",
+        Type::Any => "any",
     }
 }
 

@@ -37,6 +37,7 @@ pub enum Kind {
     Mark,
     Limit,
     List,
+    Team,
     Program,
     Secret,
     Log,

@@ -35,7 +35,7 @@ pub struct Review {
     pub approves: Vec<Loosening>,
     /// Commands that rules would run, and rewrites that they would make.
     pub runs: Vec<Loosening>,
-    /// The programs and secrets that are described.
+    /// The programs, secrets and teams that are described.
     pub describes: Vec<String>,
 }
 

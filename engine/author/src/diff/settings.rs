@@ -1,4 +1,4 @@
-//! Changes to limits, lists, marks, programs, secrets, logs and `on_error`.
+//! Changes to limits, lists, marks, teams, programs, secrets, logs and the keys at the top.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
@@ -20,11 +20,13 @@ impl<'s> Comparison<'s> {
             *known = known.and(polarity);
         }
         let mut changes = Vec::from_iter(self.on_error());
+        changes.extend(self.max_age());
         changes.extend(self.limits(&polarities));
         changes.extend(self.lists(&polarities));
         changes.extend(
             names(&self.new.merged.marks, &self.old.merged.marks).flat_map(|it| self.mark(it)),
         );
+        changes.extend(self.teams());
         changes.extend(self.programs());
         changes.extend(self.secrets());
         changes.extend(self.logs());
@@ -38,6 +40,30 @@ impl<'s> Comparison<'s> {
         let place = self.place(|side| Some(side.merged.on_error.as_ref()?.origin.clone()));
         let change = Change::new(Kind::Policy, "", Direction::of_strictness(old, new));
         (old != new).then(|| change.of("on_error").from(json!(old)).to(json!(new)).at(place))
+    }
+
+    fn max_age(&self) -> Option<Change> {
+        let (old, new) = (self.old.max_age(), self.new.max_age());
+        let [from, to] = [&old, &new].map(|it| it.as_ref().map(|it| it.value));
+        let is_longer = to.unwrap_or(f64::INFINITY) > from.unwrap_or(f64::INFINITY);
+        let direction = if is_longer { Direction::Weakens } else { Direction::Tightens };
+        let change = Change::new(Kind::Policy, "", direction).of("max_age_days");
+        let place = self.place(|side| Some(side.max_age()?.origin));
+        (from != to).then(|| change.from(json!(from)).to(json!(to)).at(place))
+    }
+
+    /// A rule may spare a team's members or single them out, so a change can go either way.
+    fn teams(&self) -> Vec<Change> {
+        let changes = names(&self.new.merged.teams, &self.old.merged.teams).filter_map(|name| {
+            let members = |side: &Side<'_>| {
+                json!(side.merged.teams.get(name).map(|it| BTreeSet::from_iter(it.value.iter())))
+            };
+            let (from, to) = (members(&self.old), members(&self.new));
+            let place = self.place(|side| Some(side.merged.teams.get(name)?.origin.clone()));
+            let change = Change::new(Kind::Team, name, Direction::Either);
+            (from != to).then(|| change.from(from).to(to).at(place))
+        });
+        changes.collect()
     }
 
     fn limits(&self, polarities: &BTreeMap<String, Direction>) -> Vec<Change> {

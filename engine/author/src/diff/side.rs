@@ -7,7 +7,7 @@ use tg_base::paths;
 use tg_policy::compile::holds::View;
 use tg_policy::compile::{Names, reference};
 use tg_policy::condition::Condition;
-use tg_policy::merge::{Entry, Merged};
+use tg_policy::merge::{Entry, Merged, Setting};
 use tg_policy::problem::Origin;
 use tg_policy::written::{self, Exception, Rule};
 use tg_policy::{Decision, Fact, Mode, Stack};
@@ -55,7 +55,8 @@ impl<'s> Guard<'s> {
     /// The names of the marks that it tests.
     pub fn marks(&self) -> Vec<String> {
         let clauses = self.when.0.iter().chain(&self.unless.0).flatten();
-        clauses.filter(|it| it.fact == Some(Fact::Marks)).map(|it| it.key().to_owned()).collect()
+        let marks = clauses.filter_map(|it| it.fact).filter(|it| it.family() == Fact::Marks);
+        marks.map(|it| it.key().to_owned()).collect()
     }
 
     /// Each list and limit, and what its growth does, given the `polarity` of holding more often.
@@ -81,6 +82,15 @@ impl<'s> Side<'s> {
         let held = view.held(&side.merged);
         side.merged.rules.retain(|id, _| held.contains(id));
         Self { is_partial: true, ..side }
+    }
+
+    /// The shortest `max_age_days` of any layer.
+    pub fn max_age(&self) -> Option<Setting<f64>> {
+        let given = self.order.iter().filter_map(|index| {
+            let value = self.stack.layers.get(*index)?.file.max_age_days?;
+            Some(Setting { value, origin: Origin::top(*index).child("max_age_days") })
+        });
+        given.min_by(|one, other| one.value.total_cmp(&other.value))
     }
 
     /// Where a setting is written, as `file:line`.
@@ -220,6 +230,11 @@ fn gather(
         for (key, value) in program.as_object().into_iter().flatten() {
             if key == "subcommands" {
                 gather(value, &format!("{name} "), &at.child(key), all);
+            } else if let ("current", Some(settings)) = (key.as_str(), value.as_object()) {
+                for (setting, sources) in settings {
+                    let (key, at) = (format!("current.{setting}"), at.child(key).child(setting));
+                    all.insert((name.clone(), key), (single(sources.clone()), at));
+                }
             } else {
                 all.insert((name.clone(), key.clone()), (single(value.clone()), at.child(key)));
             }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use tg_judge::trace::Stated;
-use tg_judge::{Call, Range, Request, Scanned, StagedFile, ToolStatus};
+use tg_judge::{Call, Given, Range, Request, Scanned, StagedFile, ToolStatus};
 use tg_policy::compile::Names;
 use tg_policy::facts::Type;
 use tg_policy::problem::{Code, Mark, Origin, Problem, nearest, suggest};
@@ -14,7 +14,7 @@ use crate::Setup;
 
 const KINDS: &str = "`shell`, `read`, `write`, `list`, `search`, `fetch`, `web_search`, `agent`, `mcp` or `payload`";
 const KEYS: &str = "shell language read lines write content list search path fetch web_search agent model \
-                    mcp arguments event after failed wait becomes payload facts";
+                    mcp arguments event after failed wait becomes payload env files facts";
 
 /// Reads the examples of one rule.
 #[derive(Clone, Copy)]
@@ -38,12 +38,23 @@ impl Reader<'_> {
             TextOr::Text(text) => self.text(text, at),
             TextOr::Table(example) => {
                 self.facts(&example.facts, "", &at.child("facts"), &mut stated, &mut problems);
-                self.table(example, at)
+                self.table(example, at).map(|call| Call { given: self.given(example), ..call })
             }
         };
         match call {
             Ok(call) if problems.is_empty() => Ok((call, stated)),
             call => Err(call.err().into_iter().chain(problems).collect()),
+        }
+    }
+
+    fn given(&self, example: &Example) -> Given {
+        let Setup { machine, directory, .. } = self.setup;
+        let files = example.files.iter();
+        Given {
+            variables: example.env.clone().into_iter().collect(),
+            files: files
+                .map(|(path, text)| (machine.resolve(directory, path), text.clone()))
+                .collect(),
         }
     }
 
@@ -161,7 +172,7 @@ impl Reader<'_> {
     ) {
         for (key, value) in table {
             let (name, at) = (format!("{group}{key}"), at.child(key));
-            match (Fact::from_name(&name), value) {
+            match (Fact::from_name(&name).filter(|it| it.family() != Fact::Marks), value) {
                 (Some(fact), _) => match self.value(fact, value, &at) {
                     Ok(value) => stated.push((fact, value)),
                     Err(problem) => problems.push(Problem { code: Code::BadExample, ..problem }),
@@ -185,7 +196,7 @@ impl Reader<'_> {
                 items.iter().map(|item| self.value(fact, item, at)).collect()
             }
             (Type::Number | Type::Size, _) => Ok((self.names.number(value, at)? as u64).into()),
-            (Type::Bool, Value::Bool(_)) => Ok(value.clone()),
+            (Type::Bool | Type::Any, Value::Bool(_)) => Ok(value.clone()),
             (Type::Bool, _) => Err(wrong("`true` or `false`")),
             (Type::Word(words), _) if !words.iter().any(|word| value == word) => {
                 Err(wrong(&format!("one of `{}`", words.join("`, `"))))
@@ -272,6 +283,7 @@ pub fn label(example: &TextOr<Example>) -> String {
             (_, Value::Null) => {}
             ("shell", Value::String(command)) => parts.push(command.clone()),
             ("facts", facts) => describe_facts("", facts, &mut parts),
+            ("env" | "files", given) => describe_facts(key, given, &mut parts),
             (_, Value::String(text)) => parts.push(format!("{key} {text}")),
             _ => parts.push(format!("{key} {value}")),
         }

@@ -61,6 +61,8 @@ impl Reader<'_> {
             |tests: &[_]| tests.iter().map(|test| self.test(fact, test)).collect::<Option<_>>();
         Some(match test {
             parsed::Test::Bool(value) => Test::Bool(*value),
+            // An argument may be a fraction, or below zero.
+            parsed::Test::Compare(..) if fact.declaration().kind == Type::Any => return None,
             parsed::Test::Compare(comparison, amount, at) => {
                 let number = self.names.number(amount, at).ok()?;
                 // The first count that is not under it, and the first that is over it.
@@ -178,6 +180,15 @@ impl Test {
             }
             _ => 1,
         }
+    }
+
+    /// Whether it has only path patterns with a `..` after their start, which match nothing.
+    pub fn only_climbs(&self) -> bool {
+        let climbs = |pattern: &Pattern| {
+            matches!(pattern, Pattern::Path(text, ..)
+                if !text.contains('{') && text.split('/').skip_while(|it| *it == "..").any(|it| it == ".."))
+        };
+        matches!(self, Self::Any(patterns) if patterns.iter().all(climbs))
     }
 
     /// The only texts that pass, if the test is a plain list of them.

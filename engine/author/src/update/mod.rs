@@ -149,6 +149,8 @@ fn apply(target: &Target, stack: &Stack) -> Result<Vec<Row>, Error> {
         let readers = if *readers == Readers::All { Readers::All } else { Readers::Usual };
         store::write_lock(path, &new, readers)?;
         store::prune(&old, &new, &lock::vendor_folder(path));
+    } else if !is_frozen {
+        store::mark_refreshed(path);
     }
     Ok(Row::between(&old, &new, target))
 }

@@ -1,6 +1,7 @@
 //! Writes copies and locks. The lock goes last, so a failure leaves the old pins in force.
 
 use std::path::Path;
+use std::time::SystemTime;
 use std::{fs, io};
 
 use tg_base::text::decode;
@@ -47,6 +48,11 @@ pub fn write_lock(path: &str, lock: &Lock, readers: Readers) -> Result<(), FileE
         replace(path, &lock.render(), readers)
     };
     written.map_err(cannot_be("written", path))
+}
+
+/// Dates an unchanged lock from now, for `max_age_days`. If that fails, it is reported as stale.
+pub fn mark_refreshed(path: &str) {
+    _ = file::options().write(true).open(path).and_then(|it| it.set_modified(SystemTime::now()));
 }
 
 /// Removes the vendored files that only the `old` lock pins. One that stays does no harm.

@@ -2,8 +2,6 @@
 
 use tg_base::text::printable;
 
-use crate::FileError;
-
 /// Why a version cannot be loaded or compared.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message says it")]
@@ -14,10 +12,8 @@ pub enum Error {
     Unresolved(String, std::io::Error),
     #[error("`{0}` has no `{1}`")]
     NotInRevision(String, String),
-    #[error("this clone lacks `{}` at that revision; `git show REVISION:PATH` fetches it", printable(.0))]
-    NotFetched(String),
-    #[error("the scratch copy of {0}")]
-    Scratch(FileError),
+    #[error(transparent)]
+    Revision(#[from] tg_guard::RevisionError),
     #[error("in {}, {}", printable(.0), printable(.1))]
     Unavailable(String, String),
     #[error("the {0} has a mistake: {1}; run `tg policy lint`")]

@@ -5,18 +5,17 @@
 
 mod error;
 mod git;
-mod revision;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use tg_base::text::printable;
 use tg_base::{Machine, paths};
+use tg_guard::Revision;
 use tg_policy::layers::{FOLDER, Home, POLICY_FILES, Tier, is_policy_name};
 use tg_policy::{Library, Stack};
 
 pub use self::error::Error;
-use self::revision::Revision;
 use crate::{Setup, Subject};
 
 /// The variables that say where the user's files are.
@@ -90,7 +89,7 @@ impl Version {
         let unknown = || Error::Unknown(name.to_owned());
         let top = git::top(cwd).ok_or_else(unknown)?;
         let (commit, inside) = name.split_once(':').unwrap_or((name, ""));
-        let revision = Revision::open(&top, commit).ok_or_else(unknown)?;
+        let revision = Revision::open(&top, commit, None).ok_or_else(unknown)?;
         let is_from_here = inside.starts_with("./") || inside.starts_with("../");
         let path = paths::join(if is_from_here { cwd } else { &top }, inside);
         if !inside.is_empty() && !revision.has(&path) {

@@ -55,6 +55,7 @@ impl Session<'_> {
             }
             Fact::SessionTouched => touched(false)?,
             Fact::SessionChanged => touched(true)?,
+            Fact::Unattended => Bool(self.event.is_unattended),
             Fact::SessionSubAgent => Bool(self.event.session.agent.is_some()),
             Fact::SessionHasScout => Bool(self.event.host.has_scout(query.project())),
             Fact::SessionApprovedHost => Bool(self.has_approved(query.host()?)),

@@ -4,6 +4,7 @@ use tg_policy::Fact;
 
 use super::{Subject, Value};
 use crate::action::Detail;
+use crate::host::repository_of;
 use crate::text::HOLE;
 
 /// How `gh` itself writes the current repository.
@@ -50,14 +51,7 @@ impl<'s> Subject<'s> {
     fn own_repositories(&self) -> Vec<String> {
         let repos = [self.disk.repo(self.disk.project()), self.repo()];
         let urls = repos.iter().flatten().flat_map(|repo| repo.remote_urls());
-        let path = |url: String| {
-            let (_, path) = match url.split_once("://") {
-                Some((_, rest)) => rest.split_once('/')?,
-                None => url.split_once(':')?,
-            };
-            Some(path.trim_matches('/').trim_end_matches(".git").to_lowercase())
-        };
-        urls.filter_map(path).filter(|path| !path.is_empty()).collect()
+        urls.filter_map(|url| Some(repository_of(&url)?.1.to_lowercase())).collect()
     }
 }
 

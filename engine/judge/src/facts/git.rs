@@ -19,6 +19,7 @@ impl<'s> Subject<'s> {
         match fact {
             Fact::FileIgnored
             | Fact::FileTracked
+            | Fact::FileCommitted
             | Fact::FileAmongTracked
             | Fact::FileInRepo
             | Fact::FileChanges
@@ -158,6 +159,11 @@ impl<'s> Subject<'s> {
                 Value::Bool(repo.is_ignored(relative(path)?, !matches!(entry, Entry::File(_))))
             }
             Fact::FileAmongTracked => Value::Bool(repo.tracks(relative(directory)?)?),
+            Fact::FileCommitted if has_hole(path) => return None,
+            Fact::FileCommitted => Value::Bool(
+                entry != Entry::Directory
+                    && repo.is_committed(relative(path)?, self.disk.deadline())?,
+            ),
             Fact::FileTracked => Value::Bool(repo.tracks(relative(known)?)?),
             _ => {
                 // Where nothing is, nothing can be lost, and git need not be started.

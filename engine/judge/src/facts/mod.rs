@@ -1,15 +1,19 @@
 //! The value of each fact for one action, worked out only when a rule asks for it.
 
+mod arguments;
 mod command;
 mod commit;
+mod current;
 mod file;
 mod forge;
 mod git;
 mod outline;
 mod reading;
+mod refs;
 mod result;
 mod scan;
 mod source;
+mod surroundings;
 mod writing;
 
 use std::borrow::Cow;
@@ -21,6 +25,7 @@ use tg_policy::compiled::Clause;
 use tg_policy::facts::Type;
 use tg_policy::{Fact, On, Policy, Via};
 
+pub use self::refs::{BRANCHES, TAGS};
 pub use self::source::{FactQuery, FactSource, FactValue};
 use crate::action::{Action, Command, Detail};
 use crate::call::Call;
@@ -58,9 +63,14 @@ impl<'v> Value<'v> {
     }
 
     /// Each text, in its first spelling.
-    fn texts(&self) -> impl Iterator<Item = &str> {
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
         let texts = if let Self::Texts(texts) = self { texts.as_slice() } else { &[] };
         texts.iter().filter_map(|spellings| spellings.first()).map(AsRef::as_ref)
+    }
+
+    /// The texts that are numbers.
+    pub fn numbers(&self) -> impl Iterator<Item = f64> {
+        self.texts().filter_map(|text| text.trim().parse().ok())
     }
 
     fn maybe(answer: Option<bool>) -> Self {
@@ -79,6 +89,7 @@ impl<'v> Value<'v> {
             item.as_str().map_or_else(|| Cow::Owned(item.to_string()), Cow::Borrowed)
         };
         match (stated, fact.declaration().kind) {
+            (Json::Bool(_), Type::Any) => Self::one(stated.to_string()),
             (Json::Bool(value), _) => Self::Bool(*value),
             (_, Type::Number | Type::Size) => {
                 let number =
@@ -152,6 +163,10 @@ impl<'s> Subject<'s> {
 
     /// The value of `fact`. A count need go no further than `enough`.
     pub fn value(&self, fact: Fact, enough: u64) -> Rc<Value<'s>> {
+        // A mark's value moves while the call's own changes to it are worked out.
+        if fact.family() == Fact::Marks {
+            return Rc::new(self.mark_fact(fact.key()));
+        }
         let is_enough =
             |value: &Value<'_>| !matches!(value, Value::AtLeast(count) if *count < enough);
         if let Some((_, value)) =
@@ -168,17 +183,9 @@ impl<'s> Subject<'s> {
         value
     }
 
-    /// The value of `fact` for `key`, which is empty unless the fact is keyed.
-    pub fn value_at(&self, fact: Fact, key: &str, enough: u64) -> Rc<Value<'s>> {
-        match fact {
-            Fact::Marks => Rc::new(self.mark_fact(key)),
-            _ => self.value(fact, enough),
-        }
-    }
-
     /// The value that `clause` tests.
     pub fn value_for(&self, clause: &Clause) -> Rc<Value<'s>> {
-        self.value_at(clause.fact, &clause.key, clause.test.enough())
+        self.value(clause.fact, clause.test.enough())
     }
 
     pub fn cwd(&self) -> &'s str {
@@ -229,6 +236,9 @@ impl<'s> Subject<'s> {
                 .or_else(|| self.writing_fact(fact))
                 .or_else(|| self.git_fact(fact, enough))
                 .or_else(|| self.forge_fact(fact))
+                .or_else(|| self.ref_fact(fact))
+                .or_else(|| self.argument_fact(fact))
+                .or_else(|| self.surroundings_fact(fact))
                 .or_else(|| self.result_fact(fact))
                 .or_else(|| self.ask_sources(fact))?,
         })

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, DiffTag};
-use tg_policy::{Change, Fact};
+use tg_policy::facts::Type;
+use tg_policy::{Change, Fact, On};
 
 use super::{Subject, Value};
 use crate::action::FileAction;
@@ -48,8 +49,35 @@ impl<'s> Subject<'s> {
                 let added = lines(|place| &place.added)?.into_iter();
                 Value::one(Vec::from_iter(added.filter_map(|it| prefix(it, &removed))).join("\n"))
             }
+            Fact::WriteGains | Fact::WriteLinesAdded => self.changed(fact, file, |it| it.added),
+            Fact::WriteLoses | Fact::WriteLinesRemoved => self.changed(fact, file, |it| it.removed),
             _ => return None,
         })
+    }
+
+    /// The whole lines on one side of the change, or their number.
+    fn changed(&self, fact: Fact, file: &FileAction, side: fn(Place) -> Vec<String>) -> Value<'s> {
+        let Some(places) = self.compare_whole(file).or_else(|| self.compare(file)) else {
+            return Value::Unknown;
+        };
+        let lines = places.into_iter().flat_map(side);
+        match fact.declaration().kind {
+            Type::Number => Value::Number(lines.count() as u64),
+            _ => Value::many(lines),
+        }
+    }
+
+    /// What a deletion or an edit does to the file as it is, since an edit may give only part of a line.
+    fn compare_whole(&self, file: &FileAction) -> Option<Vec<Place>> {
+        let is_deleted = self.on == On::Delete;
+        let path =
+            file.target.local(self.disk).filter(|_| is_deleted || !file.replacements.is_empty());
+        let old = self.text_of(path?)?;
+        let replace = |text: String, (from, to): &(String, String)| {
+            (!from.is_empty() && text.contains(from)).then(|| text.replacen(from, to, 1))
+        };
+        let new = file.replacements.iter().try_fold(old.clone(), replace)?;
+        Some(places(&old, if is_deleted { "" } else { &new }))
     }
 
     fn was_touched(&self, file: &FileAction) -> bool {

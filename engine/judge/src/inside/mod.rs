@@ -11,7 +11,7 @@ mod sieve;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use tg_policy::compiled::{Candidate, Rule};
+use tg_policy::compiled::{Candidate, Key, Rule};
 use tg_policy::{Decision, Mode, On, Output, Policy};
 
 use self::listing::Listing;
@@ -62,14 +62,14 @@ impl<'s> Search<'s> {
         governs: &dyn Fn(&Action) -> bool,
     ) -> Vec<Implied> {
         let (mut found, is_denied) = (Vec::new(), OnceCell::new());
-        let rules = [policy.overview().rules, triggers(policy, self.evidence.call)].concat();
         // A search of a file is also a read of part of it.
         let read = (self.action.on == On::Search).then_some(On::Read);
         for on in [self.action.on].into_iter().chain(read) {
             let probe = self.action_on(on, self.file.target.clone());
-            let objects = |rule: &&Candidate| {
-                rule.judges(on) && rule.mode != Mode::Off && rule.decision != Decision::Allow
-            };
+            let mut rules = Subject::of_action(&probe, self.evidence, policy, 0).candidates();
+            rules.extend(policy.find::<Vec<Candidate>>(Key::ByFile(on)).unwrap_or_default());
+            rules.extend(triggers(policy, self.evidence.call));
+            let objects = |rule: &&Candidate| rule.judges(on) && rule.decision != Decision::Allow;
             for rule in rules.iter().filter(objects).filter(|rule| counts(rule)) {
                 let subject = Subject::of_action(&probe, self.evidence, policy, rule.table);
                 let Some(Rule { guard, .. }) = policy.get(rule.rule) else { continue };

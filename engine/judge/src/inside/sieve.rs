@@ -71,7 +71,7 @@ impl<'s> Sieve<'s> {
 
 fn tests_path(fact: Fact, on: On) -> bool {
     match fact {
-        Fact::Path | Fact::FileName | Fact::Within => true,
+        Fact::Path | Fact::FileName | Fact::Within | Fact::FileOwners => true,
         // For a search, these are the folders that it is pointed at.
         Fact::FileFolders => on != On::Search,
         _ => false,
@@ -82,6 +82,7 @@ fn varies_by_file(fact: Fact, on: On) -> bool {
     let is_among = |groups: &[&str]| groups.iter().any(|group| fact.name().starts_with(group));
     fact.declaration().on.contains(&on)
         && (matches!(fact, Fact::Path | Fact::Bulk | Fact::WriteSeen | Fact::SessionProjected)
+            || on == On::Delete && is_among(&["write."])
             || is_among(&["file.", "read.", "search."])
             || on == On::Read && is_among(&["secret."]))
 }

@@ -100,6 +100,11 @@ impl Subject<'_> {
             }
             Some(fact) => match *self.value(fact, u64::MAX) {
                 Value::Number(amount @ 1..) => vec![addition(String::new(), amount)],
+                ref texts @ Value::Texts(_) => {
+                    let amounts = texts.numbers().filter(|amount| *amount > 0.0).take(MAX_VALUES);
+                    let sum = amounts.reduce(|sum, amount| sum + amount);
+                    Vec::from_iter(sum.map(|sum| addition(String::new(), sum.ceil() as u64)))
+                }
                 _ => Vec::new(),
             },
         }

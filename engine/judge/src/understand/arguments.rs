@@ -8,8 +8,6 @@ use tg_policy::{Language, Policy};
 use crate::action::{Command, Flag};
 use crate::text::{Text, is_blank_hole};
 
-/// The description that holds for every program.
-const EVERY_PROGRAM: &str = "*";
 /// The spelling of the option that a bare `-5` gives a value to.
 const NUMBER_OPTION: &str = "-#";
 const EXECUTABLE_ENDINGS: [&str; 4] = [".exe", ".cmd", ".bat", ".com"];
@@ -27,7 +25,7 @@ pub struct Description<'p> {
 
 impl<'p> Description<'p> {
     pub fn new(policy: &'p Policy, table: u8) -> Self {
-        let named = policy.find::<Named>(Key::Program(table, EVERY_PROGRAM));
+        let named = policy.find::<Named>(Key::Program(table, Program::EVERY));
         let every = named.and_then(|named| policy.get(named.program)).unwrap_or_default();
         Self { policy, table, levels: vec![every], prefix: None, lending: 1 }
     }
@@ -50,7 +48,7 @@ impl<'p> Description<'p> {
         let any_ending = called.split_once('.').map(|(stem, _)| format!("{stem}.*"));
         let keys = [in_language.as_deref(), Some(&called), any_ending.as_deref()];
         let keys = keys.into_iter().flatten();
-        let own = keys.filter(|key| *key != EVERY_PROGRAM).find_map(|key| self.enter(key));
+        let own = keys.filter(|key| *key != Program::EVERY).find_map(|key| self.enter(key));
         command.described = own.is_some();
         command.names = own.into_iter().chain([called]).collect();
         command.names.dedup();

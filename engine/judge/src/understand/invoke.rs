@@ -12,7 +12,7 @@ use super::{Shell, Walker};
 use crate::action::{Command, Detail, Staged};
 use crate::disk::Entry;
 use crate::evaluate::Polarity;
-use crate::facts::Subject;
+use crate::facts::{BRANCHES, Subject, TAGS};
 use crate::text::{HOLE, Source, Text};
 use crate::truth::Truth;
 
@@ -137,6 +137,9 @@ impl Walker<'_> {
         command.expands.clone_from(&sources.variables);
         command.carries.clone_from(&sources.sources);
         command.environment = shell.environment();
+        if !command.words.is_empty() {
+            command.variables = shell.kept_variables();
+        }
         command.input = input.map(|input| input.text.as_str().into());
 
         // An inline script makes many calls, and only those that the table knows are of interest.
@@ -194,6 +197,10 @@ impl Walker<'_> {
                     | Verb::Mounts
                     | Verb::StartsIn
                     | Verb::Assigns
+                    | Verb::Unsets
+                    | Verb::Switches
+                    | Verb::Branches
+                    | Verb::Tags
                     | Verb::Stages
                     | Verb::Installs
             ) {
@@ -209,6 +216,10 @@ impl Walker<'_> {
         own.no_other_changes = no_other_changes;
         (own.dry_run, own.branch, own.staged) =
             (dry_run, self.branch.clone(), Rc::clone(&self.staged));
+        own.earlier = Rc::clone(&self.earlier);
+        if !command.switches.is_empty() || !command.makes.is_empty() {
+            Rc::make_mut(&mut self.earlier).push(Rc::clone(&command));
+        }
         let pipe = levels.iter().rev().find_map(|level| level.pipe);
         let is_summary =
             effects.iter().any(|(_, effect)| self.holds(&effect.summary, &command, policy));
@@ -299,6 +310,10 @@ impl Walker<'_> {
             | Verb::Mounts
             | Verb::StartsIn
             | Verb::Assigns
+            | Verb::Unsets
+            | Verb::Switches
+            | Verb::Branches
+            | Verb::Tags
             | Verb::Stages
             | Verb::Installs => {}
         }
@@ -359,6 +374,13 @@ impl Walker<'_> {
                 }
                 Verb::Mounts => command.mounts.0.extend(shell.mount(&command.cwd, &word.text)),
                 Verb::StartsIn => command.mounts.1 = Some(word.text.clone()),
+                Verb::Unsets => command.unsets.push(word.text.clone()),
+                Verb::Switches => {
+                    let setting = effect.setting.unwrap_or_default();
+                    command.switches.push((setting.to_owned(), word.text.clone()));
+                }
+                Verb::Branches => command.makes.push(format!("{BRANCHES}{}", word.text)),
+                Verb::Tags => command.makes.push(format!("{TAGS}{}", word.text)),
                 Verb::Installs => command.installs.0.push(word.text.clone()),
                 _ => match (word.text.split_once('='), effect.change) {
                     (Some((name, value)), _) => {

@@ -35,6 +35,7 @@ use tg_policy::{EventKind, Obstacle, On, Output, Policy};
 pub use self::order::Order;
 pub use self::patches::patch_requests;
 use self::shell::Shell;
+pub use self::shell::Variable;
 pub use self::walk::dialect_of;
 use crate::action::{Action, Command, Detail, FileAction, Staged, Target};
 use crate::call::Call;
@@ -69,6 +70,7 @@ pub fn actions(evidence: Evidence<'_>, tables: Tables<'_>) -> Vec<Action> {
         defined: BTreeMap::new(),
         at_exit: Vec::new(),
         staged: Rc::default(),
+        earlier: Rc::default(),
         branch: None,
         spent: [Spent::default(); 2],
         depth: 0,
@@ -106,6 +108,8 @@ struct Walker<'w> {
     /// The scripts that run when the texts being followed end, innermost last.
     at_exit: Vec<String>,
     staged: Rc<Vec<Staged>>,
+    /// The commands so far that have switched a setting or made a ref.
+    earlier: Rc<Vec<Rc<Command>>>,
     branch: Option<String>,
     /// For the agent's own text, and for stored scripts.
     spent: [Spent; 2],

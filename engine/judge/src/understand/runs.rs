@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use tg_policy::compiled::Selector;
+use tg_policy::compiled::{Selector, stars_match};
 use tg_policy::{Language, Obstacle};
 
 use super::expand::is_assignment;
 use super::invoke::{Invocation, Progress, Step};
 use super::walk::is_shell;
-use super::{Shell, Walker, size_of_words};
+use super::{Shell, Variable, Walker, size_of_words};
 use crate::host::host_of;
 use crate::text::{HOLE, Text, is_blank_hole};
 
@@ -59,9 +59,15 @@ impl Walker<'_> {
     pub(super) fn child(&self, step: Step<'_>, shell: &Shell) -> Shell {
         let cwd = step.command.cwd.clone();
         let mut child = Shell { cwd, left: Rc::default(), arguments: None, ..shell.clone() };
-        if child.variables.values().any(|variable| !variable.exported) {
-            Rc::make_mut(&mut child.variables).retain(|_, variable| variable.exported);
+        let unsets = &step.command.unsets;
+        let is_passed_on = |name: &str, variable: &Variable| {
+            (variable.exported || self.disk.inherited(name).is_some())
+                && !unsets.iter().any(|unset| stars_match(unset, '*', name))
+        };
+        if !child.variables.iter().all(|(name, variable)| is_passed_on(name, variable)) {
+            Rc::make_mut(&mut child.variables).retain(|name, it| is_passed_on(name, it));
         }
+        child.context_mut().withheld.extend(unsets.iter().cloned());
         // `command ls` inside a function called `ls` means the program.
         if step.effect.language.is_none() {
             child.functions = Rc::default();

@@ -97,6 +97,16 @@ impl Shell {
         known.take(MAX_VARIABLES).collect()
     }
 
+    /// The variables for a command to keep. Each later change copies them, so their number is bounded.
+    pub fn kept_variables(&self) -> Rc<BTreeMap<String, Variable>> {
+        const MAX_VARIABLES: usize = 256;
+        if self.variables.len() <= MAX_VARIABLES {
+            return Rc::clone(&self.variables);
+        }
+        let exported = self.variables.iter().filter(|(_, variable)| variable.exported);
+        Rc::new(exported.take(MAX_VARIABLES).map(|(name, it)| (name.clone(), it.clone())).collect())
+    }
+
     /// A variable's values, or `None` if it is not known to be set.
     pub fn get(&self, name: &str, machine: &Machine) -> Option<Vec<Text>> {
         if let Some(variable) = self.variables.get(name) {

@@ -63,10 +63,10 @@ impl Compiler<'_> {
             return None;
         };
         self.check_availability(fact, &clause.origin, scope.on);
-        let key = self.key(fact, clause.key(), false, &clause.origin);
+        let fact = self.keyed(fact, false, &clause.origin);
         let (test, needs) = self.test(fact, clause.test, scope.names);
         let written = self.writer.add(&describe(clause.written, scope.names));
-        Some((Clause { fact, key, test, written }, needs.filter(|_| !fact.is_keyed())))
+        Some((Clause { fact, test, written }, needs))
     }
 
     /// The facts with these `names`, each of which one of the actions `on` must have.
@@ -76,10 +76,11 @@ impl Compiler<'_> {
     }
 
     pub(super) fn fact(&mut self, name: &str, at: &Origin, on: &[On]) -> Option<Fact> {
-        let Some(fact) = Fact::from_name(name).filter(|fact| !fact.is_keyed()) else {
+        let Some(fact) = Fact::from_name(name).filter(|fact| fact.family() != Fact::Marks) else {
             self.problems.push(Fact::unknown(name, at).at(Mark::Value));
             return None;
         };
+        self.check_key(fact, at, Mark::Value);
         let has = fact.declaration().on;
         if !on.iter().any(|on| has.contains(on)) {
             let message = format!("nothing that this judges has `{name}`");
@@ -110,6 +111,12 @@ impl Compiler<'_> {
                 let number =
                     names.number(amount, &at).map_err(|problem| self.problems.push(problem));
                 (between(comparison, number.unwrap_or(0.0)), None)
+            }
+            // Lines are counted for each pattern apart, so that one kind cannot pay for another.
+            parsed::Test::Any(operands) if fact.opposite().is_some() => {
+                let patterns = self.gather(&operands, names);
+                let each = patterns.chunks(1).map(|one| Test::Any(self.patterns(fact, one).0));
+                (Test::Either(each.collect()), None)
             }
             parsed::Test::Any(operands) => {
                 let patterns = self.gather(&operands, names);
@@ -159,7 +166,7 @@ fn between(comparison: Comparison, number: f64) -> Test {
         Comparison::Equal => Test::Between(number, number),
         Comparison::Over => Test::Between(number.next_up(), f64::INFINITY),
         Comparison::AtLeast => Test::Between(number, f64::INFINITY),
-        Comparison::Under => Test::Between(0.0, number.next_down()),
+        Comparison::Under => Test::Between(f64::NEG_INFINITY, number.next_down()),
     }
 }
 

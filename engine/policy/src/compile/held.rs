@@ -140,12 +140,14 @@ impl<'s> Compiler<'s> {
         versions.collect()
     }
 
-    /// The programs and secrets that layers in force describe, other than those of `order`.
+    /// The programs, secrets and teams that layers in force describe, other than those of `order`.
     fn descriptions_outside(&self, order: &[usize]) -> Vec<String> {
         let others = self.stack.order().into_iter().filter(|index| !order.contains(index));
         let names = others.filter_map(|index| self.stack.layers.get(index)).flat_map(|layer| {
             let programs = layer.file.programs.keys().map(|name| format!("programs.{name}"));
-            programs.chain(layer.file.secrets.keys().map(|kind| format!("secrets.{kind}")))
+            let teams = layer.file.teams.keys().map(|name| format!("teams.{name}"));
+            let secrets = layer.file.secrets.keys().map(|kind| format!("secrets.{kind}"));
+            programs.chain(secrets).chain(teams)
         });
         names.collect()
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::compiled::image::Writer;
 use crate::compiled::{Candidate, GRAM, Key, Plan};
-use crate::facts::{Cost, Fact};
+use crate::facts::{Cost, Fact, Type};
 use crate::vocabulary::On;
 
 /// A bucket this small is cheaper to run through than another fact is to look up.
@@ -108,6 +108,7 @@ pub(super) fn write(rules: &[&Filed], writer: &mut Writer) {
     };
 
     let mut buckets: BTreeMap<u64, Vec<Candidate>> = BTreeMap::new();
+    let mut by_file: BTreeMap<On, Vec<Candidate>> = BTreeMap::new();
     let mut plans = vec![Plan::default(); On::ALL.len()];
     for (rule, alternative) in
         rules.iter().flat_map(|rule| rule.alternatives.iter().map(move |it| (rule, it)))
@@ -119,6 +120,11 @@ pub(super) fn write(rules: &[&Filed], writer: &mut Writer) {
             plans.for_each(|plan| plan.always.push(rule.candidate));
             continue;
         };
+        if trigger.fact.declaration().kind == Type::Path || trigger.fact.name().starts_with("file.")
+        {
+            let kinds = On::ALL.iter().filter(|on| applies(on));
+            kinds.for_each(|on| by_file.entry(*on).or_default().push(rule.candidate));
+        }
         let unknown = rule.asks_if_unknown.then(|| Key::Unknown(trigger.fact).hash());
         for key in trigger.needs.iter().filter_map(|(_, keys)| Some(rarest(keys)?.1)).chain(unknown)
         {
@@ -137,6 +143,7 @@ pub(super) fn write(rules: &[&Filed], writer: &mut Writer) {
         let record = writer.add(&candidates);
         writer.index(key, record);
     }
+    by_file.iter().for_each(|(on, candidates)| writer.file(Key::ByFile(*on), candidates));
     for (on, plan) in On::ALL.iter().zip(&plans) {
         writer.file(Key::Plan(*on), plan);
     }

@@ -53,17 +53,20 @@ impl<'s> Compiler<'s> {
         self.marks.in_reach = Some(all.collect());
     }
 
-    /// What is stored for `key`, written after `fact` and a dot. For a mark, that holds its id.
-    pub(super) fn key(&mut self, fact: Fact, key: &str, in_message: bool, at: &Origin) -> String {
-        if fact != Fact::Marks {
-            return key.to_owned();
+    /// `fact` as it is stored, with its key checked. A mark's key then holds its id.
+    pub(super) fn keyed(&mut self, fact: Fact, in_message: bool, at: &Origin) -> Fact {
+        let mark = if in_message { problem::Mark::Value } else { problem::Mark::Key };
+        if fact.family() != Fact::Marks {
+            self.check_key(fact, at, mark);
+            return fact;
         }
+        let key = fact.key();
         let part = key.rsplit_once('.').filter(|(_, part)| in_message && PARTS.contains(part));
         let (name, part) = part.unwrap_or((key, ""));
         let (message, help) = match self.marks.in_reach.as_ref().map(|all| (all, all.get(name))) {
             Some((_, Some(Some(id)))) => {
                 self.marks.named.push(id.clone());
-                return if part.is_empty() { id.clone() } else { format!("{id}.{part}") };
+                return fact.with_key(format!("{id}.{part}").trim_end_matches('.'));
             }
             Some((_, Some(None))) => {
                 (format!("the mark `{name}` has a mistake"), "mend it under `marks`".to_owned())
@@ -75,9 +78,8 @@ impl<'s> Compiler<'s> {
             }
             None => ("a mark cannot be tested here".to_owned(), "test it in a rule".to_owned()),
         };
-        let mark = if in_message { problem::Mark::Value } else { problem::Mark::Key };
         self.problems.push(at.problem(Code::UnknownName, message, help).at(mark));
-        String::new()
+        fact
     }
 
     /// Files the triggers, with those of marks that nothing in force tests kept apart for examples.
@@ -231,7 +233,7 @@ impl<'s> Compiler<'s> {
         if distinct.is_some() {
             let message = "a mark cannot have both `sum` and `distinct`".to_owned();
             self.report(&origin, Code::BadValue, message, "make two marks");
-        } else if !matches!(fact.declaration().kind, Type::Number | Type::Size) {
+        } else if !matches!(fact.declaration().kind, Type::Number | Type::Size | Type::Any) {
             let help = "use `distinct` to count its values";
             self.report(&origin, Code::BadValue, format!("`{name}` is not a number"), help);
         }

@@ -47,15 +47,13 @@ impl Compiler<'_> {
                     rest.as_str().split_once('}').filter(|(name, _)| is_name(name))
             {
                 rest = after.chars();
-                match Fact::with_key(name) {
+                match Fact::from_name(name) {
                     // It would quote a file that the call may be refused, or that lies outside.
-                    Some((Fact::FileOutline, _)) if !self.trusted.contains(&at.layer) => {}
-                    Some((fact, key)) => {
-                        let piece = match key {
-                            "" if in_command => Piece::Argument(fact),
-                            "" => Piece::Fact(fact),
-                            _ => Piece::Keyed(fact, self.key(fact, key, true, at)),
-                        };
+                    Some(Fact::FileOutline) if !self.trusted.contains(&at.layer) => {}
+                    Some(fact) => {
+                        let fact = self.keyed(fact, true, at);
+                        let piece =
+                            if in_command { Piece::Argument(fact) } else { Piece::Fact(fact) };
                         pieces.extend([Piece::Text(std::mem::take(&mut text)), piece]);
                     }
                     None => text.push_str(&self.limit_text(name, at, scope)),

@@ -6,6 +6,7 @@ mod broken;
 mod commands;
 mod condition;
 mod cost;
+mod current;
 mod held;
 pub mod holds;
 mod index;
@@ -28,7 +29,7 @@ use itertools::Itertools;
 use self::held::Rules;
 pub use self::rules::{day_of, today};
 use crate::compiled::image::Writer;
-use crate::compiled::{Hold, Key, LayerInfo, Overview, Policy, Root};
+use crate::compiled::{Hold, Key, LayerInfo, Overview, Policy, Provenance, Root};
 use crate::layers::Stack;
 use crate::merge::Merged;
 pub use crate::names::{List, Names, quantity, reference};
@@ -135,7 +136,9 @@ impl<'s> Compiler<'s> {
         if order.iter().any(|layer| !self.trusted.contains(layer)) {
             self.writer.file(Key::HasUntrusted, &true);
         }
-        let root = Root { build, on_error, tables, warnings, unavailable, overview, lookout };
+        let provenance = Provenance::of(self.stack);
+        let root =
+            Root { build, on_error, tables, warnings, unavailable, provenance, overview, lookout };
         self.writer.file(Key::Root, &root);
         for (key, (matcher, _)) in self.matchers.iter().filter(|_| self.builtin.is_none()) {
             let record = self.writer.raw(matcher);
@@ -144,11 +147,12 @@ impl<'s> Compiler<'s> {
         Compilation { image: self.writer.finish(), problems }
     }
 
-    /// The number of the table of programs and secrets that the layers `order` give.
+    /// The number of the table of programs, secrets and teams that the layers `order` give.
     fn table(&mut self, merged: &Merged<'s>, order: &[usize]) -> u8 {
         let describes = |index: &usize| {
             self.stack.layers.get(*index).is_some_and(|layer| {
-                !layer.file.programs.is_empty() || !layer.file.secrets.is_empty()
+                let file = &layer.file;
+                !file.programs.is_empty() || !file.secrets.is_empty() || !file.teams.is_empty()
             })
         };
         let layers: Vec<_> = order.iter().copied().filter(describes).collect();
@@ -158,6 +162,7 @@ impl<'s> Compiler<'s> {
             if number < MAX_TABLES {
                 self.programs(merged, number as u8);
                 self.secrets(merged, number as u8);
+                self.teams(merged, number as u8);
             }
             number
         });

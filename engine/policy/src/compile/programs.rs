@@ -13,9 +13,9 @@ use crate::condition::{Style, operands};
 use crate::facts::Fact;
 use crate::merge::{Entry, Merged};
 use crate::names::Names;
-use crate::problem::{Code, Origin, suggest};
+use crate::problem::{Code, Mark, Origin, suggest};
 use crate::vocabulary::On;
-use crate::written::{Many, Program, ProgramEffect, Switch, TextOr};
+use crate::written::{Many, Program, ProgramEffect, Switch, TextOr, Verb};
 
 const SELECTORS: [(&str, Selector<'static>); 11] = [
     ("operands", Selector::Operands(0, 0)),
@@ -88,6 +88,7 @@ impl<'s> Compiler<'s> {
                 .map(|switch| self.switch(Some(switch.value), &switch.origin))
                 .unwrap_or_default(),
             pipe: entry.value(|program| &program.pipe).copied(),
+            current: self.current(entry),
             effects: Vec::new(),
         };
         for (position, (verb, key, _)) in Program::default().effects().enumerate() {
@@ -102,6 +103,10 @@ impl<'s> Compiler<'s> {
                     TextOr::Table(effect) => (effect, &*effect.from),
                     TextOr::Text(from) => (&ProgramEffect::default(), std::slice::from_ref(from)),
                 };
+                if verb == Verb::Switches {
+                    let setting = effect.setting.as_deref().unwrap_or_default();
+                    self.check_setting(setting, &at.child("setting"), Mark::Value);
+                }
                 let record = self.effect(effect, from, &at, &mut program.options);
                 program.effects.push((verb, record));
             }
@@ -185,6 +190,7 @@ impl<'s> Compiler<'s> {
             whole_lines: self.switch(effect.whole_lines.as_ref(), &at.child("whole_lines")),
             local: effect.local,
             form: effect.form,
+            setting: effect.setting.as_deref(),
             manifests: effect.manifests.iter().map(String::as_str).collect(),
         };
         self.writer.add(&compiled)

@@ -41,6 +41,9 @@ pub enum Key<'k> {
     HasUntrusted,
     /// The [`Plan`](super::Plan) for a kind of action.
     Plan(On),
+    /// The candidates for a kind of action that are indexed by a fact of the file. The index cannot
+    /// rule these out for a folder, whose files have other values.
+    ByFile(On),
     /// The candidates that need the fact to have this value.
     Exact(Fact, &'k str),
     /// The candidates that need these bytes, in lower case, in one of the fact's values.
@@ -55,6 +58,8 @@ pub enum Key<'k> {
     LogPatterns(&'k str),
     /// The signatures of a table's secrets.
     Secrets(u8),
+    /// A table's teams, each with its members in lower case. It is not there if there are none.
+    Teams(u8),
     /// The candidates with this id, also those that are off.
     Rule(&'k str),
     /// The [`Trigger`](super::marks::Trigger) that leaves the mark with this id.
@@ -87,13 +92,15 @@ impl Key<'_> {
             Self::Root => (0, 0, b""),
             Self::HasUntrusted => (42, 0, b""),
             Self::Plan(on) => (1, on as u64, b""),
-            Self::Exact(fact, text) => (2, fact as u64, text.as_bytes()),
-            Self::Gram(fact, bytes) => (3, fact as u64, bytes),
-            Self::Unknown(fact) => (4, fact as u64, b""),
+            Self::ByFile(on) => (61, on as u64, b""),
+            Self::Exact(fact, text) => (2, fact.number(), text.as_bytes()),
+            Self::Gram(fact, bytes) => (3, fact.number(), bytes),
+            Self::Unknown(fact) => (4, fact.number(), b""),
             Self::Program(table, name) => (5, table.into(), name.as_bytes()),
             Self::Logs => (30, 0, b""),
             Self::LogPatterns(written) => (31, 0, written.as_bytes()),
             Self::Secrets(table) => (6, table.into(), b""),
+            Self::Teams(table) => (60, table.into(), b""),
             Self::Rule(id) => (20, 0, id.as_bytes()),
             Self::Mark(id) => (50, 0, id.as_bytes()),
             Self::Triggers { only_live } => (51, only_live.into(), b""),

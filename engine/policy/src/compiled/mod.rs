@@ -11,6 +11,7 @@ pub mod marks;
 mod masking;
 mod patterns;
 mod program;
+mod provenance;
 mod secrets;
 mod settings;
 
@@ -22,6 +23,7 @@ pub use self::logs::{LogFormat, LogPatterns, Role};
 pub(crate) use self::patterns::{Anchor, Glob, PathPattern, PatternSet};
 pub use self::patterns::{Patterns, Roots, stars_match};
 pub use self::program::{Named, OptionSpec, Program, ProgramEffect, Selector, Takes};
+pub use self::provenance::Provenance;
 pub use self::secrets::Secret;
 pub(crate) use self::secrets::{Purpose, Signature, SignatureGroup};
 pub use self::settings::{Count, SettingsError};
@@ -46,6 +48,8 @@ pub struct Root {
     pub warnings: Vec<String>,
     /// The values of `policy.unavailable`.
     pub unavailable: Vec<String>,
+    /// Which version it is.
+    pub provenance: Provenance,
     /// The [`Overview`].
     pub overview: Ref,
     /// The older tools' files and variables that a call looks for.
@@ -244,8 +248,6 @@ pub enum Piece {
     Fact(Fact),
     /// A fact's value inside a command, where it must be quoted.
     Argument(Fact),
-    /// A keyed fact's value for one key, in prose.
-    Keyed(Fact, String),
 }
 
 /// Alternatives, any of which must hold; of each, every clause must. Clauses run cheapest first.
@@ -264,8 +266,6 @@ impl Condition {
 pub struct Clause {
     /// The fact.
     pub fact: Fact,
-    /// Its key, if it is [keyed](Fact::is_keyed).
-    pub key: String,
     /// The test.
     pub test: Test,
     /// The test as text, for reports.

@@ -29,8 +29,15 @@ pub struct Program<'i> {
     pub dry_run: Condition,
     pub no_other_changes: Condition,
     pub pipe: Option<Output>,
+    /// The name and the sources of each setting that it is pointed by.
+    pub current: Option<Ref>,
     /// Each [`ProgramEffect`], in the order in which they take place.
     pub effects: Vec<(Verb, Ref)>,
+}
+
+impl Program<'_> {
+    /// The name of the description that holds for every program.
+    pub const EVERY: &'static str = "*";
 }
 
 /// One option.
@@ -128,5 +135,6 @@ pub struct ProgramEffect<'i> {
     pub whole_lines: Condition,
     pub local: bool,
     pub form: Option<Form>,
+    pub setting: Option<&'i str>,
     pub manifests: Vec<&'i str>,
 }

@@ -112,13 +112,6 @@ pub enum Growth {
     Shifts,
 }
 
-impl Clause<'_> {
-    /// What follows the name of a [keyed](Fact::is_keyed) fact, or else nothing.
-    pub fn key(&self) -> &str {
-        Fact::with_key(&self.name).map_or("", |(_, key)| key)
-    }
-}
-
 impl<'v> Condition<'v> {
     /// The condition that always holds, or never does.
     pub fn constant(holds: bool) -> Self {

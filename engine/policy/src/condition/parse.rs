@@ -11,6 +11,7 @@ use crate::problem::{Code, Mark, Origin, Problem, suggest, suggest_word};
 
 const TEXT_OPERATORS: &[&str] = &["is", "regex", "not", "all", "only"];
 const NUMBER_OPERATORS: &[&str] = &["is", "over", "at_least", "under", "not"];
+const ANY_OPERATORS: &[&str] = &["is", "regex", "not", "all", "only", "over", "at_least", "under"];
 const BOOL_OPERATORS: &[&str] = &["is", "not"];
 
 static ONE: LazyLock<Value> = LazyLock::new(|| 1.into());
@@ -44,16 +45,16 @@ fn clauses<'v>(table: &'v Map<String, Value>, group: &str, at: &Origin) -> Vec<C
     let mut all = Vec::new();
     for (key, written) in table {
         let (name, origin) = (format!("{group}{key}"), at.child(key));
-        let fact = Fact::with_key(&name).map(|(fact, _)| fact);
-        let lacks_key = Fact::from_name(&name).is_some_and(Fact::is_keyed);
+        let fact = Fact::from_name(&name);
+        let lacks_key = Fact::ALL.iter().any(|fact| fact.takes_key() && fact.name() == name);
+        // A path among a tool's arguments goes on until a table holds only operators.
+        let may_go_on = fact.map_or(group.is_empty(), |it| it.family() == Fact::McpArguments);
         let test = match (fact, written) {
-            (Some(fact), _) => test(fact, written, &origin),
-            (None, Value::Object(nested))
-                if lacks_key || group.is_empty() && names_facts(nested) =>
-            {
+            (_, Value::Object(nested)) if lacks_key || may_go_on && names_facts(nested) => {
                 all.extend(clauses(nested, &format!("{name}."), &origin));
                 continue;
             }
+            (Some(fact), _) => test(fact, written, &origin),
             (None, _) if lacks_key => {
                 let help = format!("write it as `{name}.NAME = …`");
                 Test::Mistake(wrong_type("a table", written, &origin, &help))
@@ -67,14 +68,12 @@ fn clauses<'v>(table: &'v Map<String, Value>, group: &str, at: &Origin) -> Vec<C
 
 /// Whether a table under an unknown name is a group of facts, rather than a misspelt fact's test.
 fn names_facts(table: &Map<String, Value>) -> bool {
-    table.keys().any(|key| {
-        !TEXT_OPERATORS.contains(&key.as_str()) && !NUMBER_OPERATORS.contains(&key.as_str())
-    })
+    table.keys().any(|key| !ANY_OPERATORS.contains(&key.as_str()))
 }
 
 fn test<'v>(fact: Fact, value: &'v Value, at: &Origin) -> Test<'v> {
     let kind = fact.declaration().kind;
-    let is_text = !matches!(kind, Type::Bool | Type::Number | Type::Size);
+    let is_text = is_text(kind, value);
     match value {
         Value::Object(table) if !table.is_empty() => Test::Every(
             table.iter().map(|(name, value)| operator(fact, name, value, at.child(name))).collect(),
@@ -83,8 +82,8 @@ fn test<'v>(fact: Fact, value: &'v Value, at: &Origin) -> Test<'v> {
             Test::Either(items(tests, at).map(|(item, at)| test(fact, item, &at)).collect())
         }
         _ if is_text => Test::Any(operands(Style::Glob, value, at)),
-        Value::Bool(value) if kind == Type::Bool => Test::Bool(*value),
-        Value::Bool(is_left) if fact == Fact::Marks => {
+        Value::Bool(value) if matches!(kind, Type::Bool | Type::Any) => Test::Bool(*value),
+        Value::Bool(is_left) if fact.family() == Fact::Marks => {
             let comparison = if *is_left { Comparison::AtLeast } else { Comparison::Under };
             Test::Compare(comparison, &ONE, at.clone())
         }
@@ -96,10 +95,21 @@ fn test<'v>(fact: Fact, value: &'v Value, at: &Origin) -> Test<'v> {
     }
 }
 
+/// Whether `value` is a pattern, or an array of them, to a fact of this `kind`.
+fn is_text(kind: Type, value: &Value) -> bool {
+    match (kind, value) {
+        (Type::Bool | Type::Number | Type::Size, _) => false,
+        (Type::Any, Value::Bool(_) | Value::Number(_)) => false,
+        (Type::Any, Value::Array(items)) => items.iter().all(Value::is_string),
+        _ => true,
+    }
+}
+
 fn operator<'v>(fact: Fact, name: &str, value: &'v Value, at: Origin) -> Test<'v> {
     let allowed = match fact.declaration().kind {
         Type::Bool => BOOL_OPERATORS,
         Type::Number | Type::Size => NUMBER_OPERATORS,
+        Type::Any => ANY_OPERATORS,
         _ => TEXT_OPERATORS,
     };
     match name {
@@ -113,7 +123,9 @@ fn operator<'v>(fact: Fact, name: &str, value: &'v Value, at: Origin) -> Test<'v
         "at_least" => Test::Compare(Comparison::AtLeast, value, at),
         "under" => Test::Compare(Comparison::Under, value, at),
         "regex" => Test::Any(operands(Style::Regex, value, &at)),
-        "is" if allowed == TEXT_OPERATORS => Test::Any(operands(Style::Literal, value, &at)),
+        "is" if is_text(fact.declaration().kind, value) => {
+            Test::Any(operands(Style::Literal, value, &at))
+        }
         "only" => Test::Only(operands(Style::Glob, value, &at)),
         "all" => Test::All(operands(Style::Glob, value, &at)),
         _ => test(fact, value, &at),

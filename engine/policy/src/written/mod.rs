@@ -51,12 +51,18 @@ pub struct PolicyFile {
     pub mode: Option<Mode>,
     /// What happens to a call when its payload is malformed or `tg` itself fails.
     pub on_error: Option<OnError>,
+    /// How many days this policy may go without a refresh before it is reported as stale.
+    #[schemars(range(min = 0))]
+    pub max_age_days: Option<f64>,
     /// Policies that come just before this one: `builtin:NAME`, a file, a folder or a git repository.
     pub extends: Many<TextOr<GitSource>>,
     /// Named numbers, which tests refer to as `$name`.
     pub limits: IndexMap<String, Quantity>,
     /// Named lists of patterns, which tests refer to as `$name`.
     pub lists: IndexMap<String, ListEdit>,
+    /// Who is in each team, by email address or login, with `*` for any text. Name a team as
+    /// CODEOWNERS does.
+    pub teams: IndexMap<String, Many<String>>,
     /// Groups of rules that are tuned together.
     pub packs: IndexMap<String, Pack>,
     /// What a session remembers, by name. Rules test these as `marks.NAME`.
@@ -217,6 +223,12 @@ pub struct Example {
     pub becomes: Option<Value>,
     /// A harness's payload, as a table or as JSON text.
     pub payload: Option<Value>,
+    /// The variables that it inherits. It has no others.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub env: IndexMap<String, String>,
+    /// Files that are taken to be there, each with its text.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub files: IndexMap<String, String>,
     /// Facts that are taken as stated, rather than worked out.
     pub facts: Map<String, Value>,
     /// The fields of a payload that is written in place.

@@ -107,6 +107,9 @@ macro_rules! program {
             pub no_other_changes: Option<Switch>,
             /// What becomes of the text that is piped into it. By default, `captured`.
             pub pipe: Option<Output>,
+            /// The settings that say what it is pointed at, which rules test as `current.NAME`. Each
+            /// lists its sources: an `--option`, a `$VARIABLE`, a `FILE#key.path`, or plain text.
+            pub current: IndexMap<String, Many<String>>,
             $($(#[$doc])* pub $field: Option<Effects>,)*
             /// Its subcommands, which inherit its options. `"stash drop"` names a nested one.
             pub subcommands: IndexMap<String, Program>,
@@ -130,6 +133,10 @@ program! {
     starts_in = StartsIn,
     /// The variables that it sets, as `NAME=value`, or as `NAME` for a value that is not known.
     assigns = Assigns,
+    /// The variables that it keeps from the command that it runs, as `env -u` does. `*` is all.
+    unsets = Unsets,
+    /// The new value that it gives one `setting` of `current`, for later commands.
+    switches = Switches,
     /// It makes the shell that it starts print each command, or with `same_shell` its own. With
     /// `change = "remove"`, it ends that.
     traces = Traces,
@@ -162,6 +169,10 @@ program! {
     stages = Stages,
     /// The branch that it checks out.
     checks_out = ChecksOut,
+    /// The branch that it makes.
+    branches = Branches,
+    /// The tag that it makes.
+    tags = Tags,
     /// The refspecs that it pushes.
     pushes = Pushes,
     /// The packages that it installs.
@@ -282,6 +293,8 @@ pub struct ProgramEffect {
     pub local: bool,
     /// What it makes of the words before it acts on them.
     pub form: Option<Form>,
+    /// The setting of `current` that it switches.
+    pub setting: Option<String>,
     /// The files that declare a project's packages.
     pub manifests: Many<String>,
 }

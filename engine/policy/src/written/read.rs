@@ -34,6 +34,7 @@ impl Reader<'_> {
         PolicyFile {
             limits: self.section(&mut table, top, "limits"),
             lists: self.section(&mut table, top, "lists"),
+            teams: self.section(&mut table, top, "teams"),
             packs: self.section(&mut table, top, "packs"),
             marks: self.section(&mut table, top, "marks"),
             rules: self.section(&mut table, top, "rules"),
@@ -172,6 +173,7 @@ fn plain_type(serde_name: &str) -> Option<&'static str> {
         "map" | "struct" => "a table",
         "integer" | "u8" | "u64" => "a whole number",
         "floating" => "a fraction",
+        "f64" => "a number",
         "null" | "unit" => "nothing",
         "enum" => "a word",
         _ => return None,

@@ -76,6 +76,10 @@ impl JsonSchema for Remember {
 }
 
 pub(super) fn fact_names(_: &mut SchemaGenerator) -> Schema {
-    let one = json_schema!({ "enum": Vec::from_iter(Fact::ALL.iter().map(|fact| fact.name())) });
+    let (keyed, plain): (Vec<Fact>, Vec<Fact>) = Fact::ALL.iter().partition(|it| it.takes_key());
+    let [keyed, plain] = [keyed, plain].map(|all| Vec::from_iter(all.into_iter().map(Fact::name)));
+    let with_key = format!(r"^({})\.", keyed.join("|"));
+    let one =
+        json_schema!({ "anyOf": [{ "enum": plain }, { "type": "string", "pattern": with_key }] });
     json_schema!({ "anyOf": [one, { "type": "array", "items": one }] })
 }

@@ -83,6 +83,14 @@ fn define_tests(generator: &mut SchemaGenerator) {
     ];
     define("TextTest", &text, &text_operators, generator);
     define("NumberTest", &number, &number_operators, generator);
+    let any = json!({ "type": ["string", "number", "boolean"] });
+    let is = json!({ "anyOf": [any, texts] });
+    let both =
+        text_operators.into_iter().chain(number_operators).filter(|(name, ..)| *name != "is");
+    define("AnyTest", &any, &Vec::from_iter(both.chain([("is", "Exactly this.", &is)])), generator);
+    let deeper = json!({ "type": "object", "additionalProperties": reference("ArgumentTest") });
+    let argument = json!({ "anyOf": [reference("AnyTest"), deeper] });
+    generator.definitions_mut().insert("ArgumentTest".into(), argument);
     define("BoolTest", &flag, &[("is", "Exactly this.", &flag)], generator);
 }
 
@@ -93,13 +101,15 @@ fn facts_table() -> Value {
     for (fact, known) in Fact::ALL.iter().map(|fact| (fact.declaration(), *fact)) {
         let choices = match fact.kind {
             _ if known == Fact::Marks => vec![reference("BoolTest"), reference("NumberTest")],
+            _ if known == Fact::McpArguments => vec![reference("ArgumentTest")],
+            Type::Any => vec![reference("AnyTest")],
             Type::Bool => vec![reference("BoolTest")],
             Type::Number | Type::Size => vec![reference("NumberTest")],
             Type::Word(words) => vec![json!({ "enum": words }), reference("TextTest")],
             Type::Text | Type::Name | Type::Path => vec![reference("TextTest")],
         };
         let mut schema = json!({ "description": fact.doc, "anyOf": choices });
-        if known.is_keyed() {
+        if known.takes_key() {
             keyed.insert(format!(r"^{}\.", fact.name.replace('.', r"\.")), schema.clone());
             schema = json!({ "description": fact.doc, "type": "object", "additionalProperties": schema });
         }

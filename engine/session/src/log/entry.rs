@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use tg_judge::{Call, Finding, Verdict};
 use tg_policy::{Decision, EventKind, On, Policy};
 
+use super::Attribution;
 use super::scrub::Scrubber;
+use super::store::Logged;
 use super::stored::Stored;
 use crate::fingerprint::call_id;
 
@@ -22,6 +24,8 @@ pub struct Judged<'j> {
     pub time: jiff::Timestamp,
     /// The id of its session.
     pub session: Option<&'j str>,
+    /// Whose it is.
+    pub by: &'j Attribution,
     /// What the rules said.
     pub verdict: &'j Verdict,
     /// The question that the user had answered with `tg approve`.
@@ -49,6 +53,9 @@ pub struct Entry {
     /// Where the session started.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
+    /// Whose it is.
+    #[serde(flatten)]
+    pub by: Attribution,
     /// What was reported.
     #[serde(default, skip_serializing_if = "EventKind::is_call")]
     pub event: EventKind,
@@ -130,6 +137,7 @@ impl Entry {
             session: session.map(|session| scrubber.label(session)),
             cwd: scrubber.text(&call.cwd),
             project: call.project.as_ref().map(|project| scrubber.text(project)),
+            by: judged.by.clone(),
             event: call.event,
             tool: scrubber.label(&call.tool),
             first,
@@ -192,6 +200,14 @@ impl Entry {
             requests: self.requests.into_iter().map(|stored| stored.0).collect(),
             ..Call::default()
         }
+    }
+}
+
+impl Logged for Entry {
+    const NAME: &str = "decisions";
+
+    fn from_line(line: &[u8]) -> Option<Self> {
+        Self::parse(line)
     }
 }
 

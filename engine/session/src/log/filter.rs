@@ -6,7 +6,7 @@ use jiff::{Span, Timestamp};
 use tg_base::paths;
 use tg_policy::Decision;
 
-use super::{Entry, Match};
+use super::{Entry, Match, Opening};
 
 /// Everything that is set must hold.
 #[derive(Default)]
@@ -28,10 +28,9 @@ pub struct Filter {
 impl Filter {
     /// The matches of `entry` that are wanted, which is none if the entry is not.
     pub fn matches<'e>(&'e self, entry: &'e Entry) -> impl Iterator<Item = &'e Match> {
-        let is_wanted = self.harness.as_ref().is_none_or(|harness| *harness == entry.harness)
-            && self.has_session(entry.session.as_deref())
-            && entry.project.iter().chain([&entry.cwd]).any(|it| self.has_directory(it))
-            && self.since.is_none_or(|since| entry.timestamp().is_some_and(|time| time >= since));
+        let Entry { harness, session, project, cwd, .. } = entry;
+        let is_wanted = self.has_session(session.as_deref())
+            && self.has_origin(harness, project.iter().chain([cwd]), entry.timestamp());
         entry.matches().filter(move |found| {
             is_wanted
                 && (self.rules.is_empty() || self.rules.contains(&found.rule))
@@ -42,6 +41,26 @@ impl Filter {
     /// Whether any match of `entry` is wanted.
     pub fn wants(&self, entry: &Entry) -> bool {
         self.matches(entry).next().is_some()
+    }
+
+    /// Whether a session's record is wanted. It has no rule and no decision.
+    pub fn wants_opening(&self, opening: &Opening) -> bool {
+        let Opening { harness, session, project, cwd, .. } = opening;
+        self.rules.is_empty()
+            && self.decisions.is_empty()
+            && self.has_session(session.as_deref())
+            && self.has_origin(harness, project.iter().chain([cwd]), opening.timestamp())
+    }
+
+    fn has_origin<'d>(
+        &self,
+        harness: &str,
+        mut directories: impl Iterator<Item = &'d String>,
+        time: Option<Timestamp>,
+    ) -> bool {
+        self.harness.as_ref().is_none_or(|wanted| wanted == harness)
+            && directories.any(|directory| self.has_directory(directory))
+            && self.since.is_none_or(|since| time.is_some_and(|time| time >= since))
     }
 
     /// Whether the session `id` is wanted.

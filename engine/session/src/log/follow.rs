@@ -9,9 +9,9 @@ use same_file::Handle;
 use tg_base::Machine;
 use tg_base::lines::MAX_LINE_BYTES;
 
-use super::{Entry, store};
+use super::store::{self, Logged};
 
-/// Gives each entry once.
+/// Gives each line of one kind once.
 #[derive(Default)]
 pub struct Follower {
     /// Oldest first.
@@ -28,13 +28,13 @@ struct Tail {
 
 impl Follower {
     /// Gives `visit` the entries that are new since the last time, and counts the damaged lines.
-    pub fn poll(
+    pub fn poll<T: Logged>(
         &mut self,
         machine: &Machine,
-        mut visit: impl FnMut(Entry),
+        mut visit: impl FnMut(T),
     ) -> Result<u64, store::Error> {
         let mut present = Vec::new();
-        for (path, file) in store::open(machine)? {
+        for (path, file) in store::open::<T>(machine)? {
             let known = self.tails.extract_if(.., |tail| tail.file == file).next();
             present.push(known.unwrap_or(Tail { path, file, offset: 0 }));
         }
@@ -48,7 +48,7 @@ impl Follower {
 }
 
 impl Tail {
-    fn drain(&mut self, visit: &mut impl FnMut(Entry)) -> io::Result<u64> {
+    fn drain<T: Logged>(&mut self, visit: &mut impl FnMut(T)) -> io::Result<u64> {
         let mut file = self.file.as_file();
         // Someone has emptied it.
         if file.metadata()?.len() < self.offset {
@@ -66,7 +66,7 @@ impl Tail {
             }
             self.offset += length as u64;
             if !line.trim_ascii().is_empty() {
-                Entry::parse(&line).map_or_else(|| damaged += 1, &mut *visit);
+                T::from_line(&line).map_or_else(|| damaged += 1, &mut *visit);
             }
         }
     }

@@ -8,6 +8,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
+use serde::Serialize;
 use tg_base::lines::{Line, Lines};
 use tg_base::text::printable;
 use tg_base::{Machine, file};
@@ -16,8 +17,15 @@ use super::Entry;
 
 /// The size at which the current file takes the place of the previous one.
 const ROTATE_AT_BYTES: u64 = 8 << 20;
-const CURRENT: &str = "decisions.jsonl";
-const PREVIOUS: &str = "decisions.1.jsonl";
+
+/// A kind of line, which has files of its own.
+pub trait Logged: Serialize + Sized {
+    /// What their names start with.
+    const NAME: &str;
+
+    /// What `line` holds, unless it is damaged or of a later version.
+    fn from_line(line: &[u8]) -> Option<Self>;
+}
 
 /// Why the log gives no answer.
 #[derive(Debug, thiserror::Error)]
@@ -37,17 +45,22 @@ fn folder(machine: &Machine) -> Option<PathBuf> {
     Some(Path::new(&machine.state_dir()?).join("log"))
 }
 
-/// The log's files that exist, oldest first.
+/// The current file and the previous one.
+fn pair<T: Logged>(folder: &Path) -> [PathBuf; 2] {
+    ["jsonl", "1.jsonl"].map(|ending| folder.join(T::NAME).with_extension(ending))
+}
+
+/// The files of entries that exist, oldest first.
 pub fn files(machine: &Machine) -> Vec<PathBuf> {
-    let all = folder(machine).map(|folder| [PREVIOUS, CURRENT].map(|name| folder.join(name)));
-    all.into_iter().flatten().filter(|file| file.is_file()).collect()
+    let all = folder(machine).map(|folder| pair::<Entry>(&folder));
+    all.into_iter().flatten().rev().filter(|file| file.is_file()).collect()
 }
 
 /// The log's files, open and oldest first. The current one is opened first, so that a rotation in
 /// between cannot hide it.
-pub(super) fn open(machine: &Machine) -> Result<Vec<(PathBuf, Handle)>, Error> {
+pub(super) fn open<T: Logged>(machine: &Machine) -> Result<Vec<(PathBuf, Handle)>, Error> {
     let mut opened: Vec<(PathBuf, Handle)> = Vec::new();
-    let paths = folder(machine).map(|folder| [CURRENT, PREVIOUS].map(|name| folder.join(name)));
+    let paths = folder(machine).map(|folder| pair::<T>(&folder));
     for path in paths.into_iter().flatten().filter(|path| path.is_file()) {
         match Handle::from_path(&path) {
             Ok(file) if opened.iter().any(|(_, other)| *other == file) => {}
@@ -60,9 +73,10 @@ pub(super) fn open(machine: &Machine) -> Result<Vec<(PathBuf, Handle)>, Error> {
 }
 
 /// Adds `entry`.
-pub fn append(entry: &Entry, machine: &Machine) -> io::Result<()> {
+pub fn append<T: Logged>(entry: &T, machine: &Machine) -> io::Result<()> {
     let folder = folder(machine).ok_or(ErrorKind::NotFound)?;
-    let open = || file::private_options().read(true).append(true).open(folder.join(CURRENT));
+    let [current, previous] = pair::<T>(&folder);
+    let open = || file::private_options().read(true).append(true).open(&current);
     let mut file =
         open().or_else(|_| file::create_private_folder(&folder).and_then(|()| open()))?;
     let metadata = file.metadata()?;
@@ -75,7 +89,7 @@ pub fn append(entry: &Entry, machine: &Machine) -> io::Result<()> {
     line.push(b'\n');
     file.write_all(&line)?;
     if metadata.len() + line.len() as u64 >= ROTATE_AT_BYTES {
-        _ = rotate(&folder);
+        _ = rotate(&current, &previous);
     }
     Ok(())
 }
@@ -89,25 +103,30 @@ fn is_torn(file: &mut File) -> io::Result<bool> {
 
 /// Several hooks may find the file full. The size is read again under a lock, or the second would
 /// put a nearly empty file in the place of the full one.
-fn rotate(folder: &Path) -> io::Result<()> {
-    let lock = file::private_options().write(true).open(folder.join("rotating"))?;
+fn rotate(current: &Path, previous: &Path) -> io::Result<()> {
+    let lock = file::private_options().write(true).open(current.with_file_name("rotating"))?;
     lock.try_lock()?;
-    if fs::metadata(folder.join(CURRENT))?.len() >= ROTATE_AT_BYTES {
-        file::rename(folder.join(CURRENT), folder.join(PREVIOUS))?;
+    if fs::metadata(current)?.len() >= ROTATE_AT_BYTES {
+        file::rename(current, previous)?;
     }
     Ok(())
 }
 
 /// Gives each entry to `visit`, oldest first, and counts the lines that are not entries.
-pub fn read(machine: &Machine, mut visit: impl FnMut(Entry)) -> Result<u64, Error> {
+pub fn read(machine: &Machine, visit: impl FnMut(Entry)) -> Result<u64, Error> {
+    read_each(machine, visit)
+}
+
+/// The same for any kind of line.
+pub fn read_each<T: Logged>(machine: &Machine, mut visit: impl FnMut(T)) -> Result<u64, Error> {
     let mut damaged = 0;
-    for (path, file) in open(machine)? {
+    for (path, file) in open::<T>(machine)? {
         let cannot = |cause| Error::Unreadable(path.clone(), cause);
         let mut lines = Lines::new(file.as_file()).map_err(cannot)?;
         while let Some(line) = lines.next_line().map_err(cannot)? {
             match line {
                 Line::Text([]) => {}
-                Line::Text(text) => Entry::parse(text).map_or_else(|| damaged += 1, &mut visit),
+                Line::Text(text) => T::from_line(text).map_or_else(|| damaged += 1, &mut visit),
                 Line::TooLong => damaged += 1,
             }
         }

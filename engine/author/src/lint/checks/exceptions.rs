@@ -9,8 +9,8 @@ use tg_policy::problem::{Code, Mark};
 use tg_policy::written::{Exception, Rule};
 use tg_policy::{Mode, On};
 
-use super::{Found, Guard, Layered, never, quoted};
-use crate::lint::logic::{self, Alternative, Test};
+use super::{Found, Guard, Layered, never};
+use crate::lint::logic;
 
 pub(super) fn check(policy: &Layered<'_>, found: &mut Found<'_>) {
     let mut packs: HashMap<&str, Reach> = HashMap::new();
@@ -103,22 +103,9 @@ fn why_unused(
     if !reach.is_live {
         return Some("what it names is switched off".to_owned());
     }
-    let causes = when.iter().map(|alternative| {
-        never::why_dead(alternative, &on)
-            .map(|(_, cause, _)| cause)
-            .or_else(|| lacking(alternative, &on))
-    });
+    let causes = when.iter().map(|alternative| Some(never::why_dead(alternative, &on)?.1));
     let dead = causes.collect::<Option<Vec<_>>>().and_then(|mut causes| causes.pop());
     dead.or_else(|| {
         logic::implies(when, unless).then(|| "`unless` holds whenever `when` does".into())
     })
-}
-
-/// A test that needs a fact which none of the actions `on` has.
-fn lacking(alternative: &Alternative, on: &[On]) -> Option<String> {
-    let (fact, _) = alternative.iter().find(|(fact, test)| {
-        matches!(test, Test::Any(_) | Test::Bool(_) | Test::Within(..))
-            && !on.iter().any(|on| fact.declaration().on.contains(on))
-    })?;
-    Some(format!("its rules judge {}, which has no `{}`", quoted(on), fact.name()))
 }

@@ -5,17 +5,29 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Instant;
 
 use tg_base::paths;
+use tg_base::text::printable;
 use tg_policy::Stack;
 use tg_policy::layers::{FOLDER, MAX_FILE_BYTES, is_policy_name};
 use tg_policy::written::TextOr;
+use tg_repo::Git;
 
-use super::{Error, git};
-use crate::error::cannot_be;
+/// Why a revision's policy cannot be loaded.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says it")]
+pub enum RevisionError {
+    #[error("this clone lacks `{}` at that revision; `git show REVISION:PATH` fetches it", printable(.0))]
+    NotFetched(String),
+    #[error("the scratch copy of {name} cannot be written: {cause}", name = printable(.0), cause = .1)]
+    Scratch(String, std::io::Error),
+}
 
+/// The files of one revision of a repository.
 pub struct Revision {
     top: String,
+    deadline: Option<Instant>,
     tree: String,
     /// Every file, at its place in the working tree.
     pub files: Vec<String>,
@@ -24,14 +36,20 @@ pub struct Revision {
 }
 
 impl Revision {
-    pub fn open(top: &str, revision: &str) -> Option<Self> {
-        let tree = git::tree(top, revision)?;
+    /// The `revision` of the repository at `top`. Git is not waited for past the `deadline`.
+    pub fn open(top: &str, revision: &str, deadline: Option<Instant>) -> Option<Self> {
+        let wanted = format!("{revision}^{{tree}}");
+        let verify = ["rev-parse", "--verify", "--quiet", "--end-of-options", &wanted];
+        let tree = git(top, deadline).line(&verify).ok()?;
         let scratch = tempfile::Builder::new().prefix("tg-revision-").tempdir().ok()?;
         let mirror = paths::portable(scratch.path().canonicalize().ok()?.to_str()?);
-        let files = git::tree_files(top, &tree)?;
-        Some(Self { top: top.to_owned(), tree, files, mirror, _scratch: scratch })
+        let names = git(top, deadline).run(&["ls-tree", "-r", "-z", "--name-only", &tree]).ok()?;
+        let names = String::from_utf8_lossy(&names);
+        let files = names.split_terminator('\0').map(|name| paths::join(top, name)).collect();
+        Some(Self { top: top.to_owned(), deadline, tree, files, mirror, _scratch: scratch })
     }
 
+    /// Whether it has anything at or below `path`.
     pub fn has(&self, path: &str) -> bool {
         self.files.iter().any(|file| paths::below(file, path).is_some())
     }
@@ -41,7 +59,7 @@ impl Revision {
         &self,
         path: &str,
         load: impl Fn(&dyn Fn(&str) -> String) -> Stack,
-    ) -> Result<Stack, Error> {
+    ) -> Result<Stack, RevisionError> {
         let folder = format!("/{FOLDER}/");
         let older = load(&|path| self.mirrored(path)).older().files;
         let is_found = |file: &&String| {
@@ -96,7 +114,7 @@ impl Revision {
     }
 
     /// Mirrors those of `files` that are not mirrored yet, and counts them.
-    fn copy(&self, files: impl Iterator<Item = String>) -> Result<usize, Error> {
+    fn copy(&self, files: impl Iterator<Item = String>) -> Result<usize, RevisionError> {
         let mut copied = 0;
         for file in files {
             let copy = self.mirrored(&file);
@@ -104,18 +122,34 @@ impl Revision {
                 continue;
             }
             let content = match paths::below(&file, &self.top) {
-                Some(relative) => git::content(&self.top, &self.tree, relative)?,
+                Some(relative) => self.content(relative)?,
                 None => tg_base::file::read(&file, MAX_FILE_BYTES).ok(),
             };
             // A submodule or a link that leaves the repository has no content at a revision.
             let Some(content) = content else { continue };
             fs::create_dir_all(paths::parent(&copy).unwrap_or("/"))
                 .and_then(|()| tg_base::file::overwrite(&copy, &content))
-                .map_err(cannot_be("written", &file))
-                .map_err(Error::Scratch)?;
+                .map_err(|cause| RevisionError::Scratch(file, cause))?;
             copied += 1;
         }
         Ok(copied)
+    }
+
+    /// The content of a file, following links that stay inside the revision.
+    fn content(&self, relative: &str) -> Result<Option<Vec<u8>>, RevisionError> {
+        let git = || git(&self.top, self.deadline);
+        let asked = git().input(format!("{}:{relative}\n", self.tree));
+        let output = asked.run(&["cat-file", "--batch=%(objecttype)", "--follow-symlinks"]);
+        let output = output.unwrap_or_default();
+        if let Some(blob) = output.strip_prefix(b"blob\n").and_then(|it| it.strip_suffix(b"\n")) {
+            return Ok(Some(blob.to_vec()));
+        }
+        // A partial clone lists files that it does not have.
+        let entry = git().line(&["--literal-pathspecs", "ls-tree", &self.tree, "--", relative]);
+        if entry.is_ok_and(|entry| !entry.starts_with("100")) {
+            return Ok(None);
+        }
+        Err(RevisionError::NotFetched(relative.to_owned()))
     }
 
     fn rename(&self, stack: &mut Stack) {
@@ -129,4 +163,8 @@ impl Revision {
             *message = message.replace(&self.mirror, "");
         }
     }
+}
+
+fn git(top: &str, deadline: Option<Instant>) -> Git {
+    deadline.into_iter().fold(Git::inherited(top), Git::until)
 }
