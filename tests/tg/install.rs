@@ -219,7 +219,7 @@ fn a_dead_or_doubled_entry_is_repaired_and_a_tuned_one_is_kept() {
         "PreToolUse": [{"hooks": [theirs, dead]}, {"hooks": [dead]}],
         "SessionStart": [{"hooks": [dead]}, {"hooks": [theirs]}],
         "PostToolUse": tuned,
-        "Stop": [{"hooks": [dead]}],
+        "Notification": [{"hooks": [dead]}],
     });
     sandbox.write(SETTINGS, json!({ "hooks": hooks }).to_string());
     succeed(&sandbox, &["init"]);
@@ -227,7 +227,7 @@ fn a_dead_or_doubled_entry_is_repaired_and_a_tuned_one_is_kept() {
     let (ours, theirs) = (&hooks["UserPromptSubmit"][0], json!({"hooks": [theirs]}));
     assert_eq!(hooks["PreToolUse"], json!([theirs, ours]));
     assert_eq!(hooks["SessionStart"], json!([ours, theirs]));
-    assert_eq!((&hooks["PostToolUse"], &hooks["Stop"]), (&tuned, &Value::Null));
+    assert_eq!((&hooks["PostToolUse"], &hooks["Notification"]), (&tuned, &Value::Null));
 }
 
 #[test]
