@@ -46,17 +46,17 @@ class Windows:
         self.path(path).parent.mkdir(parents=True, exist_ok=True)
         self.path(path).write_bytes(content.encode() if isinstance(content, str) else content)
 
-    def run(self, *argv: str, stdin: str = "", cwd: str = APP) -> Done:
+    def run(self, *argv: str, stdin: str = "") -> Done:
         command = ["wine", *argv]
         return subprocess.run(
-            command, cwd=self.path(cwd), env=self.env, input=stdin, capture_output=True, text=True, timeout=120
+            command, cwd=self.path(APP), env=self.env, input=stdin, capture_output=True, text=True, timeout=120
         )
 
-    def tg(self, *arguments: str, stdin: str = "", cwd: str = APP) -> Done:
-        return self.run(rf"{TOOLS}\tg.exe", *arguments, stdin=stdin, cwd=cwd)
+    def tg(self, *arguments: str, stdin: str = "") -> Done:
+        return self.run(rf"{TOOLS}\tg.exe", *arguments, stdin=stdin)
 
     def git(self, *arguments: str, cwd: str = APP) -> None:
-        self.run(rf"{TOOLS}\git.exe", *arguments, cwd=cwd).check_returncode()
+        self.run(rf"{TOOLS}\git.exe", "-C", cwd, *arguments).check_returncode()
 
     def verdict(self, tool: str, given: dict[str, str], harness: str = "claude", **fields: str) -> str:
         return verdict_in(self.tg("hook", harness, stdin=payload(tool, given, **fields)))
@@ -95,6 +95,8 @@ def start(tg: Path, git: Path, library: Path) -> Iterator[Windows]:
             for command in (["wineserver", "--persistent"], ["wine", "wineboot", "--init"]):
                 null = subprocess.DEVNULL
                 subprocess.run(command, env=windows.env, stdout=null, stderr=null, check=True)
+            # Wine would find every network share on this drive, which is all of the machine.
+            (windows.prefix / "dosdevices/z:").unlink()
             shutil.copy(library, windows.path(r"C:\windows\system32"))
             for program in (tg, git):
                 windows.write(rf"{TOOLS}\{program.name}", program.read_bytes())

@@ -116,7 +116,7 @@ def shells(windows: Windows) -> Checks:
         lines = [("bash", hook_line(windows)), ("pwsh", hook_line(windows))]
         for shell, line in [*lines, ("pwsh", codex[0]["hooks"][0]["commandWindows"])]:
             argv = [shell, "-c", line.replace("C:/", f"{drive}/")]
-            done = subprocess.run(argv, env=windows.env, input=READ_ENV, capture_output=True, text=True)
+            done = subprocess.run(argv, cwd=windows.path(APP), env=windows.env, input=READ_ENV, capture_output=True, text=True)
             yield f"{shell} runs {line}", verdict_in(done).endswith(" read-env-file"), done
         windows.run(program, "uninstall")
 
@@ -157,7 +157,7 @@ def undo(windows: Windows) -> Checks:
         files[0].unlink()
         files[1].write_bytes(b"lost")
         got += [windows.verdict("PowerShell", call, hook_event_name="PostToolUse", tool_response="", **fields)]
-        done = windows.tg("undo", cwd=root)
+        done = windows.run("cmd", "/c", f"cd /d {root} && tg undo")
         after = [file.exists() and file.read_bytes() for file in files]
         yield f"tg undo brings back every byte in {root}", after == before and got == ["pass"] * 2, (got, done)
 
