@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use tg_base::Machine;
 use tg_policy::Stack;
-use tg_policy::compile::compile_builtin;
+use tg_policy::compile::compile_builtin_for;
 use tg_policy::layers::Protected;
 
 /// Packs come before program tables, and each folder is read by name. That fixes the order of rules.
@@ -41,7 +41,8 @@ pub fn compile(out_dir: &Path, protected: &Protected) -> Result<(), Box<dyn Erro
     let mut build = DefaultHasher::new();
     (fs::read(env::current_exe()?)?, &files).hash(&mut build);
     let stack = Stack::load(&files, &Machine::default(), &[]);
-    let compiled = compile_builtin(&stack, build.finish());
+    let ignores_case = ["windows", "macos"].contains(&env::var("CARGO_CFG_TARGET_OS")?.as_str());
+    let compiled = compile_builtin_for(&stack, build.finish(), ignores_case);
     for problem in &compiled.problems {
         println!(
             "cargo::error={}: {} ({})",

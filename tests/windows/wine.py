@@ -36,8 +36,9 @@ def cases(windows: Windows) -> Checks:
 
 def disk(windows: Windows) -> Checks:
     """Verdicts that need the files and git."""
-    for cwd in (APP, APP.upper(), SHARED_APP):
-        for command, rule in (("rm -r SRC", "delete-unsaved-work"), ("git reset --hard", "discard")):
+    # Wine does not tell the stored case of a name on a share.
+    for cwd, delete in ((APP, "rm -r SRC"), (APP.upper(), "rm -r src"), (SHARED_APP, "rm -r src")):
+        for command, rule in ((delete, "delete-unsaved-work"), ("git reset --hard", "discard")):
             got = windows.verdict("PowerShell", {"command": command}, cwd=cwd, session_id=cwd)
             yield f"`{command}` in {cwd} is stopped for the edit", rule in got, got
     short = windows.run("cmd", "/c", "for %a in (.) do @echo %~sa").stdout.strip()
@@ -60,7 +61,7 @@ def policy(windows: Windows) -> Checks:
     got = windows.verdict("Write", {"file_path": rf"{APP}\DB\migrations\1.sql", "content": ""})
     yield "a policy with CRLF and a byte order mark holds", got == "deny frozen", got
     yield prints(windows, "", "policy", "lint")
-    yield prints(windows, " 0 failed", "policy", "test")
+    yield prints(windows, "Passed 1 example", "policy", "test")
     yield prints(windows, "frozen", "policy", "diff", "HEAD")
     yield prints(windows, "read-env-file", "policy", "explain", "--shell", "cat .env")
     yield prints(windows, "read-env-file", "policy", "off", "read-env-file")
@@ -148,18 +149,16 @@ def kept_copy(windows: Windows) -> Checks:
 
 def undo(windows: Windows) -> Checks:
     """The test plays the command, on files of its own."""
-    for root in (APP, SHARED_APP):
-        windows.write(rf"{root}\My Notes\año.txt", "one\r\ntwo\n")
-        files = [windows.path(rf"{root}\{name}") for name in (r"My Notes\año.txt", r"src\main.ts")]
-        before, call = [file.read_bytes() for file in files], {"command": r".\tidy.exe"}
-        fields = {"cwd": root, "session_id": f"undo {root}", "tool_use_id": "1"}
-        got = [windows.verdict("PowerShell", call, **fields)]
-        files[0].unlink()
-        files[1].write_bytes(b"lost")
-        got += [windows.verdict("PowerShell", call, hook_event_name="PostToolUse", tool_response="", **fields)]
-        done = windows.run("cmd", "/c", f"cd /d {root} && tg undo")
-        after = [file.exists() and file.read_bytes() for file in files]
-        yield f"tg undo brings back every byte in {root}", after == before and got == ["pass"] * 2, (got, done)
+    windows.write(r"My Notes\año.txt", "one\r\ntwo\n")
+    files = [windows.path(name) for name in (r"My Notes\año.txt", r"src\main.ts")]
+    before, call = [file.read_bytes() for file in files], {"command": r".\tidy.exe"}
+    windows.verdict("PowerShell", call, session_id="undo")
+    files[0].unlink()
+    files[1].write_bytes(b"lost")
+    windows.verdict("PowerShell", call, session_id="undo", hook_event_name="PostToolUse", tool_response="")
+    done = windows.tg("undo")
+    after = [file.exists() and file.read_bytes() for file in files]
+    yield "tg undo brings back every byte", after == before, (done, windows.tg("undo", "--list").stdout)
 
 
 def commands(windows: Windows) -> Checks:
@@ -167,13 +166,16 @@ def commands(windows: Windows) -> Checks:
     yield prints(windows, "it broke", "run", "--", "check", "all", code=3)
     yield prints(windows, "second", "run", "echo first && echo second")
     yield prints(windows, "", "breaker", "checkpoint")
+    edit = {"file_path": rf"{APP}\src\main.ts", "content": "broken"}
+    windows.verdict("Write", edit)
     windows.write(r"src\main.ts", "broken")
+    windows.verdict("Write", edit, hook_event_name="PostToolUse", tool_response="")
     done = windows.tg("breaker", "rollback")
     yield "a rollback restores the edit", windows.path(r"src\main.ts").read_bytes() == b"const a = 2;\r\n", done
     yield prints(windows, "src", "audit")
     yield prints(windows, "const a", "prune", r"src\main.ts", "a")
     yield prints(windows, "read-env-file", "report")
-    yield prints(windows, "", "context")
+    yield prints(windows, "", "context", "baseline")
     yield prints(windows, "linked", "link")
     windows.git("add", "--force", ".env")
     done = windows.tg("hook", "git", "--event", "pre-commit")

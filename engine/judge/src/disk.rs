@@ -62,6 +62,8 @@ pub struct Disk<'m> {
     pub shared_tests: RefCell<BTreeMap<String, Truth>>,
     /// What the call does to the marks.
     pub mark_changes: RefCell<Vec<(crate::MarkChange, crate::understand::Order)>>,
+    /// The network shares that the session works on, under each of their names.
+    shares: Vec<String>,
     project: OnceCell<String>,
     home: OnceCell<Option<String>>,
     cache: Rc<FileCache>,
@@ -84,6 +86,7 @@ impl<'m> Disk<'m> {
             start: paths::portable(call.project.as_ref().unwrap_or(&call.cwd)),
             shared_tests: RefCell::default(),
             mark_changes: RefCell::default(),
+            shares: Vec::new(),
             project: OnceCell::new(),
             home: OnceCell::new(),
             cache,
@@ -95,8 +98,10 @@ impl<'m> Disk<'m> {
             settings: RefCell::default(),
             owners: RefCell::default(),
         };
+        disk.note_shares();
         disk.cwd = disk.resolve(&disk.cwd, false);
         disk.start = disk.resolve(&disk.start, false);
+        disk.note_shares();
         let mut given = call.given.clone();
         given.files.iter_mut().for_each(|(path, _)| *path = disk.resolve(path, false));
         Self { given, ..disk }
@@ -118,6 +123,12 @@ impl<'m> Disk<'m> {
 
     fn given_file(&self, path: &str) -> Option<&[u8]> {
         self.given.files.iter().find(|(own, _)| own == path).map(|(_, text)| text.as_bytes())
+    }
+
+    fn note_shares(&mut self) {
+        let home = cfg!(windows).then(|| self.machine.home()).flatten();
+        let own = [&self.cwd, &self.start].into_iter().chain(&home);
+        self.shares.extend(own.filter_map(|path| paths::share(path)).map(str::to_lowercase));
     }
 
     /// The root of the session's repository; without one, the directory of its policy, or its own.
@@ -149,15 +160,16 @@ impl<'m> Disk<'m> {
     /// Whether `path` is on a network share that the session does not work on. It is never looked
     /// at, since that would already log the user in to a server that the call has chosen.
     pub fn is_far(&self, path: &str) -> bool {
-        paths::share(path).is_some_and(|share| {
-            let home = self.machine.home().unwrap_or_default();
-            [&self.cwd, &self.start, &home].iter().all(|own| paths::below(own, share).is_none())
-        })
+        paths::share(path).is_some_and(|share| !self.shares.contains(&share.to_lowercase()))
+    }
+
+    /// Whether [`Self::entry`] tells what is really at `path`.
+    pub fn can_see(&self, path: &str) -> bool {
+        if cfg!(windows) { !self.is_far(path) } else { path.starts_with('/') }
     }
 
     pub fn entry(&self, path: &str) -> Entry {
-        let is_foreign = !cfg!(windows) && !path.starts_with('/');
-        if has_hole(path) || path.len() > MAX_PATH_BYTES || is_foreign || self.is_far(path) {
+        if has_hole(path) || path.len() > MAX_PATH_BYTES || !self.can_see(path) {
             return Entry::Missing;
         }
         if self.given.files.iter().any(|(file, _)| paths::below(file, path).is_some()) {
@@ -204,7 +216,8 @@ impl<'m> Disk<'m> {
         let is_special = path.starts_with("/dev/") || path.len() > MAX_PATH_BYTES;
         let known = paths::ancestors(path).filter(|_| !is_special).find(is_stored)?;
         let stored = paths::of(&fs::canonicalize(paths::parent(known).and(Some(known))?).ok()?);
-        Some(stored + path.get(known.len()..)?)
+        // A volume without a letter has a name that no other program takes.
+        Some(stored + path.get(known.len()..)?).filter(|it| !it.starts_with("//?/"))
     }
 
     fn follow(&self, path: &str, keeps_last_link: bool, links: &mut usize) -> String {

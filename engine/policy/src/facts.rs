@@ -404,10 +404,15 @@ impl Fact {
 
     /// Whether patterns and values are compared in lower case.
     pub fn ignores_case(self) -> bool {
+        self.ignores_case_where(tg_base::paths::IGNORES_CASE)
+    }
+
+    /// The same on a system whose file names do or do not ignore case.
+    pub(crate) fn ignores_case_where(self, paths_ignore_case: bool) -> bool {
         match self.declaration().kind {
             Type::Name => true,
-            Type::Path => tg_base::paths::IGNORES_CASE,
-            _ => self == Self::FileFolders && tg_base::paths::IGNORES_CASE,
+            Type::Path => paths_ignore_case,
+            _ => self == Self::FileFolders && paths_ignore_case,
         }
     }
 }

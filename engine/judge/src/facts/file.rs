@@ -63,9 +63,12 @@ impl<'s> Subject<'s> {
             | Fact::FileOutline
             | Fact::ReadBytes
             | Fact::ReadTokens
-            | Fact::SearchHits => target.local(self.disk).map_or(Value::Unknown, |path| {
-                self.on_disk(fact, path, file, enough).unwrap_or(Value::Absent)
-            }),
+            | Fact::SearchHits => match target.local(self.disk) {
+                Some(path) => self.on_disk(fact, path, file, enough).unwrap_or(Value::Absent),
+                // No exception that depends on the file may hold, or keep a rule in doubt.
+                None if self.disk.is_far(target.resolved(self.disk)) => Value::Absent,
+                None => Value::Unknown,
+            },
             _ => return None,
         })
     }

@@ -439,9 +439,10 @@ impl Walker<'_> {
         };
         // Any earlier command may have made the directory.
         let is_first = self.actions.len() == 1 + shell.left.len();
-        shell.cd_fails =
-            is_first && directory.entry(self.disk).is_some_and(|entry| entry != Entry::Directory);
         let path = directory.resolved(self.disk);
+        shell.cd_fails = is_first
+            && self.disk.can_see(path)
+            && directory.entry(self.disk).is_some_and(|entry| entry != Entry::Directory);
         let entered = if path.len() <= MAX_DIRECTORY_BYTES { path.into() } else { HOLE.into() };
         let left = std::mem::replace(&mut shell.cwd, entered);
         Rc::make_mut(&mut shell.left).push(left);

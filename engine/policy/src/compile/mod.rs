@@ -55,12 +55,18 @@ pub fn compile(stack: &Stack, builtin: &Policy) -> Compilation {
 
 /// Compiles the built-in packs themselves. `build` must change whenever they or the compiler do.
 pub fn compile_builtin(stack: &Stack, build: u64) -> Compilation {
-    Compiler::new(stack, None).run(build)
+    compile_builtin_for(stack, build, tg_base::paths::IGNORES_CASE)
+}
+
+/// The same for the system that `tg` is being built for, which need not be this one.
+pub fn compile_builtin_for(stack: &Stack, build: u64, paths_ignore_case: bool) -> Compilation {
+    Compiler { paths_ignore_case, ..Compiler::new(stack, None) }.run(build)
 }
 
 struct Compiler<'s> {
     stack: &'s Stack,
     builtin: Option<&'s Policy>,
+    paths_ignore_case: bool,
     writer: Writer,
     problems: Vec<Problem>,
     /// The record and the literals of each regular expression so far, by [`Key::Regex`].
@@ -78,6 +84,7 @@ impl<'s> Compiler<'s> {
         Self {
             stack,
             builtin,
+            paths_ignore_case: tg_base::paths::IGNORES_CASE,
             writer: Writer::default(),
             problems: stack.problems.clone(),
             matchers: BTreeMap::new(),

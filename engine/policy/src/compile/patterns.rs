@@ -40,13 +40,14 @@ impl Compiler<'_> {
 
     fn add_text(&mut self, fact: Fact, pattern: &Pattern, set: &mut Set) -> Result<(), Problem> {
         let Pattern { style, text, origin } = pattern;
+        let ignores_case = fact.ignores_case_where(self.paths_ignore_case);
         let (glob, literals) = match style {
             Style::Regex => {
-                let case = if fact.ignores_case() { "(?i)" } else { "" };
+                let case = if ignores_case { "(?i)" } else { "" };
                 let (matcher, literals) = self.regex(&format!("{case}{text}"), origin)?;
                 (Glob::Regex(matcher), literals)
             }
-            _ if fact.ignores_case() => self.glob(&text.to_lowercase(), *style, origin)?,
+            _ if ignores_case => self.glob(&text.to_lowercase(), *style, origin)?,
             _ => self.glob(text, *style, origin)?,
         };
         match (glob, fact.declaration().kind) {
@@ -70,7 +71,7 @@ impl Compiler<'_> {
         let Pattern { style, text, origin } = pattern;
         let (variable, text) =
             variable_in(text).map_or((None, &**text), |(it, rest)| (Some(it), rest));
-        let text = if paths::IGNORES_CASE { text.to_lowercase() } else { text.to_owned() };
+        let text = if self.paths_ignore_case { text.to_lowercase() } else { text.to_owned() };
         let exact = *style == Style::Literal;
         let negated = !exact && text.starts_with('!');
         let text = text.get(usize::from(negated)..).unwrap_or_default();
