@@ -24,8 +24,9 @@ Examples:
   tg init --target git             Check this repository's commits in git's own hooks
   tg init --mode warn              Ask in place of refusing";
 
-/// Install the hook, the MCP entry, the scout subagent and the token-economy skill
+/// Guard the agents on this machine
 ///
+/// It installs the hook, the MCP entry, the scout subagent and the token-economy skill.
 /// Settings are merged: everything else in them stays as it is, and a second run changes nothing.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

@@ -13,6 +13,7 @@ mod contract;
 mod cost;
 mod distill;
 mod doctor;
+mod help;
 mod hook;
 mod init;
 mod link;
@@ -34,7 +35,7 @@ mod version;
 use std::ffi::OsString;
 use std::path::Path;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tg_base::Machine;
 use tg_guard::Guard;
 
@@ -142,7 +143,7 @@ fn breaker_of<'g>(
 
 /// The description of every command and flag.
 pub fn command() -> clap::Command {
-    Cli::command()
+    help::grouped(Cli::command())
 }
 
 /// Runs the command that the process was started with, and gives its exit code.
@@ -213,8 +214,9 @@ fn run(words: Vec<OsString>, codes: ErrorCodes) -> u8 {
 
 /// A usage error quotes the wrong word, so it is made again from words that are printable.
 fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
-    Cli::try_parse_from(words).map_err(|error| {
+    let matches = command().try_get_matches_from(words).map_err(|error| {
         let shown = words.iter().map(|word| tg_base::text::printable(&word.to_string_lossy()));
-        Cli::try_parse_from(shown).err().unwrap_or(error)
-    })
+        command().try_get_matches_from(shown).err().unwrap_or(error)
+    })?;
+    Cli::from_arg_matches(&matches)
 }

@@ -15,7 +15,7 @@ Examples:
   tg scan                                Check this project
   tg scan --format sarif > scan.sarif    For a code scanning service";
 
-/// Check a project's hygiene: exposed env files, and credentials where agents would meet them
+/// Find exposed env files, and credentials where agents would meet them
 ///
 /// The checks are the rules with `on = "scan"`, so a policy can tune them, make exceptions and add
 /// more. Secrets are never printed.

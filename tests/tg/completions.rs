@@ -35,3 +35,21 @@ fn every_command_has_a_page_with_its_examples_on_their_own_lines() {
     let run = sandbox.tg(&["man", "policy", "nothing"]);
     assert!(run.code == 2 && run.stderr.contains("`tg policy` has no command"), "{run:?}");
 }
+
+#[test]
+fn the_help_lists_every_command_once_with_the_main_ones_first() {
+    let sandbox = Sandbox::new();
+    let help = sandbox.tg(&["--help"]).stdout;
+    let rows = help.lines().take_while(|line| *line != "Options:");
+    let mut listed =
+        Vec::from_iter(rows.filter_map(|row| row.strip_prefix("  ")?.split(' ').next()));
+    assert_eq!(listed[..5], ["init", "cost", "undo", "policy", "doctor"]);
+
+    let script = sandbox.tg(&["completions", "bash"]).stdout;
+    let cases =
+        script.lines().filter_map(|line| line.trim().strip_prefix("tg,")?.strip_suffix(')'));
+    let mut all = Vec::from_iter(cases.filter(|name| *name != "help"));
+    listed.sort_unstable();
+    all.sort_unstable();
+    assert_eq!(listed, all);
+}

@@ -48,8 +48,10 @@ const VERDICTS: [(&str, &str); 4] =
 fn below(sandbox: &Sandbox, command: &str) -> Vec<String> {
     let words = Vec::from_iter(command.split_whitespace().chain(["-h"]));
     let help = sandbox.tg(&words).stdout;
-    let Some((_, list)) = help.split_once("Commands:\n") else { return vec![command.to_owned()] };
-    let rows = list.lines().take_while(|line| !line.is_empty());
+    let (first, end) =
+        if command.is_empty() { ("Start here:\n", "Options:") } else { ("Commands:\n", "") };
+    let Some((_, list)) = help.split_once(first) else { return vec![command.to_owned()] };
+    let rows = list.lines().take_while(|line| *line != end);
     let names = rows.filter_map(|row| row.strip_prefix("  ")?.split(' ').next());
     let names = names.filter(|name| !["", "help"].contains(name));
     let is_also_alone = help.contains("[COMMAND]").then(|| command.to_owned());
