@@ -10,7 +10,7 @@ use tg_base::text::printable;
 use tg_base::{Machine, paths};
 
 use super::Exit;
-use crate::install::command::{is_same_program, on_path, this_program};
+use crate::install::command::{NAME, is_same_program, on_path, this_program};
 use crate::install::copy::KeptCopy;
 use crate::render::output::{self, say, short_path};
 use crate::render::style::{BAD, DIM, GOOD, WARN, paint};
@@ -21,7 +21,7 @@ Examples:
   tg link sentinel --dir ~/.local/bin
   tg link --remove";
 
-/// Make links named token-guard, sentinel and ctxbudget, which take those tools' commands
+/// Make tg take the commands of token-guard, sentinel and ctxbudget, through links
 ///
 /// Scripts, hooks and instructions that name an older tool then run tg. Another program's file is
 /// never replaced.
@@ -60,7 +60,9 @@ pub fn run(arguments: &Arguments, machine: &Machine) -> anyhow::Result<Exit> {
     }
     let copy = KeptCopy::needed(machine).map(|copy| copy.path).filter(|it| Path::new(it).exists());
     let program = PathBuf::from(copy.map_or_else(|| this_program(machine), Ok)?);
-    let directory = arguments.dir.as_deref().or(program.parent()).context("tg has no directory")?;
+    let typed = on_path(NAME, machine).filter(|it| is_same_program(it, &program));
+    let beside = typed.as_ref().unwrap_or(&program).parent();
+    let directory = arguments.dir.as_deref().or(beside).context("tg has no directory")?;
     let directory = std::path::absolute(directory)?;
     let links = names.iter().map(|name| {
         let path = directory.join(format!("{name}{EXE_SUFFIX}"));

@@ -157,7 +157,9 @@ pub fn is_same_program(one: &Path, other: &Path) -> bool {
 pub fn this_program(machine: &Machine) -> anyhow::Result<String> {
     let own = std::env::current_exe().context("tg cannot find its own file")?;
     let beside = own.with_file_name(format!("{NAME}{}", std::env::consts::EXE_SUFFIX));
-    let mut named = on_path(NAME, machine).into_iter().chain([beside]).chain(own.read_link());
+    // After an upgrade, the link of an npm package leads to a Node script again.
+    let link = on_path(NAME, machine).filter(|_| !own.iter().any(|name| name == "node_modules"));
+    let mut named = link.into_iter().chain([beside]).chain(own.read_link());
     let path = named.find(|it| is_same_program(it, &own)).unwrap_or(own);
     let text = path.to_str().with_context(|| format!("{} is not UTF-8", path.display()))?;
     Ok(paths::portable(text))

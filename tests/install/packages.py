@@ -79,23 +79,13 @@ class User:
 
 
 def npm(user: User) -> Checks:
-    yield user.succeeds("npm", "install", "--global", "token-guard")
+    yield user.succeeds("npm", "install", "--global", "--ignore-scripts", "token-guard")
     yield user.does_its_job(user.prefix / "bin/tg")
-    yield "the tg on PATH is native", (user.prefix / "bin/tg").read_bytes()[1:4] == b"ELF", ""
+    yield "once it has run, the tg on PATH is native", (user.prefix / "bin/tg").read_bytes()[1:4] == b"ELF", ""
     user.run("tg", "init", "--target", "claude")
     yield user.is_guarded("the hook is native")
     user.registry.publish("99.0.0")
     yield user.succeeds("npm", "install", "--global", "--prefer-online", "token-guard@latest")
-    yield user.is_guarded("after an upgrade the hook is the new binary", NEWER)
-
-
-def npm_without_scripts(user: User) -> Checks:
-    yield user.succeeds("npm", "install", "--global", "--ignore-scripts", "token-guard")
-    yield user.does_its_job(user.prefix / "bin/tg")
-    user.run("tg", "init", "--target", "claude")
-    yield user.is_guarded("the hook is native")
-    user.registry.publish("99.0.0")
-    yield user.succeeds("npm", "install", "--global", "--ignore-scripts", "--prefer-online", "token-guard@latest")
     yield user.is_guarded("after an upgrade the hook is the new binary", NEWER)
 
 
@@ -165,7 +155,7 @@ def main() -> int:
     parser.add_argument("--tools", type=Path, required=True, help="the folder that holds uv and pre-commit")
     args = parser.parse_args()
     release, passed, failed = args.release.resolve(), 0, 0
-    for scenario in (npm, npm_without_scripts, npx, pip, uvx, archive, pre_commit, action):
+    for scenario in (npm, npx, pip, uvx, archive, pre_commit, action):
         with tempfile.TemporaryDirectory(prefix="tg-install-") as root, serve(release) as registry:
             for claim, holds, evidence in scenario(User(Path(root), registry, release, args.tools)):
                 print(f"{'ok  ' if holds else 'FAIL'} {scenario.__name__}: {claim}", flush=True)
