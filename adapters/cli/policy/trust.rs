@@ -129,7 +129,7 @@ fn show(review: &Review) {
     for (heading, changes) in [
         ("Safety rules that change", &review.weakens),
         ("Calls that skip the prompt", &review.approves),
-        ("Commands that run when you commit", &review.runs),
+        ("Commands that rules run or rewrite", &review.runs),
     ] {
         if !changes.is_empty() {
             say!("{}", paint(HEADING, heading));

@@ -48,7 +48,7 @@ impl Guard {
     ) -> Outcome {
         let mut faults = mem::take(&mut event.faults);
         let event = &event;
-        let marks = event.marks_to_change(self.machine());
+        let mut marks = event.marks_to_change(self.machine());
         let session = Session::new(event, self.machine());
         let breaker = BreakerFacts::of(event.sender(), self.machine());
         let undo = UndoFacts::of(event, self.machine());
@@ -73,7 +73,9 @@ impl Guard {
                 );
             }
             rewrites.conclude(&event.call, &mut verdict, &evaluation.policy);
-            if !self.machine().is_rehearsal() {
+            if !verdict.checks.is_empty() && !self.machine().is_rehearsal() {
+                // Other hooks must not wait for the marks while a command runs.
+                marks = event.marks_to_change(self.machine());
                 contained(|| complaints::settle(&mut verdict, evaluation, &event.call.cwd));
             }
             event.bound_finish(&mut verdict, &evaluation.policy, self.machine());

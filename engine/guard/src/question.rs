@@ -37,7 +37,13 @@ impl Event<'_> {
             more => format!(" A yes holds {named}, and for {more} more."),
         };
         let command = last_command(&verdict.questions, shown, entry);
-        holds + &String::from_iter(command.map(|it| format!(" To stop asking for good: `{it}`.")))
+        // A yes answers these too, and the user could not guess them from the call.
+        let hidden =
+            verdict.questions.iter().filter(|it| it.tests_marks && it.finding.rule != shown);
+        let hidden = hidden.map(|it| format!(" Also [{}]: {}", it.finding.rule, it.finding.reason));
+        let also = String::from_iter(IndexSet::<_>::from_iter(hidden).into_iter().take(MAX_NAMED));
+        also + &holds
+            + &String::from_iter(command.map(|it| format!(" To stop asking for good: `{it}`.")))
     }
 }
 

@@ -10,9 +10,9 @@ use tg_policy::{Change, Language, Obstacle, On, Output, Via};
 use crate::call::Range;
 use crate::disk::{Disk, Entry};
 use crate::extent::Extent;
+use crate::order::Order;
 use crate::summary::{ActionSummary, Reach};
 use crate::text::{HOLE, Source, Text, has_hole};
-use crate::understand::{Order, Variable};
 
 #[derive(Debug)]
 pub struct Action {
@@ -269,6 +269,13 @@ pub struct Command {
     pub staged: Rc<Vec<Staged>>,
     /// The packages that it installs, and the names of the files that would declare them.
     pub installs: (Vec<String>, Vec<String>),
+}
+
+/// A shell's variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub values: Rc<[Text]>,
+    pub exported: bool,
 }
 
 /// One option that was given.

@@ -14,7 +14,9 @@ use tg_repo::{Change, Repo};
 
 use crate::call::{Call, Given};
 use crate::data::Settings;
+use crate::order::Order;
 use crate::owners::{self, CodeOwners};
+use crate::tally::MarkChange;
 use crate::text::{HOLE, has_hole};
 use crate::truth::Truth;
 
@@ -61,7 +63,7 @@ pub struct Disk<'m> {
     /// How the tests came out of facts that all of the call's actions share.
     pub shared_tests: RefCell<BTreeMap<String, Truth>>,
     /// What the call does to the marks.
-    pub mark_changes: RefCell<Vec<(crate::MarkChange, crate::understand::Order)>>,
+    pub mark_changes: RefCell<Vec<(MarkChange, Order)>>,
     /// The network shares that the session works on, under each of their names.
     shares: Vec<String>,
     project: OnceCell<String>,

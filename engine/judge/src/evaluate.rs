@@ -9,8 +9,9 @@ use tg_policy::compiled::{
     Test,
 };
 use tg_policy::facts::{Cost, Type};
-use tg_policy::{Class, Decision, EventKind, Fact, On};
+use tg_policy::{Class, Decision, EventKind, Fact, On, Policy};
 
+use crate::call::Call;
 use crate::facts::{Spellings, Subject, Value};
 use crate::text::{HOLE, has_hole, is_blank_hole};
 use crate::truth::Truth;
@@ -31,6 +32,11 @@ impl Polarity {
     pub fn flipped(self) -> Self {
         if self == Self::Refusing { Self::Exempting } else { Self::Refusing }
     }
+}
+
+/// What leaves and clears marks. An example may be about a rule that is off.
+pub fn triggers(policy: &Policy, call: &Call) -> Vec<Candidate> {
+    policy.find(Key::Triggers { only_live: !call.is_example }).unwrap_or_default()
 }
 
 impl Subject<'_> {

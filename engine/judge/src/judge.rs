@@ -11,10 +11,12 @@ use tg_policy::{Builtin, Decision, Library, Mode, On, OnError, Policy};
 use crate::action::Detail;
 use crate::call::Call;
 use crate::disk::{Disk, FileCache};
+use crate::evaluate::triggers;
 use crate::facts::{Evidence, FactSource};
-use crate::marks::{self, MarkChange};
+use crate::marks;
 use crate::resolver::{Case, PolicyResolver, cases};
 use crate::summary::{ActionSummary, Reach};
+use crate::tally::MarkChange;
 use crate::trace::{Stated, Trace};
 use crate::verdict::{Evaluation, Finding, Verdict, add_new};
 
@@ -166,7 +168,7 @@ impl Judge {
 }
 
 fn has_marks(policies: &[Rc<Policy>], call: &Call) -> bool {
-    policies.iter().any(|policy| !marks::triggers(policy, call).is_empty())
+    policies.iter().any(|policy| !triggers(policy, call).is_empty())
 }
 
 fn mark_changes(disk: &Disk<'_>) -> Vec<MarkChange> {

@@ -23,7 +23,10 @@ impl Subject<'_> {
             .as_ref()
             .and_then(|reach| self.sources.iter().find_map(|source| source.remembered_yes(reach)));
         let finding = self.finding(candidate, Decision::Ask)?;
-        Some(Question { finding, reach, answer, is_locked: about.is_locked })
+        let Rule { guard, .. } = self.policy.get(candidate.rule)?;
+        let mut clauses = guard.when.0.iter().chain(&guard.unless.0).flatten();
+        let tests_marks = clauses.any(|clause| clause.fact.family() == Fact::Marks);
+        Some(Question { finding, reach, answer, is_locked: about.is_locked, tests_marks })
     }
 
     /// There is none where something is unknown, since the user cannot have agreed to that.

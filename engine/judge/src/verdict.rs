@@ -6,8 +6,8 @@ use tg_policy::compiled::Provenance;
 use tg_policy::{Class, Decision, Fact, Lasts, On, OnError, Once, Policy};
 
 use crate::call::Request;
-use crate::marks::MarkChange;
 use crate::summary::{ActionSummary, Reach};
+use crate::tally::MarkChange;
 
 /// What every message starts with.
 pub const SIGNATURE: &str = "token-guard [";
@@ -121,6 +121,8 @@ pub struct Question {
     pub answer: Option<String>,
     /// Whether the rule is locked, so that the user may be unable to lift it.
     pub is_locked: bool,
+    /// Whether it rests on a mark, and so on something that the call does not show.
+    pub tests_marks: bool,
 }
 
 /// The actions that one yes answers one rule for.

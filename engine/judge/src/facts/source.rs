@@ -5,8 +5,8 @@ use tg_policy::{Fact, Policy};
 
 use super::{Subject, Value};
 use crate::call::Call;
-use crate::marks::Recollection;
 use crate::summary::ActionSummary;
+use crate::tally::Recollection;
 use crate::verdict::Coverage;
 
 /// Knows some facts from outside the call. It is asked only when a rule still needs one.

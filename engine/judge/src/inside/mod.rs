@@ -18,8 +18,8 @@ use self::listing::Listing;
 use self::sieve::Sieve;
 use crate::action::{Action, Detail, FileAction, Target};
 use crate::call::Range;
+use crate::evaluate::triggers;
 use crate::facts::{Evidence, Subject};
-use crate::marks::triggers;
 
 /// How much of a file is read to see whether a search would show a line of it.
 const MAX_SEARCHED_BYTES: u64 = 1 << 20;

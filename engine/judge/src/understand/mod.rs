@@ -15,7 +15,6 @@ mod invoke;
 mod links;
 mod mounts;
 mod network;
-mod order;
 mod patches;
 mod prints;
 mod ranges;
@@ -32,15 +31,14 @@ use std::rc::Rc;
 
 use tg_policy::{EventKind, Obstacle, On, Output, Policy};
 
-pub use self::order::Order;
 pub use self::patches::patch_requests;
 use self::shell::Shell;
-pub use self::shell::Variable;
 pub use self::walk::dialect_of;
 use crate::action::{Action, Command, Detail, FileAction, Staged, Target};
 use crate::call::Call;
 use crate::disk::Disk;
 use crate::facts::{Evidence, FactSource};
+use crate::order::Order;
 use crate::text::Text;
 
 /// The most simple commands that are followed, after loops are unrolled. Stored scripts get as many again.
@@ -146,6 +144,18 @@ impl Walker<'_> {
         file: FileAction,
     ) {
         self.emit(on, command, output, Detail::File(Box::new(file)));
+    }
+
+    /// Notes that what follows runs however the actions from `first` on have ended.
+    fn doubt(&mut self, first: usize) {
+        let now = self.actions.len();
+        self.actions.iter_mut().skip(first).for_each(|action| action.order.doubt(now));
+    }
+
+    /// Notes that the command whose actions start at `first` has ended.
+    fn end_command(&mut self, first: usize) {
+        let now = self.actions.len();
+        self.actions.iter_mut().skip(first).for_each(|action| action.order.end(now));
     }
 
     /// Sends the output of the actions from `first` on to `sink`.

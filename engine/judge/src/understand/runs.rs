@@ -8,7 +8,8 @@ use tg_policy::{Language, Obstacle};
 use super::expand::is_assignment;
 use super::invoke::{Invocation, Progress, Step};
 use super::walk::is_shell;
-use super::{Shell, Variable, Walker, size_of_words};
+use super::{Shell, Walker, size_of_words};
+use crate::action::Variable;
 use crate::host::host_of;
 use crate::text::{HOLE, Text, is_blank_hole};
 

@@ -7,7 +7,7 @@ use tg_base::{Machine, paths};
 use tg_policy::Language;
 use tg_shell::ast;
 
-use crate::action::{Command, Context, Target};
+use crate::action::{Command, Context, Target, Variable};
 use crate::text::{HOLE, Text};
 
 /// What a variable that names the shell is taken to hold.
@@ -34,12 +34,6 @@ pub struct Shell {
 
 /// The variables as they were before they were made local. `None` for one that was not set.
 pub type Hidden = BTreeMap<String, Option<Variable>>;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Variable {
-    pub values: Rc<[Text]>,
-    pub exported: bool,
-}
 
 impl Shell {
     pub fn new(context: Context, cwd: String) -> Self {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tg_base::text::digest;
 
 use super::Compiler;
@@ -253,12 +253,28 @@ impl<'s> Compiler<'s> {
             let uses = value.conditions().flat_map(|it| Condition::parse(&it.0, origin).uses());
             let values = uses.map(|(name, _)| json!([names.entries(name), names.limit(name)]));
             let mark = written::Mark { description: None, ..written::Mark::clone(value) };
-            json!([mark, Vec::from_iter(values), layer(origin.layer).map(|it| &it.base)])
+            json!([
+                given(json!(mark)),
+                Vec::from_iter(values),
+                layer(origin.layer).map(|it| &it.base)
+            ])
         });
         // A held rule does not go by what later layers say of programs, and neither does its mark.
         let described = self.tables.get(usize::from(table)).filter(|_| table > 0);
         let described = described.into_iter().flatten().map(|it| layer(*it).map(|it| &it.name));
         let whole = json!([Vec::from_iter(parts), Vec::from_iter(described)]).to_string();
         format!("{name}@{}", String::from_iter(digest(&whole).chars().take(16)))
+    }
+}
+
+/// `value` without the keys that are not set, so that a new key of the language changes no id.
+fn given(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(given).collect(),
+        Value::Object(table) => {
+            let set = table.into_iter().filter(|(_, value)| !value.is_null());
+            set.map(|(key, value)| (key, given(value))).collect()
+        }
+        other => other,
     }
 }

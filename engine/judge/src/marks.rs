@@ -3,43 +3,25 @@
 //! A [source](crate::FactSource) gives what earlier calls have left. To that comes what this call
 //! is sure to have done so far, so that `pnpm test && git push` is judged as the two calls would be.
 
-mod tally;
-
 use std::collections::BTreeSet;
 
 use tg_base::paths;
 use tg_base::text::digest;
+use tg_policy::compiled::Key;
 use tg_policy::compiled::marks::{Mark, Trigger};
-use tg_policy::compiled::{Candidate, Key};
 use tg_policy::facts::Type;
-use tg_policy::{Ended, Fact, Policy};
+use tg_policy::{Ended, Fact};
 
-pub use self::tally::{Addition, MarkChange, Tally};
-use crate::call::Call;
+use crate::evaluate::triggers;
 use crate::facts::{Subject, Value};
+use crate::order::Order;
 use crate::resolver::Case;
-use crate::understand::Order;
+use crate::tally::{Addition, MarkChange, Recollection, Tally};
 
 /// The most keys, and the most values, that one action gives one mark.
 const MAX_VALUES: usize = 64;
 /// The key of what is only known when the command runs. No other key is equal to it.
 const UNKNOWN: &str = "?";
-
-/// What earlier calls have left of a mark.
-#[derive(Default)]
-pub struct Recollection {
-    /// The entries. Some may be of other keys than the one asked for.
-    pub tally: Tally,
-    /// The time of the call that is judged.
-    pub now: i64,
-    /// Whether the entries hold that call too, because another hook has reported it.
-    pub has_call: bool,
-}
-
-/// What leaves and clears marks. An example may be about a rule that is off.
-pub fn triggers(policy: &Policy, call: &Call) -> Vec<Candidate> {
-    policy.find(Key::Triggers { only_live: !call.is_example }).unwrap_or_default()
-}
 
 /// What the actions of `cases` do to the marks, in the order in which it takes effect.
 pub fn changes(cases: &[Case<'_>]) -> Vec<(MarkChange, Order)> {

@@ -3,8 +3,6 @@
 //! A call reports one status. That proves `a` in `a && b`, and does not in `a; b` or `a | b`. In the
 //! same way, `b` can count on `a` having succeeded only in the first.
 
-use super::Walker;
-
 /// An action's place among those of its call.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Order {
@@ -34,23 +32,14 @@ impl Order {
     pub fn has_succeeded_by(self, later: usize) -> bool {
         self.last() < later && self.doubted_from.is_none_or(|doubted| later < doubted)
     }
-}
 
-impl Walker<'_> {
-    /// Notes that what follows runs however the actions from `first` on have ended.
-    pub(super) fn doubt(&mut self, first: usize) {
-        self.note_now(first, |order| &mut order.doubted_from);
+    /// Notes that its command has ended before the position `now`, unless it ended earlier.
+    pub fn end(&mut self, now: usize) {
+        self.end.get_or_insert(now);
     }
 
-    /// Notes that the command whose actions start at `first` has ended.
-    pub(super) fn end_command(&mut self, first: usize) {
-        self.note_now(first, |order| &mut order.end);
-    }
-
-    fn note_now(&mut self, first: usize, field: fn(&mut Order) -> &mut Option<usize>) {
-        let now = self.actions.len();
-        for action in self.actions.iter_mut().skip(first) {
-            field(&mut action.order).get_or_insert(now);
-        }
+    /// Notes that from the position `now`, the call goes on however it has ended.
+    pub fn doubt(&mut self, now: usize) {
+        self.doubted_from.get_or_insert(now);
     }
 }

@@ -56,6 +56,17 @@ struct Entry {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tally(Vec<Entry>);
 
+/// What earlier calls have left of a mark.
+#[derive(Default)]
+pub struct Recollection {
+    /// The entries. Some may be of other keys than the one asked for.
+    pub tally: Tally,
+    /// The time of the call that is judged.
+    pub now: i64,
+    /// Whether the entries hold that call too, because another hook has reported it.
+    pub has_call: bool,
+}
+
 impl FromIterator<Self> for Tally {
     fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
         let mut entries = Vec::from_iter(parts.into_iter().flat_map(|part| part.0));
