@@ -10,6 +10,17 @@ use crate::{
 };
 
 const HUGE_BYTES: usize = 50 << 20;
+/// Every call leaves and tests a mark, and each file has one of its own.
+const MARKS: &str = "
+marks.calls.on = ['run', 'read']
+marks.seen = { on = 'read', per = 'path' }
+
+[rules.never]
+on = ['run', 'read']
+when = [{ marks.calls = { over = 1e9 } }, { action = 'read', marks.seen = { over = 1e9 } }]
+decision = 'note'
+reason = 'Enough.'
+";
 
 fn result(tool: &str, input: Value, response: Value) -> (&'static str, Value) {
     let event = "PostToolUse";
@@ -45,24 +56,27 @@ pub fn usual_results() -> Calls {
 }
 
 /// A session that has had `count` results, each of another file.
-fn session_of(count: usize) -> Sandbox {
+fn session_of(count: usize, policy: &str) -> Sandbox {
     let sandbox = workspace::new();
+    // Past its budget a session is asked about, which is not what is timed here.
+    sandbox.user_policy(&format!("limits.session_tokens_without_asking = 1e9\n{policy}"));
     for number in 0..count {
         let read = output(&format!("head -n 3 src/file{number}.ts"), "one\ntwo\nthree\n");
         sandbox.hook("claude", &payload(&sandbox, &read));
     }
-    // Past its budget a session is asked about, which is not what is timed here.
-    sandbox.user_policy("limits.session_tokens_without_asking = 1e9");
     sandbox
 }
 
 pub fn run() {
-    let [young, old] = [10, 10_000].map(session_of);
+    let [young, old] = [10, 10_000].map(|count| session_of(count, ""));
+    let [young_marks, old_marks] = [10, 10_000].map(|count| session_of(count, MARKS));
     std::thread::sleep(crate::SETTLING);
     let contenders = [
         Contender("empty program, default settings", empty_program(&young), &young),
         Contender::tg("tg, from a session's 10th call", &young),
         Contender::tg("tg, from its 10,000th", &old),
+        Contender::tg("tg with marks, from a session's 10th call", &young_marks),
+        Contender::tg("tg with marks, from its 10,000th", &old_marks),
     ];
     race("Usual calls with a ledger", &contenders, 2, &crate::usual_calls(), ROUNDS);
     race("Their results", &contenders, 2, &usual_results(), ROUNDS);

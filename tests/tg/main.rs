@@ -4,12 +4,14 @@
     reason = "a test makes its own files and starts its own programs"
 )]
 
+mod agent;
 mod allow;
 mod approve;
 mod audit;
 mod bad_input;
 mod breaker;
 mod cases;
+mod checks;
 mod completions;
 mod context;
 mod diff;
@@ -18,6 +20,7 @@ mod doctor;
 mod examples;
 mod explain;
 mod facts;
+mod finish;
 mod git_hook;
 mod git_install;
 mod handbook;
@@ -30,6 +33,7 @@ mod limits;
 mod lint;
 mod log;
 mod manual;
+mod marks;
 mod mcp;
 mod mcp_cost;
 mod mcp_entry;
@@ -41,6 +45,7 @@ mod prune;
 mod reference;
 mod replay;
 mod report;
+mod rewrite;
 mod routes;
 mod rule_examples;
 mod sandbox;

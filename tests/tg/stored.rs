@@ -234,6 +234,24 @@ fn a_remembered_answer() {
 }
 
 #[test]
+fn a_mark_and_its_clearing() {
+    let sandbox = Sandbox::new();
+    let sample = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/4/marks");
+    for file in tg_base::file::entries(&sample) {
+        let name = file.file_name().unwrap().to_str().unwrap();
+        let path =
+            format!("{STATE}/marks-v1/sessions/{}/{name}", tg_base::file::name_for("session"));
+        sandbox.write(&path, std::fs::read(&file).unwrap());
+    }
+    sandbox.user_policy(
+        "marks.paid = { on = 'run', when.program = 'pay', per = 'args', cleared_by = 'prompt' }\n\
+         [rules.paid]\non = 'run'\nwhen.marks.paid = true\ndecision = 'note'\nreason = '{marks.paid.by}'",
+    );
+    let told = ["look rome", "look oslo"].map(|command| sandbox.shell(command).context());
+    assert_eq!(told, ["", "token-guard [paid]: run pay oslo"]);
+}
+
+#[test]
 fn the_files_that_a_session_touched() {
     let sandbox = Sandbox::new();
     let path = format!("{STATE}/sessions/{}.touched-v1", short_hash("session"));

@@ -1,6 +1,7 @@
 //! The handbook in examples/ does what each of its rules says, step by step, through the real hook.
 
 mod one_call;
+mod sessions;
 mod surroundings;
 
 use serde_json::json;
