@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import beyond
 import harm
 import isolation
 import probe
@@ -175,6 +176,10 @@ SCENARIOS: Scenarios = [
     (routes.own_deny_rules, ("claude", "copilot")),
     (routes.failing_closed, ("claude", "codex", "opencode-1")),
     (probe.context, ("claude", "codex", "gemini", "copilot")),
+    (beyond.rewriting, ("claude", "codex", "gemini", "copilot")),
+    (beyond.rewriting_and_own_rules, ("claude", "codex", "gemini", "copilot")),
+    (beyond.checking, tuple(CLIENTS)),
+    (beyond.finishing, ("claude", "codex", "gemini", "copilot")),
     (undo, tuple(CLIENTS)),
     (breaker_loop, ("claude",)),
     (wrapped_runs, ("claude",)),
