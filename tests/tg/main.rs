@@ -14,6 +14,7 @@ mod cases;
 mod checks;
 mod completions;
 mod context;
+mod cost;
 mod diff;
 mod distill;
 mod doctor;
