@@ -8,7 +8,8 @@ use tg_base::user_file;
 
 use super::command::on_path;
 use super::copy::KeptCopy;
-use super::site::{Installed, Reach, Site, has_keys, is_plugin, refusal_keys};
+use super::site::{Installed, Reach, Site, has_keys, refusal_keys};
+use super::texts::is_plugin;
 use super::{Setup, switches};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -144,6 +145,7 @@ fn examine(site: Site, installed: &[Installed]) -> Vec<Ailment> {
             let message = "The plugin is not the one that this tg writes.".to_owned();
             found.push(problem("outdated-plugin", message, &reinstall).into_notice());
         }
+        found.extend(site.install.switches.iter().flat_map(|it| switches::switched_off(site, it)));
         return found;
     };
     let hooked = Vec::from_iter(installed.iter().filter_map(|hook| hook.entry.as_ref()));
@@ -194,8 +196,8 @@ fn lacks_shell(site: Site, hook: &Installed) -> Option<Ailment> {
 
 /// The hooks of older tools at `site`, if it has any.
 pub fn older(site: Site) -> Option<Ailment> {
-    let (path, _) = site.settings()?;
-    site.handlers().ok()?.iter().find(|handler| site.is_older(handler))?;
+    let has_older = |all: Vec<_>| all.iter().any(|handler| site.is_older(handler));
+    let path = site.hook_files().into_iter().find(|it| it.handlers().is_ok_and(has_older))?.path;
     let message = "A tool that tg succeeds has hooks here too.";
     let cure = "Run `tg init --replace-older` to take them out.";
     Some(Ailment::problem("older-tool", site.name, message, cure).in_file(&path).into_notice())

@@ -7,10 +7,14 @@ pub fn kept(
     text: &str,
     edit: impl FnOnce(&str) -> anyhow::Result<String>,
 ) -> anyhow::Result<String> {
+    Ok(restored(text, &edit(&text.replace("\r\n", "\n"))?))
+}
+
+/// `edited`, which was made from `text`, with the line ends of that.
+pub fn restored(text: &str, edited: &str) -> String {
     let plain = text.replace("\r\n", "\n");
-    let edited = edit(&plain)?;
     let [written, old, new] =
-        [text, &plain, &edited].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+        [text, &plain, edited].map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let mut result = String::new();
     for step in capture_diff_slices(Algorithm::Myers, &old, &new) {
@@ -21,5 +25,5 @@ pub fn kept(
             result.extend(lines.map(|line| line.replace('\n', end)));
         }
     }
-    Ok(result)
+    result
 }

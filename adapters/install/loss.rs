@@ -26,10 +26,12 @@ enum Piece {
 pub fn drops_a_persons_text(site: Site, path: &str, before: &str, after: &str) -> bool {
     let (had, has) = (pieces(path, before).counts(), pieces(path, after).counts());
     let mut ours = Vec::new();
-    let hooks = site.install.hooks.iter().flat_map(|hooks| {
-        [Some(&hooks.entry), hooks.base.as_ref(), hooks.refuse_on_failure.as_ref()]
+    let templates = site.install.hooks.iter().flat_map(|hooks| {
+        let all = [Some(&hooks.entry), hooks.base.as_ref(), hooks.refuse_on_failure.as_ref()];
+        all.into_iter().flatten().cartesian_product(&hooks.events)
     });
-    for written in hooks.flatten().map(|it| it.fill(&[])).chain(mcp::entries(site)) {
+    let entries = templates.map(|(template, event)| template.fill(&[("event", event)]));
+    for written in entries.chain(mcp::entries(site)) {
         gather("", written, &mut ours);
     }
     let names_tg = |text: &str| {
@@ -44,15 +46,14 @@ pub fn drops_a_persons_text(site: Site, path: &str, before: &str, after: &str) -
 }
 
 fn pieces(path: &str, text: &str) -> impl Iterator<Item = Piece> {
-    let (value, comments) = if path.ends_with(".toml") {
+    let comments = if path.ends_with(".toml") {
         // A `#` in a string passes for a comment, which errs towards a copy.
-        let comments = text.lines().filter_map(|line| Some(line.split_once('#')?.1.to_owned()));
-        (toml::from_str(text).ok(), comments.collect())
+        text.lines().filter_map(|line| Some(line.split_once('#')?.1.to_owned())).collect()
     } else {
-        (settings::value(text), settings::comments(text))
+        settings::comments(text)
     };
     let mut found = Vec::from_iter(comments.into_iter().map(Piece::Comment));
-    value.into_iter().for_each(|value| gather("", value, &mut found));
+    settings::value_of(path, text).into_iter().for_each(|value| gather("", value, &mut found));
     found.into_iter()
 }
 

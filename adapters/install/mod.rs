@@ -15,12 +15,15 @@ pub mod servers;
 pub mod site;
 
 pub mod command;
+mod hook_file;
+mod hook_list;
 mod line_ends;
 mod loss;
 mod mode;
 mod receipt;
 mod settings;
 mod switches;
+mod texts;
 mod version;
 
 use std::cell::OnceCell;
@@ -148,7 +151,10 @@ impl<'a> Setup<'a> {
                 "the target `repo` needs a project's git repository, and {} is in none",
                 self.cwd
             );
-            let named = self.sites(reach).filter(|site| name.is_none_or(|name| name == site.name));
+            let named = self.sites(reach).filter(|site| match name {
+                Some(name) => name == site.name,
+                None => reach == Reach::User || site.suits_repo(),
+            });
             let named: Vec<_> = named.map(|site| self.host(site)).collect();
             if let Some(name) = name.filter(|_| named.is_empty()) {
                 let names = self.sites(reach).map(|site| site.name).join(", ");

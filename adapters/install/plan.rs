@@ -13,11 +13,13 @@ use tg_base::user_file::{self, Content};
 use tg_policy::Mode;
 
 use super::git::chain::Chain;
+use super::hook_file::HookFile;
+use super::hook_list::{self, Handler, HookList};
 use super::receipt::Receipt;
-use super::settings::{self, Handler, Settings};
-use super::site::{Entry, MARK, Reach, Site, has_keys, is_as_written, is_plugin};
-use super::{Setup, loss, mode};
-use crate::protocol::table::install::{File, Hooks};
+use super::site::{Entry, Reach, Site, has_keys};
+use super::texts::{MARK, is_plugin};
+use super::{Setup, loss, mode, settings};
+use crate::protocol::table::install::File;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -73,21 +75,20 @@ impl<'a> Plan<'a> {
 
     /// Hooks `site`, and gives it the scout and the skill.
     pub fn install(&mut self, site: Site, replace_older: bool) {
-        if let Some((path, hooks)) = site.settings() {
-            self.edit(site.name, site.reach, path, |before, receipt| {
-                let old = before.cloned().unwrap_or_default();
-                let settings =
-                    Settings::parse(if before.is_some() { &old.text } else { "{}\n" }, hooks)?;
-                merge(&settings, site, hooks);
-                settings.remove(|handler| replace_older && site.is_older(handler), &Value::Null);
-                let original = without_ours(site, hooks, before, receipt)?;
-                Ok(Edit::Install { after: old.with(settings.text()), original })
+        let is_involved = |file: &HookFile| {
+            let has_ours = |all: Vec<Handler>| all.iter().any(|it| site.ours(it).is_some());
+            !file.events.is_empty() || file.handlers().is_ok_and(has_ours)
+        };
+        for file in site.hook_files().into_iter().filter(is_involved) {
+            self.edit_hooks(site, &file, |list| {
+                merge(list, site, &file);
+                list.remove_all(&|handler| replace_older && site.is_older(handler), &Value::Null);
             });
         }
         for (path, file) in site.files() {
             self.edit(site.name, site.reach, path, |before, receipt| {
                 let after = before.cloned().unwrap_or_default().with(site.text(file));
-                match before.and_then(|it| why_kept(file, it, receipt)) {
+                match before.and_then(|it| why_kept(site, file, it, receipt)) {
                     Some(cause) if is_plugin(file) => anyhow::bail!(cause),
                     Some(cause) if before != Some(&after) => Ok(Edit::Keep(cause)),
                     _ => Ok(Edit::Install { after, original: None }),
@@ -98,13 +99,19 @@ impl<'a> Plan<'a> {
 
     /// Takes the older tools' hooks out of `site`, which is not itself being hooked.
     pub fn retire_older(&mut self, site: Site) {
-        let Some((path, hooks)) = site.settings() else { return };
-        self.edit(site.name, site.reach, path, |before, receipt| {
-            let old = before.cloned().unwrap_or_default();
-            let settings = Settings::parse(&old.text, hooks)?;
-            settings.remove(|handler| site.is_older(handler), &Value::Null);
-            let original = without_ours(site, hooks, before, receipt)?;
-            Ok(Edit::Install { after: old.with(settings.text()), original })
+        for file in site.hook_files().iter().filter(|file| Path::new(&file.path).exists()) {
+            self.edit_hooks(site, file, |list| {
+                list.remove_all(&|handler| site.is_older(handler), &Value::Null);
+            });
+        }
+    }
+
+    fn edit_hooks(&mut self, site: Site, file: &HookFile, how: impl FnOnce(&mut dyn HookList)) {
+        self.edit(site.name, site.reach, file.path.clone(), |before, receipt| {
+            let mut list = hook_list::parse(file, before.map(|it| it.text.as_str()))?;
+            how(list.as_mut());
+            let after = before.cloned().unwrap_or_default().with(list.text());
+            Ok(Edit::Install { after, original: without_ours(site, file, before, receipt)? })
         });
     }
 
@@ -113,14 +120,14 @@ impl<'a> Plan<'a> {
     pub fn uninstall(&mut self, site: Site, own_only: bool) {
         let machine = self.setup.machine;
         let is_wanted = |path: &String| !own_only || Receipt::of(path, machine).is_some();
-        if let Some((path, hooks)) = site.settings().filter(|(path, _)| is_wanted(path)) {
-            self.edit(site.name, site.reach, path, |before, receipt| {
-                without_ours(site, hooks, before, receipt).map(Edit::Restore)
+        for file in site.hook_files().iter().filter(|file| is_wanted(&file.path)) {
+            self.edit(site.name, site.reach, file.path.clone(), |before, receipt| {
+                without_ours(site, file, before, receipt).map(Edit::Restore)
             });
         }
         for (path, file) in site.files().filter(|(path, _)| is_wanted(path)) {
             self.edit(site.name, site.reach, path, |before, receipt| {
-                let kept = before.and_then(|it| why_kept(file, it, receipt));
+                let kept = before.and_then(|it| why_kept(site, file, it, receipt));
                 Ok(kept.map_or(Edit::Restore(None), Edit::Keep))
             });
         }
@@ -183,7 +190,7 @@ impl<'a> Plan<'a> {
         let is_lossy = site.zip(before.as_ref()).is_some_and(|(site, before)| {
             matches!(effect, FileEffect::Update | FileEffect::Remove)
                 && match site.files().find(|(place, _)| *place == path) {
-                    Some((_, file)) => is_edited(file, before, old.as_ref()),
+                    Some((_, file)) => is_edited(site, file, before, old.as_ref()),
                     None => {
                         let after = after.as_ref().map_or("", |after| &after.text);
                         loss::drops_a_persons_text(site, &path, &before.text, after)
@@ -277,28 +284,29 @@ impl Change {
 
 /// Leaves exactly one working hook of ours on each event. One whose command is right is kept as it
 /// is, with whatever the user tuned in it.
-fn merge(settings: &Settings, site: Site, hooks: &Hooks) {
-    for event in hooks.events.iter().filter(|event| site.knows(hooks, event)) {
+fn merge(list: &mut dyn HookList, site: Site, file: &HookFile) {
+    let hooks = file.hooks;
+    let is_wanted = |event: &str| file.events.contains(&event) && site.knows(hooks, event);
+    for event in file.events.iter().copied().filter(|event| is_wanted(event)) {
         let Entry { value: entry, line, keys } = site.entry(hooks, event);
-        let is_here = |handler: &Handler| handler.event == *event && site.ours(handler).is_some();
-        let here = || settings.handlers().into_iter().filter(is_here);
-        if here().count() > 1 {
-            settings.remove(is_here, &serde_json::json!({ &hooks.under: { event: [] } }));
+        let is_here = |handler: &Handler| handler.event == event && site.ours(handler).is_some();
+        if list.handlers().into_iter().filter(is_here).count() > 1 {
+            list.remove_all(&is_here, &serde_json::json!({ file.under: { event: [] } }));
         }
-        match here().next() {
+        match list.handlers().into_iter().find(is_here) {
             Some(handler) if handler.strings.contains(&line) && has_keys(&handler.keys, &keys) => {}
-            Some(handler) => settings.replace(handler, entry),
-            None => settings.append(event, entry),
+            Some(handler) => list.replace(&handler, entry),
+            None => list.append(event, entry),
         }
     }
+    // One that the user put on an event of their own choice stays while it works.
     let is_dead = |handler: &Handler| {
-        site.ours(handler).is_some_and(|(_, command)| {
-            !site.knows(hooks, &handler.event)
-                || !hooks.events.contains(&handler.event)
-                    && command.executable(site.setup.machine).is_none()
+        site.ours(handler).is_some_and(|(_, command)| match hooks.events.contains(&handler.event) {
+            true => !is_wanted(&handler.event),
+            false => command.executable(site.setup.machine).is_none(),
         })
     };
-    settings.remove(is_dead, &Value::Null);
+    list.remove_all(&is_dead, &Value::Null);
 }
 
 /// The file as it was before we wrote it, if nobody has changed it since. Else as it is.
@@ -312,31 +320,40 @@ pub(super) fn as_before(content: Option<&Content>, receipt: Option<&Receipt>) ->
 
 pub(super) fn without_ours(
     site: Site,
-    hooks: &Hooks,
+    file: &HookFile,
     content: Option<&Content>,
     receipt: Option<&Receipt>,
 ) -> anyhow::Result<Option<Content>> {
     let Some(content) = as_before(content, receipt) else { return Ok(None) };
     let original = receipt.and_then(|receipt| receipt.original.as_ref());
-    let shape = original.and_then(|original| settings::value(&original.text)).unwrap_or_default();
-    let settings = Settings::parse(&content.text, hooks)?;
-    let had_ours = settings.remove(|handler| site.ours(handler).is_some(), &shape);
-    let is_all_ours = had_ours && original.is_none() && settings.is_bare();
-    Ok((!is_all_ours).then(|| content.with(settings.text())))
+    let shape =
+        original.and_then(|it| settings::value_of(&file.path, &it.text)).unwrap_or_default();
+    let mut list = hook_list::parse(file, Some(&content.text))?;
+    if !list.remove_all(&|handler| site.ours(handler).is_some(), &shape) {
+        return Ok(Some(content));
+    }
+    let is_all_ours = original.is_none() && list.is_bare();
+    Ok((!is_all_ours).then(|| content.with(list.text())))
 }
 
 /// A plugin is not kept for an edit, since it is the hook: it is saved, then repaired or removed.
-fn why_kept(file: &File, content: &Content, receipt: Option<&Receipt>) -> Option<&'static str> {
+fn why_kept(
+    site: Site,
+    file: &File,
+    content: &Content,
+    receipt: Option<&Receipt>,
+) -> Option<&'static str> {
     if !content.text.contains(MARK) {
         return Some("a file of your own has this name");
     }
-    (!is_plugin(file) && is_edited(file, content, receipt)).then_some(match receipt {
+    (!is_plugin(file) && is_edited(site, file, content, receipt)).then_some(match receipt {
         Some(_) => "you have edited it",
         None => "it differs from what this tg writes, so it may have edits of yours",
     })
 }
 
 /// Without a receipt, the text of another release cannot be told from an edit, and counts as one.
-fn is_edited(file: &File, content: &Content, receipt: Option<&Receipt>) -> bool {
-    !receipt.is_some_and(|receipt| receipt.matches(content)) && !is_as_written(file, &content.text)
+fn is_edited(site: Site, file: &File, content: &Content, receipt: Option<&Receipt>) -> bool {
+    !receipt.is_some_and(|receipt| receipt.matches(content))
+        && !site.is_as_written(file, &content.text)
 }

@@ -9,19 +9,10 @@ use tg_policy::compiled::stars_match;
 
 use super::Setup;
 use super::command::{HookCommand, NAME, on_path};
-use super::settings::{Handler, Settings};
+use super::hook_list::Handler;
+use super::texts::{is_plugin, plugin_command};
 use crate::protocol::table::install::{File, Hooks, Install};
-use crate::protocol::table::template::fill;
 
-/// Says that a whole file is ours.
-pub const MARK: &str = "Written by `tg init`, and removed by `tg uninstall`.";
-const ABOUT_SCOUT: &str =
-    "Explores many files and reports briefly, with locations. Not for one file or one search.";
-const PLUGIN: &str = include_str!("files/opencode.js");
-/// What stands for the hook's words in the plugin.
-const PLUGIN_WORDS: &str = r#"["{argv}"]"#;
-/// What stands for the policy's `on_error` there.
-const PLUGIN_ON_ERROR: &str = "{on_error}";
 /// The hook commands of the tools that `tg` succeeds, one pattern a line.
 const OLDER: &str = include_str!("files/older.txt");
 
@@ -99,6 +90,14 @@ impl<'a> Site<'a> {
             || self.install.programs.iter().any(|it| on_path(it, self.setup.machine).is_some())
     }
 
+    /// Whether `--target repo` is for this harness too.
+    pub fn suits_repo(&self) -> bool {
+        let hook_files = self.install.hooks.iter().flat_map(|hooks| &hooks.repo);
+        let files = hook_files.chain(self.install.files.iter().flat_map(|file| &file.repo));
+        let mut tops = files.filter_map(|path| self.resolve(path.split('/').next()?));
+        !self.install.repo_if_used || self.is_in_use() || tops.any(|it| Path::new(&it).exists())
+    }
+
     /// The settings file for hooks.
     pub fn settings(&self) -> Option<(String, &'a Hooks)> {
         let hooks = self.install.hooks.as_ref()?;
@@ -121,7 +120,7 @@ impl<'a> Site<'a> {
     }
 
     /// The hook for `event`. A repository's names no path, which differs between its users.
-    fn command(&self, event: Option<&str>) -> HookCommand {
+    pub(super) fn command(&self, event: Option<&str>) -> HookCommand {
         let (program, scope) = match self.reach {
             Reach::User => (self.setup.program.as_str(), ""),
             Reach::Repo => (NAME, " --scope repo"),
@@ -150,16 +149,11 @@ impl<'a> Site<'a> {
             Reach::User if refuses => command.refusing(),
             reach => command.posix(hooks.fails_closed || reach == Reach::Repo),
         };
-        let mut value = hooks.entry.fill(&[("command", &line), ("powershell", &powershell)]);
+        let values = [("command", &*line), ("powershell", &powershell), ("event", event)];
+        let mut value = hooks.entry.fill(&values);
         let keys = if refuses { refusal_keys(hooks) } else { Map::new() };
         add_beside(&mut value, &line, &keys);
         Entry { value, line, keys }
-    }
-
-    /// The text of `file`.
-    pub fn text(&self, file: &File) -> String {
-        let refuses = is_plugin(file) && self.setup.fails_closed(self.reach);
-        text_of(file, &self.command(None), refuses)
     }
 
     /// The command of `handler`, as written and as understood, if it is ours.
@@ -176,13 +170,14 @@ impl<'a> Site<'a> {
         handler.strings.iter().any(is_older) && self.ours(handler).is_none()
     }
 
-    /// The hooks of ours that are here, or the file that cannot be read and why.
+    /// The hooks of ours that the harness finds here, or the file that cannot be read and why.
     pub fn installed(&self) -> Result<Vec<Installed>, (String, anyhow::Error)> {
         let mut found = Vec::new();
-        if let Some((path, _)) = self.settings() {
-            for handler in self.handlers().map_err(|cause| (path.clone(), cause))? {
-                found.extend(self.ours(&handler).map(|(text, command)| Installed {
-                    file: path.clone(),
+        for file in self.hook_files() {
+            let handlers = file.handlers().map_err(|cause| (file.path.clone(), cause))?;
+            for handler in handlers.iter().filter(|it| !file.overridden.contains(&it.event)) {
+                found.extend(self.ours(handler).map(|(text, command)| Installed {
+                    file: file.path.clone(),
                     entry: Some((handler.event.clone(), handler.index)),
                     text: text.to_owned(),
                     command,
@@ -198,12 +193,6 @@ impl<'a> Site<'a> {
             }
         }
         Ok(found)
-    }
-
-    /// Every hook in the settings file.
-    pub fn handlers(&self) -> anyhow::Result<Vec<Handler>> {
-        let Some((path, hooks)) = self.settings() else { return Ok(Vec::new()) };
-        Ok(Settings::parse(&user_file::read(&path)?.unwrap_or_default().text, hooks)?.handlers())
     }
 }
 
@@ -228,38 +217,4 @@ fn add_beside(entry: &mut Value, line: &str, keys: &Map<String, Value>) {
         Value::Array(items) => items.iter_mut().for_each(|it| add_beside(it, line, keys)),
         _ => {}
     }
-}
-
-fn text_of(file: &File, command: &HookCommand, refuses: bool) -> String {
-    let marked = |text: &str| fill(&text.replace("\r\n", "\n"), &[("mark", MARK)]);
-    let plugin = marked(PLUGIN).replace(PLUGIN_ON_ERROR, if refuses { "deny" } else { "allow" });
-    let values = [
-        ("mark", MARK),
-        ("about", ABOUT_SCOUT),
-        ("scout", &marked(include_str!("files/scout.md"))),
-        ("skill", &marked(include_str!("files/skill.md"))),
-        ("plugin", &plugin.replace(PLUGIN_WORDS, &Value::from(command.words()).to_string())),
-    ];
-    fill(&file.text, &values)
-}
-
-/// Whether `text` is what this `tg` writes for `file`, on any machine and under any policy.
-pub fn is_as_written(file: &File, text: &str) -> bool {
-    let none = || HookCommand { program: String::new(), arguments: String::new() };
-    let (command, text) = (plugin_command(text).unwrap_or_else(none), text.replace("\r\n", "\n"));
-    [false, true].into_iter().any(|refuses| text == text_of(file, &command, refuses))
-}
-
-/// Whether `file` is the hook itself, rather than advice for the model.
-pub fn is_plugin(file: &File) -> bool {
-    file.text.contains("{plugin}")
-}
-
-fn plugin_command(text: &str) -> Option<HookCommand> {
-    let (head, _) = PLUGIN.lines().find_map(|line| line.split_once(PLUGIN_WORDS))?;
-    let (_, rest) = text.split_once(head)?;
-    let words: Vec<String> = serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()?;
-    let [program, _, arguments @ ..] = words.as_slice() else { return None };
-    let command = HookCommand { program: program.clone(), arguments: arguments.join(" ") };
-    HookCommand::parse(&command.posix(false))
 }

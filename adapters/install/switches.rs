@@ -5,11 +5,11 @@ use std::path::Path;
 use itertools::Itertools;
 use serde_json::{Map, Value};
 use tg_base::text::digest;
-use tg_base::{file, paths, user_file};
+use tg_base::{file, paths};
 use tg_policy::compiled::stars_match;
 
 use super::health::Ailment;
-use super::settings;
+use super::settings::document;
 use super::site::{Installed, Site};
 use crate::protocol::field::Scope;
 use crate::protocol::requests::words;
@@ -31,7 +31,8 @@ pub fn examine(site: Site, hooks: &Hooks, installed: &[Installed]) -> Vec<Ailmen
     found
 }
 
-fn switched_off(site: Site, switch: &Switch) -> Vec<Ailment> {
+/// The places where `switch` is set.
+pub fn switched_off(site: Site, switch: &Switch) -> Vec<Ailment> {
     let is_off = |value: &Value| Scope::new(value, site.setup.machine).holds(&switch.off);
     let ailment = |message| Ailment::problem("hooks-off", site.name, message, &switch.cure);
     if switch.files.is_empty() {
@@ -121,9 +122,4 @@ fn take_numbers(value: &mut Value, tuned: &Map<String, Value>) {
         }),
         _ => {}
     }
-}
-
-fn document(path: &str) -> Option<Value> {
-    let text = user_file::read(path).ok()??.text;
-    if path.ends_with(".toml") { toml::from_str(&text).ok() } else { settings::value(&text) }
 }

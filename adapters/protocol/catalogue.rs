@@ -7,10 +7,9 @@ use tg_measure::context::layout::Layout;
 use tg_measure::mcp::Locations;
 
 use super::table::{Table, check};
-use super::tables;
+use super::tables::{self, SOURCES};
 use super::transcripts::Format;
 
-const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/harnesses.rs"));
 /// The words that `--target` takes besides the name of a harness.
 const RESERVED: [&str; 4] = ["all", "git", "mcp", "repo"];
 
@@ -28,9 +27,8 @@ pub struct Catalogue {
 impl Catalogue {
     /// Reads the built-in tables, and lints the user's.
     pub fn load(machine: &Machine) -> Self {
-        let read = |(name, text): &(&str, &str)| {
-            Some(((*name).to_owned(), check::read(text.as_bytes()).ok()?))
-        };
+        let read =
+            |(name, text): &(&str, &str)| Some(((*name).to_owned(), toml::from_str(text).ok()?));
         let mut catalogue =
             Self { tables: SOURCES.iter().filter_map(read).collect(), problems: Vec::new() };
         let directory = tables::user_directory(machine).unwrap_or_default();
@@ -77,7 +75,7 @@ fn user_table(name: &str, path: &str) -> Result<WholeTable, Vec<String>> {
     if !tables::is_valid_name(name) || RESERVED.contains(&name) {
         return problem(format!("`{name}` cannot name a harness; use letters, digits and `-`"));
     }
-    check::read(&std::fs::read(path).map_err(|error| vec![error.to_string()])?)
+    check::read(&std::fs::read(path).map_err(|error| vec![error.to_string()])?, SOURCES)
 }
 
 #[cfg(test)]
@@ -88,7 +86,7 @@ mod tests {
     #[test]
     fn every_section_of_every_built_in_table_is_sound() {
         for (name, text) in SOURCES {
-            let table: Result<WholeTable, _> = check::read(text.as_bytes());
+            let table: Result<WholeTable, _> = check::read(text.as_bytes(), SOURCES);
             assert_eq!(table.err(), None, "{name}");
         }
     }

@@ -1,13 +1,15 @@
-//! Keeps what is generated from the tables in step with them: their schema, and the coverage table
-//! in the manual.
+//! Keeps what is generated from the tables in step with them: their schema, and the manual's
+//! tables of what works where and of which files are written.
 
 use std::fs;
 
+use itertools::Itertools;
 use tg_base::Machine;
 use tg_policy::EventKind;
 
 use super::catalogue::{Catalogue, WholeTable};
 use crate::protocol::table::EventRow;
+use crate::protocol::table::install::Install;
 
 const START: &str = "<!-- Generated from adapters/harnesses/. -->\n";
 const END: &str = "<!-- End of the generated table. -->";
@@ -33,31 +35,68 @@ fn schema() -> serde_json::Value {
     schemars::schema_for!(WholeTable).to_value()
 }
 
-fn row(name: &str, table: &WholeTable) -> String {
+/// Puts a table between the marks on `page`, with a row for each harness that has `cells`. Those
+/// that have been tried come first.
+fn assert_table_current(page: &str, heading: &[&str], cells: fn(&str, &WholeTable) -> Vec<String>) {
+    let text = read(page);
+    let (head, tail) = (text.split_once(START).unwrap().0, text.split_once(END).unwrap().1);
+    let tables = Catalogue::load(&Machine::default()).tables;
+    let tables = tables.iter().sorted_by_key(|(_, table)| table.tried.is_none());
+    let rows = tables.map(|(name, table)| cells(name, table)).filter(|cells| !cells.is_empty());
+    let rows: String = rows.map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
+    let (titles, rule) = (heading.join(" | "), "|---".repeat(heading.len()));
+    assert_current(page, &format!("{head}{START}\n| {titles} |\n{rule}|\n{rows}\n{END}{tail}"));
+}
+
+fn coverage(name: &str, table: &WholeTable) -> Vec<String> {
     let moments = |has: fn(&EventRow) -> bool| {
-        let mut words = Vec::new();
-        for row in table.events.iter().filter(|row| has(row)) {
-            let word = serde_json::to_value(row.is).unwrap().as_str().unwrap().to_owned();
-            if !words.contains(&word) {
-                words.push(word);
-            }
-        }
-        if words.is_empty() { "no".to_owned() } else { words.join(", ") }
+        let kinds = table.events.iter().filter(|row| has(row)).map(|row| row.is);
+        let words = kinds.map(|kind| serde_json::to_string(&kind).unwrap().replace('"', ""));
+        Some(words.unique().join(", ")).filter(|it| !it.is_empty()).unwrap_or("no".to_owned())
     };
-    let call = table.events.iter().find(|row| row.is == EventKind::Call).unwrap();
-    let cells = [
+    let Some(call) = table.events.iter().find(|row| row.is == EventKind::Call) else {
+        return Vec::new();
+    };
+    let yes_or = |holds: bool, otherwise: &str| if holds { "yes" } else { otherwise }.to_owned();
+    vec![
         format!("{} (`{name}`)", table.title),
-        table
-            .tried
-            .as_ref()
-            .map_or("documentation only".into(), |it| format!("**real client** {it}")),
+        table.tried.as_ref().map_or("**untried**".into(), |it| format!("real client {it}")),
         moments(|row| row.deny.is_some()),
-        if call.ask.is_some() { "yes" } else { "`tg approve`" }.to_owned(),
-        if call.approve.is_some() { "yes" } else { "no" }.to_owned(),
+        yes_or(call.ask.is_some(), "`tg approve`"),
+        yes_or(call.approve.is_some(), "no"),
+        yes_or(call.rewrite.is_some(), "no"),
+        yes_or(table.events.iter().any(|row| row.replace.is_some()), "no"),
         moments(|row| row.note.is_some()),
         if call.warn.is_some() { "shown" } else { "stderr" }.to_owned(),
-    ];
-    format!("| {} |\n", cells.join(" | "))
+    ]
+}
+
+/// The first of `paths` that no variable moves, as the manual shows it.
+fn shown<'a>(install: &Install, paths: impl IntoIterator<Item = &'a String>) -> String {
+    let is_plain = |path: &&String| !path.starts_with('$');
+    let home = install.home.iter().find(is_plain).map_or("", String::as_str);
+    let path = paths.into_iter().find(is_plain);
+    path.map_or("none".to_owned(), |path| format!("`{}`", path.replace("{home}", home)))
+}
+
+fn files(name: &str, table: &WholeTable) -> Vec<String> {
+    let Some(install) = &table.install else { return Vec::new() };
+    let file = |part: &str| install.files.iter().find(|file| file.text.contains(part));
+    let (user, repo) = match (&install.through, &install.hooks, file("{plugin}")) {
+        (Some(other), ..) => (format!("that of `{other}`"), format!("that of `{other}`")),
+        (_, Some(hooks), _) => (shown(install, [&hooks.user]), shown(install, hooks.repo.last())),
+        (.., Some(plugin)) => (shown(install, [&plugin.user]), shown(install, &plugin.repo)),
+        _ => return Vec::new(),
+    };
+    let variables = install.home.iter().filter_map(|it| it.strip_prefix('$')?.split('/').next());
+    vec![
+        format!("`{name}`"),
+        user,
+        repo,
+        shown(install, install.mcp.iter().flat_map(|mcp| &mcp.user)),
+        ["scout", "skill"].iter().filter(|it| file(&format!("{{{it}}}")).is_some()).join(", "),
+        variables.map(|variable| format!("`{variable}`")).join(", "),
+    ]
 }
 
 #[test]
@@ -76,16 +115,23 @@ fn every_built_in_table_fits_the_schema() {
 
 #[test]
 fn the_coverage_table_is_current() {
-    let page = read("docs/reference/harnesses.md");
-    let (head, tail) = (page.split_once(START).unwrap().0, page.split_once(END).unwrap().1);
-    let tables = Catalogue::load(&Machine::default()).tables;
-    let hooked = tables.iter().filter(|(_, table)| table.is_hook_target());
-    let rows: String = hooked.map(|(name, table)| row(name, table)).collect();
+    let heading = [
+        "Harness",
+        "Tested against",
+        "Refuses",
+        "Asks",
+        "Approves",
+        "Rewrites",
+        "Replaces results",
+        "Takes notes on",
+        "Warnings",
+    ];
+    assert_table_current("docs/reference/harnesses.md", &heading, coverage);
+}
+
+#[test]
+fn the_table_of_installed_files_is_current() {
     let heading =
-        "| Harness | Tested against | Refuses | Asks | Approves | Takes notes on | Warnings |";
-    let rule = "|---".repeat(7);
-    assert_current(
-        "docs/reference/harnesses.md",
-        &format!("{head}{START}\n{heading}\n{rule}|\n{rows}\n{END}{tail}"),
-    );
+        ["Target", "Personal hook", "Repository hook", "MCP entry", "Helpers", "Folder moved by"];
+    assert_table_current("docs/reference/installation.md", &heading, files);
 }

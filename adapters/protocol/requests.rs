@@ -20,6 +20,18 @@ const FAMILIES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/families.bin")
 /// Where a field has several spellings, each one that is there counts, since a harmless value
 /// under one must not hide the value that the tool will use.
 pub fn of_tool(tool: &Tool, name: &str, scope: Scope) -> Vec<Request> {
+    items(tool.each.as_ref(), scope).flat_map(|item| of_item(tool, name, item)).collect()
+}
+
+/// Each element of the array at `each`, or without one the arguments as they are.
+fn items<'a>(each: Option<&Field>, scope: Scope<'a>) -> impl Iterator<Item = Scope<'a>> + use<'a> {
+    let all = each.map_or(vec![scope.start], |each| {
+        scope.values(each).into_iter().flat_map(elements).collect()
+    });
+    all.into_iter().map(move |item| scope.at(item))
+}
+
+fn of_item(tool: &Tool, name: &str, scope: Scope) -> Vec<Request> {
     let texts = |field: &Option<Field>| field.as_ref().map_or(Vec::new(), |it| scope.texts(it));
     let mut requests = Vec::new();
     requests.extend(tool.shell.iter().flat_map(|row| shell(row, scope)));
@@ -174,9 +186,8 @@ fn read(row: &Read, scope: Scope) -> Vec<Request> {
 }
 
 fn write(row: &Write, scope: Scope) -> Vec<Request> {
-    let edits = row.each.as_ref().map_or(vec![scope.start], |each| scope.values(each));
     let mut requests = Vec::new();
-    for edit in edits.into_iter().flat_map(elements).map(|edit| scope.at(edit)) {
+    for edit in items(row.each.as_ref(), scope) {
         // An empty text counts here, since each pairs with the one at its position.
         let [olds, news] = [&row.old, &row.content].map(|field| {
             Vec::from_iter(

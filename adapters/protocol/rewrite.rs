@@ -23,13 +23,12 @@ impl Exchange<'_> {
     /// The tool's arguments with `request` in the place of the agent's.
     pub(super) fn input_for(&self, rewrite: &Rewrite, request: &Request) -> Option<Value> {
         let old = self.scope.values(&self.on.harness.fields().input).first().copied();
-        let mut input =
-            old.map_or(Value::Object(Default::default()), |it| json::unwrapped(it).into_owned());
+        let blank = || serde_json::json!({ &rewrite.command: "" });
+        let mut input = old.map_or_else(blank, |it| json::unwrapped(it).into_owned());
         match request {
             Request::Shell { command, .. } => {
-                let is_text = old.is_none() || input.get(&rewrite.command)?.is_string();
-                let input = input.as_object_mut().filter(|_| is_text)?;
-                input.insert(rewrite.command.clone(), command.as_str().into());
+                let place = format!("/{}", rewrite.command.replace('.', "/"));
+                *input.pointer_mut(&place).filter(|it| it.is_string())? = command.as_str().into();
             }
             Request::Mcp { arguments, .. } if rewrite.mcp => input.clone_from(arguments),
             _ => return None,

@@ -17,6 +17,8 @@ use crate::protocol::table::packed::{self, Harness};
 use crate::protocol::table::{Table, check};
 
 static HARNESSES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/harnesses.bin"));
+/// The name and the text of each built-in table, with what it takes from the one that it is like.
+pub(super) const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/harnesses.rs"));
 
 /// The built-in harnesses, in the order in which they are recognised.
 pub fn built_in() -> impl Iterator<Item = Harness<'static>> {
@@ -87,7 +89,8 @@ fn packed_once(name: &str, source: &[u8], machine: &Machine) -> anyhow::Result<V
     {
         return Ok(image.to_vec());
     }
-    let table: Table = check::read(source).map_err(|problems| anyhow!(problems.join("; ")))?;
+    let table: Table =
+        check::read(source, SOURCES).map_err(|problems| anyhow!(problems.join("; ")))?;
     ensure!(table.is_hook_target(), "it has no `events`, so it is not a table for a hook");
     let image = packed::pack(name, &table)?;
     _ = place.map(|place| {

@@ -1,5 +1,6 @@
 //! One policy, through every harness and past each one's traps.
 
+mod more;
 mod routes;
 
 use std::fs;

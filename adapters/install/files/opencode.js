@@ -1,39 +1,7 @@
-// {mark}
-// Hands OpenCode's tool calls to `tg hook`. One default export serves OpenCode 1 and 2.
-
-import { execFile } from "node:child_process";
+// OpenCode's plugin. One default export serves OpenCode 1 and 2.
 
 /** @typedef {{ decision?: string, reason?: string, note?: string, output?: string }} Answer */
-/** @typedef {{ type: string, text?: string }} Part */
 /** @typedef {{ tool: string, sessionID: string }} ToolCall */
-
-/** @type {string[]} */
-const [PROGRAM = "tg", ...ARGUMENTS] = ["{argv}"];
-/** @type {string} */
-const ON_ERROR = "{on_error}";
-const TIMEOUT_MS = 10_000;
-
-/**
- * The hook's answer to `payload`. If the hook is missing or fails, `ON_ERROR` decides about a call.
- * @param {{ event: string }} payload
- * @returns {Promise<Answer>}
- */
-function hook(payload) {
-  return new Promise((resolve) => {
-    const child = execFile(PROGRAM, ARGUMENTS, { timeout: TIMEOUT_MS }, (error, stdout) => {
-      if (error && ON_ERROR === "deny" && payload.event === "tool.execute.before") {
-        resolve({ decision: "deny", reason: "token-guard did not answer, and on_error is deny" });
-      }
-      try {
-        resolve(JSON.parse(stdout));
-      } catch {
-        resolve({});
-      }
-    });
-    child.stdin?.on("error", () => {});
-    child.stdin?.end(JSON.stringify(payload));
-  });
-}
 
 /** The hooks of one project. */
 class Guard {
@@ -58,7 +26,8 @@ class Guard {
    * @returns {Promise<Answer>}
    */
   async judge(event, payload) {
-    const answer = await hook({ ...this.base, event, ...payload });
+    const refusal = event === "tool.execute.before" ? { decision: "deny", reason: NO_ANSWER } : undefined;
+    const answer = await hook({ ...this.base, event, ...payload }, refusal);
     if (answer.decision === "deny") throw new Error(answer.reason);
     return answer;
   }

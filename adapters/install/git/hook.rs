@@ -11,7 +11,7 @@ use tg_policy::EventKind;
 use tg_repo::staged::ask;
 
 use super::chain::{Chain, exists};
-use crate::install::site::MARK;
+use crate::install::texts::MARK;
 use crate::protocol::git::EVENTS;
 use crate::protocol::table::template::fill;
 

@@ -120,8 +120,8 @@ impl<'a> Place<'a> {
         content: Option<&Content>,
         receipt: Option<&Receipt>,
     ) -> anyhow::Result<Option<Content>> {
-        let unhooked = match self.site.settings().filter(|(path, _)| *path == self.path) {
-            Some((_, hooks)) => without_ours(self.site, hooks, content, receipt)?,
+        let unhooked = match self.site.hook_files().iter().find(|it| it.path == self.path) {
+            Some(file) => without_ours(self.site, file, content, receipt)?,
             None => as_before(content, receipt),
         };
         let Some(unhooked) = unhooked else { return Ok(None) };

@@ -53,8 +53,7 @@ impl Servers<'_> {
                 let entry = servers.get_mut(MCP_SERVER).and_then(Item::as_table_like_mut);
                 let entry = entry.context("its entry is no table")?;
                 for (key, value) in keys {
-                    let value = toml::Value::try_from(value)?.to_string();
-                    entry.insert(&key, Item::Value(value.parse()?));
+                    entry.insert(&key, Item::Value(settings::toml_value(&value)?));
                 }
                 Ok(())
             });

@@ -4,19 +4,24 @@ use serde::de::DeserializeOwned;
 
 use super::install::Install;
 use super::template::placeholders;
-use super::{Answer, EventKind, EventRow, Table, VERSION};
+use super::{Answer, EventKind, EventRow, Table, VERSION, like};
 
-/// The table in a file's bytes, or every problem with it.
-pub fn read<S, C, T>(bytes: &[u8]) -> Result<Table<S, C, T>, Vec<String>>
+/// The table in a file's bytes, or every problem with it. `built_in` has the name and the text of each
+/// table that it may be `like`.
+pub fn read<S, C, T>(bytes: &[u8], built_in: &[(&str, &str)]) -> Result<Table<S, C, T>, Vec<String>>
 where
     Table<S, C, T>: DeserializeOwned,
 {
     let text = tg_base::text::decode(bytes).map_err(|cause| vec![cause.to_string()])?;
-    let table = toml::from_str(&text).map_err(|error| {
+    let mut table: Table<S, C, T> = toml::from_str(&text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
         let line = tg_base::text::line_of(text.as_bytes(), offset);
         vec![format!("line {line}: {}", error.message())]
     })?;
+    if let Some(name) = &table.like {
+        let whole = like::filled_in(&text, name, built_in).map_err(|problem| vec![problem])?;
+        table = toml::from_str(&whole).map_err(|error| vec![error.message().to_owned()])?;
+    }
     let problems = problems(&table);
     if problems.is_empty() { Ok(table) } else { Err(problems) }
 }
@@ -45,6 +50,9 @@ fn problems<S, C, T>(table: &Table<S, C, T>) -> Vec<String> {
         };
         if matches!(event.is, EventKind::PreCommit | EventKind::CommitMsg | EventKind::Scan) {
             found.push(format!("event `{name}`: `is` names an event that no harness reports"));
+        }
+        if !event.shares.is_empty() {
+            found.push(format!("event `{name}`: `shares` needs the table to be `like` another"));
         }
         let EventRow { deny, ask, approve, note, warn, replace, .. } = event;
         let answers = [
@@ -88,6 +96,9 @@ fn install_problems(install: &Install, events: &[EventRow]) -> Vec<String> {
         let is_judged = |name: &&String| events.iter().any(|row| row.names.contains(name));
         for name in hooks.events.iter().filter(|name| !is_judged(name)) {
             found.push(format!("`install.hooks.events` has `{name}`, which is not in `events`"));
+        }
+        if hooks.event_key.is_some() != hooks.user.ends_with(".toml") {
+            found.push("`install.hooks.event_key` is for a TOML file, which needs it".to_owned());
         }
         if !hooks.entry.text().contains("{command}") {
             found.push("`install.hooks.entry` has no `{command}`".to_owned());

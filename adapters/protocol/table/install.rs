@@ -19,17 +19,21 @@ pub struct Install {
     pub home: Vec<String>,
     /// The harness whose installation guards this one too.
     pub through: Option<String>,
+    /// Whether `--target repo` leaves it out, unless it is used on this machine or in the repository.
+    pub repo_if_used: bool,
     /// Its settings file for hooks.
     pub hooks: Option<Hooks>,
     /// Its file of MCP servers.
     pub mcp: Option<Mcp>,
     /// Whole files that are ours.
     pub files: Vec<File>,
+    /// For a harness that is hooked by a plugin, the settings that turn that off.
+    pub switches: Vec<Switch>,
     /// Its payload for running `{command}` in `{cwd}`, which `tg test` sends.
     pub probe: Option<Template>,
 }
 
-/// A JSON file that holds an array of hooks for each event.
+/// A JSON file that holds an array of hooks for each event, or a TOML file with one array for all.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Hooks {
@@ -42,14 +46,19 @@ pub struct Hooks {
     pub base: Option<Template>,
     /// The key that the events are under.
     pub under: String,
+    /// For a TOML file, the key in which an entry names its event.
+    pub event_key: Option<String>,
+    /// JSON files with events at their top, each of which then takes no hooks from the usual file.
+    #[serde(default)]
+    pub overrides: Overrides,
     /// The events that are hooked. `tg test` tries the first.
     pub events: Vec<String>,
     /// For an event that older versions of the harness reject, the first that knows it. The version
     /// is what the first of `programs` prints for `--version`.
     #[serde(default)]
     pub since: BTreeMap<String, String>,
-    /// What is added to each event's array. `{command}` is the hook for a POSIX shell, and
-    /// `{powershell}` for PowerShell.
+    /// What is added to each event's array. `{command}` is the hook for a POSIX shell,
+    /// `{powershell}` for PowerShell, and `{event}` the event's name.
     pub entry: Template,
     /// Whether the command must name the event, because payloads do not.
     #[serde(default)]
@@ -75,6 +84,16 @@ pub struct Hooks {
     pub switches: Vec<Switch>,
     /// Where the harness notes that the user has reviewed a hook, if it skips it until then.
     pub trust: Option<Trust>,
+}
+
+/// Files that override a harness's usual file of hooks. Of each list, the first that exists is read.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Overrides {
+    /// The user's.
+    pub user: Vec<String>,
+    /// A repository's.
+    pub repo: Vec<String>,
 }
 
 /// The user's JSON or TOML file that holds a table of MCP servers.
@@ -136,6 +155,7 @@ pub struct File {
     /// Its place in a repository.
     pub repo: Option<String>,
     /// Its text, in which `{scout}`, `{skill}` and `{plugin}` are texts that come with `tg`, and
-    /// `{about}` is the scout's description. `{mark}` must be in it or in one of those.
+    /// `{about}` is the scout's description. `{mark}` must be in it or in one of those. The plugin is
+    /// that of the harness which the table is `like`, if it has none of its own.
     pub text: String,
 }

@@ -4,6 +4,7 @@
 
 pub mod check;
 pub mod install;
+pub mod like;
 pub mod packed;
 pub mod template;
 pub mod tools;
@@ -35,6 +36,10 @@ pub struct Table<Servers = IgnoredAny, Context = IgnoredAny, Transcripts = Ignor
     pub title: String,
     /// The versions of the real client that the table is tested against, if any.
     pub tried: Option<String>,
+    /// A built-in table whose protocol this harness follows. Its `fields` stand in for those that are
+    /// left out here, and its `tools` come after these. An event takes from it what `shares` names, and
+    /// a table with no events takes them all.
+    pub like: Option<String>,
     /// How to tell that a payload came from this harness.
     #[serde(default)]
     pub recognise: Recognise,
@@ -79,7 +84,8 @@ pub struct Recognise {
     pub rank: u8,
     /// A payload is this harness's if any of these holds.
     pub any: Vec<Condition>,
-    /// The harnesses whose hooks this one runs too. It counts in built-in tables only.
+    /// The harnesses whose hooks this one runs too, or is likely to be given a copy of. It counts in
+    /// built-in tables only.
     pub loads: Vec<String>,
 }
 
@@ -146,6 +152,9 @@ pub struct EventRow {
     pub names: Vec<String>,
     /// What it reports.
     pub is: EventKind,
+    /// The keys that it takes from the events of the same name in the table that this one is `like`.
+    #[serde(default)]
+    pub shares: Vec<String>,
     /// What else must hold for this row to be used.
     #[serde(default)]
     pub when: Condition,
@@ -213,7 +222,7 @@ pub struct Rewrite {
     /// What must hold of the payload.
     #[serde(default)]
     pub when: Condition,
-    /// The key of the command among the tool's arguments.
+    /// The place of the command among the tool's arguments, such as `command` or `commands.0`.
     pub command: String,
     /// The JSON object to print. `{event}` is filled in.
     pub stdout: Template,

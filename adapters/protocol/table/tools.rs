@@ -17,6 +17,8 @@ pub struct Tool {
     /// Whether the name is only a guess, so that the tool is judged by its family as well.
     #[serde(default)]
     pub guess: bool,
+    /// For a tool that does several things in one call, the array of them. The other fields start at each.
+    pub each: Option<Field>,
     /// The text of its result, where that is not at `fields.result`.
     pub result: Option<Field>,
     /// The most characters of its result that the harness shows, where that is not `spill.past_chars`.

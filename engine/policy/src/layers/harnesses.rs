@@ -28,9 +28,12 @@ impl Protected {
     pub fn installed_by(text: &str) -> Self {
         let table: Value = toml::from_str(text).unwrap_or_default();
         let (homes, mut written) = (texts(&table, "install.home"), Vec::new());
-        for key in ["user", "repo", "switches.files", "trust.file"] {
+        for key in
+            ["user", "repo", "overrides.user", "overrides.repo", "switches.files", "trust.file"]
+        {
             written.extend(texts(&table, &format!("install.hooks.{key}")));
         }
+        written.extend(texts(&table, "install.switches.files"));
         for file in table.pointer("/install/files").and_then(Value::as_array).into_iter().flatten()
         {
             if texts(file, "text").concat().contains("{plugin}") {
