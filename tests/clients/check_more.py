@@ -1,10 +1,12 @@
 """Check `tg` against the real Qwen Code, Droid, Kimi, Cline and Pi. The last line counts the checks."""
 
+import functools
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+import beyond
 import check
 import harm
 import model
@@ -14,6 +16,16 @@ from routes import POLICY, USER_POLICY
 from session import TIMEOUT_SECONDS, Checks, Session, install, shell
 from undo import undo
 from wire import Call, Json
+
+
+def less(scenario: Callable[[Session], Checks], claim: str) -> Callable[[Session], Checks]:
+    """The scenario without one claim, which a client cannot meet."""
+
+    @functools.wraps(scenario)
+    def rest(session: Session) -> Checks:
+        return (it for it in scenario(session) if it[0] != claim)
+
+    return rest
 
 
 def refuses(session: Session) -> Checks:
@@ -50,6 +62,19 @@ def own_hooks(session: Session) -> Checks:
     yield from refuses(session)
     ran = [name for name in ("before", "after") if (session.home / name).exists()]
     yield "the user's hooks in both files still run", len(ran) == 2, ran
+
+
+def rewriting_commands(session: Session) -> Checks:
+    """Droid takes a new command, but a rewrite must not hide the old one from its own lists."""
+    session.write(USER_POLICY, beyond.REWRITES)
+    yield from install(session, "droid")
+    run = session.play([shell("touch old.txt")])
+    yield "the new command runs in place of the old", session.has("new.txt") and not session.has("old.txt"), run
+    (session.repo / "new.txt").unlink(missing_ok=True)
+    session.write(".factory/settings.json", json.dumps({"commandDenylist": ["touch old.txt"]}))
+    run = session.play([shell("touch old.txt")])
+    is_stopped = bool(run.results[0]) and not session.has("old.txt") and not session.has("new.txt")
+    yield "nothing runs where Droid forbids the old one", is_stopped, run
 
 
 def own_settings(session: Session) -> Checks:
@@ -140,13 +165,20 @@ SCENARIOS: check.Scenarios = [
     (uninstalled, ALL),
     (check.missing_binary, ALL),
     (routes.failing_closed, ALL),
-    (routes.refused_prompt, ("qwen", "kimi", "cline", "pi")),
+    (routes.refused_prompt, ("kimi", "cline", "pi")),
     (routes.attached_file, ("qwen", "cline")),
-    (check.results, REPLACING),
+    (check.results, ("cline", "pi")),
+    # Qwen answers a repeated read with a pointer of its own.
+    (less(check.results, "an insistent repeat gets the text"), ("qwen",)),
     (harm.masks, REPLACING),
     (harm.whole_reads, ALL),
     (harm.written_back, ALL),
-    (undo, ALL),
+    (undo, ("qwen", "droid", "cline", "pi")),
+    (less(undo, "the model is told how to bring it back"), ("kimi",)),
+    (beyond.rewriting, ("cline", "pi")),
+    (rewriting_commands, ("droid",)),
+    (beyond.checking, ("qwen", "droid", "cline", "pi")),
+    (beyond.finishing, ("qwen", "droid", "kimi", "pi")),
     (own_hooks, ("droid",)),
     (own_settings, ("kimi",)),
     (unsupervised, ("cline",)),

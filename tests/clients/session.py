@@ -107,3 +107,6 @@ def install(session: Session, target: str) -> Checks:
         yield "tg doctor sees that the hook is not trusted", "untrusted-hook" in session.diagnoses(), ""
         session.review_codex_hooks()
         yield "tg doctor sees that the hook is trusted", not session.diagnoses(), session.diagnoses()
+    if session.client.harness == "cline":
+        # A debug build on a busy machine may need longer than Cline waits to compile the policy.
+        session.tg("policy", "explain", "--shell", "true")

@@ -72,7 +72,7 @@ fn everything_installs_works_stays_put_and_goes_without_trace() {
     assert!(!succeed(&sandbox, &init).contains("updated"));
     assert!(installed == tree(&sandbox));
     let report = sandbox.tg(&["test", "--json"]).json();
-    assert_eq!((&report["passed"], &report["failed"]), (&json!(32), &json!(0)), "{report:#}");
+    assert_eq!((&report["passed"], &report["failed"]), (&json!(54), &json!(0)), "{report:#}");
     succeed(&sandbox, &["uninstall"]);
     assert_eq!(tree(&sandbox), before);
 }

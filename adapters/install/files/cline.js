@@ -5,11 +5,22 @@
 /** @typedef {{ agentId: string, parentAgentId?: string, messages: { role: string, content: Part[] }[] }} Snapshot */
 /** @typedef {{ snapshot: Snapshot, toolCall: { toolName: string }, input: unknown }} ToolCall */
 
-// Cline waits 3 seconds for a plugin, and then runs the call.
-const CALL_TIMEOUT_MS = 2800;
+const PATIENCE_MS = 2700;
 
 /** What every payload has. Cline loads the plugin anew for each session. */
 let session = {};
+
+/**
+ * Cline waits 3 seconds for a plugin, and turns off one that is often late. A slow hook is left to
+ * finish, so that what it caches makes the next one quick.
+ * @type {(payload: object, refusal?: Answer) => Promise<Answer>}
+ */
+function judge(payload, refusal) {
+  return new Promise((resolve) => {
+    const timer = setTimeout(() => resolve(unanswered(refusal)), PATIENCE_MS);
+    hook(payload, refusal).then(resolve).finally(() => clearTimeout(timer));
+  });
+}
 
 /** @type {(hookName: string, snapshot: Snapshot) => object} */
 function occasion(hookName, { agentId, parentAgentId }) {
@@ -27,24 +38,21 @@ async function beforeRun({ snapshot }) {
   if (last?.role !== "user") return undefined;
   const text = last.content.map((part) => part.text ?? "").join("\n");
   const prompt = text.replace(/<\/?user_input\b[^>]*>/g, "");
-  /** @type {Answer} */
-  const answer = await hook({ ...occasion("prompt_submit", snapshot), userPromptSubmit: { prompt } });
+  const answer = await judge({ ...occasion("prompt_submit", snapshot), userPromptSubmit: { prompt } });
   return { stop: answer.cancel, reason: answer.errorMessage, appendContext: answer.context };
 }
 
 /** @param {ToolCall} call */
 async function beforeTool({ snapshot, toolCall, input }) {
   const payload = { ...occasion("tool_call", snapshot), tool_call: { name: toolCall.toolName, input } };
-  /** @type {Answer} */
-  const answer = await hook(payload, { cancel: true, errorMessage: NO_ANSWER }, CALL_TIMEOUT_MS);
+  const answer = await judge(payload, { cancel: true, errorMessage: NO_ANSWER });
   return { skip: answer.cancel, reason: answer.errorMessage, input: answer.overrideInput, appendContext: answer.context };
 }
 
 /** @param {ToolCall & { result: { output: unknown, isError?: boolean } }} call */
 async function afterTool({ snapshot, toolCall, input, result }) {
   const tool_result = { name: toolCall.toolName, input, output: result.output, error: result.isError || undefined };
-  /** @type {Answer} */
-  const { output, context } = await hook({ ...occasion("tool_result", snapshot), tool_result });
+  const { output, context } = await judge({ ...occasion("tool_result", snapshot), tool_result });
   return { result: output === undefined ? undefined : { ...result, output }, appendContext: context };
 }
 

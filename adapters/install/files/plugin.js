@@ -16,20 +16,24 @@ const NO_ANSWER = "token-guard did not answer, and on_error is deny";
  * @template Answer
  * @param {object} payload
  * @param {Answer} [refusal] The answer if the hook is missing or fails, and `ON_ERROR` is "deny".
- * @param {number} [timeout] In milliseconds.
  * @returns {Promise<Partial<Answer>>}
  */
-async function hook(payload, refusal, timeout = 10_000) {
+async function hook(payload, refusal) {
   try {
     const stdout = await new Promise((resolve, reject) => {
       const input = JSON.stringify(payload);
-      const options = { timeout, maxBuffer: Number.POSITIVE_INFINITY };
+      const options = { timeout: 10_000, maxBuffer: Number.POSITIVE_INFINITY };
       const child = execFile(PROGRAM, ARGUMENTS, options, (error, text) => (error ? reject(error) : resolve(text)));
       child.stdin?.on("error", () => {});
       child.stdin?.end(input);
     });
     return JSON.parse(stdout || "{}");
   } catch {
-    return (ON_ERROR === "deny" && refusal) || {};
+    return unanswered(refusal);
   }
+}
+
+/** @type {<Answer>(refusal?: Answer) => Partial<Answer>} */
+function unanswered(refusal) {
+  return (ON_ERROR === "deny" && refusal) || {};
 }
