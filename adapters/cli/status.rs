@@ -144,18 +144,19 @@ fn show_policy(policy: &InForce, machine: &Machine) {
 }
 
 fn show_harnesses(harnesses: &[Health], machine: &Machine) {
-    for Health { name, present, guarded, files, .. } in harnesses {
-        let state = match (present, guarded) {
-            (true, true) => paint(GOOD, "guarded"),
-            (true, false) => paint(BAD, "not guarded"),
-            (false, _) => paint(DIM, "not found"),
-        };
+    let (found, missing): (Vec<_>, Vec<_>) = harnesses.iter().partition(|it| it.present);
+    for Health { name, guarded, files, .. } in found {
+        let state = if *guarded { paint(GOOD, "guarded") } else { paint(BAD, "not guarded") };
         let files: Vec<_> = files.iter().map(|file| short_path(file, machine)).collect();
         if files.is_empty() {
             say!("  {name:11}  {state}");
         } else {
             say!("  {name:11}  {state:11}  {}", paint(DIM, files.join(", ")));
         }
+    }
+    if !missing.is_empty() {
+        let names = missing.iter().map(|harness| &harness.name).join(", ");
+        say!("  {}", paint(DIM, format!("{:11}  {names}", "not found")));
     }
 }
 

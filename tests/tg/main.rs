@@ -41,6 +41,7 @@ mod mcp_entry;
 mod older_commands;
 mod own_harness;
 mod packages;
+mod picture;
 mod plugin;
 mod prune;
 mod reference;

@@ -11,6 +11,9 @@ use super::page::Tone;
 use super::page::figures::{counted, dollars, grouped, rounded};
 use super::sheet::{Block, Row, Section, Sheet};
 
+/// A longer setting would push the rest of the advice off the screen.
+const SETTING_LINES: usize = 14;
+
 /// The parts of a bill, with their titles and colours.
 const GROUPS: [(Group, &str, Tone); 5] = [
     (Group::FixedStart, "Fixed start", Tone::Accent),
@@ -54,7 +57,7 @@ pub fn text(view: &View) -> String {
     if view.bill.requests > 0 {
         sections.extend(view.causes(top, false));
         sections.extend(view.tables(top, false));
-        sections.push(view.advice());
+        sections.push(view.advice(view.top.map_or(SETTING_LINES, |_| usize::MAX)));
     }
     Sheet::default().with(&sections).finish()
 }
@@ -319,21 +322,28 @@ impl View<'_> {
         (self.figure(cost, advice.iter().map(|it| it.tokens).sum()), percent(share))
     }
 
-    fn advice(&self) -> Section {
+    /// Of each setting, `most` lines are shown.
+    fn advice(&self, most: usize) -> Section {
         if self.bill.advice.is_empty() {
             let text = "No change that `tg` knows of would have saved much.";
             return Section::new("What to change", [Block::Text(text.to_owned())]);
         }
-        let blocks = self.bill.advice.iter().flat_map(|advice| {
-            let Advice { title, message, place, command, tokens, cost, share, .. } = advice;
-            let share =
-                (*share > 0.0).then(|| format!(" ({})", percent(*share))).unwrap_or_default();
-            let name = format!("{}{share} in {title}", self.figure(*cost, *tokens));
-            [
-                Block::Item(name, format!("{} {place}", self.shortened(message))),
-                Block::Code(command.clone()),
-            ]
-        });
+        let blocks =
+            self.bill.advice.iter().flat_map(|advice| {
+                let Advice { title, message, place, command, tokens, cost, share, .. } = advice;
+                let share =
+                    (*share > 0.0).then(|| format!(" ({})", percent(*share))).unwrap_or_default();
+                let name = format!("{}{share} in {title}", self.figure(*cost, *tokens));
+                let mut lines = Vec::from_iter(command.lines().take(most).map(str::to_owned));
+                let more = command.lines().count() - lines.len();
+                lines.extend((more > 0).then(|| {
+                    format!("… `--top 20` also shows the other {}", counted(more, "line"))
+                }));
+                [
+                    Block::Item(name, format!("{} {place}", self.shortened(message))),
+                    Block::Code(lines.join("\n")),
+                ]
+            });
         let (amount, share) = self.saving();
         Section::new(
             &format!("What to change: together these would have saved about {amount} ({share})"),

@@ -25,7 +25,7 @@ pub fn of<'p>(view: &View, scope: &'p str) -> Page<'p> {
         } @else {
             (headlines(view))
             (whole(view))
-            (view.advice().html())
+            (view.advice(usize::MAX).html())
             (over_time(view).unwrap_or_default())
             @for section in view.causes(top, true).into_iter().chain(view.tables(top, true)) { (section.html()) }
             (view.summary().html())

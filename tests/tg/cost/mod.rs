@@ -1,5 +1,10 @@
 //! `tg cost`, on transcripts whose bill is known.
-#![allow(clippy::indexing_slicing, clippy::string_slice, clippy::unwrap_used, reason = "helpers of tests")]
+#![allow(
+    clippy::indexing_slicing,
+    clippy::string_slice,
+    clippy::unwrap_used,
+    reason = "helpers of tests"
+)]
 
 mod causes;
 mod totals;

@@ -217,11 +217,18 @@ fn nearest<'t>(mut misses: Vec<Judged<'t>>, shown: &[Judged<'t>]) -> Vec<Judged<
         rule.when.iter().any(|test| test.held == Some(true) && test.fact != Fact::Program)
             || rule.when.iter().all(|test| test.fact != Fact::Program && test.held.is_some())
     };
-    // Nor is one that is about another file or another subcommand.
+    // Nor is one that is about another file or another command.
     let is_about_another = |rule: &RuleTrace| {
-        let names_it =
-            |fact| matches!(fact, Fact::Path | Fact::FileName | Fact::Subcommand | Fact::CanRange);
-        rule.when.iter().any(|test| test.held == Some(false) && names_it(test.fact))
+        use Fact::{CanRange, Command, CommandLine, FileName, Path, Subcommand, Wrappers};
+        let names_it = |fact| {
+            matches!(
+                fact,
+                Path | FileName | Subcommand | Command | CommandLine | Wrappers | CanRange
+            )
+        };
+        rule.when
+            .iter()
+            .any(|test| test.held == Some(false) && (names_it(test.fact) || test.value == "0"))
     };
     misses.retain(|(_, rule)| !is_builtin(rule) || shares_more(rule) && !is_about_another(rule));
     misses.sort_by_key(|(_, rule)| (is_builtin(rule), std::cmp::Reverse(passed(rule))));
