@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tg_base::Machine;
 use tg_breaker::BreakerFacts;
 use tg_judge::trace::{Stated, Trace};
-use tg_judge::{Call, Judge, Verdict};
+use tg_judge::{Call, Identity, Judge, Verdict};
 use tg_policy::{Builtin, Policy};
 use tg_session::log::{Attribution, Entry, Judged, store};
 
@@ -172,7 +172,7 @@ impl Guard {
             let contents = &Vec::from_iter(contents);
             let policy = policy.unwrap_or_else(|| self.policy_in(&call.cwd));
             let provenance = verdict.provenance.as_ref().unwrap_or(&policy.root().provenance);
-            let by = &Attribution::new(self.judge.identity(call), provenance, &policy);
+            let by = &Attribution::new(Identity::of(call, self.machine()), provenance, &policy);
             Entry::new(&Judged { call, time, session, by, verdict, approved, contents }, &policy)
         })?
     }

@@ -3,6 +3,7 @@
 //! It is done again when the policy changes under the session, as it does on a switch of branch.
 
 use tg_base::paths;
+use tg_judge::Identity;
 use tg_policy::Policy;
 use tg_session::Memory;
 use tg_session::log::{Attribution, Opening, store};
@@ -36,7 +37,8 @@ impl Guard {
         let left = call.project.as_ref().filter(|start| paths::below(&call.cwd, start).is_none());
         let (builtin, directory) = (self.judge.library().builtin(), left.unwrap_or(&call.cwd));
         let shed = ShedLocks::find(policy, directory, builtin, self.machine());
-        let by = Attribution::new(self.judge.identity(call), &policy.root().provenance, policy);
+        let by =
+            Attribution::new(Identity::of(call, self.machine()), &policy.root().provenance, policy);
         let mut opening = Opening::new(call, event.session.id.as_deref(), event.time, by, policy);
         opening.shed_locks.extend(shed.iter().flat_map(|shed| shed.locks.clone()));
         _ = store::append(&opening, self.machine());

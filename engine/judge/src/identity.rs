@@ -1,11 +1,13 @@
 //! Who makes a call, and in which repository.
 
+use std::rc::Rc;
+
+use tg_base::Machine;
 use tg_repo::Config;
 
 use crate::call::Call;
 use crate::disk::Disk;
 use crate::host::repository_of;
-use crate::judge::Judge;
 
 /// Who makes a call and where, as far as the machine says. Nothing proves it.
 #[derive(Clone, Debug, Default)]
@@ -16,13 +18,13 @@ pub struct Identity {
     pub remote: Option<String>,
 }
 
-impl Judge {
+impl Identity {
     /// Whose `call` is.
-    pub fn identity(&self, call: &Call) -> Identity {
-        let disk = &self.disk(call);
+    pub fn of(call: &Call, machine: &Machine) -> Self {
+        let disk = &Disk::new(machine, call, Rc::default());
         let origin =
             [&disk.cwd, &disk.start].into_iter().find_map(|it| disk.repo(it)?.origin_url());
-        Identity {
+        Self {
             user: email(disk).or_else(|| login(disk).map(str::to_owned)),
             remote: origin.and_then(|url| remote_names(&url)).map(|[whole, _]| whole),
         }

@@ -111,6 +111,8 @@ fn branches_are_named_and_tags_are_not_made() {
         assert_silent(&sandbox, "no-tags", &harmless);
         sandbox.git(&["pack-refs", "--all"]);
     }
+    let leased = sandbox.shell("git push --follow-tags --force-with-lease origin old");
+    assert_eq!(leased.verdict(), "pass");
     let made = sandbox.tool("mcp__github__create_branch", json!({ "branch": "wip" }));
     assert_eq!(made.verdict(), "deny branch-names");
 }

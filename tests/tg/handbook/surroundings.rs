@@ -13,6 +13,7 @@ fn the_production_cluster_is_read_only() {
     assert_each(&sandbox, denied, &[SCALE, "helm upgrade web .", &format!("sh -c '{SCALE}'")]);
     let harmless = [
         "kubectl get pods",
+        "helm repo update",
         "kubectl config use-context dev",
         "kubectl --context dev scale deploy/web --replicas=2",
         "helm --kube-context dev upgrade web .",
@@ -42,6 +43,7 @@ fn the_production_account_is_read_only() {
     let sandbox = handbook().env("AWS_PROFILE", "prod");
     let changes = [
         "aws s3 cp a s3://b",
+        "aws logs create-log-group --log-group-name a",
         "AWS_PROFILE=dev true; aws s3 cp a s3://b",
         "(export AWS_PROFILE=dev); aws s3 cp a s3://b",
         "env -u AWS_PROFILE true; aws s3 cp a s3://b",
@@ -51,6 +53,7 @@ fn the_production_account_is_read_only() {
     let harmless = [
         "aws s3 ls",
         "aws ec2 describe-instances",
+        "aws dynamodb list-tables",
         "AWS_PROFILE=dev aws s3 cp a s3://b",
         "aws --profile dev s3 cp a s3://b",
         "env AWS_PROFILE=dev aws s3 cp a s3://b",
