@@ -154,3 +154,16 @@ fn a_rule_that_can_never_fire_is_an_error_and_a_dead_alternative_a_warning() {
     assert_eq!(lint("'run'", "{ current.kube_contex = 'a' }"), ["error unknown-name"]);
     assert_eq!(lint("'run'", "{ env = 'CI' }"), ["error wrong-type"]);
 }
+
+#[test]
+fn a_mark_adds_up_one_argument_for_each_value_of_another() {
+    let sandbox = Sandbox::new();
+    let mark = "[marks.quoted]\non = 'mcp'\nper = 'mcp.arguments.customer.id'\nsum = 'mcp.arguments.amount'\n";
+    sandbox.policy(&(rule("mcp", "{ marks.quoted = { over = 100 } }", "No.") + mark));
+    assert_eq!(sandbox.tg(&["policy", "lint", "--strict"]).code, 0);
+    let verdicts = [("a", 60), ("b", 70), ("a", 41), ("a", 40)].map(|(id, amount)| {
+        let arguments = json!({ "customer": { "id": id }, "amount": amount });
+        sandbox.tool("mcp__bank__quote", arguments).verdict()
+    });
+    assert_eq!(verdicts, ["pass", "pass", "deny r", "pass"]);
+}
