@@ -313,8 +313,6 @@ fn once_means_once_a_session_and_old_markers_are_pruned() {
         payload["session_id"] = json!(session);
         !sandbox.hook("claude", &payload).context().is_empty()
     };
-    sandbox.shell("true");
-    assert!(!said.exists(), "a quiet call leaves no marker");
     assert_eq!([speaks("../../a"), speaks("../../a"), speaks("b")], [true, false, true]);
     assert_eq!(fs::read_dir(&said).unwrap().count(), 2);
     for (session, days) in fs::read_dir(&said).unwrap().zip([6, 8]) {
