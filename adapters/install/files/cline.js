@@ -1,6 +1,8 @@
 // Cline's plugin. It sends what Cline sends to a hook file, and reads the same answers. But a refusal
 // skips one call where a hook file's would end the run, and a result can be replaced.
 
+import { writeSync } from "node:fs";
+
 /** @typedef {{ cancel?: boolean, errorMessage?: string, context?: string, overrideInput?: unknown, output?: unknown }} Answer */
 /** @typedef {{ agentId: string, parentAgentId?: string, messages: { role: string, content: Part[] }[] }} Snapshot */
 /** @typedef {{ snapshot: Snapshot, toolCall: { toolName: string }, input: unknown }} ToolCall */
@@ -39,6 +41,8 @@ async function beforeRun({ snapshot }) {
   const text = last.content.map((part) => part.text ?? "").join("\n");
   const prompt = text.replace(/<\/?user_input\b[^>]*>/g, "");
   const answer = await judge({ ...occasion("prompt_submit", snapshot), userPromptSubmit: { prompt } });
+  // Cline shows neither the reason nor what a plugin gives to `console`.
+  if (answer.cancel) writeSync(2, `${answer.errorMessage}\n`);
   return { stop: answer.cancel, reason: answer.errorMessage, appendContext: answer.context };
 }
 
