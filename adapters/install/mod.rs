@@ -19,6 +19,7 @@ mod hook_file;
 mod hook_list;
 mod line_ends;
 mod loss;
+mod marketplace;
 mod mode;
 mod receipt;
 mod settings;

@@ -192,7 +192,7 @@ impl<'a> Site<'a> {
                 found.push(Installed { file: path, entry: None, text, command, keys: Map::new() });
             }
         }
-        Ok(found)
+        Ok(if found.is_empty() { super::marketplace::installed(*self) } else { found })
     }
 }
 

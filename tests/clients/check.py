@@ -15,6 +15,7 @@ import routes
 import savings
 from breaker import breaker_loop, wrapped_runs
 from clients import CLIENTS, Client, CodexCodeMode
+from plugin import plugin
 from routes import POLICY, USER_POLICY
 from session import Checks, Session, Transcript, install, shell
 from undo import undo
@@ -168,6 +169,7 @@ SCENARIOS: Scenarios = [
     (broken_policy, ("claude", "codex", "gemini")),
     (missing_binary, ("copilot", "gemini")),
     (cloned, ("claude", "copilot")),
+    (plugin, ("claude",)),
     (big_repository, ("claude",)),
     (routes.moved_directory, ("codex",)),
     (routes.skill_commands, ("claude",)),

@@ -117,7 +117,9 @@ def shells(windows: Windows) -> Checks:
         lines = [("bash", hook_line(windows)), ("pwsh", hook_line(windows))]
         for shell, line in [*lines, ("pwsh", codex[0]["hooks"][0]["commandWindows"])]:
             argv = [shell, "-c", line.replace("C:/", f"{drive}/")]
-            done = subprocess.run(argv, cwd=windows.path(APP), env=windows.env, input=READ_ENV, capture_output=True, text=True)
+            done = subprocess.run(
+                argv, cwd=windows.path(APP), env=windows.env, input=READ_ENV, capture_output=True, text=True
+            )
             yield f"{shell} runs {line}", verdict_in(done).endswith(" read-env-file"), done
         windows.run(program, "uninstall")
 

@@ -82,6 +82,8 @@ pub struct Hooks {
     /// Settings that turn hooks off.
     #[serde(default)]
     pub switches: Vec<Switch>,
+    /// What holds of the user's file when `tg`'s plugin from the harness's marketplace is on.
+    pub marketplace_plugin: Option<Condition>,
     /// Where the harness notes that the user has reviewed a hook, if it skips it until then.
     pub trust: Option<Trust>,
 }
