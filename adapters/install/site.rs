@@ -95,7 +95,8 @@ impl<'a> Site<'a> {
         let hook_files = self.install.hooks.iter().flat_map(|hooks| &hooks.repo);
         let files = hook_files.chain(self.install.files.iter().flat_map(|file| &file.repo));
         let mut tops = files.filter_map(|path| self.resolve(path.split('/').next()?));
-        !self.install.repo_if_used || self.is_in_use() || tops.any(|it| Path::new(&it).exists())
+        let personal = Site { reach: Reach::User, ..*self };
+        !self.install.repo_if_used || personal.is_in_use() || tops.any(|it| Path::new(&it).exists())
     }
 
     /// The settings file for hooks.
