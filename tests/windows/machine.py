@@ -103,11 +103,11 @@ def start(tg: Path, git: Path, library: Path) -> Iterator[Windows]:
                 windows.path(rf"{TOOLS}\{program.name}").chmod(0o755)
             config = "[user]\nname = Ann\nemail = ann@example.com\n[core]\nautocrlf = true\n[safe]\ndirectory = *\n"
             windows.write(rf"{HOME}\.gitconfig", config)
+            windows.add_project(APP)
             # Where Windows has it, and Wine 8 does not.
             temp = rf"{HOME}\AppData\Local\Temp"
             windows.path(temp).mkdir(parents=True, exist_ok=True)
             windows.run("reg", "add", r"HKCU\Environment", "/v", "TEMP", "/d", temp, "/f").check_returncode()
-            windows.add_project(APP)
             windows.add_project(SHARED_APP)
             yield windows
         finally:

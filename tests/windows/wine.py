@@ -191,7 +191,7 @@ def main() -> int:
     args = parser.parse_args()
     passed = failed = 0
     with machine.start(args.tg, args.git, args.library) as windows:
-        for scenario in (cases, disk, policy, install, shells, kept_copy, undo, commands):
+        for scenario in (undo, cases, disk, policy, install, shells, kept_copy, commands):
             for claim, holds, evidence in scenario(windows):
                 print(f"{'ok  ' if holds else 'FAIL'} {scenario.__name__}: {claim}", flush=True)
                 if not holds:
