@@ -170,18 +170,17 @@ def play(name: str, is_guarded: bool, tg: Path, modules: Path) -> Bill:
 
 
 def shortened(session: Session) -> Checks:
-    """Lines that the model has already, the paths of a search, and tests that pass."""
+    """Lines that the model has already, and the paths of a search."""
     lines = [f"rate {number} applies to every order of the region\n" for number in range(1, 161)]
     session.write("src/regions/europe/rates.txt", "".join(lines))
-    session.write("run-tests", "".join(f"echo 'test rates::region_{it} ... ok'\n" for it in range(60)) + "echo Done\n")
     yield from install(session, session.client.harness)
     path = "src/regions/europe/rates.txt"
     read: Json = {"tool": "read", "path": str(session.repo / path)}
     write: Json = {"tool": "write", "path": str(session.repo / path), "content": "rate 0\n"}
     steps = [shell(f"sed -n 1,100p {path}"), read, shell(f"sed -n 20,80p {path}"), shell("grep -rn 'rate 1' src")]
-    _, rest, back, hits, tests, _ = session.play([*steps, shell("sh ./run-tests test"), write]).results
+    _, rest, back, hits, _ = session.play([*steps, write]).results
     if isinstance(session.client, CodexCodeMode):
-        yield "a script gets its results as they are", "token-guard" not in rest + back + hits + tests, rest
+        yield "a script gets its results as they are", "token-guard" not in rest + back + hits, rest
         return
     yield "a read leaves out what the model has", "rate 50 " not in rest and "lines omitted" in rest, rest
     yield "and gives the rest", all(line.strip() in rest for line in lines[98:]), rest
@@ -190,10 +189,6 @@ def shortened(session: Session) -> Checks:
     yield "with true numbers, if any", is_numbered or session.client.harness == "codex", rest
     yield "the next read is whole", all(line.strip() in back for line in lines[19:80]), back
     yield "hits come under their file", hits.count(path) == 1 and f"\n159:{lines[158]}" in hits, hits
-    if session.client.harness == "codex":
-        yield "a test run keeps its exit code", "exited with code 0" in tests, tests
-    else:
-        yield "passing tests are counted", "59 lines omitted" in tests and "Done" in tests, tests
     yield "the file can still be written", (session.repo / path).read_text() == "rate 0\n", ""
 
 

@@ -210,6 +210,10 @@ impl Host for Past<'_> {
         self.exchange.max_replacement_bytes()
     }
 
+    fn renumbers(&self) -> bool {
+        self.exchange.renumbers()
+    }
+
     fn has_scout(&self, project: &str) -> bool {
         self.exchange.has_scout(project)
     }

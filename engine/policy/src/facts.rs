@@ -315,7 +315,6 @@ facts! {
     ResultSeenChars "result.seen_chars" one Number, RESULT, Read, "The characters that `with.omit = \"seen\"` would save: lines of a file that this agent has in its context.";
     ResultRerunChars "result.rerun_chars" one Number, RESULT, Read, "The same for `rerun`: lines that are as in the command's last run.";
     ResultPathChars "result.path_chars" one Number, RESULT, Read, "The same for `paths`: a file or a folder that is spelt out on line after line.";
-    ResultProgressChars "result.progress_chars" one Number, RESULT, Read, "The same for `progress`: lines that only say that a test passed or a step was taken.";
 
     Marks "marks" one Number, ANY, Read, "As `marks.NAME`, the count of that mark, with what this call has done so far. `true` is any count but 0.";
     SessionTokens "session.tokens" one Number, ANY, Read, "The tokens in this agent's context: the harness's last count, where it keeps one, and an estimate of what has come in since.";

@@ -363,8 +363,6 @@ words! {
         Rerun = "rerun",
         /// The repeats of a file's path, and of the folder that all paths share.
         Paths = "paths",
-        /// The lines that a `[logs]` table calls `progress`.
-        Progress = "progress",
     }
 }
 

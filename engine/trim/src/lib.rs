@@ -3,8 +3,8 @@
 //! What a tool's lines mean is data: the policy's `[logs]` tables, opened by [`Profiles::of`].
 //! [`analyse`] reads a log once, in bounded memory, into an [`Analysis`], which
 //! [`render`](Analysis::render)s to a [`Budget`]. [`expand`] shows more of a saved log, and
-//! [`excerpt`] shortens a big result. [`repeated_runs`], [`grouped`] and [`without_progress`] find
-//! what any result can do without.
+//! [`excerpt`] shortens a big result. [`repeated_runs`] and [`grouped`] find what
+//! any result can do without.
 
 mod analysis;
 mod budget;
@@ -21,7 +21,6 @@ mod novelty;
 mod paths;
 mod places;
 mod profiles;
-mod progress;
 mod render;
 mod repeats;
 mod scan;
@@ -37,7 +36,6 @@ pub use failure::{Failure, Frame};
 pub use gaps::Gaps;
 pub use paths::grouped;
 pub use profiles::Profiles;
-pub use progress::without_progress;
 pub use render::Distilled;
 pub use repeats::{line_hashes, repeated_runs, unnumbered_hashes};
 pub use source::Setting;

@@ -1,4 +1,4 @@
-//! Shorter paths, passing output, and the notices about a costly context.
+//! Shorter paths, and the notices about a costly context.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -63,29 +63,6 @@ fn absolute_paths_start_at_the_project_s_root() {
 
     let mixed = format!("{}\nother/b.ts\n", found.join("\n"));
     assert_eq!(sandbox.shortened("find $PWD/src other -name '*.ts'", &mixed), "");
-}
-
-#[test]
-fn passing_tests_are_counted_and_all_else_stays() {
-    let sandbox = Sandbox::new();
-    let rest = "test tax ... ignored\nwarning: unused `rate`\ntest total ... FAILED\nok  \tshop\t0.1s\tcoverage: 9%\n";
-    let passes: [(&str, fn(usize) -> String); 4] = [
-        ("cargo test | tail -90", |at| format!("test cart::adds_{at} ... ok")),
-        ("go test ./...", |at| format!("ok  \texample.com/shop/part{at}\t(cached)")),
-        ("pytest -v", |at| format!("tests/test_cart.py::test_{at} PASSED   [ {at}%]")),
-        ("npm test", |at| format!("  \x1b[32m✓\x1b[0m adds item {at} (2 ms)")),
-    ];
-    for (command, pass) in passes {
-        let output = each(50, pass) + rest;
-        let short = sandbox.shortened(command, &output);
-        assert_eq!(body(&short), format!("[… 49 lines omitted …]\n{}\n{rest}", pass(50)));
-        assert_eq!(std::fs::read_to_string(short.rsplit('`').nth(1).unwrap()).unwrap(), output);
-        assert_eq!(sandbox.shortened_in_codex("1", command, &output), "", "its exit code counts");
-    }
-    let ticks = each(50, |at| format!("✓ service {at} is up and answers"));
-    for command in ["./doctor", "npm test | grep service", "cat test.log"] {
-        assert_eq!(sandbox.shortened(command, &ticks), "", "{command}");
-    }
 }
 
 impl Sandbox {

@@ -70,7 +70,6 @@ impl Session<'_> {
             Fact::ResultSeenChars => saving(Omit::Seen)?,
             Fact::ResultRerunChars => saving(Omit::Rerun)?,
             Fact::ResultPathChars => saving(Omit::Paths)?,
-            Fact::ResultProgressChars => saving(Omit::Progress)?,
             Fact::ReadMaskedAtExit => Bool(self.event.host.waits_for_exit()),
             Fact::ReadReplacementPercent => {
                 let most = self.event.host.max_replacement_bytes()?;

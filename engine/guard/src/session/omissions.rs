@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tg_judge::ActionSummary;
 use tg_policy::{Omit, On, Policy, Via};
-use tg_trim::{Gaps, Profiles, grouped, without_progress};
+use tg_trim::{Gaps, grouped};
 
 use super::Session;
 use super::seen::Comparison;
@@ -12,7 +12,7 @@ use super::seen::Comparison;
 /// The lines that stay at each side of a gap, by which the agent finds the rest.
 const ANCHOR_LINES: usize = 2;
 
-/// A result less something that the agent has already, or has no use for.
+/// A result less what it repeats.
 pub(super) struct Shorter {
     pub(super) text: String,
     /// The repeated lines that it lacks.
@@ -46,7 +46,6 @@ impl Session<'_> {
                 Omit::Paths => {
                     only(grouped(text, self.call.project.as_ref().unwrap_or(&self.call.cwd)))
                 }
-                Omit::Progress => only(without_progress(text, &Profiles::of(policy)).render()),
             })
         };
         self.shorter.get(omit as usize)?.get_or_init(make).as_ref()

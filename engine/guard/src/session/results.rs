@@ -145,7 +145,7 @@ impl Session<'_> {
                     repeats: Some(&shorter.repeats),
                     skipped: shorter.skipped,
                     // A file can be read again, and shorter paths lack nothing.
-                    needs_copy: matches!(omit, Omit::Rerun | Omit::Progress)
+                    needs_copy: omit == Omit::Rerun
                         || self.saved_at.get().into_iter().flatten().any(|it| message.contains(it)),
                     ..cut(
                         [shorter.text.as_str(), if is_open { "\n" } else { "" }, &message].concat()

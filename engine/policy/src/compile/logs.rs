@@ -19,7 +19,6 @@ const PATTERNS: [(Role, &str, Field); Role::COUNT] = [
     (Role::Detail, "detail", |log| &log.detail),
     (Role::End, "end", |log| &log.end),
     (Role::Noise, "noise", |log| &log.noise),
-    (Role::Progress, "progress", |log| &log.progress),
     (Role::Heading, "heading", |log| &log.heading),
     (Role::Output, "output", |log| &log.output),
     (Role::Started, "started", |log| &log.started),

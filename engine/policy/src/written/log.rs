@@ -24,8 +24,6 @@ pub struct Log {
     pub end: Option<ListEdit>,
     /// A line that says nothing about a failure.
     pub noise: Option<ListEdit>,
-    /// A line that only says that a test passed or a step was taken.
-    pub progress: Option<ListEdit>,
     /// A line whose captures hold for the failures after it. It may also capture `root`, the
     /// directory that the tool ran in.
     pub heading: Option<ListEdit>,
