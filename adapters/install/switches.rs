@@ -1,17 +1,14 @@
 //! The settings with which a harness skips a hook that is installed, or does not heed it.
 
-use std::path::Path;
-
 use itertools::Itertools;
 use serde_json::{Map, Value};
 use tg_base::text::digest;
-use tg_base::{file, paths};
-use tg_policy::compiled::stars_match;
+use tg_base::{paths};
 
 use super::health::Ailment;
 use super::settings::document;
 use super::site::{Installed, Site};
-use crate::protocol::field::Scope;
+use crate::protocol::field::{Scope, expand};
 use crate::protocol::requests::words;
 use crate::protocol::table::install::{Hooks, Switch, Trust};
 use crate::protocol::table::template::fill;
@@ -51,13 +48,6 @@ fn files_of(site: Site, switch: &Switch) -> Vec<String> {
     // A harness that is started below the root, or in no repository, reads the files there.
     let here = |path: &String| (!path.starts_with(['$', '~', '{'])).then(|| paths::join(cwd, path));
     let places = switch.files.iter().flat_map(|path| [site.resolve(path), here(path)]).flatten();
-    let expand = |path: String| match paths::parent(&path) {
-        Some(folder) if paths::name(&path).contains('*') => {
-            let entries = file::entries(Path::new(folder)).map(|entry| paths::of(&entry));
-            entries.filter(|it| stars_match(paths::name(&path), '*', paths::name(it))).collect()
-        }
-        _ => vec![path],
-    };
     places.unique().flat_map(expand).collect()
 }
 

@@ -61,7 +61,7 @@ impl Exchange<'_> {
         let paths =
             place.files.iter().flat_map(|it| folders.map(|root| self.scope.place(it, root)));
         let mut texts = if place.in_arguments { command_lines()? } else { Vec::new() };
-        for path in paths.flatten().flat_map(|path| expand(path)) {
+        for path in paths.flatten().flat_map(expand) {
             match file::read(&path, MAX_FILE_BYTES) {
                 Ok(bytes) => texts.push(tg_base::text::decode_lossy(&bytes)),
                 Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {}

@@ -1,4 +1,5 @@
 //! An agent in a Claude Code session, whose calls are judged and never run.
+#![allow(clippy::indexing_slicing, reason = "a fixture that fails should fail its test")]
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,5 @@
 //! Rules that rewrite a call.
+#![allow(clippy::indexing_slicing, reason = "a fixture that fails should fail its test")]
 
 use serde_json::{Value, json};
 

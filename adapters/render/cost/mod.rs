@@ -332,7 +332,7 @@ impl View<'_> {
             self.bill.advice.iter().flat_map(|advice| {
                 let Advice { title, message, place, command, tokens, cost, share, .. } = advice;
                 let share =
-                    (*share > 0.0).then(|| format!(" ({})", percent(*share))).unwrap_or_default();
+                    if *share > 0.0 { format!(" ({})", percent(*share)) } else { String::new() };
                 let name = format!("{}{share} in {title}", self.figure(*cost, *tokens));
                 let mut lines = Vec::from_iter(command.lines().take(most).map(str::to_owned));
                 let more = command.lines().count() - lines.len();
