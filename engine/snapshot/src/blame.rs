@@ -86,7 +86,10 @@ impl Timeline {
             change.author = author;
             let is_named_by = |other: &Open| {
                 let mut named = other.intent.named.iter().filter(|_| change.area == Area::File);
-                named.any(|it| explains(it, change, &other.before, after))
+                // A call that has not kept this very work could not bring it back.
+                let work = open.before.files.get(&change.path).filter(|it| !it.is_blank());
+                work.is_none_or(|work| other.before.files.get(&change.path) == Some(work))
+                    && named.any(|it| explains(it, change, &other.before, after))
             };
             author == Author::Named || !others.iter().any(is_named_by)
         });

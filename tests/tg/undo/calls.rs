@@ -153,6 +153,17 @@ fn parallel_calls_sessions_and_working_trees_do_not_mix() {
 }
 
 #[test]
+fn a_call_that_never_ran_takes_no_blame_for_later_work() {
+    for (waiting, file) in [("git reset --hard", "new.txt"), ("rm notes.md", "notes.md")] {
+        let sandbox = project();
+        Call::shell(&sandbox, "other", waiting);
+        make(sandbox.write(file, "later work"), &format!("rm {file}"));
+        assert_eq!(undo(&sandbox, &[])["restored"], json!([file]), "{waiting}");
+        assert_eq!(sandbox.read(file), "later work");
+    }
+}
+
+#[test]
 fn it_works_after_the_project_is_renamed() {
     let mut sandbox = project();
     let before = everything(&sandbox);
