@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use serde_json::{Map, Value};
+use tg_base::paths;
 use tg_base::text::digest;
-use tg_base::{paths};
 
 use super::health::Ailment;
 use super::settings::document;
