@@ -42,8 +42,8 @@ fn on_error_decides_about_a_call_that_cannot_be_judged() {
     assert_eq!(sandbox.tool("Teleport", json!({})).decision(), "ask");
     assert_eq!(sandbox.tool("Bash", json!({"command": 7})).decision(), "ask");
     assert_eq!(sandbox.tool("TodoWrite", json!({})).decision(), "pass");
-    let stop = sandbox.hook("claude", &json!({"hook_event_name": "Stop"}));
-    assert!(stop.stdout.is_empty() && stop.stderr.contains("no event `Stop`"), "{stop:?}");
+    let nap = sandbox.hook("claude", &json!({"hook_event_name": "Nap"}));
+    assert!(nap.stdout.is_empty() && nap.stderr.contains("no event `Nap`"), "{nap:?}");
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn every_policy_shown_passes_lint() {
     let (mut failures, mut count) = (Vec::new(), 0);
     for (file, page) in pages() {
         let blocks = page.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next());
-        for block in blocks.filter(|it| !it.contains("[fields]") && !it.contains("extends =")) {
+        for block in blocks.filter(|it| !it.contains("\ntitle =") && !it.contains("extends =")) {
             let run = Sandbox::new().policy(block).tg(&["policy", "lint"]);
             failures.extend((run.code != 0).then(|| format!("{}: {run:?}", file.display())));
             count += 1;

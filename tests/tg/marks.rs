@@ -353,7 +353,7 @@ fn lint_names_each_mistake_in_a_mark() {
         ("on = 'run'", "marks = true", "write it as `marks.NAME"),
         ("when.program = 'a'", "marks.m = true", "nothing leaves the mark `m`"),
         ("on = 'run'\nwithin = 'soon'", "marks.m = true", "`soon` is not a time"),
-        ("on = 'run'\nper = 'path'", "marks.m = true", "nothing that this judges has `path`"),
+        ("on = 'run'\nper = 'path'", "marks.m = true", "nothing in `on` has the fact `path`"),
         ("on = 'run'\nsum = 'program'", "marks.m = true", "`program` is not a number"),
         ("on = 'prompt'\nended = 'success'", "marks.m = true", "only a call ends"),
         ("on = 'run'\ncleared_by = 'promt'", "marks.m = true", "did you mean `prompt`"),

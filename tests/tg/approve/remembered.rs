@@ -207,7 +207,7 @@ fn a_reach_is_widened_only_with_trust_and_never_past_a_lock() {
 fn mistakes_in_a_reach_are_pointed_at() {
     for (remember, decision, message) in [
         ("{ same = ['hots'], for = 'session' }", "ask", "unknown fact `hots`"),
-        ("{ same = ['host'], for = 'session' }", "ask", "nothing that this rule judges has `host`"),
+        ("{ same = ['host'], for = 'session' }", "ask", "nothing in `on` has the fact `host`"),
         ("{ same = [], for = 'ever' }", "ask", "`ever` is not a value"),
         ("{ for = 'session' }", "ask", "`same` is missing"),
         ("true", "ask", "expected `false`"),

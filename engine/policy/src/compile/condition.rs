@@ -83,7 +83,7 @@ impl Compiler<'_> {
         self.check_key(fact, at, Mark::Value);
         let has = fact.declaration().on;
         if !on.iter().any(|on| has.contains(on)) {
-            let message = format!("nothing that this judges has `{name}`");
+            let message = format!("nothing in `on` has the fact `{name}`");
             let words = has.iter().map(|on| format!("`{on}`")).join(", ");
             self.report(at, Code::BadValue, message, format!("it is a fact of {words}"));
         }
