@@ -10,7 +10,8 @@ use crate::disk::Entry;
 use crate::identity::{email, login, remote_names};
 use crate::text::{HOLE, Text, has_hole};
 
-/// The variables by which the services that run builds make themselves known.
+/// The variables by which the services that run builds make themselves known. They are no list of
+/// the policy, since emptying that would switch off a locked rule on `unattended`.
 const CI_VARIABLES: [&str; 7] = [
     "CI",
     "GITHUB_ACTIONS",

@@ -5,7 +5,7 @@ use tg_policy::{Change, On, Output};
 use tg_shell::ast::Part;
 
 use super::files::whole_directory;
-use super::invoke::Step;
+use super::step::Step;
 use super::{Shell, Walker};
 use crate::action::{FileAction, Target};
 use crate::disk::{Entry, MAX_MANIFEST_BYTES};

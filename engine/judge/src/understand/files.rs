@@ -7,7 +7,8 @@ use tg_policy::written::Verb;
 use tg_policy::{Change, Language, On, Output};
 
 use super::extents::globs_in;
-use super::invoke::{Progress, Step};
+use super::invoke::Progress;
+use super::step::Step;
 use super::{Shell, Walker, globs, ranges};
 use crate::action::{Action, Command, FileAction, Target};
 use crate::call::Range;

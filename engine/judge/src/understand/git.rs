@@ -3,7 +3,7 @@
 use tg_policy::{On, Output};
 use tg_repo::{Config, Update};
 
-use super::invoke::Step;
+use super::step::Step;
 use super::{Shell, Walker};
 use crate::action::{Command, Detail};
 use crate::text::HOLE;

@@ -2,7 +2,7 @@
 
 use tg_base::paths;
 
-use super::invoke::Step;
+use super::step::Step;
 use super::{Shell, Walker};
 use crate::action::Target;
 

@@ -21,6 +21,7 @@ mod ranges;
 mod redirects;
 mod runs;
 mod shell;
+mod step;
 mod stored;
 mod tasks;
 mod tools;

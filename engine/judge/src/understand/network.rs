@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use tg_policy::{On, Output};
 
-use super::invoke::{Progress, Step};
+use super::invoke::Progress;
+use super::step::Step;
 use super::{Shell, Walker};
 use crate::action::{Command, Detail, FileAction, Target};
 use crate::host::{host_of, is_loopback};

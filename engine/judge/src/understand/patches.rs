@@ -1,6 +1,6 @@
 //! The changes that a patch would make: a unified diff, or a `*** Begin Patch` text.
 
-use super::invoke::Step;
+use super::step::Step;
 use super::{Shell, Walker, tools};
 use crate::action::Target;
 use crate::call::Request;

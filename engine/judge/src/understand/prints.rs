@@ -5,7 +5,7 @@ use tg_base::paths;
 use tg_policy::written::Form;
 
 use super::files::found_below;
-use super::invoke::Step;
+use super::step::Step;
 use super::{Shell, Walker};
 use crate::action::Target;
 use crate::disk::Entry;

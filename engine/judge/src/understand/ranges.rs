@@ -1,6 +1,6 @@
 //! The part of a file that a program such as `head`, `tail` or `sed -n` selects.
 
-use super::invoke::Step;
+use super::step::Step;
 use crate::call::Range;
 
 /// `None` is the whole file.

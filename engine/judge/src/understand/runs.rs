@@ -6,7 +6,8 @@ use tg_policy::compiled::{Selector, stars_match};
 use tg_policy::{Language, Obstacle};
 
 use super::expand::is_assignment;
-use super::invoke::{Invocation, Progress, Step};
+use super::invoke::{Invocation, Progress};
+use super::step::Step;
 use super::walk::is_shell;
 use super::{Shell, Walker, size_of_words};
 use crate::action::Variable;

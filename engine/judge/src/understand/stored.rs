@@ -6,8 +6,9 @@ use tg_base::paths;
 use tg_policy::{Language, Obstacle};
 
 use super::git::GIT;
-use super::invoke::{Progress, Step};
+use super::invoke::Progress;
 use super::runs::PLACEHOLDER;
+use super::step::Step;
 use super::tasks::Task;
 use super::{Shell, Walker};
 use crate::action::Command;

@@ -7,8 +7,8 @@ use tg_policy::document::{Document, Format};
 use tg_policy::layers::older::JsonFile;
 use tg_shell::recipes;
 
-use super::invoke::Step;
 use super::runs::PLACEHOLDER;
+use super::step::Step;
 use super::{Shell, Walker};
 use crate::disk::MAX_MANIFEST_BYTES;
 use crate::text::{HOLE, Text};
