@@ -149,7 +149,8 @@ fn apply(target: &Target, stack: &Stack) -> Result<Vec<Row>, Error> {
         let readers = if *readers == Readers::All { Readers::All } else { Readers::Usual };
         store::write_lock(path, &new, readers)?;
         store::prune(&old, &new, &lock::vendor_folder(path));
-    } else if !is_frozen {
+    } else if !is_frozen && !old.pins.is_empty() {
+        // Only a lock that was read is known to be a file, and not a pipe or a link that leads out.
         store::mark_refreshed(path);
     }
     Ok(Row::between(&old, &new, target))
