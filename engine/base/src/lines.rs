@@ -4,6 +4,8 @@ use std::io::{self, BufRead, BufReader, Read};
 
 /// The longest line that is read, in bytes.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
+/// Past this, what is read is taken to have no lines, and is given up.
+const MAX_SKIPPED_BYTES: usize = 256 << 20;
 const BUFFER_BYTES: usize = 256 << 10;
 const BOM: &[u8] = "\u{FEFF}".as_bytes();
 
@@ -52,6 +54,9 @@ impl<'r> Lines<'r> {
             length = length.saturating_add(piece.len());
             if length <= MAX_LINE_BYTES {
                 self.line.extend_from_slice(piece);
+            } else if length > MAX_SKIPPED_BYTES {
+                let limit = MAX_SKIPPED_BYTES >> 20;
+                return Err(io::Error::other(format!("it has a line of over {limit} MiB")));
             }
             self.after_return = rest.starts_with(b"\r");
             let used = piece.len() + usize::from(end.is_some());
@@ -102,5 +107,11 @@ mod tests {
     fn a_line_past_the_limit_costs_only_itself() {
         let text = format!("a\n{}\nb\n", "x".repeat(MAX_LINE_BYTES + 1));
         assert_eq!(lines(text.as_bytes()), ["a", "too long", "b"]);
+    }
+
+    #[test]
+    fn a_line_without_end_is_given_up() {
+        let error = Lines::new(io::repeat(b'x')).unwrap().next_line().err().unwrap();
+        assert_eq!(error.to_string(), "it has a line of over 256 MiB");
     }
 }
