@@ -7,7 +7,8 @@ use std::time::Instant;
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, TG};
+use crate::installed;
+use crate::sandbox::Sandbox;
 
 const BYTES: usize = 1 << 30;
 const TARGET_MIB: u32 = 64;
@@ -38,8 +39,10 @@ fn measure(name: &str, pieces: impl Iterator<Item = Vec<u8>>, requests: usize) {
     log.flush().unwrap();
     let time = "/usr/bin/time";
     let has_time = cfg!(target_os = "linux") && std::path::Path::new(time).exists();
-    let mut command = sandbox.command(if has_time { time } else { TG });
-    command.args(["-f", "%M", TG].into_iter().filter(|_| has_time));
+    let mut command = sandbox.command(if has_time { time.into() } else { installed() });
+    if has_time {
+        command.args(["-f", "%M"]).arg(installed());
+    }
     let start = Instant::now();
     let run = sandbox.run(command.args(["context", "probe", "log", "--json"]), "");
     let rate = BYTES as f64 / 1e6 / start.elapsed().as_secs_f64();
@@ -55,10 +58,10 @@ pub fn run() {
     let all = (0..count).map(|piece| turns(piece * TURNS_IN_A_PIECE));
     measure("plain", all, count * TURNS_IN_A_PIECE);
 
-    let line = std::iter::repeat_n(vec![b'x'; 1 << 20], BYTES >> 20);
-    let around =
-        [turns(0)].into_iter().chain(line).chain([b"\n".to_vec(), turns(TURNS_IN_A_PIECE)]);
-    measure("nearly all of it one line", around, 2 * TURNS_IN_A_PIECE);
+    let line = std::iter::repeat_n(vec![b'x'; 1 << 20], 128).chain([b"\n".to_vec()]);
+    let lines = std::iter::repeat_n(line, BYTES >> 27).flatten();
+    let around = [turns(0)].into_iter().chain(lines).chain([turns(TURNS_IN_A_PIECE)]);
+    measure("nearly all of it lines of 128 MiB", around, 2 * TURNS_IN_A_PIECE);
 
     // Compressing each piece afresh would take far longer than reading it.
     let frame = compress_to_vec(turns(0).as_slice(), CompressionLevel::Fastest);

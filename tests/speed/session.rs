@@ -62,7 +62,7 @@ fn session_of(count: usize, policy: &str) -> Sandbox {
     sandbox.user_policy(&format!("limits.session_tokens_without_asking = 1e9\n{policy}"));
     for number in 0..count {
         let read = output(&format!("head -n 3 src/file{number}.ts"), "one\ntwo\nthree\n");
-        sandbox.hook("claude", &payload(&sandbox, &read));
+        Contender::tg("", &sandbox).time(&read);
     }
     sandbox
 }
